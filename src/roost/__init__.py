@@ -1,0 +1,1 @@
+"""Roost: a self-hosted server for AI agent sessions."""

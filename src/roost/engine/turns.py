@@ -1,0 +1,72 @@
+"""The conversation as a model sees it, in no provider's format."""
+
+from dataclasses import dataclass
+
+from roost.protocol.base import JsonObject
+from roost.protocol.messages import ImageType
+
+# `opaque` is whatever a provider needs back, unchanged, with a part: a signed block, an item id.
+# Only the adapter that wrote it reads it.
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+    opaque: JsonObject | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    text: str
+    redacted: bool = False
+    opaque: JsonObject | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    provider_id: str  # the call's id on the provider's wire; in a history, never empty or repeated
+    name: str  # as the model wrote it, which may be no tool's name at all
+    arguments: JsonObject
+    opaque: JsonObject | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: ImageType
+    sha256: str
+
+
+Content = Text | Image
+ReplyPart = Text | Thinking | ToolUse
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A person's message."""
+
+    seq: int
+    parts: tuple[Content, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    seq: int
+    parts: tuple[ReplyPart, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    provider_id: str
+    parts: tuple[Content, ...]
+    is_error: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """One result for each call of the reply before, in the order of the calls."""
+
+    seq: int
+    results: tuple[Result, ...]
+
+
+Turn = Said | Reply | Results

@@ -1,0 +1,1 @@
+"""One adapter per model format, and the embedded model."""

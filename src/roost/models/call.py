@@ -1,0 +1,67 @@
+"""What goes into one model call and what comes out, in no provider's format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from roost.engine.tools import Tool
+from roost.engine.turns import ReplyPart, Turn
+from roost.protocol.config import Model
+from roost.protocol.events import FailureCode
+from roost.protocol.messages import StopReason, TokenUsage
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    name: str  # the provider's display name, for messages
+    base_url: str
+    api_key: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    model: Model
+    system_prompt: str | None
+    tools: Sequence[Tool]
+    # Starts with `Said` and ends with `Said` or `Results`. No text is blank, no turn or result is
+    # empty, and no reply is thinking alone. `Said` may follow `Said` or `Results`.
+    turns: Sequence[Turn]
+    images: Mapping[str, bytes]  # by SHA-256, for every image in `turns`
+    max_tokens: int  # the model's own, shrunk to the room that is left in its window
+    cache_key: str  # the same for all requests of one session
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    parts: tuple[ReplyPart, ...]
+    stop_reason: StopReason
+
+
+class Watcher(Protocol):
+    """Hears a reply as it is written. `index` is the part's position in the final `Answer.parts`."""
+
+    def text(self, index: int, text: str) -> None: ...
+
+    def thinking(self, index: int, text: str) -> None: ...
+
+    def tool_call(self, index: int, name: str, arguments: str) -> None:
+        """`name` comes with every piece; `arguments` is the next piece of JSON text."""
+
+    def usage(self, usage: TokenUsage) -> None:
+        """The totals so far. Told as early as they are known, so that a broken call is still counted."""
+
+
+# What may help: the same request later, a shorter one, one without earlier thinking, or nothing.
+Remedy = Literal["retry", "trim", "drop_thinking", "none"]
+
+
+class ModelError(Exception):
+    """One failed attempt. The message tells a person what to do, and holds no secret."""
+
+    def __init__(
+        self, code: FailureCode, message: str, remedy: Remedy = "none", retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code: FailureCode = code
+        self.remedy: Remedy = remedy
+        self.retry_after = retry_after

@@ -1,0 +1,162 @@
+"""The events of a session's log, and the deltas that preview a reply."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from roost.protocol.base import JsonObject, Wire, omitted
+from roost.protocol.messages import Attachment, Block, Message, StopReason, Timing, TokenUsage
+
+
+class Logged(Wire):
+    """A row of the log. The append path sets `seq` and `created_at`."""
+
+    seq: int = 0
+    created_at: datetime = datetime.fromtimestamp(0, UTC)
+    type: str
+
+
+class InRun(Logged):
+    run_id: str
+
+
+class SessionCreated(Logged):
+    type: Literal["session_created"] = "session_created"
+    agent_id: UUID
+    agent_version_id: UUID
+
+
+class SessionRenamed(Logged):
+    type: Literal["session_display_name_changed"] = "session_display_name_changed"
+    display_name: str
+    author: Literal["user", "agent"]
+
+
+class RunQueued(InRun):
+    type: Literal["run_queued"] = "run_queued"
+
+
+class RunStarted(InRun):
+    type: Literal["run_started"] = "run_started"
+
+
+class RunCompleted(InRun):
+    type: Literal["run_completed"] = "run_completed"
+
+
+FailureCode = Literal[
+    "provider_auth",
+    "provider_quota",
+    "provider_rate_limited",
+    "provider_unavailable",
+    "provider_unreachable",
+    "provider_refused",
+    "provider_missing",
+    "model_not_found",
+    "bad_reply",
+    "output_limit",
+    "context_overflow",
+    "model_call_limit",
+    "internal",
+]
+
+
+class RunFailed(InRun):
+    type: Literal["run_failed"] = "run_failed"
+    error: str
+    code: FailureCode
+
+
+class RunCancelled(InRun):
+    type: Literal["run_cancelled"] = "run_cancelled"
+
+
+class MessageUser(InRun):
+    type: Literal["message_user"] = "message_user"
+    message: Message
+    source: Literal["client", "steer"]
+    attachments: list[Attachment] = Field(default=[])
+
+
+class MessageAssistant(InRun):
+    type: Literal["message_assistant"] = "message_assistant"
+    message: Message
+    seen_seq: int = Field(description="The model had read every message up to this seq, and none after it")
+    usage: TokenUsage
+    stop_reason: StopReason
+    timing: Timing
+
+
+class ToolCall(InRun):
+    type: Literal["tool_call"] = "tool_call"
+    call_id: str
+    name: str
+    arguments: JsonObject
+
+
+class ToolResult(InRun):
+    type: Literal["tool_result"] = "tool_result"
+    call_id: str
+    content: list[Block]
+    is_error: bool
+
+
+class ApprovalRequested(InRun):
+    type: Literal["approval_requested"] = "approval_requested"
+    call_id: str
+    server: str
+    tool: str
+    arguments: JsonObject
+    args_hash: str
+    expires_at: datetime
+
+
+class ApprovalResolved(InRun):
+    type: Literal["approval_resolved"] = "approval_resolved"
+    call_id: str
+    decision: Literal["allow", "deny"]
+    deny_message: str | None = omitted()
+    resolved_by: str | None = omitted()
+    resolved_by_name: str | None = omitted()
+
+
+class ContextTrimmed(InRun):
+    """The conversation outgrew the model's window, so the model is sent less. The log keeps it all."""
+
+    type: Literal["context_trimmed"] = "context_trimmed"
+    through_seq: int = Field(description="Turns up to this seq are no longer sent")
+    max_chars: int = Field(description="Longer texts among the rest are sent as an excerpt")
+
+
+class Problem(InRun):
+    """Something went wrong that does not end the run."""
+
+    type: Literal["error"] = "error"
+    message: str
+
+
+AnyEvent = (
+    SessionCreated
+    | SessionRenamed
+    | RunQueued
+    | RunStarted
+    | RunCompleted
+    | RunFailed
+    | RunCancelled
+    | MessageUser
+    | MessageAssistant
+    | ToolCall
+    | ToolResult
+    | ApprovalRequested
+    | ApprovalResolved
+    | ContextTrimmed
+    | Problem
+)
+Event = Annotated[AnyEvent, Field(discriminator="type")]
+
+
+class EventPage(Wire):
+    items: list[Event]
+    next_cursor: int | None

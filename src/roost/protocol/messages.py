@@ -1,0 +1,87 @@
+"""Messages and the blocks they are made of."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from roost.protocol.base import JsonObject, Wire, omitted
+
+ImageType = Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+
+
+class TextData(Wire):
+    text: str
+
+
+class TextBlock(Wire):
+    type: Literal["text"] = "text"
+    data: TextData
+
+
+class ThinkingData(Wire):
+    thinking: str
+    redacted: bool
+
+
+class ThinkingBlock(Wire):
+    type: Literal["thinking"] = "thinking"
+    data: ThinkingData
+
+
+class ToolCallData(Wire):
+    id: str
+    name: str
+    arguments: JsonObject
+
+
+class ToolCallBlock(Wire):
+    type: Literal["tool_call"] = "tool_call"
+    data: ToolCallData
+
+
+class ImageData(Wire):
+    media_type: ImageType
+    sha256: str
+
+
+class ImageBlock(Wire):
+    type: Literal["image"] = "image"
+    data: ImageData
+
+
+Block = Annotated[TextBlock | ThinkingBlock | ToolCallBlock | ImageBlock, Field(discriminator="type")]
+
+
+class Message(Wire):
+    role: Literal["user", "assistant"]
+    content: list[Block]
+    model: str | None = omitted()
+    model_call_id: str | None = omitted()
+
+
+class Attachment(Wire):
+    id: UUID
+    name: str
+    media_type: str
+    bytes: int
+
+
+class TokenUsage(Wire):
+    """One model call's tokens, counted alike in every format: the three input counts do not overlap."""
+
+    input_tokens: int = Field(
+        default=0, description="Input that was neither read from nor written to a cache"
+    )
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = Field(default=0, description="All output, reasoning included")
+    reasoning_tokens: int = 0
+
+
+StopReason = Literal["end_turn", "tool_use", "max_tokens", "refusal"]
+
+
+class Timing(Wire):
+    first_token_ms: int
+    total_ms: int

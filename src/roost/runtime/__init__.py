@@ -1,0 +1,1 @@
+"""Dispatch, live fan-out and timers."""

@@ -1,0 +1,1 @@
+"""The outbound address guard, encryption, token hashing and redaction."""

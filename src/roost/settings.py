@@ -1,0 +1,48 @@
+"""Every setting. Each is also an environment variable: `data` is `ROOST_DATA`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MIB = 1024 * 1024
+
+
+def _split(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ROOST_", env_ignore_empty=True, frozen=True)
+
+    data: Path = Path("roost-data")
+    database_url: SecretStr | None = None
+    secret_key: SecretStr | None = None
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8700, ge=0, le=65535)
+    public_url: str | None = None
+    allow_host: Words = []
+    allow_private: Words = []
+    allow_private_for_tools: Words = []
+
+    max_body_bytes: PositiveInt = 8 * MIB
+    max_body_depth: PositiveInt = 64
+    max_concurrent_runs: PositiveInt = 1000
+    max_model_calls_per_run: PositiveInt = 200
+    max_streams_per_credential: PositiveInt = 10_000
+    max_sign_in_attempts: PositiveInt = 10
+    max_tool_result_chars: PositiveInt = 100_000
+    max_mcp_response_bytes: PositiveInt = 32 * MIB
+
+    approval_timeout_secs: PositiveFloat = 24 * 3600
+    session_token_secs: PositiveFloat = 3600
+    keep_alive_secs: PositiveFloat = 15
+    model_idle_timeout_secs: PositiveFloat = 300
+    model_retry_secs: PositiveFloat = 0.5
+    mcp_list_timeout_secs: PositiveFloat = 10
+    tool_timeout_secs: PositiveFloat = 900

@@ -1,0 +1,1 @@
+"""Tables, migrations, the append path and blobs."""

@@ -1,0 +1,152 @@
+"""Transactions. Each is one plain function, run off the event loop."""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+T = TypeVar("T")
+MAX_BATCH = 64
+READERS = 4
+
+logger = logging.getLogger(__name__)
+
+
+class Tx:
+    """One transaction, or one savepoint of a commit that several share."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.execute = connection.execute
+        self.scalar = connection.scalar
+        self.dialect = connection.dialect.name
+        self.callbacks: list[Callable[[], object]] = []
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        """Run `callback` on the event loop once this is durable, even if the caller has stopped waiting."""
+        self.callbacks.append(callback)
+
+    def insert_if_absent(self, table: sa.Table, values: dict[str, Any]) -> bool:
+        """False if a unique key is taken. Waits for another transaction that is inserting the same key."""
+        insert = postgresql.insert(table) if self.dialect == "postgresql" else sqlite.insert(table)
+        statement = insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+        return self.execute(statement, values).rowcount == 1
+
+
+@dataclass(slots=True)
+class _Write:
+    work: Callable[[Tx], Any]
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+    callbacks: list[Callable[[], object]] = field(default_factory=list)
+
+
+def create_engine(url: sa.URL) -> sa.Engine:
+    # Errors would otherwise quote their parameters, which are people's messages.
+    options: dict[str, Any] = {"pool_size": READERS + 1, "hide_parameters": True}
+    if url.get_backend_name() != "sqlite":
+        return sa.create_engine(url, pool_pre_ping=True, **options)
+    # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
+    engine = sa.create_engine(url, connect_args={"isolation_level": None, "timeout": 10}, **options)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"):
+            connection.execute(f"PRAGMA {pragma}")
+        # SQLite's own lower() knows only ASCII, which would make searches differ from PostgreSQL's.
+        connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+
+    return engine
+
+
+def begin(connection: sa.Connection) -> None:
+    """Begin a transaction that writes. On SQLite it takes the one write lock now, so it cannot lose it."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+class Database:
+    """Reads run side by side. Writes run in turn on one thread, and those that queue up share a commit."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
+        self._writes: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write_until_closed, name="roost-write", daemon=True)
+        self._writer.start()
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        """Each statement of `work` sees what was committed when it began."""
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        """Return once `work` is committed and synced. If it raises, nothing of it is kept.
+
+        Cancelling the caller does not withdraw the write.
+        """
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._writes.put(_Write(work, future))
+        return await future
+
+    async def close(self) -> None:
+        """Finish the writes that are queued, and let go of the database."""
+        self._writes.put(None)
+        await asyncio.to_thread(self._writer.join)
+        await asyncio.to_thread(self._readers.shutdown)
+        self.engine.dispose()
+
+    def _read(self, work: Callable[[Tx], T]) -> T:
+        with self.engine.connect() as connection:
+            return work(Tx(connection))
+
+    def _write_until_closed(self) -> None:
+        while first := self._writes.get():
+            batch = [first]
+            while len(batch) < MAX_BATCH and not self._writes.empty():
+                if (write := self._writes.get()) is None:
+                    self._writes.put(None)
+                    break
+                batch.append(write)
+            try:
+                self._commit(batch)
+            except Exception as error:
+                for write in batch:
+                    write.error = error
+            first.future.get_loop().call_soon_threadsafe(_settle, batch)
+
+    def _commit(self, batch: list[_Write]) -> None:
+        with self.engine.connect() as connection:
+            begin(connection)
+            for write in batch:
+                tx = Tx(connection)
+                connection.exec_driver_sql("SAVEPOINT write")
+                try:
+                    write.result = write.work(tx)
+                    write.callbacks = tx.callbacks
+                except Exception as error:
+                    write.error = error
+                    connection.exec_driver_sql("ROLLBACK TO SAVEPOINT write")
+                connection.exec_driver_sql("RELEASE SAVEPOINT write")
+            connection.commit()
+
+
+def _settle(batch: list[_Write]) -> None:
+    for write in batch:
+        if write.error is not None:
+            if not write.future.done():
+                write.future.set_exception(write.error)
+            continue
+        for callback in write.callbacks:
+            try:
+                callback()
+            except Exception:
+                logger.exception("A step after a commit failed")
+        if not write.future.done():
+            write.future.set_result(write.result)

@@ -1,0 +1,1 @@
+"""The broker, and one module or package per source of tools."""

@@ -1,0 +1,1 @@
+"""What a workspace holds besides sessions: members, keys, providers, agents and usage."""
