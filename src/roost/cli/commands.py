@@ -1,0 +1,85 @@
+"""Commands and their flags. The server is imported only once a command runs, which keeps --help quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roost.cli.errors import CommandError
+
+roost = typer.Typer(
+    help="Roost, a self-hosted server for AI agent sessions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+admin = typer.Typer(help="Work on the data directly, with or without a running server.", no_args_is_help=True)
+roost.add_typer(admin, name="admin")
+
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where Roost keeps its data.  [default: roost-data]")
+]
+DatabaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="A postgresql:// database to use instead of SQLite.")
+]
+
+
+@roost.command(epilog="Each flag is also an environment variable: --data is ROOST_DATA.")
+def serve(
+    context: typer.Context,
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="The address to listen on.  [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="The port; 0 picks a free one.  [default: 8700]")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where people reach Roost, if it is behind a proxy.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Another host name to answer to. Repeatable.")
+    ] = None,
+    allow_private: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HOST[:PORT]",
+            help="A private host or CIDR range that model provider and MCP URLs may reach. Repeatable.",
+        ),
+    ] = None,
+    allow_private_for_tools: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST[:PORT]", help="The same, for URLs that a tool chooses. Repeatable."),
+    ] = None,
+) -> None:
+    """Serve the API and the console."""
+    from roost.cli import server
+    from roost.cli.flags import read_settings
+
+    server.run(read_settings(context.params))
+
+
+@admin.command()
+def bootstrap(
+    email: Annotated[
+        str, typer.Option(metavar="ADDRESS", envvar="ROOST_EMAIL", help="The administrator's email address.")
+    ],
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+) -> None:
+    """Create the administrator and a workspace if absent, and print credentials as JSON."""
+    from roost.cli.admin import print_credentials
+    from roost.cli.flags import read_settings
+
+    print_credentials(read_settings({"data": data, "database_url": database_url}), email)
+
+
+def main() -> None:
+    try:
+        roost(prog_name="roost")
+    except CommandError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
