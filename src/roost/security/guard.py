@@ -1,0 +1,149 @@
+"""Decides where a URL that came through the API may lead.
+
+Callers connect to an address that `resolve` gave, never to the name again, so a name that changes
+its answer between the check and the connection gains nothing.
+"""
+
+import asyncio
+import re
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
+from urllib.parse import urlsplit
+
+from roost.security import addresses
+from roost.security.addresses import Address, Network
+
+Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
+
+_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+
+
+class Refused(Exception):
+    """The message is for people, and names the flag that would allow the address, if one would."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    host: str | Network
+    port: int | None
+
+
+class Guard:
+    def __init__(
+        self, allow_private: Sequence[str], *, flag: str = "--allow-private", resolver: Resolver | None = None
+    ) -> None:
+        self._flag = flag
+        self._resolver = resolver or _system_resolver
+        self._own_ports: set[int] = set()
+        self._entries: list[_Entry] = []
+        for text in allow_private:
+            try:
+                self._entries += _parse_entry(text)
+            except ValueError:
+                raise ValueError(
+                    f'{flag} takes HOST, HOST:PORT or a range such as 10.0.0.0/8, not "{text}".'
+                ) from None
+
+    def protect(self, port: int) -> None:
+        """Puts one of Roost's own ports out of reach on this machine's addresses, listed or not."""
+        self._own_ports.add(port)
+
+    def check_url(self, url: str) -> None:
+        """Refuses what is wrong whatever a name resolves to. For the moment a URL is saved."""
+        host, port, secure = _split_url(url)
+        if known := addresses.spelled_by(host):
+            self._permitted(host, port, secure, known)
+        elif not secure and not self._may_be_listed(host, port):
+            raise Refused(self._needs_https(host, port))
+
+    async def resolve(self, host: str, port: int, *, secure: bool) -> list[str]:
+        """The addresses that may be connected to. Raises OSError if the name is unknown."""
+        try:
+            host = _canonical(host)
+        except ValueError:
+            raise Refused(f'"{host}" is not a valid host name.') from None
+        found = addresses.spelled_by(host) or [ip_address(each) for each in await self._resolver(host, port)]
+        if not found:
+            raise OSError(f"{host} has no address")
+        return self._permitted(host, port, secure, found)
+
+    def _permitted(self, host: str, port: int, secure: bool, found: Sequence[Address]) -> list[str]:
+        objections = {address: self._objection(host, port, secure, address) for address in found}
+        if permitted := [str(address) for address, objection in objections.items() if objection is None]:
+            return permitted
+        raise Refused(objections[found[0]])
+
+    def _objection(self, host: str, port: int, secure: bool, address: Address) -> str | None:
+        address = addresses.destination(address)
+        place = _place(host, port)
+        if addresses.is_barred(address):
+            return f"{place} is a link-local, multicast or cloud metadata address, which Roost never reaches."
+        if port in self._own_ports and addresses.is_this_machine(address):
+            return f"{place} is Roost's own address, which Roost never reaches."
+        for listed in self._listed_at(port):
+            if (host == listed) if isinstance(listed, str) else (address in listed):
+                return None
+        if not addresses.is_public(address):
+            return f"{place} is a private address. To allow it, start Roost with {self._flag} {place}"
+        return None if secure else self._needs_https(host, port)
+
+    def _listed_at(self, port: int) -> list[str | Network]:
+        return [entry.host for entry in self._entries if entry.port in (None, port)]
+
+    def _may_be_listed(self, name: str, port: int) -> bool:
+        return any(
+            name == listed if isinstance(listed, str) else not listed.is_loopback
+            for listed in self._listed_at(port)
+        )
+
+    def _needs_https(self, host: str, port: int) -> str:
+        place = _place(host, port)
+        return f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {place}"
+
+
+async def _system_resolver(host: str, port: int) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+def _place(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _canonical(host: str) -> str:
+    if ":" in host:
+        return str(ip_address(host.strip("[]")))
+    name = host.encode("idna").decode().lower().removesuffix(".")
+    if not _NAME.fullmatch(name):
+        raise ValueError(host)
+    return name
+
+
+def _split_url(url: str) -> tuple[str, int, bool]:
+    if re.search(r"[\x00-\x20\x7f\\]", url):
+        raise Refused("A URL must not contain spaces, control characters or backslashes.")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https"):
+            raise Refused("A URL must begin with https:// or http://.")
+        if "@" in parts.netloc:
+            raise Refused("A URL must not contain a user name or password.")
+        if parts.port == 0:
+            raise ValueError(url)
+        secure = parts.scheme == "https"
+        return _canonical(parts.hostname or ""), parts.port or (443 if secure else 80), secure
+    except ValueError:
+        raise Refused("The URL's host or port is not valid.") from None
+
+
+def _parse_entry(text: str) -> list[_Entry]:
+    if "/" in text or (text.count(":") > 1 and "[" not in text):
+        return [_Entry(ip_network(text, strict=False), None)]
+    parts = urlsplit(f"//{text}")
+    if parts.netloc != text or "@" in text or parts.port == 0:
+        raise ValueError(text)
+    host = _canonical(parts.hostname or "")
+    known = [ip_network(addresses.destination(each)) for each in addresses.spelled_by(host)]
+    return [_Entry(network, parts.port) for network in known] or [_Entry(host, parts.port)]
