@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from roost.protocol.config import Format
+
 MIB = 1024 * 1024
 
 
@@ -29,6 +31,16 @@ class Settings(BaseSettings):
     allow_host: Words = []
     allow_private: Words = []
     allow_private_for_tools: Words = []
+
+    model_url: str | None = None
+    model: str | None = Field(default=None, min_length=1, max_length=256)
+    model_format: Format | None = None
+    model_api_key: SecretStr | None = None
+    context_window: int | None = Field(default=None, ge=1024, le=2**31 - 1)
+    mcp: Words = []
+    local_model: str | None = None
+    local_model_threads: PositiveInt | None = None
+    chat_template: Path | None = None
 
     max_body_bytes: PositiveInt = 8 * MIB
     max_body_depth: PositiveInt = 64
