@@ -44,6 +44,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: PositiveInt = 8 * MIB
     max_body_depth: PositiveInt = 64
+    max_body_values: PositiveInt = 100_000
     max_concurrent_runs: PositiveInt = 1000
     max_model_calls_per_run: PositiveInt = 200
     max_streams_per_credential: PositiveInt = 10_000

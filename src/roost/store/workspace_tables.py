@@ -88,6 +88,16 @@ setup_tokens = sa.Table(
     sa.Column("expires_at", Time, nullable=False),
 )
 
+sign_in_attempts = sa.Table(
+    "sign_in_attempts",
+    metadata,
+    _id(),
+    # Hashed, because people type their password into the wrong field.
+    sa.Column("email_hash", sa.LargeBinary, nullable=False, index=True),
+    sa.Column("address", sa.Text, nullable=False, index=True),
+    _created_at(),
+)
+
 logins = sa.Table(
     "logins",
     metadata,
