@@ -5,6 +5,7 @@ With `real_model`, that yields a call of the first tool with {"city": "Tokyo"}, 
 sentence. `real_thinking_model` thinks briefly before it answers.
 """
 
+import hashlib
 import secrets
 import subprocess
 import sys
@@ -39,8 +40,9 @@ class RealModel:
 @pytest.fixture(scope="session")
 def real_model_gguf():
     """The model as a GGUF file, downloaded and converted once for all test runs."""
-    gguf = CACHE / f"{RealModel.name}.gguf"
-    CACHE.mkdir(parents=True, exist_ok=True)
+    recipe = hashlib.sha256((DATA / "to_gguf.py").read_bytes()).hexdigest()[:12]
+    gguf = CACHE / recipe / f"{RealModel.name}.gguf"
+    gguf.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
         if not gguf.exists():
             from huggingface_hub import hf_hub_download
