@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     max_sign_in_attempts: PositiveInt = 10
     max_tool_result_chars: PositiveInt = 100_000
     max_mcp_response_bytes: PositiveInt = 32 * MIB
+    max_model_reply_bytes: PositiveInt = 16 * MIB
 
     approval_timeout_secs: PositiveFloat = 24 * 3600
     session_token_secs: PositiveFloat = 3600

@@ -1,0 +1,215 @@
+"""Anthropic's Messages format."""
+
+import hashlib
+import json
+import re
+
+from roost.engine.turns import Reply, Result, Results, Said, Text, Thinking, ToolUse, Turn
+from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name, without_last_thoughts
+from roost.models.call import Request
+from roost.models.draft import Draft
+from roost.models.images import Album, Picture
+from roost.protocol.base import JsonObject
+from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
+from roost.protocol.messages import StopReason
+
+MIN_THINKING_BUDGET = 1024
+
+# From the fifth generation on, Claude thinks unasked but shows nothing of it unless told to.
+_THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-([5-9]|\d\d)(?!\d)")
+_VALID_ID = re.compile(r"[A-Za-z0-9_-]+")
+_STOP_REASONS: dict[str | None, StopReason] = {
+    "max_tokens": "max_tokens",
+    "model_context_window_exceeded": "max_tokens",
+    "refusal": "refusal",
+}
+
+
+def _headers(api_key: str) -> dict[str, str]:
+    return {"anthropic-version": "2023-06-01"} | ({"x-api-key": api_key} if api_key else {})
+
+
+def _encode(request: Request, refused: Refusals) -> JsonObject:
+    model = request.model
+    assert isinstance(model, AnthropicModel)
+    album = Album(request, accepted=IMAGES not in refused)
+    body: JsonObject = {"model": model.model, "max_tokens": request.max_tokens, "stream": True}
+    if thinking := _thinking(model, request.max_tokens, display="display" not in refused):
+        body["thinking"] = thinking
+    if model.effort:
+        body["output_config"] = {"effort": model.effort}
+    if request.tools:
+        body["tools"] = [
+            {"name": tool.model_name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+    if request.system_prompt and not request.system_prompt.isspace():
+        body["system"] = [{"type": "text", "text": request.system_prompt}]
+    body["messages"] = [_message(turn, album) for turn in request.turns]
+    if "cache_control" not in refused:
+        _mark_for_cache(body)
+    return body
+
+
+def _thinking(model: AnthropicModel, max_tokens: int, *, display: bool) -> JsonObject | None:
+    shown = {"display": "summarized"} if display else {}
+    match model.thinking:
+        case ThinkingBudget(budget_tokens=budget):
+            budget = min(budget, max_tokens - 1)  # `max_tokens` shrinks as the window fills
+            if budget >= MIN_THINKING_BUDGET:
+                return {"type": "enabled", "budget_tokens": budget, **shown}
+        case ThinkingMode(type="adaptive"):
+            return {"type": "adaptive", **shown}
+        case ThinkingMode(type=mode):
+            return {"type": mode}
+        case None if display and _THINKS_BY_DEFAULT.search(model.model):
+            return {"type": "adaptive", **shown}
+    return None
+
+
+def _mark_for_cache(body: JsonObject) -> None:
+    """Marks what all of an agent's sessions share, the end of the last request, and the end of this one."""
+    messages = body["messages"]
+    marked = [body.get("system") or body.get("tools"), messages[-1]["content"]]
+    # The provider looks only 20 blocks back from a mark, and one batch of calls can be longer.
+    for index in range(len(messages) - 1, 0, -1):
+        if messages[index]["role"] == "assistant" and messages[index - 1]["role"] == "user":
+            marked.append(messages[index - 1]["content"])
+            break
+    for blocks in filter(None, marked):
+        blocks[-1]["cache_control"] = {"type": "ephemeral"}
+
+
+def _message(turn: Turn, album: Album) -> JsonObject:
+    match turn:
+        case Said():
+            return {"role": "user", "content": [_block(part) for part in album.show(turn.parts)]}
+        case Results():
+            return {"role": "user", "content": [_result(result, album) for result in turn.results]}
+        case Reply():
+            return {"role": "assistant", "content": _reply(turn)}
+
+
+def _block(part: str | Picture) -> JsonObject:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64}}
+
+
+def _result(result: Result, album: Album) -> JsonObject:
+    parts = album.show(result.parts)
+    if result.is_error:  # an error's content must be text alone
+        parts = [part if isinstance(part, str) else "[An image was left out here.]" for part in parts]
+    return {
+        "type": "tool_result",
+        "tool_use_id": _call_id(result.provider_id),
+        "content": [_block(part) for part in parts],
+        "is_error": result.is_error,
+    }
+
+
+def _reply(reply: Reply) -> list[JsonObject]:
+    blocks: list[JsonObject] = []
+    for part in without_last_thoughts(reply.parts):
+        match part:
+            case Text():
+                blocks.append({"type": "text", "text": part.text})
+            case Thinking() if part.opaque:
+                blocks.append(part.opaque)
+            case ToolUse():
+                call_id, name = _call_id(part.provider_id), call_name(part.name)
+                blocks.append({"type": "tool_use", "id": call_id, "name": name, "input": part.arguments})
+    return blocks
+
+
+def _call_id(provider_id: str) -> str:
+    if _VALID_ID.fullmatch(provider_id):
+        return provider_id
+    return "call_" + hashlib.sha256(provider_id.encode()).hexdigest()[:24]
+
+
+class _Decoder:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._started: dict[int, JsonObject] = {}
+        self._stop_reason: str | None = None
+
+    def read(self, event: JsonObject) -> bool:
+        match event.get("type"):
+            case "content_block_delta":
+                self._continue(event["index"], event["delta"])
+            case "content_block_start":
+                self._start(event["index"], event["content_block"])
+            case "content_block_stop":
+                self._stop(event["index"])
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "message_delta":
+                self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                self._count(event.get("usage"))
+            case "message_stop":
+                self._draft.stop_reason = _STOP_REASONS.get(self._stop_reason, "end_turn")
+                return True
+        return False
+
+    def done(self) -> None:
+        pass
+
+    def _start(self, index: int, block: JsonObject) -> None:
+        match block["type"]:
+            case "text":
+                self._draft.write(index, "text", block.get("text"))
+            case "thinking" | "redacted_thinking":
+                self._draft.spend(len(block.get("data", "")))
+                self._draft.part(index, "thinking")
+                self._draft.write(index, "thinking", block.get("thinking"))
+                self._started[index] = block
+            case "tool_use":
+                self._draft.open_call(index, block.get("id"), block["name"])
+                self._started[index] = block
+
+    def _continue(self, index: int, delta: JsonObject) -> None:
+        match delta["type"]:
+            case "text_delta":
+                self._draft.write(index, "text", delta["text"])
+            case "thinking_delta":
+                self._draft.write(index, "thinking", delta["thinking"])
+            case "signature_delta":
+                self._draft.spend(len(delta["signature"]))
+                block = self._started[index]
+                block["signature"] = (block.get("signature") or "") + delta["signature"]
+            case "input_json_delta" if index in self._started:  # else it is a tool that the provider runs
+                self._draft.write(index, "call", delta["partial_json"])
+
+    def _stop(self, index: int) -> None:
+        if (block := self._started.pop(index, None)) is None:
+            return
+        part = self._draft.parts[index]
+        part.closed = True
+        match block["type"]:
+            case "thinking":
+                part.opaque = {"signature": "", **block, "thinking": part.text}
+            case "redacted_thinking":
+                part.opaque = block
+            case "tool_use" if block.get("input") and not part.pieces:  # some gateways send it in one piece
+                self._draft.write(index, "call", json.dumps(block["input"]))
+
+    def _count(self, usage: JsonObject | None) -> None:
+        if usage:
+            self._draft.count(
+                input_tokens=usage.get("input_tokens"),
+                cache_read_tokens=usage.get("cache_read_input_tokens"),
+                cache_write_tokens=usage.get("cache_creation_input_tokens"),
+                output_tokens=usage.get("output_tokens"),
+                reasoning_tokens=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
+            )
+
+
+ADAPTER = Adapter(
+    version_path="/v1",
+    call_path="/messages",
+    headers=_headers,
+    encode=_encode,
+    decoder=_Decoder,
+    extras={"display": r"thinking.{,40}\bdisplay", "cache_control": "cache_control", IMAGES: IMAGES_REFUSED},
+)

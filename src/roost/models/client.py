@@ -1,0 +1,197 @@
+"""Calls a model in any format: one attempt, over one HTTP and event-stream path."""
+
+import asyncio
+from contextlib import suppress
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from roost.models import anthropic, openai_chat, openai_responses
+from roost.models.adapter import IMAGES, Adapter, Decoder, Refusals
+from roost.models.call import Answer, Endpoint, Request, Watcher
+from roost.models.connections import Connections
+from roost.models.draft import Draft
+from roost.models.failures import Complaint, Fault, explain, malformed, too_large
+from roost.models.sse import EventParser
+from roost.models.strict_json import mend, parse
+from roost.protocol.config import Format
+from roost.security.guard import Guard
+from roost.settings import Settings
+
+ADAPTERS: dict[Format, Adapter] = {
+    "anthropic": anthropic.ADAPTER,
+    "openai_responses": openai_responses.ADAPTER,
+    "openai_chat": openai_chat.ADAPTER,
+}
+
+MAX_ERROR_BYTES = 64 * 1024
+MAX_REMEMBERED_MODELS = 1024
+MAX_LIST_PAGES = 50
+STREAM_OVERHEAD = 16  # how many times the reply's limit its stream may be: each token comes wrapped in JSON
+LINGER_SECS = 0.25
+
+# What reading JSON of an unexpected shape raises.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class Models:
+    def __init__(self, settings: Settings, guard: Guard) -> None:
+        self._settings = settings
+        self._connections = Connections(guard, settings.model_idle_timeout_secs)
+        self._refusals: dict[int, Refusals] = {}
+
+    async def call(self, endpoint: Endpoint, request: Request, watcher: Watcher) -> Answer:
+        """One attempt, or ModelError. A request refused for one of its extras is sent again without it."""
+        adapter = ADAPTERS[request.model.format]
+        target = hash((endpoint, request.model.format, request.model.model))
+        refused = self._refusals.get(target, frozenset())
+        while True:
+            try:
+                answer = await self._exchange(adapter, endpoint, request, refused, watcher)
+            except Fault as fault:
+                raise explain(fault, endpoint) from None
+            except Complaint as complaint:
+                if not (named := _extras_named(complaint, adapter, request) - refused):
+                    raise explain(complaint, endpoint, request.model.model) from None
+                refused |= named
+            else:
+                self._remember(target, refused)
+                return answer
+
+    async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:  # noqa: A002
+        adapter = ADAPTERS[format]
+        names: dict[str, None] = {}
+        try:
+            url = _url(adapter, endpoint, "/models")
+            for _ in range(MAX_LIST_PAGES):
+                async with self._connections.request(url, _headers(adapter, endpoint)) as response:
+                    await _check_status(response)
+                    body = await _read(response, self._settings.max_model_reply_bytes)
+                try:
+                    page = parse(body)
+                    names |= dict.fromkeys(mend(model["id"]) for model in page["data"] or ())
+                    if not (page.get("has_more") and page.get("last_id")):
+                        break
+                    url = url.update_query(after_id=page["last_id"])
+                except _MISSHAPEN:
+                    raise Fault("bad_reply", "sent no list of models. Check its base URL.") from None
+        except (Fault, Complaint) as failure:
+            raise explain(failure, endpoint) from None
+        return list(names)
+
+    async def close(self) -> None:
+        await self._connections.close()
+
+    def _remember(self, target: int, refused: Refusals) -> None:
+        # One session's bad image must not hide the images of every other.
+        if refused := refused - {IMAGES}:
+            self._refusals[target] = refused
+            if len(self._refusals) > MAX_REMEMBERED_MODELS:
+                del self._refusals[next(iter(self._refusals))]
+
+    async def _exchange(
+        self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, watcher: Watcher
+    ) -> Answer:
+        def encode() -> bytes:
+            return orjson.dumps(adapter.encode(request, refused))
+
+        url = _url(adapter, endpoint, adapter.call_path)
+        headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
+        body = await asyncio.to_thread(encode) if request.images else encode()
+        limit = self._settings.max_model_reply_bytes
+        draft = Draft(
+            watcher, max_tokens=request.max_tokens, max_size=limit, max_depth=self._settings.max_body_depth
+        )
+        async with self._connections.request(url, headers, body) as response:
+            await _check_status(response)
+            await _read_stream(response, adapter.decoder(draft), limit)
+        try:
+            return draft.finish()
+        except _MISSHAPEN:
+            raise malformed() from None
+
+
+def _extras_named(complaint: Complaint, adapter: Adapter, request: Request) -> Refusals:
+    if complaint.streamed:  # the watcher may have heard part of a reply
+        return frozenset()
+    named = frozenset(extra for extra, words in adapter.extras.items() if complaint.says(words))
+    return named if request.images else named - {IMAGES}
+
+
+def _url(adapter: Adapter, endpoint: Endpoint, path: str) -> URL:
+    base = URL(endpoint.base_url)
+    root = base.raw_path.rstrip("/").removesuffix(adapter.version_path) + adapter.version_path
+    return base.with_path(root + path, encoded=True, keep_query=True)
+
+
+def _headers(adapter: Adapter, endpoint: Endpoint) -> dict[str, str]:
+    key = endpoint.api_key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise Fault("provider_auth", "has an API key with a character that no key has. Enter the key again.")
+    return adapter.headers(key)
+
+
+async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """The body's first `limit` bytes."""
+    try:
+        return await response.content.readexactly(limit)
+    except asyncio.IncompleteReadError as shorter:
+        return shorter.partial
+
+
+async def _check_status(response: aiohttp.ClientResponse) -> None:
+    if response.status >= 300:
+        body = b""
+        with suppress(aiohttp.ClientError):  # the status says enough
+            body = await _read(response, MAX_ERROR_BYTES)
+        raise Complaint.from_response(response.status, response.headers, body)
+
+
+async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, limit: int) -> None:
+    parser = EventParser(limit)
+    head: bytes | None = b""  # the start of the body, until it proves to be a stream
+    room = limit * STREAM_OVERHEAD
+    while chunk := await response.content.readany():
+        if (room := room - len(chunk)) < 0:
+            raise too_large()
+        if events := parser.feed(chunk):
+            head = None
+        elif head is not None and len(head) < MAX_ERROR_BYTES:
+            head += chunk
+        for name, data in events:
+            if _decode(decoder, name, data):
+                await _linger(response)
+                return
+    for name, data in parser.feed(b"\n"):  # some servers leave out the last blank line
+        _decode(decoder, name, data)
+    if head and response.content_type != "text/event-stream":
+        raise _not_a_stream(head)
+
+
+def _decode(decoder: Decoder, name: bytes, data: bytearray) -> bool:
+    if data == b"[DONE]":
+        decoder.done()
+        return True
+    try:
+        event = parse(data)
+        if name == b"error" or event.get("error") or event.get("type") == "error":
+            raise Complaint(event)
+        return decoder.read(event)
+    except _MISSHAPEN:
+        raise malformed() from None
+
+
+async def _linger(response: aiohttp.ClientResponse) -> None:
+    """Waits a moment for the body's end, without which the connection cannot be used again."""
+    if not response.content.is_eof():
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with asyncio.timeout(LINGER_SECS):
+                await response.content.wait_eof()
+
+
+def _not_a_stream(head: bytes) -> Fault | Complaint:
+    with suppress(*_MISSHAPEN):
+        if (body := parse(head))["error"]:
+            return Complaint(body)
+    return Fault("bad_reply", "did not answer with an event stream. Check its base URL and its format.")

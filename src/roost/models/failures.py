@@ -1,0 +1,155 @@
+"""Turns what went wrong with a provider into a code, a remedy and a message for people."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from roost.models.call import Endpoint, ModelError, Remedy
+from roost.models.strict_json import mend, parse
+from roost.protocol.events import FailureCode
+
+MAX_QUOTE_CHARS = 500
+
+
+class Fault(Exception):
+    """A failure that Roost noticed. `what` completes the sentence "The model provider X ..."."""
+
+    def __init__(self, code: FailureCode, what: str, remedy: Remedy = "none") -> None:
+        super().__init__(what)
+        self.code: FailureCode = code
+        self.what = what
+        self.remedy: Remedy = remedy
+
+
+def ended_early() -> Fault:
+    return Fault("provider_unavailable", "broke off its reply. Try again.", "retry")
+
+
+def malformed() -> Fault:
+    return Fault("bad_reply", "sent a reply that Roost cannot read. Check the provider's format.", "retry")
+
+
+def too_large() -> Fault:
+    return Fault("bad_reply", "sent a reply larger than ROOST_MAX_MODEL_REPLY_BYTES allows.")
+
+
+class Complaint(Exception):
+    """A failure that the provider reported, with an HTTP status or inside its stream."""
+
+    def __init__(self, body: Any, status: int | None = None, retry_after: float | None = None) -> None:
+        if isinstance(body, list) and body:  # Gemini wraps its error in an array
+            body = body[0]
+        error = (body.get("error") or body) if isinstance(body, dict) else body
+        if not isinstance(error, dict):
+            error = {"message": error}
+        code = error.get("code")
+        self.status = status or (code if isinstance(code, int) and 400 <= code < 600 else None)
+        self.streamed = status is None
+        self.retry_after = retry_after
+        self.message = mend(str(error.get("message") or error.get("detail") or ""))
+        labels = (error.get(key) for key in ("type", "code", "status", "param"))
+        self._words = " ".join([*(label for label in labels if isinstance(label, str)), self.message[:4000]])
+
+    @classmethod
+    def from_response(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Complaint":
+        try:
+            said = parse(body)
+        except ValueError:
+            said = "" if body.lstrip().startswith(b"<") else body.decode(errors="replace")
+        return cls(said, status, _retry_after(headers))
+
+    def says(self, pattern: str) -> bool:
+        return re.search(pattern, self._words, re.IGNORECASE | re.DOTALL) is not None
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            seconds = float(headers.get(name, "")) / per_second
+        except ValueError:
+            continue
+        if math.isfinite(seconds) and seconds >= 0:
+            return seconds
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+_NO_CREDIT = r"insufficient_quota|billing_error|billing_hard_limit|credit balance|specified .{,20}usage limit"
+_BAD_KEY = r"authentication_error|invalid_api_key|api key not valid|incorrect api key|pass a valid api key"
+_NO_MODEL = (
+    r"model_not_found|DeploymentNotFound|not_found_error.{,20}model:|(unknown|invalid|no such) model"
+    r"|\bmodels?\b.{,300}\b(not found|not exist)|not a valid model"
+)
+_OVERFLOW = "|".join(
+    (
+        r"prompt is too long|exceed context limit|request_too_large|input is too long",  # Anthropic, Bedrock
+        r"context_length_exceeded|exceeds the context window|request too large",  # OpenAI
+        r"exceed_context_size|exceeds the available context size|context size has been exceeded",  # llama.cpp
+        r"maximum (context|model|prompt) length|context length is only",  # vLLM, DeepSeek, xAI
+        r"prompt too long|exceed(s|ed) (the )?(max )?context length",  # Ollama
+        r"input token count.{,40}exceeds|reduce the length of the messages",  # Gemini, Groq
+    )
+)
+_STALE_THINKING = "|".join(
+    (
+        r"signature.{,40}thinking|thinking.{,40}signature|invalid .data. in .redacted_thinking",
+        r"thinking.{,60}cannot be modified|bound to a different",
+        r"invalid_encrypted_content|encrypted content.{,200}could not be|item with id .rs_",
+        r"provided without its required|(corrupted|invalid) thought.signature|thought.signature is not valid",
+    )
+)
+
+
+def _diagnose(complaint: Complaint, model: str | None) -> Fault:
+    # Words come before statuses: a stream has no status, and gateways put their own on what they relay.
+    status, says = complaint.status, complaint.says
+    if status == 402 or says(_NO_CREDIT):
+        return Fault("provider_quota", "has no credit or quota left for this key. Check its billing.")
+    if status == 401 or says(_BAD_KEY):
+        return Fault("provider_auth", "refused the API key. Give the provider a valid key.")
+    if status == 413 or says(_OVERFLOW):
+        advice = "Check the agent's context_window, or start a new session."
+        return Fault("context_overflow", f"found the conversation too long for the model. {advice}", "trim")
+    if says(_STALE_THINKING):
+        return Fault("provider_refused", "refused the model's earlier thinking.", "drop_thinking")
+    if model and says(_NO_MODEL):
+        advice = "Check the agent's model name, and that the key may use it."
+        return Fault("model_not_found", f'does not know the model "{model}". {advice}')
+    if status == 403 or says("permission_error"):
+        return Fault("provider_auth", "denied access. Check what the API key is allowed to use.")
+    if status == 429 or says("rate_limit|too_many_requests|resource_exhausted"):
+        return Fault("provider_rate_limited", "is limiting this key's requests. Try again later.", "retry")
+    if status in (404, 405, 501):
+        return Fault("provider_refused", "has no such API at its base URL. Check the URL and the format.")
+    if status and status < 400:
+        return Fault("provider_refused", "answered with a redirect. Set its base URL to the final address.")
+    if status in (408, 409) or (status >= 500 if status else not says(r"invalid_|not_found|_policy|image_")):
+        return Fault("provider_unavailable", "is overloaded or failing. Try again later.", "retry")
+    return Fault("provider_refused", "refused the request. Check the agent's model settings.")
+
+
+def explain(failure: Fault | Complaint, endpoint: Endpoint, model: str | None = None) -> ModelError:
+    key = endpoint.api_key.strip()
+    fault = failure if isinstance(failure, Fault) else _diagnose(failure, model)
+    message = f'The model provider "{endpoint.name}" {fault.what}'
+    if isinstance(failure, Fault):
+        return ModelError(fault.code, _without_key(message, key), fault.remedy)
+    quote = " ".join(_without_key(failure.message, key).split())[:MAX_QUOTE_CHARS]
+    if detail := ": ".join(filter(None, (f"HTTP {failure.status}" if failure.status else "", quote))):
+        message += f" ({detail})"
+    return ModelError(fault.code, message, fault.remedy, failure.retry_after)
+
+
+def _without_key(text: str, key: str) -> str:
+    if len(key) < 8:
+        # A placeholder such as "x" would otherwise be cut out of the middle of ordinary words.
+        return re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", text) if key else text
+    # Providers also echo a key cut short, escaped or partly masked.
+    words = text.replace(key, "[key]").split(" ")
+    return " ".join("[key]" if key[:12] in word or key[-8:] in word else word for word in words)

@@ -1,0 +1,67 @@
+"""Decides which of a conversation's images a request carries."""
+
+import base64
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from roost.engine.turns import Content, Image, Results, Said, Text
+from roost.models.call import Request
+
+# Anthropic's limits are the tightest: 100 images, and 32 MB a request after base64.
+MAX_IMAGES = 100
+MAX_IMAGE_BYTES = 18_000_000
+
+UNSUPPORTED = "[An image was left out here: this model could not take it.]"
+CROWDED_OUT = "[An older image was left out here to make room for newer ones.]"
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    media_type: str
+    base64: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+class Album:
+    """Gives each image as a picture or a note. Ask for every turn's content once, in order."""
+
+    def __init__(self, request: Request, *, accepted: bool) -> None:
+        self._data = request.images
+        self._shown = accepted and request.model.image_input == "supported"
+        self._to_skip = _crowded_out(request) if self._shown and request.images else 0
+
+    def show(self, parts: Iterable[Content]) -> list[str | Picture]:
+        return [part.text if isinstance(part, Text) else self._image(part) for part in parts]
+
+    def _image(self, image: Image) -> str | Picture:
+        if not self._shown:
+            return UNSUPPORTED
+        if self._to_skip:
+            self._to_skip -= 1
+            return CROWDED_OUT
+        return Picture(image.media_type, base64.b64encode(self._data[image.sha256]).decode())
+
+
+def _crowded_out(request: Request) -> int:
+    """How many of the oldest images go. Half go at a time, since each change costs the prompt cache."""
+    kept: deque[int] = deque()
+    dropped = size = 0
+    for image in _images(request):
+        kept.append(len(request.images[image.sha256]))
+        size += kept[-1]
+        if len(kept) > MAX_IMAGES or size > MAX_IMAGE_BYTES:
+            while len(kept) > 1 and (len(kept) > MAX_IMAGES // 2 or size > MAX_IMAGE_BYTES // 2):
+                size -= kept.popleft()
+                dropped += 1
+    return dropped
+
+
+def _images(request: Request) -> Iterator[Image]:
+    for turn in request.turns:
+        if isinstance(turn, Said | Results):
+            for holder in turn.results if isinstance(turn, Results) else (turn,):
+                yield from (part for part in holder.parts if isinstance(part, Image))

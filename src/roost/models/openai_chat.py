@@ -1,0 +1,211 @@
+"""OpenAI's Chat Completions format, as OpenAI and the many compatible servers speak it."""
+
+import json
+import re
+from collections.abc import Hashable
+
+import orjson
+
+from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse
+from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name
+from roost.models.call import Request
+from roost.models.draft import Draft, Part
+from roost.models.failures import ended_early
+from roost.models.images import Album, Picture
+from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, move_pictures, result_parts
+from roost.protocol.base import JsonObject
+from roost.protocol.config import ChatModel
+from roost.protocol.messages import StopReason
+
+# OpenAI's reasoning models refuse `max_tokens`, and some other servers silently ignore its successor.
+_OPENAI_MODEL = re.compile(r"(chat)?gpt-\d|o\d+(-|$)")
+_THINKING_FIELDS = ("reasoning_content", "reasoning")
+_STOP_REASONS: dict[str, StopReason] = {
+    "length": "max_tokens",
+    "model_length": "max_tokens",
+    "content_filter": "refusal",
+}
+_BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|malformed", re.IGNORECASE)
+
+
+def _encode(request: Request, refused: Refusals) -> JsonObject:
+    model = request.model
+    assert isinstance(model, ChatModel)
+    successor = "max_tokens" in refused or _OPENAI_MODEL.match(model.model)
+    limit = "max_completion_tokens" if successor else "max_tokens"
+    body: JsonObject = {"model": model.model, limit: request.max_tokens, "stream": True}
+    if "stream_options" not in refused:
+        body["stream_options"] = {"include_usage": True}
+    if "prompt_cache_key" not in refused:
+        body["prompt_cache_key"] = request.cache_key[:MAX_CACHE_KEY_CHARS]
+    if model.reasoning_effort:
+        body["reasoning_effort"] = model.reasoning_effort
+    if request.tools:
+        functions = (
+            {"name": tool.model_name, "description": tool.description, "parameters": tool.parameters}
+            for tool in request.tools
+        )
+        body["tools"] = [{"type": "function", "function": function} for function in functions]
+    body["messages"] = _messages(request, refused)
+    return body
+
+
+def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
+    album = Album(request, accepted=IMAGES not in refused)
+    messages = [{"role": "system", "content": request.system_prompt}] if request.system_prompt else []
+    said: list[str | Picture] = []  # the content of the last message, while that is a user's
+    for turn in request.turns:
+        match turn:
+            case Said():
+                if said and "two_user_messages" in refused:
+                    messages.pop()
+                    said += album.show(turn.parts)
+                else:
+                    said = album.show(turn.parts)
+            case Reply():
+                said = []
+                messages.append(_reply(turn, thinking="thinking" not in refused))
+            case Results():
+                said = []  # a tool message holds text alone, so its images follow as a user's
+                for result in turn.results:
+                    text = move_pictures(result_parts(result, album), result.provider_id, said)
+                    messages.append({"role": "tool", "tool_call_id": result.provider_id, "content": text})
+        if said:
+            messages.append(_user(said))
+    return messages
+
+
+def _user(parts: list[str | Picture]) -> JsonObject:
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return {"role": "user", "content": parts[0]}
+    content = [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "image_url", "image_url": {"url": part.url}}
+        for part in parts
+    ]
+    return {"role": "user", "content": content}
+
+
+def _reply(reply: Reply, *, thinking: bool) -> JsonObject:
+    message: JsonObject = {"role": "assistant", "content": None}
+    for part in reply.parts:
+        match part:
+            case Text():
+                message["content"] = (message["content"] or "") + part.text
+            case Thinking(opaque=dict(kept)) if thinking:
+                if field := kept.get("field"):
+                    message[field] = part.text
+                if details := kept.get("details"):
+                    message["reasoning_details"] = details
+            case ToolUse():
+                function = {"name": call_name(part.name), "arguments": orjson.dumps(part.arguments).decode()}
+                call = {"id": part.provider_id, "type": "function", "function": function}
+                message.setdefault("tool_calls", []).append(call | (part.opaque or {}))
+    return message
+
+
+class _Decoder:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._calls: list[Part] = []
+        self._latest: dict[int | None, int] = {}  # the call that each `index` last stood for
+        self._refused = False
+
+    def read(self, event: JsonObject) -> bool:
+        count(self._draft, event.get("usage"), "prompt_tokens", "completion_tokens")
+        for choice in event.get("choices") or ():
+            if delta := choice.get("delta"):
+                self._continue(delta)
+            if reason := choice.get("finish_reason"):
+                if _BROKEN_OFF.search(reason):
+                    raise ended_early()
+                self._stop(_STOP_REASONS.get(reason, "end_turn"))
+        return False  # usage may still follow
+
+    def done(self) -> None:
+        # Some servers give no finish reason. Then a call with no arguments may be one that was cut.
+        if not self._draft.stop_reason and self._draft.parts and all(call.pieces for call in self._calls):
+            self._stop("end_turn")
+
+    def _stop(self, reason: StopReason) -> None:
+        self._draft.stop_reason = "refusal" if self._refused else reason
+        for call in self._calls:
+            call.closed = True
+
+    def _continue(self, delta: JsonObject) -> None:
+        for field in _THINKING_FIELDS:
+            if thought := delta.get(field):
+                self._kept_thinking()["field"] = field
+                self._draft.write("thinking", "thinking", thought)
+                break  # some servers send the same text under both names
+        for detail in delta.get("reasoning_details") or ():
+            self._draft.spend(len(json.dumps(detail)))
+            _add_detail(self._kept_thinking().setdefault("details", []), detail)
+        self._draft.write("text", "text", delta.get("content"))
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            self._draft.write("text", "text", refusal)
+        for call in delta.get("tool_calls") or ():
+            self._continue_call(call)
+
+    def _kept_thinking(self) -> JsonObject:
+        part = self._draft.part("thinking", "thinking")
+        part.opaque = part.opaque or {}
+        return part.opaque
+
+    def _continue_call(self, delta: JsonObject) -> None:
+        function = delta.get("function") or {}
+        key = self._call_key(delta.get("index"), delta.get("id"), function.get("name"))
+        part = self._draft.open_call(key, delta.get("id"), function.get("name"))
+        if key == len(self._calls):
+            self._calls.append(part)
+        if extra := delta.get("extra_content"):  # Gemini's thought signature
+            self._draft.spend(len(json.dumps(extra)))
+            part.opaque = {"extra_content": extra}
+        arguments = function.get("arguments")
+        self._draft.write(key, "call", json.dumps(arguments) if isinstance(arguments, dict) else arguments)
+
+    def _call_key(self, index: int | None, call_id: str | None, name: str | None) -> Hashable:
+        """Gemini gives no index, and some servers give every call index 0, so a name may start a call too."""
+        key = self._latest.get(index)
+        if key is not None and name and (call := self._calls[key]).name:
+            another_id = bool(call_id) and call_id != call.call_id
+            if another_id or name != call.name or index is None:
+                key = None
+        if key is None:
+            key = len(self._calls)
+        self._latest[index] = self._latest[None] = key
+        return key
+
+
+def _add_detail(details: list[JsonObject], piece: JsonObject) -> None:
+    """OpenRouter streams a signed block in pieces, and wants it back whole."""
+    field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece["type"])
+    last = details[-1] if details else {}
+    continues = (last.get("type"), last.get("index")) == (piece["type"], piece.get("index"))
+    if field and continues and not last.get("signature"):
+        text = (last.get(field) or "") + (piece.get(field) or "")
+        last |= {name: value for name, value in piece.items() if value} | {field: text}
+    else:
+        details.append(piece)
+
+
+ADAPTER = Adapter(
+    version_path="",
+    call_path="/chat/completions",
+    headers=headers,
+    encode=_encode,
+    decoder=_Decoder,
+    extras={
+        "max_tokens": r"use .max_completion_tokens. instead",
+        "stream_options": "stream_options",
+        "prompt_cache_key": "prompt_cache_key",
+        "thinking": (
+            r"(unsupported|unknown|unrecognized|unexpected|extra).{,120}\breasoning(_content|_details)?\b"
+            r"|\breasoning(_content|_details)?\b.{,60}(unsupported|not (permitted|allowed|supported))"
+        ),
+        "two_user_messages": r"roles must alternate|successive user",
+        IMAGES: IMAGES_REFUSED,
+    },
+)
