@@ -1,0 +1,63 @@
+"""The caller of a request, and the workspace that it names."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Depends, Request
+
+from roost.api.services import services_of
+from roost.protocol.errors import Forbidden, InvalidRequest, Unauthorized
+from roost.workspace.access import Caller, SessionCaller, UserCaller, authorize
+from roost.workspace.callers import identify
+
+WORKSPACE_HEADER = "Kikuvi-Workspace"
+
+
+async def authenticate(request: Request) -> Caller:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthorized("Send a token in the header Authorization: Bearer <token>.")
+    caller = await services_of(request).database.read(lambda tx: identify(tx, token.strip()))
+    if isinstance(caller, SessionCaller) and "session_id" not in request.path_params:
+        raise Unauthorized("A session token opens only the routes of its session.")
+    check_workspace_header(request, caller)
+    return caller
+
+
+def check_workspace_header(request: Request, caller: Caller) -> None:
+    if not isinstance(caller, UserCaller) and _named_workspace(request) not in (None, caller.workspace_id):
+        raise Forbidden(f"{WORKSPACE_HEADER} names a workspace that this token does not belong to.")
+
+
+def workspace_for(request: Request, caller: Caller, permission: str) -> UUID:
+    """The workspace to list or create in, once the caller is known to have `permission` there."""
+    workspace_id = _named_workspace(request) if isinstance(caller, UserCaller) else caller.workspace_id
+    if workspace_id is None:
+        raise InvalidRequest(f"With a user token, name the workspace in the header {WORKSPACE_HEADER}.")
+    authorize(caller, workspace_id, permission, "workspace")
+    return workspace_id
+
+
+def _named_workspace(request: Request) -> UUID | None:
+    named = request.headers.get(WORKSPACE_HEADER)
+    try:
+        return None if named is None else UUID(named)
+    except ValueError:
+        raise InvalidRequest(f"{WORKSPACE_HEADER}: must be a workspace's id, which is a UUID") from None
+
+
+async def _caller(request: Request) -> Caller:
+    # The route has already authenticated, before it read the body.
+    caller: Caller = request.scope["auth"]
+    return caller
+
+
+async def _user(request: Request) -> UserCaller:
+    caller = await _caller(request)
+    if not isinstance(caller, UserCaller):
+        raise Unauthorized("This route needs a user token.")
+    return caller
+
+
+Who = Annotated[Caller, Depends(_caller)]
+Person = Annotated[UserCaller, Depends(_user)]

@@ -1,0 +1,82 @@
+"""What happens around every request: the Host check, common headers, and the answer to a fault."""
+
+import logging
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from roost.api.failures import refusal
+from roost.protocol.base import new_id
+from roost.protocol.errors import InvalidRequest, RoostError
+from roost.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+_COMMON_HEADERS = {
+    b"cache-control": b"no-store",
+    b"referrer-policy": b"no-referrer",
+    b"x-content-type-options": b"nosniff",
+}
+
+
+class Edge:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        listed = ("localhost", "127.0.0.1", settings.host, settings.public_url or "", *settings.allow_host)
+        self._names = {_host_name(each) for each in listed} - {""}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request_id = scope["roost.request_id"] = str(new_id())
+        started = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                own = list(message.get("headers", ()))
+                taken = {name for name, _ in own}
+                common = [header for header in _COMMON_HEADERS.items() if header[0] not in taken]
+                message["headers"] = [*own, *common, (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        try:
+            await self._app_for(Headers(scope=scope).get("host"))(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception:
+            if started:
+                raise
+            logger.exception("Request %s failed", request_id)
+            fault = RoostError(f"The server failed. Its log has the cause, under request {request_id}.")
+            await refusal(fault)(scope, receive, send_with_headers)
+
+    def _app_for(self, host: str | None) -> ASGIApp:
+        """A page on another site can point its own name at this server, but not an IP address."""
+        name = "localhost" if host is None else _host_name(host)
+        if name in self._names or _is_address(name):
+            return self._app
+        message = f'Unknown host "{name}". To serve under it, start Roost with --allow-host {name or "NAME"}'
+        return refusal(InvalidRequest(message))
+
+
+def _host_name(place: str) -> str:
+    """The name in `host`, `host:port` or a URL. Empty if there is none."""
+    try:
+        name = urlsplit(place if "://" in place else f"//{place}").hostname or ""
+        return name.removesuffix(".").encode("idna").decode()
+    except ValueError:
+        return ""
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return True

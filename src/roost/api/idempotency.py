@@ -1,0 +1,88 @@
+"""A POST's effect and its receipt, committed together."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+from uuid import UUID
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from roost.api.auth import WORKSPACE_HEADER
+from roost.api.bodies import JsonRequest
+from roost.api.responses import encode, json
+from roost.api.services import services_of
+from roost.protocol.errors import InvalidRequest
+from roost.store.database import Database, Tx
+from roost.workspace import logins, receipts, session_tokens, sign_in
+from roost.workspace.access import Caller, SessionCaller, UserCaller
+from roost.workspace.receipts import Receipt
+
+KEY_HEADER = "Idempotency-Key"
+MAX_KEY_CHARS = 255
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    body: BaseModel | bytes | None
+    status: int = 200
+    replay: BaseModel | None = None
+    """Where `body` holds a secret: what is stored in its place, and replayed with 200."""
+
+
+async def commit(
+    request: Request, caller: Caller, work: Callable[[Tx], Done], *, session_id: UUID | None = None
+) -> Response:
+    """Run `work` in a write, unless the request's key shows that it has run. A failure is not stored.
+
+    With `session_id`, the receipt is deleted along with that session.
+    """
+    database = services_of(request).database
+    key = request.headers.get(KEY_HEADER)
+    if key is None:
+        return _response(_answer(await database.write(work)))
+    if not 1 <= len(key) <= MAX_KEY_CHARS:
+        raise InvalidRequest(f"{KEY_HEADER}: must be 1 to {MAX_KEY_CHARS} characters")
+    key_hash, input_hash = _hashes(cast(JsonRequest, request), caller, key)
+
+    def once(tx: Tx) -> Response:
+        if earlier := receipts.claim(tx, key_hash, input_hash):
+            response = _response(earlier)
+            response.headers["Idempotency-Replayed"] = "true"
+            return response
+        done = work(tx)
+        answer = _answer(done)
+        stored = answer if done.replay is None else Receipt(200, encode(done.replay))
+        receipts.fill(tx, key_hash, stored, session_id)
+        return _response(answer)
+
+    return await database.write(once)
+
+
+async def purge_expired(database: Database) -> None:
+    """Delete the receipts, tokens and sign-in attempts that are past their time."""
+    for purge in (logins.purge_expired, session_tokens.purge_expired, sign_in.purge_expired):
+        await database.write(purge)
+    while await database.write(receipts.purge_some):
+        pass
+
+
+def _hashes(request: JsonRequest, caller: Caller, key: str) -> tuple[bytes, bytes]:
+    # A client whose session token expires resends under the same key with a new token.
+    owner = caller.session_id if isinstance(caller, SessionCaller) else caller.id
+    in_named_workspace = isinstance(caller, UserCaller) and not request.path_params
+    workspace = request.headers.get(WORKSPACE_HEADER, "").lower() if in_named_workspace else ""
+    key_hash = hashlib.sha256(f"{owner}\n{key}\n{request.scope['path']}".encode()).digest()
+    given = b"\n".join((workspace.encode(), request.scope["query_string"], request.canonical))
+    # Keyed with what is not stored, so a secret in the body cannot be guessed from its receipt.
+    return key_hash, hmac.digest(key.encode(), given, "sha256")
+
+
+def _answer(done: Done) -> Receipt:
+    return Receipt(done.status, None if done.body is None else encode(done.body))
+
+
+def _response(answer: Receipt) -> Response:
+    return Response(status_code=answer.status) if answer.body is None else json(answer.body, answer.status)

@@ -1,0 +1,82 @@
+"""Signing in and out. These routes store no receipts, because their whole answer is a secret."""
+
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Person
+from roost.api.responses import json, no_content
+from roost.api.services import Use
+from roost.protocol.errors import Unauthorized
+from roost.protocol.people import AccessToken, Setup, SignIn
+from roost.settings import Settings
+from roost.workspace import bootstrap, logins
+from roost.workspace import sign_in as passwords
+
+COOKIE = "roost_refresh"
+COOKIE_PATH = "/v1/auth/refresh"
+
+anonymous_router = responses.router("/v1/auth", "sign-in", responses.SignInRoute)
+router = responses.router("/v1/auth", "sign-in")
+
+
+@anonymous_router.post("/setup", response_model=AccessToken)
+async def set_up(request: Request, use: Use, body: Setup) -> Response:
+    """Create the first administrator, or give a password to one that `roost admin bootstrap` made."""
+    return _signed_in(request, await bootstrap.set_up(use.database, body))
+
+
+@anonymous_router.post("/sign-in", response_model=AccessToken)
+async def sign_in(request: Request, use: Use, body: SignIn) -> Response:
+    """Also sets the cookie that `/v1/auth/refresh` takes."""
+    address = request.client.host if request.client else ""
+    login = await passwords.sign_in(use.database, body, address, use.settings.max_sign_in_attempts)
+    return _signed_in(request, login)
+
+
+@anonymous_router.post("/refresh", response_model=AccessToken)
+async def refresh_access_token(request: Request, use: Use) -> Response:
+    """Takes the sign-in cookie, from a page of this server's own origin."""
+    secret = request.cookies.get(COOKIE)
+    if not secret:
+        raise Unauthorized("You are not signed in.")
+    if not _from_own_page(request, use.settings):
+        raise Unauthorized(
+            "The Origin header must be this server's own. Behind a proxy, start Roost with --public-url."
+        )
+    return json(await use.database.write(lambda tx: logins.refresh(tx, secret)))
+
+
+@router.post("/sign-out", status_code=204)
+async def sign_out(user: Person, use: Use) -> Response:
+    """Ends the login: its cookie, and every access token that it issued."""
+    await use.database.write(lambda tx: logins.end(tx, user.login_id))
+    response = no_content()
+    response.delete_cookie(COOKIE, path=COOKIE_PATH, httponly=True, samesite="strict")
+    return response
+
+
+def _signed_in(request: Request, login: logins.Login) -> Response:
+    response = json(login.access)
+    response.set_cookie(
+        COOKIE,
+        login.refresh_secret,
+        max_age=int(logins.LOGIN_LIFETIME.total_seconds()),
+        path=COOKIE_PATH,
+        # Behind a proxy that ends TLS, only the page's own origin shows that it is on HTTPS.
+        secure=request.headers.get("origin", request.scope["scheme"]).startswith("https"),
+        httponly=True,
+        samesite="strict",
+    )
+    return response
+
+
+def _from_own_page(request: Request, settings: Settings) -> bool:
+    host = request.headers.get("host", "")
+    own = {f"http://{host}", f"https://{host}"}
+    if settings.public_url:
+        public = urlsplit(settings.public_url)
+        default_port = ":443" if public.scheme == "https" else ":80"
+        own.add(f"{public.scheme}://{public.netloc.lower().removesuffix(default_port)}")
+    return request.headers.get("origin") in own

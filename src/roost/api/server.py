@@ -1,0 +1,78 @@
+"""The whole HTTP application."""
+
+import asyncio
+import functools
+from typing import Literal
+
+import orjson
+from fastapi import APIRouter, FastAPI, Response
+from starlette.routing import BaseRoute
+
+from roost.api import agents, events, logins, people, providers, sessions
+from roost.api.console import console_files
+from roost.api.edge import Edge
+from roost.api.failures import answer_failures
+from roost.api.openapi import describe
+from roost.api.responses import json
+from roost.api.services import Services
+from roost.protocol.base import JsonObject, Wire
+
+_server = APIRouter(tags=["server"])
+
+
+class Health(Wire):
+    status: Literal["ok"] = "ok"
+
+
+@_server.head("/healthz", include_in_schema=False)
+@_server.get("/healthz", response_model=Health, operation_id="get_health")
+async def get_health() -> Response:
+    """200 once the server is ready."""
+    return json(Health())
+
+
+@_server.get("/openapi.json", response_model=JsonObject, operation_id="get_openapi")
+async def get_openapi() -> Response:
+    """This document."""
+    return json(await asyncio.to_thread(_encoded_document))
+
+
+def _routes() -> list[BaseRoute]:
+    # Routes are tried in order, so the busiest come first.
+    routers = (
+        events.router,
+        sessions.router,
+        agents.router,
+        providers.router,
+        people.router,
+        logins.router,
+        logins.anonymous_router,
+        _server,
+    )
+    return [route for router in routers for route in router.routes]
+
+
+def openapi_document() -> JsonObject:
+    """What `GET /openapi.json` answers. Needs no running server."""
+    return describe(_routes())
+
+
+@functools.cache
+def _encoded_document() -> bytes:
+    return orjson.dumps(openapi_document())
+
+
+def create_api(services: Services) -> FastAPI:
+    # FastAPI's own telemetry can export the values of a request that fails validation, secrets included.
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    # `include_router` would build every route a second time, and match each request twice.
+    app.router.routes.extend(_routes())
+    app.router.default = console_files()
+    app.add_middleware(Edge, settings=services.settings)
+    answer_failures(app)
+    return app

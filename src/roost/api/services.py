@@ -1,0 +1,43 @@
+"""The parts of the server that routes call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, Request
+
+if TYPE_CHECKING:
+    from roost.runtime.live import Live
+    from roost.security.guard import Guard
+    from roost.security.keys import MasterKey
+    from roost.sessions.service import Sessions
+    from roost.settings import Settings
+    from roost.store.blobs import Blobs
+    from roost.store.database import Database
+    from roost.tools.broker import Broker
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    database: Database
+    master_key: MasterKey
+    guard: Guard
+    broker: Broker
+    blobs: Blobs
+    sessions: Sessions
+    live: Live
+
+
+def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+# FastAPI would run a dependency that is not async on a thread.
+async def _services(request: Request) -> Services:
+    return services_of(request)
+
+
+Use = Annotated[Services, Depends(_services)]

@@ -1,0 +1,59 @@
+"""Agents, their versions and the origins that may reach their sessions."""
+
+import re
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from roost.protocol.base import NoNul, Wire
+from roost.protocol.config import Config
+
+_ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
+
+
+def _exact_origin(origin: str) -> str:
+    match = _ORIGIN.fullmatch(origin)
+    if origin != "*" and not (match and int(match["port"] or 0) <= 65535):
+        raise ValueError('must be "*" or http(s)://host[:port], with no path, trailing slash or wildcard')
+    return origin
+
+
+Origin = Annotated[str, StringConstraints(max_length=2048), AfterValidator(_exact_origin)]
+AgentName = Annotated[str, StringConstraints(min_length=1, max_length=200), NoNul]
+
+
+class NewAgent(Wire):
+    name: AgentName
+
+
+class AgentPatch(Wire):
+    name: AgentName
+
+
+class Agent(Wire):
+    id: UUID
+    workspace_id: UUID
+    name: str
+    created_at: datetime
+
+
+class AgentSecurity(Wire):
+    allowed_origins: list[Origin] = Field(default=[], max_length=32)
+
+
+class NewVersion(Config):
+    model_provider_id: UUID
+
+    def config(self) -> Config:
+        return Config.model_construct(**{name: getattr(self, name) for name in Config.model_fields})
+
+
+class AgentVersion(Wire):
+    id: UUID
+    agent_id: UUID
+    version: int
+    model_provider_id: UUID
+    config: Config
+    created_at: datetime

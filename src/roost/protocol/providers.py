@@ -1,0 +1,126 @@
+"""Model providers. Their keys can be written and never read."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from roost.protocol.base import DisplayName, NoNul, Wire
+from roost.protocol.config import Format
+
+_FEDERATED = ("aws_web_identity", "anthropic_workload_identity", "openai_workload_identity")
+ProviderType = Literal["platform", "byok"]
+
+
+def _fits_a_header(key: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("must be one line of printable ASCII, because it is sent as an HTTP header")
+    return key
+
+
+def _can_take_a_path(url: str) -> str:
+    if "?" in url or "#" in url:
+        raise ValueError("must have no query or fragment, because a path is added to it")
+    if " " in url or not url.isprintable():
+        raise ValueError("must have no spaces or control characters")
+    return url
+
+
+def _refuse_federated(auth: Any) -> Any:
+    if isinstance(auth, dict) and auth.get("type") in _FEDERATED:
+        raise ValueError(f'this server does not support "{auth["type"]}"; use the type "api_key"')
+    return auth
+
+
+ProviderKey = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=16384),
+    AfterValidator(_fits_a_header),
+]
+BaseUrl = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=2048),
+    AfterValidator(_can_take_a_path),
+]
+Description = Annotated[str, StringConstraints(max_length=1024), NoNul]
+
+
+class NewKeyAuth(Wire):
+    type: Literal["api_key"]
+    api_key: ProviderKey = Field(repr=False)
+
+
+class _Keyed(Wire):
+    api_key: ProviderKey | None = Field(default=None, repr=False)
+    auth: Annotated[NewKeyAuth | None, BeforeValidator(_refuse_federated)] = None
+
+    @property
+    def secret(self) -> str | None:
+        return self.auth.api_key if self.auth else self.api_key
+
+    @model_validator(mode="after")
+    def _not_both(self) -> Self:
+        if self.api_key and self.auth:
+            raise ValueError("give api_key or auth, not both")
+        return self
+
+
+class NewProvider(_Keyed):
+    """Give exactly one of `api_key` and `auth`."""
+
+    format: Format
+    display_name: DisplayName
+    description: Description = ""
+    base_url: BaseUrl
+
+
+class ProviderPatch(_Keyed):
+    """An absent or null field is left alone. A new `base_url` needs the key to be given again."""
+
+    display_name: DisplayName | None = None
+    description: Description | None = None
+    base_url: BaseUrl | None = None
+
+
+class _Provider(Wire):
+    id: UUID
+    format: Format
+    display_name: str
+    description: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class CatalogModel(Wire):
+    model: str
+    display_name: str
+    description: str
+    price: None
+
+
+class PlatformProvider(_Provider):
+    """The model that the server runs itself. Every workspace can use it, and none can change it."""
+
+    type: Literal["platform"] = "platform"
+    models: list[CatalogModel]
+
+
+class KeyAuth(Wire):
+    type: Literal["api_key"] = "api_key"
+
+
+class ByokProvider(_Provider):
+    type: Literal["byok"] = "byok"
+    workspace_id: UUID
+    base_url: str
+    auth: KeyAuth
+
+
+Provider = Annotated[PlatformProvider | ByokProvider, Field(discriminator="type")]
+
+
+class ProviderPage(Wire):
+    items: list[Provider]
+    next_cursor: str | None
+    prev_cursor: str | None

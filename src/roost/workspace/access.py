@@ -1,0 +1,82 @@
+"""Who is calling, and what they may do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from roost.protocol.errors import Forbidden, NotFound, Unauthorized
+from roost.protocol.people import Role
+
+KEY_PERMISSIONS = (
+    "workspace.read",
+    "agent.read",
+    "agent.publish",
+    "agent.delete",
+    "vault.read",
+    "vault.manage",
+    "credential.read",
+    "credential.manage",
+    "session.create",
+    "session.read",
+    "session.manage",
+    "skill.read",
+    "skill.manage",
+    "function.read",
+    "function.manage",
+    "model_provider.read",
+    "model_provider.manage",
+    "usage.read",
+)
+_MEMBER = frozenset({*KEY_PERMISSIONS, "workspace.members.read"})
+_ROLE_PERMISSIONS: dict[Role, frozenset[str]] = {
+    "member": _MEMBER,
+    "admin": _MEMBER | {"workspace.manage", "workspace.members.manage"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class UserCaller:
+    id: UUID
+    name: str
+    login_id: UUID
+    organization_role: Role
+    workspaces: Mapping[UUID, Role]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyCaller:
+    id: UUID
+    name: str
+    workspace_id: UUID
+    permissions: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class SessionCaller:
+    id: UUID
+    session_id: UUID
+    workspace_id: UUID
+    name: None = None
+
+
+Caller = UserCaller | KeyCaller | SessionCaller
+
+
+def absent(what: str) -> NotFound:
+    """The one answer for what does not exist and for what is hidden, so that they cannot be told apart."""
+    return NotFound(f"No such {what}.")
+
+
+def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "resource") -> None:
+    """Refuse unless `caller` has `permission` in the workspace that holds `what`."""
+    match caller:
+        case UserCaller() if workspace_id in caller.workspaces:
+            held = _ROLE_PERMISSIONS[caller.workspaces[workspace_id]]
+        case KeyCaller() if workspace_id == caller.workspace_id:
+            held = caller.permissions
+        case SessionCaller():
+            raise Unauthorized("A session token cannot do this. Use an API key or a user token.")
+        case _:
+            raise absent(what)
+    if permission not in held:
+        raise Forbidden(f"This needs the permission {permission}.")

@@ -1,0 +1,114 @@
+"""Agents, and the versions published for them."""
+
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
+from roost.protocol.base import Page, new_id, now
+from roost.protocol.config import Config
+from roost.store.database import Tx
+from roost.store.paging import PageQuery, matching, page
+from roost.store.workspace_tables import agent_versions, agents
+from roost.workspace import providers
+from roost.workspace.access import absent
+
+_AGENT = agents.select().where(agents.c.id == sa.bindparam("id"))
+_WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"))
+_VERSION = agent_versions.select().where(agent_versions.c.id == sa.bindparam("id"))
+_CURRENT_VERSION = (
+    agent_versions.select()
+    .where(agent_versions.c.agent_id == sa.bindparam("id"))
+    .order_by(agent_versions.c.version.desc())
+    .limit(1)
+)
+
+
+def create(tx: Tx, workspace_id: UUID, name: str) -> Agent:
+    agent = Agent(id=new_id(), workspace_id=workspace_id, name=name, created_at=now())
+    tx.execute(agents.insert().values(allowed_origins=[], latest_version=0, **agent.model_dump()))
+    return agent
+
+
+def workspace_of(tx: Tx, agent_id: UUID) -> UUID:
+    workspace_id: UUID = _found(tx.execute(_WORKSPACE, {"id": agent_id}).first()).workspace_id
+    return workspace_id
+
+
+def get(tx: Tx, agent_id: UUID) -> Agent:
+    return _agent(_found(tx.execute(_AGENT, {"id": agent_id}).first()))
+
+
+def listed(tx: Tx, workspace_id: UUID, search: str | None, query: PageQuery) -> Page[Agent]:
+    select = agents.select().where(
+        agents.c.workspace_id == workspace_id, matching(search, agents.c.name, agents.c.id)
+    )
+    return page(tx, select, agents.c.id, query, _agent)
+
+
+def rename(tx: Tx, agent_id: UUID, name: str) -> Agent:
+    return _agent(_update(tx, agent_id, name=name))
+
+
+def delete(tx: Tx, agent_id: UUID) -> None:
+    """Its versions go with it. Delete its sessions first, which stops their runs."""
+    tx.execute(agents.delete().where(agents.c.id == agent_id))
+
+
+def security(tx: Tx, agent_id: UUID) -> AgentSecurity:
+    return AgentSecurity(allowed_origins=_found(tx.execute(_AGENT, {"id": agent_id}).first()).allowed_origins)
+
+
+def set_security(tx: Tx, agent_id: UUID, new: AgentSecurity) -> AgentSecurity:
+    _update(tx, agent_id, allowed_origins=new.allowed_origins)
+    return new
+
+
+def publish(tx: Tx, agent_id: UUID, model_provider_id: UUID, config: Config) -> AgentVersion:
+    # Counting on the agent's row locks it, so publishes that race take their numbers in turn.
+    agent = _update(tx, agent_id, latest_version=agents.c.latest_version + 1)
+    providers.check_serves(tx, agent.workspace_id, model_provider_id, config.model)
+    published = AgentVersion(
+        id=new_id(),
+        agent_id=agent_id,
+        version=agent.latest_version,
+        model_provider_id=model_provider_id,
+        config=config,
+        created_at=now(),
+    )
+    tx.execute(agent_versions.insert().values({**dict(published), "config": config.model_dump_json()}))
+    return published
+
+
+def versions(tx: Tx, agent_id: UUID, query: PageQuery) -> Page[AgentVersion]:
+    select = agent_versions.select().where(agent_versions.c.agent_id == agent_id)
+    return page(tx, select, agent_versions.c.id, query, _version)
+
+
+def current_version(tx: Tx, agent_id: UUID) -> AgentVersion | None:
+    row = tx.execute(_CURRENT_VERSION, {"id": agent_id}).first()
+    return None if row is None else _version(row)
+
+
+def version(tx: Tx, version_id: UUID) -> AgentVersion:
+    return _version(_found(tx.execute(_VERSION, {"id": version_id}).first(), "agent version"))
+
+
+def _update(tx: Tx, agent_id: UUID, **values: Any) -> Any:
+    update = agents.update().where(agents.c.id == agent_id).values(values).returning(agents)
+    return _found(tx.execute(update).first())
+
+
+def _found(row: Any, what: str = "agent") -> Any:
+    if row is None:
+        raise absent(what)
+    return row
+
+
+def _agent(row: Any) -> Agent:
+    return Agent.model_validate(row, from_attributes=True)
+
+
+def _version(row: Any) -> AgentVersion:
+    return AgentVersion.model_validate({**row._mapping, "config": Config.model_validate_json(row.config)})

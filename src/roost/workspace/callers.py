@@ -1,0 +1,74 @@
+"""From a bearer token to its caller, in one statement."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from roost.protocol.base import now
+from roost.protocol.errors import Unauthorized
+from roost.security import tokens
+from roost.store.database import Tx
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import (
+    access_tokens,
+    api_keys,
+    logins,
+    organization_members,
+    session_tokens,
+    users,
+    workspace_members,
+)
+from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
+
+_KEY = sa.select(
+    api_keys.c.id, api_keys.c.label, api_keys.c.workspace_id, api_keys.c.permissions, api_keys.c.expires_at
+).where(api_keys.c.secret_hash == sa.bindparam("hash"), api_keys.c.revoked_at.is_(None))
+
+_USER = (
+    sa.select(
+        users.c.id,
+        users.c.display_name,
+        users.c.email,
+        access_tokens.c.login_id,
+        access_tokens.c.expires_at,
+        organization_members.c.role.label("organization_role"),
+        workspace_members.c.workspace_id,
+        workspace_members.c.role,
+    )
+    .select_from(access_tokens.join(logins).join(organization_members).join(users))
+    .outerjoin(workspace_members, workspace_members.c.user_id == users.c.id)
+    .where(access_tokens.c.secret_hash == sa.bindparam("hash"))
+)
+
+_SESSION = (
+    sa.select(
+        session_tokens.c.id, session_tokens.c.session_id, session_tokens.c.expires_at, sessions.c.workspace_id
+    )
+    .join(sessions, sessions.c.id == session_tokens.c.session_id)
+    .where(session_tokens.c.secret_hash == sa.bindparam("hash"))
+)
+
+
+def identify(tx: Tx, token: str) -> Caller:
+    if token.startswith(tokens.API_KEY):
+        [key] = _valid_rows(tx, _KEY, token)
+        return KeyCaller(key.id, key.label, key.workspace_id, frozenset(key.permissions))
+    if token.startswith(tokens.SESSION):
+        [row] = _valid_rows(tx, _SESSION, token)
+        return SessionCaller(row.id, row.session_id, row.workspace_id)
+    if token.startswith(tokens.USER):
+        rows = _valid_rows(tx, _USER, token)
+        user = rows[0]
+        roles = {row.workspace_id: row.role for row in rows if row.workspace_id}
+        name = user.display_name or user.email
+        return UserCaller(user.id, name, user.login_id, user.organization_role, roles)
+    raise Unauthorized(f"A token begins with {tokens.API_KEY}, {tokens.USER} or {tokens.SESSION}.")
+
+
+def _valid_rows(tx: Tx, statement: sa.Executable, token: str) -> list[Any]:
+    rows = list(tx.execute(statement, {"hash": tokens.digest(token)}).all())
+    if not rows:
+        raise Unauthorized("The token is unknown, or no longer valid.")
+    if rows[0].expires_at is not None and rows[0].expires_at <= now():
+        raise Unauthorized("The token has expired.")
+    return rows

@@ -1,0 +1,75 @@
+"""A login lasts from signing in to signing out, and issues short-lived access tokens."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from roost.protocol.base import new_id, now
+from roost.protocol.errors import Unauthorized
+from roost.protocol.people import AccessToken
+from roost.security import tokens
+from roost.store.database import Tx
+from roost.store.workspace_tables import access_tokens, logins
+
+ACCESS_LIFETIME = timedelta(hours=1)
+LOGIN_LIFETIME = timedelta(days=30)
+SCRIPT_LIFETIME = timedelta(days=365)
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    access: AccessToken
+    refresh_secret: str = field(repr=False)
+
+
+def begin(tx: Tx, user_id: UUID) -> Login:
+    secret = tokens.new_secret()
+    login_id = _insert(tx, user_id, tokens.digest(secret), now() + LOGIN_LIFETIME)
+    return Login(_issue(tx, login_id, now() + ACCESS_LIFETIME), secret)
+
+
+def begin_for_script(tx: Tx, user_id: UUID) -> AccessToken:
+    """A script has no cookie with which to renew its token, so the token is long-lived."""
+    expires_at = now() + SCRIPT_LIFETIME
+    return _issue(tx, _insert(tx, user_id, None, expires_at), expires_at)
+
+
+def refresh(tx: Tx, secret: str) -> AccessToken:
+    """The secret and the earlier tokens stay valid, since several tabs share one login."""
+    login = tx.execute(
+        logins.select()
+        .where(logins.c.refresh_hash == tokens.digest(secret), logins.c.expires_at > now())
+        .with_for_update(read=True)
+    ).first()
+    if login is None:
+        raise Unauthorized("You are not signed in.")
+    return _issue(tx, login.id, min(now() + ACCESS_LIFETIME, login.expires_at))
+
+
+def end(tx: Tx, login_id: UUID) -> None:
+    tx.execute(logins.delete().where(logins.c.id == login_id))
+
+
+def purge_expired(tx: Tx) -> None:
+    for table in (logins, access_tokens):
+        tx.execute(table.delete().where(table.c.expires_at <= now()))
+
+
+def _insert(tx: Tx, user_id: UUID, refresh_hash: bytes | None, expires_at: datetime) -> UUID:
+    login_id = new_id()
+    tx.execute(
+        logins.insert().values(
+            id=login_id, user_id=user_id, refresh_hash=refresh_hash, created_at=now(), expires_at=expires_at
+        )
+    )
+    return login_id
+
+
+def _issue(tx: Tx, login_id: UUID, expires_at: datetime) -> AccessToken:
+    secret = tokens.new_secret(tokens.USER)
+    tx.execute(
+        access_tokens.insert().values(
+            secret_hash=tokens.digest(secret), login_id=login_id, expires_at=expires_at
+        )
+    )
+    return AccessToken(access_token=secret, expires_at=expires_at)
