@@ -1,11 +1,10 @@
 """`roost admin`: commands that work on the database directly."""
 
 import asyncio
-
-import orjson
+import json
 
 from roost.app import StartupError, open_database
-from roost.cli.errors import BadSetting, CommandError
+from roost.cli.messages import BadSetting, CommandError
 from roost.protocol.errors import InvalidRequest, RoostError
 from roost.settings import Settings
 from roost.workspace.bootstrap import bootstrap
@@ -15,7 +14,7 @@ def print_credentials(settings: Settings, email: str) -> None:
     try:
         print(asyncio.run(_credentials(settings, email)))
     except InvalidRequest as error:
-        raise BadSetting(f"--email: {error}") from None
+        raise BadSetting(str(error)) from None
     except (StartupError, RoostError) as error:
         raise CommandError(str(error)) from None
 
@@ -26,4 +25,4 @@ async def _credentials(settings: Settings, email: str) -> str:
         made = await database.write(lambda tx: bootstrap(tx, email))
     finally:
         await database.close()
-    return orjson.dumps(made, default=dict).decode()
+    return json.dumps(made)

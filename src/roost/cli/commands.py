@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roost.cli.errors import CommandError
+from roost.cli.messages import CommandError
 
 roost = typer.Typer(
     help="Roost, a self-hosted server for AI agent sessions.",
@@ -54,12 +54,49 @@ def serve(
         list[str] | None,
         typer.Option(metavar="HOST[:PORT]", help="The same, for URLs that a tool chooses. Repeatable."),
     ] = None,
+    model_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Your own model server. Its key is read from ROOST_MODEL_API_KEY."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The starter agent's model, at that server or provider."),
+    ] = None,
+    model_format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT", help="openai_chat (the default for --model-url), openai_responses or anthropic."
+        ),
+    ] = None,
+    context_window: Annotated[
+        int | None, typer.Option(metavar="TOKENS", help="How much the starter agent's model can hold.")
+    ] = None,
+    mcp: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=URL", help="An MCP server for the starter agent. Repeatable."),
+    ] = None,
+    local_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help='Run a model here: a GGUF file, a Hugging Face reference, "default" or "none". Remembered.',
+        ),
+    ] = None,
+    local_model_threads: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="CPU threads for the local model.  [default: one per core]"),
+    ] = None,
+    chat_template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Jinja template to replace the local model's own.")
+    ] = None,
 ) -> None:
     """Serve the API and the console."""
-    from roost.cli import server
-    from roost.cli.flags import read_settings
+    from roost.cli.flags import for_serving, read_settings
 
-    server.run(read_settings(context.params))
+    settings = for_serving(read_settings(context.params))
+    from roost.cli import server
+
+    server.run(settings)
 
 
 @admin.command()

@@ -2,23 +2,87 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
-from pydantic import ValidationError
+from pydantic import HttpUrl, ValidationError
 
-from roost.cli.errors import BadSetting
+from roost.cli.messages import BadSetting
+from roost.protocol.config import McpGrant
+from roost.security.guard import Guard, Refused
 from roost.settings import Settings
+
+STARTER_GRANT = "starter"
 
 
 def read_settings(flags: Mapping[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value not in (None, (), [])}
     try:
-        return Settings(**given)
+        settings = Settings(**given)
     except ValidationError as error:
-        # The value is left out of the message, since it may be a secret.
-        problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
-        if not problem["loc"]:
-            raise BadSetting(reason) from None
-        name = str(problem["loc"][0])
+        name = str(error.errors()[0]["loc"][0])
         source = "--" + name.replace("_", "-") if name in given else "ROOST_" + name.upper()
-        raise BadSetting(f"{source}: {reason}") from None
+        raise BadSetting(f"{source}: {reason(error)}") from None
+    return settings.model_copy(update={"data": settings.data.expanduser()})
+
+
+def reason(error: ValidationError) -> str:
+    """Without the value, which may be a secret."""
+    return error.errors()[0]["msg"].removeprefix("Value error, ")
+
+
+def for_serving(settings: Settings) -> Settings:
+    """Checks the addresses. Those that the person typed as --model-url and --mcp become allowed."""
+    try:
+        Guard(settings.allow_private)
+        Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
+    except ValueError as error:
+        raise BadSetting(str(error)) from None
+    typed = [_place("--mcp", grant.url) for grant in mcp_grants(settings)]
+    if settings.model_url:
+        typed.append(_place("--model-url", settings.model_url.strip()))
+    public_url = settings.public_url and _origin(settings.public_url)
+    return settings.model_copy(
+        update={"allow_private": [*settings.allow_private, *typed], "public_url": public_url}
+    )
+
+
+def mcp_grants(settings: Settings) -> list[McpGrant]:
+    grants: dict[str, McpGrant] = {}
+    for entry in settings.mcp:
+        name, _, url = entry.partition("=")
+        try:
+            grant = McpGrant(name=name, url=url, default_policy="require_approval")
+        except ValidationError:
+            raise BadSetting(
+                '--mcp takes NAME=URL. NAME is up to 32 lower-case letters, digits and hyphens, not "parent".'
+            ) from None
+        if name in grants or name == STARTER_GRANT:
+            raise BadSetting(f'--mcp: the name "{name}" is already taken.')
+        grants[name] = grant
+    return list(grants.values())
+
+
+def _place(flag: str, url: str) -> str:
+    """The HOST:PORT that lets the guard reach `url`."""
+    try:
+        parts = urlsplit(url)
+        place = parts.netloc if parts.port else f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}"
+        guard = Guard([place])
+    except ValueError:
+        place, guard = "", Guard([])  # which has the words for what is wrong
+    try:
+        guard.check_url(url)
+    except Refused as error:
+        raise BadSetting(f"{flag}: {error}") from None
+    return place
+
+
+def _origin(public_url: str) -> str:
+    """Spelled as a browser spells it in the Origin header."""
+    try:
+        url = HttpUrl(public_url)
+    except ValidationError:
+        url = None
+    if url is None or url.path != "/" or url.query or url.fragment or url.username:
+        raise BadSetting("--public-url takes an origin with no path, such as https://roost.example.com")
+    return str(url).removesuffix("/")

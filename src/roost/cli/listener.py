@@ -1,6 +1,5 @@
 """The listening socket, and uvicorn on it."""
 
-import asyncio
 import errno
 import signal
 import socket
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from roost.app import Roost
-from roost.cli.errors import CommandError
+from roost.cli.messages import CommandError
 
 BACKLOG = 2048
 DRAIN_SECS = 5
@@ -72,5 +71,5 @@ class Listener(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """uvicorn's own raises the signal again afterwards, which would skip closing the database."""
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, self.handle_exit, number, None)
+            signal.signal(number, self.handle_exit)
         yield

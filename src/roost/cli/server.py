@@ -1,38 +1,65 @@
 """`roost serve`: from the settings to a ready server, and back down on a signal."""
 
+import asyncio
 import logging
 import socket
-
-import uvloop
+import sys
+from contextlib import AsyncExitStack
 
 from roost.app import StartupError, open_roost
-from roost.cli.errors import CommandError
+from roost.cli import first_model, local_model, starter
+from roost.cli.first_model import Choice
 from roost.cli.listener import Listener, bind, origin_of
+from roost.cli.messages import CommandError, tell
+from roost.models.embedded.files import LocalModelError
+from roost.models.embedded.process import EmbeddedModel
 from roost.settings import Settings
 from roost.workspace.bootstrap import setup_token
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
 
 
 def run(settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("roost").setLevel(logging.INFO)
+    # Bound first, so that nobody waits for a download only to learn that the port is taken.
     with bind(settings.host, settings.port) as listening:
         try:
-            uvloop.run(_serve(settings, listening))
-        except StartupError as error:
+            choice = first_model.choose(settings)
+            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+                runner.run(_serve(settings, listening, choice))
+        except (StartupError, LocalModelError) as error:
             raise CommandError(str(error)) from None
 
 
-async def _serve(settings: Settings, listening: socket.socket) -> None:
+async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -> None:
     port = listening.getsockname()[1]
-    origin = origin_of(settings.host, port)
-    async with open_roost(settings, port=port) as roost:
-        token = await roost.services.database.write(setup_token)
+    embedded = EmbeddedModel(choice.local) if choice.local else None
+    async with AsyncExitStack() as stack:
+        if embedded:
+            stack.push_async_callback(embedded.close)  # after the runs, which would take it for a failure
+        roost = await stack.enter_async_context(
+            open_roost(settings, port=port, embedded=embedded.endpoint if embedded else None)
+        )
+        database = roost.services.database
+        if choice.memory:
+            local_model.remember(settings, choice.memory)
+        notes = await starter.apply(roost.services, roost.models, choice.remote, choice.local)
+        if not notes and not await database.write(starter.has_provider):
+            notes.append(first_model.how_to_get_a_model())
 
-        def announce() -> None:
-            lines = [f"Roost is ready at {origin}"]
-            if token:
-                link = f"{settings.public_url or origin}/setup#token={token}"
-                lines.append(f"Create the first administrator with this one-time link:\n  {link}")
-            print("\n".join(lines), flush=True)
+        origin = origin_of(settings.host, port)
+        notes.append(f"Roost is ready at {origin}")
+        if token := await database.write(setup_token):
+            link = f"{settings.public_url or origin}/setup#token={token}"
+            notes.append(f"Create the first administrator with this one-time link:\n  {link}")
 
-        await Listener(roost, announce).serve([listening])
+        def on_ready() -> None:
+            tell("\n".join(notes))
+            if embedded and not choice.remote:
+                embedded.start()
+
+        await Listener(roost, on_ready).serve([listening])

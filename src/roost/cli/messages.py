@@ -1,4 +1,8 @@
-"""Failures that the person at the command line can put right."""
+"""What the person at the command line is told."""
+
+
+def tell(message: str) -> None:
+    print(message, flush=True)
 
 
 class CommandError(Exception):

@@ -1,0 +1,116 @@
+"""The model that --model-url or a hosted provider's key names."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from roost.cli.flags import reason
+from roost.cli.messages import BadSetting, CommandError
+from roost.models.call import Endpoint, ModelError
+from roost.models.client import Models
+from roost.protocol.config import Format
+from roost.protocol.providers import NewProvider
+from roost.settings import Settings
+
+LIST_TIMEOUT_SECS = 5
+NO_KEY = "none"  # a provider must have a key, and a server that needs none ignores it
+OWN_SERVER_WINDOW = 32_768
+# Less than the default models hold, so that it also fits their smaller siblings.
+HOSTED_WINDOW = 200_000
+_CALL_PATHS: dict[Format, tuple[str, ...]] = {
+    "anthropic": ("/messages", "/v1"),
+    "openai_responses": ("/responses",),
+    "openai_chat": ("/chat/completions",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Hosted:
+    name: str
+    variable: str
+    base_url: str
+    formats: tuple[Format, ...]
+    model: str
+
+
+_HOSTED = (
+    _Hosted(
+        "Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com", ("anthropic",), "claude-sonnet-5-6"
+    ),
+    _Hosted(
+        "OpenAI",
+        "OPENAI_API_KEY",
+        "https://api.openai.com/v1",
+        ("openai_responses", "openai_chat"),
+        "gpt-6.2-sol",
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    provider: NewProvider
+    default_model: str | None  # None: the server is asked
+    default_window: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.provider.format} {self.provider.base_url}"
+
+
+def own_server(settings: Settings) -> Remote | None:
+    """A hosted provider's key is never used here, whatever the URL."""
+    if not settings.model_url:
+        return None
+    model_format = settings.model_format or "openai_chat"
+    url = settings.model_url.strip().rstrip("/")
+    # People paste the URL of the call itself as often as its base.
+    for path in _CALL_PATHS[model_format]:
+        url = url.removesuffix(path)
+    key = settings.model_api_key.get_secret_value().strip() if settings.model_api_key else ""
+    provider = _provider(model_format, urlsplit(url).netloc, url, key or NO_KEY, "ROOST_MODEL_API_KEY")
+    return Remote(provider, None, OWN_SERVER_WINDOW)
+
+
+def hosted(settings: Settings) -> Remote | None:
+    for each in _HOSTED:
+        key = os.environ.get(each.variable, "").strip()
+        model_format = settings.model_format or each.formats[0]
+        if key and model_format in each.formats:
+            provider = _provider(model_format, each.name, each.base_url, key, each.variable)
+            return Remote(provider, each.model, HOSTED_WINDOW)
+    return None
+
+
+async def ask_for_name(models: Models, provider: NewProvider, earlier: str | None) -> str:
+    """`earlier` is the model used at this URL before. It holds while the server lists it, or is down."""
+    url = provider.base_url
+    try:
+        async with asyncio.timeout(LIST_TIMEOUT_SECS):
+            endpoint = Endpoint(provider.display_name, url, provider.secret or NO_KEY)
+            names = await models.list_models(provider.format, endpoint)
+    except (ModelError, TimeoutError) as error:
+        if earlier:
+            return earlier
+        cause = str(error) or f"It did not answer within {LIST_TIMEOUT_SECS} seconds."
+        raise CommandError(
+            f"Could not ask {url} for its model. {cause} "
+            "Check --model-url (it often ends in /v1) and ROOST_MODEL_API_KEY, or give --model."
+        ) from None
+    if len(names) == 1:
+        return names[0]
+    if earlier and (earlier in names or not names):
+        return earlier
+    listed = f"these models: {', '.join(names[:20])}" if names else "no model"
+    raise BadSetting(f"Name a model with --model. {url} lists {listed}")
+
+
+def _provider(model_format: Format, name: str, url: str, key: str, key_source: str) -> NewProvider:
+    try:
+        return NewProvider(format=model_format, display_name=name, base_url=url, api_key=key)
+    except ValidationError as error:
+        source = key_source if error.errors()[0]["loc"] == ("api_key",) else "--model-url"
+        raise BadSetting(f"{source}: {reason(error)}") from None

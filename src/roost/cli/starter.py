@@ -1,0 +1,174 @@
+"""The starter agent and its provider, kept in step with how Roost is started.
+
+Only what differs from the last start is applied, so changes made through the API survive a restart.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from uuid import UUID
+
+from pydantic import BaseModel, TypeAdapter
+
+from roost.api.services import Services
+from roost.cli.flags import STARTER_GRANT, mcp_grants
+from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
+from roost.models.client import Models
+from roost.models.embedded.process import Launch
+from roost.protocol.agents import AgentVersion
+from roost.protocol.config import Config, Format, McpGrant, Model, ToolRule
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.providers import ProviderPatch
+from roost.security.guard import Refused
+from roost.store.database import Tx
+from roost.store.paging import PageQuery
+from roost.store.starter_tables import lock_record, save_record
+from roost.workspace import agents, providers
+from roost.workspace.bootstrap import ensure_workspace
+
+NAME = "Starter"
+SYSTEM_PROMPT = (
+    "You are a helpful assistant. Use your tools when they help. Answer in the language of the question."
+)
+BUILT_IN_TOOLS = McpGrant(
+    name=STARTER_GRANT,
+    url="roost://starter",
+    default_policy="require_approval",
+    tools=[ToolRule(name="current_time", policy="allow")],
+)
+MAX_REPLY_TOKENS = 32_000
+
+
+class _Binding(BaseModel):
+    provider_id: UUID
+    model: Model
+
+
+class _MadeProvider(_Binding):
+    key_digest: str
+
+
+class _Record(BaseModel):
+    providers: dict[str, _MadeProvider] = {}  # by format and URL
+    agent_id: UUID | None = None
+    binding: _Binding | None = None
+    mcp: list[McpGrant] = []
+
+
+@dataclass(frozen=True, slots=True)
+class _Named:
+    remote: Remote
+    model: Model
+
+
+def has_provider(tx: Tx) -> bool:
+    return bool(providers.listed(tx, ensure_workspace(tx), None, PageQuery(limit=1)).items)
+
+
+async def apply(services: Services, models: Models, remote: Remote | None, local: Launch | None) -> list[str]:
+    """Returns what to tell the person."""
+    named = _Named(remote, await _model_of(services, models, remote)) if remote else None
+
+    def work(tx: Tx) -> list[str]:
+        record = _Record.model_validate_json(lock_record(tx))
+        binding, notes = None, []
+        if local:
+            model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
+            binding = _Binding(provider_id=providers.ensure_embedded(tx, local.name), model=model)
+        if named:
+            binding = _ensure_provider(tx, services, record, named)
+            if binding is None:
+                name = named.remote.provider.display_name
+                notes.append(f"The provider {name} was deleted or moved, so Roost leaves it alone.")
+        if version := _ensure_agent(tx, services, record, binding):
+            notes.append(_describe(tx, services, version))
+        save_record(tx, record.model_dump_json())
+        return notes
+
+    return await services.database.write(work)
+
+
+async def _model_of(services: Services, models: Models, remote: Remote) -> Model:
+    """What this start leaves unsaid stays as it was last said for this provider."""
+    settings = services.settings
+    made = _Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
+    earlier = made.model.model if made else None
+    if remote.default_model:
+        name = settings.model or earlier or remote.default_model
+    else:
+        name = settings.model or await ask_for_name(models, remote.provider, earlier)
+    window = made.model.context_window if made and name == earlier else remote.default_window
+    return _model(remote.provider.format, name, settings.context_window or window)
+
+
+def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
+    limits = {"context_window": window, "max_tokens": min(window // 4, MAX_REPLY_TOKENS)}
+    return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})
+
+
+def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named) -> _Binding | None:
+    new, place, key = named.remote.provider, named.remote.place, services.master_key
+    digest = hashlib.sha256(f"{place} {new.secret}".encode()).hexdigest()
+    if (made := record.providers.get(place)) is None:
+        provider_id = providers.create(tx, key, ensure_workspace(tx), new).id
+        made = record.providers[place] = _MadeProvider(
+            provider_id=provider_id, model=named.model, key_digest=digest
+        )
+    stored = providers.connection(tx, key, made.provider_id)
+    # If the provider now points elsewhere, this start's key must not follow it there.
+    if not isinstance(stored, providers.Byok) or stored.base_url != new.base_url:
+        return None
+    if digest != made.key_digest and new.secret != NO_KEY:
+        providers.change(tx, key, made.provider_id, ProviderPatch(api_key=new.secret))
+        made.key_digest = digest
+    made.model = named.model
+    return _Binding(provider_id=made.provider_id, model=named.model)
+
+
+def _ensure_agent(
+    tx: Tx, services: Services, record: _Record, binding: _Binding | None
+) -> AgentVersion | None:
+    """None if there is no starter: it has never had a model, or it was deleted."""
+    grants = mcp_grants(services.settings)
+    if record.agent_id is None:
+        if binding is None:
+            return None
+        record.agent_id = agents.create(tx, ensure_workspace(tx), NAME).id
+        record.binding, record.mcp = binding, grants
+        config = Config(model=binding.model, system_prompt=SYSTEM_PROMPT, mcp=[BUILT_IN_TOOLS, *grants])
+        return agents.publish(tx, record.agent_id, binding.provider_id, config)
+
+    if (current := agents.current_version(tx, record.agent_id)) is None:
+        return None
+    provider_id, config = current.model_provider_id, current.config
+    if binding and binding != record.binding:
+        provider_id, config = binding.provider_id, config.model_copy(update={"model": binding.model})
+    config = config.model_copy(update={"mcp": _regranted(config.mcp, record.mcp, grants)})
+    if (provider_id, config) != (current.model_provider_id, current.config):
+        try:
+            providers.check_serves(tx, agents.workspace_of(tx, record.agent_id), provider_id, config.model)
+        except InvalidRequest:
+            return current  # its provider is gone; the grants follow once it has a model again
+        current = agents.publish(tx, record.agent_id, provider_id, config)
+    record.binding, record.mcp = binding or record.binding, grants
+    return current
+
+
+def _regranted(current: list[McpGrant], before: list[McpGrant], now: list[McpGrant]) -> list[McpGrant]:
+    added = [grant for grant in now if grant not in before]
+    replaced = {grant.name for grant in (*before, *now) if (grant in before) != (grant in now)}
+    return [grant for grant in current if grant.name not in replaced] + added
+
+
+def _describe(tx: Tx, services: Services, version: AgentVersion) -> str:
+    uses = f"The starter agent uses {version.config.model.model}"
+    match providers.connection(tx, services.master_key, version.model_provider_id):
+        case None:
+            return f"{uses}, whose provider was deleted."
+        case providers.Embedded():
+            return f"{uses} as its local model."
+        case providers.Byok(base_url=url):
+            try:
+                services.guard.check_url(url)
+            except Refused as error:
+                return f"{uses} at {url}, but cannot reach it without --model-url: {error}"
+            return f"{uses} at {url}"
