@@ -1,7 +1,6 @@
 """The OpenAPI document: what FastAPI derives, plus the conventions that it cannot see."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from fastapi.openapi.utils import get_openapi
 from starlette.routing import BaseRoute
@@ -42,7 +41,7 @@ _IDEMPOTENCY = {
 
 
 def describe(routes: Sequence[BaseRoute]) -> JsonObject:
-    document = get_openapi(title="Roost", version=version("roost"), routes=routes)
+    document = get_openapi(title="Roost", version="v1", routes=routes)
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     envelope = ErrorBody.model_json_schema(ref_template=_SCHEMAS + "{model}")

@@ -107,7 +107,8 @@ def _ensure_organization(tx: Tx) -> UUID:
     first = {"id": new_id(), "handle": "roost", "name": "Roost", "created_at": now()}
     tx.insert_if_absent(organizations, first)
     select = sa.select(organizations.c.id).where(organizations.c.handle == first["handle"])
-    return tx.execute(select.with_for_update()).scalar_one()
+    organization_id: UUID = tx.execute(select.with_for_update()).scalar_one()
+    return organization_id
 
 
 def _ensure_administrator(tx: Tx, workspace_id: UUID, email: str) -> UUID:
