@@ -1,0 +1,117 @@
+"""A session's log: reading it, following it, and the requests that add to it."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import Header, Path, Query, Request, Response
+
+from roost.api import responses
+from roost.api.idempotency import Done, commit
+from roost.api.services import Use
+from roost.api.session_access import Managing, Reading
+from roost.api.stream import EventStream
+from roost.protocol.base import Order
+from roost.protocol.errors import NotFound
+from roost.protocol.events import ApprovalResolved, EventPage
+from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
+from roost.store import log_reads
+from roost.store.database import Tx
+from roost.store.log_reads import LAST_SEQ
+from roost.tools import images
+
+router = responses.router("/v1/sessions/{session_id}", "Events")
+
+Seq = Annotated[int | None, Query(ge=0, le=LAST_SEQ)]
+
+
+@router.get("/events", response_model=EventPage)
+async def list_events(
+    access: Reading,
+    services: Use,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    order: Order = "desc",
+    after_seq: Seq = None,
+    before_seq: Seq = None,
+) -> Response:
+    """Rows with no wire form are counted but left out, so a page may be short and seq may skip."""
+    after, before = after_seq or 0, LAST_SEQ if before_seq is None else before_seq
+    rows = await services.database.read(
+        lambda tx: log_reads.rows(
+            tx, access.session_id, limit=limit + 1, order=order, after=after, before=before
+        )
+    )
+    items = b",".join(row.body for row in rows[:limit] if row.on_wire)
+    cursor = orjson.dumps(rows[limit - 1].seq if len(rows) > limit else None)
+    return responses.json(b'{"items":[%b],"next_cursor":%b}' % (items, cursor))
+
+
+@router.get(
+    "/events/stream",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+)
+async def stream_events(
+    access: Reading,
+    services: Use,
+    after_seq: Seq = None,
+    deltas: bool = False,
+    last_event_id: Annotated[int | None, Header(ge=0, le=LAST_SEQ)] = None,
+) -> Response:
+    """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
+    start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
+    reader = services.live.reader(access.session_id, access.caller.id, start, deltas)
+    return EventStream(reader, services.settings.keep_alive_secs)
+
+
+@router.post("/events", response_model=Accepted)
+async def send_message(request: Request, access: Managing, services: Use, message: Input) -> Response:
+    """Starts a run, or steers the one that is open. The message is in the log when this answers."""
+    sessions, session_id = services.sessions, access.session_id
+    await sessions.log.warm(session_id)
+    return await commit(
+        request, access.caller, lambda tx: Done(sessions.send(tx, session_id, message)), session_id=session_id
+    )
+
+
+@router.post("/cancel", response_model=Cancelled)
+async def cancel_run(request: Request, access: Managing, services: Use) -> Response:
+    """The run has ended when this answers. `run_id` is null if none was open."""
+    sessions, session_id = services.sessions, access.session_id
+    await sessions.log.warm(session_id)
+    return await commit(
+        request, access.caller, lambda tx: Done(sessions.cancel(tx, session_id)), session_id=session_id
+    )
+
+
+@router.post("/approvals/{call_id:path}", response_model=ApprovalResolved)
+async def resolve_approval(
+    request: Request, access: Managing, services: Use, call_id: str, decision: Decision
+) -> Response:
+    """The first decision wins, and any later one is a conflict."""
+
+    def resolve(tx: Tx) -> Done:
+        return Done(services.sessions.resolve(tx, access.caller, access.session_id, call_id, decision))
+
+    await services.sessions.log.warm(access.session_id)
+    return await commit(request, access.caller, resolve, session_id=access.session_id)
+
+
+@router.get(
+    "/images/{sha256}",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
+)
+async def get_image(
+    access: Reading, services: Use, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+) -> Response:
+    """An image that the model was shown."""
+    data = await services.blobs.image(access.session_id, sha256)
+    if data is None:
+        raise NotFound("No such image in this session.")
+    headers = {
+        "Cache-Control": "private, max-age=31536000, immutable",
+        "Content-Disposition": "attachment",
+        "Content-Security-Policy": "sandbox",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(data, media_type=images.media_type(data), headers=headers)

@@ -1,0 +1,89 @@
+"""Sessions and their tokens."""
+
+from uuid import UUID
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Who, workspace_for
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging, metadata_filter
+from roost.api.services import Use
+from roost.api.session_access import Managing, Minting, Reading
+from roost.protocol.base import Page
+from roost.protocol.sessions import (
+    Created,
+    CreatedReceipt,
+    NewSession,
+    Session,
+    SessionPatch,
+    Token,
+    TokenReceipt,
+)
+from roost.sessions import catalog
+from roost.store.database import Tx
+from roost.workspace import agents
+from roost.workspace.access import absent
+
+router = responses.router("/v1/sessions", "Sessions")
+
+
+@router.get("", response_model=Page[Session])
+async def list_sessions(
+    request: Request, caller: Who, services: Use, paging: Paging, agent_id: UUID | None = None
+) -> Response:
+    """Filter by metadata with `metadata[key]=value`."""
+    workspace_id, metadata = workspace_for(request, caller, "session.read"), metadata_filter(request)
+    return responses.json(
+        await services.database.read(lambda tx: catalog.find(tx, workspace_id, agent_id, metadata, paging))
+    )
+
+
+@router.post("", status_code=201, response_model=Created, responses={200: {"model": CreatedReceipt}})
+async def create_session(request: Request, caller: Who, services: Use, new: NewSession) -> Response:
+    """A replay under the same `Idempotency-Key` answers 200, without the session token."""
+    workspace_id = workspace_for(request, caller, "session.create")
+
+    def create(tx: Tx) -> Done:
+        if agents.workspace_of(tx, new.agent_id) != workspace_id:
+            raise absent("agent")
+        session = services.sessions.create(tx, caller, workspace_id, new)
+        token = services.sessions.mint_token(tx, caller, session.id)
+        shared = {**session.model_dump(), "session_token_expires_at": token.expires_at}
+        receipt = CreatedReceipt(**shared, session_token_id=token.id)
+        return Done(Created(**shared, session_token=token.secret), 201, replay=receipt)
+
+    return await commit(request, caller, create)
+
+
+@router.get("/{session_id}", response_model=Session)
+async def get_session(access: Reading, services: Use) -> Response:
+    return responses.json(await services.database.read(lambda tx: catalog.get(tx, access.session_id)))
+
+
+@router.patch("/{session_id}", response_model=Session)
+async def rename_session(access: Managing, services: Use, patch: SessionPatch) -> Response:
+    def rename(tx: Tx) -> Session:
+        services.sessions.rename(tx, access.session_id, patch.display_name)
+        return catalog.get(tx, access.session_id)
+
+    return responses.json(await services.database.write(rename))
+
+
+@router.delete("/{session_id}", status_code=204)
+async def delete_session(access: Managing, services: Use) -> Response:
+    """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
+    await services.database.write(lambda tx: services.sessions.delete(tx, access.session_id))
+    return Response(status_code=204)
+
+
+@router.post(
+    "/{session_id}/tokens", status_code=201, response_model=Token, responses={200: {"model": TokenReceipt}}
+)
+async def create_session_token(request: Request, access: Minting, services: Use) -> Response:
+    def mint(tx: Tx) -> Done:
+        token = services.sessions.mint_token(tx, access.caller, access.session_id)
+        receipt = TokenReceipt(id=token.id, session_id=access.session_id, expires_at=token.expires_at)
+        return Done(Token(session_token=token.secret, expires_at=token.expires_at), 201, replay=receipt)
+
+    return await commit(request, access.caller, mint, session_id=access.session_id)

@@ -1,0 +1,164 @@
+"""Wires the parts together from the settings."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+import filelock
+import sqlalchemy as sa
+from starlette.types import ASGIApp
+
+from roost.api.idempotency import purge_expired
+from roost.api.server import create_api
+from roost.api.services import Services
+from roost.models.client import Models
+from roost.runtime.dispatch import Dispatch
+from roost.runtime.live import Live
+from roost.runtime.timers import every
+from roost.security.guard import Guard
+from roost.security.keys import MasterKeyError
+from roost.sessions.providers import EmbeddedModel, Providers
+from roost.sessions.replier import Replier
+from roost.sessions.runner import Runner
+from roost.sessions.service import Sessions
+from roost.sessions.sweep import Sweep
+from roost.settings import Settings
+from roost.store.blobs import Blobs
+from roost.store.database import Database, create_engine
+from roost.store.log import Log
+from roost.store.migrate import TooNew, migrate
+from roost.tools.broker import Broker
+from roost.workspace.master_key import open_master_key
+
+SWEEP_SECS = 1
+PURGE_SECS = 3600
+
+
+class StartupError(Exception):
+    """Roost cannot start. The message is for the administrator."""
+
+
+@dataclass(frozen=True, slots=True)
+class Roost:
+    asgi: ASGIApp
+    services: Services
+    models: Models
+
+    def end_streams(self) -> None:
+        """Call when shutdown begins: an HTTP server waits for its open responses."""
+        self.services.live.close_all()
+
+
+def open_database(settings: Settings) -> Database:
+    """Makes the data directory if need be, and migrates."""
+    _make_data_directory(settings)
+    try:
+        engine = create_engine(_database_url(settings))
+        migrate(engine)
+    except ImportError:
+        raise StartupError('PostgreSQL needs its driver. Install Roost with the extra "postgres".') from None
+    except sa.exc.DBAPIError as error:
+        raise StartupError(f"The database cannot be opened: {error.orig}") from None
+    except TooNew as error:
+        raise StartupError(str(error)) from None
+    return Database(engine)
+
+
+@asynccontextmanager
+async def open_roost(
+    settings: Settings, *, port: int, embedded: EmbeddedModel | None = None
+) -> AsyncIterator[Roost]:
+    """Runs that were open when the last server ended go on as soon as this is entered."""
+    guard = _guard(settings.allow_private, "--allow-private", port)
+    tool_guard = _guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_only_server(settings))
+        database = open_database(settings)
+        stack.push_async_callback(database.close)
+        try:
+            key = await database.write(lambda tx: open_master_key(tx, settings))
+        except MasterKeyError as error:
+            raise StartupError(str(error)) from None
+
+        blobs = Blobs(settings.data / "blobs")
+        broker = Broker(settings, guard, tool_guard, blobs)
+        stack.push_async_callback(broker.close)
+        providers = Providers(settings, database, key, guard, embedded)
+        stack.push_async_callback(providers.close)
+
+        # An append queues a run, and a run appends, so one of the two must be named before it exists.
+        async def work(session_id: UUID, nudged: asyncio.Event) -> None:
+            await runner.work(session_id, nudged)
+
+        dispatch = Dispatch(work, settings.max_concurrent_runs)
+        stack.push_async_callback(dispatch.close)
+        live = Live(database, settings.max_streams_per_credential)
+        log = Log(database, dispatch.queue, live.publish)
+        replier = Replier(settings, database, live, blobs, broker, providers.call)
+        runner = Runner(settings, database, log, broker, replier)
+
+        sweep = Sweep(database, log, dispatch, broker, blobs)
+        for chore in (sweep.resume_runs, sweep.expire_waits, sweep.purge_files):
+            await stack.enter_async_context(every(SWEEP_SECS, chore))
+        await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
+
+        services = Services(
+            settings=settings,
+            database=database,
+            master_key=key,
+            guard=guard,
+            broker=broker,
+            blobs=blobs,
+            sessions=Sessions(settings, log, dispatch, live),
+            live=live,
+        )
+        yield Roost(create_api(services), services, providers.models)
+
+
+def _guard(allowed: list[str], flag: str, own_port: int) -> Guard:
+    try:
+        guard = Guard(allowed, flag=flag)
+    except ValueError as error:
+        raise StartupError(str(error)) from None
+    guard.protect(own_port)
+    return guard
+
+
+def _make_data_directory(settings: Settings) -> None:
+    try:
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StartupError(f"The data directory {settings.data} cannot be made: {error.strerror}.") from None
+
+
+@contextmanager
+def _only_server(settings: Settings) -> Iterator[None]:
+    """A second server would take the first one's running calls for interrupted ones."""
+    _make_data_directory(settings)
+    lock = filelock.FileLock(settings.data / "server.lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise StartupError(f"Another Roost server is using the data directory {settings.data}.") from None
+    except OSError as error:
+        raise StartupError(f"The data directory {settings.data} cannot be used: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _database_url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str(settings.data / "roost.db"))
+    wrong = StartupError("--database-url must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
+    try:
+        url = sa.make_url(settings.database_url.get_secret_value())
+    except (sa.exc.ArgumentError, ValueError):
+        raise wrong from None
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise wrong
+    return url.set(drivername="postgresql+psycopg")

@@ -1,0 +1,8 @@
+"""How a run works, as pure functions. No I/O, clock or randomness.
+
+    state = fold(rows)          `state.py`, `fold.py`
+    step = decide(state)        `decide.py`
+    rows += change(state, ...)  `changes.py`, `replies.py`
+
+`view.py` gives the model its view of a state, and `window.py` keeps that view within the model's window.
+"""

@@ -1,0 +1,142 @@
+"""From rows to state."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+
+from roost.engine import window
+from roost.engine.records import CallStarted, KeptPart, ReplyKept, Row, ThinkingDropped, ToolsListed
+from roost.engine.state import Answered, Asking, Call, Ready, Run, Stage, Started, State
+from roost.engine.turns import (
+    Content,
+    Image,
+    Reply,
+    ReplyPart,
+    Result,
+    Results,
+    Said,
+    Text,
+    Thinking,
+    ToolUse,
+)
+from roost.protocol import events
+from roost.protocol.messages import Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
+
+
+def fold(state: State, rows: Iterable[Row]) -> State:
+    return reduce(lambda state, row: _apply(replace(state, seq=row.seq), row), rows, state)
+
+
+def _apply(state: State, row: Row) -> State:
+    match row:
+        case events.RunQueued():
+            return replace(state, run=Run(row.run_id))
+        case events.RunStarted():
+            return replace(state, run=Run(row.run_id, started=True))
+        case events.RunCompleted() | events.RunFailed() | events.RunCancelled():
+            return replace(state, run=None)
+        case events.MessageUser():
+            return replace(state, unread=(*state.unread, Said(row.seq, _content(row.message.content))))
+        case events.MessageAssistant():
+            return _replied(state, row)
+        case ReplyKept():
+            return _with_kept_parts(state, row)
+        case events.ApprovalRequested():
+            return _advance(state, row.call_id, Asking(row.expires_at))
+        case events.ApprovalResolved(decision="allow"):
+            return _advance(state, row.call_id, Ready())
+        case CallStarted():
+            return _advance(state, row.call_id, Started())
+        case events.ToolResult():
+            return _close_calls(_advance(state, row.call_id, Answered(_content(row.content), row.is_error)))
+        case ToolsListed():
+            state = state if row.tools == state.tools else _without_opaque(state)
+            return replace(state, tools=row.tools, tool_problems=row.problems)
+        case events.ContextTrimmed():
+            return _without_opaque(window.trimmed(state, row))
+        case ThinkingDropped():
+            return _without_opaque(state)
+        case _:
+            return state
+
+
+def _content(blocks: Iterable[Block]) -> tuple[Content, ...]:
+    return tuple(
+        Text(block.data.text)
+        if isinstance(block, TextBlock)
+        else Image(block.data.media_type, block.data.sha256)
+        for block in blocks
+        if isinstance(block, TextBlock | ImageBlock)
+    )
+
+
+def _replied(state: State, event: events.MessageAssistant) -> State:
+    """The messages that the model saw go before its reply. Those that came while it wrote stay unread."""
+    parts: list[ReplyPart] = []
+    calls: list[Call] = []
+    for block in event.message.content:
+        match block:
+            case TextBlock(data=text):
+                parts.append(Text(text.text))
+            case ThinkingBlock(data=thinking):
+                parts.append(Thinking(thinking.thinking, thinking.redacted))
+            case ToolCallBlock(data=call):
+                parts.append(ToolUse(call.id, call.name, call.arguments))
+                calls.append(Call(call.id, call.name, call.arguments, Ready()))
+    read = (said for said in state.unread if said.seq <= event.seen_seq)
+    usage = event.usage
+    return replace(
+        state,
+        run=state.run and replace(state.run, model_calls=state.run.model_calls + 1),
+        history=(*state.history, *read, Reply(event.seq, tuple(parts))),
+        unread=tuple(said for said in state.unread if said.seq > event.seen_seq),
+        calls=tuple(calls),
+        tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens + usage.output_tokens,
+    )
+
+
+def _last_reply(state: State) -> Reply:
+    reply = state.history[-1]
+    assert isinstance(reply, Reply)
+    return reply
+
+
+def _with_kept_parts(state: State, record: ReplyKept) -> State:
+    def restore(part: ReplyPart, kept: KeptPart) -> ReplyPart:
+        if isinstance(part, ToolUse):
+            return ToolUse(
+                kept.provider_id or part.provider_id, kept.name or part.name, part.arguments, kept.opaque
+            )
+        return replace(part, opaque=kept.opaque)
+
+    reply = _last_reply(state)
+    parts = tuple(restore(part, kept) for part, kept in zip(reply.parts, record.parts, strict=True))
+    return replace(state, history=(*state.history[:-1], Reply(reply.seq, parts)))
+
+
+def _advance(state: State, call_id: str, stage: Stage) -> State:
+    calls = (replace(call, stage=stage) if call.id == call_id else call for call in state.calls)
+    return replace(state, calls=tuple(calls))
+
+
+def _close_calls(state: State) -> State:
+    """Results join the history together, in the order of the calls, however they arrived."""
+    answers = [call.stage for call in state.calls if isinstance(call.stage, Answered)]
+    if len(answers) < len(state.calls):
+        return state
+    uses = (part for part in _last_reply(state).parts if isinstance(part, ToolUse))
+    results = (
+        Result(use.provider_id, got.parts, got.is_error) for use, got in zip(uses, answers, strict=True)
+    )
+    return replace(state, history=(*state.history, Results(state.seq, tuple(results))), calls=())
+
+
+def _without_opaque(state: State) -> State:
+    """A signed block is valid only after the very tools and turns that it was written after."""
+    history = (
+        Reply(turn.seq, tuple(replace(part, opaque=None) for part in turn.parts))
+        if isinstance(turn, Reply)
+        else turn
+        for turn in state.history
+    )
+    return replace(state, history=tuple(history))

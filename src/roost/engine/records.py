@@ -1,0 +1,47 @@
+"""Rows of the log that have no wire form: what recovery needs and clients do not."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject, Wire, omitted
+from roost.protocol.events import AnyEvent, Logged
+
+
+class Record(Logged):
+    """Takes a seq like any event, but is never sent."""
+
+
+class ToolsListed(Record):
+    type: Literal["tools_listed"] = "tools_listed"
+    tools: tuple[Tool, ...]
+    problems: tuple[str, ...]
+
+
+class KeptPart(Wire):
+    provider_id: str | None = omitted()
+    name: str | None = omitted()
+    opaque: JsonObject | None = omitted()
+
+
+class ReplyKept(Record):
+    """The provider's side of the `message_assistant` just before it: one part for each block."""
+
+    type: Literal["reply_kept"] = "reply_kept"
+    parts: tuple[KeptPart, ...]
+
+
+class CallStarted(Record):
+    type: Literal["call_started"] = "call_started"
+    call_id: str
+
+
+class ThinkingDropped(Record):
+    """The provider refused its own earlier blocks, so they are no longer sent."""
+
+    type: Literal["thinking_dropped"] = "thinking_dropped"
+
+
+Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | ThinkingDropped
+TaggedRow = Annotated[Row, Field(discriminator="type")]

@@ -1,0 +1,136 @@
+"""The change that a model's reply makes: its message, the fate of each call, and perhaps the run's end."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from roost.engine.changes import result, run_id
+from roost.engine.records import KeptPart, ReplyKept, Row
+from roost.engine.state import State
+from roost.engine.tools import Tool
+from roost.engine.turns import Reply, ReplyPart, Text, Thinking, ToolUse
+from roost.protocol import events
+from roost.protocol.messages import (
+    Block,
+    Message,
+    StopReason,
+    TextBlock,
+    TextData,
+    ThinkingBlock,
+    ThinkingData,
+    Timing,
+    TokenUsage,
+    ToolCallBlock,
+    ToolCallData,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """What one model call produced."""
+
+    model: str
+    model_call_id: str
+    seen_seq: int
+    parts: tuple[ReplyPart, ...]
+    refusals: Mapping[int, str]  # by position in `parts`: why a call's arguments are not acceptable
+    stop_reason: StopReason
+    usage: TokenUsage
+    timing: Timing
+
+
+def call_id(model_call_id: str, index: int) -> str:
+    """Ours, because providers repeat theirs. It is known while the reply is still being written."""
+    return f"call_{model_call_id.replace('-', '')[-20:]}_{index:03}"
+
+
+def offered(state: State, model_name: str) -> Tool | None:
+    return next((tool for tool in state.tools if tool.model_name == model_name), None)
+
+
+def full_name(state: State, model_name: str) -> str:
+    tool = offered(state, model_name)
+    return tool.name if tool else model_name
+
+
+def reply(state: State, written: Written, approvals_expire_at: datetime) -> list[Row]:
+    blocks = [_block(state, written, index, part) for index, part in enumerate(written.parts)]
+    rows: list[Row] = [
+        events.MessageAssistant(
+            run_id=run_id(state),
+            message=Message(
+                role="assistant", content=blocks, model=written.model, model_call_id=written.model_call_id
+            ),
+            seen_seq=written.seen_seq,
+            usage=written.usage,
+            stop_reason=written.stop_reason,
+            timing=written.timing,
+        )
+    ]
+    uses = {index: part for index, part in enumerate(written.parts) if isinstance(part, ToolUse)}
+    if uses or any(part.opaque is not None for part in written.parts):
+        rows.append(_kept(state, written.parts))
+    for index, use in uses.items():
+        ours = call_id(written.model_call_id, index)
+        rows += _open_call(state, ours, use, written.refusals.get(index), approvals_expire_at)
+    if not uses and all(said.seq <= written.seen_seq for said in state.unread):
+        rows.append(events.RunCompleted(run_id=run_id(state)))
+    return rows
+
+
+def _block(state: State, written: Written, index: int, part: ReplyPart) -> Block:
+    match part:
+        case Text():
+            return TextBlock(data=TextData(text=part.text))
+        case Thinking():
+            return ThinkingBlock(data=ThinkingData(thinking=part.text, redacted=part.redacted))
+        case ToolUse():
+            ours, name = call_id(written.model_call_id, index), full_name(state, part.name)
+            return ToolCallBlock(data=ToolCallData(id=ours, name=name, arguments=part.arguments))
+
+
+def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
+    """A provider gets its own call id back unless it used that id before. Then it gets ours."""
+    earlier = (part for turn in state.history if isinstance(turn, Reply) for part in turn.parts)
+    taken = {""} | {part.provider_id for part in earlier if isinstance(part, ToolUse)}
+    kept = []
+    for part in parts:
+        if isinstance(part, ToolUse):
+            # A name that the model made up may be one that its provider then refuses in a history.
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name[:64]) or "unnamed"
+            theirs = None if part.provider_id in taken else part.provider_id
+            kept.append(KeptPart(provider_id=theirs, name=name, opaque=part.opaque))
+            taken.add(part.provider_id)
+        else:
+            kept.append(KeptPart(opaque=part.opaque))
+    return ReplyKept(parts=tuple(kept))
+
+
+def _open_call(state: State, ours: str, use: ToolUse, refusal: str | None, expires_at: datetime) -> list[Row]:
+    run, tool = run_id(state), offered(state, use.name)
+    called = events.ToolCall(
+        run_id=run, call_id=ours, name=full_name(state, use.name), arguments=use.arguments
+    )
+    if tool is None:
+        names = ", ".join(tool.model_name for tool in state.tools if tool.policy != "deny") or "none"
+        refusal = f'There is no tool named "{use.name}". Your tools are: {names}.'
+    elif tool.policy == "deny":
+        refusal = "The agent's policy forbids this tool. It was not run."
+    if tool is None or refusal is not None:
+        return [called, result(state, ours, [Text(str(refusal))], True)]
+    if tool.policy == "allow":
+        return [called]
+    canonical = json.dumps(use.arguments, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    asked = events.ApprovalRequested(
+        run_id=run,
+        call_id=ours,
+        server=tool.server,
+        tool=tool.tool,
+        arguments=use.arguments,
+        args_hash=hashlib.sha256(canonical.encode()).hexdigest(),
+        expires_at=expires_at,
+    )
+    return [called, asked]

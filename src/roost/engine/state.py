@@ -1,0 +1,73 @@
+"""What a log adds up to."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from roost.engine.tools import Tool
+from roost.engine.turns import Content, Said, Turn
+from roost.protocol.base import JsonObject
+from roost.protocol.sessions import WaitingFor
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """Free to run, or allowed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Asking:
+    expires_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """It may have had its effect, so it is never started again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    parts: tuple[Content, ...]
+    is_error: bool
+
+
+Stage = Ready | Asking | Started | Answered
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: JsonObject
+    stage: Stage
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: str
+    started: bool = False
+    model_calls: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    seq: int = 0
+    run: Run | None = None
+    history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
+    unread: tuple[Said, ...] = ()  # accepted messages that no reply has seen yet
+    calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
+    tools: tuple[Tool, ...] = ()
+    tool_problems: tuple[str, ...] = ()
+    tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
+
+    def calls_that_are(self, stage: type[Stage]) -> list[Call]:
+        return [call for call in self.calls if isinstance(call.stage, stage)]
+
+    def call(self, call_id: str) -> Call | None:
+        return next((call for call in self.calls if call.id == call_id), None)
+
+    def tool(self, name: str) -> Tool | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+    @property
+    def waiting_for(self) -> WaitingFor | None:
+        return "approval" if self.calls_that_are(Asking) else None

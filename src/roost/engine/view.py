@@ -1,0 +1,42 @@
+"""The model's view of a state: only what every provider accepts."""
+
+from roost.engine.state import State
+from roost.engine.tools import Tool
+from roost.engine.turns import Content, Reply, ReplyPart, Result, Results, Text, Thinking, Turn
+
+NO_OUTPUT = Text("(no output)")
+
+
+def turns(state: State) -> list[Turn]:
+    """Unread messages come last, so that none ever stands between a call and its result."""
+    mended = (_mend(turn) for turn in state.history)
+    return [*(turn for turn in mended if turn), *state.unread]
+
+
+def tools(state: State) -> list[Tool]:
+    return [tool for tool in state.tools if tool.policy != "deny"]
+
+
+def _mend(turn: Turn) -> Turn | None:
+    match turn:
+        case Reply():
+            parts = [part for part in turn.parts if not _is_blank(part)]
+            # Thinking that led to nothing was cut short, and is refused as the end of a reply.
+            while parts and isinstance(parts[-1], Thinking):
+                parts.pop()
+            if not parts:
+                return None
+            return turn if len(parts) == len(turn.parts) else Reply(turn.seq, tuple(parts))
+        case Results():
+            return Results(turn.seq, tuple(_mend_result(result) for result in turn.results))
+        case _:
+            return turn
+
+
+def _mend_result(result: Result) -> Result:
+    parts = tuple(part for part in result.parts if not _is_blank(part))
+    return Result(result.provider_id, parts or (NO_OUTPUT,), result.is_error)
+
+
+def _is_blank(part: ReplyPart | Content) -> bool:
+    return isinstance(part, Text) and (not part.text or part.text.isspace())

@@ -1,0 +1,141 @@
+"""Keeping a request within the model's context window, so that no session is ever too long to go on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from roost.engine import view
+from roost.engine.changes import run_id
+from roost.engine.records import Row
+from roost.engine.state import State
+from roost.engine.turns import Content, Image, Reply, ReplyPart, Results, Said, Text, ToolUse, Turn
+from roost.protocol.config import Config, Model
+from roost.protocol.events import ContextTrimmed
+
+IMAGE_CHARS = 5000  # as much text as costs about what an image does
+SHORTEST_EXCERPT = 200
+GAP = Text("[Earlier parts of this conversation were left out to fit your context window.]")
+
+
+def is_full(state: State, model: Model) -> bool:
+    """By the provider's own count. Some servers cut a long request silently rather than refuse it."""
+    return state.tokens > model.context_window - _least_output(model)
+
+
+def input_tokens(state: State, config: Config) -> int:
+    """What the provider has counted, and the rest overestimated at three bytes to a token."""
+    uncounted: list[Turn] = [*state.unread]
+    for turn in reversed(state.history):
+        if state.tokens and isinstance(turn, Reply):
+            break
+        uncounted.append(turn)
+    texts = [_text(part) for turn in uncounted for part in _parts(turn)]
+    if not state.tokens:
+        texts += [config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state))]
+    return state.tokens + sum(len(text.encode()) // 3 + 16 for text in texts)
+
+
+def max_tokens(state: State, config: Config) -> int:
+    """The most output that still fits."""
+    room = config.model.context_window - input_tokens(state, config)
+    return max(min(config.model.max_tokens, room), _least_output(config.model))
+
+
+def trim(state: State, model: Model) -> list[Row]:
+    """At least halve the conversation: first by its oldest turns, then by cutting long texts.
+
+    Returns nothing when there is no more to take away.
+    """
+    whole = _chars((*state.history, *state.unread))
+    budget = min(whole // 2, model.context_window * 2)
+    start = _oldest_to_keep(state, budget)
+    through_seq = state.history[start - 1].seq if start else 0
+    event = ContextTrimmed(run_id=run_id(state), through_seq=through_seq, max_chars=whole)
+    while (size := _size(trimmed(state, event))) > budget and event.max_chars > SHORTEST_EXCERPT:
+        event = event.model_copy(update={"max_chars": max(event.max_chars * 3 // 4, SHORTEST_EXCERPT)})
+    return [event] if size < whole else []
+
+
+def trimmed(state: State, event: ContextTrimmed) -> State:
+    start = next((at + 1 for at, turn in enumerate(state.history) if turn.seq == event.through_seq), 0)
+    kept = state.history[start:]
+    if start:
+        # Deep in a run of tool calls, the message that asked for them is still the task.
+        asked = [turn for turn in state.history[:start] if isinstance(turn, Said)][-1:]
+        task = [] if any(isinstance(turn, Said) for turn in (*kept, *state.unread)) else asked
+        kept = (Said(event.seq, (GAP,)), *task, *kept)
+    return replace(
+        state,
+        history=tuple(_cut_turn(turn, event.max_chars) for turn in kept),
+        unread=tuple(Said(said.seq, _cut(said.parts, event.max_chars)) for said in state.unread),
+        tokens=0,
+    )
+
+
+def _least_output(model: Model) -> int:
+    return max(min(model.max_tokens, model.context_window // 8, 4096), 1)
+
+
+def _oldest_to_keep(state: State, budget: int) -> int:
+    """A cut never parts a call from its result, and never takes what the model has yet to answer."""
+    start = len(state.history) - (0 if state.unread else 2)
+    size = _chars((*state.history[start:], *state.unread))
+    for at in reversed(range(start)):
+        size += _chars([state.history[at]])
+        if size > budget:
+            break
+        if not isinstance(state.history[at], Results):
+            start = at
+    return start
+
+
+def _parts(turn: Turn) -> Iterator[Content | ReplyPart]:
+    if isinstance(turn, Results):
+        return (part for result in turn.results for part in result.parts)
+    return iter(turn.parts)
+
+
+def _text(part: Content | ReplyPart) -> str:
+    match part:
+        case Image():
+            return " " * IMAGE_CHARS
+        case ToolUse():
+            return f"{part.name}{part.arguments}"
+        case _:
+            return part.text
+
+
+def _chars(turns: Iterable[Turn]) -> int:
+    return sum(len(_text(part)) for turn in turns for part in _parts(turn))
+
+
+def _size(state: State) -> int:
+    return _chars((*state.history, *state.unread))
+
+
+def _cut_turn(turn: Turn, limit: int) -> Turn:
+    match turn:
+        case Said():
+            return Said(turn.seq, _cut(turn.parts, limit))
+        case Reply():
+            parts = (_excerpt(part, limit) if isinstance(part, Text) else part for part in turn.parts)
+            return Reply(turn.seq, tuple(parts))
+        case Results():
+            return Results(
+                turn.seq, tuple(replace(got, parts=_cut(got.parts, limit)) for got in turn.results)
+            )
+
+
+def _cut(parts: tuple[Content, ...], limit: int) -> tuple[Content, ...]:
+    no_image = Text("[An image was left out to fit your context window.]")
+    return tuple(
+        _excerpt(part, limit) if isinstance(part, Text) else part if limit >= IMAGE_CHARS else no_image
+        for part in parts
+    )
+
+
+def _excerpt(part: Text, limit: int) -> Text:
+    if len(part.text) <= limit:
+        return part
+    mark = "\n[The middle of this text was left out to fit your context window.]\n"
+    half = (limit - len(mark)) // 2
+    return Text(part.text[:half] + mark + part.text[-half:])

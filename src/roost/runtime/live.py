@@ -1,0 +1,209 @@
+"""Live fan-out.
+
+Nothing is queued for a reader. Each one keeps its own position and takes what it lacks: from the few
+rows that its session's channel remembers or, when it has fallen behind those, from the log. So a slow
+reader costs nobody else time or memory.
+"""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+from uuid import UUID
+
+from roost.protocol.errors import TooManyRequests
+from roost.runtime.preview import Preview
+from roost.store import log_reads
+from roost.store.database import Database, Tx
+from roost.store.log import Stored
+
+RECENT_ROWS = 32
+PAGE_ROWS = 100
+KEEP_ALIVE = b": keep-alive\n\n"
+ENDS_PREVIEW = frozenset({"message_assistant", "run_completed", "run_failed", "run_cancelled"})
+
+
+class _Frame(NamedTuple):
+    seq: int
+    ends_preview: bool
+    data: bytes
+
+
+def _frame(row: Stored) -> _Frame:
+    data = b"id: %d\nevent: %b\ndata: %b\n\n" % (row.seq, row.type.encode(), row.body) if row.on_wire else b""
+    return _Frame(row.seq, row.type in ENDS_PREVIEW, data)
+
+
+class _Channel:
+    def __init__(self) -> None:
+        self.holders = 0
+        self.readers: set[Reader] = set()
+        self.head = 0
+        self.recent: deque[_Frame] = deque(maxlen=RECENT_ROWS)  # consecutive rows, up to `head`
+        self.preview: Preview | None = None
+
+    def notify(self) -> None:
+        for reader in self.readers:
+            reader.changed.set()
+
+
+class Reader:
+    def __init__(self, database: Database, session_id: UUID, channel: _Channel, after_seq: int, deltas: bool):
+        self.changed = asyncio.Event()
+        self._database = database
+        self._session_id = session_id
+        self._channel = channel
+        self._seq = after_seq
+        self._deltas = deltas
+        self._closed = False
+        self._unchecked = True  # rows may have been committed before this reader joined the channel
+        self._preview: Preview | None = None
+        self._preview_sent = 0
+        self._previews_ended_at = 0
+
+    def close(self) -> None:
+        self._closed = True
+        self.changed.set()
+
+    async def chunks(self, keep_alive_secs: float) -> AsyncIterator[bytes]:
+        """Server-sent events: the cursor, the backlog, and then whatever happens, until `close`."""
+        yield b"id: %d\n\n" % self._seq
+        while True:
+            self.changed.clear()
+            closed = self._closed
+            if chunk := self._preview_frames() + await self._event_frames():
+                yield chunk
+            if closed:
+                return
+            if self._unchecked or self._seq < self._channel.head or self._has_deltas_to_send():
+                continue
+            try:
+                async with asyncio.timeout(keep_alive_secs):
+                    await self.changed.wait()
+            except TimeoutError:
+                self._channel.recent.clear()
+                yield KEEP_ALIVE
+
+    def _has_deltas_to_send(self) -> bool:
+        """Asked only once caught up, so that deltas never come before the events that led to them."""
+        if self._preview and self._preview_sent < len(self._preview.frames):
+            return True
+        current = self._channel.preview
+        if not self._deltas or current is None or current is self._preview:
+            return False
+        if current.seen_seq < self._previews_ended_at:
+            return False  # its message was read from the log a moment before it was published
+        self._preview, self._preview_sent = current, 0
+        return True
+
+    def _preview_frames(self) -> bytes:
+        if self._preview is None:
+            return b""
+        frames, self._preview_sent = self._preview.frames[self._preview_sent :], len(self._preview.frames)
+        return b"".join(frames)
+
+    async def _event_frames(self) -> bytes:
+        recent = self._channel.recent
+        if not self._unchecked and self._seq >= self._channel.head:
+            return b""
+        if recent and recent[0].seq <= self._seq + 1:
+            frames = [frame for frame in recent if frame.seq > self._seq]
+            self._unchecked = False
+        else:
+            frames = await self._read_log()
+        for frame in frames:
+            self._seq = frame.seq
+            if frame.ends_preview:
+                self._previews_ended_at = frame.seq
+        if self._preview and self._preview.seen_seq < self._previews_ended_at:
+            self._preview = None
+        return b"".join(frame.data for frame in frames)
+
+    async def _read_log(self) -> list[_Frame]:
+        def read(tx: Tx) -> list[Stored] | None:
+            rows = log_reads.rows(tx, self._session_id, after=self._seq, limit=PAGE_ROWS)
+            return rows if rows or log_reads.head(tx, self._session_id) else None
+
+        rows = await self._database.read(read)
+        if rows is None:
+            self.close()
+            return []
+        self._unchecked = len(rows) == PAGE_ROWS
+        return [_frame(row) for row in rows]
+
+
+class Live:
+    def __init__(self, database: Database, streams_per_credential: int) -> None:
+        self._database = database
+        self._limit = streams_per_credential
+        self._channels: dict[UUID, _Channel] = {}
+        self._streams: Counter[UUID] = Counter()
+        self._closing = False
+
+    def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
+        if (channel := self._channels.get(session_id)) is None:
+            return
+        if rows[0].seq != channel.head + 1:
+            channel.recent.clear()
+        channel.recent.extend(map(_frame, rows))
+        channel.head = rows[-1].seq
+        if any(row.type in ENDS_PREVIEW for row in rows):
+            channel.preview = None
+        channel.notify()
+
+    @contextmanager
+    def preview(self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int) -> Iterator[Preview]:
+        """Leave this only when the reply is logged, so that a reader who joins meanwhile still sees it."""
+        with self._channel(session_id) as channel:
+            preview = channel.preview = Preview(run_id, model_call_id, seen_seq, channel.notify)
+            try:
+                yield preview
+            except BaseException:
+                preview.discard()
+                raise
+            finally:
+                if channel.preview is preview:
+                    channel.preview = None
+
+    @contextmanager
+    def reader(self, session_id: UUID, credential: UUID, after_seq: int, deltas: bool) -> Iterator[Reader]:
+        if self._streams[credential] >= self._limit:
+            raise TooManyRequests(
+                f"This credential already has {self._limit} streams open. Close one, or have the "
+                "administrator raise ROOST_MAX_STREAMS_PER_CREDENTIAL."
+            )
+        with self._channel(session_id) as channel:
+            reader = Reader(self._database, session_id, channel, after_seq, deltas)
+            if self._closing:
+                reader.close()
+            channel.readers.add(reader)
+            self._streams[credential] += 1
+            try:
+                yield reader
+            finally:
+                channel.readers.remove(reader)
+                self._streams[credential] -= 1
+                if not self._streams[credential]:
+                    del self._streams[credential]
+
+    def close(self, session_id: UUID) -> None:
+        if channel := self._channels.get(session_id):
+            for reader in channel.readers:
+                reader.close()
+
+    def close_all(self) -> None:
+        self._closing = True
+        for session_id in self._channels:
+            self.close(session_id)
+
+    @contextmanager
+    def _channel(self, session_id: UUID) -> Iterator[_Channel]:
+        channel = self._channels.get(session_id) or self._channels.setdefault(session_id, _Channel())
+        channel.holders += 1
+        try:
+            yield channel
+        finally:
+            channel.holders -= 1
+            if not channel.holders:
+                del self._channels[session_id]

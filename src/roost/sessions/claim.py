@@ -1,0 +1,90 @@
+"""A runner's hold on one session."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.engine import changes
+from roost.engine.state import State
+from roost.protocol.config import Config
+from roost.store.database import Database, Tx
+from roost.store.log import Appended, Change, Fenced, Log
+from roost.store.session_tables import sessions
+from roost.workspace import agents
+from roost.workspace.usage import Account
+
+_RUNNABLE = sa.select(
+    sessions.c.workspace_id, sessions.c.agent_id, sessions.c.agent_version_id, sessions.c.metadata
+).where(sessions.c.id == sa.bindparam("session"), sessions.c.runnable)
+
+
+@dataclass(slots=True)
+class Claim:
+    account: Account
+    config: Config
+    provider_id: UUID
+    state: State  # the latest that this runner has seen
+    _epoch: int
+    _database: Database
+    _log: Log
+    _nudged: asyncio.Event
+
+    @classmethod
+    async def take(
+        cls, database: Database, log: Log, session_id: UUID, nudged: asyncio.Event
+    ) -> "Claim | None":
+        """None when the session has nothing to do."""
+
+        def take(tx: Tx) -> Claim | None:
+            row = tx.execute(_RUNNABLE, {"session": session_id}).first()
+            if row is None:
+                return None
+            claimed = log.take_over(tx, session_id, changes.claim)
+            version = agents.version(tx, row.agent_version_id)
+            account = Account(row.workspace_id, row.agent_id, session_id, row.metadata)
+            provider_id = version.model_provider_id
+            return cls(
+                account, version.config, provider_id, claimed.state, claimed.epoch, database, log, nudged
+            )
+
+        await log.warm(session_id)
+        return await database.write(take)
+
+    @property
+    def session_id(self) -> UUID:
+        return self.account.session_id
+
+    async def append(self, change: Change, regardless: Callable[[Tx], None] | None = None) -> Appended:
+        """Raises `Fenced` if the claim is lost. What `regardless` writes is committed even then."""
+
+        def write(tx: Tx) -> Appended | None:
+            if regardless:
+                regardless(tx)
+            try:
+                return self._log.append_as(tx, self.session_id, self._epoch, change)
+            except Fenced:
+                return None
+
+        appended = await self._database.write(write)
+        if appended is None:
+            raise Fenced
+        self._see(appended.state)
+        return appended
+
+    async def catch_up(self) -> None:
+        if self._nudged.is_set():
+            self._nudged.clear()
+            self._see(await self._log.load(self.session_id))
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    async def until_nudged(self) -> None:
+        await self._nudged.wait()
+
+    def _see(self, state: State) -> None:
+        if state.seq > self.state.seq:
+            self.state = state

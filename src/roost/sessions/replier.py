@@ -1,0 +1,183 @@
+"""Getting one reply from the model into the log: the request, its preview, its usage and its retries."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from roost.engine import changes, replies, view, window
+from roost.engine.records import ThinkingDropped
+from roost.engine.state import Run, State
+from roost.engine.turns import Image, ReplyPart, Results, ToolUse, Turn
+from roost.models.call import Answer, ModelError, Request, Watcher
+from roost.protocol.base import new_id, now
+from roost.protocol.events import Problem
+from roost.protocol.messages import Timing, TokenUsage
+from roost.runtime.live import Live
+from roost.runtime.preview import Preview
+from roost.sessions.claim import Claim
+from roost.settings import Settings
+from roost.store.blobs import Blobs
+from roost.store.database import Database, Tx
+from roost.tools.broker import Broker
+from roost.workspace import usage
+
+TRIES = 5
+LONGEST_WAIT_SECS = 120
+QUIET_WAIT_SECS = 5  # people are told of a longer one, so that they do not take it for a hang
+LEAST_OUTPUT_TOKENS = 256
+
+logger = logging.getLogger(__name__)
+
+
+class _Listener:
+    """Turns what the adapter hears into a preview, with our call ids and the tools' real names."""
+
+    def __init__(self, state: State, model_call_id: str, preview: Preview) -> None:
+        self.tokens = TokenUsage()
+        self._state = state
+        self._model_call_id = model_call_id
+        self._preview = preview
+        self._began = time.monotonic()
+        self._first: float | None = None
+
+    def text(self, index: int, text: str) -> None:
+        self._first = self._first or time.monotonic()
+        self._preview.add("text", text, index=index)
+
+    def thinking(self, index: int, text: str) -> None:
+        self._first = self._first or time.monotonic()
+        self._preview.add("thinking", text, index=index)
+
+    def tool_call(self, index: int, name: str, arguments: str) -> None:
+        self._first = self._first or time.monotonic()
+        ours = replies.call_id(self._model_call_id, index)
+        self._preview.add(
+            "tool_call", arguments, index=index, id=ours, name=replies.full_name(self._state, name)
+        )
+
+    def usage(self, usage: TokenUsage) -> None:
+        self.tokens = usage
+
+    def timing(self) -> Timing:
+        end = time.monotonic()
+        first, total = (round((at - self._began) * 1000) for at in (self._first or end, end))
+        return Timing(first_token_ms=first, total_ms=total)
+
+
+@dataclass(frozen=True, slots=True)
+class Replier:
+    settings: Settings
+    database: Database
+    live: Live
+    blobs: Blobs
+    broker: Broker
+    call: Callable[[UUID, Request, Watcher], Awaitable[Answer]]  # one attempt, given the provider's id
+
+    async def reply(self, claim: Claim, run: Run) -> None:
+        """Ends with a reply in the log, or with the run failed."""
+        config = claim.config
+        trim = partial(window.trim, model=config.model)
+        if window.is_full(claim.state, config.model):
+            await claim.append(trim)
+        ceiling = config.model.max_tokens
+        for tries in range(1, TRIES + 1):
+            await claim.catch_up()
+            max_tokens = min(window.max_tokens(claim.state, config), ceiling)
+            try:
+                return await self._attempt(claim, run, max_tokens)
+            except ModelError as failed:
+                error = failed
+            logger.warning("Model call %d of session %s failed: %s", tries, claim.session_id, error)
+            if tries == TRIES:
+                break
+            match error.remedy:
+                case "retry" if (error.retry_after or 0) <= LONGEST_WAIT_SECS:
+                    await self._back_off(claim, run, error, tries)
+                # Input and output share the window, so give up some of whichever asks for more of it.
+                case "trim" if max_tokens > max(
+                    window.input_tokens(claim.state, config), LEAST_OUTPUT_TOKENS
+                ):
+                    ceiling = max(max_tokens // 4, LEAST_OUTPUT_TOKENS)
+                case "trim":
+                    if not (await claim.append(trim)).rows:
+                        break
+                case "drop_thinking":
+                    await claim.append(lambda _: [ThinkingDropped()])
+                case _:
+                    break
+        await claim.append(lambda state: changes.fail(state, error.code, _explain(error)))
+
+    async def _back_off(self, claim: Claim, run: Run, error: ModelError, tries: int) -> None:
+        backoff = self.settings.model_retry_secs * 2 ** (tries - 1) * random.uniform(0.75, 1.25)
+        seconds = max(error.retry_after or 0, backoff)
+        if seconds > QUIET_WAIT_SECS:
+            notice = Problem(run_id=run.id, message=f"{error} Trying again in {seconds:.0f} seconds.")
+            await claim.append(lambda _: [notice])
+        await asyncio.sleep(seconds)
+
+    async def _attempt(self, claim: Claim, run: Run, max_tokens: int) -> None:
+        state, config, model_call_id = claim.state, claim.config, str(new_id())
+        turns = view.turns(state)
+        request = Request(
+            model=config.model,
+            system_prompt=config.system_prompt,
+            tools=view.tools(state),
+            turns=turns,
+            images=await self._images(claim.session_id, turns),
+            max_tokens=max_tokens,
+            cache_key=str(claim.session_id),
+        )
+
+        def record_usage(tx: Tx) -> None:
+            provider, tokens = claim.provider_id, listener.tokens
+            usage.record_tokens(tx, claim.account, run.id, model_call_id, provider, config.model, tokens)
+
+        with self.live.preview(claim.session_id, run.id, model_call_id, state.seq) as preview:
+            listener = _Listener(state, model_call_id, preview)
+            try:
+                answer = await self.call(claim.provider_id, request, listener)
+            except BaseException:
+                if listener.tokens != TokenUsage():
+                    await self.database.write(record_usage)
+                raise
+            preview.flush()
+            written = replies.Written(
+                model=config.model.model,
+                model_call_id=model_call_id,
+                seen_seq=state.seq,
+                parts=answer.parts,
+                refusals=self._refusals(state, answer.parts),
+                stop_reason=answer.stop_reason,
+                usage=listener.tokens,
+                timing=listener.timing(),
+            )
+            expiry = now() + timedelta(seconds=self.settings.approval_timeout_secs)
+            await claim.append(lambda latest: replies.reply(latest, written, expiry), regardless=record_usage)
+
+    def _refusals(self, state: State, parts: tuple[ReplyPart, ...]) -> dict[int, str]:
+        """Checked before any approval, so that nobody is asked about a call that cannot run."""
+        return {
+            index: refusal
+            for index, part in enumerate(parts)
+            if isinstance(part, ToolUse)
+            and (tool := replies.offered(state, part.name))
+            and (refusal := self.broker.refusal(tool, part.arguments))
+        }
+
+    async def _images(self, session_id: UUID, turns: list[Turn]) -> dict[str, bytes]:
+        results = (result for turn in turns if isinstance(turn, Results) for result in turn.results)
+        digests = {part.sha256 for result in results for part in result.parts if isinstance(part, Image)}
+        found = {digest: await self.blobs.image(session_id, digest) for digest in digests}
+        return {digest: data for digest, data in found.items() if data is not None}
+
+
+def _explain(error: ModelError) -> str:
+    if (error.retry_after or 0) > LONGEST_WAIT_SECS:
+        return f"{error} The provider asks for a pause of {error.retry_after:.0f} seconds."
+    return str(error)

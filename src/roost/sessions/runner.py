@@ -1,0 +1,96 @@
+"""Performs the steps that the engine decides on, until the session rests."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy.exc import OperationalError
+
+from roost.engine import changes
+from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
+from roost.engine.records import CallStarted
+from roost.engine.state import Call, Run
+from roost.sessions.claim import Claim
+from roost.sessions.replier import Replier
+from roost.settings import Settings
+from roost.store.database import Database
+from roost.store.log import Fenced, Log
+from roost.tools.broker import Broker, Scope
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Runner:
+    settings: Settings
+    database: Database
+    log: Log
+    broker: Broker
+    replier: Replier
+
+    async def work(self, session_id: UUID, nudged: asyncio.Event) -> None:
+        """Starting, resuming after a wait and recovering from a crash are all this one path."""
+        claim = await Claim.take(self.database, self.log, session_id, nudged)
+        if claim is None:
+            return
+        try:
+            await self._steps(claim)
+        except* Fenced:
+            pass
+        except* OperationalError:
+            raise  # the database is away, which is not the run's fault: it stays open, to be resumed
+        except* Exception:
+            logger.exception("The run of session %s failed", session_id)
+            error = "Roost hit an internal error. The server's log has the details."
+            await claim.append(lambda state: changes.fail(state, "internal", error))
+        finally:
+            await self.broker.rest(session_id)
+
+    async def _steps(self, claim: Claim) -> None:
+        async with asyncio.TaskGroup() as calls:
+            while True:
+                await claim.catch_up()
+                match decide(claim.state):
+                    case StartRun():
+                        await claim.append(changes.claim)
+                    case CallModel(run):
+                        await self._call_model(claim, run)
+                    case StartCalls():
+                        for call in await self._commit_starts(claim):
+                            calls.create_task(self._run_call(claim, call))
+                    case AwaitResults():
+                        await claim.until_nudged()
+                    case Rest():
+                        return
+
+    async def _call_model(self, claim: Claim, run: Run) -> None:
+        if run.model_calls >= self.settings.max_model_calls_per_run:
+            error = (
+                f"The run reached its limit of {run.model_calls} model calls. Send a message to go on, or "
+                "have the administrator raise ROOST_MAX_MODEL_CALLS_PER_RUN."
+            )
+            await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
+            return
+        # Only between runs: a changed list makes signed thinking stale, and a tool loop needs its own.
+        if run.model_calls == 0:
+            found = await self.broker.list(_scope(claim))
+            if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
+                await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
+        await self.replier.reply(claim, run)
+
+    async def _commit_starts(self, claim: Claim) -> list[Call]:
+        appended = await claim.append(changes.start_calls)
+        started = {row.call_id for row in appended.rows if isinstance(row, CallStarted)}
+        return [call for call in appended.state.calls if call.id in started]
+
+    async def _run_call(self, claim: Claim, call: Call) -> None:
+        tool = claim.state.tool(call.name)
+        assert tool, "the tool list does not change while a call is open"
+        outcome = await self.broker.call(_scope(claim), tool, call.arguments)
+        await claim.append(lambda state: changes.answer(state, call.id, outcome.content, outcome.is_error))
+        claim.nudge()
+
+
+def _scope(claim: Claim) -> Scope:
+    return Scope(claim.session_id, claim.account.workspace_id, claim.config)

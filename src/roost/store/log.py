@@ -1,0 +1,200 @@
+"""The append path: the only way that a session's log, or anything derived from it, changes."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from roost.engine.decide import Rest, decide
+from roost.engine.fold import fold
+from roost.engine.records import Record, Row, TaggedRow
+from roost.engine.state import Asking, State
+from roost.protocol.base import now
+from roost.protocol.errors import NotFound
+from roost.protocol.events import SessionRenamed
+from roost.store.database import Database, Tx
+from roost.store.session_tables import events, sessions, waits
+
+CACHED_SESSIONS = 2000
+CACHED_BYTES = 64 * 1024 * 1024
+
+Change = Callable[[State], Sequence[Row]]
+
+
+class Stored(NamedTuple):
+    seq: int
+    type: str
+    on_wire: bool
+    body: bytes
+
+
+class Fenced(Exception):
+    """The session was claimed, stopped or deleted since this runner claimed it."""
+
+
+class NoSession(NotFound):
+    def __init__(self) -> None:
+        super().__init__("No such session.")
+
+
+@dataclass(frozen=True, slots=True)
+class Appended:
+    rows: Sequence[Row]
+    state: State
+    epoch: int
+
+
+class _Folded(NamedTuple):
+    state: State
+    size: int  # of the rows behind it, which bounds the memory that it holds
+
+
+_ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
+_THE_SESSION = sessions.c.id == sa.bindparam("session")
+_LOCK = sa.select(sessions.c.last_seq, sessions.c.epoch).where(_THE_SESSION).with_for_update(key_share=True)
+_UPDATE = sessions.update().where(_THE_SESSION)
+_INSERT = events.insert()
+_AFTER = (
+    sa.select(events.c.body)
+    .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
+    .order_by(events.c.seq)
+)
+
+
+class Log:
+    def __init__(
+        self,
+        database: Database,
+        queue_run: Callable[[Tx, UUID], None],
+        publish: Callable[[UUID, Sequence[Stored]], None],
+    ) -> None:
+        self._database = database
+        self._queue_run = queue_run
+        self._publish = publish
+        # Only committed states, changed only on the event loop. Transactions look them up from their threads.
+        self._cache: OrderedDict[UUID, _Folded] = OrderedDict()
+        self._cached_bytes = 0
+
+    def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
+        """For a change from outside the run. Queues the run if that leaves it with something to do."""
+        appended = self._append(tx, session_id, change, self._lock(tx, session_id))
+        if appended.rows and not isinstance(decide(appended.state), Rest):
+            self._queue_run(tx, session_id)
+        return appended
+
+    def take_over(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
+        """For claiming and stopping: from here on, no earlier runner can append."""
+        last_seq, epoch = self._lock(tx, session_id)
+        return self._append(tx, session_id, change, (last_seq, epoch + 1), always_save=True)
+
+    def append_as(self, tx: Tx, session_id: UUID, epoch: int, change: Change) -> Appended:
+        """For the runner that claimed `epoch`. `Fenced` is raised before anything is written."""
+        head = tx.execute(_LOCK, {"session": session_id}).first()
+        if head is None or head.epoch != epoch:
+            raise Fenced
+        return self._append(tx, session_id, change, (head.last_seq, epoch))
+
+    async def load(self, session_id: UUID) -> State:
+        folded = await self._database.read(
+            lambda tx: self._catch_up(tx, session_id, self._cached(session_id))
+        )
+        self._remember(session_id, folded)
+        return folded.state
+
+    async def warm(self, session_id: UUID) -> None:
+        """Call before a write, so that folding a long log does not hold up every other session's writes."""
+        if session_id not in self._cache:
+            await self.load(session_id)
+
+    def forget(self, session_id: UUID) -> None:
+        if folded := self._cache.pop(session_id, None):
+            self._cached_bytes -= folded.size
+
+    def _lock(self, tx: Tx, session_id: UUID) -> tuple[int, int]:
+        head = tx.execute(_LOCK, {"session": session_id}).first()
+        if head is None:
+            raise NoSession
+        return head.last_seq, head.epoch
+
+    def _append(
+        self, tx: Tx, session_id: UUID, change: Change, head: tuple[int, int], *, always_save: bool = False
+    ) -> Appended:
+        last_seq, epoch = head
+        before = self._cached(session_id)
+        if before.state.seq < last_seq:
+            before = self._catch_up(tx, session_id, before)
+        at = now()
+        rows = [
+            row.model_copy(update={"seq": seq, "created_at": at})
+            for seq, row in enumerate(change(before.state), last_seq + 1)
+        ]
+        state = fold(before.state, rows)
+        if rows or always_save:
+            tx.execute(_UPDATE, {"session": session_id, "epoch": epoch, **_derived(state, rows)})
+        if rows:
+            stored = [Stored(row.seq, row.type, not isinstance(row, Record), _encode(row)) for row in rows]
+            tx.execute(_INSERT, [{"session_id": session_id, **row._asdict()} for row in stored])
+            _save_waits(tx, session_id, before.state, state)
+            folded = _Folded(state, before.size + sum(len(row.body) for row in stored))
+            tx.after_commit(lambda: self._remember(session_id, folded))
+            tx.after_commit(lambda: self._publish(session_id, stored))
+        return Appended(rows, state, epoch)
+
+    def _cached(self, session_id: UUID) -> _Folded:
+        return self._cache.get(session_id) or _Folded(State(), 0)
+
+    def _catch_up(self, tx: Tx, session_id: UUID, folded: _Folded) -> _Folded:
+        bodies = tx.execute(_AFTER, {"session": session_id, "seq": folded.state.seq}).scalars().all()
+        state = fold(folded.state, map(_ROW.validate_json, bodies))
+        return _Folded(state, folded.size + sum(map(len, bodies)))
+
+    def _remember(self, session_id: UUID, folded: _Folded) -> None:
+        cached = self._cached(session_id)
+        if folded.state.seq <= cached.state.seq:
+            return
+        self._cache[session_id] = folded
+        self._cache.move_to_end(session_id)
+        self._cached_bytes += folded.size - cached.size
+        while len(self._cache) > CACHED_SESSIONS or (
+            self._cached_bytes > CACHED_BYTES and len(self._cache) > 1
+        ):
+            self.forget(next(iter(self._cache)))
+
+
+def _encode(row: Row) -> bytes:
+    return row.__pydantic_serializer__.to_json(row)
+
+
+def _derived(state: State, rows: Sequence[Row]) -> dict[str, Any]:
+    columns: dict[str, Any] = {
+        "last_seq": state.seq,
+        "status": "active" if state.run else "idle",
+        "waiting_for": state.waiting_for,
+        "runnable": not isinstance(decide(state), Rest),
+    }
+    for row in rows:
+        if isinstance(row, SessionRenamed):
+            columns |= {"display_name": row.display_name, "display_name_author": row.author}
+    return columns
+
+
+def _save_waits(tx: Tx, session_id: UUID, before: State, after: State) -> None:
+    old, new = (
+        {call.id: call.stage.expires_at for call in state.calls if isinstance(call.stage, Asking)}
+        for state in (before, after)
+    )
+    if settled := old.keys() - new.keys():
+        ours = waits.update().where(waits.c.session_id == session_id, waits.c.call_id.in_(settled))
+        tx.execute(ours.values(expires_at=None))
+    for call_id in new.keys() - old.keys():
+        opened = {
+            "session_id": session_id,
+            "call_id": call_id,
+            "kind": "approval",
+            "expires_at": new[call_id],
+        }
+        tx.execute(waits.insert(), opened)

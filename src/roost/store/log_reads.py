@@ -1,0 +1,56 @@
+"""Reading logs, and finding the sessions that need attention."""
+
+from datetime import datetime
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.base import Order
+from roost.store.database import Tx
+from roost.store.log import Stored
+from roost.store.session_tables import events, sessions, waits
+
+LAST_SEQ = 2**63 - 1
+
+_BETWEEN = (
+    sa.select(events.c.seq, events.c.type, events.c.on_wire, events.c.body)
+    .where(
+        events.c.session_id == sa.bindparam("session"),
+        events.c.seq > sa.bindparam("after", type_=sa.BigInteger),
+        events.c.seq < sa.bindparam("before", type_=sa.BigInteger),
+    )
+    .limit(sa.bindparam("limit"))
+)
+_ORDERED = {"asc": _BETWEEN.order_by(events.c.seq), "desc": _BETWEEN.order_by(events.c.seq.desc())}
+_HEAD = sa.select(sessions.c.workspace_id, sessions.c.last_seq).where(
+    sessions.c.id == sa.bindparam("session")
+)
+_RUNNABLE = sa.select(sessions.c.id).where(sessions.c.runnable == sa.true())
+
+
+def rows(
+    tx: Tx, session_id: UUID, *, limit: int, order: Order = "asc", after: int = 0, before: int = LAST_SEQ
+) -> list[Stored]:
+    found = tx.execute(
+        _ORDERED[order], {"session": session_id, "after": after, "before": before, "limit": limit}
+    )
+    return [Stored(*row) for row in found]
+
+
+def head(tx: Tx, session_id: UUID) -> tuple[UUID, int] | None:
+    """The session's workspace and its last seq."""
+    row = tx.execute(_HEAD, {"session": session_id}).first()
+    return (row.workspace_id, row.last_seq) if row else None
+
+
+def ever_asked(tx: Tx, session_id: UUID, call_id: str) -> bool:
+    asked = sa.select(waits.c.call_id).where(waits.c.session_id == session_id, waits.c.call_id == call_id)
+    return "\0" not in call_id and tx.scalar(asked) is not None
+
+
+def runnable(tx: Tx) -> list[UUID]:
+    return list(tx.execute(_RUNNABLE).scalars())
+
+
+def overdue(tx: Tx, at: datetime) -> set[UUID]:
+    return set(tx.execute(sa.select(waits.c.session_id).where(waits.c.expires_at <= at).limit(500)).scalars())

@@ -1,0 +1,90 @@
+"""Sessions, their logs, and what is derived from those."""
+
+import sqlalchemy as sa
+
+from roost.store.schema import Time, metadata
+
+
+def _session_key() -> sa.Column[object]:
+    return sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
+
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("workspace_id", sa.Uuid, sa.ForeignKey("workspaces.id"), nullable=False),
+    sa.Column("agent_id", sa.Uuid, sa.ForeignKey("agents.id"), nullable=False),
+    sa.Column("agent_version_id", sa.Uuid, sa.ForeignKey("agent_versions.id"), nullable=False, index=True),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("attachments", sa.Boolean, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("created_by_user_id", sa.Uuid, sa.ForeignKey("users.id")),
+    sa.Column("created_by_key_id", sa.Uuid, sa.ForeignKey("api_keys.id")),
+    # Only the append path changes the rest.
+    sa.Column("display_name", sa.Text, nullable=False),
+    sa.Column("display_name_author", sa.Text, nullable=False, default="user"),
+    sa.Column("last_seq", sa.BigInteger, nullable=False, default=0),
+    sa.Column("epoch", sa.BigInteger, nullable=False, default=0),
+    sa.Column("status", sa.Text, nullable=False, default="idle"),
+    sa.Column("waiting_for", sa.Text),
+    sa.Column("runnable", sa.Boolean, nullable=False, default=False, index=True),
+    sa.Index(None, "workspace_id", "id"),
+    sa.Index(None, "agent_id", "id"),
+)
+
+# `sessions.metadata` again, a row to a key, so that filtering by it can use an index.
+session_labels = sa.Table(
+    "session_labels",
+    metadata,
+    _session_key(),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+    sa.Index(None, "key", "value", "session_id"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _session_key(),
+    sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("on_wire", sa.Boolean, nullable=False),
+    # The very bytes that the API sends. Unlike text and jsonb, they can hold any character.
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+waits = sa.Table(
+    "waits",
+    metadata,
+    _session_key(),
+    sa.Column("call_id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("expires_at", Time, index=True),  # null once it is settled
+)
+
+# Deleted sessions whose files are still to be removed.
+purges = sa.Table("purges", metadata, sa.Column("session_id", sa.Uuid, primary_key=True))
+
+# No foreign keys: usage outlives its session, agent and workspace.
+usage = sa.Table(
+    "usage",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("workspace_id", sa.Uuid, nullable=False),
+    sa.Column("agent_id", sa.Uuid, nullable=False),
+    sa.Column("session_id", sa.Uuid, nullable=False),
+    sa.Column("occurred_at", Time, nullable=False),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("run_id", sa.Uuid, nullable=False),
+    sa.Column("model_call_id", sa.Uuid, nullable=False),
+    sa.Column("model_provider_id", sa.Uuid, nullable=False),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cache_read_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cache_write_tokens", sa.BigInteger, nullable=False),
+    sa.Column("output_tokens", sa.BigInteger, nullable=False),
+    sa.Column("reasoning_tokens", sa.BigInteger, nullable=False),
+    sa.Index(None, "workspace_id", "occurred_at"),
+)

@@ -1,0 +1,89 @@
+"""Fixtures for every test.
+
+A test marked `both_databases` runs once on SQLite and once on PostgreSQL. Any other runs on SQLite.
+"""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from roost.testing import ScriptedModel  # noqa: E402
+from support.server import Server  # noqa: E402
+
+pytest_plugins = [
+    "support.postgres",
+    "support.real_model",
+]
+
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "ROOST_"))]:
+    del os.environ[name]
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases") and "backend" in metafunc.fixturenames:
+        metafunc.parametrize("backend", ["sqlite", "postgresql"])
+
+
+@pytest.fixture
+def backend():
+    return "sqlite"
+
+
+@pytest.fixture
+def database_url(request, backend):
+    """For an empty database; None stands for SQLite in the data directory."""
+    return request.getfixturevalue("postgres").new_database() if backend == "postgresql" else None
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def _shared_servers():
+    servers = {}
+    yield servers
+    for server in servers.values():
+        server.stop()
+
+
+@pytest.fixture
+def roost(request, backend, _shared_servers, tmp_path_factory):
+    """A server that other tests use before and after this one, so it already holds agents and sessions."""
+    if backend not in _shared_servers:
+        url = request.getfixturevalue("database_url")
+        _shared_servers[backend] = Server(tmp_path_factory.mktemp("roost"), database_url=url)
+    server = _shared_servers[backend]
+    before = len(server.output)
+    yield server
+    _check_output(server.output[before:])
+
+
+@pytest.fixture
+def own_roost(request, backend, tmp_path_factory):
+    """Starts an empty server for this test alone: `own_roost(*flags, bootstrap=True, **settings)`."""
+    servers = []
+    postgres = request.getfixturevalue("postgres") if backend == "postgresql" else None
+
+    def start(*arguments, **settings):
+        settings.setdefault("database_url", postgres and postgres.new_database())
+        servers.append(
+            Server(settings.pop("data", None) or tmp_path_factory.mktemp("roost"), *arguments, **settings)
+        )
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+    for server in servers:
+        _check_output(server.output)
+
+
+def _check_output(lines):
+    printed = "".join(lines)
+    print(printed)
+    assert "Traceback" not in printed

@@ -1,0 +1,114 @@
+"""A real `roost serve` process."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from support.client import PATIENCE, Client
+
+EMAIL = "admin@example.com"
+
+
+def clean_environment(**more):
+    """No provider's key and no Roost setting of the person running the tests."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "OPENAI_", "ROOST_"))}
+    return kept | {name: str(value) for name, value in more.items()}
+
+
+class Server(Client):
+    """The process, and a client of it that holds an API key with every permission.
+
+    `settings` are those of `roost.settings`. With `bootstrap=False` there is no member and no key.
+    """
+
+    def __init__(self, data, *arguments, bootstrap=True, env=None, **settings):
+        self.data = Path(data)
+        self.output = []
+        self.process = None
+        self.port = 0
+        self.workspace_id = self.user_token = self.api_key = None
+        self._arguments = [str(argument) for argument in arguments]
+        settings = {"data": data, "allow_private": "127.0.0.1", "model_retry_secs": 0.01} | settings
+        named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
+        self.environment = clean_environment(**named, **(env or {}))
+        self._printed = threading.Condition()
+        if bootstrap:
+            made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
+            self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
+            self.api_key = made["api_key"]
+        self.start()
+        super().__init__(self.url, self.api_key)
+
+    def command(self, *arguments, check=True):
+        """Run another `roost` command with this server's settings."""
+        command = [sys.executable, "-m", "roost", *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    def start(self):
+        """Returns once it is ready. A restart uses the same port."""
+        already = len(self.output)
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "roost", "serve", "--port", str(self.port), *self._arguments],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self._reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
+        self._reader.start()
+        ready = self.wait_for_output(r"Roost is ready at (http://\S+:(\d+))", already)
+        self.url, self.port = ready[1], int(ready[2])
+
+    def wait_for_output(self, pattern, from_line=0):
+        def search():
+            return re.search(pattern, "".join(self.output[from_line:]))
+
+        with self._printed:
+            self._printed.wait_for(lambda: search() or "" in self.output[from_line:], PATIENCE)
+        assert search(), f"{pattern!r} was not printed:\n{''.join(self.output)}"
+        return search()
+
+    @property
+    def setup_link(self):
+        return self.wait_for_output(r"http://\S+/setup#token=\S+")[0]
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def stop(self, by=signal.SIGTERM):
+        self.process.send_signal(by)
+        try:
+            self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+        self._reader.join(5)
+
+    def as_user(self):
+        return Client(self.url, self.user_token, workspace_id=self.workspace_id)
+
+    def as_token(self, token):
+        return Client(self.url, token)
+
+    def _read(self, pipe):
+        with pipe:
+            for line in iter(pipe.readline, None):
+                with self._printed:
+                    self.output.append(line)
+                    self._printed.notify_all()
+                if not line:
+                    return
