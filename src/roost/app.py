@@ -31,7 +31,7 @@ from roost.store.database import Database, create_engine
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
-from roost.workspace.master_key import open_master_key
+from roost.workspace.master_key import unlock
 
 SWEEP_SECS = 1
 PURGE_SECS = 3600
@@ -79,7 +79,7 @@ async def open_roost(
         database = open_database(settings)
         stack.push_async_callback(database.close)
         try:
-            key = await database.write(lambda tx: open_master_key(tx, settings))
+            key = await database.write(lambda tx: unlock(tx, settings))
         except MasterKeyError as error:
             raise StartupError(str(error)) from None
 

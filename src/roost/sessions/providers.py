@@ -40,7 +40,7 @@ class Providers:
             case providers.Embedded():
                 raise ModelError(
                     "provider_missing",
-                    "This agent uses the embedded model, which is not running. Start Roost with --local-model.",
+                    "This agent's embedded model is not running. Start Roost with --local-model.",
                 )
             case _:
                 raise ModelError(

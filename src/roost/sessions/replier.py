@@ -90,7 +90,8 @@ class Replier:
             await claim.catch_up()
             max_tokens = min(window.max_tokens(claim.state, config), ceiling)
             try:
-                return await self._attempt(claim, run, max_tokens)
+                await self._attempt(claim, run, max_tokens)
+                return
             except ModelError as failed:
                 error = failed
             logger.warning("Model call %d of session %s failed: %s", tries, claim.session_id, error)
