@@ -4,11 +4,11 @@ import hashlib
 import json
 import re
 
-from roost.engine.turns import Reply, Result, Results, Said, Text, Thinking, ToolUse, Turn
+from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse, Turn
 from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name, without_last_thoughts
 from roost.models.call import Request
 from roost.models.draft import Draft
-from roost.models.images import Album, Picture
+from roost.models.images import Album, Picture, move_pictures
 from roost.protocol.base import JsonObject
 from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
 from roost.protocol.messages import StopReason
@@ -85,7 +85,7 @@ def _message(turn: Turn, album: Album) -> JsonObject:
         case Said():
             return {"role": "user", "content": [_block(part) for part in album.show(turn.parts)]}
         case Results():
-            return {"role": "user", "content": [_result(result, album) for result in turn.results]}
+            return {"role": "user", "content": _results(turn, album)}
         case Reply():
             return {"role": "assistant", "content": _reply(turn)}
 
@@ -96,16 +96,18 @@ def _block(part: str | Picture) -> JsonObject:
     return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64}}
 
 
-def _result(result: Result, album: Album) -> JsonObject:
-    parts = album.show(result.parts)
-    if result.is_error:  # an error's content must be text alone
-        parts = [part if isinstance(part, str) else "[An image was left out here.]" for part in parts]
-    return {
-        "type": "tool_result",
-        "tool_use_id": _call_id(result.provider_id),
-        "content": [_block(part) for part in parts],
-        "is_error": result.is_error,
-    }
+def _results(turn: Results, album: Album) -> list[JsonObject]:
+    blocks: list[JsonObject] = []
+    moved: list[str | Picture] = []
+    for result in turn.results:
+        call_id, parts = _call_id(result.provider_id), album.show(result.parts)
+        if result.is_error:  # an error's content must be text alone
+            parts = [move_pictures(parts, call_id, moved)]
+        content = [_block(part) for part in parts]
+        blocks.append(
+            {"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": result.is_error}
+        )
+    return blocks + [_block(part) for part in moved]
 
 
 def _reply(reply: Reply) -> list[JsonObject]:

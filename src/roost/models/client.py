@@ -59,7 +59,7 @@ class Models:
                 self._remember(target, refused)
                 return answer
 
-    async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:  # noqa: A002
+    async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
         adapter = ADAPTERS[format]
         names: dict[str, None] = {}
         try:

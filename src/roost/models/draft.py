@@ -113,13 +113,16 @@ class Draft:
                 return ToolUse(part.call_id, part.name, self._arguments(part), opaque)
 
     def _arguments(self, call: Part) -> JsonObject:
+        # llama.cpp's Responses endpoint reports a reply that reached its limit as complete.
+        at_limit = self.stop_reason == "max_tokens" or self._usage.output_tokens >= self._max_tokens
+        if at_limit and not (call.closed and call.pieces):
+            raise self._output_limit()
         if not call.closed:
-            raise self._output_limit() if self.stop_reason == "max_tokens" else ended_early()
+            raise ended_early()
         try:
             return parse_arguments(call.text, self._max_depth)
         except ValueError as error:
-            # Some servers report a reply that reached its limit as complete.
-            if self.stop_reason == "max_tokens" or self._usage.output_tokens >= self._max_tokens:
+            if at_limit:
                 raise self._output_limit() from None
             what = f"sent a tool call whose arguments {error}, so it was not run. Try again."
             raise Fault("bad_reply", what, "retry") from None

@@ -88,12 +88,11 @@ _NO_MODEL = (
 )
 _OVERFLOW = "|".join(
     (
-        r"prompt is too long|exceed context limit|request_too_large|input is too long",  # Anthropic, Bedrock
-        r"context_length_exceeded|exceeds the context window|request too large",  # OpenAI
-        r"exceed_context_size|exceeds the available context size|context size has been exceeded",  # llama.cpp
-        r"maximum (context|model|prompt) length|context length is only",  # vLLM, DeepSeek, xAI
-        r"prompt too long|exceed(s|ed) (the )?(max )?context length",  # Ollama
-        r"input token count.{,40}exceeds|reduce the length of the messages",  # Gemini, Groq
+        r"(prompt|input) (is )?too long|request.too.large",
+        r"(exceed|longer than|greater than).{,30}context.(length|limit|size|window)",
+        r"context.(length|limit|size|window).{,12}(exceed|is only)",
+        r"maximum (context|model|prompt|allowed input) length",
+        r"input token count.{,40}exceeds|model token limit|reduce the length of the messages",
     )
 )
 _STALE_THINKING = "|".join(

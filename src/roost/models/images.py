@@ -46,6 +46,13 @@ class Album:
         return Picture(image.media_type, base64.b64encode(self._data[image.sha256]).decode())
 
 
+def move_pictures(parts: list[str | Picture], call_id: str, moved: list[str | Picture]) -> str:
+    """A result as text alone. Its pictures are added to `moved`, to follow the results."""
+    if pictures := [part for part in parts if isinstance(part, Picture)]:
+        moved += [f"[Images from the result of tool call {call_id}:]", *pictures]
+    return "\n".join(part if isinstance(part, str) else "[An image, shown below.]" for part in parts)
+
+
 def _crowded_out(request: Request) -> int:
     """How many of the oldest images go. Half go at a time, since each change costs the prompt cache."""
     kept: deque[int] = deque()

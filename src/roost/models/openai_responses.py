@@ -11,8 +11,8 @@ from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call
 from roost.models.call import Request
 from roost.models.draft import Draft, Kind
 from roost.models.failures import Complaint, ended_early
-from roost.models.images import Album, Picture
-from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, move_pictures, result_parts
+from roost.models.images import Album, Picture, move_pictures
+from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, result_parts
 from roost.protocol.base import JsonObject
 from roost.protocol.config import ResponsesModel
 

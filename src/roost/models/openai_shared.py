@@ -20,13 +20,6 @@ def result_parts(result: Result, album: Album) -> list[str | Picture]:
     return [f"Error: {parts[0]}", *parts[1:]] if isinstance(parts[0], str) else ["Error:", *parts]
 
 
-def move_pictures(parts: list[str | Picture], call_id: str, moved: list[str | Picture]) -> str:
-    """A result as text alone. Its pictures are added to `moved`, for a user message after the results."""
-    if pictures := [part for part in parts if isinstance(part, Picture)]:
-        moved += [f"[Images from the result of tool call {call_id}:]", *pictures]
-    return "\n".join(part if isinstance(part, str) else "[An image: see the next message.]" for part in parts)
-
-
 def count(draft: Draft, usage: JsonObject | None, input_name: str, output_name: str) -> None:
     if not usage:
         return
