@@ -7,7 +7,7 @@ from aiohttp import web
 
 from roost.testing.gate import Gate
 from roost.testing.script import Block, Cut, Interruption, Raw, Reply, StreamError
-from roost.testing.wire import Rejection, Writer, encode, frame
+from roost.testing.wire import Failed, Rejection, Writer, encode, frame
 
 _STATUS_OF = {"overloaded": 529, "rate_limit": 429}
 
@@ -71,10 +71,3 @@ async def whole(http: web.Request, reply: Reply, writer: Writer) -> web.StreamRe
                     _drop(http)
                 return web.Response(content_type="application/json")
     return web.Response(body=encode(writer.whole()), content_type="application/json")
-
-
-class Failed(Exception):
-    """An error that the test asked for, and so no refusal."""
-
-    def __init__(self, rejection: Rejection) -> None:
-        self.rejection = rejection

@@ -80,7 +80,7 @@ class Call:
     chunks: tuple[Chunk, ...]
     id: str | None
 
-    def __init__(self, name: str, *arguments: Mapping[str, Any] | Chunk, id: str | None = None) -> None:  # noqa: A002
+    def __init__(self, name: str, *arguments: Mapping[str, Any] | Chunk, id: str | None = None) -> None:
         self.name = name
         self.chunks = tuple(
             json.dumps(dict(piece), ensure_ascii=False) if isinstance(piece, Mapping) else piece

@@ -20,7 +20,7 @@ from roost.testing import anthropic, openai, playback, tokens
 from roost.testing.gate import Gate
 from roost.testing.request import Request
 from roost.testing.script import Part, Reply
-from roost.testing.wire import Dialect, Rejection, encode, fresh_id
+from roost.testing.wire import Dialect, Failed, Rejection, encode, fresh_id
 
 _ROUTES: dict[Format, tuple[str, Dialect]] = {
     "anthropic": ("/v1/messages", anthropic.MESSAGES),
@@ -65,7 +65,7 @@ class ScriptedModel:
         """Why requests were refused. Any left here when the `with` block ends fail the test."""
         self._queue: deque[Reply | _Failure] = deque()
 
-    def base_url(self, format: Format) -> str:  # noqa: A002
+    def base_url(self, format: Format) -> str:
         """The address to give a client of this format."""
         if format not in _ROUTES:
             raise ValueError(f"Unknown format {format!r}: choose from {', '.join(_ROUTES)}.")
@@ -165,7 +165,7 @@ class ScriptedModel:
                     usage = reply.usage or tokens.estimate(prompt_tokens, reply)
                     play = playback.stream if request.body.get("stream") else playback.whole
                     return await play(http, reply, dialect.writer(request, reply, usage))
-        except playback.Failed as failed:
+        except Failed as failed:
             return _error(dialect, failed.rejection)
         except Rejection as rejection:
             self.refusals.append(f"{name}: {rejection}")
@@ -194,7 +194,7 @@ class ScriptedModel:
             try:
                 dialect.check_length(request, prompt_tokens, self.context_window)
             except Rejection as overflow:
-                raise playback.Failed(overflow) from None
+                raise Failed(overflow) from None
 
     def _next(self, request: Request) -> Reply | _Failure:
         if self._queue:

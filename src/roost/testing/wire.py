@@ -26,6 +26,13 @@ class Rejection(Exception):
         self.code = code
 
 
+class Failed(Exception):
+    """An HTTP error that the test asked for, and so no refusal."""
+
+    def __init__(self, rejection: Rejection) -> None:
+        self.rejection = rejection
+
+
 class Writer(Protocol):
     """Turns one reply into server-sent events, a step at a time."""
 

@@ -8,7 +8,7 @@ from roost.testing.anthropic.signatures import THINKING
 from roost.testing.request import Request
 from roost.testing.wire import Rejection
 
-MAX_IMAGE_BYTES = 5 * 2**20  # as base64
+MAX_IMAGE_BYTES = 10 * 2**20  # as base64
 _CALL_ID = "[a-zA-Z0-9_-]+"
 _BLOCK_TYPES = {
     "system": ("text",),

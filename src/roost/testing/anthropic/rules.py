@@ -9,8 +9,7 @@ from roost.testing.request import Request
 from roost.testing.wire import Rejection
 
 PARAMETERS = """cache_control container diagnostics inference_geo max_tokens messages metadata model
-    output_config service_tier speed stop_sequences stream system temperature thinking tool_choice tools
-    top_k top_p"""
+    output_config service_tier speed stop_sequences stream system thinking tool_choice tools"""
 _BETA_PARAMETERS = """billing_policy compaction context_management fallback_credit_token fallbacks mcp_servers
     output_format resumption server_timeout_minutes thread"""
 _TOOL_FIELDS = """allowed_callers cache_control defer_loading description eager_input_streaming input_examples
@@ -27,7 +26,8 @@ _PROPERTY_KEY = "[a-zA-Z0-9_.-]{1,64}"
 def read(request: Request) -> None:
     body = Fields(request.body)
     betas = request.headers.get("anthropic-beta", "")
-    body.only(f"{PARAMETERS} {_BETA_PARAMETERS}" if betas else PARAMETERS)
+    sampling = "temperature top_k top_p" if request.headers["anthropic-version"] == "2023-06-01" else ""
+    body.only(f"{PARAMETERS} {sampling} {_BETA_PARAMETERS if betas else ''}")
     body.need("model", str)
     body.get("stream", bool)
     max_tokens = body.at_least("max_tokens", 0)

@@ -20,7 +20,7 @@ def read(request: Request) -> None:
         raise body.fault("tools", fault, "array_above_max_length")
     for tool in tools:
         if tool.choice("type", ("function", "custom")) == "function":
-            request.tools.append(read_function(tool.child("function")))
+            request.tools.append(read_function(tool.child("function"), 64))
     messages = body.some_children("messages")
     for message in messages:
         _read_message(request, message)
@@ -78,7 +78,7 @@ def _read_message(request: Request, message: Fields) -> None:
     elif message.need("content", str) or not calls:
         _note(request, role, content)
     for call in calls:
-        call.sized("id", 40)
+        call.sized("id", 64)
         call.choice("type", ("function",))
         function = call.child("function")
         request.transcript.append(("call", function.name(128), parsed(function.need("arguments", str))))

@@ -72,7 +72,7 @@ class Fields:
             raise self.fault(key, message, "string_above_max_length")
         return value
 
-    def name(self, maximum: int = 64) -> str:
+    def name(self, maximum: int) -> str:
         if not re.fullmatch("[a-zA-Z0-9_-]+", name := self.sized("name", maximum)):
             message = "string does not match pattern. Expected a string that matches '^[a-zA-Z0-9_-]+$'."
             raise self.fault("name", message)
@@ -91,8 +91,8 @@ class Fields:
                 raise Rejection(f"Unknown parameter: '{at}'.", param=at, code="unknown_parameter")
 
 
-def read_function(function: Fields) -> str:
-    name = function.name()
+def read_function(function: Fields, longest_name: int) -> str:
+    name = function.name(longest_name)
     schema = function.get("parameters", dict)
     if schema and (fault := next(_schema_faults(schema, bool(function.get("strict", bool))), None)):
         raise Rejection(
@@ -134,10 +134,10 @@ def read_image(owner: Fields, key: str) -> str:
     head, found, data = url.partition(";base64,")
     if not (found and head.startswith("data:image/")):
         raise owner.fault(key, "expected a base64-encoded data URL with an image MIME type.")
-    if len(data) * 3 // 4 > 20 * 2**20 or images.inspect(data) is None:
+    if images.inspect(data) is None:
         raise Rejection(
-            "You uploaded an unsupported image. Please make sure your image is below 20 MB in size and is of "
-            "one the following formats: ['png', 'jpeg', 'gif', 'webp'].",
+            "You uploaded an unsupported image. Please make sure your image has one of the following "
+            "formats: ['png', 'jpeg', 'gif', 'webp'].",
             code="invalid_image_format",
         )
     return head.removeprefix("data:")

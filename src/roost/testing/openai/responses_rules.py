@@ -34,7 +34,7 @@ def read(request: Request) -> None:
         request._instruct(instructions)
     for tool in body.children("tools") if body.has("tools") else []:
         if tool.need("type", str) == "function":
-            request.tools.append(read_function(tool))
+            request.tools.append(read_function(tool, 128))
     if isinstance(text := body.value.get("input"), str):
         request.transcript.append(("user", text))
         return
@@ -47,6 +47,8 @@ def read(request: Request) -> None:
                 raise Rejection(f"Duplicate item found with id {item_id}.", param="input")
             ids.add(item_id)
     _check_followers(items)
+    if request.body.get("store") is not False:
+        _check_leaders(items, ids)
     _check_pairs(items)
 
 
@@ -158,6 +160,19 @@ def _check_followers(items: list[Fields]) -> None:
             raise Rejection(
                 f"Item '{item.get('id')}' of type 'reasoning' was provided without its required "
                 "following item.",
+                param="input",
+            )
+
+
+def _check_leaders(items: list[Fields], ids: set[str]) -> None:
+    for item in items:
+        # An item that followed reasoning carries that item's id at the end of its own.
+        item_id = item.get("id", str) or ""
+        _, found, rest = item_id.partition("_rs_")
+        if found and f"rs_{rest}" not in ids:
+            raise Rejection(
+                f"Item '{item_id}' of type '{item.value.get('type')}' was provided without its required "
+                f"'reasoning' item: 'rs_{rest}'.",
                 param="input",
             )
 

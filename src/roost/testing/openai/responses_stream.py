@@ -76,7 +76,7 @@ class ResponseWriter:
     def open(self, block: Block) -> bytes:
         match block:
             case Text():
-                self._item = {"id": fresh_id("msg_"), "type": "message", "status": "in_progress"}
+                self._item = {"id": self._item_id("msg_"), "type": "message", "status": "in_progress"}
                 self._item |= {"role": "assistant", "content": []}
             case Thinking() | RedactedThinking():
                 item_id = fresh_id("rs_")
@@ -86,7 +86,7 @@ class ResponseWriter:
                 self._item["encrypted_content"] = unfinished
             case Call():
                 call_id = fresh_id("call_") if block.id is None else block.id
-                self._item = {"id": fresh_id("fc_"), "type": "function_call", "status": "in_progress"}
+                self._item = {"id": self._item_id("fc_"), "type": "function_call", "status": "in_progress"}
                 self._item |= {"call_id": call_id, "name": block.name, "arguments": ""}
         events = self._event("response.output_item.added", output_index=len(self._output), item=self._item)
         match block:
@@ -147,6 +147,10 @@ class ResponseWriter:
 
     def whole(self) -> JsonObject:
         return self._response
+
+    def _item_id(self, prefix: str) -> str:
+        before = self._item
+        return fresh_id(prefix) + (f"_{before['id']}" if before.get("type") == "reasoning" else "")
 
     def _status(self, status: str) -> bytes:
         return self._event(f"response.{status}", response=self._response)
