@@ -1,0 +1,50 @@
+"""Checks a call's arguments against a JSON Schema that someone else wrote."""
+
+from functools import lru_cache
+from itertools import islice
+
+import jsonschema_rs
+import orjson
+
+from roost.protocol.base import JsonObject
+from roost.tools.source import Failure
+
+# Only a pattern with look-around or back-references backtracks; the others run in linear time.
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
+_OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
+
+
+def refusal(schema: JsonObject, arguments: JsonObject) -> str | None:
+    try:
+        errors = list(islice(validator(orjson.dumps(schema)).iter_errors(arguments), 5))
+    except (Failure, ValueError) as error:
+        return f"The arguments could not be checked, so the tool did not run. {error}"
+    if not errors:
+        return None
+    lines = (f"- {_path(error)}: {_clipped(error.message)}" for error in errors)
+    return "\n".join(["The arguments do not fit the tool's schema, so it did not run:", *lines])
+
+
+@lru_cache(maxsize=512)
+def validator(schema_json: bytes) -> jsonschema_rs.Validator:
+    """Raises Failure for a schema that is valid in no draft."""
+    schema = orjson.loads(schema_json)
+    errors = []
+    # Many servers write an older draft, and name none or the wrong one.
+    for reading in (schema, *({**schema, "$schema": draft} for draft in _OLDER_DRAFTS)):
+        try:
+            return jsonschema_rs.validator_for(
+                reading, offline=True, validate_formats=False, pattern_options=_PATTERNS
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            errors.append(str(error).partition("\n")[0])
+    raise Failure(f"Its input schema is not valid JSON Schema: {_clipped(errors[0])}")
+
+
+def _path(error: jsonschema_rs.ValidationError) -> str:
+    return _clipped(".".join(map(str, error.instance_path))) or "arguments"
+
+
+def _clipped(text: str) -> str:
+    # A message begins with the value, which may be long, and ends with what is wrong with it.
+    return text if len(text) <= 400 else f"{text[:150]} … {text[-250:]}"

@@ -1,0 +1,93 @@
+"""Reads MCP results item by item, so that one malformed item costs only itself."""
+
+import base64
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from roost.protocol.base import JsonObject
+from roost.tools.source import Failure, Offer, Output
+
+
+def read_tool(entry: Any) -> Offer | None:
+    match entry:
+        case {"name": str(name)}:
+            description = entry.get("description") or entry.get("title")
+            schema = entry.get("inputSchema")
+            schema_json = to_json({} if schema is None else schema, inf_nan_mode="null")
+            return _shared(Offer(name, description if isinstance(description, str) else "", schema_json))
+    return None
+
+
+@lru_cache(maxsize=2048)
+def _shared(offer: Offer) -> Offer:
+    """One copy for the thousands of sessions that were offered the very same tool."""
+    return offer
+
+
+def read_result(result: JsonObject) -> Output:
+    if result.get("resultType") == "input_required":
+        raise Failure("The tool stopped to ask for more input, which Roost cannot give it.")
+    content = result.get("content") or []
+    blocks = content if isinstance(content, list) else [content]
+    pieces = [piece for block in blocks for piece in _pieces(block)]
+    structured = result.get("structuredContent")
+    if structured is not None and not _repeats(structured, pieces):
+        pieces.append(to_json(structured).decode())
+    return Output(pieces, is_error=result.get("isError") is True)
+
+
+def _pieces(block: Any) -> Iterator[str | bytes]:
+    match block:
+        case str(text) | {"type": "text", "text": str(text)}:
+            yield text
+        case {"type": "image", "data": str(data)}:
+            yield _decoded(data)
+        case {"type": "audio"}:
+            yield f"[Audio ({block.get('mimeType')}) was left out. The model cannot be given sound.]"
+        case {"type": "resource_link", "uri": str(uri)}:
+            about = (block.get(key) for key in ("name", "mimeType", "description"))
+            yield " | ".join([f"Link to a resource: {uri}", *(str(each) for each in about if each)])
+        case {"type": "resource", "resource": {"text": str(text)} as resource}:
+            yield f"Resource {resource.get('uri')}:\n{text}"
+        case {"type": "resource", "resource": {"blob": str(blob)} as resource}:
+            yield from _file(str(resource.get("uri")), str(resource.get("mimeType")), _decoded(blob))
+        case _:
+            yield f"[Content of an unknown kind: {to_json(block)[:1000].decode(errors='ignore')}]"
+
+
+def _file(uri: str, media_type: str, data: bytes) -> Iterator[str | bytes]:
+    if media_type.startswith("text/") or media_type.partition(";")[0].endswith(("json", "xml", "yaml")):
+        yield f"Resource {uri}:\n{data.decode('utf-8-sig', errors='replace')}"
+    elif media_type.startswith("image/"):
+        yield from (f"Resource {uri}:", data)
+    else:
+        yield f"[Resource {uri} ({media_type}, {len(data):,} bytes) was left out. It is not text.]"
+
+
+def _decoded(data: str) -> bytes:
+    try:
+        return base64.urlsafe_b64decode(data.rpartition(",")[2] + "==")  # some servers send a data: URL
+    except ValueError:
+        return b""
+
+
+def _repeats(structured: Any, pieces: list[str | bytes]) -> bool:
+    """Servers are asked to repeat structured content as text, and the model need not read it twice."""
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    forms = [structured]
+    if isinstance(structured, dict) and len(structured) == 1:
+        forms += structured.values()  # SDKs wrap a bare value as {"result": value}
+    if any(form in texts or form == texts for form in forms):
+        return True
+    values = [_parsed(text) for text in texts]
+    return any(form in values or form == values for form in forms)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:
+        return text

@@ -1,0 +1,186 @@
+"""One listing or one call: the official client, opened for it and closed after it."""
+
+import logging
+import uuid
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from http.cookiejar import CookieJar
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, ClientSession, ConnectionClosedError, MCPError, SessionNotFoundError, types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from pydantic import ValidationError
+
+from roost.protocol.base import JsonObject
+from roost.security.transport import TooLarge, Unreachable
+from roost.tools.mcp.wire import SESSION_HEADER, Wire
+from roost.tools.source import Failure
+
+CLIENT = types.Implementation(name="roost", version="1")
+_FLUSH_SECS = 2
+
+# These would log servers' URLs and answers, which can hold secrets. Failures go to the session's log.
+for _name in ("client", "mcp.client", "httpx2"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+class Declined(Failure):
+    """The server's own error, which says all that is known."""
+
+
+class Expired(Failure):
+    """The server no longer knows the MCP session, and so refused the request before running it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Handshake:
+    """Enough to carry on, over a new connection, where an earlier one left off."""
+
+    result: types.DiscoverResult | types.InitializeResult
+    session_id: str | None
+    cookies: CookieJar | None  # a load balancer's way back to the node that holds the session
+
+    @property
+    def stateless(self) -> bool:
+        return isinstance(self.result, types.DiscoverResult)
+
+
+class Exchange:
+    def __init__(self, url: str, wire: Wire) -> None:
+        self._url = url
+        self.wire = wire
+        self._http = httpx2.AsyncClient(
+            transport=wire, timeout=None, trust_env=False, headers={"user-agent": "roost"}
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def greet(self) -> Handshake:
+        self.wire.reset()
+        self._http.headers.pop(SESSION_HEADER, None)
+        try:
+            async with Client(self._streams(), client_info=CLIENT, cache=None) as client:
+                result = client.session.discover_result or client.session.initialize_result
+        except Exception as error:
+            raise self._failure(error) from None
+        assert result is not None
+        result = result.model_copy(update={"instructions": None})  # unused, often long, and kept per session
+        return Handshake(result, self.wire.session_id, self._http.cookies.jar or None)
+
+    async def ask(
+        self, handshake: Handshake, request: types.ClientRequest, headers: Mapping[str, str] | None = None
+    ) -> JsonObject:
+        """Sends the request once, and returns the result as the server wrote it."""
+        self._resume(handshake)
+        try:
+            async with self._streams() as streams:
+                dispatcher = _OneRequest(streams, headers or {})
+                async with ClientSession(dispatcher=dispatcher, client_info=CLIENT) as session:
+                    session.adopt(handshake.result)
+                    # The SDK rejects a whole result for one bad item. Ours are read one by one.
+                    with suppress(ValidationError):
+                        await session.send_request(request, types.Result)
+        except Exception as error:
+            raise self._failure(error) from None
+        assert dispatcher.result is not None
+        return dispatcher.result
+
+    async def end(self, handshake: Handshake) -> None:
+        assert isinstance(handshake.result, types.InitializeResult)
+        self._resume(handshake)
+        with suppress(httpx2.HTTPError):
+            await self._http.delete(
+                self._url, headers={"mcp-protocol-version": handshake.result.protocol_version}
+            )
+
+    def _resume(self, handshake: Handshake) -> None:
+        self.wire.reset()
+        self._http.headers.pop(SESSION_HEADER, None)
+        if handshake.session_id:
+            self._http.headers[SESSION_HEADER] = handshake.session_id
+        if handshake.cookies:
+            self._http.cookies = httpx2.Cookies(handshake.cookies)
+
+    @asynccontextmanager
+    async def _streams(self) -> AsyncIterator[Any]:
+        streams: Any
+        async with streamable_http_client(
+            self._url,
+            http_client=self._http,
+            terminate_on_close=False,
+            max_sse_event_size=None,  # the wire bounds it
+            keep_open_on_network_error=True,
+        ) as streams:
+            incoming, outgoing = streams
+            async with incoming.clone() as remainder:
+                try:
+                    yield streams
+                finally:
+                    # Leaving at once would drop a last "initialized" or "cancelled". The transport
+                    # ends the incoming stream when it has posted everything outgoing.
+                    with anyio.move_on_after(_FLUSH_SECS, shield=True):
+                        await outgoing.aclose()
+                        async for _ in remainder:
+                            pass
+
+    def _failure(self, error: BaseException) -> Failure:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        status = self.wire.status or 0
+        match error:
+            case ConnectionClosedError(__cause__=Unreachable() | TooLarge() as cause):
+                return Failure(str(cause))
+            case ConnectionClosedError():
+                return Failure("The connection to the MCP server was lost.")
+            case MCPError() if self._expired(error):
+                return Expired("The MCP server has ended the session.")
+            case MCPError() if status in (401, 403):
+                return Failure(f"The MCP server refused access (HTTP {status}).")
+            case MCPError(code=types.PARSE_ERROR) if status < 300:
+                return Failure("The MCP server's answer could not be read.")
+            case MCPError(code=types.INTERNAL_ERROR | types.INVALID_REQUEST | types.CONNECTION_CLOSED):
+                # The SDK also makes these up, for an answer that is not MCP at all.
+                return Failure(_quoted(error, status))
+            case MCPError():
+                return Declined(_quoted(error, status))
+            case _:
+                return Failure("The server's answer is not in a version of MCP that Roost knows.")
+
+    def _expired(self, error: MCPError) -> bool:
+        if self.wire.may_have_run or SESSION_HEADER not in self._http.headers:
+            return False
+        # The specification says 404, but servers modelled on the TypeScript SDK's example answer 400.
+        return isinstance(error, SessionNotFoundError) or (
+            self.wire.status == 400 and "session" in error.message.lower()
+        )
+
+
+def _quoted(error: MCPError, status: int) -> str:
+    code = f"HTTP {status}" if status >= 300 else f"error {error.code}"
+    return f"The MCP server answered with {code}: {error.message[:1000].rstrip('.')}."
+
+
+class _OneRequest(JSONRPCDispatcher[Any]):
+    def __init__(self, streams: Any, headers: Mapping[str, str]) -> None:
+        super().__init__(*streams)
+        self._extra_headers = headers
+        self.result: JsonObject | None = None
+
+    async def send_raw_request(
+        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None, **more: Any
+    ) -> JsonObject:
+        opts = {
+            **(opts or {}),
+            "headers": {**(opts or {}).get("headers", {}), **self._extra_headers},
+            # Each client counts from 1, but ids must be unique in the MCP session that they all share.
+            "request_id": uuid.uuid4().hex,
+            "cancel_on_abandon": method == "tools/call",
+        }
+        self.result = await super().send_raw_request(method, params, opts, **more)
+        return self.result

@@ -1,0 +1,75 @@
+"""The HTTP under the MCP client. It notes what the client hides, and mends what the client would reject."""
+
+import re
+from collections.abc import AsyncIterator
+
+import httpx2
+
+from roost.security.transport import GuardedTransport, Unreachable
+
+SESSION_HEADER = "mcp-session-id"
+
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_LONE_SURROGATE = re.compile(
+    rb"\\ud[89ab][0-9a-f]{2}(?!\\ud[c-f])|\\ud[c-f][0-9a-f]{2}(?<!\\ud[89ab][0-9a-f]{2}.{6})", re.IGNORECASE
+)
+
+
+class Wire(GuardedTransport):
+    session_id: str | None = None
+    status: int | None = None  # of the latest POST
+    may_have_run = False  # some POST was neither refused nor left unsent
+
+    def reset(self) -> None:
+        self.session_id, self.status, self.may_have_run = None, None, False
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.method == "GET" and "last-event-id" not in request.headers:
+            return httpx2.Response(405)  # the standing stream of notices, which nothing would stay to read
+        response = await (self._post if request.method == "POST" else super().handle_async_request)(request)
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Mended(response.stream)
+        return response
+
+    async def _post(self, request: httpx2.Request) -> httpx2.Response:
+        self.status = None
+        try:
+            response = await super().handle_async_request(request)
+        except httpx2.RequestError as error:
+            self.may_have_run |= not isinstance(error, Unreachable)
+            raise
+        self.status = response.status_code
+        self.may_have_run |= not 300 <= self.status < 500
+        if response.is_success:
+            self.session_id = response.headers.get(SESSION_HEADER, self.session_id)
+        return response
+
+
+class _Mended(httpx2.AsyncByteStream):
+    """Passes on whole lines, since neither a character nor a JSON escape spans two."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held = bytearray()
+        async for chunk in self._stream:
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+            held += chunk[:end]
+            if end:
+                yield _mend(held)
+                held.clear()
+            held += chunk[end:]
+        yield _mend(held)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _mend(lines: bytearray) -> bytes:
+    """The SDK rejects a whole message for one broken character, such as half of a cut emoji."""
+    data = lines.decode(errors="replace").encode()
+    if not _SURROGATE.search(data):
+        return data
+    # Respelled first, so that the second half of an escaped backslash cannot pass for the start of an escape.
+    return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c"))

@@ -1,0 +1,88 @@
+"""Turns a tool's output, whatever its size, into a result that a model can be given."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+
+from roost.engine.turns import Content, Image, Text
+from roost.store.blobs import Blobs
+from roost.tools import images
+from roost.tools.source import Failure, Output, Scope
+
+MAX_IMAGES = 8
+
+log = logging.getLogger(__name__)
+# One thread, so that only one large image is unpacked at a time.
+_darkroom = ThreadPoolExecutor(max_workers=1, thread_name_prefix="images")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    content: tuple[Content, ...]
+    is_error: bool
+
+
+async def present(output: Output, scope: Scope, blobs: Blobs, max_chars: int) -> Outcome:
+    parts: list[str | Image] = []
+    seen = 0
+    for piece in output.pieces:
+        if isinstance(piece, str):
+            parts.append(piece)
+        elif (seen := seen + 1) <= MAX_IMAGES:
+            parts.append(await _image(piece, scope, blobs))
+    if seen > MAX_IMAGES:
+        parts.append(f"[Only the first {MAX_IMAGES} of {seen} images are shown.]")
+
+    # A character is about a token at worst, so a result leaves half of a small model's window free.
+    limit = min(max_chars, scope.config.model.context_window // 2)
+    content = tuple(
+        Text(_mended(part)) if isinstance(part, str) else part
+        for part in _excerpt(list(_joined(parts)), limit)
+        if not isinstance(part, str) or part.strip()
+    )
+    silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
+    return Outcome(content or (Text(f"[{silence}]"),), output.is_error)
+
+
+async def _image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
+    if scope.config.model.image_input == "unsupported":
+        return "[An image was left out. This model cannot see images.]"
+    try:
+        data = await asyncio.get_running_loop().run_in_executor(_darkroom, images.fit, data)
+    except Failure as failure:
+        return f"[An image was left out. {failure}]"
+    try:
+        return Image(images.media_type(data), await blobs.put_image(scope.session_id, data))
+    except Exception:  # the tool has run, so the rest of its result must not be lost
+        log.exception("An image could not be stored")
+        return "[An image was left out. It could not be stored.]"
+
+
+def _joined(parts: list[str | Image]) -> Iterator[str | Image]:
+    for is_text, group in groupby(parts, key=lambda part: isinstance(part, str)):
+        run = list(group)
+        yield from ["\n".join(map(str, run))] if is_text else run
+
+
+def _excerpt(parts: list[str | Image], limit: int) -> Iterator[str | Image]:
+    """Cuts from the middle: output tends to begin with its subject and end with its verdict."""
+    total = sum(len(part) for part in parts if isinstance(part, str))
+    if total <= limit:
+        yield from parts
+        return
+    start, end = limit - limit // 5, total - limit // 5
+    mark = f"\n[The result was cut here: {total - limit:,} of its {total:,} characters are left out.]\n"
+    for part in parts:
+        if isinstance(part, str):
+            yield part[: max(start, 0)] + (mark if 0 <= start < len(part) else "") + part[max(end, 0) :]
+            start, end = start - len(part), end - len(part)
+        else:
+            yield part
+
+
+def _mended(text: str) -> str:
+    """A lone surrogate has no UTF-8 form, so it could be neither logged nor sent."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

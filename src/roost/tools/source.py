@@ -1,0 +1,65 @@
+"""What the broker asks of a source of tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+from uuid import UUID
+
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject
+from roost.protocol.config import Config, PolicyGrant
+
+Grant = TypeVar("Grant", bound=PolicyGrant)
+
+UNKNOWN = "The outcome is unknown: the tool may or may not have done its work."
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    session_id: UUID
+    workspace_id: UUID
+    config: Config
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A tool as its source describes it."""
+
+    name: str
+    description: str
+    schema: bytes  # JSON, not checked yet
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    offers: tuple[Offer, ...]
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """A result of any size. Bytes are what the source takes for an image."""
+
+    pieces: Sequence[str | bytes]
+    is_error: bool = False
+
+
+class Failure(Exception):
+    """A listing or a call failed. The message is whole sentences, for people and for the model."""
+
+
+class Source(Protocol[Grant]):
+    """The broker sees to names, policies, schemas, a call's time limit and a result's size."""
+
+    def grants(self, config: Config) -> Sequence[Grant]: ...
+
+    def check(self, grant: Grant) -> None:
+        """Raises Failure for a grant that can never work. Does no I/O."""
+
+    async def list(self, scope: Scope, grant: Grant) -> Catalog: ...
+
+    async def call(self, scope: Scope, grant: Grant, tool: Tool, arguments: JsonObject) -> Output: ...
+
+    def forget(self, session_id: UUID) -> None: ...
+
+    async def close(self) -> None: ...
