@@ -14,6 +14,8 @@ from support.server import Server  # noqa: E402
 
 pytest_plugins = [
     "support.model_client",
+    "support.everything",
+    "support.mcp_server",
     "support.postgres",
     "support.real_model",
 ]
