@@ -1,0 +1,73 @@
+import { QueryClient, queryOptions } from "@tanstack/react-query";
+import { api, body, inWorkspace, ofSession } from "./client.ts";
+import type { Agent } from "./types.ts";
+
+const REFRESH_MS = 3000;
+const SESSIONS_PER_PAGE = 30;
+
+// The client does the retrying. "always", because a server on this machine answers when it is offline too.
+export const queryClient = new QueryClient({
+  defaultOptions: {
+    queries: { retry: false, networkMode: "always", staleTime: 1000 },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export const meQuery = queryOptions({ queryKey: ["me"], queryFn: () => body(api.GET("/v1/me")) });
+
+export const workspacesQuery = queryOptions({
+  queryKey: ["workspaces"],
+  queryFn: () => body(api.GET("/v1/workspaces", { params: { query: { order: "asc", limit: 200 } } })),
+});
+
+export const agentsQuery = (workspaceId: string) =>
+  queryOptions({
+    queryKey: ["agents", workspaceId],
+    queryFn: async () => {
+      const agents: Agent[] = [];
+      let after: string | undefined;
+      do {
+        const params = { query: { order: "asc" as const, limit: 200, after } };
+        const page = await body(api.GET("/v1/agents", { params, headers: inWorkspace(workspaceId) }));
+        agents.push(...page.items);
+        after = page.next_cursor ?? undefined;
+      } while (after);
+      return agents;
+    },
+    // Someone who is told that there is no Agent goes off to make one, and should find it here.
+    refetchInterval: (query) => query.state.data?.length === 0 && REFRESH_MS,
+  });
+
+export const sessionsQuery = (workspaceId: string, cursor: { after?: string; before?: string } = {}) =>
+  queryOptions({
+    queryKey: ["sessions", workspaceId, cursor],
+    queryFn: () =>
+      body(
+        api.GET("/v1/sessions", {
+          params: { query: { limit: SESSIONS_PER_PAGE, ...cursor } },
+          headers: inWorkspace(workspaceId),
+        }),
+      ),
+    refetchInterval: REFRESH_MS,
+  });
+
+export const sessionQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["session", id],
+    queryFn: () => body(api.GET("/v1/sessions/{session_id}", { params: ofSession(id) })),
+  });
+
+export const imageQuery = (sessionId: string, sha256: string) =>
+  queryOptions({
+    queryKey: ["image", sessionId, sha256],
+    queryFn: () =>
+      body(
+        api.GET("/v1/sessions/{session_id}/images/{sha256}", {
+          params: { path: { session_id: sessionId, sha256 } },
+          parseAs: "blob",
+        }),
+      ),
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+
+export const refreshSessionLists = () => queryClient.invalidateQueries({ queryKey: ["sessions"] });

@@ -1,0 +1,24 @@
+import type { components } from "./schema.ts";
+
+type Schemas = components["schemas"];
+
+export type Agent = Schemas["Agent"];
+export type Session = Schemas["Session"];
+export type LogEvent = Schemas["EventPage"]["items"][number];
+export type Block = Schemas["Message"]["content"][number];
+export type Decision = Schemas["Allow"] | Schemas["Deny"];
+export type EventOf<Type extends LogEvent["type"]> = Extract<LogEvent, { type: Type }>;
+
+// OpenAPI has no way to describe the frames of an event stream, so these two are not generated.
+export type Part =
+  | { type: "text"; data: { index: number; text: string } }
+  | { type: "thinking"; data: { index: number; thinking: string } }
+  | { type: "tool_call"; data: { index: number; id: string; name: string; arguments: string } };
+
+export interface Delta {
+  run_id: string;
+  target: { type: "model_call"; data: { model_call_id: string } };
+  n: number;
+  seen_seq: number;
+  delta: { type: "append"; data: { parts: Part[] } } | { type: "discard" };
+}

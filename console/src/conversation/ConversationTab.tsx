@@ -1,0 +1,62 @@
+import { Hand, MessageCircle } from "lucide-react";
+import { useRef } from "react";
+import { useTranslation } from "react-i18next";
+import { useLog } from "../log/SessionLog.ts";
+import type { Row } from "../log/transcript.ts";
+import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
+import { Blank, Loading } from "../ui/States.tsx";
+import { Composer } from "./Composer.tsx";
+import { RowView } from "./RowView.tsx";
+
+export function ConversationTab() {
+  const { t } = useTranslation();
+  const loaded = useLog("loaded");
+  const rows = useLog("rows");
+  const activity = useLog("activity");
+  const list = useRef<ScrollListHandle>(null);
+  const awaiting = rows.flatMap((row, index) => (isAwaiting(row) ? [index] : []));
+  return (
+    <>
+      {!loaded && <Loading />}
+      {loaded && rows.length === 0 && (
+        <div className="flex min-h-0 flex-1 overflow-hidden">
+          <Blank icon={MessageCircle} title={t("conversation.empty")} text={t("conversation.emptyHint")} />
+        </div>
+      )}
+      {rows.length > 0 && (
+        <ScrollList
+          ref={list}
+          label={t("session.conversation")}
+          items={rows}
+          startAt="end"
+          keepMounted={awaiting}
+        >
+          {(row) => <RowView key={row.key} row={row} />}
+        </ScrollList>
+      )}
+      <div className="column shrink-0 pb-3 sm:pb-4">
+        <div className="flex h-8 items-center px-1 text-xs">
+          {activity === "working" && (
+            <p className="flex items-center gap-2 text-soft">
+              <span className="size-2 animate-pulse rounded-full bg-accent" />
+              {t("conversation.working")}
+            </p>
+          )}
+          {activity === "approval" && (
+            <button
+              type="button"
+              onClick={() => list.current?.toItem(awaiting[0] ?? 0)}
+              className="flex h-full items-center gap-1.5 rounded font-medium text-wait hover:underline"
+            >
+              <Hand className="size-3.5" />
+              {t("conversation.waiting", { count: awaiting.length })}
+            </button>
+          )}
+        </div>
+        <Composer busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
+      </div>
+    </>
+  );
+}
+
+const isAwaiting = (row: Row) => row.kind === "call" && row.state === "awaiting";

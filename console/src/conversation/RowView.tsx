@@ -1,0 +1,104 @@
+import { Clock } from "lucide-react";
+import { lazy, memo, Suspense } from "react";
+import { useTranslation } from "react-i18next";
+import type { Row, UserMessage } from "../log/transcript.ts";
+import { Chevron } from "../ui/Chevron.tsx";
+import { Notice } from "../ui/Notice.tsx";
+import { useOpenRow } from "../ui/ScrollList.tsx";
+import { CallCard } from "./CallCard.tsx";
+
+// The renderer is large, so nothing waits for it: a call can be approved before it arrives.
+const markdown = import("./Markdown.tsx");
+const Markdown = lazy(async () => ({ default: (await markdown).Markdown }));
+
+export const RowView = memo(({ row }: { row: Row }) => (
+  <div className="column py-1.5">
+    <Content row={row} />
+  </div>
+));
+
+function Content({ row }: { row: Row }) {
+  const { t } = useTranslation();
+  switch (row.kind) {
+    case "user":
+      return <Bubble message={row} />;
+    case "text":
+      return (
+        <article aria-label={t("conversation.reply")} aria-busy={row.streaming} className="py-1.5">
+          <Suspense
+            fallback={<p className="animate-late text-body whitespace-pre-wrap wrap-anywhere">{row.text}</p>}
+          >
+            <Markdown text={row.text} streaming={row.streaming} />
+          </Suspense>
+        </article>
+      );
+    case "thinking":
+      return <Thinking rowKey={row.key} text={row.text} />;
+    case "call":
+      return <CallCard call={row} />;
+    case "marker":
+      return (
+        <p className="flex items-center gap-3 py-2 text-center text-xs text-soft before:min-w-4 before:flex-1 before:border-t before:border-line after:min-w-4 after:flex-1 after:border-t after:border-line">
+          {t(`marker.${row.marker}`)}
+        </p>
+      );
+    case "problem":
+      return (
+        <Notice tone="wait" title={t("conversation.problem")}>
+          {row.message}
+        </Notice>
+      );
+    case "failure":
+      return (
+        <Notice tone="bad" title={t([`failure.${row.event.code}`, "failure.internal"])}>
+          {row.event.error}
+        </Notice>
+      );
+  }
+}
+
+function Bubble({ message: { text, queued } }: { message: UserMessage }) {
+  const { t } = useTranslation();
+  return (
+    <article aria-label={t("conversation.sent")} className="flex flex-col items-end gap-1.5 py-2.5">
+      <p
+        dir="auto"
+        className={`max-w-[85%] rounded-2xl rounded-br-md border px-4 py-2 text-body whitespace-pre-wrap wrap-anywhere ${queued ? "border-dashed border-edge text-soft" : "border-[transparent] bg-accent-wash"}`}
+      >
+        {text}
+      </p>
+      {queued && (
+        <p className="flex items-center gap-1.5 text-xs text-soft">
+          <Clock className="size-3.5" />
+          {t("conversation.queued")}
+        </p>
+      )}
+    </article>
+  );
+}
+
+function Thinking({ rowKey, text }: { rowKey: string; text: string }) {
+  const { t } = useTranslation();
+  const [open, toggle] = useOpenRow(rowKey);
+  return (
+    <>
+      <button
+        type="button"
+        aria-expanded={open}
+        onClick={toggle}
+        className="-ml-1 flex items-center gap-1 rounded py-1 pr-1 text-soft hover:text-ink"
+      >
+        <Chevron open={open} />
+        {t("conversation.thinking")}
+      </button>
+      {open && (
+        <p
+          dir="auto"
+          className="mt-1 ml-1 border-l-2 pl-3.5 leading-relaxed whitespace-pre-wrap text-soft wrap-anywhere"
+        >
+          {text.trim()}
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,145 @@
+import { createContext, use, useSyncExternalStore } from "react";
+import { hasStatus } from "../api/attempt.ts";
+import { newestSeq, readStream } from "./stream.ts";
+import { type Entry, type Row, Transcript } from "./transcript.ts";
+
+const PAINT_MS = 40;
+const FIRST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 5000;
+
+export interface LogView {
+  loaded: boolean;
+  connection: "fine" | "lost" | "gone";
+  entries: readonly Entry[];
+  rows: readonly Row[];
+  activity: Transcript["activity"];
+  /** The newest name that the log records, if the session was ever renamed. */
+  name: string | undefined;
+}
+
+/** A session's log, kept up to date for as long as it has a subscriber and the page can be seen. */
+export class SessionLog {
+  readonly sessionId: string;
+  #entries: Entry[] = [];
+  #transcript = new Transcript();
+  #name: string | undefined;
+  #backlogEnd: number | undefined;
+  #connection: LogView["connection"] = "fine";
+  #view: LogView = {
+    loaded: false,
+    connection: "fine",
+    entries: [],
+    rows: [],
+    activity: "idle",
+    name: undefined,
+  };
+  #listeners = new Set<() => void>();
+  #following: AbortController | undefined;
+  #paint: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(sessionId: string) {
+    this.sessionId = sessionId;
+  }
+
+  view = (): LogView => this.#view;
+
+  subscribe = (listener: () => void) => {
+    this.#listeners.add(listener);
+    document.addEventListener("visibilitychange", this.#followIfWatched);
+    this.#followIfWatched();
+    return () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size === 0) document.removeEventListener("visibilitychange", this.#followIfWatched);
+      this.#followIfWatched();
+    };
+  };
+
+  // Over HTTP/1.1 a browser has six connections to an origin for all its tabs, so a hidden one holds none.
+  #followIfWatched = () => {
+    if (this.#listeners.size === 0 || document.visibilityState === "hidden") {
+      this.#following?.abort();
+      this.#following = undefined;
+    } else if (!this.#following) {
+      this.#following = new AbortController();
+      void this.#follow(this.#following.signal);
+    }
+  };
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      try {
+        this.#backlogEnd ??= await newestSeq(this.sessionId, signal);
+        await readStream(this.sessionId, this.#seq, signal, {
+          opened: () => {
+            failures = 0;
+            this.#setConnection("fine");
+          },
+          event: (entry) => this.#add(entry),
+          delta: (delta) => {
+            this.#transcript.addDelta(delta);
+            this.#changed();
+          },
+        });
+      } catch (error) {
+        if (signal.aborted) return;
+        if (hasStatus(error, 400, 403, 404)) return this.#setConnection("gone");
+        // One break that the next attempt mends is not worth telling of.
+        if (failures > 0) this.#setConnection("lost");
+      }
+      const wait = Math.min(FIRST_WAIT_MS * 2 ** failures++, LONGEST_WAIT_MS);
+      await new Promise((resolve) => setTimeout(resolve, wait));
+    }
+  }
+
+  get #seq(): number {
+    return this.#entries.at(-1)?.event.seq ?? 0;
+  }
+
+  #add(entry: Entry): void {
+    if (entry.event.seq <= this.#seq) return;
+    this.#entries.push(entry);
+    this.#transcript.addEvent(entry);
+    if (entry.event.type === "session_display_name_changed") this.#name = entry.event.display_name;
+    this.#changed();
+  }
+
+  #setConnection(connection: LogView["connection"]): void {
+    this.#connection = connection;
+    this.#changed();
+  }
+
+  #changed(): void {
+    this.#paint ??= setTimeout(() => {
+      this.#paint = undefined;
+      this.#view = this.#nextView();
+      for (const listener of this.#listeners) listener();
+    }, PAINT_MS);
+  }
+
+  #nextView(): LogView {
+    const connection = this.#connection;
+    // Half a backlog would show approvals that have long been settled.
+    if (this.#backlogEnd === undefined || this.#seq < this.#backlogEnd) return { ...this.#view, connection };
+    const grew = this.#entries.length > this.#view.entries.length;
+    const entries = grew ? [...this.#entries] : this.#view.entries;
+    const { rows, activity } = this.#transcript;
+    return { loaded: true, connection, entries, rows, activity, name: this.#name };
+  }
+}
+
+export const LogContext = createContext<SessionLog | undefined>(undefined);
+
+function useSessionLog(): SessionLog {
+  const log = use(LogContext);
+  if (!log) throw new Error("Only the tabs of a session have a log");
+  return log;
+}
+
+export const useSessionId = () => useSessionLog().sessionId;
+
+/** One part of the open session's log. The caller renders again only when that part changes. */
+export function useLog<Key extends keyof LogView>(key: Key): LogView[Key] {
+  const log = useSessionLog();
+  return useSyncExternalStore(log.subscribe, () => log.view()[key]);
+}

@@ -1,0 +1,234 @@
+import type { Block, Delta, EventOf, LogEvent, Part } from "../api/types.ts";
+import { members } from "./json.ts";
+
+/** An event, with the text that it arrived as. */
+export interface Entry {
+  event: LogEvent;
+  json: string;
+}
+
+export type CallState = "preparing" | "running" | "awaiting" | "completed" | "failed" | "denied" | "stopped";
+
+export interface Call {
+  kind: "call";
+  key: string;
+  id: string;
+  name: string;
+  state: CallState;
+  /** JSON text; unfinished while the call is being prepared. */
+  arguments: string;
+  decision?: EventOf<"approval_resolved">;
+  result?: Block[];
+}
+
+export interface UserMessage {
+  kind: "user";
+  key: string;
+  seq: number;
+  text: string;
+  queued: boolean;
+}
+
+export type Row =
+  | UserMessage
+  | Call
+  | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean }
+  | { kind: "marker"; key: string; marker: "stopped" | "trimmed" | "max_tokens" | "refusal" | "empty" }
+  | { kind: "problem"; key: string; message: string }
+  | { kind: "failure"; key: string; event: EventOf<"run_failed"> };
+
+interface Preview {
+  id: string;
+  runId: string;
+  n: number;
+  rows: Row[];
+}
+
+export const textOf = (blocks: Block[]) =>
+  blocks.flatMap((block) => (block.type === "text" ? [block.data.text] : [])).join("\n");
+
+const isOpen = (call: Call) => call.state === "running" || call.state === "awaiting";
+
+/** Folds events and deltas into the rows of a conversation. A row that changes is replaced, never edited. */
+export class Transcript {
+  #rows: Row[] = [];
+  #queued: UserMessage[] = [];
+  #preview: Preview | undefined;
+  #runId: string | undefined;
+  /** Where each call of the open run is in `#rows`. */
+  #calls = new Map<string, number>();
+  /** The runs and model calls whose deltas are of no more use. */
+  #ended = new Set<string>();
+
+  get rows(): Row[] {
+    const preview = this.#preview?.rows.filter(Boolean) ?? [];
+    return [...this.#rows, ...preview, ...this.#queued];
+  }
+
+  get activity(): "idle" | "working" | "approval" {
+    if (this.#runId === undefined) return "idle";
+    return this.#runCalls().some((call) => call.state === "awaiting") ? "approval" : "working";
+  }
+
+  addEvent({ event, json }: Entry): void {
+    const key = String(event.seq);
+    switch (event.type) {
+      case "run_queued":
+        this.#runId = event.run_id;
+        break;
+      case "message_user": {
+        const queued = event.source === "steer";
+        const row: Row = { kind: "user", key, seq: event.seq, text: textOf(event.message.content), queued };
+        (queued ? this.#queued : this.#rows).push(row);
+        break;
+      }
+      case "message_assistant":
+        this.#addReply(event);
+        break;
+      case "tool_call":
+        this.#change(event.call_id, () => ({ arguments: members(json).get("arguments") }));
+        break;
+      case "approval_requested":
+        this.#change(event.call_id, () => ({ state: "awaiting", arguments: members(json).get("arguments") }));
+        break;
+      case "approval_resolved":
+        this.#change(event.call_id, () => ({
+          state: event.decision === "allow" ? "running" : "denied",
+          decision: event,
+        }));
+        break;
+      case "tool_result":
+        this.#change(event.call_id, ({ state }) => ({ state: outcome(state, event), result: event.content }));
+        break;
+      case "error":
+        this.#rows.push({ kind: "problem", key, message: event.message });
+        break;
+      case "context_trimmed":
+        this.#rows.push({ kind: "marker", key, marker: "trimmed" });
+        break;
+      case "run_completed":
+        this.#endRun(event.run_id);
+        break;
+      case "run_cancelled":
+        this.#endRun(event.run_id);
+        this.#rows.push({ kind: "marker", key, marker: "stopped" });
+        break;
+      case "run_failed":
+        this.#endRun(event.run_id);
+        this.#rows.push({ kind: "failure", key, event });
+        break;
+    }
+  }
+
+  addDelta({ run_id, target, n, seen_seq, delta }: Delta): void {
+    const id = target.data.model_call_id;
+    if (this.#ended.has(id) || this.#ended.has(run_id)) return;
+    if (delta.type === "discard") {
+      this.#endPreview(id);
+      return;
+    }
+    // A call that a crash cut short is never discarded: the next call takes its place.
+    if (this.#preview?.id !== id) this.#preview = { id, runId: run_id, n: -1, rows: [] };
+    const preview = this.#preview;
+    if (n <= preview.n) return;
+    preview.n = n;
+    this.#markRead(seen_seq);
+    for (const part of delta.data.parts) {
+      const { index } = part.data;
+      preview.rows[index] = extended(preview.rows[index], part, `${id}:${index}`);
+    }
+  }
+
+  #addReply({ seq, message, seen_seq, stop_reason }: EventOf<"message_assistant">): void {
+    const id = message.model_call_id ?? String(seq);
+    this.#endPreview(id);
+    this.#markRead(seen_seq);
+    const before = this.#rows.length;
+    for (const [index, block] of message.content.entries()) {
+      // The preview's key, so that what the reader opened stays open.
+      const row = finished(block, `${id}:${index}`);
+      if (row?.kind === "call") this.#calls.set(row.id, this.#rows.length);
+      if (row) this.#rows.push(row);
+    }
+    if (stop_reason === "max_tokens" || stop_reason === "refusal") {
+      this.#rows.push({ kind: "marker", key: String(seq), marker: stop_reason });
+    } else if (this.#rows.length === before) {
+      this.#rows.push({ kind: "marker", key: String(seq), marker: "empty" });
+    }
+  }
+
+  /** A steering message takes its place in the conversation where the model read it. */
+  #markRead(seq: number): void {
+    for (const row of this.#queued) if (row.seq <= seq) this.#rows.push({ ...row, queued: false });
+    this.#queued = this.#queued.filter((row) => row.seq > seq);
+  }
+
+  #endPreview(id: string): void {
+    this.#ended.add(id);
+    if (this.#preview?.id === id) this.#preview = undefined;
+  }
+
+  #endRun(id: string): void {
+    this.#ended.add(id);
+    if (this.#preview?.runId === id) this.#preview = undefined;
+    for (const call of this.#runCalls().filter(isOpen)) this.#change(call.id, () => ({ state: "stopped" }));
+    this.#calls.clear();
+    this.#markRead(Number.POSITIVE_INFINITY);
+    this.#runId = undefined;
+  }
+
+  #runCalls(): Call[] {
+    return Array.from(this.#calls.values(), (position) => this.#rows[position] as Call);
+  }
+
+  #change(callId: string, change: (call: Call) => Partial<Call>): void {
+    const position = this.#calls.get(callId);
+    if (position === undefined) return;
+    const call = this.#rows[position] as Call;
+    this.#rows[position] = { ...call, ...change(call) };
+  }
+}
+
+function outcome(state: CallState, result: EventOf<"tool_result">): CallState {
+  if (state === "denied") return "denied";
+  // Only the end of its run answers a call that nobody decided on.
+  if (state === "awaiting") return "stopped";
+  return result.is_error ? "failed" : "completed";
+}
+
+function finished(block: Block, key: string): Row | undefined {
+  switch (block.type) {
+    case "text":
+      return block.data.text.trim()
+        ? { kind: "text", key, text: block.data.text, streaming: false }
+        : undefined;
+    case "thinking": {
+      const text = block.data.thinking;
+      return text.trim() ? { kind: "thinking", key, text, streaming: false } : undefined;
+    }
+    case "tool_call": {
+      const { id, name } = block.data;
+      return {
+        kind: "call",
+        key,
+        id,
+        name,
+        state: "running",
+        arguments: JSON.stringify(block.data.arguments),
+      };
+    }
+    case "image":
+      return undefined;
+  }
+}
+
+function extended(row: Row | undefined, part: Part, key: string): Row {
+  if (part.type === "tool_call") {
+    const soFar = row?.kind === "call" ? row.arguments : "";
+    const { id, name } = part.data;
+    return { kind: "call", key, id, name, state: "preparing", arguments: soFar + part.data.arguments };
+  }
+  const soFar = row?.kind === part.type ? row.text : "";
+  const more = part.type === "text" ? part.data.text : part.data.thinking;
+  return { kind: part.type, key, text: soFar + more, streaming: true };
+}

@@ -1,0 +1,32 @@
+import { Bot, KeyRound, UserRound } from "lucide-react";
+import { useTranslation } from "react-i18next";
+import type { Session } from "../api/types.ts";
+
+const FACT = "flex min-w-0 items-center gap-1.5";
+
+export function AgentFact({ session }: { session: Session }) {
+  const { t } = useTranslation();
+  return (
+    <span className={FACT}>
+      <Bot className="size-3.5" />
+      <span className="truncate">{session.agent_name}</span>
+      <span className="rounded bg-wash px-1 text-xs tabular-nums">
+        {t("sessions.version", { version: session.agent_version })}
+      </span>
+    </span>
+  );
+}
+
+export function StarterFact({ session: { created_by: starter } }: { session: Session }) {
+  const { t } = useTranslation();
+  const [Icon, kind, name] =
+    starter.type === "user"
+      ? [UserRound, t("sessions.member"), starter.display_name ?? starter.primary_email]
+      : [KeyRound, t("sessions.apiKey"), starter.label];
+  return (
+    <span className={FACT} title={kind}>
+      <Icon role="img" aria-label={kind} className="size-3.5" />
+      <span className="truncate">{name || kind}</span>
+    </span>
+  );
+}

@@ -1,0 +1,85 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { useNavigate } from "@tanstack/react-router";
+import { Bot, Check } from "lucide-react";
+import { useRef, useState } from "react";
+import { FieldError, Label, Radio, RadioGroup } from "react-aria-components";
+import { useTranslation } from "react-i18next";
+import { api, body, inWorkspace, newIdempotencyKey } from "../api/client.ts";
+import { agentsQuery, refreshSessionLists } from "../api/queries.ts";
+import type { Agent } from "../api/types.ts";
+import { Page } from "../shell/Page.tsx";
+import { useWorkspace } from "../shell/workspace.ts";
+import { Button } from "../ui/Button.tsx";
+import { Field, Form } from "../ui/Form.tsx";
+import { ErrorNotice } from "../ui/Notice.tsx";
+import { Failure, Loading } from "../ui/States.tsx";
+import { NoAgent } from "./NoAgent.tsx";
+
+export function NewSessionPage() {
+  const { t } = useTranslation();
+  const { data: agents, error, refetch } = useQuery(agentsQuery(useWorkspace().id));
+  return (
+    <Page title={t("sessions.new")} lead={t("newSession.lead")} narrow>
+      {!agents && (error ? <Failure error={error} retry={refetch} /> : <Loading />)}
+      {agents && (agents.length > 0 ? <NewSessionForm agents={agents} /> : <NoAgent />)}
+    </Page>
+  );
+}
+
+function NewSessionForm({ agents }: { agents: Agent[] }) {
+  const { t } = useTranslation();
+  const workspace = useWorkspace();
+  const navigate = useNavigate();
+  const [agentId, setAgentId] = useState(agents.length === 1 ? agents[0]?.id : undefined);
+  const [label, setLabel] = useState("");
+  // Pressing Start again after a lost answer must not start a second Session.
+  const lastTry = useRef({ input: "", key: "" });
+  const start = useMutation({
+    mutationFn: (agent_id: string) => {
+      const session = { agent_id, display_name: label.trim() };
+      const input = JSON.stringify(session);
+      if (input !== lastTry.current.input) lastTry.current = { input, key: newIdempotencyKey() };
+      const headers = { ...inWorkspace(workspace.id), "Idempotency-Key": lastTry.current.key };
+      return body(api.POST("/v1/sessions", { body: session, headers }));
+    },
+    onSuccess: ({ id }) => {
+      void refreshSessionLists();
+      return navigate({ to: "/sessions/$sessionId", params: { sessionId: id } });
+    },
+  });
+  return (
+    <Form onSubmit={() => agentId && start.mutate(agentId)}>
+      <RadioGroup isRequired value={agentId ?? null} onChange={setAgentId} className="flex flex-col gap-1.5">
+        <Label className="font-medium">{t("sessions.agent")}</Label>
+        <div className="relative -m-1 flex max-h-80 flex-col gap-2 overflow-y-auto p-1">
+          {agents.map((agent) => (
+            <Radio
+              key={agent.id}
+              value={agent.id}
+              className="group relative flex cursor-pointer items-center gap-3 rounded-xl border border-edge bg-card p-3 outline-accent hover:bg-side data-focus-visible:outline-2 data-selected:border-accent data-selected:bg-accent-wash"
+            >
+              <span className="grid size-8 shrink-0 place-items-center rounded-lg bg-wash text-soft group-data-selected:text-accent">
+                <Bot />
+              </span>
+              <span className="min-w-0 flex-1 font-medium wrap-anywhere">{agent.name}</span>
+              <Check className="invisible text-accent group-data-selected:visible" />
+            </Radio>
+          ))}
+        </div>
+        <FieldError className="text-xs text-bad">{t("newSession.agentMissing")}</FieldError>
+      </RadioGroup>
+      <Field
+        label={t("sessions.label")}
+        hint={t("newSession.labelHint")}
+        autoComplete="off"
+        maxLength={200}
+        value={label}
+        onChange={setLabel}
+      />
+      <ErrorNotice error={start.error} title={t("newSession.failed")} />
+      <Button type="submit" tone="primary" isPending={start.isPending} className="sm:self-start">
+        {t("newSession.start")}
+      </Button>
+    </Form>
+  );
+}

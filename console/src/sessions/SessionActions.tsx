@@ -1,0 +1,101 @@
+import { useMutation } from "@tanstack/react-query";
+import { useNavigate } from "@tanstack/react-router";
+import { Copy, Ellipsis, Pencil, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { MenuTrigger } from "react-aria-components";
+import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
+import { api, ofSession } from "../api/client.ts";
+import { queryClient, refreshSessionLists, sessionQuery } from "../api/queries.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { copy } from "../ui/clipboard.ts";
+import { Field } from "../ui/Form.tsx";
+import { FormDialog } from "../ui/FormDialog.tsx";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
+import { toast } from "../ui/Toast.tsx";
+
+interface Props {
+  id: string;
+  name: string;
+}
+
+export function SessionActions({ id, name }: Props) {
+  const { t } = useTranslation();
+  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const close = () => setDialog(undefined);
+  return (
+    <>
+      <MenuTrigger>
+        <IconButton icon={Ellipsis} label={t("actions.title")} className="-mr-2" />
+        <Menu>
+          <MenuItem icon={Pencil} onAction={() => setDialog("rename")}>
+            {t("actions.rename")}
+          </MenuItem>
+          <MenuItem icon={Copy} onAction={() => copy(id)}>
+            {t("actions.copyId")}
+          </MenuItem>
+          <MenuSeparator />
+          <MenuItem icon={Trash2} destructive onAction={() => setDialog("delete")}>
+            {t("actions.delete")}
+          </MenuItem>
+        </Menu>
+      </MenuTrigger>
+      {dialog === "rename" && <RenameDialog id={id} name={name} onClose={close} />}
+      {dialog === "delete" && <DeleteDialog id={id} name={name} onClose={close} />}
+    </>
+  );
+}
+
+function RenameDialog({ id, name, onClose }: Props & { onClose: () => void }) {
+  const { t } = useTranslation();
+  const [label, setLabel] = useState(name);
+  const rename = useMutation({
+    mutationFn: () =>
+      api.PATCH("/v1/sessions/{session_id}", { params: ofSession(id), body: { display_name: label.trim() } }),
+    onSuccess: onClose,
+  });
+  return (
+    <FormDialog title={t("actions.renameTitle")} confirm={t("common.save")} action={rename} onClose={onClose}>
+      <Field
+        label={t("sessions.label")}
+        autoComplete="off"
+        autoFocus
+        maxLength={200}
+        value={label}
+        onChange={setLabel}
+      />
+    </FormDialog>
+  );
+}
+
+function DeleteDialog({ id, name, onClose }: Props & { onClose: () => void }) {
+  const { t } = useTranslation();
+  const navigate = useNavigate();
+  const remove = useMutation({
+    mutationFn: async () => {
+      try {
+        await api.DELETE("/v1/sessions/{session_id}", { params: ofSession(id) });
+      } catch (error) {
+        // An earlier attempt whose answer was lost, or someone else, has done it.
+        if (!hasStatus(error, 404)) throw error;
+      }
+    },
+    onSuccess: async () => {
+      await refreshSessionLists();
+      await navigate({ to: "/sessions", replace: true });
+      queryClient.removeQueries(sessionQuery(id));
+      toast(t("actions.deleted"));
+    },
+  });
+  return (
+    <FormDialog
+      title={name ? t("actions.deleteNamed", { name }) : t("actions.deleteUntitled")}
+      confirm={t("actions.confirmDelete")}
+      destructive
+      action={remove}
+      onClose={onClose}
+    >
+      <p className="-mt-2 leading-relaxed text-soft">{t("actions.deleteLoses")}</p>
+    </FormDialog>
+  );
+}

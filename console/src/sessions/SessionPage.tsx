@@ -1,0 +1,105 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link, Outlet, useParams } from "@tanstack/react-router";
+import { ChevronLeft, WifiOff } from "lucide-react";
+import { Suspense, useEffect, useState } from "react";
+import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
+import { refreshSessionLists, sessionQuery } from "../api/queries.ts";
+import type { Session } from "../api/types.ts";
+import { LogContext, SessionLog, useLog, useSessionId } from "../log/SessionLog.ts";
+import { Missing } from "../shell/Fallbacks.tsx";
+import { Failure, Loading } from "../ui/States.tsx";
+import { useTitle } from "../ui/useTitle.ts";
+import { AgentFact, StarterFact } from "./Facts.tsx";
+import { SessionActions } from "./SessionActions.tsx";
+import { activityOf, Status } from "./Status.tsx";
+
+const TABS = [
+  ["/sessions/$sessionId", "conversation"],
+  ["/sessions/$sessionId/events", "events"],
+] as const;
+
+export function SessionPage() {
+  const { sessionId } = useParams({ from: "/member/sessions/$sessionId" });
+  const [log] = useState(() => new SessionLog(sessionId));
+  return (
+    <LogContext value={log}>
+      <OpenSession />
+    </LogContext>
+  );
+}
+
+function OpenSession() {
+  const { t } = useTranslation();
+  const { data: session, error, refetch } = useQuery(sessionQuery(useSessionId()));
+  const connection = useLog("connection");
+  if (connection === "gone" || hasStatus(error, 400, 404)) {
+    return <Missing title={t("session.gone")} text={t("session.goneHint")} />;
+  }
+  if (!session) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
+  return (
+    <>
+      <Header session={session} />
+      {connection === "lost" && (
+        <p role="alert" className="flex items-center justify-center gap-2 bg-wait-wash px-4 py-2 text-wait">
+          <WifiOff />
+          {t("session.reconnecting")}
+        </p>
+      )}
+      <Suspense fallback={<Loading />}>
+        <Outlet />
+      </Suspense>
+    </>
+  );
+}
+
+function Header({ session }: { session: Session }) {
+  const { t } = useTranslation();
+  const loaded = useLog("loaded");
+  const logged = useLog("activity");
+  const activity = loaded ? logged : activityOf(session);
+  const name = useLog("name") ?? session.display_name;
+  const title = name || t("sessions.untitled");
+  useTitle(activity === "approval" ? `${t("status.approval")} · ${title}` : title);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the lists show these two, so follow them
+  useEffect(() => void refreshSessionLists(), [activity, name]);
+  return (
+    <header className="shrink-0 border-b px-4 pt-2 sm:px-6 md:pt-3">
+      <div className="flex items-center gap-2">
+        <Link
+          to="/sessions"
+          aria-label={t("sessions.back")}
+          className="-mr-2 -ml-3.5 grid size-11 shrink-0 place-items-center rounded-lg text-soft md:hidden"
+        >
+          <ChevronLeft className="size-5" />
+        </Link>
+        <h1 className="truncate text-base font-semibold">{title}</h1>
+        <span role="status" className="mr-auto flex md:ml-1">
+          <Status activity={activity} />
+        </span>
+        <SessionActions id={session.id} name={name} />
+      </div>
+      <div className="flex items-center justify-between gap-6">
+        <nav aria-label={t("session.tabs")} className="-mb-px flex shrink-0 gap-5">
+          {TABS.map(([to, tab]) => (
+            <Link
+              key={tab}
+              to={to}
+              params={{ sessionId: session.id }}
+              activeOptions={{ exact: true }}
+              className="border-b-2 border-[transparent] py-2.5 font-medium text-soft -outline-offset-2 hover:text-ink aria-[current=page]:border-accent aria-[current=page]:text-ink"
+            >
+              {t(`session.${tab}`)}
+            </Link>
+          ))}
+        </nav>
+        <div className="flex min-w-0 gap-4 text-xs text-soft">
+          <AgentFact session={session} />
+          <span className="hidden min-w-0 sm:flex">
+            <StarterFact session={session} />
+          </span>
+        </div>
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,54 @@
+import { useMutation, useSuspenseQuery } from "@tanstack/react-query";
+import { ChevronsUpDown, LogOut } from "lucide-react";
+import { Button, MenuTrigger } from "react-aria-components";
+import { useTranslation } from "react-i18next";
+import { api } from "../api/client.ts";
+import { meQuery } from "../api/queries.ts";
+import { LanguageChoices } from "../i18n/LanguageChoices.tsx";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
+import { toast } from "../ui/Toast.tsx";
+
+export function AccountMenu({ compact }: { compact?: boolean }) {
+  const { t } = useTranslation();
+  const { user } = useSuspenseQuery(meQuery).data;
+  const name = user.display_name ?? user.primary_email ?? "";
+  const signOut = useMutation({
+    mutationFn: () => api.POST("/v1/auth/sign-out"),
+    onSuccess: () => {
+      // Loading the page afresh leaves nothing of this member's for the next one to find.
+      sessionStorage.clear();
+      location.assign("/sign-in");
+    },
+    onError: () => toast(t("auth.notSignedOut")),
+  });
+  return (
+    <MenuTrigger>
+      <Button
+        aria-label={t("shell.account")}
+        className={`flex items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash ${compact ? "" : "w-full"}`}
+      >
+        <span className="grid size-8 shrink-0 place-items-center rounded-full bg-accent-wash font-semibold text-accent uppercase">
+          {[...name][0]}
+        </span>
+        {!compact && (
+          <>
+            <span className="min-w-0 flex-1">
+              <span className="block truncate font-medium">{name}</span>
+              {user.display_name && (
+                <span className="block truncate text-xs text-soft">{user.primary_email}</span>
+              )}
+            </span>
+            <ChevronsUpDown className="text-soft" />
+          </>
+        )}
+      </Button>
+      <Menu>
+        <LanguageChoices />
+        <MenuSeparator />
+        <MenuItem icon={LogOut} onAction={() => signOut.mutate()}>
+          {t("auth.signOut")}
+        </MenuItem>
+      </Menu>
+    </MenuTrigger>
+  );
+}

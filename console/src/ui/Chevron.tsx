@@ -1,0 +1,5 @@
+import { ChevronRight } from "lucide-react";
+
+export function Chevron({ open }: { open: boolean }) {
+  return <ChevronRight className={`text-soft transition-transform ${open ? "rotate-90" : ""}`} />;
+}
