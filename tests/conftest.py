@@ -13,6 +13,7 @@ from roost.testing import ScriptedModel  # noqa: E402
 from support.server import Server  # noqa: E402
 
 pytest_plugins = [
+    "support.browser",
     "support.model_client",
     "support.everything",
     "support.mcp_server",

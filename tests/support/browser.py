@@ -1,0 +1,131 @@
+"""The console in a real Chromium."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from playwright.sync_api import expect, sync_playwright
+
+from support.client import PATIENCE, ok
+from support.server import EMAIL
+
+ROOT = Path(__file__).parents[2]
+NAME = "Admin"
+PASSWORD = "correct horse battery"
+# Resolves to loopback in the browser alone. Unlike 127.0.0.1, it is not a secure context.
+PLAIN_HOST = "roost.test"
+
+
+def set_up_administrator(server):
+    """Gives the administrator a password, the first time that it is asked to."""
+    if not getattr(server, "has_password", False):
+        token = server.setup_link.partition("#token=")[2]
+        account = {"token": token, "email": EMAIL, "password": PASSWORD, "display_name": NAME}
+        ok(server.as_token(None).post("/v1/auth/setup", json=account))
+        server.has_password = True
+
+
+def visit(page, server, where="/"):
+    """Opens a path, or a session's Conversation tab, as the administrator."""
+    if not page.context.cookies():
+        set_up_administrator(server)
+        signed_in = page.request.post(
+            f"{server.url}/v1/auth/sign-in", data={"email": EMAIL, "password": PASSWORD}
+        )
+        assert signed_in.ok, signed_in.text()
+    page.goto(server.url + (where if isinstance(where, str) else f"/sessions/{where.id}"))
+
+
+def sign_in(page, password=PASSWORD):
+    page.get_by_label("Email").fill(EMAIL)
+    page.get_by_label("Password").fill(password)
+    button(page, "Sign in").click()
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def message_box(page):
+    return page.get_by_role("textbox", name="Message", exact=True)
+
+
+def say(page, text):
+    message_box(page).fill(text)
+    message_box(page).press("Enter")
+
+
+def replies(page):
+    return page.get_by_role("article", name="Reply", exact=True)
+
+
+def sent(page):
+    return page.get_by_role("article", name="Sent to the Agent")
+
+
+def call_card(page, tool):
+    return page.get_by_role("article", name=f"Tool call: {tool}", exact=True)
+
+
+def status(page):
+    """Whether the open session is idle, working or waiting."""
+    return page.locator("main > header").get_by_role("status")
+
+
+@pytest.fixture(scope="session")
+def built_console():
+    """Rebuilt if its sources have changed, so that no test runs against an old console."""
+    (ROOT / ".cache").mkdir(exist_ok=True)
+    with FileLock(ROOT / ".cache" / "console.lock"):
+        subprocess.run([sys.executable, ROOT / "hatch_build.py"], check=True)
+
+
+@pytest.fixture(scope="session")
+def _chromium(built_console):
+    program = shutil.which("chromium")
+    assert program, "The browser tests need `chromium` on PATH."
+    expect.set_options(timeout=PATIENCE * 1000 / 3)
+    with sync_playwright() as playwright:
+        rules = f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        chromium = playwright.chromium.launch(executable_path=program, args=[rules, "--no-proxy-server"])
+        loop = asyncio.get_running_loop()
+        yield chromium, loop
+        asyncio._set_running_loop(loop)
+        chromium.close()
+
+
+@pytest.fixture
+def new_page(_chromium):
+    """Opens a tab in a fresh profile: `new_page(locale="ja-JP")`. A script error in any tab fails the test."""
+    chromium, loop = _chromium
+    contexts, faults = [], []
+
+    def note_violation(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    def open_page(**options):
+        context = chromium.new_context(**{"locale": "en-US"} | options)
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        context.on("console", note_violation)
+        contexts.append(context)
+        return context.new_page()
+
+    # Playwright leaves its event loop marked as running, which would break every async test after it.
+    asyncio._set_running_loop(loop)
+    try:
+        yield open_page
+        for context in contexts:
+            context.close()
+    finally:
+        asyncio._set_running_loop(None)
+    assert faults == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
