@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from roost.engine import turns
-from roost.testing import Call, RedactedThinking, Stop, Text, Thinking
+from roost.testing import Call, RedactedThinking, Text, Thinking
 from support.model_client import every_format
 
 
@@ -43,18 +43,6 @@ async def test_thinking_with_no_readable_text_goes_back_too(model, open_chat, fo
         assert body["input"][1]["encrypted_content"] == thinking.opaque["item"]["encrypted_content"]
 
 
-@pytest.mark.parametrize("form", ["anthropic", "openai_responses"])
-async def test_thinking_that_led_to_nothing_is_left_out(model, open_chat, form):
-    chat = open_chat(model, form)
-    model.reply(Text("First"), Thinking("And then"), Stop("max_tokens"))
-    model.reply("Done")
-    await chat.ask()
-    chat.say("Go on")
-    await chat.ask()
-
-    assert kinds(model.requests[1]) == ["user", "assistant", "user"]
-
-
 async def test_reasoning_is_not_replayed_without_the_item_that_followed_it(model, open_chat):
     chat = open_chat(model, "openai_responses")
     model.reply(Thinking("Hm"), Text(), Call("find"))
@@ -65,17 +53,6 @@ async def test_reasoning_is_not_replayed_without_the_item_that_followed_it(model
 
     assert kinds(model.requests[1]) == ["user", "call", "result"]
     assert not any("id" in item for item in model.requests[1].body["input"])
-
-
-@every_format
-async def test_a_made_up_tool_name_does_not_break_the_history(model, open_chat, form):
-    chat = open_chat(model, form)
-    model.reply(Call("multi_tool_use.並列" + "x" * 200))
-    model.reply("Sorry")
-    await chat.ask()
-    chat.answer_calls("No such tool", is_error=True)
-
-    assert (await chat.ask()).parts[0].text == "Sorry"
 
 
 @every_format
@@ -235,3 +212,34 @@ async def test_a_base_url_and_a_key_work_as_people_paste_them(model, open_chat, 
 
     assert (await chat.ask()).parts[0].text == "Hi"
     assert await chat.models.list_models(form, chat.endpoint) == [model.name]
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [
+        ("The `reasoning_content` in the thinking mode must be passed back to the API.", "reasoning_content"),
+        ("Function call is missing a thought_signature in functionCall parts.", "thought_signature"),
+    ],
+)
+async def test_a_tool_loop_goes_on_where_a_server_insists_on_dropped_thinking(
+    model, open_chat, words, wanted
+):
+    chat = open_chat(model, "openai_chat")
+    model.reply(Thinking("Hm"), Call("find"))
+    model.fail(400, words)
+    model.reply("Done")
+    await chat.ask()
+    chat.edit_reply(lambda parts: [replace(part, opaque=None) for part in parts])
+    chat.answer_calls()
+    await chat.ask()
+
+    assert [wanted in str(request.body) for request in model.requests] == [False, False, True]
+
+
+async def test_an_image_whose_file_is_gone_becomes_a_note(model, open_chat):
+    chat = open_chat(model, "anthropic")
+    chat.say(turns.Image("image/png", "0" * 64), chat.image())
+    model.reply("One picture")
+    await chat.ask()
+
+    assert kinds(model.requests[0]) == ["user", "user", "image"]

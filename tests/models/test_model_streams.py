@@ -260,3 +260,23 @@ async def test_a_reply_past_the_limit_is_cut_off_without_waiting_for_its_end(mod
 
     assert (failure.code, failure.remedy) == ("bad_reply", "none")
     assert "ROOST_MAX_MODEL_REPLY_BYTES" in str(failure)
+
+
+async def test_an_item_that_was_never_announced_is_read_once(model, open_chat):
+    message = {"type": "message", "id": "msg_1", "content": [{"text": "Hi"}]}
+    model.reply(
+        Raw({"type": "response.output_text.delta", "item_id": "msg_1", "delta": "Hi"}),
+        Raw({"type": "response.output_item.done", "item": message}),
+        Raw({"type": "response.completed", "response": {}}),
+    )
+
+    assert [part.text for part in (await open_chat(model, "openai_responses").ask()).parts] == ["Hi"]
+
+
+async def test_the_end_marker_closes_a_call_only_if_its_arguments_came(model, open_chat):
+    chat = open_chat(model, "openai_chat")
+    for arguments in ("", "{}"):
+        model.reply(chunk(tool_calls=[{"function": {"name": "find", "arguments": arguments}}]), DONE)
+
+    assert (await chat.failure()).remedy == "retry"
+    assert (await chat.ask()).stop_reason == "tool_use"

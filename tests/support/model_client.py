@@ -16,8 +16,8 @@ from roost.models.client import Models
 from roost.protocol.config import Model
 from roost.security.guard import Guard
 from roost.settings import Settings
+from support.client import FORMATS
 
-FORMATS = ["anthropic", "openai_responses", "openai_chat"]
 every_format = pytest.mark.parametrize("form", FORMATS)
 
 FIND = Tool(

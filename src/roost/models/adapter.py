@@ -1,16 +1,14 @@
-"""What a model format provides, and the rules of history that every provider has."""
+"""What a model format provides."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from roost.engine.turns import ReplyPart, Thinking
 from roost.models.call import Request
 from roost.models.draft import Draft
 from roost.protocol.base import JsonObject
 
-# The names of the extras that a server has refused. An extra is something that Roost sends unasked,
+# The names of the extras that a server has refused. An extra is a choice that Roost makes unasked,
 # which most servers take and a request can do without.
 Refusals = frozenset[str]
 
@@ -38,16 +36,3 @@ class Adapter:
     encode: Callable[[Request, Refusals], JsonObject]
     decoder: Callable[[Draft], Decoder]
     extras: Mapping[str, str]  # for each extra, a pattern for the words that refuse it
-
-
-def call_name(name: str) -> str:
-    """A model can make up a name that its provider then refuses to read back."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]) or "_"
-
-
-def without_last_thoughts(parts: Sequence[ReplyPart]) -> Sequence[ReplyPart]:
-    """Providers refuse thinking that led to nothing, as in a reply that was cut short."""
-    end = len(parts)
-    while end and isinstance(parts[end - 1], Thinking):
-        end -= 1
-    return parts[:end]

@@ -5,7 +5,7 @@ import json
 import re
 
 from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse, Turn
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name, without_last_thoughts
+from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
 from roost.models.call import Request
 from roost.models.draft import Draft
 from roost.models.images import Album, Picture, move_pictures
@@ -112,15 +112,15 @@ def _results(turn: Results, album: Album) -> list[JsonObject]:
 
 def _reply(reply: Reply) -> list[JsonObject]:
     blocks: list[JsonObject] = []
-    for part in without_last_thoughts(reply.parts):
+    for part in reply.parts:
         match part:
             case Text():
                 blocks.append({"type": "text", "text": part.text})
             case Thinking() if part.opaque:
                 blocks.append(part.opaque)
             case ToolUse():
-                call_id, name = _call_id(part.provider_id), call_name(part.name)
-                blocks.append({"type": "tool_use", "id": call_id, "name": name, "input": part.arguments})
+                call_id = _call_id(part.provider_id)
+                blocks.append({"type": "tool_use", "id": call_id, "name": part.name, "input": part.arguments})
     return blocks
 
 

@@ -24,7 +24,7 @@ class Request:
     system_prompt: str | None
     tools: Sequence[Tool]
     # Starts with `Said` and ends with `Said` or `Results`. No text is blank, no turn or result is
-    # empty, and no reply is thinking alone. `Said` may follow `Said` or `Results`.
+    # empty, and no reply ends in thinking. Calls have valid names. `Said` may follow `Said` or `Results`.
     turns: Sequence[Turn]
     images: Mapping[str, bytes]  # by SHA-256, for every image in `turns`
     max_tokens: int  # the model's own, shrunk to the room that is left in its window

@@ -25,6 +25,7 @@ ADAPTERS: dict[Format, Adapter] = {
     "openai_chat": openai_chat.ADAPTER,
 }
 
+MAX_SENDS = 5
 MAX_ERROR_BYTES = 64 * 1024
 MAX_REMEMBERED_MODELS = 1024
 MAX_LIST_PAGES = 50
@@ -46,13 +47,16 @@ class Models:
         adapter = ADAPTERS[request.model.format]
         target = hash((endpoint, request.model.format, request.model.model))
         refused = self._refusals.get(target, frozenset())
+        sends = 0
         while True:
+            sends += 1
             try:
                 answer = await self._exchange(adapter, endpoint, request, refused, watcher)
             except Fault as fault:
                 raise explain(fault, endpoint) from None
             except Complaint as complaint:
-                if not (named := _extras_named(complaint, adapter, request) - refused):
+                named = _extras_named(complaint, adapter, request) - refused
+                if not named or sends == MAX_SENDS:
                     raise explain(complaint, endpoint, request.model.model) from None
                 refused |= named
             else:

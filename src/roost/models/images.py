@@ -14,6 +14,7 @@ MAX_IMAGE_BYTES = 18_000_000
 
 UNSUPPORTED = "[An image was left out here: this model could not take it.]"
 CROWDED_OUT = "[An older image was left out here to make room for newer ones.]"
+LOST = "[An image was left out here: its file is gone.]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class Album:
         if self._to_skip:
             self._to_skip -= 1
             return CROWDED_OUT
+        if image.sha256 not in self._data:
+            return LOST
         return Picture(image.media_type, base64.b64encode(self._data[image.sha256]).decode())
 
 
@@ -58,7 +61,7 @@ def _crowded_out(request: Request) -> int:
     kept: deque[int] = deque()
     dropped = size = 0
     for image in _images(request):
-        kept.append(len(request.images[image.sha256]))
+        kept.append(len(request.images.get(image.sha256, b"")))
         size += kept[-1]
         if len(kept) > MAX_IMAGES or size > MAX_IMAGE_BYTES:
             while len(kept) > 1 and (len(kept) > MAX_IMAGES // 2 or size > MAX_IMAGE_BYTES // 2):

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Hashable
 
 import orjson
 
 from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name
+from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
 from roost.models.call import Request
 from roost.models.draft import Draft, Part
 from roost.models.failures import ended_early
@@ -25,6 +24,8 @@ _STOP_REASONS: dict[str, StopReason] = {
     "model_length": "max_tokens",
     "content_filter": "refusal",
 }
+# What Gemini takes in place of a signature that is gone, as after a conversation was trimmed.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|malformed", re.IGNORECASE)
 
 
@@ -64,7 +65,7 @@ def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
                     said = album.show(turn.parts)
             case Reply():
                 said = []
-                messages.append(_reply(turn, thinking="thinking" not in refused))
+                messages.append(_reply(turn, refused))
             case Results():
                 said = []  # a tool message holds text alone, so its images follow as a user's
                 for result in turn.results:
@@ -87,21 +88,25 @@ def _user(parts: list[str | Picture]) -> JsonObject:
     return {"role": "user", "content": content}
 
 
-def _reply(reply: Reply, *, thinking: bool) -> JsonObject:
+def _reply(reply: Reply, refused: Refusals) -> JsonObject:
     message: JsonObject = {"role": "assistant", "content": None}
     for part in reply.parts:
         match part:
             case Text():
                 message["content"] = (message["content"] or "") + part.text
-            case Thinking(opaque=dict(kept)) if thinking:
+            case Thinking(opaque=dict(kept)) if "thinking" not in refused:
                 if field := kept.get("field"):
                     message[field] = part.text
                 if details := kept.get("details"):
                     message["reasoning_details"] = details
+            case Thinking() if "no_thinking" in refused:
+                message["reasoning_content"] = part.text
             case ToolUse():
-                function = {"name": call_name(part.name), "arguments": orjson.dumps(part.arguments).decode()}
+                function = {"name": part.name, "arguments": orjson.dumps(part.arguments).decode()}
                 call = {"id": part.provider_id, "type": "function", "function": function}
                 message.setdefault("tool_calls", []).append(call | (part.opaque or {}))
+    if "tool_calls" in message and "no_signature" in refused:
+        message["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
     return message
 
 
@@ -125,8 +130,8 @@ class _Decoder:
 
     def done(self) -> None:
         # Some servers give no finish reason. Then a call with no arguments may be one that was cut.
-        if not self._draft.stop_reason and self._draft.parts and all(call.pieces for call in self._calls):
-            self._stop("end_turn")
+        if self._draft.parts and all(call.closed or call.pieces for call in self._calls):
+            self._stop(self._draft.stop_reason or "end_turn")
 
     def _stop(self, reason: StopReason) -> None:
         self._draft.stop_reason = "refusal" if self._refused else reason
@@ -166,7 +171,7 @@ class _Decoder:
         arguments = function.get("arguments")
         self._draft.write(key, "call", json.dumps(arguments) if isinstance(arguments, dict) else arguments)
 
-    def _call_key(self, index: int | None, call_id: str | None, name: str | None) -> Hashable:
+    def _call_key(self, index: int | None, call_id: str | None, name: str | None) -> int:
         """Gemini gives no index, and some servers give every call index 0, so a name may start a call too."""
         key = self._latest.get(index)
         if key is not None and name and (call := self._calls[key]).name:
@@ -205,6 +210,8 @@ ADAPTER = Adapter(
             r"(unsupported|unknown|unrecognized|unexpected|extra).{,120}\breasoning(_content|_details)?\b"
             r"|\breasoning(_content|_details)?\b.{,60}(unsupported|not (permitted|allowed|supported))"
         ),
+        "no_thinking": r"reasoning_content.{,60}(passed back|missing)|missing .reasoning_content",
+        "no_signature": r"missing a .?thought_signature",
         "two_user_messages": r"roles must alternate|successive user",
         IMAGES: IMAGES_REFUSED,
     },

@@ -1,13 +1,13 @@
 """OpenAI's Responses format, with nothing stored at the provider."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import orjson
 
 from roost.engine.turns import Reply, ReplyPart, Results, Said, Text, Thinking, ToolUse
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals, call_name, without_last_thoughts
+from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
 from roost.models.call import Request
 from roost.models.draft import Draft, Kind
 from roost.models.failures import Complaint, ended_early
@@ -66,7 +66,7 @@ def _items(request: Request, refused: Refusals) -> Iterator[JsonObject]:
             case Said():
                 yield _user(album.show(turn.parts))
             case Reply():
-                yield from _reply(without_last_thoughts(turn.parts))
+                yield from _reply(turn.parts)
             case Results():
                 moved: list[str | Picture] = []
                 for result in turn.results:
@@ -111,7 +111,7 @@ def _reply(parts: Sequence[ReplyPart]) -> Iterator[JsonObject]:
                     "type": "function_call",
                     **item_id,
                     "call_id": part.provider_id,
-                    "name": call_name(part.name),
+                    "name": part.name,
                     "arguments": orjson.dumps(part.arguments).decode(),
                 }
 
@@ -154,9 +154,12 @@ class _Decoder:
     def done(self) -> None:
         pass
 
-    def _key(self, event: JsonObject) -> Hashable:
-        key = self._find(event, event.get("item_id"))
-        return len(self._ids) - 1 if key is None else key
+    def _key(self, event: JsonObject) -> int:
+        if (key := self._find(event, event.get("item_id"))) is not None:
+            return key
+        if self._ids and "item_id" not in event and "output_index" not in event:
+            return len(self._ids) - 1
+        return self._start(event, {"id": event.get("item_id"), "type": None})  # it was never announced
 
     def _find(self, event: JsonObject, *ids: str | None) -> int | None:
         # llama.cpp gives no `output_index`, and some gateways give an item a new id in each event.
@@ -186,6 +189,8 @@ class _Decoder:
             self._draft.write(key, kind, _whole_text(item))
         if (part := self._draft.parts.get(key)) is None:
             return
+        if kind == "call":
+            self._draft.open_call(key, item.get("call_id"), item.get("name"))
         part.closed = item.get("status") != "incomplete"
         part.opaque = {name: item[name] for name in ("id", "phase") if item.get(name)}
         if kind == "thinking":

@@ -1,0 +1,179 @@
+"""Conversations through the public API, in every format."""
+
+import json
+
+import pytest
+
+from roost.testing import Call, Gate, Stop, Text, Thinking, Usage
+from support.client import grant, text_of
+from support.model_client import every_format
+
+WEATHER = "mcp__crm__get_weather"
+
+
+def weather(city, **fields):
+    return Call(WEATHER, {"city": city}, **fields)
+
+
+def history(request):
+    """The conversation as it was sent, but for the cache marks, which move."""
+    text = json.dumps(request.body.get("messages") or request.body["input"])
+    return json.loads(
+        text, object_hook=lambda block: {k: v for k, v in block.items() if k != "cache_control"}
+    )
+
+
+@every_format
+def test_thinking_text_and_parallel_calls_stream_before_they_are_logged(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp)])
+    gate = Gate()
+    osaka = Call(WEATHER, '{"city":', ' "大阪"}')
+    model.reply(Thinking("Two ", "cities"), Text("One ", "moment"), weather("Tokyo"), osaka, gate)
+    model.reply("Both are sunny.")
+
+    streamed = ["", "", "", ""]
+    with session.stream(deltas="true") as stream:
+        session.send("Weather?")
+        while not streamed[3].endswith("}"):
+            for part in stream.until("delta")["delta"]["data"]["parts"]:
+                field = {"tool_call": "arguments"}.get(part["type"], part["type"])
+                streamed[part["data"]["index"]] += part["data"][field]
+        assert (session.events("message_assistant"), mcp.calls) == ([], [])
+        gate.open()
+        reply = stream.until("message_assistant")
+        stream.until("run_completed")
+
+    assert streamed == ["Two cities", "One moment", '{"city": "Tokyo"}', '{"city": "大阪"}']
+    kinds = [block["type"] for block in reply["message"]["content"]]
+    assert (kinds, reply["stop_reason"]) == (["thinking", "text", "tool_call", "tool_call"], "tool_use")
+    results = [("result", "It is sunny in Tokyo."), ("result", "It is sunny in 大阪.")]
+    assert model.requests[1].transcript[-2:] == results
+
+
+@every_format
+def test_a_tools_image_is_shown_to_the_model(roost, model, mcp, form):
+    model.reply(Call("mcp__crm__picture"))
+    model.reply("It is teal.")
+    roost.chat(model, form, mcp=[grant(mcp)]).ask("Look")
+
+    assert model.requests[1].transcript[-1] == ("image", "image/png")
+
+
+@every_format
+def test_a_model_without_image_input_gets_a_note_instead(roost, model, mcp, form):
+    model.reply(Call("mcp__crm__picture"))
+    model.reply("I cannot see it.")
+    roost.chat(model, form, mcp=[grant(mcp)], model={"image_input": "unsupported"}).ask("Look")
+
+    kind, note = model.requests[1].transcript[-1]
+    assert kind == "result"
+    assert "image was left out" in note
+
+
+@every_format
+def test_the_model_is_told_that_a_call_failed(roost, model, mcp, form):
+    model.reply(Call("mcp__crm__fail"))
+    model.reply("It broke.")
+    roost.chat(model, form, mcp=[grant(mcp)]).ask("Try")
+
+    if form == "anthropic":
+        assert history(model.requests[1])[-1]["content"][0]["is_error"] is True
+    else:
+        assert model.requests[1].transcript[-1][1].startswith("Error: ")
+
+
+@every_format
+def test_usage_is_counted_alike(roost, model, form):
+    session = roost.chat(model, form)
+    model.reply("Hi", Usage(input=11, cache_read=200, cache_write=30, output=50, thinking=40))
+    session.ask("Hello")
+
+    assert session.events("message_assistant")[0]["usage"] == {
+        "input_tokens": 11,
+        "cache_read_tokens": 200,
+        "cache_write_tokens": 30,
+        "output_tokens": 50,
+        "reasoning_tokens": 40,
+    }
+
+
+@every_format
+def test_each_request_extends_the_last_and_asks_for_caching(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp)], system_prompt="Be brief.")
+    model.reply(Thinking("Hm"), Call("mcp__crm__picture"), weather("Tokyo"))
+    model.reply(Thinking("So"), "Sunny.")
+    model.reply("Goodbye.")
+    session.ask("Weather?")
+    session.ask("Thanks")
+
+    first, second, third = model.requests
+    for earlier, later in ((first, second), (second, third)):
+        assert history(later)[: len(history(earlier))] == history(earlier)
+        assert (later.system, later.body["tools"]) == ("Be brief.", earlier.body["tools"])
+    if form == "anthropic":
+        marked = ["cache_control" in message["content"][-1] for message in third.body["messages"]]
+        assert marked == [False, False, True, False, True]
+        assert "cache_control" in third.body["system"][-1]
+    else:
+        assert {request.body["prompt_cache_key"] for request in model.requests} == {session.id}
+
+
+@every_format
+def test_calls_that_reuse_an_id_each_get_their_own_approval_and_result(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp, get_weather="require_approval")])
+    cities = ["Tokyo", "Osaka", "Nara"]
+    model.reply(weather("Tokyo", id="search_0"))
+    model.reply(weather("Osaka", id="search_0"), weather("Nara", id="search_0"))
+    model.reply("All sunny.")
+
+    session.send("Weather?")
+    for _ in cities:
+        session.allow(session.wait("approval_requested"))
+    session.wait("run_completed")
+
+    asked = {event["call_id"]: event["arguments"]["city"] for event in session.events("approval_requested")}
+    told = {event["call_id"]: text_of(event) for event in session.events("tool_result")}
+    assert list(asked.values()) == cities
+    assert told == {call_id: f"It is sunny in {city}." for call_id, city in asked.items()}
+
+
+@pytest.mark.parametrize("form", ["anthropic", "openai_responses"])
+def test_signed_thinking_goes_back_whole_and_in_order(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp)])
+    model.reply(Thinking(" First\0 東京\n"), weather("Tokyo"), Thinking("Second"), weather("Osaka"))
+    model.reply("Sunny.")
+    model.reply("Goodbye.")
+    session.ask("Weather?")
+    session.ask("Thanks")
+
+    assert model.requests[2].transcript[1:5] == [
+        ("thinking", " First\0 東京\n"),
+        ("call", WEATHER, {"city": "Tokyo"}),
+        ("thinking", "Second"),
+        ("call", WEATHER, {"city": "Osaka"}),
+    ]
+
+
+@every_format
+@pytest.mark.parametrize(
+    "parts",
+    [[], [Text()], [Text(" \n")], [Thinking("Hm"), Stop("max_tokens")]],
+    ids=["nothing", "an empty block", "white space", "thinking alone"],
+)
+def test_an_empty_reply_is_left_out_of_later_requests(roost, model, form, parts):
+    session = roost.chat(model, form)
+    model.reply(*parts)
+    model.reply("Here I am.")
+    session.ask("Hello")
+
+    assert session.ask("Anyone?") == "Here I am."
+    assert model.requests[1].transcript == [("user", "Hello"), ("user", "Anyone?")]
+
+
+@every_format
+def test_blank_text_and_a_made_up_tool_do_not_break_the_history(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp)])
+    model.reply(Thinking("Hm"), Text("\n\n"), Call("multi_tool_use.並列" + "x" * 200))
+    model.reply("Sorry.")
+
+    assert session.ask("Hello") == "Sorry."
