@@ -19,7 +19,7 @@ from roost.workspace import agents
 from roost.workspace.access import Caller, authorize
 
 T = TypeVar("T")
-router = responses.router("/v1/agents", "agents")
+router = responses.router("/v1/agents", "Agents")
 
 
 def _permitted(caller: Caller, agent_id: UUID, permission: str, work: Callable[[Tx], T]) -> Callable[[Tx], T]:

@@ -17,8 +17,8 @@ from roost.workspace import sign_in as passwords
 COOKIE = "roost_refresh"
 COOKIE_PATH = "/v1/auth/refresh"
 
-anonymous_router = responses.router("/v1/auth", "sign-in", responses.SignInRoute)
-router = responses.router("/v1/auth", "sign-in")
+anonymous_router = responses.router("/v1/auth", "Sign-in", responses.SignInRoute)
+router = responses.router("/v1/auth", "Sign-in")
 
 
 @anonymous_router.post("/setup", response_model=AccessToken)

@@ -14,7 +14,7 @@ from roost.protocol.people import Me, MePatch, Workspace
 from roost.workspace import people
 from roost.workspace.access import authorize
 
-router = responses.router("/v1", "people")
+router = responses.router("/v1", "People")
 
 
 @router.get("/me", response_model=Me)

@@ -25,7 +25,7 @@ from roost.store.database import Tx
 from roost.workspace import providers
 from roost.workspace.access import Caller, absent, authorize
 
-router = responses.router("/v1", "model providers")
+router = responses.router("/v1", "Model providers")
 
 
 def _check_base_url(guard: Guard, url: str) -> None:

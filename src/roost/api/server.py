@@ -17,7 +17,7 @@ from roost.api.responses import json
 from roost.api.services import Services
 from roost.protocol.base import JsonObject, Wire
 
-_server = APIRouter(tags=["server"])
+_server = APIRouter(tags=["Server"])
 
 
 class Health(Wire):
