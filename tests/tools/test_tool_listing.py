@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import re
 
 import pytest
@@ -64,6 +65,8 @@ async def test_a_japanese_tool_is_called_by_its_own_name(session_with, either_mc
         {"name": "bad", "inputSchema": {"type": "string"}},
         {"name": "bad", "inputSchema": "object"},
         {"name": "bad", "inputSchema": {"properties": {"a": {"type": "text"}}}},
+        {"name": "bad", "inputSchema": {"description": "x" * 200_000}},
+        {"name": "bad", "inputSchema": {"default": json.loads("[" * 150 + "]" * 150)}},
         {"name": "bad\n", "inputSchema": {"type": "object"}},
         {"name": "good", "inputSchema": {"type": "object", "title": "Twin"}},
         {"inputSchema": {"type": "object"}},

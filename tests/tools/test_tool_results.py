@@ -123,6 +123,12 @@ async def test_an_image_is_stored_unchanged_under_its_real_type_until_its_sessio
     assert await stored(session, part) is None
 
 
+async def test_a_png_with_a_damaged_optional_chunk_loses_only_that_chunk(given):
+    damaged = PICTURE[:33] + b"\0\0\0\3tEXta\0b" + b"\0\0\0\0" + PICTURE[33:]
+    (part,), session = await given(image(damaged))
+    assert await stored(session, part) == PICTURE
+
+
 UNACCEPTABLE = {
     "too wide": lambda: encoded(Pillow.new("1", (9000, 3)), "PNG"),
     "too heavy": lambda: encoded(Pillow.frombytes("RGBA", (1500, 1200), os.urandom(7_200_000)), "PNG"),

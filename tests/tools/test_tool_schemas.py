@@ -2,8 +2,11 @@
 
 import json
 
+import httpx2
 import jsonschema_rs
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from roost.tools.arguments import refusal
 from roost.tools.schemas import adapt
@@ -53,6 +56,7 @@ ODD = {
     "an old bound": (having(a=NUMBER | {"minimum": 0, "exclusiveMinimum": True}), {"a": 1}, {"a": 0}),
     "an array of anything": (having(a={"type": "array"}), {"a": [1]}, {"a": 1}),
     "look-ahead": (having(a=TEXT | {"pattern": r"^(?!x)\p{L}+$"}), {"a": "語"}, {"a": "xy"}),
+    "a date": (having(a=TEXT | {"pattern": r"^\d{4}-\d\d\s?[\w.-]+?$"}), {"a": "2026-01 x"}, {"a": "x"}),
     "Japanese names": (having(氏名=TEXT) | {"required": ["氏名"]}, {"氏名": "x"}, {"氏名": 1}),
     "names that are keywords": (having(id=TEXT, pattern=TEXT, items=True), {"id": "x"}, {"id": 1}),
 }
@@ -66,8 +70,8 @@ def test_an_odd_schema_is_adapted_and_still_enforced(schema, good, bad):
     assert all(name.isascii() for name in shown["properties"])
     assert all(name in json.dumps(shown, ensure_ascii=False) for name in good)
     assert jsonschema_rs.Draft202012Validator(shown).is_valid(good)
-    assert refusal(original, good) is None
-    assert "do not fit" in refusal(original, bad)
+    assert refusal(original or shown, good) is None
+    assert "do not fit" in refusal(original or shown, bad)
 
 
 def test_an_ordinary_schema_is_shown_as_it_is():
@@ -108,3 +112,78 @@ def test_references_that_multiply_or_go_round_are_refused():
     for definitions in (doubling, {"0": {"anyOf": [{"$ref": "#/$defs/0"}]}}):
         with pytest.raises(Failure, match="too complex"):
             adapted(having(a={"$ref": "#/$defs/0"}) | {"$defs": definitions})
+
+
+KEYWORDS = st.sampled_from(
+    [
+        *(
+            "type",
+            "properties",
+            "required",
+            "items",
+            "prefixItems",
+            "additionalItems",
+            "allOf",
+            "oneOf",
+            "not",
+        ),
+        *(
+            "$ref",
+            "$defs",
+            "$id",
+            "$schema",
+            "pattern",
+            "description",
+            "exclusiveMinimum",
+            "minimum",
+            "a",
+            "語",
+        ),
+    ]
+)
+LEAVES = st.sampled_from(
+    [
+        None,
+        True,
+        False,
+        1,
+        "object",
+        "array",
+        "#",
+        "#/$defs/a",
+        "(",
+        "http://json-schema.org/draft-04/schema#",
+    ]
+)
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYWORDS, inner, max_size=3)
+)
+
+
+@given(st.dictionaries(KEYWORDS, VALUES, max_size=3), st.booleans())
+@settings(max_examples=300, deadline=None, derandomize=True)
+def test_any_schema_is_either_adapted_to_the_current_draft_or_refused_with_a_reason(schema, nested):
+    try:
+        shown, _ = adapted(having(a=schema) if nested else schema)
+    except Failure:
+        return
+    jsonschema_rs.Draft202012Validator(shown, offline=True)
+    assert shown["type"] == "object"
+
+
+def test_llama_cpp_accepts_every_adapted_schema(real_model):
+    tools = [
+        {
+            "type": "function",
+            "function": {"name": f"t{n}", "description": "", "parameters": adapted(schema)[0]},
+        }
+        for n, (schema, _, _) in enumerate(ODD.values())
+    ]
+    response = httpx2.post(
+        f"{real_model.base_url('openai_chat')}/chat/completions",
+        headers={"authorization": f"Bearer {real_model.api_key}"},
+        json={"messages": [{"role": "user", "content": "Hi"}], "tools": tools, "max_tokens": 1},
+        timeout=60,
+        trust_env=False,
+    )
+    assert response.status_code == 200, response.text

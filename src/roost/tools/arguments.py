@@ -41,6 +41,13 @@ def validator(schema_json: bytes) -> jsonschema_rs.Validator:
     raise Failure(f"Its input schema is not valid JSON Schema: {_clipped(errors[0])}")
 
 
+def check_current_draft(schema: JsonObject) -> None:
+    try:
+        jsonschema_rs.Draft202012Validator(schema, offline=True, pattern_options=_PATTERNS)
+    except (ValueError, jsonschema_rs.ReferencingError):
+        raise Failure("Its input schema cannot be put in the form that models take.") from None
+
+
 def _path(error: jsonschema_rs.ValidationError) -> str:
     return _clipped(".".join(map(str, error.instance_path))) or "arguments"
 

@@ -1,5 +1,6 @@
 """Makes an image acceptable to every provider. A refused one would stay in the history for good."""
 
+import zlib
 from io import BytesIO
 
 from roost.protocol.messages import ImageType
@@ -27,13 +28,26 @@ def fit(data: bytes) -> bytes:
     from PIL import Image
 
     try:
-        return _fit(data)
+        return _fit(_without_damaged_extras(data) if media_type(data) == "image/png" else data)
     except Image.DecompressionBombError:
         raise Failure("It has too many pixels.") from None
     except Failure:
         raise
     except Exception:  # Pillow's decoders raise many kinds of error on damaged input
         raise Failure("It is damaged, or is not a PNG, JPEG, GIF, WebP, BMP or TIFF image.") from None
+
+
+def _without_damaged_extras(png: bytes) -> bytes:
+    """Viewers skip an optional chunk whose checksum is wrong, but strict decoders refuse the whole file."""
+    kept, start = bytearray(png[:8]), 8
+    while start < len(png):
+        end = start + 12 + int.from_bytes(png[start : start + 4])
+        chunk = png[start:end]
+        optional = chunk[4:5].islower()
+        if not optional or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept += chunk
+        start = end
+    return bytes(kept)
 
 
 def _fit(data: bytes) -> bytes:

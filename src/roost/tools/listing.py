@@ -10,11 +10,9 @@ from itertools import zip_longest
 from roost.engine.tools import Tool
 from roost.protocol.config import Action, PolicyGrant
 from roost.tools.schemas import adapt
-from roost.tools.source import Catalog, Failure, Offer
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Offer
 
 MAX_TOOLS = 128  # OpenAI's limit, the lowest of the providers'
-MAX_DESCRIPTION_CHARS = 8000
-MAX_NAME_CHARS = 256
 _MAX_PROBLEMS_PER_SERVER = 10
 _MODEL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

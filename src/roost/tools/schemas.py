@@ -12,10 +12,9 @@ from urllib.parse import unquote
 import orjson
 
 from roost.protocol.base import JsonObject
-from roost.tools.arguments import validator
-from roost.tools.source import Failure
+from roost.tools.arguments import check_current_draft, validator
+from roost.tools.source import MAX_SCHEMA_BYTES, Failure
 
-MAX_SCHEMA_BYTES = 100_000
 _MAX_DEPTH = 48
 _MAX_APPLIED = 2000
 
@@ -28,7 +27,7 @@ _HOLDS_ONE = (
     *("additionalProperties", "unevaluatedProperties", "propertyNames", "contentSchema"),
 )
 _DROPPED = ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$defs", "definitions")
-_KEPT_AT_ROOT = ("title", "description", "additionalProperties")
+_KEPT_AT_ROOT = ("title", "description", "additionalProperties", "patternProperties")
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
 
 
@@ -39,11 +38,13 @@ def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
     original = orjson.loads(schema_json)
     if not isinstance(original, dict) or not _admits(original, "object"):
         raise Failure("Its input schema does not describe an object.")
+    if _nests_beyond(original, _MAX_DEPTH):
+        raise Failure("Its input schema is nested too deeply.")
     _refuse_runaway(original)
     try:
         validator(orjson.dumps(original))
         shown = _Rewriter(original).rewritten()
-        validator(orjson.dumps(shown))
+        check_current_draft(shown)
     except RecursionError:
         raise Failure("Its input schema is nested too deeply.") from None
     except (TypeError, AttributeError):
@@ -51,6 +52,11 @@ def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
         raise Failure("Its input schema is not valid JSON Schema.") from None
     unchanged = shown == {key: value for key, value in original.items() if key != "$schema"}
     return shown, None if unchanged else original
+
+
+def _nests_beyond(value: Any, depth: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth < 0 or any(_nests_beyond(child, depth - 1) for child in children)
 
 
 def _admits(schema: JsonObject, kind: str) -> bool:

@@ -11,6 +11,10 @@ from roost.protocol.config import Config, PolicyGrant
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 
+MAX_NAME_CHARS = 256
+MAX_DESCRIPTION_CHARS = 8000
+MAX_SCHEMA_BYTES = 100_000
+
 UNKNOWN = "The outcome is unknown: the tool may or may not have done its work."
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
-from roost.tools.source import Failure, Offer, Output
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Failure, Offer, Output
 
 
 def read_tool(entry: Any) -> Offer | None:
@@ -17,7 +17,13 @@ def read_tool(entry: Any) -> Offer | None:
             description = entry.get("description") or entry.get("title")
             schema = entry.get("inputSchema")
             schema_json = to_json({} if schema is None else schema, inf_nan_mode="null")
-            return _shared(Offer(name, description if isinstance(description, str) else "", schema_json))
+            # Offers are kept in memory. One past each limit is enough for the broker to see the excess.
+            offer = Offer(
+                name[: MAX_NAME_CHARS + 1],
+                description[: MAX_DESCRIPTION_CHARS + 1] if isinstance(description, str) else "",
+                schema_json[: MAX_SCHEMA_BYTES + 1],
+            )
+            return _shared(offer)
     return None
 
 
