@@ -134,7 +134,11 @@ class Database:
                     write.error = error
                     connection.exec_driver_sql("ROLLBACK TO SAVEPOINT write")
                 connection.exec_driver_sql("RELEASE SAVEPOINT write")
-            connection.commit()
+            try:
+                connection.commit()
+            except Exception:
+                connection.invalidate()  # or it would go back to the pool with the transaction still open
+                raise
 
 
 def _settle(batch: list[_Write]) -> None:

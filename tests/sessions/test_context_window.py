@@ -1,0 +1,87 @@
+"""Nothing that is too long breaks a session for good."""
+
+import pytest
+
+from roost.testing import Call, ScriptedModel, Usage
+from support.client import FORMATS, grant, text_of
+
+SMALL = {"context_window": 4000, "max_tokens": 500}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_long_conversation_loses_its_oldest_turns_and_the_log_keeps_them(roost, format):
+    with ScriptedModel(respond=lambda _: ["Noted."], context_window=4000) as model:
+        session = roost.chat(model, format, model=SMALL)
+
+        for n in range(25):
+            assert session.ask(f"Note {n}: " + "word " * 250) == "Noted."
+
+        sent = str(model.requests[-1].transcript)
+        assert "left out to fit" in sent
+        assert "Note 0:" not in sent
+        assert "Note 24:" in sent
+        assert len(session.events("message_user")) == 25
+        assert 1 <= len(session.events("context_trimmed")) <= 5
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_one_huge_message_is_sent_as_an_excerpt(roost, format):
+    with ScriptedModel(respond=lambda _: ["Read."], context_window=4000) as model:
+        session = roost.chat(model, format, model=SMALL)
+        huge = "BEGIN " + "x " * 400_000 + "END"
+
+        assert session.ask(huge) == "Read."
+        assert session.ask("And now?") == "Read."
+
+        sent = model.requests[-1].transcript[0][1]
+        assert (sent[:5], sent[-3:]) == ("BEGIN", "END")
+        assert text_of(session.events("message_user")[0]) == huge
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_huge_result_is_cut_and_stays_with_its_call_and_its_task(roost, mcp, format):
+    with ScriptedModel(context_window=4000) as model:
+        session = roost.chat(model, format, model=SMALL, mcp=[grant(mcp)])
+        mcp.answer(
+            "tools/call", {"resultType": "complete", "content": [{"type": "text", "text": "row " * 20_000}]}
+        )
+        model.reply(Call("mcp__crm__picture"))
+        model.reply("Many rows.")
+
+        assert session.ask("The task") == "Many rows."
+
+        task, call, result = model.requests[-1].transcript[-3:]
+        assert ("The task" in task[1], call[0], "left out" in result[1]) == (True, "call", True)
+
+
+def test_a_window_that_the_provider_counts_as_full_is_trimmed_without_being_refused(roost, model):
+    session = roost.chat(model, model=SMALL)
+    model.reply("Long. " * 500, Usage(input=3000, output=900))
+    model.reply("Short.")
+
+    session.ask("First " * 500)
+    session.ask("Second")
+
+    assert len(session.events("context_trimmed")) == 1
+    assert "First" not in str(model.requests[1].transcript)
+
+
+def test_the_output_limit_shrinks_to_the_room_that_is_left(roost, model):
+    session = roost.chat(model, model={"context_window": 10_000, "max_tokens": 8000})
+    model.reply("One.", Usage(input=5000, output=1000))
+    model.reply("Two.")
+
+    session.ask("Hi")
+    session.ask("Again")
+
+    first, second = (request.body["max_tokens"] for request in model.requests)
+    assert first == 8000
+    assert 3900 < second < 4000
+
+
+def test_a_system_prompt_that_can_never_fit_fails_the_run_within_five_tries(roost):
+    with ScriptedModel(respond=lambda _: ["Never."], context_window=1000) as model:
+        session = roost.chat(model, model=SMALL, system_prompt="rule " * 5000)
+
+        assert session.ask_and_fail("Hi")["code"] == "context_overflow"
+        assert len(model.requests) <= 5

@@ -1,0 +1,87 @@
+"""`kill -9`, then a start, with no request to prompt the run."""
+
+import pytest
+
+from roost.testing import Call, Gate, Text, Thinking
+from support.client import grant, ok, text_of
+
+pytestmark = pytest.mark.both_databases
+
+
+def test_a_reply_cut_by_a_crash_is_asked_for_again(own_roost, model):
+    roost = own_roost()
+    session = roost.chat(model)
+    cut, resumed = Gate(), Gate()
+    model.reply(Text("Half", cut))
+    model.reply(Text(resumed, "Whole."))
+    key = {"Idempotency-Key": "first"}
+    accepted = ok(roost.post(f"{session.path}/events", json={"type": "input", "text": "Go"}, headers=key))
+    cut.wait_reached()
+    session.send("And this")
+
+    roost.kill()
+    roost.start()
+    resumed.wait_reached()
+    resumed.open()
+
+    assert session.wait_for_end()["type"] == "run_completed"
+    assert model.requests[1].transcript == [("user", "Go"), ("user", "And this")]
+    assert [text_of(reply) for reply in session.events("message_assistant")] == ["Whole."]
+    again = roost.post(f"{session.path}/events", json={"type": "input", "text": "Go"}, headers=key)
+    assert (ok(again), again.headers["Idempotency-Replayed"]) == (accepted, "true")
+    assert len(session.events("message_user")) == 2
+
+
+def test_an_approval_outlives_a_crash_and_so_does_the_rest_of_its_reply(own_roost, model, mcp):
+    roost = own_roost()
+    session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")])
+    model.reply(
+        Thinking("Check first."),
+        Call("mcp__crm__get_weather", {"city": "Oslo"}),
+        Thinking("Then deploy."),
+        Call("mcp__crm__deploy", {"target": "prod"}),
+    )
+    model.reply("Done.")
+    session.send("Go")
+    asked = session.wait("approval_requested")
+    session.wait("tool_result")
+
+    roost.kill()
+    roost.start()
+
+    assert session.get()["waiting_for"] == "approval"
+    session.allow(asked)
+    session.wait("run_completed")
+    assert mcp.calls == [("get_weather", {"city": "Oslo"}), ("deploy", {"target": "prod"})]
+    kinds = [entry[0] for entry in model.requests[1].transcript]
+    assert kinds == ["user", "thinking", "call", "thinking", "call", "result", "result"]
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_a_call_cut_by_a_crash_is_never_run_again(own_roost, model, mcp, end):
+    roost = own_roost()
+    session = roost.chat(model, mcp=[grant(mcp, slow="require_approval")])
+    resumed = Gate()
+    model.reply(Call("mcp__crm__slow", {"key": "pay"}))
+    model.reply(Text(resumed, "I will check first."))
+    session.send("Pay")
+    session.allow(session.wait("approval_requested"))
+    mcp.wait_started("pay")
+
+    getattr(roost, end)()
+    roost.start()
+    resumed.wait_reached()
+    resumed.open()
+    session.wait("run_completed")
+
+    (result,) = session.events("tool_result")
+    assert result["is_error"]
+    assert text_of(result).startswith("Outcome unknown")
+    assert mcp.calls == [("slow", {"key": "pay"})]
+
+
+def test_a_second_server_on_the_same_data_is_refused(own_roost):
+    second = own_roost().command("serve", "--port", 0, check=False)
+
+    assert second.returncode != 0
+    assert "Another Roost server is using" in second.stderr

@@ -1,0 +1,16 @@
+import pytest
+
+from roost.app import open_database
+from roost.settings import Settings
+
+
+@pytest.fixture
+def settings(tmp_path, database_url):
+    return Settings(data=tmp_path, database_url=database_url)
+
+
+@pytest.fixture
+async def database(settings):
+    opened = open_database(settings)
+    yield opened
+    await opened.close()

@@ -1,0 +1,107 @@
+import asyncio
+import importlib
+import threading
+from uuid import uuid4
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from roost.app import StartupError, open_database
+from roost.store.migrate import MIGRATIONS
+from roost.store.schema import metadata
+from roost.store.session_tables import purges
+
+pytestmark = pytest.mark.both_databases
+
+
+def insert(tx, value):
+    tx.execute(purges.insert(), {"session_id": value})
+
+
+def stored(tx):
+    return set(tx.execute(sa.select(purges.c.session_id)).scalars())
+
+
+async def hold_writer(database):
+    """Until the event is set, writes queue up, and so then share a commit."""
+    held, release = threading.Event(), threading.Event()
+    holding = asyncio.create_task(database.write(lambda _: (held.set(), release.wait())))
+    await asyncio.to_thread(held.wait)
+    holding.cancel()
+    return release
+
+
+async def test_writes_that_share_a_commit_fail_alone(database):
+    a, b, c = uuid4(), uuid4(), uuid4()
+    told, commits = [], []
+    sa.event.listen(database.engine, "commit", commits.append)
+
+    def write(*values):
+        def work(tx):
+            tx.after_commit(lambda: told.append(values))
+            for value in values:
+                insert(tx, value)
+
+        return asyncio.create_task(database.write(work))
+
+    release = await hold_writer(database)
+    writes = [write(a), write(b, a), write(c)]
+    await asyncio.sleep(0)
+    release.set()
+    first, second, third = await asyncio.gather(*writes, return_exceptions=True)
+
+    assert (first, type(second), third) == (None, sa.exc.IntegrityError, None)
+    assert await database.read(stored) == {a, c}
+    assert told == [(a,), (c,)]
+    assert len(commits) == 2
+
+
+async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(database):
+    told = []
+
+    def refuse(_):
+        raise OSError("disk full")
+
+    sa.event.listen(database.engine, "commit", refuse, once=True)
+    with pytest.raises(OSError, match="disk full"):
+        await database.write(lambda tx: (insert(tx, uuid4()), tx.after_commit(lambda: told.append(1))))
+
+    await database.write(lambda tx: insert(tx, uuid4()))
+    assert (len(await database.read(stored)), told) == (1, [])
+
+
+async def test_a_write_whose_caller_gave_up_is_still_published(database):
+    told = asyncio.Event()
+    release = await hold_writer(database)
+    write = asyncio.create_task(database.write(lambda tx: tx.after_commit(told.set)))
+    await asyncio.sleep(0)
+
+    write.cancel()
+    release.set()
+
+    assert await told.wait()
+
+
+async def test_commits_are_synced(database, backend):
+    question, answer = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[
+        backend
+    ]
+
+    assert await database.write(lambda tx: tx.scalar(sa.text(question))) == answer
+
+
+async def test_the_migrations_make_exactly_the_tables_that_the_code_declares(database):
+    for module in MIGRATIONS.parent.glob("*_tables.py"):
+        importlib.import_module(f"roost.store.{module.stem}")
+
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+async def test_a_database_from_a_newer_release_is_left_alone(database, settings):
+    await database.write(lambda tx: tx.execute(sa.text("UPDATE alembic_version SET version_num = '9999'")))
+
+    with pytest.raises(StartupError, match="newer Roost"):
+        open_database(settings)

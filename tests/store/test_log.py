@@ -1,0 +1,113 @@
+import asyncio
+from functools import partial
+
+import pytest
+import sqlalchemy as sa
+
+from roost.app import open_database
+from roost.engine import changes
+from roost.protocol.base import new_id, now
+from roost.store import log_reads
+from roost.store.log import Fenced, Log
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import agent_versions, agents
+from roost.workspace.bootstrap import ensure_workspace
+
+pytestmark = pytest.mark.both_databases
+
+
+class Watched(Log):
+    def __init__(self, database):
+        self.queued, self.published = [], []
+        super().__init__(
+            database,
+            lambda tx, session: tx.after_commit(lambda: self.queued.append(session)),
+            lambda _, rows: self.published.extend(row.seq for row in rows),
+        )
+
+
+@pytest.fixture
+def log(database):
+    return Watched(database)
+
+
+@pytest.fixture
+async def session(database):
+    def make(tx):
+        workspace, agent, version, session = ensure_workspace(tx), new_id(), new_id(), new_id()
+        named = {"name": "a", "allowed_origins": [], "latest_version": 1, "created_at": now()}
+        tx.execute(agents.insert().values(id=agent, workspace_id=workspace, **named))
+        published = {"version": 1, "model_provider_id": new_id(), "config": b"{}", "created_at": now()}
+        tx.execute(agent_versions.insert().values(id=version, agent_id=agent, **published))
+        owners = {"workspace_id": workspace, "agent_id": agent, "agent_version_id": version}
+        blank = {"metadata": {}, "display_name": "", "attachments": False, "created_at": now()}
+        tx.execute(sessions.insert().values(id=session, **owners, **blank))
+        return session
+
+    return await database.write(make)
+
+
+def say(log, session, text="Hi"):
+    return lambda tx: log.append(tx, session, partial(changes.accept, text=text, new_run_id="run"))
+
+
+async def test_appends_that_race_are_numbered_in_turn_and_each_sees_the_last(database, log, session):
+    await asyncio.gather(*(database.write(say(log, session, str(n))) for n in range(50)))
+
+    rows = await database.read(lambda tx: log_reads.rows(tx, session, limit=100))
+    assert [row.seq for row in rows] == log.published == list(range(1, 52))
+    assert [row.type for row in rows] == ["run_queued"] + ["message_user"] * 50
+    assert await log.load(session) == await Watched(database).load(session)
+
+
+async def test_two_processes_append_to_one_log_without_a_clash(database, settings, log, session):
+    second = open_database(settings)
+    writers = [(database, log), (second, Watched(second))] * 20
+    await asyncio.gather(*(db.write(say(its_log, session)) for db, its_log in writers))
+    await second.close()
+
+    assert (await log.load(session)).seq == 41
+
+
+async def test_an_append_that_is_rolled_back_leaves_nothing_anywhere(database, log, session):
+    def append_then_fail(tx):
+        say(log, session, "lost")(tx)
+        raise ValueError("later in the same transaction")
+
+    with pytest.raises(ValueError, match="later"):
+        await database.write(append_then_fail)
+
+    assert (log.published, log.queued, await database.read(log_reads.runnable)) == ([], [], [])
+    appended = await database.write(say(log, session, "kept"))
+    assert [said.parts[0].text for said in appended.state.unread] == ["kept"]
+    assert (log.queued, await database.read(log_reads.runnable)) == ([session], [session])
+
+
+@pytest.mark.parametrize("rival", ["claim", "stop", "delete"])
+async def test_a_runner_that_was_replaced_cannot_append(database, log, session, rival):
+    await database.write(say(log, session))
+    epoch = (await database.write(lambda tx: log.take_over(tx, session, changes.claim))).epoch
+    rivals = {
+        "claim": lambda tx: log.take_over(tx, session, changes.claim),
+        "stop": lambda tx: log.take_over(tx, session, changes.cancel),
+        "delete": lambda tx: tx.execute(sessions.delete()),
+    }
+    await database.write(lambda tx: log.append_as(tx, session, epoch, lambda _: []))
+
+    await database.write(rivals[rival])
+
+    with pytest.raises(Fenced):
+        await database.write(lambda tx: log.append_as(tx, session, epoch, changes.cancel))
+
+
+async def test_an_append_to_a_recently_used_session_reads_none_of_its_log(database, log, session):
+    await database.write(say(log, session))
+    statements = []
+    sa.event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+
+    await database.write(say(log, session))
+    warm = [statement for statement in statements if "FROM events" in statement]
+    await database.write(say(Watched(database), session))
+
+    assert warm == []
+    assert any("FROM events" in statement for statement in statements)
