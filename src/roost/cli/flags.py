@@ -1,5 +1,6 @@
 """Settings from flags and the environment. A flag wins over its variable."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,11 @@ STARTER_GRANT = "starter"
 
 
 def read_settings(flags: Mapping[str, Any]) -> Settings:
-    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    given = {name: value for name, value in flags.items() if value not in (None, "", (), [])}
+    # An environment file saved on Windows leaves a carriage return on every value.
+    os.environ.update(
+        {name: value.strip() for name, value in os.environ.items() if name.startswith("ROOST_")}
+    )
     try:
         settings = Settings(**given)
     except ValidationError as error:

@@ -7,10 +7,11 @@ import hashlib
 from dataclasses import dataclass
 from uuid import UUID
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from roost.api.services import Services
 from roost.cli.flags import STARTER_GRANT, mcp_grants
+from roost.cli.messages import BadSetting
 from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
 from roost.models.client import Models
 from roost.models.embedded.process import Launch
@@ -102,7 +103,10 @@ async def _model_of(services: Services, models: Models, remote: Remote) -> Model
 
 def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
     limits = {"context_window": window, "max_tokens": min(window // 4, MAX_REPLY_TOKENS)}
-    return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})
+    try:
+        return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})
+    except ValidationError:
+        raise BadSetting(f"A model's name is up to 256 characters on one line, not {name[:300]!r}.") from None
 
 
 def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named) -> _Binding | None:

@@ -1,0 +1,155 @@
+import hashlib
+import os
+import pty
+import re
+import select
+import shutil
+import subprocess
+import sys
+import termios
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import orjson
+import pytest
+
+from support.client import PATIENCE
+from support.server import clean_environment
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs a `roost` command to its end, in an empty directory."""
+
+    def run(*arguments, **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "roost", *map(str, arguments)],
+            cwd=tmp_path,
+            env=clean_environment(**{"ROOST_PORT": 0} | variables),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+
+    return run
+
+
+@pytest.fixture
+def refusal(command):
+    """Runs a command that must fail with one line, and gives that line."""
+
+    def run(code, *arguments, **variables):
+        done = command(*arguments, **variables)
+        assert done.returncode == code, done.stdout + done.stderr
+        assert re.fullmatch(r"Error: .+\n", done.stderr), done.stderr
+        return done.stderr
+
+    return run
+
+
+@pytest.fixture
+def restart(own_roost):
+    """Stops a server, and starts it on the same data with other flags and variables."""
+
+    def again(server, *arguments, **more):
+        server.stop()
+        database_url = server.environment.get("ROOST_DATABASE_URL")
+        new = own_roost(*arguments, data=server.data, database_url=database_url, bootstrap=False, **more)
+        new.http.headers["Authorization"] = server.http.headers["Authorization"]
+        return new
+
+    return again
+
+
+class Terminal:
+    """`roost serve` on a pseudo-terminal."""
+
+    def __init__(self, **variables):
+        self._keyboard, screen = pty.openpty()
+        termios.tcsetwinsize(screen, (24, 120))
+        self.shown = ""
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "roost", "serve", "--port", "0"],
+            env=clean_environment(**variables),
+            stdin=screen,
+            stdout=screen,
+            stderr=screen,
+        )
+        os.close(screen)
+
+    def expect(self, pattern):
+        while not (found := re.search(pattern, self.shown)):
+            assert select.select([self._keyboard], [], [], PATIENCE)[0], self.shown
+            try:
+                chunk = os.read(self._keyboard, 4096)
+            except OSError:  # how Linux says that the other end has closed
+                chunk = b""
+            assert chunk, self.shown
+            self.shown += chunk.decode(errors="replace")
+        return found
+
+    def type(self, line):
+        os.write(self._keyboard, line.encode() + b"\n")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._keyboard)
+
+
+@pytest.fixture
+def terminal():
+    return Terminal
+
+
+class _HubRequest(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.requests.append(self.path)
+        listing = re.match(r"/api/models/([^/]+/[^/]+)/tree/main", self.path)
+        asked = listing or re.match(r"/([^/]+/[^/]+)/resolve/main/(.+)", self.path)
+        files = self.server.repositories.get(asked and asked[1])
+        if files is None:
+            return self._answer(401, b"", {"X-Error-Code": "RepoNotFound"})
+        if listing:
+            entries = [{"type": "file", "path": name, "size": 1, "oid": "0" * 40} for name in files]
+            return self._answer(200, orjson.dumps(entries), {})
+        if asked[2] not in files:
+            return self._answer(404, b"", {"X-Error-Code": "EntryNotFound"})
+        etag = hashlib.sha256(asked[2].encode()).hexdigest()
+        return self._answer(200, files[asked[2]], {"ETag": f'"{etag}"', "X-Repo-Commit": "1" * 40})
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def _answer(self, status, body, headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        return body
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """A stand-in for Hugging Face. Fill `repositories` with {repository: {file name: bytes}}."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _HubRequest) as server:
+        server.repositories, server.requests = {}, []
+        home = tmp_path / "huggingface"
+        server.variables = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_HOME": home,
+            "HF_HUB_CACHE": home / "hub",
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": 1,
+            "HF_HUB_DISABLE_TELEMETRY": 1,
+        }
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+    shutil.rmtree(home, ignore_errors=True)
