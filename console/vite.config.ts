@@ -4,7 +4,7 @@ import { defineConfig } from "vite";
 
 export default defineConfig({
   plugins: [react(), tailwind()],
-  build: { outDir: "../src/roost/console", emptyOutDir: true, chunkSizeWarningLimit: 700 },
+  build: { chunkSizeWarningLimit: 700 },
   // The Host header is passed on unchanged, so that the server finds it equal to the Origin.
   server: {
     proxy: { "/v1": { target: process.env.ROOST_URL ?? "http://127.0.0.1:8700", changeOrigin: false } },

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from support.client import PATIENCE, ok
@@ -79,9 +78,7 @@ def status(page):
 @pytest.fixture(scope="session")
 def built_console():
     """Rebuilt if its sources have changed, so that no test runs against an old console."""
-    (ROOT / ".cache").mkdir(exist_ok=True)
-    with FileLock(ROOT / ".cache" / "console.lock"):
-        subprocess.run([sys.executable, ROOT / "hatch_build.py"], check=True)
+    subprocess.run([sys.executable, ROOT / "hatch_build.py"], check=True)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 import i18next from "i18next";
 import { initReactI18next } from "react-i18next";
-import { en } from "./en.ts";
-import { ja } from "./ja.ts";
+import { en, ja } from "./translation.ts";
 
 export const LANGUAGES = { en: "English", ja: "日本語" };
 const STORAGE_KEY = "roost.language";

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { en } from "./en.ts";
-import { ja } from "./ja.ts";
+import { en, ja } from "./translation.ts";
 
 const flatten = (strings: typeof en) =>
   Object.entries(strings).flatMap(([group, texts]) =>
@@ -11,7 +10,7 @@ const flatten = (strings: typeof en) =>
 const placeholders = (strings: typeof en) =>
   Object.fromEntries(flatten(strings).map(([key, text]) => [key, text.match(/{{\w+}}/g)?.sort() ?? []]));
 
-test("both languages have the same strings, with the same placeholders", () => {
+test("both languages have the same placeholders", () => {
   assert.deepEqual(placeholders(ja), placeholders(en));
 });
 
@@ -23,7 +22,8 @@ test("no string is blank", () => {
 });
 
 test("only the product's nouns stay in English", () => {
-  const nouns = /\b(Session|Agent|Event|Member|Skill|Sandbox|Function|Thinking|Roost|v{{version}})/;
+  const nouns =
+    /\b(Session|Agent|Tool|Run|Vault|Credential|Workspace|Member|Policy|Event|Sandbox|Archive|Skill|Function|Thinking|Roost|v{{version}})/;
   const untranslated = flatten(ja).filter(([, text]) => /^[ -~]+$/.test(text) && text.replace(nouns, ""));
   assert.deepEqual(untranslated, []);
 });

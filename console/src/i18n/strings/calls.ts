@@ -1,0 +1,45 @@
+import type { Strings } from "../translation.ts";
+
+export const source = {
+  mcp: ["MCP server", "MCP サーバー"],
+  skill: ["Skill", "Skill"],
+  sandbox: ["Sandbox", "Sandbox"],
+  fn: ["Function", "Function"],
+  client: ["App", "アプリ"],
+  builtin: ["Roost", "Roost"],
+} satisfies Strings;
+
+export const call = {
+  name: ["Tool call: {{tool}}", "Tool の呼び出し：{{tool}}"],
+  preparing: ["Preparing", "準備中"],
+  running: ["Running", "実行中"],
+  awaiting: ["Awaiting approval", "承認待ち"],
+  completed: ["Completed", "完了"],
+  failed: ["Failed", "失敗"],
+  denied: ["Denied", "拒否済み"],
+  stopped: ["Not run", "未実行"],
+  arguments: ["Arguments", "引数"],
+  noArguments: ["None", "なし"],
+  result: ["Result", "結果"],
+  noResult: ["Empty", "なし"],
+  image: ["Image shown to the model", "モデルに渡した画像"],
+  noImage: ["The image could not be loaded", "画像を読み込めませんでした"],
+  hidden: ["An invisible character", "目に見えない文字"],
+  allowedBy: ["Allowed by {{name}}", "許可：{{name}}"],
+  deniedBy: ["Denied by {{name}}", "拒否：{{name}}"],
+  anApp: ["an API client", "API クライアント"],
+  expired: ["Denied, because nobody decided in time", "期限までに判断されなかったため、拒否されました"],
+} satisfies Strings;
+
+export const approval = {
+  allow: ["Allow", "許可"],
+  deny: ["Deny…", "拒否…"],
+  denyTitle: ["Deny {{tool}}?", "{{tool}} の実行を拒否しますか？"],
+  confirmDeny: ["Deny", "拒否"],
+  reason: ["Reason", "理由"],
+  reasonHint: [
+    "Optional. The Agent reads it, and goes on without this call.",
+    "任意。Agent は理由を読み、この呼び出しを行わずに処理を続けます。",
+  ],
+  settled: ["Too late: this call was already settled", "この呼び出しはすでに処理されています"],
+} satisfies Strings;
