@@ -1,4 +1,4 @@
-"""Writes the console's types from the server's OpenAPI document. Run it after changing a route or a wire type."""
+"""Writes the console's types from the OpenAPI document. Run it after changing a route or a wire type."""
 
 import json
 import sys
@@ -25,7 +25,9 @@ def main(*arguments: str) -> None:
     if "--check" not in arguments:
         TYPES.write_bytes(done.stdout)
     elif TYPES.read_bytes() != done.stdout:
-        sys.exit("The console's types are stale. Run `python scripts/console_types.py`, and commit the result.")
+        sys.exit(
+            "The console's types are stale. Run `python scripts/console_types.py`, and commit the result."
+        )
 
 
 if __name__ == "__main__":

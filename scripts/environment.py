@@ -3,6 +3,8 @@
 An old Python must be able to read this file, to say that it is too old.
 """
 
+from __future__ import annotations
+
 import fcntl
 import hashlib
 import importlib.util
@@ -10,6 +12,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -19,16 +22,16 @@ PINS = ROOT / "constraints.txt"
 PROJECT = ROOT / "pyproject.toml"
 
 
-def say(message):
+def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def succeeds(*command, cwd=ROOT):
+def succeeds(*command: str | Path, cwd: Path = ROOT) -> bool:
     """Output goes to stderr, which leaves stdout to Roost."""
     return subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode == 0
 
 
-def require_python():
+def require_python() -> None:
     """Where `python3` is old, as on macOS, starts again with a newer one from the PATH."""
     if sys.version_info >= (3, 11):  # noqa: UP036
         return
@@ -40,7 +43,7 @@ def require_python():
     sys.exit(f"Roost needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
 
 
-def once(stamp, inputs, message, step):
+def once(stamp: Path, inputs: list[Path], message: str, step: Callable[[], bool]) -> bool:
     """Runs `step` unless it last succeeded with the same input files."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     if stamp.is_file() and stamp.read_text() == digest:
@@ -52,7 +55,7 @@ def once(stamp, inputs, message, step):
     return True
 
 
-def prepare(for_tests=False):
+def prepare(for_tests: bool = False) -> None:
     require_python()
     import tomllib
 
@@ -75,12 +78,12 @@ def prepare(for_tests=False):
         _require(_install("command", "--no-deps", "--no-build-isolation", "--editable", "."))
 
 
-def _require(success):
+def _require(success: bool) -> None:
     if not success:
         sys.exit("Set-up failed, for the reason above.")
 
 
-def _create_venv():
+def _create_venv() -> None:
     place = VENV / "place"  # a virtual environment stops working when it is moved
     if PYTHON.exists() and place.is_file() and place.read_bytes() == bytes(VENV):
         return
@@ -91,7 +94,7 @@ def _create_venv():
     place.write_bytes(bytes(VENV))
 
 
-def _install(what, *arguments):
+def _install(what: str, *arguments: str) -> bool:
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--constraint", PINS]
     stamp = VENV / f"{what.replace(' ', '-')}.stamp"
     return once(stamp, [PINS, PROJECT], f"Installing Roost's {what}...", lambda: succeeds(*pip, *arguments))

@@ -33,7 +33,7 @@ class RealModel:
     name = "smollm2-135m"
     context_window = 8192
 
-    def base_url(self, format):  # noqa: A002
+    def base_url(self, format):
         return f"http://127.0.0.1:{self.port}" + ("" if format == "anthropic" else "/v1")
 
 

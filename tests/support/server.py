@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 from support.client import PATIENCE, Client
+from support.forked import Forked
 
 EMAIL = "admin@example.com"
 
@@ -24,9 +25,10 @@ class Server(Client):
     """The process, and a client of it that holds an API key with every permission.
 
     `settings` are those of `roost.settings`. With `bootstrap=False` there is no member and no key.
+    The process is a fork unless `fresh` or `env` is given: libraries read some variables at import.
     """
 
-    def __init__(self, data, *arguments, bootstrap=True, env=None, **settings):
+    def __init__(self, data, *arguments, bootstrap=True, fresh=False, env=None, **settings):
         self.data = Path(data)
         self.output = []
         self.process = None
@@ -36,9 +38,10 @@ class Server(Client):
         settings = {"data": data, "allow_private": "127.0.0.1", "model_retry_secs": 0.01} | settings
         named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
         self.environment = clean_environment(**named, **(env or {}))
+        self._fresh = fresh or bool(env)
         self._printed = threading.Condition()
         if bootstrap:
-            made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
+            made = self._bootstrap()
             self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
             self.api_key = made["api_key"]
         self.start()
@@ -61,14 +64,8 @@ class Server(Client):
     def start(self):
         """Returns once it is ready. A restart uses the same port."""
         already = len(self.output)
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "roost", "serve", "--port", str(self.port), *self._arguments],
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        arguments = ["serve", "--port", str(self.port), *self._arguments]
+        self.process = self._spawn(arguments) if self._fresh else Forked(arguments, self.environment)
         self._reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
         self._reader.start()
         ready = self.wait_for_output(r"Roost is ready at (http://\S+:(\d+))", already)
@@ -103,6 +100,23 @@ class Server(Client):
 
     def as_token(self, token):
         return Client(self.url, token)
+
+    def _bootstrap(self):
+        process = Forked(["admin", "bootstrap", "--email", EMAIL], self.environment)
+        with process.stdout:
+            printed = process.stdout.read()
+        assert process.wait(PATIENCE) == 0, printed
+        return json.loads(printed)
+
+    def _spawn(self, arguments):
+        return subprocess.Popen(
+            [sys.executable, "-m", "roost", *arguments],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
 
     def _read(self, pipe):
         with pipe:

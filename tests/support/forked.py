@@ -1,0 +1,60 @@
+"""Runs `roost` in a fork of a process that has imported it already, which saves seconds at each start."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(
+    [
+        "roost.cli.server",
+        "roost.cli.admin",
+        "roost.tools.mcp.remote",
+        "roost.tools.mcp.starter",
+        "alembic.command",
+    ]
+)
+
+
+class Forked:
+    """As much of `subprocess.Popen` as tests use. Both outputs go to `stdout`."""
+
+    def __init__(self, arguments, environment):
+        reading, writing = _context.Pipe(duplex=False)
+        with reading, writing:
+            self._process = _context.Process(target=_run, args=(arguments, environment, writing), daemon=True)
+            self._process.start()
+            self.stdout = os.fdopen(os.dup(reading.fileno()))
+        self.pid = self._process.pid
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def kill(self):
+        self._process.kill()
+
+    def wait(self, timeout):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise subprocess.TimeoutExpired("roost", timeout)
+        return self.returncode
+
+
+def _run(arguments, environment, output):
+    from roost.cli import main
+
+    with output:
+        for descriptor in (1, 2):
+            os.dup2(output.fileno(), descriptor)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.argv = ["roost", *arguments]
+    main()
