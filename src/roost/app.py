@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
@@ -28,6 +28,7 @@ from roost.sessions.sweep import Sweep
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.database import Database, create_engine
+from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
@@ -55,16 +56,22 @@ class Roost:
 def open_database(settings: Settings) -> Database:
     """Makes the data directory if need be, and migrates."""
     _make_data_directory(settings)
-    try:
+    with _opening_database():
         engine = create_engine(_database_url(settings))
         migrate(engine)
+    return Database(engine)
+
+
+@contextmanager
+def _opening_database() -> Iterator[None]:
+    try:
+        yield
     except ImportError:
         raise StartupError('PostgreSQL needs its driver. Install Roost with the extra "postgres".') from None
     except sa.exc.DBAPIError as error:
         raise StartupError(f"The database cannot be opened: {error.orig}") from None
-    except TooNew as error:
+    except (TooNew, InUse) as error:
         raise StartupError(str(error)) from None
-    return Database(engine)
 
 
 @asynccontextmanager
@@ -145,10 +152,12 @@ def _only_server(settings: Settings) -> Iterator[None]:
         raise StartupError(f"Another Roost server is using the data directory {settings.data}.") from None
     except OSError as error:
         raise StartupError(f"The data directory {settings.data} cannot be used: {error.strerror}.") from None
-    try:
+    with ExitStack() as held:
+        held.callback(lock.release)
+        if settings.database_url:
+            with _opening_database():
+                held.enter_context(exclusive(_database_url(settings)))
         yield
-    finally:
-        lock.release()
 
 
 def _database_url(settings: Settings) -> sa.URL:

@@ -88,7 +88,7 @@ async def test_each_servers_own_words_are_understood(model, open_chat, status, e
         ("rate_limit", "provider_rate_limited", "retry"),
         ("insufficient_quota", "provider_quota", "none"),
         ("context_length_exceeded", "context_overflow", "trim"),
-        ("invalid_prompt", "provider_refused", "none"),
+        ("invalid_prompt", "content_refused", "none"),
     ],
 )
 async def test_an_error_inside_a_stream_is_judged_by_its_type(model, open_chat, form, kind, code, remedy):

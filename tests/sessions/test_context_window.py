@@ -85,3 +85,45 @@ def test_a_system_prompt_that_can_never_fit_fails_the_run_within_five_tries(roos
 
         assert session.ask_and_fail("Hi")["code"] == "context_overflow"
         assert len(model.requests) <= 5
+
+
+def test_a_trim_while_steering_keeps_the_task_and_the_call_that_just_ran(roost, model, mcp):
+    session = roost.chat(model, model=SMALL, mcp=[grant(mcp, deploy="require_approval")])
+    model.reply("Old. " * 300)
+    model.reply(
+        "Deploying. " * 200, Call("mcp__crm__deploy", {"target": "prod"}), Usage(input=3900, output=50)
+    )
+    model.reply("Done.")
+    session.ask("Earlier")
+    session.send("Deploy to prod")
+    asked = session.wait("approval_requested")
+    session.send("And tell me when it is done")
+    session.allow(asked)
+    session.wait("run_completed")
+
+    sent = model.requests[-1].transcript
+    assert [entry[0] for entry in sent[-3:]] == ["call", "result", "user"]
+    assert ("Deploy to prod" in str(sent), "Old." in str(sent)) == (True, False)
+
+
+def test_a_new_message_that_fits_by_itself_is_sent_whole(roost, model):
+    session = roost.chat(model, model=SMALL)
+    model.reply("Long. " * 500, Usage(input=3000, output=900))
+    model.reply("Read.")
+    session.ask("First")
+
+    session.ask(new := "word " * 1900)
+
+    assert model.requests[-1].transcript[-1] == ("user", new)
+
+
+def test_long_arguments_are_cut_before_a_short_task_is(roost, model, mcp):
+    session = roost.chat(model, model=SMALL, mcp=[grant(mcp)])
+    model.reply(Call("mcp__crm__get_weather", {"city": "x " * 600}), Usage(input=3000, output=900))
+    model.reply("Done.")
+
+    session.ask(task := "Task " * 60)
+
+    sent = model.requests[-1].transcript
+    assert task in str(sent)
+    assert "left out" in str(sent[-2])

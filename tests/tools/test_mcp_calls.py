@@ -143,7 +143,6 @@ async def test_a_resting_session_keeps_its_mcp_session_but_no_task_or_connection
     session = session_with(crm=stateful.url)
     tasks = asyncio.all_tasks()
     await session.call("deploy", target="a")
-    await session.broker.rest(session.scope.session_id)
     await asyncio.to_thread(stateful.wait_idle)
     assert asyncio.all_tasks() == tasks
 

@@ -28,9 +28,7 @@ class _Needs:
     async def __call__(self, session_id: UUID, caller: Who, services: Use) -> Access:
         by_token = self.own_token and isinstance(caller, SessionCaller)
         head = await services.database.read(lambda tx: log_reads.head(tx, session_id))
-        if head is None or (
-            isinstance(caller, SessionCaller) and by_token and caller.session_id != session_id
-        ):
+        if head is None or (isinstance(caller, SessionCaller) and caller.session_id != session_id):
             raise NoSession
         workspace_id, last_seq = head
         if not by_token:

@@ -5,7 +5,15 @@ from dataclasses import replace
 from functools import reduce
 
 from roost.engine import window
-from roost.engine.records import CallStarted, KeptPart, ReplyKept, Row, ThinkingDropped, ToolsListed
+from roost.engine.records import (
+    CallStarted,
+    InputWithheld,
+    KeptPart,
+    ReplyKept,
+    Row,
+    ThinkingDropped,
+    ToolsListed,
+)
 from roost.engine.state import Answered, Asking, Call, Ready, Run, Stage, Started, State
 from roost.engine.turns import (
     Content,
@@ -21,6 +29,8 @@ from roost.engine.turns import (
 )
 from roost.protocol import events
 from roost.protocol.messages import Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
+
+WITHHELD = (Text("[This was left out, because the model provider's content filter refused it.]"),)
 
 
 def fold(state: State, rows: Iterable[Row]) -> State:
@@ -56,6 +66,8 @@ def _apply(state: State, row: Row) -> State:
             return _without_opaque(window.trimmed(state, row))
         case ThinkingDropped():
             return _without_opaque(state)
+        case InputWithheld():
+            return _withheld(state, row.through_seq)
         case _:
             return state
 
@@ -129,6 +141,16 @@ def _close_calls(state: State) -> State:
         Result(use.provider_id, got.parts, got.is_error) for use, got in zip(uses, answers, strict=True)
     )
     return replace(state, history=(*state.history, Results(state.seq, tuple(results))), calls=())
+
+
+def _withheld(state: State, through_seq: int) -> State:
+    """The filter does not say which part it refused, so all that no reply has seen gives way to a note."""
+    history = state.history
+    if history and isinstance(last := history[-1], Results):
+        noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
+        history = (*history[:-1], Results(last.seq, noted))
+    unread = (Said(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
+    return replace(state, history=history, unread=tuple(unread))
 
 
 def _without_opaque(state: State) -> State:

@@ -43,5 +43,12 @@ class ThinkingDropped(Record):
     type: Literal["thinking_dropped"] = "thinking_dropped"
 
 
-Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | ThinkingDropped
+class InputWithheld(Record):
+    """A content filter refused what was new in a request, and would refuse every later one that held it."""
+
+    type: Literal["input_withheld"] = "input_withheld"
+    through_seq: int
+
+
+Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | ThinkingDropped | InputWithheld
 TaggedRow = Annotated[Row, Field(discriminator="type")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from roost.engine import view
 from roost.engine.changes import run_id
@@ -18,20 +19,20 @@ GAP = Text("[Earlier parts of this conversation were left out to fit your contex
 
 def is_full(state: State, model: Model) -> bool:
     """By the provider's own count. Some servers cut a long request silently rather than refuse it."""
-    return state.tokens > model.context_window - _least_output(model)
+    return state.tokens > _most_input(model)
 
 
 def input_tokens(state: State, config: Config) -> int:
-    """What the provider has counted, and the rest overestimated at three bytes to a token."""
+    """What the provider has counted, and an estimate of the rest."""
     uncounted: list[Turn] = [*state.unread]
     for turn in reversed(state.history):
         if state.tokens and isinstance(turn, Reply):
             break
         uncounted.append(turn)
-    texts = [_text(part) for turn in uncounted for part in _parts(turn)]
     if not state.tokens:
-        texts += [config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state))]
-    return state.tokens + sum(len(text.encode()) // 3 + 16 for text in texts)
+        preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state)))
+        uncounted.append(Said(0, tuple(map(Text, preamble))))
+    return state.tokens + _tokens(uncounted)
 
 
 def max_tokens(state: State, config: Config) -> int:
@@ -41,7 +42,7 @@ def max_tokens(state: State, config: Config) -> int:
 
 
 def trim(state: State, model: Model) -> list[Row]:
-    """At least halve the conversation: first by its oldest turns, then by cutting long texts.
+    """Halve the conversation by its oldest turns. If what is left cannot fit, cut its long texts too.
 
     Returns nothing when there is no more to take away.
     """
@@ -50,6 +51,9 @@ def trim(state: State, model: Model) -> list[Row]:
     start = _oldest_to_keep(state, budget)
     through_seq = state.history[start - 1].seq if start else 0
     event = ContextTrimmed(run_id=run_id(state), through_seq=through_seq, max_chars=whole)
+    rest = trimmed(state, event)
+    if _size(rest) < whole and _tokens((*rest.history, *rest.unread)) <= _most_input(model):
+        return [event]
     while (size := _size(trimmed(state, event))) > budget and event.max_chars > SHORTEST_EXCERPT:
         event = event.model_copy(update={"max_chars": max(event.max_chars * 3 // 4, SHORTEST_EXCERPT)})
     return [event] if size < whole else []
@@ -61,7 +65,7 @@ def trimmed(state: State, event: ContextTrimmed) -> State:
     if start:
         # Deep in a run of tool calls, the message that asked for them is still the task.
         asked = [turn for turn in state.history[:start] if isinstance(turn, Said)][-1:]
-        task = [] if any(isinstance(turn, Said) for turn in (*kept, *state.unread)) else asked
+        task = asked if _owes_results(state) and not any(isinstance(turn, Said) for turn in kept) else []
         kept = (Said(event.seq, (GAP,)), *task, *kept)
     return replace(
         state,
@@ -75,9 +79,17 @@ def _least_output(model: Model) -> int:
     return max(min(model.max_tokens, model.context_window // 8, 4096), 1)
 
 
+def _most_input(model: Model) -> int:
+    return model.context_window - _least_output(model)
+
+
+def _owes_results(state: State) -> bool:
+    return bool(state.history) and isinstance(state.history[-1], Results)
+
+
 def _oldest_to_keep(state: State, budget: int) -> int:
     """A cut never parts a call from its result, and never takes what the model has yet to answer."""
-    start = len(state.history) - (0 if state.unread else 2)
+    start = len(state.history) - (2 if _owes_results(state) else 0)
     size = _chars((*state.history[start:], *state.unread))
     for at in reversed(range(start)):
         size += _chars([state.history[at]])
@@ -108,6 +120,11 @@ def _chars(turns: Iterable[Turn]) -> int:
     return sum(len(_text(part)) for turn in turns for part in _parts(turn))
 
 
+def _tokens(turns: Iterable[Turn]) -> int:
+    """Overestimated, at three bytes to a token."""
+    return sum(len(_text(part).encode()) // 3 + 16 for turn in turns for part in _parts(turn))
+
+
 def _size(state: State) -> int:
     return _chars((*state.history, *state.unread))
 
@@ -117,12 +134,33 @@ def _cut_turn(turn: Turn, limit: int) -> Turn:
         case Said():
             return Said(turn.seq, _cut(turn.parts, limit))
         case Reply():
-            parts = (_excerpt(part, limit) if isinstance(part, Text) else part for part in turn.parts)
-            return Reply(turn.seq, tuple(parts))
+            return Reply(turn.seq, tuple(_cut_written(part, limit) for part in turn.parts))
         case Results():
             return Results(
                 turn.seq, tuple(replace(got, parts=_cut(got.parts, limit)) for got in turn.results)
             )
+
+
+def _cut_written(part: ReplyPart, limit: int) -> ReplyPart:
+    match part:
+        case Text():
+            return _excerpt(part, limit)
+        case ToolUse():
+            return replace(part, arguments=_cut_strings(part.arguments, limit))
+        case _:
+            return part
+
+
+def _cut_strings(value: Any, limit: int) -> Any:
+    match value:
+        case str():
+            return _excerpt(Text(value), limit).text
+        case list():
+            return [_cut_strings(each, limit) for each in value]
+        case dict():
+            return {key: _cut_strings(each, limit) for key, each in value.items()}
+        case _:
+            return value
 
 
 def _cut(parts: tuple[Content, ...], limit: int) -> tuple[Content, ...]:

@@ -95,6 +95,7 @@ _OVERFLOW = "|".join(
         r"input token count.{,40}exceeds|model token limit|reduce the length of the messages",
     )
 )
+_FILTERED = r"content_filter|content_policy|invalid_prompt|data_inspection_failed|content exists risk"
 _STALE_THINKING = "|".join(
     (
         r"signature.{,40}thinking|thinking.{,40}signature|invalid .data. in .redacted_thinking",
@@ -117,6 +118,9 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
         return Fault("context_overflow", f"found the conversation too long for the model. {advice}", "trim")
     if says(_STALE_THINKING):
         return Fault("provider_refused", "refused the model's earlier thinking.", "drop_thinking")
+    if says(_FILTERED):
+        advice = "That input will not be sent again. Put it another way to go on."
+        return Fault("content_refused", f"refused the latest input under its content policy. {advice}")
     if model and says(_NO_MODEL):
         advice = "Check the agent's model name, and that the key may use it."
         return Fault("model_not_found", f'does not know the model "{model}". {advice}')

@@ -54,11 +54,13 @@ FailureCode = Literal[
     "provider_unreachable",
     "provider_refused",
     "provider_missing",
+    "content_refused",
     "model_not_found",
     "bad_reply",
     "output_limit",
     "context_overflow",
     "model_call_limit",
+    "storage",
     "internal",
 ]
 

@@ -11,7 +11,7 @@ from functools import partial
 from uuid import UUID
 
 from roost.engine import changes, replies, view, window
-from roost.engine.records import ThinkingDropped
+from roost.engine.records import InputWithheld, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import Image, ReplyPart, Results, ToolUse, Turn
 from roost.models.call import Answer, ModelError, Request, Watcher
@@ -88,6 +88,7 @@ class Replier:
         ceiling = config.model.max_tokens
         for tries in range(1, TRIES + 1):
             await claim.catch_up()
+            sent_seq = claim.state.seq
             max_tokens = min(window.max_tokens(claim.state, config), ceiling)
             try:
                 await self._attempt(claim, run, max_tokens)
@@ -112,7 +113,8 @@ class Replier:
                     await claim.append(lambda _: [ThinkingDropped()])
                 case _:
                     break
-        await claim.append(lambda state: changes.fail(state, error.code, _explain(error)))
+        withheld = [InputWithheld(through_seq=sent_seq)] if error.code == "content_refused" else []
+        await claim.append(lambda state: [*withheld, *changes.fail(state, error.code, _explain(error))])
 
     async def _back_off(self, claim: Claim, run: Run, error: ModelError, tries: int) -> None:
         backoff = self.settings.model_retry_secs * 2 ** (tries - 1) * random.uniform(0.75, 1.25)

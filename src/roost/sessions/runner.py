@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from sqlalchemy.exc import OperationalError
@@ -12,11 +13,13 @@ from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, Start
 from roost.engine.records import CallStarted
 from roost.engine.state import Call, Run
 from roost.sessions.claim import Claim
-from roost.sessions.replier import Replier
+from roost.sessions.replier import TRIES, Replier
 from roost.settings import Settings
 from roost.store.database import Database
 from roost.store.log import Fenced, Log
 from roost.tools.broker import Broker, Scope
+
+UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
 
 logger = logging.getLogger(__name__)
 
@@ -28,24 +31,28 @@ class Runner:
     log: Log
     broker: Broker
     replier: Replier
+    _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
     async def work(self, session_id: UUID, nudged: asyncio.Event) -> None:
         """Starting, resuming after a wait and recovering from a crash are all this one path."""
         claim = await Claim.take(self.database, self.log, session_id, nudged)
         if claim is None:
             return
+        run_id = changes.run_id(claim.state)
         try:
+            if self._unstored[run_id] >= TRIES:
+                await claim.append(lambda state: changes.fail(state, "storage", UNSTORED))
             await self._steps(claim)
         except* Fenced:
             pass
         except* OperationalError:
-            raise  # the database is away, which is not the run's fault: it stays open, to be resumed
+            self._unstored[run_id] += 1
+            raise  # not the run's fault: it stays open, to be resumed
         except* Exception:
             logger.exception("The run of session %s failed", session_id)
             error = "Roost hit an internal error. The server's log has the details."
             await claim.append(lambda state: changes.fail(state, "internal", error))
-        finally:
-            await self.broker.rest(session_id)
+        del self._unstored[run_id]
 
     async def _steps(self, claim: Claim) -> None:
         async with asyncio.TaskGroup() as calls:

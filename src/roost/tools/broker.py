@@ -63,9 +63,6 @@ class Broker:
         output = await self._output(scope, tool, arguments)
         return await present(output, scope, self._blobs, self._settings.max_tool_result_chars)
 
-    async def rest(self, session_id: UUID) -> None:
-        """The session's run ended or was parked. No source holds a task or connection between calls."""
-
     async def forget(self, session_id: UUID) -> None:
         for source in self._sources.values():
             source.forget(session_id)

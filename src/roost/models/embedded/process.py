@@ -98,7 +98,7 @@ class EmbeddedModel:
             address = (await child.stdout.readline()).decode().strip()
             if not address:
                 raise ChildProcessError(_cause(await errors) or _ending(await child.wait()))
-            self._outcome = Endpoint("the local model", f"{address}/v1", api_key)
+            self._outcome = Endpoint(self._launch.name, f"{address}/v1", api_key)
             self._settled.set()
             logger.info("The local model %s is loaded.", self._launch.name)
             await _beginning(child.stdout)
