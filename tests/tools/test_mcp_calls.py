@@ -144,6 +144,8 @@ async def test_a_resting_session_keeps_its_mcp_session_but_no_task_or_connection
     tasks = asyncio.all_tasks()
     await session.call("deploy", target="a")
     await asyncio.to_thread(stateful.wait_idle)
+    # The garbage collector closes an async generator in a task, which ends at once.
+    await asyncio.wait_for(asyncio.gather(*asyncio.all_tasks() - tasks), 5)
     assert asyncio.all_tasks() == tasks
 
     await session.call("deploy", target="b")
