@@ -31,7 +31,7 @@ export function ConversationTab() {
           startAt="end"
           keepMounted={awaiting}
         >
-          {(row) => <RowView key={row.key} row={row} />}
+          {(row, index) => <RowView key={row.key} row={row} last={!continues(rows[index + 1])} />}
         </ScrollList>
       )}
       <div className="column shrink-0 pb-3 sm:pb-4">
@@ -59,4 +59,5 @@ export function ConversationTab() {
   );
 }
 
+const continues = (row?: Row) => row?.kind === "text" || row?.kind === "thinking" || row?.kind === "call";
 const isAwaiting = (row: Row) => row.kind === "call" && row.state === "awaiting";

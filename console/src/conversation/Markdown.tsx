@@ -5,6 +5,7 @@ import { useTranslation } from "react-i18next";
 // Unlike the package's main entry, "core" shows raw HTML as text.
 import { type Components, defaultComponents, type ExtraProps, Streamdown } from "streamdown/core";
 import { CopyButton } from "../ui/Button.tsx";
+import { closeBold } from "./closeBold.ts";
 import "./markdown.css";
 
 const SAFE_ADDRESS = /^(https?:\/\/|mailto:)/i;
@@ -65,8 +66,22 @@ const COMPONENTS = {
   pre: CodeBlock,
   table: Table,
 } as Components;
-const PLUGINS = { cjk };
-const REPAIRS = { linkMode: "text-only", katex: false } as const;
+// Japanese writes a range as 9~12, so one tilde must not strike text through.
+// GFM and the CJK plugin each read tildes, so both are told.
+const TILDES = { singleTilde: false };
+const PLUGINS = {
+  cjk: {
+    ...cjk,
+    ...TILDES,
+    remarkPluginsAfter: cjk.remarkPluginsAfter.map((plugin) => [plugin, TILDES] as typeof plugin),
+  },
+};
+const REPAIRS = {
+  linkMode: "text-only" as const,
+  katex: false,
+  bold: false,
+  handlers: [{ name: "closeBold", handle: closeBold }],
+};
 // The defaults rewrite links and images, which the components above already make harmless.
 const NO_PLUGINS: [] = [];
 

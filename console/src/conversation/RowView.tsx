@@ -2,6 +2,7 @@ import { Clock } from "lucide-react";
 import { lazy, memo, Suspense } from "react";
 import { useTranslation } from "react-i18next";
 import type { Row, UserMessage } from "../log/transcript.ts";
+import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
@@ -11,11 +12,18 @@ import { CallCard } from "./CallCard.tsx";
 const markdown = import("./Markdown.tsx");
 const Markdown = lazy(async () => ({ default: (await markdown).Markdown }));
 
-export const RowView = memo(({ row }: { row: Row }) => (
-  <div className="column py-1.5">
-    <Content row={row} />
-  </div>
-));
+/** `last` is true where the Agent wrote nothing more before the next message. */
+export const RowView = memo(({ row, last }: { row: Row; last: boolean }) => {
+  const { t } = useTranslation();
+  return (
+    <div className="column py-1.5">
+      <Content row={row} />
+      {last && row.kind === "text" && !row.streaming && (
+        <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />
+      )}
+    </div>
+  );
+});
 
 function Content({ row }: { row: Row }) {
   const { t } = useTranslation();

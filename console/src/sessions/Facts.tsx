@@ -9,7 +9,9 @@ export function AgentFact({ session }: { session: Session }) {
   return (
     <span className={FACT}>
       <Bot className="size-3.5" />
-      <span className="truncate">{session.agent_name}</span>
+      <span className="truncate" title={session.agent_name}>
+        {session.agent_name}
+      </span>
       <span className="rounded bg-wash px-1 text-xs tabular-nums">
         {t("sessions.version", { version: session.agent_version })}
       </span>

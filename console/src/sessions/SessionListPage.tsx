@@ -14,7 +14,7 @@ import { Time } from "../ui/Time.tsx";
 import { AgentFact, StarterFact } from "./Facts.tsx";
 import { activityOf, Status } from "./Status.tsx";
 
-const COLUMNS = "gap-x-4 px-4 @3xl:grid-cols-[minmax(0,5fr)_minmax(0,4fr)_minmax(0,3fr)_7.5rem_8rem]";
+const COLUMNS = "gap-x-4 px-4 @3xl:grid-cols-[minmax(0,5fr)_minmax(0,5fr)_minmax(0,3fr)_7rem_8rem]";
 
 export function SessionListPage() {
   const { t } = useTranslation();

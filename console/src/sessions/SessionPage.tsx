@@ -80,7 +80,10 @@ function Header({ session }: { session: Session }) {
         <SessionActions id={session.id} name={name} />
       </div>
       <div className="flex items-center justify-between gap-6">
-        <nav aria-label={t("session.tabs")} className="-mb-px flex shrink-0 gap-5">
+        <nav
+          aria-label={t("session.tabs")}
+          className="-mb-px flex max-w-full shrink-0 gap-5 overflow-x-auto whitespace-nowrap"
+        >
           {TABS.map(([to, tab]) => (
             <Link
               key={tab}
@@ -93,7 +96,7 @@ function Header({ session }: { session: Session }) {
             </Link>
           ))}
         </nav>
-        <div className="flex min-w-0 gap-4 text-xs text-soft">
+        <div className="flex min-w-0 gap-4 overflow-hidden text-xs text-soft">
           <AgentFact session={session} />
           <span className="hidden min-w-0 sm:flex">
             <StarterFact session={session} />

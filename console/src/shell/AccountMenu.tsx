@@ -8,7 +8,7 @@ import { LanguageChoices } from "../i18n/LanguageChoices.tsx";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
 import { toast } from "../ui/Toast.tsx";
 
-export function AccountMenu({ compact }: { compact?: boolean }) {
+export function AccountMenu() {
   const { t } = useTranslation();
   const { user } = useSuspenseQuery(meQuery).data;
   const name = user.display_name ?? user.primary_email ?? "";
@@ -25,22 +25,18 @@ export function AccountMenu({ compact }: { compact?: boolean }) {
     <MenuTrigger>
       <Button
         aria-label={t("shell.account")}
-        className={`flex items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash ${compact ? "" : "w-full"}`}
+        className="flex w-full items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash"
       >
         <span className="grid size-8 shrink-0 place-items-center rounded-full bg-accent-wash font-semibold text-accent uppercase">
           {[...name][0]}
         </span>
-        {!compact && (
-          <>
-            <span className="min-w-0 flex-1">
-              <span className="block truncate font-medium">{name}</span>
-              {user.display_name && (
-                <span className="block truncate text-xs text-soft">{user.primary_email}</span>
-              )}
-            </span>
-            <ChevronsUpDown className="text-soft" />
-          </>
-        )}
+        <span className="min-w-0 flex-1">
+          <span className="block truncate font-medium">{name}</span>
+          {user.display_name && (
+            <span className="block truncate text-xs text-soft">{user.primary_email}</span>
+          )}
+        </span>
+        <ChevronsUpDown className="text-soft" />
       </Button>
       <Menu>
         <LanguageChoices />

@@ -2,7 +2,7 @@ import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { Brand } from "../ui/Brand.tsx";
 import { useTitle } from "../ui/useTitle.ts";
-import { AccountMenu } from "./AccountMenu.tsx";
+import { Drawer } from "./Drawer.tsx";
 
 interface Props {
   title: string;
@@ -12,16 +12,16 @@ interface Props {
   children: ReactNode;
 }
 
-/** The frame of an ordinary page. On a phone, its top bar stands in for the sidebar. */
+/** The frame of an ordinary page. On a phone, its top bar opens the sidebar. */
 export function Page({ title, lead, action, narrow, children }: Props) {
   useTitle(title);
   return (
     <>
-      <div className="flex h-14 shrink-0 items-center justify-between border-b pr-2 pl-4 md:hidden">
+      <div className="flex h-14 shrink-0 items-center gap-1 border-b px-1.5 md:hidden">
+        <Drawer />
         <Link to="/sessions" className="rounded-lg">
           <Brand />
         </Link>
-        <AccountMenu compact />
       </div>
       <div className="flex-1 overflow-y-auto">
         <div className={`mx-auto px-4 py-6 sm:px-8 md:py-10 ${narrow ? "max-w-xl" : "max-w-5xl"}`}>

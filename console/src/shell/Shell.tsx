@@ -23,7 +23,9 @@ export function Shell() {
   return (
     <WorkspaceContext value={workspace}>
       <div className="flex h-dvh">
-        <Sidebar />
+        <div className="shrink-0 max-md:hidden">
+          <Sidebar />
+        </div>
         <main className="flex min-w-0 flex-1 flex-col">
           <Outlet />
         </main>

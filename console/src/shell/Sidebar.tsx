@@ -11,13 +11,13 @@ import { useWorkspace } from "./workspace.ts";
 
 const RECENT = 15;
 const ITEM =
-  "flex h-9 shrink-0 items-center gap-2.5 rounded-lg px-2.5 -outline-offset-2 hover:bg-wash aria-[current=page]:bg-wash aria-[current=page]:font-medium";
+  "flex h-9 shrink-0 items-center gap-2.5 rounded-lg px-2.5 -outline-offset-2 hover:bg-wash pointer-coarse:h-11 aria-[current=page]:bg-wash aria-[current=page]:font-medium";
 
 export function Sidebar() {
   const { t } = useTranslation();
   const recent = useQuery(sessionsQuery(useWorkspace().id)).data?.items.slice(0, RECENT) ?? [];
   return (
-    <aside className="hidden w-64 shrink-0 flex-col border-r bg-side md:flex">
+    <aside className="flex h-full w-64 flex-col border-r bg-side">
       <Link to="/sessions" className="mx-3 my-3 rounded-lg px-1.5 py-1">
         <Brand />
       </Link>

@@ -42,7 +42,7 @@ interface Props<Item> {
   startAt: "start" | "end";
   keepMounted?: number[];
   ref?: Ref<ScrollListHandle>;
-  children: (item: Item) => ReactElement;
+  children: (item: Item, index: number) => ReactElement;
 }
 
 /** A list of any length that follows its own growth, but only while the reader is at its end. */
@@ -108,7 +108,8 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
         tabIndex={0}
         className="h-full overflow-y-auto -outline-offset-2 [overflow-anchor:none] [scrollbar-gutter:stable_both-edges]"
       >
-        <div ref={content} className="pb-6" style={{ paddingTop: TOP_PADDING_PX }}>
+        {/* The virtualizer ignores clicks during a scroll, and following a reply is one long scroll. */}
+        <div ref={content} className="pb-6 *:pointer-events-auto!" style={{ paddingTop: TOP_PADDING_PX }}>
           <OpenRows value={openRows}>
             <Virtualizer
               ref={list}

@@ -15,6 +15,7 @@ export const conversation = {
   waiting_other: ["{{count}} calls are waiting for your decision", "{{count}} 件の呼び出しに判断が必要です"],
   problem: ["A problem came up during the Run", "Run の途中で問題が発生しました"],
   image: ["Image", "画像"],
+  copyReply: ["Copy reply", "応答をコピー"],
   copyCode: ["Copy code", "コードをコピー"],
 } satisfies Strings;
 
@@ -68,5 +69,10 @@ export const failure = {
     "The Run reached its limit of model calls",
     "モデルの呼び出し回数が Run の上限に達しました",
   ],
+  content_refused: [
+    "The model provider's content filter refused the input",
+    "モデルプロバイダーのコンテンツフィルターが入力を拒否しました",
+  ],
+  storage: ["The server could not save the Run", "サーバーが Run を保存できませんでした"],
   internal: ["The Run failed", "Run が失敗しました"],
 } satisfies Strings;

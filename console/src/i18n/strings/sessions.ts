@@ -1,7 +1,7 @@
 import type { Strings } from "../translation.ts";
 
 export const status = {
-  idle: ["Idle", "アイドル"],
+  idle: ["Idle", "待機中"],
   working: ["Working", "処理中"],
   approval: ["Needs approval", "要承認"],
   input: ["Needs an answer", "要回答"],

@@ -2,6 +2,7 @@ import type { Strings } from "../translation.ts";
 
 export const shell = {
   navigation: ["Main", "メイン"],
+  menu: ["Menu", "メニュー"],
   recent: ["Recent", "最近の Session"],
   account: ["Account", "アカウント"],
   language: ["Language", "言語"],
