@@ -17,6 +17,14 @@ NAME = "Admin"
 PASSWORD = "correct horse battery"
 # Resolves to loopback in the browser alone. Unlike 127.0.0.1, it is not a secure context.
 PLAIN_HOST = "roost.test"
+FLAGS = [
+    f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    # The address bar's popups cost a second of CPU in each profile. This list replaces Playwright's,
+    # from which the last two come.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
+    "HttpsUpgrades,PaintHolding",
+]
 
 
 def set_up_administrator(server):
@@ -87,8 +95,7 @@ def _chromium(built_console):
     assert program, "The browser tests need `chromium` on PATH."
     expect.set_options(timeout=PATIENCE * 1000 / 3)
     with sync_playwright() as playwright:
-        rules = f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        chromium = playwright.chromium.launch(executable_path=program, args=[rules, "--no-proxy-server"])
+        chromium = playwright.chromium.launch(executable_path=program, args=FLAGS)
         loop = asyncio.get_running_loop()
         yield chromium, loop
         asyncio._set_running_loop(loop)
@@ -97,7 +104,7 @@ def _chromium(built_console):
 
 @pytest.fixture
 def new_page(_chromium):
-    """Opens a tab in a fresh profile: `new_page(locale="ja-JP")`. A script error in any tab fails the test."""
+    """Opens a tab in a fresh profile: `new_page(locale="ja-JP")`. A script error fails the test."""
     chromium, loop = _chromium
     contexts, faults = [], []
 

@@ -1,0 +1,64 @@
+"""The Enter that confirms a conversion belongs to the input method."""
+
+import pytest
+from playwright.sync_api import expect
+
+from roost.testing import Call
+from support.browser import button, message_box, replies, visit
+from support.client import grant, ok
+
+
+@pytest.fixture(params=["Chrome", "Safari"])
+def convert(request, page):
+    """Converts text in the focused field and confirms it, with the events in each browser's order."""
+    keyboard = page.context.new_cdp_session(page)
+
+    def enter(code):
+        key = {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": code}
+        keyboard.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", **key})
+        keyboard.send(
+            "Input.dispatchKeyEvent", {"type": "char", "text": "\r", **key, "windowsVirtualKeyCode": 13}
+        )
+        keyboard.send("Input.dispatchKeyEvent", {"type": "keyUp", **key})
+
+    def type_and_confirm(text):
+        keyboard.send("Input.imeSetComposition", {"text": text, "selectionStart": 0, "selectionEnd": 0})
+        if request.param == "Chrome":
+            enter(13)  # so that only `isComposing` tells
+        keyboard.send("Input.insertText", {"text": text})
+        if request.param == "Safari":
+            enter(229)
+
+    return type_and_confirm
+
+
+def test_confirming_a_conversion_neither_sends_a_message_nor_a_denial(page, roost, model, mcp, convert):
+    model.reply(Call("mcp__crm__deploy", {"target": "production"}))
+    model.reply("Understood.")
+    session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")])
+    visit(page, roost, session)
+    expect(message_box(page)).to_be_focused()
+    convert("本番に")
+    page.keyboard.type("deploy\n")
+
+    button(page, "Deny…").click()
+    expect(page.get_by_label("Reason")).to_be_focused()
+    convert("今日は")
+    page.keyboard.type("NG\n")
+
+    expect(replies(page)).to_have_text("Understood.")
+    assert model.requests[0].transcript == [("user", "本番にdeploy")]
+    assert session.events("approval_resolved")[0]["deny_message"] == "今日はNG"
+
+
+def test_confirming_a_conversion_does_not_submit_a_form(page, roost, model, convert):
+    agent = roost.agent(model, name=f"Clerk {model.port}")
+    visit(page, roost, "/sessions/new")
+    page.get_by_role("radiogroup").get_by_text(agent["name"]).click()
+    page.get_by_label("Label").focus()
+    convert("請求書")
+    page.keyboard.type("2027\n")
+
+    expect(message_box(page)).to_be_visible()
+    sessions = ok(roost.get("/v1/sessions", params={"agent_id": agent["id"]}))["items"]
+    assert [session["display_name"] for session in sessions] == ["請求書2027"]
