@@ -64,6 +64,7 @@ def test_a_session_shows_the_version_it_began_with_and_who_started_it(page, roos
 
 
 def test_the_list_follows_what_each_session_is_doing(page, roost, model, mcp):
+    page.clock.install()
     visit(page, roost)
     expect(page.get_by_role("heading", name="Sessions", exact=True)).to_be_visible()
     agent = roost.agent(model, mcp=[grant(mcp, deploy="require_approval")])
@@ -73,9 +74,12 @@ def test_the_list_follows_what_each_session_is_doing(page, roost, model, mcp):
     model.reply(gate, Call("mcp__crm__deploy", {"target": "staging"}))
     session.send("Ship it")
 
+    page.clock.fast_forward(3000)
     expect(listed(page, "Release")).to_contain_text("Working")
     expect(listed(page, "Resting")).to_contain_text("Idle")
     gate.open()
+    session.wait("approval_requested")
+    page.clock.fast_forward(3000)
     expect(listed(page, "Release")).to_contain_text("Needs approval")
 
 
