@@ -7,17 +7,24 @@ from fastapi import Depends, Request
 
 from roost.api.services import services_of
 from roost.protocol.errors import Forbidden, InvalidRequest, Unauthorized
-from roost.workspace.access import Caller, SessionCaller, UserCaller, authorize
+from roost.workspace.access import Caller, SessionCaller, UserCaller, Via, authorize
 from roost.workspace.callers import identify
 
 WORKSPACE_HEADER = "Kikuvi-Workspace"
+MAX_USER_AGENT_CHARS = 300
+
+
+def via_of(request: Request) -> Via:
+    user_agent = request.headers.get("user-agent", "")[:MAX_USER_AGENT_CHARS]
+    return Via(request.scope["roost.request_id"], request.client and request.client.host, user_agent or None)
 
 
 async def authenticate(request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthorized("Send a token in the header Authorization: Bearer <token>.")
-    caller = await services_of(request).database.read(lambda tx: identify(tx, token.strip()))
+    via = via_of(request)
+    caller = await services_of(request).database.read(lambda tx: identify(tx, token.strip(), via))
     if isinstance(caller, SessionCaller) and "session_id" not in request.path_params:
         raise Unauthorized("A session token opens only the routes of its session.")
     check_workspace_header(request, caller)

@@ -69,7 +69,7 @@ async def send_message(request: Request, access: Managing, services: Use, messag
     sessions, session_id = services.sessions, access.session_id
     await sessions.log.warm(session_id)
     return await commit(
-        request, access.caller, lambda tx: Done(sessions.send(tx, session_id, message)), session_id=session_id
+        request, access.caller, lambda tx: Done(sessions.send(tx, access, message)), session_id=session_id
     )
 
 
@@ -79,7 +79,7 @@ async def cancel_run(request: Request, access: Managing, services: Use) -> Respo
     sessions, session_id = services.sessions, access.session_id
     await sessions.log.warm(session_id)
     return await commit(
-        request, access.caller, lambda tx: Done(sessions.cancel(tx, session_id)), session_id=session_id
+        request, access.caller, lambda tx: Done(sessions.cancel(tx, access)), session_id=session_id
     )
 
 
@@ -90,7 +90,7 @@ async def resolve_approval(
     """The first decision wins, and any later one is a conflict."""
 
     def resolve(tx: Tx) -> Done:
-        return Done(services.sessions.resolve(tx, access.caller, access.session_id, call_id, decision))
+        return Done(services.sessions.resolve(tx, access, call_id, decision))
 
     await services.sessions.log.warm(access.session_id)
     return await commit(request, access.caller, resolve, session_id=access.session_id)

@@ -16,7 +16,7 @@ from roost.api.responses import encode, json
 from roost.api.services import services_of
 from roost.protocol.errors import InvalidRequest
 from roost.store.database import Database, Tx
-from roost.workspace import logins, receipts, session_tokens, sign_in
+from roost.workspace import audit, logins, receipts, session_tokens, sign_in
 from roost.workspace.access import Caller, SessionCaller, UserCaller
 from roost.workspace.receipts import Receipt
 
@@ -62,11 +62,12 @@ async def commit(
 
 
 async def purge_expired(database: Database) -> None:
-    """Delete the receipts, tokens and sign-in attempts that are past their time."""
+    """Delete the receipts, tokens, sign-in attempts and audit rows that are past their time."""
     for purge in (logins.purge_expired, session_tokens.purge_expired, sign_in.purge_expired):
         await database.write(purge)
-    while await database.write(receipts.purge_some):
-        pass
+    for purge_some in (receipts.purge_some, audit.purge_some):
+        while await database.write(purge_some):
+            pass
 
 
 def _hashes(request: JsonRequest, caller: Caller, key: str) -> tuple[bytes, bytes]:

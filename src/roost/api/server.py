@@ -8,7 +8,24 @@ import orjson
 from fastapi import APIRouter, FastAPI, Response
 from starlette.routing import BaseRoute
 
-from roost.api import agents, events, logins, people, providers, sessions
+from roost.api import (
+    agents,
+    api_keys,
+    audit,
+    events,
+    logins,
+    oauth,
+    oauth_clients,
+    organization,
+    people,
+    providers,
+    session_tokens,
+    sessions,
+    sso,
+    usage,
+    vaults,
+    workspaces,
+)
 from roost.api.console import console_files
 from roost.api.edge import Edge
 from roost.api.failures import answer_failures
@@ -42,9 +59,19 @@ def _routes() -> list[BaseRoute]:
     routers = (
         events.router,
         sessions.router,
+        session_tokens.router,
         agents.router,
         providers.router,
+        oauth.router,
+        oauth_clients.router,
+        vaults.router,
+        api_keys.router,
+        usage.router,
+        audit.router,
         people.router,
+        organization.router,
+        workspaces.router,
+        sso.router,
         logins.router,
         logins.anonymous_router,
         _server,

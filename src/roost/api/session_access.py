@@ -8,16 +8,10 @@ from fastapi import Depends
 
 from roost.api.auth import Who
 from roost.api.services import Use
+from roost.sessions.access import Access
 from roost.store import log_reads
 from roost.store.log import NoSession
-from roost.workspace.access import Caller, SessionCaller, authorize
-
-
-@dataclass(frozen=True, slots=True)
-class Access:
-    caller: Caller
-    session_id: UUID
-    last_seq: int
+from roost.workspace.access import SessionCaller, authorize
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +27,7 @@ class _Needs:
         workspace_id, last_seq = head
         if not by_token:
             authorize(caller, workspace_id, self.permission, "session")
-        return Access(caller, session_id, last_seq)
+        return Access(caller, workspace_id, session_id, last_seq)
 
 
 Reading = Annotated[Access, Depends(_Needs("session.read"))]

@@ -1,5 +1,6 @@
 """Sessions and their tokens."""
 
+from datetime import timedelta
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -22,7 +23,7 @@ from roost.protocol.sessions import (
 )
 from roost.sessions import catalog
 from roost.store.database import Tx
-from roost.workspace import agents
+from roost.workspace import agents, session_tokens
 from roost.workspace.access import absent
 
 router = responses.router("/v1/sessions", "Sessions")
@@ -48,7 +49,9 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
         if agents.workspace_of(tx, new.agent_id) != workspace_id:
             raise absent("agent")
         session = services.sessions.create(tx, caller, workspace_id, new)
-        token = services.sessions.mint_token(tx, caller, session.id)
+        token = session_tokens.mint(
+            tx, session.id, caller, timedelta(seconds=services.settings.session_token_secs)
+        )
         shared = {**session.model_dump(), "session_token_expires_at": token.expires_at}
         receipt = CreatedReceipt(**shared, session_token_id=token.id)
         return Done(Created(**shared, session_token=token.secret), 201, replay=receipt)
@@ -64,7 +67,7 @@ async def get_session(access: Reading, services: Use) -> Response:
 @router.patch("/{session_id}", response_model=Session)
 async def rename_session(access: Managing, services: Use, patch: SessionPatch) -> Response:
     def rename(tx: Tx) -> Session:
-        services.sessions.rename(tx, access.session_id, patch.display_name)
+        services.sessions.rename(tx, access, patch.display_name)
         return catalog.get(tx, access.session_id)
 
     return responses.json(await services.database.write(rename))
@@ -73,7 +76,7 @@ async def rename_session(access: Managing, services: Use, patch: SessionPatch) -
 @router.delete("/{session_id}", status_code=204)
 async def delete_session(access: Managing, services: Use) -> Response:
     """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
-    await services.database.write(lambda tx: services.sessions.delete(tx, access.session_id))
+    await services.database.write(lambda tx: services.sessions.delete(tx, access))
     return Response(status_code=204)
 
 
@@ -82,7 +85,10 @@ async def delete_session(access: Managing, services: Use) -> Response:
 )
 async def create_session_token(request: Request, access: Minting, services: Use) -> Response:
     def mint(tx: Tx) -> Done:
-        token = services.sessions.mint_token(tx, access.caller, access.session_id)
+        catalog.get(tx, access.session_id)
+        token = session_tokens.mint(
+            tx, access.session_id, access.caller, timedelta(seconds=services.settings.session_token_secs)
+        )
         receipt = TokenReceipt(id=token.id, session_id=access.session_id, expires_at=token.expires_at)
         return Done(Token(session_token=token.secret, expires_at=token.expires_at), 201, replay=receipt)
 

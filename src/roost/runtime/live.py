@@ -6,7 +6,7 @@ reader costs nobody else time or memory.
 """
 
 import asyncio
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -138,7 +138,7 @@ class Live:
         self._database = database
         self._limit = streams_per_credential
         self._channels: dict[UUID, _Channel] = {}
-        self._streams: Counter[UUID] = Counter()
+        self._streams: defaultdict[UUID, set[Reader]] = defaultdict(set)  # by credential
         self._closing = False
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
@@ -168,7 +168,7 @@ class Live:
 
     @contextmanager
     def reader(self, session_id: UUID, credential: UUID, after_seq: int, deltas: bool) -> Iterator[Reader]:
-        if self._streams[credential] >= self._limit:
+        if len(self._streams[credential]) >= self._limit:
             raise TooManyRequests(
                 f"This credential already has {self._limit} streams open. Close one, or have the "
                 "administrator raise ROOST_MAX_STREAMS_PER_CREDENTIAL."
@@ -178,12 +178,12 @@ class Live:
             if self._closing:
                 reader.close()
             channel.readers.add(reader)
-            self._streams[credential] += 1
+            self._streams[credential].add(reader)
             try:
                 yield reader
             finally:
                 channel.readers.remove(reader)
-                self._streams[credential] -= 1
+                self._streams[credential].remove(reader)
                 if not self._streams[credential]:
                     del self._streams[credential]
 
@@ -191,6 +191,15 @@ class Live:
         if channel := self._channels.get(session_id):
             for reader in channel.readers:
                 reader.close()
+
+    def evict(self, tx: Tx, credential: UUID) -> None:
+        """Ends the streams of a user, key or token. Whoever still has access reconnects, losing nothing."""
+
+        def close() -> None:
+            for reader in self._streams.get(credential, ()):
+                reader.close()
+
+        tx.after_commit(close)
 
     def close_all(self) -> None:
         self._closing = True

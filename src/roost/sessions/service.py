@@ -1,7 +1,6 @@
 """What can be done to a session. Each is a function of a transaction that the caller commits."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
@@ -9,7 +8,7 @@ import sqlalchemy as sa
 
 from roost.engine import changes
 from roost.protocol.base import new_id, now
-from roost.protocol.errors import Conflict, InvalidRequest, NotFound
+from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.events import ApprovalResolved, MessageUser, RunCancelled, SessionCreated, SessionRenamed
 from roost.protocol.sessions import (
     MAX_TEXT_BYTES,
@@ -23,12 +22,13 @@ from roost.protocol.sessions import (
 )
 from roost.runtime.dispatch import Dispatch
 from roost.runtime.live import Live
+from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
-from roost.store.log import Log, NoSession
+from roost.store.log import Log
 from roost.store.session_tables import purges, session_labels, sessions
-from roost.workspace import agents, session_tokens
+from roost.workspace import agents, audit, session_vaults
 from roost.workspace.access import Caller, KeyCaller, UserCaller
 
 
@@ -40,10 +40,6 @@ class Sessions:
     live: Live
 
     def create(self, tx: Tx, caller: Caller, workspace_id: UUID, new: NewSession) -> SessionBase:
-        if len(set(new.vault_ids)) < len(new.vault_ids):
-            raise Conflict("vault_ids names a vault more than once.")
-        if new.vault_ids:
-            raise NotFound(f"There is no vault {new.vault_ids[0]}.")
         version = agents.current_version(tx, new.agent_id)
         if version is None:
             raise InvalidRequest("This agent has no published version. Publish one first.")
@@ -65,21 +61,22 @@ class Sessions:
         tx.execute(sessions.insert(), session.model_dump() | more)
         if labels := [{"session_id": session.id, "key": k, "value": v} for k, v in new.metadata.items()]:
             tx.execute(session_labels.insert(), labels)
+        session_vaults.attach(tx, caller, workspace_id, session.id, new.vault_ids, version.config)
         created = SessionCreated(agent_id=new.agent_id, agent_version_id=version.id)
         self.log.append(tx, session.id, lambda _: [created])
+        details = {"agent_id": new.agent_id, "agent_version_id": version.id, "vault_ids": new.vault_ids}
+        audit.record(
+            tx, caller, "session_created", ("session", session.id), workspace_id, run_id=None, **details
+        )
         return session
 
-    def mint_token(self, tx: Tx, caller: Caller, session_id: UUID) -> session_tokens.Minted:
-        if log_reads.head(tx, session_id) is None:
-            raise NoSession
-        return session_tokens.mint(
-            tx, session_id, caller, timedelta(seconds=self.settings.session_token_secs)
+    def rename(self, tx: Tx, access: Access, display_name: str) -> None:
+        access.audit(tx, "session_renamed")
+        self.log.append(
+            tx, access.session_id, lambda _: [SessionRenamed(display_name=display_name, author="user")]
         )
 
-    def rename(self, tx: Tx, session_id: UUID, display_name: str) -> None:
-        self.log.append(tx, session_id, lambda _: [SessionRenamed(display_name=display_name, author="user")])
-
-    def send(self, tx: Tx, session_id: UUID, message: Input) -> Accepted:
+    def send(self, tx: Tx, access: Access, message: Input) -> Accepted:
         if len(set(message.upload_ids)) < len(message.upload_ids):
             raise InvalidRequest("upload_ids names an upload more than once.")
         if message.upload_ids:
@@ -89,22 +86,19 @@ class Sessions:
         if len(message.text.encode()) > MAX_TEXT_BYTES:
             raise InvalidRequest(f"text: a message may be at most {MAX_TEXT_BYTES} bytes of UTF-8.")
         accept = partial(changes.accept, text=message.text, new_run_id=str(new_id()))
-        logged = self.log.append(tx, session_id, accept).rows[-1]
+        logged = self.log.append(tx, access.session_id, accept).rows[-1]
         assert isinstance(logged, MessageUser)
-        return Accepted(
-            outcome="steered" if logged.source == "steer" else "new_run", run_id=UUID(logged.run_id)
-        )
+        steered, run_id = logged.source == "steer", UUID(logged.run_id)
+        access.audit(tx, "message_sent", run_id, steered=steered)
+        return Accepted(outcome="steered" if steered else "new_run", run_id=run_id)
 
-    def cancel(self, tx: Tx, session_id: UUID) -> Cancelled:
-        rows = self.log.take_over(tx, session_id, changes.cancel).rows
-        self.dispatch.abort(tx, session_id)
-        return Cancelled(
-            run_id=next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
-        )
+    def cancel(self, tx: Tx, access: Access) -> Cancelled:
+        if run_id := self._stop(tx, access.session_id):
+            access.audit(tx, "run_cancelled", run_id)
+        return Cancelled(run_id=run_id)
 
-    def resolve(
-        self, tx: Tx, caller: Caller, session_id: UUID, call_id: str, decision: Allow | Deny
-    ) -> ApprovalResolved:
+    def resolve(self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny) -> ApprovalResolved:
+        caller, session_id = access.caller, access.session_id
         if not log_reads.ever_asked(tx, session_id, call_id):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
@@ -117,18 +111,27 @@ class Sessions:
         )
         resolved = self.log.append(tx, session_id, resolve).rows[0]
         assert isinstance(resolved, ApprovalResolved)
+        access.audit(
+            tx, "approval_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=decision.decision
+        )
         return resolved
 
-    def delete(self, tx: Tx, session_id: UUID) -> None:
-        self.cancel(tx, session_id)
-        self._purge(tx, session_id)
+    def delete(self, tx: Tx, access: Access) -> None:
+        self._stop(tx, access.session_id)
+        self._purge(tx, access.session_id)
+        access.audit(tx, "session_deleted")
 
     def delete_for_agent(self, tx: Tx, agent_id: UUID) -> None:
         found = sa.select(sessions.c.id, sessions.c.status).where(sessions.c.agent_id == agent_id)
         for session_id, status in tx.execute(found.with_for_update()).all():
             if status == "active":
-                self.cancel(tx, session_id)
+                self._stop(tx, session_id)
             self._purge(tx, session_id)
+
+    def _stop(self, tx: Tx, session_id: UUID) -> UUID | None:
+        rows = self.log.take_over(tx, session_id, changes.cancel).rows
+        self.dispatch.abort(tx, session_id)
+        return next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
 
     def _purge(self, tx: Tx, session_id: UUID) -> None:
         tx.execute(sessions.delete().where(sessions.c.id == session_id))

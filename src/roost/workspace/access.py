@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
 from roost.protocol.errors import Forbidden, NotFound, Unauthorized
@@ -32,6 +33,24 @@ _ROLE_PERMISSIONS: dict[Role, frozenset[str]] = {
     "member": _MEMBER,
     "admin": _MEMBER | {"workspace.manage", "workspace.members.manage"},
 }
+# To read what a workspace holds, an organization's administrator must join it, which is audited.
+_OVERSEER = frozenset(
+    {"workspace.read", "workspace.manage", "workspace.members.read", "workspace.members.manage"}
+)
+
+
+class Via(NamedTuple):
+    """The request by which a caller came."""
+
+    request_id: str | None = None
+    ip: str | None = None
+    user_agent: str | None = None
+
+
+class Denied(Forbidden):
+    def __init__(self, permission: str, workspace_id: UUID | None) -> None:
+        super().__init__(f"This needs the permission {permission}.")
+        self.workspace_id = workspace_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +60,7 @@ class UserCaller:
     login_id: UUID
     organization_role: Role
     workspaces: Mapping[UUID, Role]
+    via: Via
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +69,8 @@ class KeyCaller:
     name: str
     workspace_id: UUID
     permissions: frozenset[str]
+    created_by: UUID
+    via: Via
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +78,9 @@ class SessionCaller:
     id: UUID
     session_id: UUID
     workspace_id: UUID
+    issuer_type: str
+    issuer_id: UUID
+    via: Via
     name: None = None
 
 
@@ -70,6 +95,8 @@ def absent(what: str) -> NotFound:
 def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "resource") -> None:
     """Refuse unless `caller` has `permission` in the workspace that holds `what`."""
     match caller:
+        case UserCaller(organization_role="admin") if permission in _OVERSEER:
+            return
         case UserCaller() if workspace_id in caller.workspaces:
             held = _ROLE_PERMISSIONS[caller.workspaces[workspace_id]]
         case KeyCaller() if workspace_id == caller.workspace_id:
@@ -79,4 +106,9 @@ def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "
         case _:
             raise absent(what)
     if permission not in held:
-        raise Forbidden(f"This needs the permission {permission}.")
+        raise Denied(permission, workspace_id)
+
+
+def authorize_in_organization(user: UserCaller, permission: str) -> None:
+    if user.organization_role != "admin" and permission != "org.members.read":
+        raise Denied(permission, None)

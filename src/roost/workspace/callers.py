@@ -18,10 +18,15 @@ from roost.store.workspace_tables import (
     users,
     workspace_members,
 )
-from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
+from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via
 
 _KEY = sa.select(
-    api_keys.c.id, api_keys.c.label, api_keys.c.workspace_id, api_keys.c.permissions, api_keys.c.expires_at
+    api_keys.c.id,
+    api_keys.c.label,
+    api_keys.c.workspace_id,
+    api_keys.c.permissions,
+    api_keys.c.expires_at,
+    api_keys.c.created_by,
 ).where(api_keys.c.secret_hash == sa.bindparam("hash"), api_keys.c.revoked_at.is_(None))
 
 _USER = (
@@ -42,26 +47,31 @@ _USER = (
 
 _SESSION = (
     sa.select(
-        session_tokens.c.id, session_tokens.c.session_id, session_tokens.c.expires_at, sessions.c.workspace_id
+        session_tokens.c.id,
+        session_tokens.c.session_id,
+        session_tokens.c.expires_at,
+        session_tokens.c.issuer_type,
+        session_tokens.c.issuer_id,
+        sessions.c.workspace_id,
     )
     .join(sessions, sessions.c.id == session_tokens.c.session_id)
     .where(session_tokens.c.secret_hash == sa.bindparam("hash"))
 )
 
 
-def identify(tx: Tx, token: str) -> Caller:
+def identify(tx: Tx, token: str, via: Via) -> Caller:
     if token.startswith(tokens.API_KEY):
         [key] = _valid_rows(tx, _KEY, token)
-        return KeyCaller(key.id, key.label, key.workspace_id, frozenset(key.permissions))
+        return KeyCaller(key.id, key.label, key.workspace_id, frozenset(key.permissions), key.created_by, via)
     if token.startswith(tokens.SESSION):
         [row] = _valid_rows(tx, _SESSION, token)
-        return SessionCaller(row.id, row.session_id, row.workspace_id)
+        return SessionCaller(row.id, row.session_id, row.workspace_id, row.issuer_type, row.issuer_id, via)
     if token.startswith(tokens.USER):
         rows = _valid_rows(tx, _USER, token)
         user = rows[0]
         roles = {row.workspace_id: row.role for row in rows if row.workspace_id}
         name = user.display_name or user.email
-        return UserCaller(user.id, name, user.login_id, user.organization_role, roles)
+        return UserCaller(user.id, name, user.login_id, user.organization_role, roles, via)
     raise Unauthorized(f"A token begins with {tokens.API_KEY}, {tokens.USER} or {tokens.SESSION}.")
 
 

@@ -1,0 +1,5 @@
+"""API keys."""
+
+from roost.api import responses
+
+router = responses.router("/v1", "API keys")

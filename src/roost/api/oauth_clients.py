@@ -1,0 +1,5 @@
+"""OAuth clients."""
+
+from roost.api import responses
+
+router = responses.router("/v1", "Vaults")

@@ -1,0 +1,5 @@
+"""Usage, its reports and its rates."""
+
+from roost.api import responses
+
+router = responses.router("/v1", "Usage")

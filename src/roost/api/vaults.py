@@ -1,0 +1,5 @@
+"""Vaults and their credentials."""
+
+from roost.api import responses
+
+router = responses.router("/v1", "Vaults")
