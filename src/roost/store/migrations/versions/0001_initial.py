@@ -210,6 +210,31 @@ def upgrade() -> None:
         op.f("ix_model_providers_workspace_id_id"), "model_providers", ["workspace_id", "id"], unique=False
     )
     op.create_table(
+        "oauth_clients",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("display_name", sa.Text(), nullable=False),
+        sa.Column("authorization_endpoint", sa.Text(), nullable=False),
+        sa.Column("token_endpoint", sa.Text(), nullable=False),
+        sa.Column("client_id", sa.Text(), nullable=False),
+        sa.Column("token_endpoint_auth_method", sa.Text(), nullable=False),
+        sa.Column("encrypted_client_secret", sa.LargeBinary(), nullable=True),
+        sa.Column("scopes", sa.JSON(), nullable=False),
+        sa.Column("authorization_params", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_oauth_clients_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_oauth_clients")),
+    )
+    op.create_index(
+        op.f("ix_oauth_clients_workspace_id_id"), "oauth_clients", ["workspace_id", "id"], unique=False
+    )
+    op.create_table(
         "workspace_members",
         sa.Column("workspace_id", sa.Uuid(), nullable=False),
         sa.Column("user_id", sa.Uuid(), nullable=False),
