@@ -12,8 +12,10 @@ def upgrade() -> None:
         "audit_log",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("occurred_at", sa.BigInteger(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("result", sa.Text(), nullable=False),
+        sa.Column("missing_permission", sa.Text(), nullable=True),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("actor_type", sa.Text(), nullable=False),
         sa.Column("actor_id", sa.Uuid(), nullable=True),
@@ -28,7 +30,36 @@ def upgrade() -> None:
         sa.Column("ip", sa.Text(), nullable=True),
         sa.Column("user_agent", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_log")),
+        sqlite_with_rowid=False,
     )
+    op.create_index(
+        op.f("ix_audit_log_action_id"),
+        "audit_log",
+        ["action", "id"],
+        unique=False,
+        sqlite_where=sa.text("action <> 'message_sent'"),
+        postgresql_where=sa.text("action <> 'message_sent'"),
+    )
+    op.create_index(op.f("ix_audit_log_actor_id_id"), "audit_log", ["actor_id", "id"], unique=False)
+    op.create_index(
+        op.f("ix_audit_log_category_id"),
+        "audit_log",
+        ["category", "id"],
+        unique=False,
+        sqlite_where=sa.text("action <> 'message_sent'"),
+        postgresql_where=sa.text("action <> 'message_sent'"),
+    )
+    op.create_index(op.f("ix_audit_log_issuer_id_id"), "audit_log", ["issuer_id", "id"], unique=False)
+    op.create_index(
+        op.f("ix_audit_log_result_id"),
+        "audit_log",
+        ["result", "id"],
+        unique=False,
+        sqlite_where=sa.text("result = 'denied'"),
+        postgresql_where=sa.text("result = 'denied'"),
+    )
+    op.create_index(op.f("ix_audit_log_subject_id"), "audit_log", ["subject", "id"], unique=False)
+    op.create_index(op.f("ix_audit_log_workspace_id_id"), "audit_log", ["workspace_id", "id"], unique=False)
     op.create_table(
         "master_keys",
         sa.Column("slot", sa.Text(), nullable=False),
