@@ -144,6 +144,8 @@ session_tokens = sa.Table(
     sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
     sa.Column("issuer_type", sa.Text, nullable=False),
     sa.Column("issuer_id", sa.Uuid, nullable=False),
+    # Null for every scope, those of later releases too.
+    sa.Column("scopes", sa.JSON(none_as_null=True)),
     _created_at(),
     sa.Column("expires_at", Time, nullable=False),
     sa.Index(None, "session_id"),

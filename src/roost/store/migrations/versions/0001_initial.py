@@ -396,6 +396,7 @@ def upgrade() -> None:
         sa.Column("secret_hash", sa.LargeBinary(), nullable=False),
         sa.Column("issuer_type", sa.Text(), nullable=False),
         sa.Column("issuer_id", sa.Uuid(), nullable=False),
+        sa.Column("scopes", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
