@@ -266,6 +266,21 @@ def upgrade() -> None:
         op.f("ix_oauth_clients_workspace_id_id"), "oauth_clients", ["workspace_id", "id"], unique=False
     )
     op.create_table(
+        "vaults",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("display_name", sa.Text(), nullable=False),
+        sa.Column("external_id", sa.Text(), nullable=True),
+        sa.Column("metadata", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name=op.f("fk_vaults_workspace_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_vaults")),
+        sa.UniqueConstraint("workspace_id", "external_id", name=op.f("uq_vaults_workspace_id_external_id")),
+    )
+    op.create_index(op.f("ix_vaults_workspace_id_id"), "vaults", ["workspace_id", "id"], unique=False)
+    op.create_table(
         "workspace_members",
         sa.Column("workspace_id", sa.Uuid(), nullable=False),
         sa.Column("user_id", sa.Uuid(), nullable=False),
@@ -310,6 +325,47 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agent_versions")),
         sa.UniqueConstraint("agent_id", "version", name=op.f("uq_agent_versions_agent_id_version")),
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("vault_id", sa.Uuid(), nullable=False),
+        sa.Column("display_name", sa.Text(), nullable=False),
+        sa.Column("protocol", sa.Text(), nullable=False),
+        sa.Column("places", sa.JSON(), nullable=False),
+        sa.Column("auth_scheme", sa.Text(), nullable=False),
+        sa.Column("header_names", sa.JSON(), nullable=False),
+        sa.Column("encrypted_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("oauth_client_id", sa.Uuid(), nullable=True),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("replaced_at", sa.BigInteger(), nullable=True),
+        sa.Column("last_used_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["oauth_client_id"],
+            ["oauth_clients.id"],
+            name=op.f("fk_credentials_oauth_client_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault_id"], ["vaults.id"], name=op.f("fk_credentials_vault_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
+    )
+    op.create_index(op.f("ix_credentials_oauth_client_id"), "credentials", ["oauth_client_id"], unique=False)
+    op.create_index(op.f("ix_credentials_vault_id_id"), "credentials", ["vault_id", "id"], unique=False)
+    op.create_table(
+        "vault_labels",
+        sa.Column("vault_id", sa.Uuid(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["vault_id"], ["vaults.id"], name=op.f("fk_vault_labels_vault_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("vault_id", "key", name=op.f("pk_vault_labels")),
+    )
+    op.create_index(
+        op.f("ix_vault_labels_key_value_vault_id"), "vault_labels", ["key", "value", "vault_id"], unique=False
     )
     op.create_table(
         "sessions",
@@ -406,6 +462,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("secret_hash", name=op.f("uq_session_tokens_secret_hash")),
     )
     op.create_index(op.f("ix_session_tokens_session_id"), "session_tokens", ["session_id"], unique=False)
+    op.create_table(
+        "session_vaults",
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("vault_id", sa.Uuid(), nullable=False),
+        sa.Column("last_runs", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_session_vaults_session_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault_id"], ["vaults.id"], name=op.f("fk_session_vaults_vault_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", "vault_id", name=op.f("pk_session_vaults")),
+    )
+    op.create_index(op.f("ix_session_vaults_vault_id"), "session_vaults", ["vault_id"], unique=False)
     op.create_table(
         "waits",
         sa.Column("session_id", sa.Uuid(), nullable=False),
