@@ -138,6 +138,22 @@ def upgrade() -> None:
         sa.UniqueConstraint("folded_email", name=op.f("uq_users_folded_email")),
     )
     op.create_table(
+        "invitations",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("folded_email", sa.Text(), nullable=True),
+        sa.Column("secret_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("issued_by", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.Column("accepted_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["issued_by"], ["users.id"], name=op.f("fk_invitations_issued_by")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitations")),
+        sa.UniqueConstraint("folded_email", name=op.f("uq_invitations_folded_email")),
+        sa.UniqueConstraint("secret_hash", name=op.f("uq_invitations_secret_hash")),
+    )
+    op.create_table(
         "organization_members",
         sa.Column("user_id", sa.Uuid(), nullable=False),
         sa.Column("organization_id", sa.Uuid(), nullable=False),
@@ -204,6 +220,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_api_keys_workspace_id_id"), "api_keys", ["workspace_id", "id"], unique=False)
     op.create_table(
+        "invitation_workspaces",
+        sa.Column("invitation_id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["invitation_id"],
+            ["invitations.id"],
+            name=op.f("fk_invitation_workspaces_invitation_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_invitation_workspaces_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("invitation_id", "workspace_id", name=op.f("pk_invitation_workspaces")),
+    )
+    op.create_table(
         "logins",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("user_id", sa.Uuid(), nullable=False),
@@ -264,6 +299,34 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("ix_oauth_clients_workspace_id_id"), "oauth_clients", ["workspace_id", "id"], unique=False
+    )
+    op.create_table(
+        "password_resets",
+        sa.Column("user_id", sa.Uuid(), nullable=False),
+        sa.Column("secret_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"],
+            ["organization_members.user_id"],
+            name=op.f("fk_password_resets_user_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("user_id", name=op.f("pk_password_resets")),
+        sa.UniqueConstraint("secret_hash", name=op.f("uq_password_resets_secret_hash")),
+    )
+    op.create_table(
+        "sso_identities",
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"],
+            ["organization_members.user_id"],
+            name=op.f("fk_sso_identities_user_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("issuer", "subject", name=op.f("pk_sso_identities")),
+        sa.UniqueConstraint("user_id", "issuer", name=op.f("uq_sso_identities_user_id_issuer")),
     )
     op.create_table(
         "vaults",
