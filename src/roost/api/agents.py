@@ -42,7 +42,9 @@ async def list_agents(
 async def create_agent(request: Request, caller: Who, body: NewAgent) -> Response:
     """The agent has no version until one is published."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    return await commit(request, caller, lambda tx: Done(agents.create(tx, workspace_id, body.name), 201))
+    return await commit(
+        request, caller, lambda tx: Done(agents.create(tx, caller, workspace_id, body.name), 201)
+    )
 
 
 @router.get("/{agent_id}", response_model=Agent)
@@ -53,7 +55,9 @@ async def get_agent(agent_id: UUID, caller: Who, use: Use) -> Response:
 
 @router.patch("/{agent_id}", response_model=Agent)
 async def update_agent(agent_id: UUID, caller: Who, use: Use, body: AgentPatch) -> Response:
-    work = _permitted(caller, agent_id, "agent.publish", lambda tx: agents.rename(tx, agent_id, body.name))
+    work = _permitted(
+        caller, agent_id, "agent.publish", lambda tx: agents.rename(tx, caller, agent_id, body.name)
+    )
     return json(await use.database.write(work))
 
 
@@ -63,7 +67,7 @@ async def delete_agent(agent_id: UUID, caller: Who, use: Use) -> Response:
 
     def delete(tx: Tx) -> None:
         use.sessions.delete_for_agent(tx, agent_id)
-        agents.delete(tx, agent_id)
+        agents.delete(tx, caller, agent_id)
 
     await use.database.write(_permitted(caller, agent_id, "agent.delete", delete))
     return no_content()
@@ -77,7 +81,9 @@ async def get_agent_security(agent_id: UUID, caller: Who, use: Use) -> Response:
 
 @router.put("/{agent_id}/security", response_model=AgentSecurity)
 async def set_agent_security(agent_id: UUID, caller: Who, use: Use, body: AgentSecurity) -> Response:
-    work = _permitted(caller, agent_id, "agent.publish", lambda tx: agents.set_security(tx, agent_id, body))
+    work = _permitted(
+        caller, agent_id, "agent.publish", lambda tx: agents.set_security(tx, caller, agent_id, body)
+    )
     return json(await use.database.write(work))
 
 
@@ -96,6 +102,6 @@ async def publish_agent_version(
 
     def publish(tx: Tx) -> Done:
         use.broker.check_config(config)
-        return Done(agents.publish(tx, agent_id, body.model_provider_id, config), 201)
+        return Done(agents.publish(tx, caller, agent_id, body.model_provider_id, config), 201)
 
     return await commit(request, caller, _permitted(caller, agent_id, "agent.publish", publish))

@@ -8,8 +8,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from roost.api import denials
 from roost.api.responses import json
 from roost.protocol.errors import InvalidRequest, NotFound, RoostError, TooManyRequests, Unauthorized
+from roost.workspace.access import Denied
 
 MAX_PROBLEMS = 5
 MAX_NAME_CHARS = 80
@@ -42,6 +44,8 @@ def refusal(error: RoostError) -> Response:
 def answer_failures(app: FastAPI) -> None:
     @app.exception_handler(RoostError)
     async def refused(request: Request, error: RoostError) -> Response:
+        if isinstance(error, Denied):
+            await denials.record(request, error)
         return refusal(error)
 
     @app.exception_handler(RequestValidationError)

@@ -60,7 +60,7 @@ async def create_model_provider(request: Request, caller: Who, use: Use, body: N
 
     def create(tx: Tx) -> Done:
         _check_base_url(use.guard, body.base_url)
-        return Done(providers.create(tx, use.master_key, workspace_id, body), 201)
+        return Done(providers.create(tx, caller, use.master_key, workspace_id, body), 201)
 
     return await commit(request, caller, create)
 
@@ -80,7 +80,7 @@ async def update_model_provider(provider_id: UUID, caller: Who, use: Use, body: 
         _authorize_change(tx, caller, provider_id)
         if body.base_url is not None:
             _check_base_url(use.guard, body.base_url)
-        return providers.change(tx, use.master_key, provider_id, body)
+        return providers.change(tx, caller, use.master_key, provider_id, body)
 
     return json(await use.database.write(change))
 
@@ -91,7 +91,7 @@ async def delete_model_provider(provider_id: UUID, caller: Who, use: Use) -> Res
 
     def delete(tx: Tx) -> None:
         _authorize_change(tx, caller, provider_id)
-        providers.delete(tx, provider_id)
+        providers.delete(tx, caller, provider_id)
 
     await use.database.write(delete)
     return no_content()

@@ -24,6 +24,7 @@ from roost.store.database import Tx
 from roost.store.paging import PageQuery
 from roost.store.starter_tables import lock_record, save_record
 from roost.workspace import agents, providers
+from roost.workspace.audit import Operator
 from roost.workspace.bootstrap import ensure_workspace
 
 NAME = "Starter"
@@ -74,7 +75,7 @@ async def apply(services: Services, models: Models, remote: Remote | None, local
         binding, notes = None, []
         if local:
             model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
-            binding = _Binding(provider_id=providers.ensure_embedded(tx, local.name), model=model)
+            binding = _Binding(provider_id=providers.ensure_embedded(tx, Operator(), local.name), model=model)
         if named:
             binding = _ensure_provider(tx, services, record, named)
             if binding is None:
@@ -113,7 +114,7 @@ def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named)
     new, place, key = named.remote.provider, named.remote.place, services.master_key
     digest = hashlib.sha256(f"{place} {new.secret}".encode()).hexdigest()
     if (made := record.providers.get(place)) is None:
-        provider_id = providers.create(tx, key, ensure_workspace(tx), new).id
+        provider_id = providers.create(tx, Operator(), key, ensure_workspace(tx), new).id
         made = record.providers[place] = _MadeProvider(
             provider_id=provider_id, model=named.model, key_digest=digest
         )
@@ -122,7 +123,7 @@ def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named)
     if not isinstance(stored, providers.Byok) or stored.base_url != new.base_url:
         return None
     if digest != made.key_digest and new.secret != NO_KEY:
-        providers.change(tx, key, made.provider_id, ProviderPatch(api_key=new.secret))
+        providers.change(tx, Operator(), key, made.provider_id, ProviderPatch(api_key=new.secret))
         made.key_digest = digest
     made.model = named.model
     return _Binding(provider_id=made.provider_id, model=named.model)
@@ -136,10 +137,10 @@ def _ensure_agent(
     if record.agent_id is None:
         if binding is None:
             return None
-        record.agent_id = agents.create(tx, ensure_workspace(tx), NAME).id
+        record.agent_id = agents.create(tx, Operator(), ensure_workspace(tx), NAME).id
         record.binding, record.mcp = binding, grants
         config = Config(model=binding.model, system_prompt=SYSTEM_PROMPT, mcp=[BUILT_IN_TOOLS, *grants])
-        return agents.publish(tx, record.agent_id, binding.provider_id, config)
+        return agents.publish(tx, Operator(), record.agent_id, binding.provider_id, config)
 
     if (current := agents.current_version(tx, record.agent_id)) is None:
         return None
@@ -152,7 +153,7 @@ def _ensure_agent(
             providers.check_serves(tx, agents.workspace_of(tx, record.agent_id), provider_id, config.model)
         except InvalidRequest:
             return current  # its provider is gone; the grants follow once it has a model again
-        current = agents.publish(tx, record.agent_id, provider_id, config)
+        current = agents.publish(tx, Operator(), record.agent_id, provider_id, config)
     record.binding, record.mcp = binding or record.binding, grants
     return current
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from uuid import UUID
 
@@ -9,13 +10,15 @@ import sqlalchemy as sa
 
 from roost.engine import changes
 from roost.protocol.base import now
+from roost.protocol.events import ApprovalResolved
 from roost.runtime.dispatch import Dispatch
 from roost.store import log_reads
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
-from roost.store.session_tables import purges
+from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
+from roost.workspace import audit
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +35,18 @@ class Sweep:
 
     async def expire_waits(self) -> None:
         at = now()
-        expire = partial(changes.expire, now=at)
         for session_id in await self.database.read(partial(log_reads.overdue, at=at)):
             await self.log.warm(session_id)
             with suppress(NoSession):
-                await self.database.write(partial(self.log.append, session_id=session_id, change=expire))
+                await self.database.write(partial(self._expire, session_id=session_id, at=at))
+
+    def _expire(self, tx: Tx, session_id: UUID, at: datetime) -> None:
+        rows = self.log.append(tx, session_id, partial(changes.expire, now=at)).rows
+        workspace_id = tx.scalar(sa.select(sessions.c.workspace_id).where(sessions.c.id == session_id))
+        record = partial(audit.record, tx, audit.System(), "approval_expired", ("session", session_id))
+        for row in rows:
+            if isinstance(row, ApprovalResolved):
+                record(workspace_id, run_id=UUID(row.run_id), suspension_id=row.call_id)
 
     async def purge_files(self) -> None:
         deleted = await self.database.read(_deleted)

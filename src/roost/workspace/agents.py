@@ -11,8 +11,9 @@ from roost.protocol.config import Config
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
-from roost.workspace import providers
+from roost.workspace import audit, providers
 from roost.workspace.access import absent
+from roost.workspace.audit import Actor
 
 _AGENT = agents.select().where(agents.c.id == sa.bindparam("id"))
 _WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"))
@@ -25,9 +26,10 @@ _CURRENT_VERSION = (
 )
 
 
-def create(tx: Tx, workspace_id: UUID, name: str) -> Agent:
+def create(tx: Tx, actor: Actor, workspace_id: UUID, name: str) -> Agent:
     agent = Agent(id=new_id(), workspace_id=workspace_id, name=name, created_at=now())
     tx.execute(agents.insert().values(allowed_origins=[], latest_version=0, **agent.model_dump()))
+    audit.record(tx, actor, "agent_created", ("agent", agent.id), workspace_id)
     return agent
 
 
@@ -47,12 +49,15 @@ def listed(tx: Tx, workspace_id: UUID, search: str | None, query: PageQuery) -> 
     return page(tx, select, agents.c.id, query, _agent)
 
 
-def rename(tx: Tx, agent_id: UUID, name: str) -> Agent:
-    return _agent(_update(tx, agent_id, name=name))
+def rename(tx: Tx, actor: Actor, agent_id: UUID, name: str) -> Agent:
+    agent = _agent(_update(tx, agent_id, name=name))
+    audit.record(tx, actor, "agent_renamed", ("agent", agent_id), agent.workspace_id)
+    return agent
 
 
-def delete(tx: Tx, agent_id: UUID) -> None:
+def delete(tx: Tx, actor: Actor, agent_id: UUID) -> None:
     """Its versions go with it. Delete its sessions first, which stops their runs."""
+    audit.record(tx, actor, "agent_deleted", ("agent", agent_id), workspace_of(tx, agent_id))
     tx.execute(agents.delete().where(agents.c.id == agent_id))
 
 
@@ -60,12 +65,14 @@ def security(tx: Tx, agent_id: UUID) -> AgentSecurity:
     return AgentSecurity(allowed_origins=_found(tx.execute(_AGENT, {"id": agent_id}).first()).allowed_origins)
 
 
-def set_security(tx: Tx, agent_id: UUID, new: AgentSecurity) -> AgentSecurity:
-    _update(tx, agent_id, allowed_origins=new.allowed_origins)
+def set_security(tx: Tx, actor: Actor, agent_id: UUID, new: AgentSecurity) -> AgentSecurity:
+    origins = new.allowed_origins
+    workspace_id = _update(tx, agent_id, allowed_origins=origins).workspace_id
+    audit.record(tx, actor, "agent_origins_set", ("agent", agent_id), workspace_id, allowed_origins=origins)
     return new
 
 
-def publish(tx: Tx, agent_id: UUID, model_provider_id: UUID, config: Config) -> AgentVersion:
+def publish(tx: Tx, actor: Actor, agent_id: UUID, model_provider_id: UUID, config: Config) -> AgentVersion:
     # Counting on the agent's row locks it, so publishes that race take their numbers in turn.
     agent = _update(tx, agent_id, latest_version=agents.c.latest_version + 1)
     providers.check_serves(tx, agent.workspace_id, model_provider_id, config.model)
@@ -78,6 +85,8 @@ def publish(tx: Tx, agent_id: UUID, model_provider_id: UUID, config: Config) -> 
         created_at=now(),
     )
     tx.execute(agent_versions.insert().values({**dict(published), "config": config.model_dump_json()}))
+    details = published.model_dump(include={"agent_id", "version", "model_provider_id"})
+    audit.record(tx, actor, "agent_published", ("agent_version", published.id), agent.workspace_id, **details)
     return published
 
 

@@ -1,17 +1,42 @@
 """Writing the audit log, in the transaction of what it records."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from roost.protocol.base import new_id, now
 from roost.store.audit_tables import audit_log
 from roost.store.database import Tx
-from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via
+from roost.workspace.access import Caller, Denied, KeyCaller, SessionCaller, UserCaller, Via
+
+RETENTION = timedelta(days=366)
+PURGE_BATCH = 1000
 
 _INSERT = audit_log.insert()
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_TIME_SHIFT = 80  # a UUIDv7 begins with its 48 bits of milliseconds
+
+# How the actions of each category begin. All others are "management".
+_SESSION = (
+    "session",
+    "child_session_",
+    "message_",
+    "run_",
+    "approval_",
+    "input_",
+    "volume_",
+    "attachment_",
+    "sandbox_",
+    "vault_credential_used",
+)
+_AUTHENTICATION = ("login", "logout", "password_", "access_token_", "refresh_token_", "authorization_code_")
+
+Subject = tuple[str, UUID | str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +64,7 @@ def record(
     tx: Tx,
     actor: Actor,
     action: str,
-    subject: tuple[str, UUID | str] | None,
+    subject: Subject | None,
     workspace_id: UUID | None,
     /,
     *,
@@ -47,18 +72,32 @@ def record(
     **details: object,
 ) -> None:
     """`subject` is a kind and an id. `details` hold no secret, and nothing of a conversation."""
-    row = {
-        "id": new_id(),
-        "occurred_at": now(),
+    outcome = {"result": "success", "details": to_jsonable_python(details), "run_id": run_id}
+    tx.execute(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
+
+
+def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
+    outcome = {"result": "denied", "details": {}, "missing_permission": getattr(denied, "permission", None)}
+    tx.execute(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
+
+
+def _what(action: str, subject: Subject | None, workspace_id: UUID | None) -> dict[str, Any]:
+    entry_id = new_id()
+    return {
+        "id": entry_id,
+        "occurred_at": _EPOCH + (entry_id.int >> _TIME_SHIFT) * _MILLISECOND,
+        "category": _category(action),
         "action": action,
-        "result": "success",
-        "details": to_jsonable_python(details),
         "subject_kind": subject and subject[0],
         "subject": subject and str(subject[1]),
         "workspace_id": workspace_id,
-        "run_id": run_id,
     }
-    tx.execute(_INSERT, row | _who(actor))
+
+
+def _category(action: str) -> str:
+    if action.startswith(_SESSION):
+        return "session"
+    return "authentication" if action.startswith(_AUTHENTICATION) else "management"
 
 
 def _who(actor: Actor) -> dict[str, Any]:
@@ -95,6 +134,13 @@ def _who(actor: Actor) -> dict[str, Any]:
             return {"actor_type": "system"}
 
 
+def first_id_at(time: datetime) -> UUID:
+    """Entries from `time` on have this id or a greater one, so the primary key is an index of time too."""
+    rounded_up = -((_EPOCH - time) // _MILLISECOND)
+    return UUID(int=max(rounded_up, 0) << _TIME_SHIFT)
+
+
 def purge_some(tx: Tx) -> bool:
     """Deletes a batch of the rows that are past their year. True if there may be more."""
-    return False
+    old = sa.select(audit_log.c.id).where(audit_log.c.id < first_id_at(now() - RETENTION)).limit(PURGE_BATCH)
+    return tx.execute(audit_log.delete().where(audit_log.c.id.in_(old))).rowcount == PURGE_BATCH

@@ -24,7 +24,9 @@ from roost.security.keys import MasterKey
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
 from roost.store.workspace_tables import model_providers as providers
+from roost.workspace import audit
 from roost.workspace.access import absent
+from roost.workspace.audit import Actor
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
 _IS_PLATFORM = providers.c.workspace_id.is_(None)
@@ -54,24 +56,25 @@ def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | N
     return Byok(row.display_name, row.base_url.rstrip("/"), api_key)
 
 
-def ensure_embedded(tx: Tx, model: str) -> UUID:
+def ensure_embedded(tx: Tx, actor: Actor, model: str) -> UUID:
     """The one platform provider, which now offers `model`."""
     row = tx.execute(providers.select().where(_IS_PLATFORM)).first()
     if row is None:
         description = "Runs on the Roost server itself."
         values = {"format": "openai_chat", "display_name": "Local model", "description": description}
-        return _insert(tx, new_id(), embedded_model=model, **values).id
+        return _insert(tx, actor, new_id(), embedded_model=model, **values).id
     if row.embedded_model != model:
-        _update(tx, row.id, embedded_model=model)
+        _update(tx, actor, row, embedded_model=model)
     return _provider(row).id
 
 
-def create(tx: Tx, key: MasterKey, workspace_id: UUID, new: NewProvider) -> Provider:
+def create(tx: Tx, actor: Actor, key: MasterKey, workspace_id: UUID, new: NewProvider) -> Provider:
     if new.secret is None:
         raise InvalidRequest("api_key: is required, unless auth is given")
     provider_id = new_id()
     return _insert(
         tx,
+        actor,
         provider_id,
         workspace_id=workspace_id,
         encrypted_api_key=key.encrypt(new.secret, row=_row_name(provider_id)),
@@ -89,7 +92,7 @@ def listed(tx: Tx, workspace_id: UUID, only: ProviderType | None, query: PageQue
     return page(tx, providers.select().where(wanted), providers.c.id, query, _provider)
 
 
-def change(tx: Tx, key: MasterKey, provider_id: UUID, patch: ProviderPatch) -> Provider:
+def change(tx: Tx, actor: Actor, key: MasterKey, provider_id: UUID, patch: ProviderPatch) -> Provider:
     row = _existing(tx, _BY_ID.with_for_update(), provider_id)
     values = patch.model_dump(include={"display_name", "description", "base_url"}, exclude_none=True)
     if patch.secret is not None:
@@ -99,10 +102,11 @@ def change(tx: Tx, key: MasterKey, provider_id: UUID, patch: ProviderPatch) -> P
         if _normalized(patch.base_url) != _normalized(row.base_url):
             raise InvalidRequest("base_url: a new address needs api_key or auth to be given again")
         del values["base_url"]
-    return _update(tx, provider_id, **values) if values else _provider(row)
+    return _update(tx, actor, row, **values) if values else _provider(row)
 
 
-def delete(tx: Tx, provider_id: UUID) -> None:
+def delete(tx: Tx, actor: Actor, provider_id: UUID) -> None:
+    _audit(tx, actor, "model_provider_deleted", _existing(tx, _BY_ID, provider_id))
     tx.execute(providers.delete().where(providers.c.id == provider_id))
 
 
@@ -135,15 +139,32 @@ def _existing(tx: Tx, select: sa.Executable, provider_id: UUID) -> Any:
     return row
 
 
-def _insert(tx: Tx, provider_id: UUID, **values: Any) -> Provider:
+def _insert(tx: Tx, actor: Actor, provider_id: UUID, **values: Any) -> Provider:
     at = now()
     insert = providers.insert().values(id=provider_id, created_at=at, updated_at=at, **values)
-    return _provider(tx.execute(insert.returning(providers)).one())
+    row = tx.execute(insert.returning(providers)).one()
+    auth = "api_key" if row.encrypted_api_key else None
+    _audit(tx, actor, "model_provider_created", row, format=row.format, auth=auth, base_url=row.base_url)
+    return _provider(row)
 
 
-def _update(tx: Tx, provider_id: UUID, **values: Any) -> Provider:
-    update = providers.update().where(providers.c.id == provider_id).values(updated_at=now(), **values)
+def _update(tx: Tx, actor: Actor, row: Any, **values: Any) -> Provider:
+    update = providers.update().where(providers.c.id == row.id).values(updated_at=now(), **values)
+    changed = {name: value for name, value in values.items() if value != row._mapping[name]}
+    _audit(
+        tx,
+        actor,
+        "model_provider_updated",
+        row,
+        **{name: name in changed for name in ("display_name", "description", "base_url")},
+        new_base_url=changed.get("base_url"),
+        auth="api_key" if "encrypted_api_key" in changed else None,
+    )
     return _provider(tx.execute(update.returning(providers)).one())
+
+
+def _audit(tx: Tx, actor: Actor, action: str, row: Any, **details: Any) -> None:
+    audit.record(tx, actor, action, ("model_provider", row.id), row.workspace_id, **details)
 
 
 def _provider(row: Any) -> Provider:

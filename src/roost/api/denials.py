@@ -1,0 +1,53 @@
+"""The audit entry of a request that was refused for a missing permission."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from fastapi import Request
+
+from roost.api.services import services_of
+from roost.workspace import audit
+from roost.workspace.access import Denied
+
+# A route named `delete_agent` attempts `agent_deleted`. These are the ones that break that rule.
+_ACTIONS = {
+    "update_agent": "agent_renamed",
+    "set_agent_security": "agent_origins_set",
+    "publish_agent_version": "agent_published",
+}
+_PARTICIPLES = {"get": "read", "set": "set", "reset": "reset", "send": "sent", "cancel": "cancelled"}
+# Likewise, the path parameter `agent_id` names an `agent`.
+_KINDS = {
+    "provider": "model_provider",
+    "key": "api_key",
+    "client": "oauth_client",
+    "token": "session_token",
+}
+
+
+async def record(request: Request, denied: Denied) -> None:
+    """In a write of its own, since the request's was rolled back."""
+    caller, action, subject = (
+        request.scope["auth"],
+        attempt_of(request.scope["route"].name),
+        _subject(request),
+    )
+    await services_of(request).database.write(
+        lambda tx: audit.record_denial(tx, caller, action, subject, denied)
+    )
+
+
+def attempt_of(route_name: str) -> str:
+    verb, _, noun = route_name.partition("_")
+    participle = _PARTICIPLES.get(verb, verb.removesuffix("e") + "ed")
+    return _ACTIONS.get(route_name, f"{noun}_{participle}")
+
+
+def _subject(request: Request) -> audit.Subject | None:
+    """The innermost resource of the path."""
+    for name, value in reversed(request.path_params.items()):
+        if name.endswith("_id") and name != "call_id":
+            with suppress(ValueError):
+                noun = name.removesuffix("_id")
+                return _KINDS.get(noun, noun), UUID(value)
+    return None

@@ -1,0 +1,95 @@
+"""Reading the audit log."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.audit import (
+    AuditActor,
+    AuditEntry,
+    AuditNames,
+    AuditResult,
+    KeyActor,
+    ServerActor,
+    SessionTokenActor,
+    UserActor,
+)
+from roost.protocol.base import Page, now
+from roost.store.audit_tables import DENIED, NOT_A_MESSAGE, audit_log
+from roost.store.database import Tx
+from roost.store.paging import PageQuery, page
+from roost.workspace import audit_names
+from roost.workspace.audit import RETENTION, first_id_at
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    since: datetime | None = None
+    until: datetime | None = None
+    category: str | None = None
+    action: str | None = None
+    result: AuditResult | None = None
+    actor_id: UUID | None = None
+    workspace_id: UUID | None = None
+    subject: str | None = None
+
+
+def listed(tx: Tx, filters: Filters, query: PageQuery) -> Page[AuditEntry]:
+    matches = _matching(filters)
+    found = page(tx, matches.select(), matches.c.id, query, lambda row: row)  # type: ignore[arg-type]
+    names = audit_names.look_up(tx, {thing for row in found.items for thing in _mentioned(row).values()})
+    entries = [
+        AuditEntry.model_validate(
+            {
+                **row._mapping,
+                "actor": _actor(row.actor_type, row.actor_id, row.actor_scope),
+                "issuer": row.issuer_type and _actor(row.issuer_type, row.issuer_id, None),
+                "names": AuditNames(**{role: names.get(thing) for role, thing in _mentioned(row).items()}),
+            }
+        )
+        for row in found.items
+    ]
+    return Page(items=entries, next_cursor=found.next_cursor, prev_cursor=found.prev_cursor)
+
+
+def _matching(filters: Filters) -> sa.Subquery:
+    column, oldest = audit_log.c, now() - RETENTION
+    select = audit_log.select().where(column.id >= first_id_at(max(filters.since or oldest, oldest)))
+    if filters.until:
+        select = select.where(column.id < first_id_at(filters.until))
+    for name in ("category", "action", "result", "workspace_id", "subject"):
+        if (wanted := getattr(filters, name)) is not None:
+            select = select.where(column[name] == wanted)
+    if filters.action not in (None, "message_sent") or filters.category not in (None, "session"):
+        select = select.where(NOT_A_MESSAGE)
+    if filters.result == "denied":
+        select = select.where(DENIED)
+    if filters.actor_id is None:
+        return select.subquery()
+    # Two indexes merged in order. With OR, all that a busy key ever did would be sorted for each page.
+    either = (select.where(who == filters.actor_id) for who in (column.actor_id, column.issuer_id))
+    return sa.union_all(*either).subquery()
+
+
+def _mentioned(row: Any) -> dict[str, audit_names.Thing]:
+    return {
+        "actor": (row.actor_type, str(row.actor_id or "")),
+        "issuer": (row.issuer_type or "", str(row.issuer_id or "")),
+        "subject": (row.subject_kind or "", row.subject or ""),
+        "workspace": ("workspace", str(row.workspace_id or "")),
+    }
+
+
+def _actor(kind: Any, actor_id: UUID, scope: Any) -> AuditActor:
+    match kind:
+        case "user":
+            return UserActor(user_id=actor_id, grant_id=scope)
+        case "api_key":
+            return KeyActor(api_key_id=actor_id)
+        case "session_token":
+            return SessionTokenActor(session_id=scope, session_token_id=actor_id)
+        case _:
+            return ServerActor(type=kind)

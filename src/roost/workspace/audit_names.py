@@ -1,0 +1,53 @@
+"""What the things that the audit log mentions are called now."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.audit import CurrentName, DeletedName, Named
+from roost.store import workspace_tables as tables
+from roost.store.database import Tx
+from roost.store.oauth_tables import oauth_clients
+from roost.store.session_tables import sessions
+
+Thing = tuple[str, str]
+"""A kind and an id."""
+
+
+def _named(table: sa.Table, name: str | sa.ColumnElement[Any]) -> sa.Select[UUID, Any]:
+    return sa.select(table.c.id, table.c[name] if isinstance(name, str) else name)
+
+
+_user_name = sa.func.coalesce(sa.func.nullif(tables.users.c.display_name, ""), tables.users.c.email)
+_version_name = tables.agents.c.name + " v" + sa.cast(tables.agent_versions.c.version, sa.Text)
+
+_KINDS = {
+    "organization": _named(tables.organizations, "name"),
+    "workspace": _named(tables.workspaces, "name"),
+    "user": _named(tables.users, _user_name),
+    "api_key": _named(tables.api_keys, "label"),
+    "agent": _named(tables.agents, "name"),
+    "agent_version": _named(tables.agent_versions, _version_name).join(tables.agents),
+    "model_provider": _named(tables.model_providers, "display_name"),
+    "oauth_client": _named(oauth_clients, "display_name"),
+    "session": _named(sessions, "display_name"),
+    "session_token": _named(tables.session_tokens, sa.null()),
+    "grant": _named(tables.logins, sa.null()),
+}
+
+
+def look_up(tx: Tx, things: set[Thing]) -> dict[Thing, Named]:
+    """One query for each kind. A thing without an id, or of a kind that has no table, is left out."""
+    ids: defaultdict[str, list[UUID]] = defaultdict(list)
+    for kind, thing_id in things:
+        if thing_id and kind in _KINDS:
+            ids[kind].append(UUID(thing_id))
+    names: dict[Thing, Named] = {}
+    for kind, wanted in ids.items():
+        names |= {(kind, str(thing_id)): DeletedName() for thing_id in wanted}
+        select = _KINDS[kind]
+        for thing_id, name in tx.execute(select.where(select.selected_columns.id.in_(wanted))):
+            names[kind, str(thing_id)] = CurrentName(name=name or None)
+    return names
