@@ -32,6 +32,11 @@ class Settings(BaseSettings):
     allow_private: Words = []
     allow_private_for_tools: Words = []
 
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_name: str | None = None
+
     model_url: str | None = None
     model: str | None = Field(default=None, min_length=1, max_length=256)
     model_format: Format | None = None

@@ -1,5 +1,120 @@
 """The organization, its members and its invitations."""
 
-from roost.api import responses
+from collections.abc import Callable
+from typing import Annotated
+from uuid import UUID
 
-router = responses.router("/v1", "People")
+from fastapi import Query, Request, Response
+
+from roost.api import responses
+from roost.api.auth import Person
+from roost.api.idempotency import Done, commit
+from roost.api.logins import origin_of
+from roost.api.paging import Paging, Search
+from roost.api.responses import json, no_content
+from roost.api.services import Use, services_of
+from roost.protocol.base import Page
+from roost.protocol.people import (
+    Invitation,
+    IssuedInvitation,
+    Member,
+    MemberRole,
+    NewInvitation,
+    Organization,
+    OrganizationPatch,
+    RemovedMember,
+)
+from roost.store.database import Tx
+from roost.workspace import invitations, organization
+from roost.workspace.access import authorize_in_organization
+
+router = responses.router("/v1/organization", "People")
+
+
+@router.get("", response_model=Organization)
+async def get_organization(user: Person, use: Use) -> Response:
+    return json(await use.database.read(lambda tx: organization.get(tx, use.settings.oidc_issuer)))
+
+
+@router.patch("", response_model=Organization)
+async def update_organization(user: Person, use: Use, body: OrganizationPatch) -> Response:
+    await use.database.write(lambda tx: organization.rename(tx, user, body.name))
+    return await get_organization(user, use)
+
+
+@router.get("/members", response_model=Page[Member])
+async def list_organization_members(
+    user: Person, use: Use, paging: Paging, search: Search = None
+) -> Response:
+    """`search` also looks in email addresses."""
+    authorize_in_organization(user, "org.members.read")
+    return json(await use.database.read(lambda tx: organization.listed(tx, search, paging)))
+
+
+@router.put("/members/{user_id}", status_code=204)
+async def set_organization_role(user_id: UUID, user: Person, use: Use, body: MemberRole) -> Response:
+    """The last administrator cannot be demoted. The invitation links of one who is demoted expire."""
+
+    def set_role(tx: Tx) -> None:
+        organization.lock_as_admin(tx, user, "org.members.manage")
+        organization.set_role(tx, user, user_id, body.role)
+        use.live.evict(tx, user_id)
+
+    await use.database.write(set_role)
+    return no_content()
+
+
+@router.delete("/members/{user_id}", response_model=RemovedMember)
+async def remove_organization_member(user_id: UUID, user: Person, use: Use) -> Response:
+    """Their logins, workspace memberships and the invitations they issued go too. Their API keys stay."""
+
+    def remove(tx: Tx) -> RemovedMember:
+        use.live.evict(tx, user_id)
+        return organization.remove(tx, user, user_id)
+
+    return json(await use.database.write(remove))
+
+
+@router.get("/invitations", response_model=Page[Invitation])
+async def list_invitations(
+    user: Person,
+    use: Use,
+    paging: Paging,
+    pending: Annotated[bool, Query(description="Leave out those that were accepted")] = False,
+) -> Response:
+    authorize_in_organization(user, "invitation.read")
+    return json(await use.database.read(lambda tx: invitations.listed(tx, pending, paging)))
+
+
+@router.post("/invitations", response_model=IssuedInvitation, status_code=201)
+async def create_invitation(request: Request, user: Person, body: NewInvitation) -> Response:
+    """Roost sends no mail: pass `link` on yourself."""
+    return await commit(
+        request, user, _with_link(request, 201, lambda tx: invitations.create(tx, user, body))
+    )
+
+
+@router.post("/invitations/{invitation_id}/renew", response_model=IssuedInvitation)
+async def renew_invitation(invitation_id: UUID, request: Request, user: Person) -> Response:
+    """A new link, with a new expiry. The earlier link stops working."""
+    work = _with_link(request, 200, lambda tx: invitations.renew(tx, user, invitation_id))
+    return await commit(request, user, work)
+
+
+@router.delete("/invitations/{invitation_id}", status_code=204)
+async def revoke_invitation(invitation_id: UUID, user: Person, use: Use) -> Response:
+    await use.database.write(lambda tx: invitations.revoke(tx, user, invitation_id))
+    return no_content()
+
+
+def _with_link(
+    request: Request, status: int, issue: Callable[[Tx], tuple[Invitation, str]]
+) -> Callable[[Tx], Done]:
+    origin = origin_of(request, services_of(request).settings)
+
+    def work(tx: Tx) -> Done:
+        invitation, token = issue(tx)
+        issued = IssuedInvitation(link=f"{origin}/join#token={token}", **dict(invitation))
+        return Done(issued, status, replay=invitation)
+
+    return work

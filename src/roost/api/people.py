@@ -1,18 +1,15 @@
-"""The signed-in user, and their workspaces."""
-
-from uuid import UUID
+"""The signed-in user."""
 
 from fastapi import Response
 
 from roost.api import responses
-from roost.api.auth import Person, Who
-from roost.api.paging import Paging, Search
-from roost.api.responses import json
+from roost.api.auth import Person
+from roost.api.responses import json, no_content
 from roost.api.services import Use
-from roost.protocol.base import Page
-from roost.protocol.people import Me, MePatch, Workspace
-from roost.workspace import people
-from roost.workspace.access import authorize
+from roost.protocol.people import Me, MePatch, PasswordChange
+from roost.security.passwords import hash_password
+from roost.store.database import Tx
+from roost.workspace import passwords, people
 
 router = responses.router("/v1", "People")
 
@@ -24,16 +21,19 @@ async def get_me(user: Person, use: Use) -> Response:
 
 @router.patch("/me", response_model=Me)
 async def update_me(user: Person, use: Use, body: MePatch) -> Response:
-    return json(await use.database.write(lambda tx: people.rename(tx, user.id, body.display_name)))
+    return json(await use.database.write(lambda tx: people.rename(tx, user, body.display_name)))
 
 
-@router.get("/workspaces", response_model=Page[Workspace])
-async def list_workspaces(user: Person, use: Use, paging: Paging, search: Search = None) -> Response:
-    """The workspaces of which the user is a member."""
-    return json(await use.database.read(lambda tx: people.workspaces_of(tx, user, search, paging)))
+@router.put("/me/password", status_code=204)
+async def change_password(user: Person, use: Use, body: PasswordChange) -> Response:
+    """Ends the user's other logins."""
+    max_attempts = use.settings.max_sign_in_attempts
+    proof = await passwords.check_current(use.database, user, body.current_password, max_attempts)
+    password_hash = await hash_password(body.new_password)
 
+    def change(tx: Tx) -> None:
+        passwords.change(tx, user, proof, password_hash)
+        use.live.evict(tx, user.id)
 
-@router.get("/workspaces/{workspace_id}", response_model=Workspace)
-async def get_workspace(workspace_id: UUID, caller: Who, use: Use) -> Response:
-    authorize(caller, workspace_id, "workspace.read", "workspace")
-    return json(await use.database.read(lambda tx: people.workspace(tx, workspace_id)))
+    await use.database.write(change)
+    return no_content()

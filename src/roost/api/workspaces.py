@@ -1,5 +1,107 @@
 """Workspaces and their members."""
 
-from roost.api import responses
+from uuid import UUID
 
-router = responses.router("/v1", "People")
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Person, Who
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging, Search
+from roost.api.responses import json, no_content
+from roost.api.services import Use
+from roost.protocol.base import Page
+from roost.protocol.people import Member, MemberRole, NewMember, Workspace, WorkspaceName
+from roost.store.database import Tx
+from roost.workspace import workspaces
+from roost.workspace.access import authorize
+
+router = responses.router("/v1/workspaces", "People")
+
+
+@router.get("", response_model=Page[Workspace])
+async def list_workspaces(user: Person, use: Use, paging: Paging, search: Search = None) -> Response:
+    """Those of which the user is a member. An administrator of the organization gets them all."""
+    return json(await use.database.read(lambda tx: workspaces.listed(tx, user, search, paging)))
+
+
+@router.post("", response_model=Workspace, status_code=201)
+async def create_workspace(request: Request, user: Person, body: WorkspaceName) -> Response:
+    """The caller becomes its administrator."""
+    return await commit(request, user, lambda tx: Done(workspaces.create(tx, user, body.name), 201))
+
+
+@router.get("/{workspace_id}", response_model=Workspace)
+async def get_workspace(workspace_id: UUID, caller: Who, use: Use) -> Response:
+    authorize(caller, workspace_id, "workspace.read", "workspace")
+    return json(await use.database.read(lambda tx: workspaces.get(tx, caller, workspace_id)))
+
+
+@router.patch("/{workspace_id}", response_model=Workspace)
+async def update_workspace(workspace_id: UUID, caller: Who, use: Use, body: WorkspaceName) -> Response:
+    def rename(tx: Tx) -> Workspace:
+        workspaces.lock(tx, caller, workspace_id, "workspace.manage")
+        return workspaces.rename(tx, caller, workspace_id, body.name)
+
+    return json(await use.database.write(rename))
+
+
+@router.delete("/{workspace_id}", status_code=204)
+async def delete_workspace(workspace_id: UUID, caller: Who, use: Use) -> Response:
+    """Stops its runs and deletes all that it holds. Its usage and audit rows stay."""
+
+    def delete(tx: Tx) -> None:
+        workspaces.lock(tx, caller, workspace_id, "workspace.manage")
+        for agent_id in workspaces.agent_ids(tx, workspace_id):
+            use.sessions.delete_for_agent(tx, agent_id)
+        workspaces.delete(tx, caller, workspace_id)
+
+    await use.database.write(delete)
+    return no_content()
+
+
+@router.get("/{workspace_id}/members", response_model=Page[Member])
+async def list_workspace_members(
+    workspace_id: UUID, caller: Who, use: Use, paging: Paging, search: Search = None
+) -> Response:
+    """`search` also looks in email addresses."""
+    authorize(caller, workspace_id, "workspace.members.read", "workspace")
+    return json(await use.database.read(lambda tx: workspaces.members_of(tx, workspace_id, search, paging)))
+
+
+@router.post("/{workspace_id}/members", response_model=Member, status_code=201)
+async def add_workspace_member(
+    workspace_id: UUID, request: Request, caller: Who, body: NewMember
+) -> Response:
+    def add(tx: Tx) -> Done:
+        workspaces.lock(tx, caller, workspace_id, "workspace.members.manage")
+        return Done(workspaces.add_member(tx, caller, workspace_id, body.user_id, body.role), 201)
+
+    return await commit(request, caller, add)
+
+
+@router.put("/{workspace_id}/members/{user_id}", status_code=204)
+async def set_workspace_role(
+    workspace_id: UUID, user_id: UUID, caller: Who, use: Use, body: MemberRole
+) -> Response:
+    def set_role(tx: Tx) -> None:
+        workspaces.lock(tx, caller, workspace_id, "workspace.members.manage")
+        workspaces.set_role(tx, caller, workspace_id, user_id, body.role)
+        use.live.evict(tx, user_id)
+
+    await use.database.write(set_role)
+    return no_content()
+
+
+@router.delete("/{workspace_id}/members/{user_id}", status_code=204)
+async def remove_workspace_member(workspace_id: UUID, user_id: UUID, caller: Who, use: Use) -> Response:
+    """Any member may remove themselves. The API keys that they made stay valid."""
+    permission = "workspace.members.read" if user_id == caller.id else "workspace.members.manage"
+
+    def remove(tx: Tx) -> None:
+        workspaces.lock(tx, caller, workspace_id, permission)
+        workspaces.remove_member(tx, caller, workspace_id, user_id)
+        use.live.evict(tx, user_id)
+
+    await use.database.write(remove)
+    return no_content()

@@ -1,4 +1,4 @@
-"""People, their workspaces, and signing in."""
+"""The organization, its people and workspaces, and signing in."""
 
 import re
 from datetime import datetime
@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from roost.protocol.base import NoNul, Wire
+from roost.protocol.base import DisplayName, NoNul, Wire, omitted
 
 Role = Literal["admin", "member"]
 
@@ -20,6 +20,7 @@ def check_email(email: str) -> str:
 
 Email = Annotated[str, StringConstraints(strip_whitespace=True, max_length=320), AfterValidator(check_email)]
 PersonName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), NoNul]
+NewPassword = Annotated[str, Field(repr=False, min_length=10, max_length=1024)]
 
 
 class User(Wire):
@@ -38,10 +39,78 @@ class Me(Wire):
     user: User
     organization: OrganizationSummary
     role: Role
+    has_password: bool
 
 
 class MePatch(Wire):
     display_name: PersonName | None
+
+
+class PasswordChange(Wire):
+    current_password: str = Field(repr=False, max_length=1024)
+    new_password: NewPassword
+
+
+class Organization(OrganizationSummary):
+    oidc_provider_id: UUID = Field(description="Stands for the single sign-on issuer. All zeros without one")
+    created_at: datetime
+
+
+class OrganizationPatch(Wire):
+    name: DisplayName
+
+
+class Member(Wire):
+    user_id: UUID
+    display_name: str | None
+    primary_email: str | None
+    role: Role
+    created_at: datetime
+
+
+class NewMember(Wire):
+    user_id: UUID
+    role: Role
+
+
+class MemberRole(Wire):
+    role: Role
+
+
+class OrphanedKey(Wire):
+    id: UUID
+    label: str
+    prefix: str
+    workspace_id: UUID
+
+
+class RemovedMember(Wire):
+    orphaned_api_keys: list[OrphanedKey] = Field(description="The keys that they made, which still work")
+
+
+class WorkspaceRole(Wire):
+    workspace_id: UUID
+    role: Role = "member"
+
+
+class NewInvitation(Wire):
+    email: Email
+    role: Role
+    workspaces: list[WorkspaceRole] = Field(default=[], max_length=200, description="To join on accepting")
+
+
+class Invitation(Wire):
+    id: UUID
+    email: str
+    role: Role
+    workspaces: list[WorkspaceRole]
+    created_at: datetime
+    expires_at: datetime
+    accepted_at: datetime | None
+
+
+class IssuedInvitation(Invitation):
+    link: Annotated[str | None, Field(description="Shown once: a replay leaves it out")] = omitted()
 
 
 class Workspace(Wire):
@@ -49,13 +118,46 @@ class Workspace(Wire):
     organization_id: UUID
     name: str
     created_at: datetime
+    role: Role | None = Field(description="The caller's. Null for an API key, or a user who is not a member")
+
+
+class WorkspaceName(Wire):
+    name: Annotated[str, StringConstraints(min_length=1, max_length=200), NoNul]
+
+
+class SingleSignOn(Wire):
+    name: str | None
+
+
+class SignInMethods(Wire):
+    sso: SingleSignOn | None
+
+
+class LinkToken(Wire):
+    token: str = Field(repr=False, description="What follows `#token=` in the link")
+
+
+class InvitationPreview(Wire):
+    email: str
+    role: Role
+    organization_name: str
+    expires_at: datetime
+
+
+class Join(LinkToken):
+    display_name: PersonName | None = None
+    password: NewPassword
+
+
+class PasswordReset(LinkToken):
+    password: NewPassword
 
 
 class Setup(Wire):
     token: str = Field(repr=False, description="From the link that `roost serve` printed")
     email: Email
     display_name: PersonName | None = None
-    password: str = Field(repr=False, min_length=10, max_length=1024)
+    password: NewPassword
 
 
 class SignIn(Wire):

@@ -12,17 +12,17 @@ from roost.protocol.people import Setup, check_email
 from roost.security import tokens
 from roost.security.passwords import hash_password
 from roost.store.database import Database, Tx
+from roost.store.people_tables import password_resets, sso_identities
 from roost.store.workspace_tables import (
     organization_members,
     organizations,
     setup_tokens,
     users,
     workspace_members,
-    workspaces,
 )
-from roost.workspace import api_keys, logins
-from roost.workspace.access import KEY_PERMISSIONS
-from roost.workspace.people import fold_email
+from roost.store.workspace_tables import workspaces as workspace_rows
+from roost.workspace import api_keys, audit, invitations, logins, organization, people, workspaces
+from roost.workspace.access import KEY_PERMISSIONS, Via
 
 SETUP_LIFETIME = timedelta(days=7)
 
@@ -36,15 +36,8 @@ class Bootstrapped(TypedDict):
 def ensure_workspace(tx: Tx) -> UUID:
     """The oldest workspace, made along with the organization if there is none."""
     organization_id = _ensure_organization(tx)
-    workspace_id: UUID | None = tx.scalar(sa.select(workspaces.c.id).order_by(workspaces.c.id).limit(1))
-    if workspace_id is None:
-        workspace_id = new_id()
-        tx.execute(
-            workspaces.insert().values(
-                id=workspace_id, organization_id=organization_id, name="Default", created_at=now()
-            )
-        )
-    return workspace_id
+    oldest: UUID | None = tx.scalar(sa.select(workspace_rows.c.id).order_by(workspace_rows.c.id).limit(1))
+    return oldest or workspaces.insert(tx, audit.System(), organization_id, "Default")
 
 
 def bootstrap(tx: Tx, email: str) -> Bootstrapped:
@@ -54,7 +47,8 @@ def bootstrap(tx: Tx, email: str) -> Bootstrapped:
     except ValueError as error:
         raise InvalidRequest(f"The email {error}.") from None
     workspace_id = ensure_workspace(tx)
-    user_id = _ensure_administrator(tx, workspace_id, email)
+    user_id = people.ensure_user(tx, email)
+    _make_administrator(tx, audit.Operator(), workspace_id, user_id, email)
     return Bootstrapped(
         workspace_id=str(workspace_id),
         user_token=logins.begin_for_script(tx, user_id).access_token,
@@ -68,7 +62,12 @@ def setup_token(tx: Tx) -> str | None:
     can_sign_in = (
         sa.select(users.c.id)
         .join(organization_members)
-        .where(organization_members.c.role == "admin", users.c.password_hash.is_not(None))
+        .where(
+            organization_members.c.role == "admin",
+            users.c.password_hash.is_not(None)
+            | users.c.id.in_(sa.select(sso_identities.c.user_id))
+            | users.c.id.in_(sa.select(password_resets.c.user_id)),
+        )
     )
     if tx.scalar(can_sign_in.limit(1)):
         return None
@@ -78,7 +77,7 @@ def setup_token(tx: Tx) -> str | None:
     return token
 
 
-async def set_up(database: Database, given: Setup) -> logins.Login:
+async def set_up(database: Database, given: Setup, via: Via) -> logins.Login:
     """Spend the set-up token on an administrator with a password, and sign them in."""
     valid = (setup_tokens.c.secret_hash == tokens.digest(given.token)) & (setup_tokens.c.expires_at > now())
     spent = Unauthorized(
@@ -95,9 +94,10 @@ async def set_up(database: Database, given: Setup) -> logins.Login:
     def finish(tx: Tx) -> logins.Login:
         if tx.execute(setup_tokens.delete().where(valid)).rowcount == 0:
             raise spent
-        user_id = _ensure_administrator(tx, ensure_workspace(tx), given.email)
-        tx.execute(users.update().where(users.c.id == user_id).values(changes))
-        return logins.begin(tx, user_id)
+        workspace_id, user_id = ensure_workspace(tx), people.ensure_user(tx, given.email)
+        _make_administrator(tx, audit.Visitor(user_id, via), workspace_id, user_id, given.email)
+        people.update(tx, user_id, **changes)
+        return logins.begin(tx, user_id, via, "setup")
 
     return await database.write(finish)
 
@@ -105,20 +105,23 @@ async def set_up(database: Database, given: Setup) -> logins.Login:
 def _ensure_organization(tx: Tx) -> UUID:
     """Its row stays locked, so two processes cannot each make a first workspace."""
     first = {"id": new_id(), "handle": "roost", "name": "Roost", "created_at": now()}
-    tx.insert_if_absent(organizations, first)
-    select = sa.select(organizations.c.id).where(organizations.c.handle == first["handle"])
-    organization_id: UUID = tx.execute(select.with_for_update()).scalar_one()
-    return organization_id
+    if tx.insert_if_absent(organizations, first):
+        audit.record(
+            tx, audit.System(), "org_created", ("organization", str(first["id"])), None, metadata_keys=[]
+        )
+    return organization.lock(tx)
 
 
-def _ensure_administrator(tx: Tx, workspace_id: UUID, email: str) -> UUID:
-    folded = fold_email(email)
-    tx.insert_if_absent(users, {"id": new_id(), "email": email, "folded_email": folded, "created_at": now()})
-    user_id: UUID = tx.execute(sa.select(users.c.id).where(users.c.folded_email == folded)).scalar_one()
-    for members, where in (
-        (organization_members, {"user_id": user_id, "organization_id": _ensure_organization(tx)}),
-        (workspace_members, {"user_id": user_id, "workspace_id": workspace_id}),
+def _make_administrator(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, email: str) -> None:
+    invitations.drop_for(tx, email)
+    if organization.role_of(tx, user_id):
+        organization.set_role(tx, actor, user_id, "admin")
+    else:
+        organization.add(tx, actor, user_id, "admin", None)
+    match tx.scalar(
+        sa.select(workspace_members.c.role).filter_by(workspace_id=workspace_id, user_id=user_id)
     ):
-        if not tx.insert_if_absent(members, {**where, "role": "admin", "created_at": now()}):
-            tx.execute(members.update().filter_by(**where).values(role="admin"))
-    return user_id
+        case None:
+            workspaces.add_member(tx, actor, workspace_id, user_id, "admin")
+        case "member":
+            workspaces.set_role(tx, actor, workspace_id, user_id, "admin")

@@ -10,6 +10,8 @@ from roost.protocol.people import AccessToken
 from roost.security import tokens
 from roost.store.database import Tx
 from roost.store.workspace_tables import access_tokens, logins
+from roost.workspace import audit
+from roost.workspace.access import UserCaller, Via
 
 ACCESS_LIFETIME = timedelta(hours=1)
 LOGIN_LIFETIME = timedelta(days=30)
@@ -20,18 +22,28 @@ SCRIPT_LIFETIME = timedelta(days=365)
 class Login:
     access: AccessToken
     refresh_secret: str = field(repr=False)
+    lifetime: timedelta
 
 
-def begin(tx: Tx, user_id: UUID) -> Login:
+def begin(tx: Tx, user_id: UUID, via: Via, method: str, lifetime: timedelta = LOGIN_LIFETIME) -> Login:
     secret = tokens.new_secret()
-    login_id = _insert(tx, user_id, tokens.digest(secret), now() + LOGIN_LIFETIME)
-    return Login(_issue(tx, login_id, now() + ACCESS_LIFETIME), secret)
+    login_id = _insert(tx, user_id, tokens.digest(secret), now() + lifetime)
+    audit.record(tx, audit.Visitor(user_id, via), "login", ("user", user_id), None, method=method)
+    return Login(_issue(tx, login_id, now() + ACCESS_LIFETIME), secret, lifetime)
+
+
+def record_refusal(tx: Tx, user_id: UUID | None, via: Via, method: str, reason: str) -> None:
+    """`user_id` is the account that was tried. Nothing shows that its owner was the one who tried."""
+    subject = ("user", user_id) if user_id else None
+    audit.record(tx, audit.Visitor(None, via), "login_refused", subject, None, method=method, reason=reason)
 
 
 def begin_for_script(tx: Tx, user_id: UUID) -> AccessToken:
     """A script has no cookie with which to renew its token, so the token is long-lived."""
     expires_at = now() + SCRIPT_LIFETIME
-    return _issue(tx, _insert(tx, user_id, None, expires_at), expires_at)
+    login_id = _insert(tx, user_id, None, expires_at)
+    audit.record(tx, audit.Operator(), "login", ("user", user_id), None, method="bootstrap")
+    return _issue(tx, login_id, expires_at)
 
 
 def refresh(tx: Tx, secret: str) -> AccessToken:
@@ -46,8 +58,13 @@ def refresh(tx: Tx, secret: str) -> AccessToken:
     return _issue(tx, login.id, min(now() + ACCESS_LIFETIME, login.expires_at))
 
 
-def end(tx: Tx, login_id: UUID) -> None:
-    tx.execute(logins.delete().where(logins.c.id == login_id))
+def end(tx: Tx, user: UserCaller) -> None:
+    tx.execute(logins.delete().where(logins.c.id == user.login_id))
+    audit.record(tx, user, "logout", ("user", user.id), None)
+
+
+def end_all(tx: Tx, user_id: UUID, *, but: UUID | None = None) -> int:
+    return tx.execute(logins.delete().where(logins.c.user_id == user_id, logins.c.id != but)).rowcount
 
 
 def purge_expired(tx: Tx) -> None:

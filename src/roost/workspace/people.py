@@ -1,16 +1,15 @@
-"""Users, and the workspaces that they belong to."""
+"""Users."""
 
 import unicodedata
-from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.protocol.base import Page
-from roost.protocol.people import Me, OrganizationSummary, User, Workspace
+from roost.protocol.base import new_id, now
+from roost.protocol.people import Me, OrganizationSummary, User
 from roost.store.database import Tx
-from roost.store.paging import PageQuery, matching, page
-from roost.store.workspace_tables import organization_members, organizations, users, workspaces
+from roost.store.workspace_tables import organization_members, organizations, users
+from roost.workspace import audit
 from roost.workspace.access import UserCaller, absent
 
 
@@ -19,9 +18,26 @@ def fold_email(email: str) -> str:
     return unicodedata.normalize("NFKC", email).strip().lower()
 
 
+def ensure_user(tx: Tx, email: str) -> UUID:
+    folded = fold_email(email)
+    tx.insert_if_absent(users, {"id": new_id(), "email": email, "folded_email": folded, "created_at": now()})
+    user_id: UUID = tx.execute(sa.select(users.c.id).where(users.c.folded_email == folded)).scalar_one()
+    return user_id
+
+
+def member_with(tx: Tx, email: str) -> UUID | None:
+    user_id: UUID | None = tx.scalar(
+        sa.select(users.c.id).join(organization_members).where(users.c.folded_email == fold_email(email))
+    )
+    return user_id
+
+
 def me(tx: Tx, user_id: UUID) -> Me:
+    has_password = users.c.password_hash.is_not(None).label("has_password")
     row = tx.execute(
-        sa.select(users.c.display_name, users.c.email, organization_members.c.role, organizations)
+        sa.select(
+            users.c.display_name, users.c.email, has_password, organization_members.c.role, organizations
+        )
         .select_from(users.join(organization_members).join(organizations))
         .where(users.c.id == user_id)
     ).first()
@@ -31,27 +47,15 @@ def me(tx: Tx, user_id: UUID) -> Me:
         user=User(id=user_id, display_name=row.display_name, primary_email=row.email),
         organization=OrganizationSummary(id=row.id, handle=row.handle, name=row.name),
         role=row.role,
+        has_password=row.has_password,
     )
 
 
-def rename(tx: Tx, user_id: UUID, display_name: str | None) -> Me:
-    tx.execute(users.update().where(users.c.id == user_id).values(display_name=display_name))
-    return me(tx, user_id)
+def rename(tx: Tx, user: UserCaller, display_name: str | None) -> Me:
+    update(tx, user.id, display_name=display_name)
+    audit.record(tx, user, "org_member_renamed", ("user", user.id), None, cleared=display_name is None)
+    return me(tx, user.id)
 
 
-def workspaces_of(tx: Tx, user: UserCaller, search: str | None, query: PageQuery) -> Page[Workspace]:
-    select = workspaces.select().where(
-        workspaces.c.id.in_(list(user.workspaces)), matching(search, workspaces.c.name, workspaces.c.id)
-    )
-    return page(tx, select, workspaces.c.id, query, _workspace)
-
-
-def workspace(tx: Tx, workspace_id: UUID) -> Workspace:
-    row = tx.execute(workspaces.select().where(workspaces.c.id == workspace_id)).first()
-    if row is None:
-        raise absent("workspace")
-    return _workspace(row)
-
-
-def _workspace(row: Any) -> Workspace:
-    return Workspace.model_validate(row, from_attributes=True)
+def update(tx: Tx, user_id: UUID, **values: object) -> None:
+    tx.execute(users.update().where(users.c.id == user_id).values(values))

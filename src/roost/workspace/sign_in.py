@@ -1,7 +1,9 @@
 """Signing in with a password, with a limit on wrong guesses."""
 
 import math
+from dataclasses import dataclass, field
 from datetime import timedelta
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -13,17 +15,50 @@ from roost.security.passwords import verify_password
 from roost.store.database import Database, Tx
 from roost.store.workspace_tables import organization_members, users
 from roost.store.workspace_tables import sign_in_attempts as attempts
-from roost.workspace import logins
+from roost.workspace import logins, organization
+from roost.workspace.access import Via
 from roost.workspace.people import fold_email
 
 WINDOW = timedelta(minutes=15)
 # One client must not be able to lock a person out, so the limits that span clients or people are wider.
 WIDER = 10
+WRONG = "The email address or the password is wrong."
 
 
-async def sign_in(database: Database, given: SignIn, address: str, max_attempts: int) -> logins.Login:
-    """Answers alike whether or not the email has an account. `address` is the client's."""
-    email = fold_email(given.email)
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """That someone gave a user's password."""
+
+    user_id: UUID
+    password_hash: str = field(repr=False)
+    attempts: sa.ColumnElement[bool]
+
+    def redeem(self, tx: Tx) -> None:
+        """Checking takes a while, during which the password may have been reset or its owner removed."""
+        organization.lock(tx)
+        if (
+            tx.scalar(sa.select(users.c.password_hash).where(users.c.id == self.user_id))
+            != self.password_hash
+        ):
+            raise Unauthorized(WRONG)
+        tx.execute(attempts.delete().where(self.attempts))
+
+
+async def sign_in(database: Database, given: SignIn, via: Via, max_attempts: int) -> logins.Login:
+    proof = await prove(database, given.email, given.password, via, max_attempts)
+    if proof is None:
+        raise Unauthorized(WRONG)
+
+    def succeed(tx: Tx) -> logins.Login:
+        proof.redeem(tx)
+        return logins.begin(tx, proof.user_id, via, "password")
+
+    return await database.write(succeed)
+
+
+async def prove(database: Database, email: str, password: str, via: Via, max_attempts: int) -> Proof | None:
+    """Behaves alike whether or not the email has an account."""
+    email, address = fold_email(email), via.ip or ""
     email_hash = tokens.digest(email)
     this_email, this_client = attempts.c.email_hash == email_hash, attempts.c.address == address
     account = (
@@ -43,14 +78,15 @@ async def sign_in(database: Database, given: SignIn, address: str, max_attempts:
     # Counted before it is checked, or guesses sent together would all be let through.
     await database.write(count_attempt)
     user = await database.read(lambda tx: tx.execute(account).first())
-    if not await verify_password(given.password, user.password_hash if user else None) or user is None:
-        raise Unauthorized("The email address or the password is wrong.")
+    if await verify_password(password, user.password_hash if user else None) and user:
+        return Proof(user.id, user.password_hash, this_email & this_client)
+    user_id, reason = (user.id, "wrong_password") if user else (None, "not_invited")
+    await database.write(lambda tx: logins.record_refusal(tx, user_id, via, "password", reason))
+    return None
 
-    def succeed(tx: Tx) -> logins.Login:
-        tx.execute(attempts.delete().where(this_email & this_client))
-        return logins.begin(tx, user.id)
 
-    return await database.write(succeed)
+def forgive(tx: Tx, email: str) -> None:
+    tx.execute(attempts.delete().where(attempts.c.email_hash == tokens.digest(fold_email(email))))
 
 
 def purge_expired(tx: Tx) -> None:

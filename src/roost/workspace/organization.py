@@ -1,0 +1,127 @@
+"""The organization and its members."""
+
+from typing import Any
+from uuid import NAMESPACE_URL, UUID, uuid5
+
+import sqlalchemy as sa
+
+from roost.protocol.base import Page, now
+from roost.protocol.errors import Conflict
+from roost.protocol.people import Member, Organization, OrphanedKey, RemovedMember, Role
+from roost.store.database import Tx
+from roost.store.paging import PageQuery, matching, page
+from roost.store.people_tables import invitations
+from roost.store.workspace_tables import api_keys, logins, organizations, users, workspace_members
+from roost.store.workspace_tables import organization_members as members
+from roost.workspace import audit, people
+from roost.workspace.access import Denied, UserCaller, absent
+
+
+def lock(tx: Tx) -> UUID:
+    """Changes to who may enter take turns on this row, whichever process makes them."""
+    organization_id: UUID = tx.scalar(sa.select(organizations.c.id).with_for_update(key_share=True))
+    return organization_id
+
+
+def lock_as_admin(tx: Tx, user: UserCaller, permission: str) -> UUID:
+    """The role is read again, since a request that was ahead of this one may have taken it away."""
+    organization_id = lock(tx)
+    if role_of(tx, user.id) != "admin":
+        raise Denied(permission, None)
+    return organization_id
+
+
+def get(tx: Tx, issuer: str | None) -> Organization:
+    provider_id = uuid5(NAMESPACE_URL, issuer) if issuer else UUID(int=0)
+    return Organization(oidc_provider_id=provider_id, **tx.execute(organizations.select()).one()._asdict())
+
+
+def rename(tx: Tx, user: UserCaller, name: str) -> None:
+    organization_id = lock_as_admin(tx, user, "org.manage")
+    tx.execute(organizations.update().values(name=name))
+    audit.record(tx, user, "org_renamed", ("organization", organization_id), None)
+
+
+def role_of(tx: Tx, user_id: UUID) -> Role | None:
+    role: Role | None = tx.scalar(sa.select(members.c.role).where(members.c.user_id == user_id))
+    return role
+
+
+def listed(tx: Tx, search: str | None, query: PageQuery) -> Page[Member]:
+    return page(tx, select_members(members, search), members.c.user_id, query, member)
+
+
+def select_members(table: sa.Table, search: str | None = None) -> sa.Select[*tuple[Any, ...]]:
+    """`table` holds the members of the organization, or those of workspaces."""
+    return (
+        sa.select(table, users.c.display_name, users.c.email.label("primary_email"))
+        .join(users, users.c.id == table.c.user_id)
+        .where(
+            matching(search, users.c.display_name, users.c.id) | matching(search, users.c.email, users.c.id)
+        )
+    )
+
+
+def member(row: Any) -> Member:
+    return Member.model_validate(row, from_attributes=True)
+
+
+def add(tx: Tx, actor: audit.Actor, user_id: UUID, role: Role, invitation_id: UUID | None) -> None:
+    tx.execute(
+        members.insert().values(user_id=user_id, organization_id=lock(tx), role=role, created_at=now())
+    )
+    audit.record(
+        tx, actor, "org_member_added", ("user", user_id), None, invitation_id=invitation_id, role=role
+    )
+
+
+def set_role(tx: Tx, actor: audit.Actor, user_id: UUID, role: Role) -> None:
+    """Call this with the lock held."""
+    if role_of(tx, user_id) == role:
+        return
+    _check_may_lose_role(tx, user_id)
+    tx.execute(members.update().where(members.c.user_id == user_id).values(role=role))
+    # A link that they kept would otherwise let them back in as an administrator.
+    tx.execute(invitations.update().where(_pending_from(user_id)).values(expires_at=now()))
+    audit.record(tx, actor, "org_member_role_set", ("user", user_id), None, role=role)
+
+
+def remove(tx: Tx, actor: UserCaller, user_id: UUID) -> RemovedMember:
+    lock_as_admin(tx, actor, "org.members.manage")
+    _check_may_lose_role(tx, user_id)
+    keys = keys_made_by(tx, user_id)
+    belongings = {
+        "grants_revoked": logins.delete().where(logins.c.user_id == user_id),
+        "pending_invitations_deleted": invitations.delete().where(_pending_from(user_id)),
+        "workspace_memberships_removed": workspace_members.delete().filter_by(user_id=user_id),
+    }
+    counts: dict[str, Any] = {name: tx.execute(delete).rowcount for name, delete in belongings.items()}
+    tx.execute(members.delete().where(members.c.user_id == user_id))
+    people.update(tx, user_id, password_hash=None)
+    audit.record(
+        tx, actor, "org_member_removed", ("user", user_id), None, orphaned_api_keys=len(keys), **counts
+    )
+    return RemovedMember(orphaned_api_keys=keys)
+
+
+def keys_made_by(tx: Tx, user_id: UUID) -> list[OrphanedKey]:
+    """Those that still work."""
+    working = api_keys.select().where(
+        api_keys.c.created_by == user_id,
+        api_keys.c.revoked_at.is_(None),
+        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now()),
+    )
+    rows = tx.execute(working.order_by(api_keys.c.id))
+    return [OrphanedKey.model_validate(row, from_attributes=True) for row in rows]
+
+
+def _check_may_lose_role(tx: Tx, user_id: UUID) -> None:
+    if role_of(tx, user_id) is None:
+        raise absent("member")
+    admins = tx.execute(sa.select(members.c.user_id).where(members.c.role == "admin").limit(2))
+    if admins.scalars().all() == [user_id]:
+        raise Conflict("This is the organization's last administrator. Make someone else one first.")
+
+
+def _pending_from(user_id: UUID) -> sa.ColumnElement[bool]:
+    return (invitations.c.issued_by == user_id) & invitations.c.accepted_at.is_(None)
