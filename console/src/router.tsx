@@ -3,6 +3,7 @@ import {
   createRoute,
   createRouter,
   lazyRouteComponent,
+  type RouteComponent,
   redirect,
 } from "@tanstack/react-router";
 import { login } from "./api/login.ts";
@@ -14,6 +15,7 @@ import { SessionListPage } from "./sessions/SessionListPage.tsx";
 import { SessionPage } from "./sessions/SessionPage.tsx";
 import { BrokenPage, MissingPage } from "./shell/Fallbacks.tsx";
 import { Shell } from "./shell/Shell.tsx";
+import { parseSearch, type Search, stringifySearch } from "./shell/search.ts";
 import { Loading } from "./ui/States.tsx";
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
@@ -89,12 +91,92 @@ const events = createRoute({
   component: lazyRouteComponent(() => import("./events/EventTab.tsx"), "EventTab"),
 });
 
+/** Who may open a page that belongs to no workspace. Any other page needs a workspace. */
+type Audience = "everyone" | "admins";
+
+const page = <Path extends string>(path: Path, component: RouteComponent, audience?: Audience) =>
+  createRoute({
+    getParentRoute: () => member,
+    path,
+    component,
+    staticData: { audience },
+    validateSearch: (search) => search as Search,
+    remountDeps: ({ params }) => params,
+  });
+
+const pages = [
+  page(
+    "vaults",
+    lazyRouteComponent(() => import("./vaults/VaultListPage.tsx"), "VaultListPage"),
+  ),
+  page(
+    "vaults/$vaultId",
+    lazyRouteComponent(() => import("./vaults/VaultPage.tsx"), "VaultPage"),
+  ),
+  page(
+    "oauth/callback",
+    lazyRouteComponent(() => import("./oauth/OAuthCallbackPage.tsx"), "OAuthCallbackPage"),
+  ),
+  page(
+    "usage",
+    lazyRouteComponent(() => import("./usage/UsagePage.tsx"), "UsagePage"),
+  ),
+  page(
+    "settings/workspace",
+    lazyRouteComponent(() => import("./people/WorkspacePage.tsx"), "WorkspacePage"),
+  ),
+  page(
+    "settings/api-keys",
+    lazyRouteComponent(() => import("./keys/ApiKeysPage.tsx"), "ApiKeysPage"),
+  ),
+  page(
+    "settings/origins",
+    lazyRouteComponent(() => import("./origins/OriginsPage.tsx"), "OriginsPage"),
+  ),
+  page(
+    "settings/oauth-clients",
+    lazyRouteComponent(() => import("./oauth/OAuthClientsPage.tsx"), "OAuthClientsPage"),
+  ),
+  page(
+    "settings/organization",
+    lazyRouteComponent(() => import("./people/OrganizationPage.tsx"), "OrganizationPage"),
+    "admins",
+  ),
+  page(
+    "settings/members",
+    lazyRouteComponent(() => import("./people/MembersPage.tsx"), "MembersPage"),
+    "everyone",
+  ),
+  page(
+    "settings/workspaces",
+    lazyRouteComponent(() => import("./people/WorkspacesPage.tsx"), "WorkspacesPage"),
+    "admins",
+  ),
+  page(
+    "settings/rates",
+    lazyRouteComponent(() => import("./usage/RatesPage.tsx"), "RatesPage"),
+    "admins",
+  ),
+  page(
+    "settings/audit",
+    lazyRouteComponent(() => import("./audit/AuditPage.tsx"), "AuditPage"),
+    "admins",
+  ),
+  page(
+    "settings/account",
+    lazyRouteComponent(() => import("./people/AccountPage.tsx"), "AccountPage"),
+    "everyone",
+  ),
+] as const;
+
 export const router = createRouter({
   routeTree: root.addChildren([
     setup,
     signIn,
-    member.addChildren([home, sessions, newSession, session.addChildren([conversation, events])]),
+    member.addChildren([home, sessions, newSession, session.addChildren([conversation, events]), ...pages]),
   ]),
+  parseSearch,
+  stringifySearch,
   defaultPreload: "intent",
   defaultPendingComponent: Loading,
   defaultPendingMinMs: 0,
@@ -107,5 +189,8 @@ login.onLapse(() => void router.invalidate());
 declare module "@tanstack/react-router" {
   interface Register {
     router: typeof router;
+  }
+  interface StaticDataRouteOption {
+    audience?: Audience;
   }
 }

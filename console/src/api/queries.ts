@@ -1,6 +1,6 @@
 import { QueryClient, queryOptions } from "@tanstack/react-query";
 import { api, body, inWorkspace, ofSession } from "./client.ts";
-import type { Agent } from "./types.ts";
+import { allPages } from "./paging.ts";
 
 const REFRESH_MS = 3000;
 const SESSIONS_PER_PAGE = 30;
@@ -17,23 +17,20 @@ export const meQuery = queryOptions({ queryKey: ["me"], queryFn: () => body(api.
 
 export const workspacesQuery = queryOptions({
   queryKey: ["workspaces"],
-  queryFn: () => body(api.GET("/v1/workspaces", { params: { query: { order: "asc", limit: 200 } } })),
+  queryFn: () =>
+    allPages((page) => api.GET("/v1/workspaces", { params: { query: { order: "asc", ...page } } })),
 });
 
 export const agentsQuery = (workspaceId: string) =>
   queryOptions({
     queryKey: ["agents", workspaceId],
-    queryFn: async () => {
-      const agents: Agent[] = [];
-      let after: string | undefined;
-      do {
-        const params = { query: { order: "asc" as const, limit: 200, after } };
-        const page = await body(api.GET("/v1/agents", { params, headers: inWorkspace(workspaceId) }));
-        agents.push(...page.items);
-        after = page.next_cursor ?? undefined;
-      } while (after);
-      return agents;
-    },
+    queryFn: () =>
+      allPages((page) =>
+        api.GET("/v1/agents", {
+          params: { query: { order: "asc", ...page } },
+          headers: inWorkspace(workspaceId),
+        }),
+      ),
     // Someone who is told that there is no Agent goes off to make one, and should find it here.
     refetchInterval: (query) => query.state.data?.length === 0 && REFRESH_MS,
   });

@@ -1,8 +1,9 @@
 import type { components } from "./schema.ts";
 
-type Schemas = components["schemas"];
+export type Schemas = components["schemas"];
 
 export type Agent = Schemas["Agent"];
+export type Workspace = Schemas["Workspace"];
 export type Session = Schemas["Session"];
 export type LogEvent = Schemas["EventPage"]["items"][number];
 export type Block = Schemas["Message"]["content"][number];

@@ -1,35 +1,36 @@
-import { useSuspenseQuery } from "@tanstack/react-query";
-import { Outlet } from "@tanstack/react-router";
-import { Users } from "lucide-react";
-import { useTranslation } from "react-i18next";
-import { workspacesQuery } from "../api/queries.ts";
-import { Blank } from "../ui/States.tsx";
-import { AccountMenu } from "./AccountMenu.tsx";
+import { useQuery } from "@tanstack/react-query";
+import { Outlet, useMatches, useParams } from "@tanstack/react-router";
+import { sessionQuery } from "../api/queries.ts";
+import { AdminsOnly, NoWorkspace } from "./NoAccess.tsx";
 import { Sidebar } from "./Sidebar.tsx";
-import { WorkspaceContext } from "./workspace.ts";
+import { useChosenWorkspace } from "./useChosenWorkspace.ts";
+import { useFollowWorkspace, useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
 
 export function Shell() {
-  const { t } = useTranslation();
-  const [workspace] = useSuspenseQuery(workspacesQuery).data.items;
-  if (!workspace) {
-    return (
-      <main className="flex h-dvh">
-        <Blank icon={Users} title={t("shell.noWorkspace")} text={t("shell.noWorkspaceHint")}>
-          <AccountMenu />
-        </Blank>
-      </main>
-    );
-  }
+  const chosen = useChosenWorkspace();
   return (
-    <WorkspaceContext value={workspace}>
+    <WorkspaceContext value={chosen}>
       <div className="flex h-dvh">
         <div className="shrink-0 max-md:hidden">
           <Sidebar />
         </div>
         <main className="flex min-w-0 flex-1 flex-col">
-          <Outlet />
+          <Content workspaceId={chosen.workspace?.id} />
         </main>
       </div>
     </WorkspaceContext>
   );
+}
+
+function Content({ workspaceId }: { workspaceId: string | undefined }) {
+  const audience = useMatches({ select: (matches) => matches.at(-1)?.staticData.audience });
+  const isAdmin = useIsOrganizationAdmin();
+  const { sessionId } = useParams({ strict: false });
+  const session = useQuery({ ...sessionQuery(sessionId ?? ""), enabled: Boolean(sessionId) });
+  useFollowWorkspace(session.data?.workspace_id);
+
+  if (audience === "admins" && !isAdmin) return <AdminsOnly />;
+  if (!audience && !workspaceId) return <NoWorkspace />;
+  // A form begun in one workspace must not be sent to another.
+  return <Outlet key={audience || sessionId ? undefined : workspaceId} />;
 }

@@ -5,6 +5,7 @@ import {
   Input,
   Label,
   Text,
+  TextArea,
   TextField,
   type TextFieldProps,
 } from "react-aria-components";
@@ -23,25 +24,61 @@ export function Form({ onSubmit, children }: { onSubmit: () => void; children: R
   );
 }
 
-interface FieldProps extends Omit<TextFieldProps, "className" | "children"> {
+export interface Wording {
   label: string;
+  /** For a control whose place says what it is. Screen readers still get the label. */
+  hideLabel?: boolean;
   hint?: string;
   /** Replaces the browser's own message, which is in the browser's language rather than the console's. */
   invalid?: string;
 }
 
-export function Field({ label, hint, invalid, ...props }: FieldProps) {
+export const FIELD = "group relative flex min-w-0 flex-col gap-1.5";
+// iOS zooms in on a field whose text is under 16px.
+export const BOX =
+  "w-full rounded-lg border border-edge bg-card px-3 outline-none group-data-invalid:border-bad placeholder:text-soft/70 focus:border-accent focus:ring-3 focus:ring-accent/20 disabled:opacity-60 pointer-coarse:text-base";
+
+export function Labelled({ label, hideLabel, hint, invalid, children }: Wording & { children: ReactNode }) {
   return (
-    <TextField {...props} className="group flex flex-col gap-1.5">
-      <Label className="font-medium">{label}</Label>
-      {/* iOS zooms in on a field whose text is under 16px. */}
-      <Input className="h-10 rounded-lg border border-edge bg-card px-3 outline-none focus:border-accent focus:ring-3 focus:ring-accent/20 data-invalid:border-bad pointer-coarse:h-11 pointer-coarse:text-base" />
+    <>
+      <Label className={hideLabel ? "sr-only" : "font-medium"}>{label}</Label>
+      {children}
       {hint && (
         <Text slot="description" className="text-xs text-soft group-data-invalid:hidden">
           {hint}
         </Text>
       )}
       <FieldError className="text-xs text-bad">{invalid}</FieldError>
+    </>
+  );
+}
+
+interface FieldProps extends Wording, Omit<TextFieldProps, "className" | "children"> {
+  placeholder?: string;
+  /** Makes it a text area of this height. */
+  rows?: number;
+  className?: string;
+}
+
+export function Field({
+  label,
+  hideLabel,
+  hint,
+  invalid,
+  placeholder,
+  rows,
+  className = "",
+  ...props
+}: FieldProps) {
+  return (
+    <TextField {...props} className={`${FIELD} ${className}`}>
+      <Labelled label={label} hideLabel={hideLabel} hint={hint} invalid={invalid}>
+        {rows ? (
+          <TextArea rows={rows} placeholder={placeholder} className={`${BOX} py-2`} />
+        ) : (
+          <Input placeholder={placeholder} className={`${BOX} h-10 pointer-coarse:h-11`} />
+        )}
+      </Labelled>
     </TextField>
   );
 }

@@ -12,7 +12,7 @@ export function Menu({ children }: { children: ReactNode }) {
   return (
     <Popover
       placement="bottom end"
-      className="min-w-52 animate-appear rounded-xl border bg-card p-1.5 shadow-lg"
+      className="max-w-[min(24rem,90vw)] min-w-52 overflow-y-auto animate-appear rounded-xl border bg-card p-1.5 shadow-lg"
     >
       <AriaMenu className="outline-none">{children}</AriaMenu>
     </Popover>
@@ -30,7 +30,7 @@ export function MenuItem({ icon: Icon, destructive, children, ...props }: ItemPr
     <AriaMenuItem
       {...props}
       textValue={children}
-      className={`flex h-9 cursor-pointer items-center gap-2.5 rounded-lg px-2.5 outline-none data-focused:bg-wash pointer-coarse:h-11 ${destructive ? "text-bad" : ""}`}
+      className={`flex h-9 cursor-pointer items-center gap-2.5 rounded-lg px-2.5 outline-none data-disabled:opacity-40 data-focused:bg-wash pointer-coarse:h-11 ${destructive ? "text-bad" : ""}`}
     >
       {({ isSelected }) => (
         <>
@@ -39,7 +39,7 @@ export function MenuItem({ icon: Icon, destructive, children, ...props }: ItemPr
           ) : (
             <Check className={isSelected ? "text-accent" : "invisible"} />
           )}
-          {children}
+          <span className="truncate">{children}</span>
         </>
       )}
     </AriaMenuItem>

@@ -34,9 +34,18 @@ export function explain(error: unknown, t: TFunction): { title: string; detail: 
   return { title: t(error.status >= 500 ? "error.server" : "error.refused"), detail };
 }
 
-export function ErrorNotice({ error, title }: { error: unknown; title?: string }) {
+interface ErrorProps {
+  error: unknown;
+  title?: string;
+  /** What a refusal means here, by its status, in place of the server's English. */
+  refusals?: Record<number, string>;
+}
+
+export function ErrorNotice({ error, title, refusals }: ErrorProps) {
   const { t } = useTranslation();
   if (!error) return null;
+  const refusal = error instanceof ApiError && refusals?.[error.status];
+  if (refusal) return <Notice tone="bad" role="alert" title={refusal} />;
   const cause = explain(error, t);
   return (
     <Notice tone="bad" role="alert" title={title ?? cause.title}>

@@ -6,9 +6,39 @@ export const shell = {
   recent: ["Recent", "最近の Session"],
   account: ["Account", "アカウント"],
   language: ["Language", "言語"],
+  switchWorkspace: ["Workspace: {{name}}", "現在の Workspace: {{name}}"],
+  manageWorkspaces: ["Manage Workspaces", "Workspace を管理"],
+  lostWorkspace: ["You no longer have access to {{name}}", "{{name}} にアクセスできなくなりました"],
   noWorkspace: ["You are not in a Workspace yet", "参加している Workspace がありません"],
   noWorkspaceHint: [
-    "Ask an administrator to add you to one.",
-    "管理者に Workspace への追加を依頼してください。",
+    "Ask an administrator to add you to one. It will open here as soon as they do.",
+    "管理者に Workspace への追加を依頼してください。追加されると、この画面に自動で表示されます。",
   ],
+  noWorkspaceAdminHint: [
+    "Join one of the organization's Workspaces, or create one.",
+    "組織の Workspace に参加するか、新しく作成してください。",
+  ],
+  findAdmins: ["See who the administrators are", "管理者を確認"],
+  adminsOnly: ["This page is for administrators", "このページは管理者専用です"],
+  adminsOnlyHint: [
+    "Ask an administrator of the organization if you need something here.",
+    "必要な場合は、組織の管理者に依頼してください。",
+  ],
+} satisfies Strings;
+
+export const nav = {
+  vaults: ["Vaults", "Vault 一覧"],
+  usage: ["Usage", "使用量"],
+  settings: ["Settings", "設定"],
+  workspace: ["Workspace", "Workspace"],
+  organization: ["Organization", "組織"],
+  general: ["General", "一般"],
+  apiKeys: ["API keys", "API キー"],
+  origins: ["Allowed origins", "許可するオリジン"],
+  oauthClients: ["OAuth clients", "OAuth クライアント"],
+  members: ["Members", "Member 一覧"],
+  workspaces: ["Workspaces", "Workspace 一覧"],
+  rates: ["Rates", "料金表"],
+  audit: ["Audit log", "監査ログ"],
+  profile: ["Name and password", "名前とパスワード"],
 } satisfies Strings;

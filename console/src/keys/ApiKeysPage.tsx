@@ -1,0 +1,7 @@
+import { useTranslation } from "react-i18next";
+import { Page } from "../shell/Page.tsx";
+
+export function ApiKeysPage() {
+  const { t } = useTranslation();
+  return <Page title={t("nav.apiKeys")} />;
+}
