@@ -17,6 +17,7 @@ pytest_plugins = [
     "support.model_client",
     "support.everything",
     "support.mcp_server",
+    "support.oauth_server",
     "support.postgres",
     "support.real_model",
 ]
