@@ -65,26 +65,3 @@ waits = sa.Table(
 
 # Deleted sessions whose files are still to be removed.
 purges = sa.Table("purges", metadata, sa.Column("session_id", sa.Uuid, primary_key=True))
-
-# No foreign keys: usage outlives its session, agent and workspace.
-usage = sa.Table(
-    "usage",
-    metadata,
-    sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("workspace_id", sa.Uuid, nullable=False),
-    sa.Column("agent_id", sa.Uuid, nullable=False),
-    sa.Column("session_id", sa.Uuid, nullable=False),
-    sa.Column("occurred_at", Time, nullable=False),
-    sa.Column("metadata", sa.JSON, nullable=False),
-    sa.Column("run_id", sa.Uuid, nullable=False),
-    sa.Column("model_call_id", sa.Uuid, nullable=False),
-    sa.Column("model_provider_id", sa.Uuid, nullable=False),
-    sa.Column("format", sa.Text, nullable=False),
-    sa.Column("model", sa.Text, nullable=False),
-    sa.Column("input_tokens", sa.BigInteger, nullable=False),
-    sa.Column("cache_read_tokens", sa.BigInteger, nullable=False),
-    sa.Column("cache_write_tokens", sa.BigInteger, nullable=False),
-    sa.Column("output_tokens", sa.BigInteger, nullable=False),
-    sa.Column("reasoning_tokens", sa.BigInteger, nullable=False),
-    sa.Index(None, "workspace_id", "occurred_at"),
-)

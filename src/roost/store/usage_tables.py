@@ -1,0 +1,45 @@
+"""What was used, and the rates that price it."""
+
+import sqlalchemy as sa
+
+from roost.store.schema import Time, metadata
+
+# No foreign keys: usage outlives its session, agent and workspace.
+usage = sa.Table(
+    "usage",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("workspace_id", sa.Uuid, nullable=False),
+    sa.Column("agent_id", sa.Uuid, nullable=False),
+    sa.Column("agent_name", sa.Text),
+    sa.Column("session_id", sa.Uuid, nullable=False),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("occurred_at", Time, nullable=False),
+    sa.Column("recorded_at", Time, nullable=False),
+    sa.Column("accounted_at", Time, nullable=False, index=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("cost", sa.BigInteger),  # null if nothing priced it
+    sa.Column("details", sa.JSON, nullable=False),  # what no report groups by or adds up
+    sa.Column("model_provider_id", sa.Uuid),
+    sa.Column("model", sa.Text),
+    sa.Column("format", sa.Text),
+    sa.Column("input_tokens", sa.BigInteger),
+    sa.Column("cache_read_tokens", sa.BigInteger),
+    sa.Column("cache_write_tokens", sa.BigInteger),
+    sa.Column("output_tokens", sa.BigInteger),
+    sa.Column("reasoning_tokens", sa.BigInteger),
+    sa.Column("quantity", sa.BigInteger),  # milliseconds, bytes or whole byte-hours, by kind
+    # What is left over of a byte-hour. A sum of byte-milliseconds alone would overflow.
+    sa.Column("byte_ms", sa.BigInteger),
+    sa.Index(None, "workspace_id", "accounted_at"),
+    sa.Index(None, "workspace_id", "id"),
+)
+
+rates = sa.Table(
+    "rates",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False, unique=True),  # what it applies to
+    sa.Column("terms", sa.JSON, nullable=False),
+    sa.Column("updated_at", Time, nullable=False),
+)
