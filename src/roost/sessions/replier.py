@@ -26,6 +26,7 @@ from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.tools.broker import Broker
 from roost.workspace import usage
+from roost.workspace.usage import tariffs
 
 TRIES = 5
 LONGEST_WAIT_SECS = 120
@@ -136,10 +137,10 @@ class Replier:
             max_tokens=max_tokens,
             cache_key=str(claim.session_id),
         )
+        tariff = await tariffs.tariff(self.database, claim.provider_id, config.model)
 
         def record_usage(tx: Tx) -> None:
-            provider, tokens = claim.provider_id, listener.tokens
-            usage.record_tokens(tx, claim.account, run.id, model_call_id, provider, config.model, tokens)
+            usage.record_model_call(tx, claim.account, run.id, model_call_id, tariff, listener.tokens)
 
         with self.live.preview(claim.session_id, run.id, model_call_id, state.seq) as preview:
             listener = _Listener(state, model_call_id, preview)

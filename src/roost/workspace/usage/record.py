@@ -1,0 +1,138 @@
+"""Writing usage, in the transaction of what caused it. A row is priced now, and never changes."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.base import JsonObject, new_id, now
+from roost.protocol.messages import TokenUsage
+from roost.protocol.usage import Kind, StorageSubject
+from roost.store.database import Tx
+from roost.store.usage_tables import usage
+from roost.store.workspace_tables import agents
+from roost.workspace.usage import rates
+from roost.workspace.usage.tariffs import Tariff
+
+FINAL_AFTER = timedelta(minutes=10)
+# Writers leave an hour this long before readers call it final, so that their last rows are committed by then.
+COMMIT_MARGIN = timedelta(minutes=5)
+
+_AGENT_NAME = sa.select(agents.c.name).where(agents.c.id == sa.bindparam("agent")).scalar_subquery()
+_INSERT = usage.insert().values(agent_name=_AGENT_NAME)
+_BLANK = {column.name: None for column in usage.c if column.name != "agent_name"}
+
+
+@dataclass(slots=True)
+class Account:
+    """Whom usage is counted against. It is copied to each row, because the rows outlive all of these."""
+
+    workspace_id: UUID
+    agent_id: UUID
+    session_id: UUID
+    metadata: dict[str, str]
+    _counted_until: float = field(default_factory=time.monotonic, init=False)
+
+    def lap_ms(self) -> int:
+        """The time since the account was opened, or since this was last asked."""
+        since, self._counted_until = self._counted_until, time.monotonic()
+        return round((self._counted_until - since) * 1000)
+
+
+def finalized_before(at: datetime) -> datetime:
+    return (at - FINAL_AFTER).replace(minute=0, second=0, microsecond=0)
+
+
+def record_model_call(
+    tx: Tx, account: Account, run_id: str, model_call_id: str, tariff: Tariff, tokens: TokenUsage
+) -> None:
+    """Its tokens, and the time that the run has worked up to here: both in one statement."""
+    owner = "platform" if tariff.is_platform else "workspace"
+    details = {"run_id": run_id, "model_call_id": model_call_id, "provider_owner": owner}
+    call = _row(account, "llm_tokens", tariff.token_cost(tokens), details) | tokens.model_dump()
+    call |= {
+        "model_provider_id": tariff.provider_id,
+        "model": tariff.model.model,
+        "format": tariff.model.format,
+    }
+    worked = account.lap_ms()
+    details = {"run_id": run_id, "harness": "roost"}
+    harness = _row(account, "harness_runtime", rates.cost(tariff.harness, worked), details, worked)
+    tx.execute(_INSERT, [call, harness])
+
+
+def record_function_runtime(
+    tx: Tx, account: Account, *, run_id: str, grant: str, tool: str, elapsed_ms: int
+) -> None:
+    cost = rates.cost(rates.find(tx, "function_runtime"), elapsed_ms)
+    details = {"run_id": run_id, "grant": grant, "tool": tool}
+    tx.execute(_INSERT, _row(account, "function_runtime", cost, details, elapsed_ms))
+
+
+def record_sandbox_runtime(
+    tx: Tx, account: Account, *, sandbox_class: str, duration_ms: int, ended_at: datetime | None = None
+) -> None:
+    cost = rates.cost(rates.find(tx, "sandbox_runtime", sandbox_class), duration_ms)
+    details = {"class": sandbox_class}
+    tx.execute(_INSERT, _row(account, "sandbox_runtime", cost, details, duration_ms, ended_at))
+
+
+def record_storage(
+    tx: Tx,
+    account: Account,
+    *,
+    subject: StorageSubject,
+    size: int,
+    duration_ms: int,
+    ended_at: datetime | None = None,
+) -> None:
+    """`size` bytes were kept for `duration_ms`."""
+    cost = rates.cost(rates.find(tx, "storage", subject), size * duration_ms)
+    byte_hours, byte_ms = divmod(size * duration_ms, rates.HOUR_MS)
+    details = {"subject": subject, "bytes": size, "duration_ms": duration_ms}
+    tx.execute(_INSERT, _row(account, "storage", cost, details, byte_hours, ended_at) | {"byte_ms": byte_ms})
+
+
+def record_volume_write(
+    tx: Tx,
+    account: Account,
+    *,
+    size: int,
+    run_id: str | None = None,
+    grant: str | None = None,
+    tool: str | None = None,
+) -> None:
+    """A write through the API has no run, grant or tool."""
+    cost = rates.cost(rates.find(tx, "volume_write"), size)
+    details = {"run_id": run_id, "grant": grant, "tool": tool}
+    tx.execute(_INSERT, _row(account, "volume_write", cost, details, size))
+
+
+def _row(
+    account: Account,
+    kind: Kind,
+    cost: int | None,
+    details: JsonObject,
+    quantity: int | None = None,
+    occurred_at: datetime | None = None,
+) -> dict[str, Any]:
+    at = now()
+    occurred_at = occurred_at or at
+    return _BLANK | {
+        "id": new_id(),
+        "workspace_id": account.workspace_id,
+        "agent_id": account.agent_id,
+        "agent": account.agent_id,
+        "session_id": account.session_id,
+        "metadata": account.metadata,
+        "occurred_at": occurred_at,
+        "recorded_at": at,
+        "accounted_at": occurred_at if occurred_at >= finalized_before(at + COMMIT_MARGIN) else at,
+        "kind": kind,
+        "cost": cost,
+        "details": details,
+        "quantity": quantity,
+    }
