@@ -466,6 +466,124 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/workspaces/{workspace_id}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Workspace Usage
+         * @description Filter by the sessions' metadata with `metadata[key]=value`.
+         */
+        get: operations["list_workspace_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/workspaces/{workspace_id}/usage-report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Report Workspace Usage
+         * @description Spans at most 31 days, or 7 by the hour. Filter with `metadata[key]=value`.
+         */
+        get: operations["report_workspace_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/organization/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Organization Usage
+         * @description Includes the usage of deleted workspaces.
+         */
+        get: operations["list_organization_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/organization/usage-report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Report Organization Usage
+         * @description Includes the usage of deleted workspaces.
+         */
+        get: operations["report_organization_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/organization/rates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Rates */
+        get: operations["list_rates"];
+        /**
+         * Set Rate
+         * @description Replaces the rate that applies to the same things, if any. Usage already recorded keeps its cost.
+         */
+        put: operations["set_rate"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/organization/rates/{rate_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete Rate */
+        delete: operations["delete_rate"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/organization/audit-logs": {
         parameters: {
             query?: never;
@@ -1044,6 +1162,15 @@ export interface components {
             /** Hosts */
             hosts: string[];
         };
+        /** AnthropicCount */
+        AnthropicCount: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            format: "anthropic";
+            usage: components["schemas"]["AnthropicTokens"];
+        };
         /** AnthropicModel */
         "AnthropicModel-Input": {
             /** Model */
@@ -1091,6 +1218,20 @@ export interface components {
             thinking: (components["schemas"]["ThinkingMode"] | components["schemas"]["ThinkingBudget"]) | null;
             /** Effort */
             effort: ("low" | "medium" | "high" | "xhigh" | "max") | null;
+        };
+        /** AnthropicTokens */
+        AnthropicTokens: {
+            /**
+             * Input Tokens
+             * @description Leaves out the two cache counts
+             */
+            input_tokens: number;
+            /** Output Tokens */
+            output_tokens: number;
+            /** Cache Creation Input Tokens */
+            cache_creation_input_tokens: number;
+            /** Cache Read Input Tokens */
+            cache_read_input_tokens: number;
         };
         /** ApiKey */
         ApiKey: {
@@ -1790,6 +1931,52 @@ export interface components {
              */
             http_credentials: string[];
         };
+        /** FunctionRuntime */
+        FunctionRuntime: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "function_runtime";
+            /**
+             * Run Id
+             * Format: uuid
+             */
+            run_id: string;
+            /** Grant */
+            grant: string;
+            /** Tool */
+            tool: string;
+            /** Elapsed Ms */
+            elapsed_ms: number;
+        };
+        /** HarnessRuntime */
+        HarnessRuntime: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "harness_runtime";
+            /**
+             * Run Id
+             * Format: uuid
+             */
+            run_id: string;
+            /** Harness */
+            harness: string;
+            /** Duration Ms */
+            duration_ms: number;
+        };
         /** Header */
         Header: {
             /** Name */
@@ -2047,6 +2234,43 @@ export interface components {
              * @description What follows `#token=` in the link
              */
             token: string;
+        };
+        /** LlmTokens */
+        LlmTokens: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "llm_tokens";
+            /**
+             * Run Id
+             * Format: uuid
+             */
+            run_id: string;
+            /**
+             * Model Call Id
+             * Format: uuid
+             */
+            model_call_id: string;
+            /** Model */
+            model: string;
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
+            /**
+             * Provider Owner
+             * @enum {string}
+             */
+            provider_owner: "platform" | "workspace";
+            /** Usage */
+            usage: components["schemas"]["AnthropicCount"] | components["schemas"]["OpenAICount"];
         };
         /** McpCredential */
         McpCredential: {
@@ -2501,6 +2725,34 @@ export interface components {
             expires_at?: string | null;
             refresh?: components["schemas"]["Refresh"] | null;
         };
+        /** OpenAICount */
+        OpenAICount: {
+            /**
+             * @description Also for `openai_chat`, which counts alike (enum property replaced by openapi-typescript)
+             * @enum {string}
+             */
+            format: "openai_responses";
+            usage: components["schemas"]["OpenAITokens"];
+        };
+        /** OpenAITokens */
+        OpenAITokens: {
+            /**
+             * Input Tokens
+             * @description Includes the two cache counts
+             */
+            input_tokens: number;
+            /**
+             * Output Tokens
+             * @description Includes reasoning
+             */
+            output_tokens: number;
+            /** Cached Input Tokens */
+            cached_input_tokens: number;
+            /** Cache Write Input Tokens */
+            cache_write_input_tokens: number;
+            /** Reasoning Output Tokens */
+            reasoning_output_tokens: number;
+        };
         /** Organization */
         Organization: {
             /**
@@ -2612,6 +2864,15 @@ export interface components {
             /** Prev Cursor */
             prev_cursor: string | null;
         };
+        /** Page[Rate] */
+        Page_Rate_: {
+            /** Items */
+            items: components["schemas"]["Rate"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Prev Cursor */
+            prev_cursor: string | null;
+        };
         /** Page[SessionToken] */
         Page_SessionToken_: {
             /** Items */
@@ -2625,6 +2886,15 @@ export interface components {
         Page_Session_: {
             /** Items */
             items: components["schemas"]["Session"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Prev Cursor */
+            prev_cursor: string | null;
+        };
+        /** Page[UsageEvent] */
+        Page_UsageEvent_: {
+            /** Items */
+            items: components["schemas"]["UsageEvent"][];
             /** Next Cursor */
             next_cursor: string | null;
             /** Prev Cursor */
@@ -2772,6 +3042,21 @@ export interface components {
             /** Base Url */
             base_url?: string | null;
         };
+        /** Rate */
+        Rate: {
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /** Terms */
+            terms: components["schemas"]["TokenRate-Output"] | components["schemas"]["RuntimeRate"] | components["schemas"]["SandboxRate-Output"] | components["schemas"]["StorageRate-Output"] | components["schemas"]["WriteRate"];
+            /**
+             * Updated At
+             * Format: date-time
+             */
+            updated_at: string;
+        };
         /** Refresh */
         Refresh: {
             /** Token Endpoint */
@@ -2796,6 +3081,50 @@ export interface components {
              * @description The keys that they made, which still work
              */
             orphaned_api_keys: components["schemas"]["OrphanedKey"][];
+        };
+        /**
+         * ReportRow
+         * @description Has only the dimensions that were grouped by. `agent` comes with `agent_id`.
+         */
+        ReportRow: {
+            /**
+             * Starting At
+             * Format: date-time
+             */
+            starting_at: string;
+            /**
+             * Ending At
+             * Format: date-time
+             */
+            ending_at: string;
+            usage: components["schemas"]["UsageSum"];
+            /** Kind */
+            kind?: ("llm_tokens" | "harness_runtime" | "sandbox_runtime" | "function_runtime" | "storage" | "volume_write") | null;
+            /** Model */
+            model?: string | null;
+            /** Model Provider Id */
+            model_provider_id?: string | null;
+            /** Session Id */
+            session_id?: string | null;
+            /** Workspace Id */
+            workspace_id?: string | null;
+            /** Agent Id */
+            agent_id?: string | null;
+            agent?: components["schemas"]["ReportedAgent"] | null;
+            /** Metadata */
+            metadata?: {
+                [key: string]: string | null;
+            } | null;
+        };
+        /** ReportedAgent */
+        ReportedAgent: {
+            /**
+             * Name
+             * @description For a deleted agent, a name that it had when this usage arose
+             */
+            name: string | null;
+            /** Deleted */
+            deleted: boolean;
         };
         /** ResponsesModel */
         "ResponsesModel-Input": {
@@ -2953,6 +3282,19 @@ export interface components {
             /** Run Id */
             run_id: string;
         };
+        /** RuntimeRate */
+        RuntimeRate: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "harness_runtime" | "function_runtime";
+            /**
+             * Per Hour
+             * @description In units of 1e-8 US dollars
+             */
+            per_hour: number;
+        };
         /** SandboxGrant */
         "SandboxGrant-Input": {
             /** Name */
@@ -2996,6 +3338,59 @@ export interface components {
              *     }
              */
             network: components["schemas"]["Network"];
+        };
+        /** SandboxRate */
+        "SandboxRate-Input": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "sandbox_runtime";
+            /**
+             * Class
+             * @description Null for every class
+             */
+            class?: string | null;
+            /**
+             * Per Hour
+             * @description In units of 1e-8 US dollars
+             */
+            per_hour: number;
+        };
+        /** SandboxRate */
+        "SandboxRate-Output": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "sandbox_runtime";
+            /**
+             * Class
+             * @description Null for every class
+             */
+            class: string | null;
+            /**
+             * Per Hour
+             * @description In units of 1e-8 US dollars
+             */
+            per_hour: number;
+        };
+        /** SandboxRuntime */
+        SandboxRuntime: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "sandbox_runtime";
+            /** Class */
+            class: string;
+            /** Duration Ms */
+            duration_ms: number;
         };
         /**
          * ServerActor
@@ -3219,6 +3614,64 @@ export interface components {
              */
             type: "confirm" | "select" | "text";
         };
+        /** Storage */
+        Storage: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "storage";
+            /**
+             * Subject
+             * @enum {string}
+             */
+            subject: "archive" | "volume" | "attachment";
+            /** Bytes */
+            bytes: number;
+            /** Duration Ms */
+            duration_ms: number;
+        };
+        /** StorageRate */
+        "StorageRate-Input": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "storage";
+            /**
+             * Subject
+             * @description Null for every subject
+             */
+            subject?: ("archive" | "volume" | "attachment") | null;
+            /**
+             * Per Gib Month
+             * @description A month is 30 days
+             */
+            per_gib_month: number;
+        };
+        /** StorageRate */
+        "StorageRate-Output": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "storage";
+            /**
+             * Subject
+             * @description Null for every subject
+             */
+            subject: ("archive" | "volume" | "attachment") | null;
+            /**
+             * Per Gib Month
+             * @description A month is 30 days
+             */
+            per_gib_month: number;
+        };
         /** Switch */
         Switch: {
             /**
@@ -3320,6 +3773,84 @@ export interface components {
             /** Client Secret */
             client_secret?: string | null;
         };
+        /**
+         * TokenPrices
+         * @description A cache price that is null is the price of input.
+         */
+        "TokenPrices-Input": {
+            /**
+             * Input
+             * @description In units of 1e-8 US dollars
+             */
+            input: number;
+            /**
+             * Output
+             * @description In units of 1e-8 US dollars
+             */
+            output: number;
+            /** Cache Read */
+            cache_read?: number | null;
+            /** Cache Write */
+            cache_write?: number | null;
+        };
+        /**
+         * TokenPrices
+         * @description A cache price that is null is the price of input.
+         */
+        "TokenPrices-Output": {
+            /**
+             * Input
+             * @description In units of 1e-8 US dollars
+             */
+            input: number;
+            /**
+             * Output
+             * @description In units of 1e-8 US dollars
+             */
+            output: number;
+            /** Cache Read */
+            cache_read: number | null;
+            /** Cache Write */
+            cache_write: number | null;
+        };
+        /** TokenRate */
+        "TokenRate-Input": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "llm_tokens";
+            /**
+             * Model
+             * @description The whole name, in either case
+             */
+            model: string;
+            /**
+             * Model Provider Id
+             * @description Null for every provider
+             */
+            model_provider_id?: string | null;
+            per_million_tokens: components["schemas"]["TokenPrices-Input"];
+        };
+        /** TokenRate */
+        "TokenRate-Output": {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "llm_tokens";
+            /**
+             * Model
+             * @description The whole name, in either case
+             */
+            model: string;
+            /**
+             * Model Provider Id
+             * @description Null for every provider
+             */
+            model_provider_id: string | null;
+            per_million_tokens: components["schemas"]["TokenPrices-Output"];
+        };
         /** TokenReceipt */
         TokenReceipt: {
             /**
@@ -3375,6 +3906,11 @@ export interface components {
              * @default 0
              */
             reasoning_tokens: number;
+        };
+        /** TokensByFormat */
+        TokensByFormat: {
+            anthropic?: components["schemas"]["AnthropicTokens"] | null;
+            openai_responses?: components["schemas"]["OpenAITokens"] | null;
         };
         /** ToolCall */
         ToolCall: {
@@ -3461,6 +3997,102 @@ export interface components {
              * @enum {string}
              */
             policy: "allow" | "require_approval" | "deny";
+        };
+        /**
+         * UsageAmount
+         * @description Has the one measure of its kind, and `cost` if it is rated.
+         */
+        UsageAmount: {
+            /** Cost */
+            cost?: number | null;
+            tokens?: components["schemas"]["TokensByFormat"] | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Byte Hours */
+            byte_hours?: number | null;
+            /** Bytes */
+            bytes?: number | null;
+        };
+        /** UsageEvent */
+        UsageEvent: {
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /**
+             * Agent Id
+             * Format: uuid
+             */
+            agent_id: string;
+            /**
+             * Occurred At
+             * Format: date-time
+             */
+            occurred_at: string;
+            /**
+             * Recorded At
+             * Format: date-time
+             */
+            recorded_at: string;
+            /**
+             * Accounted At
+             * Format: date-time
+             * @description `occurred_at`, or later if that time was already finalized
+             */
+            accounted_at: string;
+            /** Adjusts */
+            adjusts: string | null;
+            /**
+             * Billing
+             * @enum {string}
+             */
+            billing: "rated" | "unrated";
+            /** Cost */
+            cost: number | null;
+            /** Metadata */
+            metadata: {
+                [key: string]: string;
+            };
+            /** Resource */
+            resource: components["schemas"]["LlmTokens"] | components["schemas"]["HarnessRuntime"] | components["schemas"]["SandboxRuntime"] | components["schemas"]["FunctionRuntime"] | components["schemas"]["Storage"] | components["schemas"]["VolumeWrite"];
+        };
+        /** UsageReport */
+        UsageReport: {
+            /** Items */
+            items: components["schemas"]["ReportRow"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /**
+             * Finalized Before
+             * Format: date-time
+             * @description A row that ends by this time will never change
+             */
+            finalized_before: string;
+        };
+        /** UsageSplit */
+        UsageSplit: {
+            rated?: components["schemas"]["UsageAmount"] | null;
+            unrated?: components["schemas"]["UsageAmount"] | null;
+        };
+        /** UsageSum */
+        UsageSum: {
+            /**
+             * Cost
+             * @description In units of 1e-8 US dollars
+             */
+            cost: number;
+            llm_tokens?: components["schemas"]["UsageSplit"] | null;
+            harness_runtime?: components["schemas"]["UsageSplit"] | null;
+            sandbox_runtime?: components["schemas"]["UsageSplit"] | null;
+            function_runtime?: components["schemas"]["UsageSplit"] | null;
+            storage?: components["schemas"]["UsageSplit"] | null;
+            volume_write?: components["schemas"]["UsageSplit"] | null;
         };
         /** User */
         User: {
@@ -3567,6 +4199,27 @@ export interface components {
              */
             data: components["schemas"]["Switch"];
         };
+        /** VolumeWrite */
+        VolumeWrite: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "volume_write";
+            /** Bytes */
+            bytes: number;
+            /** Run Id */
+            run_id: string | null;
+            /** Grant */
+            grant: string | null;
+            /** Tool */
+            tool: string | null;
+        };
         /** Workspace */
         Workspace: {
             /**
@@ -3639,6 +4292,19 @@ export interface components {
             function_id: string;
             /** Version */
             version: components["schemas"]["Latest"] | components["schemas"]["Pinned"];
+        };
+        /** WriteRate */
+        WriteRate: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "volume_write";
+            /**
+             * Per Gib
+             * @description In units of 1e-8 US dollars
+             */
+            per_gib: number;
         };
         /** ErrorDetail */
         ErrorDetail: {
@@ -6728,6 +7394,533 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["ApiKey"];
                 };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_workspace_usage: {
+        parameters: {
+            query?: {
+                starting_at?: string | null;
+                ending_at?: string | null;
+                limit?: number;
+                order?: "asc" | "desc";
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+                /** @description The `prev_cursor` of a page */
+                before?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                workspace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_UsageEvent_"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    report_workspace_usage: {
+        parameters: {
+            query: {
+                starting_at: string;
+                ending_at: string;
+                bucket_width?: "all" | "1d" | "1h";
+                /** @description Up to 8 of `kind`, `model_provider_id`, `model`, `session_id`, `agent_id`, `workspace_id` and `metadata.<key>` */
+                group_by?: string[];
+                limit?: number;
+                /** @description The `next_cursor` of the same report */
+                after?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                workspace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_organization_usage: {
+        parameters: {
+            query?: {
+                starting_at?: string | null;
+                ending_at?: string | null;
+                limit?: number;
+                order?: "asc" | "desc";
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+                /** @description The `prev_cursor` of a page */
+                before?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_UsageEvent_"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    report_organization_usage: {
+        parameters: {
+            query: {
+                starting_at: string;
+                ending_at: string;
+                bucket_width?: "all" | "1d" | "1h";
+                /** @description Up to 8 of `kind`, `model_provider_id`, `model`, `session_id`, `agent_id`, `workspace_id` and `metadata.<key>` */
+                group_by?: string[];
+                limit?: number;
+                /** @description The `next_cursor` of the same report */
+                after?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_rates: {
+        parameters: {
+            query?: {
+                limit?: number;
+                order?: "asc" | "desc";
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+                /** @description The `prev_cursor` of a page */
+                before?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Rate_"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_rate: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenRate-Input"] | components["schemas"]["RuntimeRate"] | components["schemas"]["SandboxRate-Input"] | components["schemas"]["StorageRate-Input"] | components["schemas"]["WriteRate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Rate"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_rate: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                rate_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description `invalid_request`: the message names what is wrong */
             400: {
