@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     data: Path = Path("roost-data")
     database_url: SecretStr | None = None
     secret_key: SecretStr | None = None
+    new_secret_key: SecretStr | None = None
 
     host: str = "127.0.0.1"
     port: int = Field(default=8700, ge=0, le=65535)

@@ -82,7 +82,7 @@ async def sign_out(user: Person, use: Use) -> Response:
 
     def end(tx: Tx) -> None:
         logins.end(tx, user)
-        use.live.evict(tx, user.id)
+        use.live.evict(tx, user.login_id)
 
     await use.database.write(end)
     response = no_content()

@@ -1,17 +1,113 @@
-"""Single sign-on."""
+"""Single sign-on. A browser navigates to these routes, so a failure leads back to the sign-in page."""
 
-from fastapi import Response
+import base64
+import re
+from datetime import datetime, timedelta
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
 
 from roost.api import responses
+from roost.api.auth import via_of
+from roost.api.logins import origin_of, set_cookie
 from roost.api.responses import json
-from roost.api.services import Use
+from roost.api.services import Services, Use
+from roost.protocol.base import Wire, now
+from roost.protocol.errors import NotFound
 from roost.protocol.people import SignInMethods, SingleSignOn
+from roost.security.keys import MasterKeyError
+from roost.workspace import logins, oidc, sso
+
+CALLBACK = "/v1/auth/sso/callback"
+# A cookie for each attempt, so that several tabs can sign in at once.
+COOKIE_PREFIX = "roost_sso_"
+ATTEMPT_LIFETIME = timedelta(minutes=10)
+# To a browser, a path that begins // or /\ names another site.
+LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
 
 router = responses.router("/v1/auth", "Sign-in", responses.SignInRoute)
+
+
+class _Pending(Wire):
+    """Held, encrypted, by the browser that began the attempt. No other can finish it."""
+
+    attempt: oidc.Attempt
+    return_to: str
+    expires_at: datetime
 
 
 @router.get("/methods", response_model=SignInMethods)
 async def get_sign_in_methods(use: Use) -> Response:
     """What the sign-in page offers besides a password."""
-    sso = SingleSignOn(name=use.settings.oidc_name) if use.settings.oidc_issuer else None
-    return json(SignInMethods(sso=sso))
+    offered = SingleSignOn(name=use.settings.oidc_name) if use.settings.oidc_issuer else None
+    return json(SignInMethods(sso=offered))
+
+
+@router.get("/sso", status_code=303, response_class=RedirectResponse)
+async def start_single_sign_on(request: Request, use: Use, return_to: str = "/") -> Response:
+    """Sends the browser to the provider. Once signed in, it lands on the console's path `return_to`."""
+    if not use.settings.oidc_issuer:
+        raise NotFound("Single sign-on is off. ROOST_OIDC_ISSUER turns it on.")
+    origin = origin_of(request, use.settings)
+    try:
+        url, state, attempt = await oidc.begin(use.settings, origin + CALLBACK)
+    except oidc.UpstreamFailed:
+        return _refused("upstream_failed")
+    return_to = return_to if LOCAL_PATH.fullmatch(return_to) else "/"
+    pending = _Pending(attempt=attempt, return_to=return_to, expires_at=now() + ATTEMPT_LIFETIME)
+    sealed = use.master_key.encrypt(pending.model_dump_json(), row=COOKIE_PREFIX + state)
+    response = RedirectResponse(url, 303)
+    response.set_cookie(
+        COOKIE_PREFIX + state,
+        base64.urlsafe_b64encode(sealed).decode(),
+        max_age=int(ATTEMPT_LIFETIME.total_seconds()),
+        path=CALLBACK,
+        secure=origin.startswith("https"),
+        httponly=True,
+        samesite="lax",  # it must come along when the provider's site sends the browser back
+    )
+    return response
+
+
+@router.get("/sso/callback", status_code=303, response_class=RedirectResponse)
+async def finish_single_sign_on(
+    request: Request, use: Use, state: str = "", code: str = "", error: str = ""
+) -> Response:
+    """Sets the cookie that `/v1/auth/refresh` takes, or leads to `/sign-in?sso_error=`."""
+    pending = _pending(request, use, COOKIE_PREFIX + state)
+    if pending is None:
+        return _refused("expired")
+    outcome = await _sign_in(request, use, pending.attempt, code, error)
+    if isinstance(outcome, logins.Login):
+        response: Response = RedirectResponse(pending.return_to, 303)
+        set_cookie(response, outcome, origin_of(request, use.settings))
+    else:
+        response = _refused(outcome)
+    response.delete_cookie(COOKIE_PREFIX + state, path=CALLBACK)
+    return response
+
+
+def _pending(request: Request, use: Services, cookie: str) -> _Pending | None:
+    try:
+        sealed = base64.urlsafe_b64decode(request.cookies.get(cookie, ""))
+        pending = _Pending.model_validate_json(use.master_key.decrypt(sealed, row=cookie))
+    except (ValueError, MasterKeyError):
+        return None
+    return pending if pending.expires_at > now() else None
+
+
+async def _sign_in(
+    request: Request, use: Services, attempt: oidc.Attempt, code: str, error: str
+) -> logins.Login | sso.Refusal:
+    via = via_of(request)
+    if error == "access_denied":
+        return await use.database.write(lambda tx: sso.refuse(tx, via, "denied"))
+    try:
+        identity = await oidc.identify(use.settings, attempt, code, error)
+    except oidc.UpstreamFailed:
+        return await use.database.write(lambda tx: sso.refuse(tx, via, "upstream_failed"))
+    return await use.database.write(lambda tx: sso.sign_in(tx, identity, via))
+
+
+def _refused(reason: sso.Refusal) -> Response:
+    return RedirectResponse(f"/sign-in?sso_error={reason}", 303)

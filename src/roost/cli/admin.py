@@ -2,27 +2,43 @@
 
 import asyncio
 import json
+from collections.abc import Callable
+from typing import TypeVar
 
 from roost.app import StartupError, open_database
+from roost.cli.flags import public_origin
+from roost.cli.listener import origin_of
 from roost.cli.messages import BadSetting, CommandError
 from roost.protocol.errors import InvalidRequest, RoostError
 from roost.settings import Settings
+from roost.store.database import Tx
 from roost.workspace.bootstrap import bootstrap
+from roost.workspace.passwords import begin_reset
+
+T = TypeVar("T")
 
 
 def print_credentials(settings: Settings, email: str) -> None:
+    print(json.dumps(_write(settings, lambda tx: bootstrap(tx, email))))
+
+
+def print_reset_link(settings: Settings, email: str) -> None:
+    origin = public_origin(settings) or origin_of(settings.host, settings.port)
+    token = _write(settings, lambda tx: begin_reset(tx, email))
+    print(f"{origin}/reset#token={token}")
+
+
+def _write(settings: Settings, work: Callable[[Tx], T]) -> T:
+    async def write() -> T:
+        database = open_database(settings)
+        try:
+            return await database.write(work)
+        finally:
+            await database.close()
+
     try:
-        print(asyncio.run(_credentials(settings, email)))
+        return asyncio.run(write())
     except InvalidRequest as error:
         raise BadSetting(str(error)) from None
     except (StartupError, RoostError) as error:
         raise CommandError(str(error)) from None
-
-
-async def _credentials(settings: Settings, email: str) -> str:
-    database = open_database(settings)
-    try:
-        made = await database.write(lambda tx: bootstrap(tx, email))
-    finally:
-        await database.close()
-    return json.dumps(made)

@@ -24,6 +24,9 @@ Data = Annotated[
 DatabaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="A postgresql:// database to use instead of SQLite.")
 ]
+PublicUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Where people reach Roost, if it is behind a proxy.")
+]
 
 
 @roost.command(epilog="Each flag is also an environment variable: --data is ROOST_DATA.")
@@ -37,9 +40,7 @@ def serve(
     port: Annotated[
         int | None, typer.Option(metavar="N", help="The port; 0 picks a free one.  [default: 8700]")
     ] = None,
-    public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where people reach Roost, if it is behind a proxy.")
-    ] = None,
+    public_url: PublicUrl = None,
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Another host name to answer to. Repeatable.")
     ] = None,
@@ -112,6 +113,31 @@ def bootstrap(
     from roost.cli.flags import read_settings
 
     print_credentials(read_settings({"data": data, "database_url": database_url}), email)
+
+
+@admin.command()
+def reset_password(
+    email: Annotated[str, typer.Option(metavar="ADDRESS", help="The member's email address.")],
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+    public_url: PublicUrl = None,
+) -> None:
+    """Sign a member out everywhere, and print a one-time link that sets a new password."""
+    from roost.cli.admin import print_reset_link
+    from roost.cli.flags import read_settings
+
+    print_reset_link(
+        read_settings({"data": data, "database_url": database_url, "public_url": public_url}), email
+    )
+
+
+@admin.command()
+def rotate_key(data: Data = None, database_url: DatabaseUrl = None) -> None:
+    """Encrypt every stored secret under a new master key."""
+    from roost.cli import rotate
+    from roost.cli.flags import read_settings
+
+    rotate.rotate_key(read_settings({"data": data, "database_url": database_url}))
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Settings from flags and the environment. A flag wins over its variable."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 
 STARTER_GRANT = "starter"
+_ISSUER = re.compile(r"(https://[^/?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^?#\s]*)?")
 
 
 def read_settings(flags: Mapping[str, Any]) -> Settings:
@@ -45,9 +47,9 @@ def for_serving(settings: Settings) -> Settings:
     typed = [_place("--mcp", grant.url) for grant in mcp_grants(settings)]
     if settings.model_url:
         typed.append(_place("--model-url", settings.model_url.strip()))
-    public_url = settings.public_url and _origin(settings.public_url)
+    _check_single_sign_on(settings)
     return settings.model_copy(
-        update={"allow_private": [*settings.allow_private, *typed], "public_url": public_url}
+        update={"allow_private": [*settings.allow_private, *typed], "public_url": public_origin(settings)}
     )
 
 
@@ -82,10 +84,24 @@ def _place(flag: str, url: str) -> str:
     return place
 
 
-def _origin(public_url: str) -> str:
+def _check_single_sign_on(settings: Settings) -> None:
+    if not (settings.oidc_issuer or settings.oidc_client_id or settings.oidc_client_secret):
+        return
+    if not (settings.oidc_issuer and settings.oidc_client_id):
+        raise BadSetting("Single sign-on needs both ROOST_OIDC_ISSUER and ROOST_OIDC_CLIENT_ID.")
+    if not _ISSUER.fullmatch(settings.oidc_issuer) or "/.well-known/" in settings.oidc_issuer:
+        raise BadSetting(
+            "ROOST_OIDC_ISSUER takes the provider's issuer, such as https://accounts.google.com, "
+            "without /.well-known/. Plain HTTP is for loopback only."
+        )
+
+
+def public_origin(settings: Settings) -> str | None:
     """Spelled as a browser spells it in the Origin header."""
+    if not settings.public_url:
+        return None
     try:
-        url = HttpUrl(public_url)
+        url = HttpUrl(settings.public_url)
     except ValidationError:
         url = None
     if url is None or url.path != "/" or url.query or url.fragment or url.username:

@@ -60,10 +60,13 @@ class OrganizationPatch(Wire):
     name: DisplayName
 
 
-class Member(Wire):
+class Actor(Wire):
     user_id: UUID
     display_name: str | None
     primary_email: str | None
+
+
+class Member(Actor):
     role: Role
     created_at: datetime
 

@@ -12,6 +12,7 @@ from roost.security import tokens
 from roost.security.passwords import hash_password
 from roost.store.database import Database, Tx
 from roost.store.people_tables import password_resets as resets
+from roost.store.people_tables import sso_identities
 from roost.store.workspace_tables import users
 from roost.workspace import audit, logins, organization, people, sign_in
 from roost.workspace.access import UserCaller, Via
@@ -40,13 +41,14 @@ def change(tx: Tx, user: UserCaller, proof: sign_in.Proof, password_hash: str) -
 
 
 def begin_reset(tx: Tx, email: str) -> str:
-    """The old password and every login stop working now. Returns the token of a one-time link."""
+    """Returns the token of a one-time link. The password, every login and any SSO link are gone at once."""
     organization.lock(tx)
     user_id = people.member_with(tx, email)
     if user_id is None:
         raise NotFound(f"No member has the address {email.strip()}.")
     token = tokens.new_secret()
-    tx.execute(resets.delete().where(resets.c.user_id == user_id))
+    for table in (resets, sso_identities):
+        tx.execute(table.delete().where(table.c.user_id == user_id))
     tx.execute(
         resets.insert().values(
             user_id=user_id, secret_hash=tokens.digest(token), expires_at=now() + RESET_LIFETIME

@@ -1,0 +1,61 @@
+"""Whom single sign-on lets in."""
+
+import unicodedata
+from datetime import timedelta
+from typing import Literal
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from roost.protocol.people import MePatch
+from roost.store.database import Tx
+from roost.store.people_tables import sso_identities as identities
+from roost.store.workspace_tables import users
+from roost.workspace import invitations, logins, organization, people
+from roost.workspace.access import Via
+from roost.workspace.oidc import Identity
+
+# Short, because Roost learns that the provider has disabled someone only when they next sign in.
+LOGIN_LIFETIME = timedelta(hours=24)
+METHOD = "authorization_code"
+
+Refusal = Literal[
+    "not_invited", "email_unverified", "subject_changed", "expired", "denied", "upstream_failed"
+]
+
+
+def sign_in(tx: Tx, identity: Identity, via: Via) -> logins.Login | Refusal:
+    """The address matters only the first time. From then on the issuer and subject name the person."""
+    organization.lock(tx)
+    key = {"issuer": identity.issuer, "subject": identity.subject}
+    user_id = tx.scalar(sa.select(identities.c.user_id).filter_by(**key))
+    if user_id is None:
+        if not identity.verified_email:
+            return refuse(tx, via, "email_unverified")
+        if (user_id := _member_or_newcomer(tx, identity.verified_email, via)) is None:
+            return refuse(tx, via, "not_invited")
+        if not tx.insert_if_absent(identities, key | {"user_id": user_id}):
+            return refuse(tx, via, "subject_changed", user_id)
+    unnamed = users.update().where(users.c.id == user_id, users.c.display_name.is_(None))
+    tx.execute(unnamed.values(display_name=_usable(identity.name)))
+    return logins.begin(tx, user_id, via, METHOD, LOGIN_LIFETIME)
+
+
+def refuse(tx: Tx, via: Via, reason: Refusal, user_id: UUID | None = None) -> Refusal:
+    logins.record_refusal(tx, user_id, via, METHOD, reason)
+    return reason
+
+
+def _member_or_newcomer(tx: Tx, email: str, via: Via) -> UUID | None:
+    # To the provider, an address in look-alike characters is another person's.
+    if not unicodedata.is_normalized("NFKC", email) or not email.isprintable():
+        return None
+    return people.member_with(tx, email) or invitations.accept_for(tx, email, via)
+
+
+def _usable(name: str | None) -> str | None:
+    try:
+        return MePatch(display_name=name).display_name
+    except ValidationError:
+        return None
