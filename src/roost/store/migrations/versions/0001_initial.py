@@ -68,6 +68,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("slot", name=op.f("pk_master_keys")),
     )
     op.create_table(
+        "oauth_leases",
+        sa.Column("subject_id", sa.Uuid(), nullable=False),
+        sa.Column("holder", sa.Uuid(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_oauth_leases")),
+    )
+    op.create_table(
         "organizations",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("handle", sa.Text(), nullable=False),
@@ -447,6 +454,40 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_vault_labels_key_value_vault_id"), "vault_labels", ["key", "value", "vault_id"], unique=False
     )
+    op.create_table(
+        "oauth_starts",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("state_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("starter_id", sa.Uuid(), nullable=False),
+        sa.Column("vault_id", sa.Uuid(), nullable=False),
+        sa.Column("credential_id", sa.Uuid(), nullable=True),
+        sa.Column("oauth_client_id", sa.Uuid(), nullable=True),
+        sa.Column("encrypted_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["credential_id"],
+            ["credentials.id"],
+            name=op.f("fk_oauth_starts_credential_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["oauth_client_id"],
+            ["oauth_clients.id"],
+            name=op.f("fk_oauth_starts_oauth_client_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["vault_id"], ["vaults.id"], name=op.f("fk_oauth_starts_vault_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_oauth_starts")),
+        sa.UniqueConstraint("state_hash", name=op.f("uq_oauth_starts_state_hash")),
+    )
+    op.create_index(op.f("ix_oauth_starts_credential_id"), "oauth_starts", ["credential_id"], unique=False)
+    op.create_index(op.f("ix_oauth_starts_expires_at"), "oauth_starts", ["expires_at"], unique=False)
+    op.create_index(
+        op.f("ix_oauth_starts_oauth_client_id"), "oauth_starts", ["oauth_client_id"], unique=False
+    )
+    op.create_index(op.f("ix_oauth_starts_vault_id"), "oauth_starts", ["vault_id"], unique=False)
     op.create_table(
         "sessions",
         sa.Column("id", sa.Uuid(), nullable=False),
