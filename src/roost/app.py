@@ -32,6 +32,8 @@ from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
+from roost.workspace.admissions import end_lapsed_streams
+from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
 
 SWEEP_SECS = 1
@@ -82,7 +84,7 @@ async def open_roost(
     guard = _guard(settings.allow_private, "--allow-private", port)
     tool_guard = _guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
     async with AsyncExitStack() as stack:
-        stack.enter_context(_only_server(settings))
+        stack.enter_context(only_server(settings))
         database = open_database(settings)
         stack.push_async_callback(database.close)
         try:
@@ -111,6 +113,10 @@ async def open_roost(
         for chore in (sweep.resume_runs, sweep.expire_waits, sweep.purge_files):
             await stack.enter_async_context(every(SWEEP_SECS, chore))
         await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
+        key_use = KeyUse(database)
+        await stack.enter_async_context(every(SWEEP_SECS, key_use.save))
+        end_lapsed = partial(end_lapsed_streams, database, live)
+        await stack.enter_async_context(every(settings.keep_alive_secs, end_lapsed))
 
         services = Services(
             settings=settings,
@@ -121,6 +127,7 @@ async def open_roost(
             blobs=blobs,
             sessions=Sessions(settings, log, dispatch, live),
             live=live,
+            key_use=key_use,
         )
         yield Roost(create_api(services), services, providers.models)
 
@@ -142,7 +149,7 @@ def _make_data_directory(settings: Settings) -> None:
 
 
 @contextmanager
-def _only_server(settings: Settings) -> Iterator[None]:
+def only_server(settings: Settings) -> Iterator[None]:
     """A second server would take the first one's running calls for interrupted ones."""
     _make_data_directory(settings)
     lock = filelock.FileLock(settings.data / "server.lock")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from roost.store.blobs import Blobs
     from roost.store.database import Database
     from roost.tools.broker import Broker
+    from roost.workspace.key_use import KeyUse
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Services:
     blobs: Blobs
     sessions: Sessions
     live: Live
+    key_use: KeyUse
 
 
 def services_of(request: Request) -> Services:
