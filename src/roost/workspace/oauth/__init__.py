@@ -1,0 +1,1 @@
+"""OAuth: clients, connecting a credential, and keeping its token fresh."""
