@@ -76,10 +76,10 @@ def test_a_replayed_creation_gives_a_receipt_without_the_secret(roost, model):
     minted = ok(roost.post(f"/v1/sessions/{created['id']}/tokens", headers=key), 201)
     mint_receipt = ok(roost.post(f"/v1/sessions/{created['id']}/tokens", headers=key), 200)
 
-    assert receipt.keys() ^ created.keys() == {"session_token", "session_token_id"}
+    assert receipt.keys() ^ created.keys() == {"session_token"}
     assert receipt["id"] == created["id"]
-    assert minted.keys() == {"session_token", "expires_at"}
-    assert mint_receipt.keys() == {"id", "session_id", "expires_at"}
+    assert minted.keys() ^ mint_receipt.keys() == {"session_token"}
+    assert mint_receipt.keys() == {"id", "session_id", "expires_at", "scopes"}
 
 
 def test_renaming_is_logged(roost, model):

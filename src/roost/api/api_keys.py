@@ -1,5 +1,47 @@
-"""API keys."""
+"""API keys. Only people manage them, so a key cannot make itself a successor."""
+
+from uuid import UUID
+
+from fastapi import Request, Response
 
 from roost.api import responses
+from roost.api.auth import Person, workspace_for
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging
+from roost.api.services import Use
+from roost.protocol.api_keys import ApiKey, ApiKeyReceipt, CreatedApiKey, NewApiKey
+from roost.protocol.base import Page
+from roost.store.database import Tx
+from roost.workspace import api_keys
 
-router = responses.router("/v1", "API keys")
+router = responses.router("/v1/api-keys", "API keys")
+
+
+@router.get("", response_model=Page[ApiKey])
+async def list_api_keys(request: Request, user: Person, use: Use, paging: Paging) -> Response:
+    """Revoked and expired keys are listed too."""
+    workspace_id = workspace_for(request, user, "api_key.read")
+    return responses.json(await use.database.read(lambda tx: api_keys.listed(tx, workspace_id, paging)))
+
+
+@router.post("", status_code=201, response_model=CreatedApiKey, responses={200: {"model": ApiKeyReceipt}})
+async def create_api_key(request: Request, user: Person, new: NewApiKey) -> Response:
+    """A replay under the same `Idempotency-Key` answers 200, without the secret."""
+    workspace_id = workspace_for(request, user, "api_key.create")
+
+    def create(tx: Tx) -> Done:
+        key = api_keys.issue(tx, user, workspace_id, user.id, new)
+        return Done(key, 201, replay=ApiKeyReceipt(**dict(key)))
+
+    return await commit(request, user, create)
+
+
+@router.delete("/{api_key_id}", response_model=ApiKey)
+async def revoke_api_key(api_key_id: UUID, user: Person, use: Use) -> Response:
+    """Final. Also ends the session tokens that the key minted, and the open streams of both."""
+
+    def revoke(tx: Tx) -> ApiKey:
+        use.live.evict(tx, api_key_id)
+        return api_keys.revoke(tx, user, api_key_id)
+
+    return responses.json(await use.database.write(revoke))

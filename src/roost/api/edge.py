@@ -1,4 +1,4 @@
-"""What happens around every request: the Host check, common headers, and the answer to a fault."""
+"""What happens around every request: the Host check, CORS, common headers, and the answer to a fault."""
 
 import logging
 from ipaddress import ip_address
@@ -8,10 +8,12 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from roost.api import cors
 from roost.api.failures import refusal
 from roost.protocol.base import new_id
 from roost.protocol.errors import InvalidRequest, RoostError
 from roost.settings import Settings
+from roost.store.database import Database
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +25,9 @@ _COMMON_HEADERS = {
 
 
 class Edge:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, database: Database) -> None:
         self._app = app
+        self._database = database
         listed = ("localhost", "127.0.0.1", settings.host, settings.public_url or "", *settings.allow_host)
         self._names = {_host_name(each) for each in listed} - {""}
 
@@ -34,6 +37,7 @@ class Edge:
             return
         request_id = scope["roost.request_id"] = str(new_id())
         started = False
+        granted: dict[bytes, bytes] = {}
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
@@ -42,11 +46,16 @@ class Edge:
                 own = list(message.get("headers", ()))
                 taken = {name for name, _ in own}
                 common = [header for header in _COMMON_HEADERS.items() if header[0] not in taken]
-                message["headers"] = [*own, *common, (b"x-request-id", request_id.encode())]
+                message["headers"] = [*own, *common, *granted.items(), (b"x-request-id", request_id.encode())]
             await send(message)
 
         try:
-            await self._app_for(Headers(scope=scope).get("host"))(scope, receive, send_with_headers)
+            headers = Headers(scope=scope)
+            app: ASGIApp | None = self._refuse_host(headers.get("host"))
+            if app is None:
+                granted = await cors.headers_for(self._database, scope["path"], headers)
+                app = cors.preflight(granted) if cors.is_preflight(scope, headers) else self._app
+            await app(scope, receive, send_with_headers)
         except ClientDisconnect:
             pass
         except Exception:
@@ -56,11 +65,11 @@ class Edge:
             fault = RoostError(f"The server failed. Its log has the cause, under request {request_id}.")
             await refusal(fault)(scope, receive, send_with_headers)
 
-    def _app_for(self, host: str | None) -> ASGIApp:
+    def _refuse_host(self, host: str | None) -> ASGIApp | None:
         """A page on another site can point its own name at this server, but not an IP address."""
         name = "localhost" if host is None else _host_name(host)
         if name in self._names or _is_address(name):
-            return self._app
+            return None
         message = f'Unknown host "{name}". To serve under it, start Roost with --allow-host {name or "NAME"}'
         return refusal(InvalidRequest(message))
 

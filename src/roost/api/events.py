@@ -8,7 +8,7 @@ from fastapi import Header, Path, Query, Request, Response
 from roost.api import responses
 from roost.api.idempotency import Done, commit
 from roost.api.services import Use
-from roost.api.session_access import Managing, Reading
+from roost.api.session_access import Approving, Chatting, Reading
 from roost.api.stream import EventStream
 from roost.protocol.base import Order
 from roost.protocol.errors import NotFound
@@ -59,12 +59,11 @@ async def stream_events(
 ) -> Response:
     """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
     start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
-    reader = services.live.reader(access.session_id, access.caller.id, start, deltas)
-    return EventStream(reader, services.settings.keep_alive_secs)
+    return EventStream(services, access, start, deltas)
 
 
 @router.post("/events", response_model=Accepted)
-async def send_message(request: Request, access: Managing, services: Use, message: Input) -> Response:
+async def send_message(request: Request, access: Chatting, services: Use, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
     sessions, session_id = services.sessions, access.session_id
     await sessions.log.warm(session_id)
@@ -74,7 +73,7 @@ async def send_message(request: Request, access: Managing, services: Use, messag
 
 
 @router.post("/cancel", response_model=Cancelled)
-async def cancel_run(request: Request, access: Managing, services: Use) -> Response:
+async def cancel_run(request: Request, access: Chatting, services: Use) -> Response:
     """The run has ended when this answers. `run_id` is null if none was open."""
     sessions, session_id = services.sessions, access.session_id
     await sessions.log.warm(session_id)
@@ -85,7 +84,7 @@ async def cancel_run(request: Request, access: Managing, services: Use) -> Respo
 
 @router.post("/approvals/{call_id:path}", response_model=ApprovalResolved)
 async def resolve_approval(
-    request: Request, access: Managing, services: Use, call_id: str, decision: Decision
+    request: Request, access: Approving, services: Use, call_id: str, decision: Decision
 ) -> Response:
     """The first decision wins, and any later one is a conflict."""
 

@@ -100,6 +100,6 @@ def create_api(services: Services) -> FastAPI:
     # `include_router` would build every route a second time, and match each request twice.
     app.router.routes.extend(_routes())
     app.router.default = console_files()
-    app.add_middleware(Edge, settings=services.settings)
+    app.add_middleware(Edge, settings=services.settings, database=services.database)
     answer_failures(app)
     return app

@@ -8,28 +8,34 @@ from fastapi import Depends
 
 from roost.api.auth import Who
 from roost.api.services import Use
+from roost.protocol.api_keys import KeyPermission
+from roost.protocol.sessions import Scope
 from roost.sessions.access import Access
 from roost.store import log_reads
 from roost.store.log import NoSession
-from roost.workspace.access import SessionCaller, authorize
+from roost.workspace.access import SessionCaller, authorize, authorize_scope
 
 
 @dataclass(frozen=True, slots=True)
 class _Needs:
-    permission: str
-    own_token: bool = True
+    permission: KeyPermission  # of a key or a user
+    scope: Scope | None  # of the session's own token. None if no token will do
 
     async def __call__(self, session_id: UUID, caller: Who, services: Use) -> Access:
-        by_token = self.own_token and isinstance(caller, SessionCaller)
         head = await services.database.read(lambda tx: log_reads.head(tx, session_id))
         if head is None or (isinstance(caller, SessionCaller) and caller.session_id != session_id):
             raise NoSession
         workspace_id, last_seq = head
-        if not by_token:
+        if self.scope and isinstance(caller, SessionCaller):
+            authorize_scope(caller, self.scope)
+        else:
             authorize(caller, workspace_id, self.permission, "session")
         return Access(caller, workspace_id, session_id, last_seq)
 
 
-Reading = Annotated[Access, Depends(_Needs("session.read"))]
-Managing = Annotated[Access, Depends(_Needs("session.manage"))]
-Minting = Annotated[Access, Depends(_Needs("session.manage", own_token=False))]
+Reading = Annotated[Access, Depends(_Needs("session.read", "read"))]
+Chatting = Annotated[Access, Depends(_Needs("session.manage", "chat"))]
+Approving = Annotated[Access, Depends(_Needs("session.manage", "approve"))]
+Renaming = Annotated[Access, Depends(_Needs("session.manage", "rename"))]
+Deleting = Annotated[Access, Depends(_Needs("session.manage", "delete"))]
+Managing = Annotated[Access, Depends(_Needs("session.manage", None))]

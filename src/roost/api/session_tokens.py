@@ -1,5 +1,54 @@
 """A session's tokens."""
 
-from roost.api import responses
+from uuid import UUID
 
-router = responses.router("/v1", "Sessions")
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging
+from roost.api.services import Use
+from roost.api.session_access import Managing
+from roost.protocol.base import Page
+from roost.protocol.sessions import NewToken, SessionToken, Token, TokenReceipt
+from roost.sessions import catalog
+from roost.store.database import Tx
+from roost.workspace import session_tokens
+
+router = responses.router("/v1/sessions/{session_id}/tokens", "Sessions")
+
+
+@router.get("", response_model=Page[SessionToken])
+async def list_session_tokens(access: Managing, use: Use, paging: Paging) -> Response:
+    """An expired token is listed for one more day, since a stream that it opened may still be open."""
+    return responses.json(
+        await use.database.read(lambda tx: session_tokens.listed(tx, access.session_id, paging))
+    )
+
+
+@router.post("", status_code=201, response_model=Token, responses={200: {"model": TokenReceipt}})
+async def create_session_token(
+    request: Request, access: Managing, use: Use, new: NewToken | None = None
+) -> Response:
+    """The token works only while the key or the member that mints it has access."""
+
+    def mint(tx: Tx) -> Done:
+        catalog.get(tx, access.session_id)
+        token = session_tokens.mint(
+            tx, access.caller, access.workspace_id, access.session_id, new, use.settings.session_token_secs
+        )
+        return Done(token, 201, replay=TokenReceipt(**dict(token)))
+
+    return await commit(request, access.caller, mint, session_id=access.session_id)
+
+
+@router.delete("/{token_id}", status_code=204)
+async def revoke_session_token(access: Managing, use: Use, token_id: UUID) -> Response:
+    """Also ends the token's open streams."""
+
+    def revoke(tx: Tx) -> None:
+        session_tokens.revoke(tx, access.caller, access.workspace_id, access.session_id, token_id)
+        use.live.evict(tx, token_id)
+
+    await use.database.write(revoke)
+    return responses.no_content()

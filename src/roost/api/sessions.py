@@ -1,6 +1,5 @@
-"""Sessions and their tokens."""
+"""Sessions."""
 
-from datetime import timedelta
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -10,17 +9,9 @@ from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging, metadata_filter
 from roost.api.services import Use
-from roost.api.session_access import Managing, Minting, Reading
+from roost.api.session_access import Deleting, Reading, Renaming
 from roost.protocol.base import Page
-from roost.protocol.sessions import (
-    Created,
-    CreatedReceipt,
-    NewSession,
-    Session,
-    SessionPatch,
-    Token,
-    TokenReceipt,
-)
+from roost.protocol.sessions import Created, CreatedReceipt, NewSession, Session, SessionPatch
 from roost.sessions import catalog
 from roost.store.database import Tx
 from roost.workspace import agents, session_tokens
@@ -50,11 +41,12 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
             raise absent("agent")
         session = services.sessions.create(tx, caller, workspace_id, new)
         token = session_tokens.mint(
-            tx, session.id, caller, timedelta(seconds=services.settings.session_token_secs)
+            tx, caller, workspace_id, session.id, new.session_token, services.settings.session_token_secs
         )
-        shared = {**session.model_dump(), "session_token_expires_at": token.expires_at}
-        receipt = CreatedReceipt(**shared, session_token_id=token.id)
-        return Done(Created(**shared, session_token=token.secret), 201, replay=receipt)
+        receipt = CreatedReceipt(
+            **dict(session), session_token_id=token.id, session_token_expires_at=token.expires_at
+        )
+        return Done(Created(**dict(receipt), session_token=token.session_token), 201, replay=receipt)
 
     return await commit(request, caller, create)
 
@@ -65,7 +57,7 @@ async def get_session(access: Reading, services: Use) -> Response:
 
 
 @router.patch("/{session_id}", response_model=Session)
-async def rename_session(access: Managing, services: Use, patch: SessionPatch) -> Response:
+async def rename_session(access: Renaming, services: Use, patch: SessionPatch) -> Response:
     def rename(tx: Tx) -> Session:
         services.sessions.rename(tx, access, patch.display_name)
         return catalog.get(tx, access.session_id)
@@ -74,22 +66,7 @@ async def rename_session(access: Managing, services: Use, patch: SessionPatch) -
 
 
 @router.delete("/{session_id}", status_code=204)
-async def delete_session(access: Managing, services: Use) -> Response:
+async def delete_session(access: Deleting, services: Use) -> Response:
     """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
     await services.database.write(lambda tx: services.sessions.delete(tx, access))
     return Response(status_code=204)
-
-
-@router.post(
-    "/{session_id}/tokens", status_code=201, response_model=Token, responses={200: {"model": TokenReceipt}}
-)
-async def create_session_token(request: Request, access: Minting, services: Use) -> Response:
-    def mint(tx: Tx) -> Done:
-        catalog.get(tx, access.session_id)
-        token = session_tokens.mint(
-            tx, access.session_id, access.caller, timedelta(seconds=services.settings.session_token_secs)
-        )
-        receipt = TokenReceipt(id=token.id, session_id=access.session_id, expires_at=token.expires_at)
-        return Done(Token(session_token=token.secret, expires_at=token.expires_at), 201, replay=receipt)
-
-    return await commit(request, access.caller, mint, session_id=access.session_id)

@@ -1,12 +1,14 @@
 """A response that lasts until its reader is closed or its client leaves."""
 
 import asyncio
-from contextlib import AbstractContextManager
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from roost.runtime.live import Reader
+from roost.api.services import Services
+from roost.protocol.errors import Unauthorized
+from roost.sessions.access import Access
+from roost.workspace import admissions
 
 _HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -17,18 +19,22 @@ _HEADERS = [
 
 
 class EventStream(Response):
-    def __init__(self, reader: AbstractContextManager[Reader], keep_alive_secs: float) -> None:
+    def __init__(self, services: Services, access: Access, after_seq: int, deltas: bool) -> None:
         super().__init__()
-        self._reader = reader
-        self._keep_alive_secs = keep_alive_secs
+        self._services = services
+        self._admission = admissions.of(access.caller, access.workspace_id)
+        self._reader = services.live.reader(access.session_id, self._admission, after_seq, deltas)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._reader as reader:
+            # A revocation since the caller was identified found no reader to end. Any later one will.
+            if await self._services.database.read(lambda tx: admissions.lapsed(tx, [self._admission])):
+                raise Unauthorized("The token no longer opens this session.")
             leaving = asyncio.create_task(_disconnect(receive))
             leaving.add_done_callback(lambda _: reader.close())
             try:
                 await send({"type": "http.response.start", "status": 200, "headers": [*_HEADERS]})
-                async for chunk in reader.chunks(self._keep_alive_secs):
+                async for chunk in reader.chunks(self._services.settings.keep_alive_secs):
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
                 await send({"type": "http.response.body", "body": b""})
             finally:

@@ -6,10 +6,20 @@ from uuid import UUID
 
 from pydantic import Field, StringConstraints
 
-from roost.protocol.base import DisplayName, Metadata, Switch, Wire
+from roost.protocol.base import Closed, DisplayName, Metadata, Switch, Wire
 
 MAX_TEXT_BYTES = 1024 * 1024
+MAX_TOKEN_SECS = 30 * 24 * 3600
 WaitingFor = Literal["approval", "input"]
+Scope = Literal["read", "chat", "approve", "app_tools", "read_files", "write_files", "rename", "delete"]
+
+
+# Closed, because a misspelt `scopes` would otherwise give a token that may do everything.
+class NewToken(Closed):
+    ttl_seconds: int | None = Field(
+        default=None, ge=1, le=MAX_TOKEN_SECS, strict=True, description="By default, the server's setting"
+    )
+    scopes: list[Scope] | None = Field(default=None, min_length=1, description="By default, all of them")
 
 
 class NewSession(Wire):
@@ -17,6 +27,7 @@ class NewSession(Wire):
     display_name: DisplayName = ""
     metadata: Metadata = Field(default={})
     vault_ids: list[UUID] = Field(default=[], max_length=10)
+    session_token: NewToken | None = Field(default=None, description="Limits the token in the answer")
 
 
 class SessionPatch(Wire):
@@ -36,6 +47,9 @@ class KeyCreator(Wire):
     label: str
 
 
+Creator = Annotated[UserCreator | KeyCreator, Field(discriminator="type")]
+
+
 class SessionBase(Wire):
     id: UUID
     workspace_id: UUID
@@ -50,15 +64,10 @@ class SessionBase(Wire):
 class Session(SessionBase):
     display_name_author: Literal["user", "agent"]
     attachments: Switch
-    created_by: Annotated[UserCreator | KeyCreator, Field(discriminator="type")]
+    created_by: Creator
     waiting_for: WaitingFor | None
     agent_name: str
     agent_version: int
-
-
-class Created(SessionBase):
-    session_token: str
-    session_token_expires_at: datetime
 
 
 class CreatedReceipt(SessionBase):
@@ -66,15 +75,24 @@ class CreatedReceipt(SessionBase):
     session_token_expires_at: datetime
 
 
-class Token(Wire):
-    session_token: str
-    expires_at: datetime
+class Created(CreatedReceipt):
+    session_token: str = Field(repr=False)
 
 
 class TokenReceipt(Wire):
     id: UUID
     session_id: UUID
     expires_at: datetime
+    scopes: list[Scope] | None = Field(description="Null for all of them")
+
+
+class Token(TokenReceipt):
+    session_token: str = Field(repr=False)
+
+
+class SessionToken(TokenReceipt):
+    created_at: datetime
+    created_by: Creator
 
 
 class Input(Wire):

@@ -7,7 +7,7 @@ reader costs nobody else time or memory.
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
@@ -22,6 +22,15 @@ RECENT_ROWS = 32
 PAGE_ROWS = 100
 KEEP_ALIVE = b": keep-alive\n\n"
 ENDS_PREVIEW = frozenset({"message_assistant", "run_completed", "run_failed", "run_cancelled"})
+
+
+class Admission(NamedTuple):
+    """What a stream was opened with."""
+
+    kind: str
+    credential: UUID  # a user, a key or a session token
+    rests_on: UUID | None  # the user's login, or the token's issuer
+    workspace_id: UUID
 
 
 class _Frame(NamedTuple):
@@ -57,6 +66,7 @@ class Reader:
         self._seq = after_seq
         self._deltas = deltas
         self._closed = False
+        self._cut = False
         self._unchecked = True  # rows may have been committed before this reader joined the channel
         self._preview: Preview | None = None
         self._preview_sent = 0
@@ -66,13 +76,21 @@ class Reader:
         self._closed = True
         self.changed.set()
 
+    def cut(self) -> None:
+        """Unlike `close`, sends nothing of what the reader still lacks."""
+        self._cut = True
+        self.close()
+
     async def chunks(self, keep_alive_secs: float) -> AsyncIterator[bytes]:
         """Server-sent events: the cursor, the backlog, and then whatever happens, until `close`."""
         yield b"id: %d\n\n" % self._seq
         while True:
             self.changed.clear()
             closed = self._closed
-            if chunk := self._preview_frames() + await self._event_frames():
+            chunk = self._preview_frames() + await self._event_frames()
+            if self._cut:
+                return
+            if chunk:
                 yield chunk
             if closed:
                 return
@@ -138,7 +156,7 @@ class Live:
         self._database = database
         self._limit = streams_per_credential
         self._channels: dict[UUID, _Channel] = {}
-        self._streams: defaultdict[UUID, set[Reader]] = defaultdict(set)  # by credential
+        self._streams: defaultdict[UUID, dict[Reader, Admission]] = defaultdict(dict)  # by credential
         self._closing = False
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
@@ -167,7 +185,10 @@ class Live:
                     channel.preview = None
 
     @contextmanager
-    def reader(self, session_id: UUID, credential: UUID, after_seq: int, deltas: bool) -> Iterator[Reader]:
+    def reader(
+        self, session_id: UUID, admission: Admission, after_seq: int, deltas: bool
+    ) -> Iterator[Reader]:
+        credential = admission.credential
         if len(self._streams[credential]) >= self._limit:
             raise TooManyRequests(
                 f"This credential already has {self._limit} streams open. Close one, or have the "
@@ -178,12 +199,12 @@ class Live:
             if self._closing:
                 reader.close()
             channel.readers.add(reader)
-            self._streams[credential].add(reader)
+            self._streams[credential][reader] = admission
             try:
                 yield reader
             finally:
                 channel.readers.remove(reader)
-                self._streams[credential].remove(reader)
+                del self._streams[credential][reader]
                 if not self._streams[credential]:
                     del self._streams[credential]
 
@@ -192,14 +213,25 @@ class Live:
             for reader in channel.readers:
                 reader.close()
 
+    def admissions(self) -> set[Admission]:
+        return {admission for streams in self._streams.values() for admission in streams.values()}
+
+    def cut(self, admissions: Collection[Admission]) -> None:
+        for credential in {admission.credential for admission in admissions}:
+            for reader, admission in self._streams.get(credential, {}).items():
+                if admission in admissions:
+                    reader.cut()
+
     def evict(self, tx: Tx, credential: UUID) -> None:
-        """Ends the streams of a user, key or token. Whoever still has access reconnects, losing nothing."""
+        """Ends the streams of a user, login, key or token, and those of the tokens that it issued.
 
-        def close() -> None:
-            for reader in self._streams.get(credential, ()):
-                reader.close()
-
-        tx.after_commit(close)
+        Whoever still has access reconnects, losing nothing.
+        """
+        tx.after_commit(
+            lambda: self.cut(
+                {each for each in self.admissions() if credential in (each.credential, each.rests_on)}
+            )
+        )
 
     def close_all(self) -> None:
         self._closing = True

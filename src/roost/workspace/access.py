@@ -2,40 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, get_args
 from uuid import UUID
 
+from roost.protocol.api_keys import KeyPermission
 from roost.protocol.errors import Forbidden, NotFound, Unauthorized
 from roost.protocol.people import Role
+from roost.protocol.sessions import Scope
 
-KEY_PERMISSIONS = (
-    "workspace.read",
-    "agent.read",
-    "agent.publish",
-    "agent.delete",
-    "vault.read",
-    "vault.manage",
-    "credential.read",
-    "credential.manage",
-    "session.create",
-    "session.read",
-    "session.manage",
-    "skill.read",
-    "skill.manage",
-    "function.read",
-    "function.manage",
-    "model_provider.read",
-    "model_provider.manage",
-    "usage.read",
+KEY_PERMISSIONS: tuple[KeyPermission, ...] = get_args(KeyPermission)
+_MEMBER = frozenset(
+    {*KEY_PERMISSIONS, "workspace.members.read", "api_key.read", "api_key.create", "api_key.revoke"}
 )
-_MEMBER = frozenset({*KEY_PERMISSIONS, "workspace.members.read"})
 _ROLE_PERMISSIONS: dict[Role, frozenset[str]] = {
     "member": _MEMBER,
     "admin": _MEMBER | {"workspace.manage", "workspace.members.manage"},
 }
 # To read what a workspace holds, an organization's administrator must join it, which is audited.
 _OVERSEER = frozenset(
-    {"workspace.read", "workspace.manage", "workspace.members.read", "workspace.members.manage"}
+    {
+        "workspace.read",
+        "workspace.manage",
+        "workspace.members.read",
+        "workspace.members.manage",
+        "api_key.read",
+        "api_key.revoke",
+    }
 )
 
 
@@ -48,8 +41,9 @@ class Via(NamedTuple):
 
 
 class Denied(Forbidden):
-    def __init__(self, permission: str, workspace_id: UUID | None) -> None:
-        super().__init__(f"This needs the permission {permission}.")
+    def __init__(self, permission: str, workspace_id: UUID | None, kind: str = "permission") -> None:
+        super().__init__(f"This needs the {kind} {permission}.")
+        self.permission = permission
         self.workspace_id = workspace_id
 
 
@@ -70,6 +64,7 @@ class KeyCaller:
     workspace_id: UUID
     permissions: frozenset[str]
     created_by: UUID
+    expires_at: datetime | None
     via: Via
 
 
@@ -80,6 +75,7 @@ class SessionCaller:
     workspace_id: UUID
     issuer_type: str
     issuer_id: UUID
+    scopes: frozenset[Scope] | None  # None for all of them
     via: Via
     name: None = None
 
@@ -107,6 +103,11 @@ def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "
             raise absent(what)
     if permission not in held:
         raise Denied(permission, workspace_id)
+
+
+def authorize_scope(token: SessionCaller, scope: Scope) -> None:
+    if token.scopes is not None and scope not in token.scopes:
+        raise Denied(scope, token.workspace_id, "session token scope")
 
 
 def authorize_in_organization(user: UserCaller, permission: str) -> None:

@@ -19,6 +19,7 @@ from roost.store.workspace_tables import (
     workspace_members,
 )
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via
+from roost.workspace.session_tokens import ISSUER_HAS_ACCESS
 
 _KEY = sa.select(
     api_keys.c.id,
@@ -52,20 +53,25 @@ _SESSION = (
         session_tokens.c.expires_at,
         session_tokens.c.issuer_type,
         session_tokens.c.issuer_id,
+        session_tokens.c.scopes,
         sessions.c.workspace_id,
     )
     .join(sessions, sessions.c.id == session_tokens.c.session_id)
-    .where(session_tokens.c.secret_hash == sa.bindparam("hash"))
+    .where(session_tokens.c.secret_hash == sa.bindparam("hash"), ISSUER_HAS_ACCESS)
 )
 
 
 def identify(tx: Tx, token: str, via: Via) -> Caller:
     if token.startswith(tokens.API_KEY):
         [key] = _valid_rows(tx, _KEY, token)
-        return KeyCaller(key.id, key.label, key.workspace_id, frozenset(key.permissions), key.created_by, via)
+        held = frozenset(key.permissions)
+        return KeyCaller(key.id, key.label, key.workspace_id, held, key.created_by, key.expires_at, via)
     if token.startswith(tokens.SESSION):
         [row] = _valid_rows(tx, _SESSION, token)
-        return SessionCaller(row.id, row.session_id, row.workspace_id, row.issuer_type, row.issuer_id, via)
+        scopes = None if row.scopes is None else frozenset(row.scopes)
+        return SessionCaller(
+            row.id, row.session_id, row.workspace_id, row.issuer_type, row.issuer_id, scopes, via
+        )
     if token.startswith(tokens.USER):
         rows = _valid_rows(tx, _USER, token)
         user = rows[0]
@@ -76,7 +82,7 @@ def identify(tx: Tx, token: str, via: Via) -> Caller:
 
 
 def _valid_rows(tx: Tx, statement: sa.Executable, token: str) -> list[Any]:
-    rows = list(tx.execute(statement, {"hash": tokens.digest(token)}).all())
+    rows = list(tx.execute(statement, {"hash": tokens.digest(token), "now": now()}).all())
     if not rows:
         raise Unauthorized("The token is unknown, or no longer valid.")
     if rows[0].expires_at is not None and rows[0].expires_at <= now():

@@ -1,42 +1,104 @@
 """Tokens that open one session and nothing else."""
 
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
-from roost.protocol.base import new_id, now
+import sqlalchemy as sa
+
+from roost.protocol.base import Page, new_id, now
+from roost.protocol.sessions import KeyCreator, NewToken, SessionToken, Token, UserCreator
 from roost.security import tokens
 from roost.store.database import Tx
-from roost.store.workspace_tables import session_tokens
-from roost.workspace.access import Caller, UserCaller
+from roost.store.paging import PageQuery, page
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import api_keys, session_tokens, users, workspace_members
+from roost.workspace import audit
+from roost.workspace.access import Caller, KeyCaller, absent
+
+# A stream may outlive its token. While the row is kept the token can be revoked, and after that it ends.
+KEPT_AFTER_EXPIRY = timedelta(days=1)
+
+_key = api_keys.alias("issuing_key")
+# For a statement that joins `session_tokens` to `sessions` and binds `now`.
+ISSUER_HAS_ACCESS = sa.or_(
+    sa.exists().where(
+        _key.c.id == session_tokens.c.issuer_id,
+        _key.c.revoked_at.is_(None),
+        _key.c.expires_at.is_(None) | (_key.c.expires_at > sa.bindparam("now")),
+    ),
+    sa.exists().where(
+        workspace_members.c.user_id == session_tokens.c.issuer_id,
+        workspace_members.c.workspace_id == sessions.c.workspace_id,
+        # Joining again does not bring back the tokens of an earlier membership.
+        workspace_members.c.created_at <= session_tokens.c.created_at,
+    ),
+)
 
 _INSERT = session_tokens.insert()
+_DESCRIBED = (
+    sa.select(session_tokens, users.c.display_name, users.c.email, api_keys.c.label)
+    .join(sessions, sessions.c.id == session_tokens.c.session_id)
+    .outerjoin(users, users.c.id == session_tokens.c.issuer_id)
+    .outerjoin(api_keys, api_keys.c.id == session_tokens.c.issuer_id)
+    .where(ISSUER_HAS_ACCESS)
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Minted:
-    id: UUID
-    secret: str = field(repr=False)
-    expires_at: datetime
-
-
-def mint(tx: Tx, session_id: UUID, issuer: Caller, lifetime: timedelta) -> Minted:
-    created_at = now()
-    minted = Minted(new_id(), tokens.new_secret(tokens.SESSION), created_at + lifetime)
-    tx.execute(
-        _INSERT,
-        {
-            "id": minted.id,
-            "session_id": session_id,
-            "secret_hash": tokens.digest(minted.secret),
-            "issuer_type": "user" if isinstance(issuer, UserCaller) else "api_key",
-            "issuer_id": issuer.id,
-            "created_at": created_at,
-            "expires_at": minted.expires_at,
-        },
+def mint(
+    tx: Tx, issuer: Caller, workspace_id: UUID, session_id: UUID, new: NewToken | None, default_secs: float
+) -> Token:
+    new, created_at = new or NewToken(), now()
+    expires_at = created_at + timedelta(seconds=new.ttl_seconds or default_secs)
+    if isinstance(issuer, KeyCaller) and issuer.expires_at:
+        expires_at = min(expires_at, issuer.expires_at)
+    token = Token(
+        id=new_id(),
+        session_id=session_id,
+        expires_at=expires_at,
+        scopes=new.scopes and list(dict.fromkeys(new.scopes)),
+        session_token=tokens.new_secret(tokens.SESSION),
     )
-    return minted
+    more = {
+        "secret_hash": tokens.digest(token.session_token),
+        "issuer_type": "api_key" if isinstance(issuer, KeyCaller) else "user",
+        "issuer_id": issuer.id,
+        "created_at": created_at,
+    }
+    tx.execute(_INSERT, token.model_dump(exclude={"session_token"}) | more)
+    audit.record(
+        tx,
+        issuer,
+        "session_token_created",
+        ("session_token", token.id),
+        workspace_id,
+        session_id=session_id,
+        expires_at=expires_at,
+        scopes=token.scopes,
+    )
+    return token
+
+
+def listed(tx: Tx, session_id: UUID, query: PageQuery) -> Page[SessionToken]:
+    select = _DESCRIBED.where(session_tokens.c.session_id == session_id).params(now=now())
+    return page(tx, select, session_tokens.c.id, query, _describe)
+
+
+def revoke(tx: Tx, caller: Caller, workspace_id: UUID, session_id: UUID, token_id: UUID) -> None:
+    if not tx.execute(session_tokens.delete().filter_by(id=token_id, session_id=session_id)).rowcount:
+        raise absent("session token")
+    subject = ("session_token", token_id)
+    audit.record(tx, caller, "session_token_revoked", subject, workspace_id, session_id=session_id)
 
 
 def purge_expired(tx: Tx) -> None:
-    tx.execute(session_tokens.delete().where(session_tokens.c.expires_at <= now()))
+    tx.execute(session_tokens.delete().where(session_tokens.c.expires_at <= now() - KEPT_AFTER_EXPIRY))
+
+
+def _describe(row: Any) -> SessionToken:
+    creator = (
+        UserCreator(user_id=row.issuer_id, display_name=row.display_name, primary_email=row.email)
+        if row.issuer_type == "user"
+        else KeyCreator(api_key_id=row.issuer_id, label=row.label)
+    )
+    return SessionToken.model_validate({**row._mapping, "created_by": creator})

@@ -1,0 +1,60 @@
+"""Whether those who opened streams still have access."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.base import now
+from roost.runtime.live import Admission, Live
+from roost.store.database import Database, Tx
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import api_keys, logins, session_tokens, workspace_members
+from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
+from roost.workspace.session_tokens import ISSUER_HAS_ACCESS
+
+IDS_PER_QUERY = 5000
+
+_IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
+_NOW = sa.bindparam("now")
+# Each gives the rows of an `Admission` that still holds, without its kind.
+_HOLDING = {
+    "user": sa.select(logins.c.user_id, logins.c.id, workspace_members.c.workspace_id)
+    .join(workspace_members, workspace_members.c.user_id == logins.c.user_id)
+    .where(logins.c.user_id.in_(_IDS), logins.c.expires_at > _NOW),
+    "api_key": sa.select(api_keys.c.id, sa.null(), api_keys.c.workspace_id).where(
+        api_keys.c.id.in_(_IDS),
+        api_keys.c.revoked_at.is_(None),
+        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > _NOW),
+    ),
+    # A token's own expiry is left out: the protocol lets an open stream outlive it.
+    "session_token": sa.select(session_tokens.c.id, session_tokens.c.issuer_id, sessions.c.workspace_id)
+    .join(sessions, sessions.c.id == session_tokens.c.session_id)
+    .where(session_tokens.c.id.in_(_IDS), ISSUER_HAS_ACCESS),
+}
+
+
+def of(caller: Caller, workspace_id: UUID) -> Admission:
+    match caller:
+        case UserCaller():
+            return Admission("user", caller.id, caller.login_id, workspace_id)
+        case KeyCaller():
+            return Admission("api_key", caller.id, None, workspace_id)
+        case SessionCaller():
+            return Admission("session_token", caller.id, caller.issuer_id, workspace_id)
+
+
+def lapsed(tx: Tx, admissions: Collection[Admission]) -> set[Admission]:
+    left = set(admissions)
+    for kind, holding in _HOLDING.items():
+        ids = list({each.credential for each in admissions if each.kind == kind})
+        for start in range(0, len(ids), IDS_PER_QUERY):
+            rows = tx.execute(holding, {"ids": ids[start : start + IDS_PER_QUERY], "now": now()})
+            left.difference_update(Admission(kind, *row) for row in rows)
+    return left
+
+
+async def end_lapsed_streams(database: Database, live: Live) -> None:
+    """For what `Live.evict` is never told of: expiry, and changes made by another process."""
+    if admissions := live.admissions():
+        live.cut(await database.read(lambda tx: lapsed(tx, admissions)))

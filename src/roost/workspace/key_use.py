@@ -1,0 +1,32 @@
+"""When each API key was last used. A request only makes a note in memory, so it never waits for this."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.base import now
+from roost.store.database import Database
+from roost.store.workspace_tables import api_keys
+
+PRECISION = timedelta(minutes=1)
+
+_SAVE = api_keys.update().where(api_keys.c.id == sa.bindparam("key"))
+
+
+class KeyUse:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._noted: dict[UUID, datetime] = {}
+        self._unsaved: set[UUID] = set()
+
+    def note(self, key_id: UUID) -> None:
+        at, last = now(), self._noted.get(key_id)
+        if last is None or at - last >= PRECISION:
+            self._noted[key_id] = at
+            self._unsaved.add(key_id)
+
+    async def save(self) -> None:
+        if rows := [{"key": key_id, "last_used_at": self._noted[key_id]} for key_id in self._unsaved]:
+            self._unsaved.clear()
+            await self._database.write(lambda tx: tx.execute(_SAVE, rows).close())

@@ -1,0 +1,122 @@
+"""Whoever loses access loses their open streams, and the session tokens that they minted."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import timedelta
+from uuid import UUID
+
+import pytest
+import sqlalchemy as sa
+
+from roost.protocol.base import now
+from roost.store import workspace_tables as tables
+from support.client import PATIENCE, Frame, error, ok
+from support.keys import held, new_key, new_token
+from support.stored import query
+from support.tenants import new_member, transaction
+
+PASSWORD = "long enough password"
+
+
+def signed_in_member(roost):
+    """Their id and their token."""
+    login = {"email": new_member(roost, PASSWORD, [roost.workspace_id]), "password": PASSWORD}
+    token = ok(roost.as_token(None).post("/v1/auth/sign-in", json=login))["access_token"]
+    return ok(roost.as_token(token).get("/v1/me"))["user"]["id"], token
+
+
+def open_streams(stack, roost, session, *secrets):
+    streams = [stack.enter_context(held(roost, session, secret).stream()) for secret in secrets]
+    assert [next(stream) for stream in streams] == [Frame(id=1)] * len(secrets)
+    return streams
+
+
+def rename(roost, session):
+    ok(roost.patch(session.path, json={"display_name": "Afterwards"}))
+
+
+@pytest.mark.both_databases
+def test_revoking_a_key_or_a_token_ends_its_streams_and_no_others(roost, model):
+    session, key = roost.chat(model), new_key(roost.as_user())
+    of_key = new_token(roost.as_token(key["secret"]), session)["session_token"]
+    token = new_token(roost, session)
+    secrets = (key["secret"], of_key, token["session_token"])
+
+    with ExitStack() as stack:
+        spared, *ended = open_streams(stack, roost, session, session.created["session_token"], *secrets)
+        ok(roost.as_user().delete(f"/v1/api-keys/{key['id']}"))
+        ok(roost.delete(f"{session.path}/tokens/{token['id']}"))
+        rename(roost, session)
+
+        assert [next(stream, None) for stream in ended] == [None] * 3
+        assert next(spared).event == "session_display_name_changed"
+    for secret in secrets:
+        error(roost.as_token(secret).get(session.path), 401)
+    assert len(ok(roost.get(f"{session.path}/tokens"))["items"]) == 1
+
+
+@pytest.mark.both_databases
+def test_a_removed_member_keeps_no_access_through_a_token_even_after_joining_again(roost, model):
+    session, (user_id, secret) = roost.chat(model), signed_in_member(roost)
+    minted = new_token(roost.as_token(secret), session, ttl_seconds=86400)["session_token"]
+    members = f"/v1/workspaces/{roost.workspace_id}/members"
+    ok(roost.as_user().put(f"{members}/{user_id}", json={"role": "admin"}))
+
+    with ExitStack() as stack:
+        streams = open_streams(stack, roost, session, secret, minted)
+        ok(roost.as_user().delete(f"{members}/{user_id}"))
+        rename(roost, session)
+
+        assert [next(stream, None) for stream in streams] == [None] * 2
+    error(roost.as_token(minted).get(session.path), 401)
+    ok(roost.as_user().post(members, json={"user_id": user_id, "role": "member"}))
+    ok(roost.as_token(secret).get(session.path))
+    error(roost.as_token(minted).get(session.path), 401)
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_a_stream_authenticated_just_before_a_revocation_does_not_open(roost, model):
+    session, key = roost.chat(model), new_key(roost.as_user())
+    # A key is identified without this table, so the request is held just after that, at finding its session.
+    held_up = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%%last_seq%%'"
+
+    def status_of_stream():
+        with roost.as_token(key["secret"]).http.stream("GET", f"{session.path}/events/stream") as response:
+            return response.status_code
+
+    with ThreadPoolExecutor() as threads:
+        with transaction(roost) as tx:
+            tx.execute(sa.text("LOCK TABLE sessions"))
+            status, deadline = threads.submit(status_of_stream), time.monotonic() + PATIENCE
+            while not query(roost, held_up):
+                assert time.monotonic() < deadline
+            ok(roost.as_user().delete(f"/v1/api-keys/{key['id']}"))
+
+        assert status.result() == 401
+
+
+@pytest.mark.both_databases
+def test_access_that_ends_unannounced_ends_streams_but_a_tokens_own_expiry_does_not(own_roost, model):
+    roost = own_roost(keep_alive_secs=0.05)
+    session, key, (user_id, user) = roost.chat(model), new_key(roost.as_user()), signed_in_member(roost)
+    of_key = new_token(roost.as_token(key["secret"]), session)["session_token"]
+    expiring = new_token(roost, session)
+    spared_secrets = (expiring["session_token"], roost.api_key, roost.user_token)
+
+    with ExitStack() as stack:
+        ended = open_streams(stack, roost, session, key["secret"], of_key, user)
+        spared = open_streams(stack, roost, session, *spared_secrets)
+        with transaction(roost) as tx:
+            for table, row in ((tables.api_keys, key), (tables.session_tokens, expiring)):
+                tx.execute(
+                    table.update().filter_by(id=UUID(row["id"])).values(expires_at=now() - timedelta(hours=1))
+                )
+            tx.execute(tables.logins.delete().filter_by(user_id=UUID(user_id)))
+
+        deadline = time.monotonic() + PATIENCE
+        assert all(frame.comment and time.monotonic() < deadline for stream in ended for frame in stream)
+        rename(roost, session)
+        for stream in spared:
+            assert next(frame for frame in stream if frame.event).event == "session_display_name_changed"
+    error(roost.as_token(expiring["session_token"]).get(session.path), 401)

@@ -1,0 +1,24 @@
+"""API keys and session tokens, made through the API."""
+
+from roost.workspace.access import KEY_PERMISSIONS
+from support.client import Session, ok
+
+
+def new_key(user, permissions=KEY_PERMISSIONS, **fields):
+    body = {"label": "Backend", "permissions": permissions, **fields}
+    return ok(user.post("/v1/api-keys", json=body), 201)
+
+
+def new_token(client, session, **fields):
+    return ok(client.post(f"{session.path}/tokens", json=fields), 201)
+
+
+def held(server, session, secret):
+    """The session, as whoever holds `secret` reaches it."""
+    return Session(server.as_token(secret), session.created)
+
+
+def audited(server, subject):
+    """The audit rows about one subject, oldest first."""
+    query = {"subject": subject, "order": "asc"}
+    return ok(server.as_user().get("/v1/organization/audit-logs", params=query))["items"]
