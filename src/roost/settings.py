@@ -66,3 +66,4 @@ class Settings(BaseSettings):
     model_retry_secs: PositiveFloat = 0.5
     mcp_list_timeout_secs: PositiveFloat = 10
     tool_timeout_secs: PositiveFloat = 900
+    usage_report_secs: PositiveFloat = 20
