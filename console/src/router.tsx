@@ -24,11 +24,26 @@ const root = createRootRoute();
 
 const setup = createRoute({ getParentRoute: () => root, path: "setup", component: SetupPage });
 
+const join = createRoute({
+  getParentRoute: () => root,
+  path: "join",
+  component: lazyRouteComponent(() => import("./auth/JoinPage.tsx"), "JoinPage"),
+});
+
+const reset = createRoute({
+  getParentRoute: () => root,
+  path: "reset",
+  component: lazyRouteComponent(() => import("./auth/ResetPage.tsx"), "ResetPage"),
+});
+
 const signIn = createRoute({
   getParentRoute: () => root,
   path: "sign-in",
   // Only a path of this console: a link must not be able to send someone elsewhere after signing in.
-  validateSearch: (search): { next?: string } => ({ next: text(search.next)?.match(/^\/\w.*/)?.[0] }),
+  validateSearch: (search): { next?: string; sso_error?: string } => ({
+    next: text(search.next)?.match(/^\/\w.*/)?.[0],
+    sso_error: text(search.sso_error),
+  }),
   beforeLoad: async ({ search }) => {
     if (await login.isActive()) throw redirect({ href: search.next ?? "/", replace: true });
   },
@@ -167,11 +182,18 @@ const pages = [
     lazyRouteComponent(() => import("./people/AccountPage.tsx"), "AccountPage"),
     "everyone",
   ),
+  page(
+    "settings/workspaces/$workspaceId",
+    lazyRouteComponent(() => import("./people/WorkspacePage.tsx"), "OverseenWorkspacePage"),
+    "admins",
+  ),
 ] as const;
 
 export const router = createRouter({
   routeTree: root.addChildren([
     setup,
+    join,
+    reset,
     signIn,
     member.addChildren([home, sessions, newSession, session.addChildren([conversation, events]), ...pages]),
   ]),

@@ -47,14 +47,29 @@ def visit(page, server, where="/"):
     page.goto(server.url + (where if isinstance(where, str) else f"/sessions/{where.id}"))
 
 
-def sign_in(page, password=PASSWORD):
-    page.get_by_label("Email").fill(EMAIL)
+def sign_in(page, password=PASSWORD, email=EMAIL):
+    page.get_by_label("Email").fill(email)
     page.get_by_label("Password").fill(password)
     button(page, "Sign in").click()
 
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
+
+
+def dialog(page):
+    return page.get_by_role("dialog").or_(page.get_by_role("alertdialog"))
+
+
+def row_action(page, row, action):
+    button(page, f"Actions for {row}").click()
+    page.get_by_role("menuitem", name=action).click()
+
+
+def choose(page, label, option):
+    """Picks from a drop-down list."""
+    page.get_by_role("button", name=label).and_(page.locator("[aria-haspopup=listbox]")).click()
+    page.get_by_role("option", name=option).click()
 
 
 def message_box(page):

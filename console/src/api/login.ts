@@ -6,6 +6,8 @@ class Login {
   #token: string | null | undefined;
   #renewal: Promise<void> | undefined;
   #lapsed = () => {};
+  /** Whether a login has ended while this page was open. */
+  hasLapsed = false;
 
   async token(): Promise<string | null> {
     if (this.#token === undefined) await this.renew(undefined);
@@ -18,6 +20,7 @@ class Login {
 
   begin(token: string): void {
     this.#token = token;
+    this.hasLapsed = false;
   }
 
   onLapse(listener: () => void): void {
@@ -39,9 +42,9 @@ class Login {
       this.#token = (await response.json()).access_token;
     } catch (error) {
       if (!hasStatus(error, 401)) throw error;
-      const wasActive = Boolean(this.#token);
+      this.hasLapsed = Boolean(this.#token);
       this.#token = null;
-      if (wasActive) this.#lapsed();
+      if (this.hasLapsed) this.#lapsed();
     }
   }
 }

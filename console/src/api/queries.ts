@@ -1,24 +1,52 @@
-import { QueryClient, queryOptions } from "@tanstack/react-query";
-import { api, body, inWorkspace, ofSession } from "./client.ts";
+import { QueryCache, QueryClient, queryOptions } from "@tanstack/react-query";
+import { hasStatus } from "./attempt.ts";
+import { anonymous, api, body, inWorkspace, ofSession } from "./client.ts";
 import { allPages } from "./paging.ts";
 
 const REFRESH_MS = 3000;
+const ACCESS_REFRESH_MS = 15_000;
+const ACCESS = ["me", "workspaces"];
 const SESSIONS_PER_PAGE = 30;
 
 // The client does the retrying. "always", because a server on this machine answers when it is offline too.
-export const queryClient = new QueryClient({
+export const queryClient: QueryClient = new QueryClient({
+  queryCache: new QueryCache({
+    // A refusal may mean that a role or a membership has just changed.
+    onError: (error, { queryKey }) => {
+      if (!hasStatus(error, 403, 404) || ACCESS.some((key) => key === queryKey[0])) return;
+      for (const key of ACCESS)
+        void queryClient.invalidateQueries({ queryKey: [key] }, { cancelRefetch: false });
+    },
+  }),
   defaultOptions: {
     queries: { retry: false, networkMode: "always", staleTime: 1000 },
     mutations: { networkMode: "always" },
   },
 });
 
-export const meQuery = queryOptions({ queryKey: ["me"], queryFn: () => body(api.GET("/v1/me")) });
+export const meQuery = queryOptions({
+  queryKey: ["me"],
+  queryFn: () => body(api.GET("/v1/me")),
+  refetchInterval: ACCESS_REFRESH_MS,
+});
 
-export const workspacesQuery = queryOptions({
+export const signInMethodsQuery = queryOptions({
+  queryKey: ["sign-in-methods"],
+  queryFn: () => body(anonymous.GET("/v1/auth/methods")),
+});
+
+/** For an administrator of the organization, also the workspaces that they have not joined. */
+export const visibleWorkspacesQuery = queryOptions({
   queryKey: ["workspaces"],
   queryFn: () =>
     allPages((page) => api.GET("/v1/workspaces", { params: { query: { order: "asc", ...page } } })),
+  // Someone who is in none is waiting to be added.
+  refetchInterval: ({ state }) => (state.data?.some(({ role }) => role) ? ACCESS_REFRESH_MS : REFRESH_MS),
+});
+
+export const workspacesQuery = queryOptions({
+  ...visibleWorkspacesQuery,
+  select: (workspaces) => workspaces.filter(({ role }) => role),
 });
 
 export const agentsQuery = (workspaceId: string) =>

@@ -3,6 +3,8 @@ import type { components } from "./schema.ts";
 export type Schemas = components["schemas"];
 
 export type Agent = Schemas["Agent"];
+export type Member = Schemas["Member"];
+export type Role = Member["role"];
 export type Workspace = Schemas["Workspace"];
 export type Session = Schemas["Session"];
 export type LogEvent = Schemas["EventPage"]["items"][number];

@@ -35,8 +35,8 @@ export function Entrance({ title, lead, footer, children }: Props) {
       </header>
       <main className="m-auto w-full max-w-md px-4 pb-24">
         <div className="rounded-2xl border bg-card p-6 shadow-xs sm:p-8">
-          <h1 className="text-xl font-semibold tracking-tight">{title}</h1>
-          <p className="mt-1.5 mb-6 leading-relaxed text-soft">{lead}</p>
+          <h1 className="text-xl font-semibold tracking-tight wrap-anywhere">{title}</h1>
+          <p className="mt-1.5 mb-6 leading-relaxed text-soft wrap-anywhere">{lead}</p>
           {children}
         </div>
         {footer && (

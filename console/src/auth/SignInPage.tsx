@@ -1,17 +1,19 @@
 import { useSearch } from "@tanstack/react-router";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
-import { hasStatus } from "../api/attempt.ts";
 import { anonymous, body } from "../api/client.ts";
+import { login } from "../api/login.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, Form } from "../ui/Form.tsx";
-import { ErrorNotice, Notice } from "../ui/Notice.tsx";
+import { Notice } from "../ui/Notice.tsx";
 import { Entrance } from "./Entrance.tsx";
+import { Refusal } from "./fields.tsx";
+import { SingleSignOn, SingleSignOnFailure } from "./SingleSignOn.tsx";
 import { useEntry } from "./useEntry.ts";
 
 export function SignInPage() {
   const { t } = useTranslation();
-  const { next } = useSearch({ from: "/sign-in" });
+  const { next, sso_error } = useSearch({ from: "/sign-in" });
   const [email, setEmail] = useState("");
   const [password, setPassword] = useState("");
   const signIn = useEntry(
@@ -19,8 +21,18 @@ export function SignInPage() {
     next,
   );
   return (
-    <Entrance title={t("auth.signIn")} lead={t("auth.signInLead")} footer={t("auth.firstTime")}>
+    <Entrance
+      title={t("auth.signIn")}
+      lead={t("auth.signInLead")}
+      footer={t(signIn.isIdle ? "auth.firstTime" : "auth.forgot")}
+    >
       <Form onSubmit={signIn.mutate}>
+        {signIn.isIdle && sso_error && <SingleSignOnFailure code={sso_error} />}
+        {signIn.isIdle && login.hasLapsed && (
+          <Notice tone="wait" title={t("auth.lapsed")}>
+            {t("auth.lapsedHint")}
+          </Notice>
+        )}
         <Field
           label={t("auth.email")}
           invalid={t("auth.emailInvalid")}
@@ -42,20 +54,12 @@ export function SignInPage() {
           value={password}
           onChange={setPassword}
         />
-        <Refusal error={signIn.error} />
+        <Refusal error={signIn.error} refusals={{ 401: t("auth.wrong") }} />
         <Button type="submit" tone="primary" isPending={signIn.isPending}>
           {t("auth.signIn")}
         </Button>
       </Form>
+      <SingleSignOn next={next} />
     </Entrance>
   );
-}
-
-function Refusal({ error }: { error: unknown }) {
-  const { t } = useTranslation();
-  if (hasStatus(error, 401)) return <Notice tone="bad" role="alert" title={t("auth.wrong")} />;
-  if (hasStatus(error, 429)) {
-    return <Notice tone="bad" role="alert" title={t("auth.tooMany", { seconds: error.retryAfter ?? 60 })} />;
-  }
-  return <ErrorNotice error={error} />;
 }

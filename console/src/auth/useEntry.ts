@@ -9,7 +9,7 @@ export function useEntry(request: () => Promise<{ access_token: string }>, next 
   return useMutation({
     mutationFn: request,
     onSuccess: ({ access_token }) => {
-      queryClient.removeQueries();
+      queryClient.removeQueries({ type: "inactive" });
       login.begin(access_token);
       return navigate({ href: next, replace: true });
     },

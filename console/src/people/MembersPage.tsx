@@ -1,7 +1,49 @@
+import { useQuery } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import { useState } from "react";
 import { useTranslation } from "react-i18next";
+import { api } from "../api/client.ts";
+import type { Member } from "../api/types.ts";
 import { Page } from "../shell/Page.tsx";
+import { useIsOrganizationAdmin, useMe } from "../shell/workspace.ts";
+import { Button } from "../ui/Button.tsx";
+import { Invitations } from "./Invitations.tsx";
+import { InviteDialog } from "./InviteDialog.tsx";
+import { MemberTable } from "./MemberTable.tsx";
+import { organizationMembersQuery } from "./queries.ts";
+import { RemovalDialog } from "./RemovalDialog.tsx";
 
 export function MembersPage() {
   const { t } = useTranslation();
-  return <Page title={t("nav.members")} />;
+  const { organization } = useMe();
+  const isAdmin = useIsOrganizationAdmin();
+  const members = useQuery(organizationMembersQuery);
+  const [inviting, setInviting] = useState(false);
+  const [removing, setRemoving] = useState<Member>();
+  const invite = (
+    <Button tone="primary" onPress={() => setInviting(true)}>
+      <Plus />
+      {t("invitations.invite")}
+    </Button>
+  );
+  return (
+    <Page
+      title={t("nav.members")}
+      lead={t("members.lead", { name: organization.name || t("nav.organization") })}
+      action={isAdmin && invite}
+    >
+      {isAdmin && <Invitations />}
+      <MemberTable
+        level="organization"
+        members={members}
+        canManage={isAdmin}
+        setRole={({ user_id }, role) =>
+          api.PUT("/v1/organization/members/{user_id}", { params: { path: { user_id } }, body: { role } })
+        }
+        onRemove={setRemoving}
+      />
+      {inviting && <InviteDialog onClose={() => setInviting(false)} />}
+      {removing && <RemovalDialog member={removing} onClose={() => setRemoving(undefined)} />}
+    </Page>
+  );
 }

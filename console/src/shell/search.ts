@@ -1,4 +1,4 @@
-import { useLocation, useNavigate } from "@tanstack/react-router";
+import { useNavigate, useSearch } from "@tanstack/react-router";
 
 export type Search = Record<string, string | undefined>;
 
@@ -14,7 +14,7 @@ export function stringifySearch(search: Search): string {
 /** The address's query, and a way to change some of it. An empty value removes its name. */
 export function useSearchParams(): [Search, (changes: Search) => void] {
   const navigate = useNavigate();
-  const search: Search = useLocation({ select: (location) => location.search });
+  const search: Search = useSearch({ strict: false });
   const change = (changes: Search) =>
     void navigate({ to: ".", search: (current: Search) => ({ ...current, ...changes }), replace: true });
   return [search, change];

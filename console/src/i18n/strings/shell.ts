@@ -9,7 +9,7 @@ export const shell = {
   switchWorkspace: ["Workspace: {{name}}", "現在の Workspace: {{name}}"],
   manageWorkspaces: ["Manage Workspaces", "Workspace を管理"],
   lostWorkspace: ["You no longer have access to {{name}}", "{{name}} にアクセスできなくなりました"],
-  noWorkspace: ["You are not in a Workspace yet", "参加している Workspace がありません"],
+  noWorkspace: ["You are not in any Workspace", "参加している Workspace がありません"],
   noWorkspaceHint: [
     "Ask an administrator to add you to one. It will open here as soon as they do.",
     "管理者に Workspace への追加を依頼してください。追加されると、この画面に自動で表示されます。",

@@ -1,0 +1,135 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { Search, UserMinus, UserPen, Users } from "lucide-react";
+import { useState } from "react";
+import { useTranslation } from "react-i18next";
+import type { Member, Role } from "../api/types.ts";
+import { useAction } from "../api/useAction.ts";
+import { useMe } from "../shell/workspace.ts";
+import { Badge } from "../ui/Badge.tsx";
+import { Field } from "../ui/Form.tsx";
+import { FormDialog } from "../ui/FormDialog.tsx";
+import { MenuItem, RowMenu } from "../ui/Menu.tsx";
+import { Blank } from "../ui/States.tsx";
+import { Table } from "../ui/Table.tsx";
+import { Time } from "../ui/Time.tsx";
+import { MEMBERSHIP, nameOf } from "./queries.ts";
+import { type Level, RoleBadge, RoleSelect } from "./Role.tsx";
+
+const SEARCH_FROM = 10;
+
+interface Props {
+  level: Level;
+  members: UseQueryResult<Member[]>;
+  canManage: boolean;
+  setRole: (member: Member, role: Role) => Promise<unknown>;
+  onRemove: (member: Member) => void;
+}
+
+const fold = (text: string) => text.normalize("NFKC").toLowerCase().trim();
+
+/** The members of the organization, or of one workspace. */
+export function MemberTable({ level, members, canManage, setRole, onRemove }: Props) {
+  const { t } = useTranslation();
+  const myId = useMe().user.id;
+  const [search, setSearch] = useState("");
+  const [changing, setChanging] = useState<Member>();
+  const found = members.data?.filter((member) =>
+    fold(`${nameOf(member)} ${member.primary_email}`).includes(fold(search)),
+  );
+  const menu = (member: Member) => (
+    <RowMenu name={nameOf(member)}>
+      <MenuItem icon={UserPen} onAction={() => setChanging(member)}>
+        {t("role.change")}
+      </MenuItem>
+      {member.user_id !== myId && (
+        <MenuItem icon={UserMinus} destructive onAction={() => onRemove(member)}>
+          {t("members.remove")}
+        </MenuItem>
+      )}
+    </RowMenu>
+  );
+  return (
+    <>
+      {(search || (members.data?.length ?? 0) >= SEARCH_FROM) && (
+        <Field
+          type="search"
+          label={t("members.search")}
+          hideLabel
+          placeholder={t("members.search")}
+          className="mb-3 max-w-xs"
+          value={search}
+          onChange={setSearch}
+        />
+      )}
+      <Table
+        label={t("nav.members")}
+        rows={{ data: found, error: members.error, refetch: members.refetch }}
+        rowKey={(member) => member.user_id}
+        columns={[
+          {
+            header: t("common.name"),
+            cell: (member) => <Person member={member} isMe={member.user_id === myId} />,
+          },
+          { header: t("role.title"), cell: (member) => <RoleBadge value={member.role} /> },
+          {
+            header: t("members.joined"),
+            cell: (member) => <Time value={member.created_at} className="text-soft" />,
+          },
+        ]}
+        actions={canManage ? menu : undefined}
+        empty={
+          search ? (
+            <Blank icon={Search} title={t("members.noMatch")} text={t("members.noMatchHint")} />
+          ) : (
+            <Blank icon={Users} title={t("members.none")} text={t("members.noneHint")} />
+          )
+        }
+      />
+      {changing && (
+        <RoleDialog
+          level={level}
+          member={changing}
+          setRole={setRole}
+          onClose={() => setChanging(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
+function Person({ member, isMe }: { member: Member; isMe: boolean }) {
+  const { t } = useTranslation();
+  return (
+    <>
+      <span className="flex items-center gap-2">
+        {nameOf(member)}
+        {isMe && <Badge>{t("members.you")}</Badge>}
+      </span>
+      {member.display_name && (
+        <span className="block text-xs font-normal text-soft">{member.primary_email}</span>
+      )}
+    </>
+  );
+}
+
+function RoleDialog({
+  level,
+  member,
+  setRole,
+  onClose,
+}: Pick<Props, "level" | "setRole"> & { member: Member; onClose: () => void }) {
+  const { t } = useTranslation();
+  const [role, choose] = useState(member.role);
+  const save = useAction({ run: () => setRole(member, role), refresh: MEMBERSHIP, onSuccess: onClose });
+  return (
+    <FormDialog
+      title={t("role.of", { name: nameOf(member) })}
+      confirm={t("common.save")}
+      action={save}
+      refusals={{ 409: t("role.lastAdmin") }}
+      onClose={onClose}
+    >
+      <RoleSelect level={level} value={role} onChange={choose} />
+    </FormDialog>
+  );
+}
