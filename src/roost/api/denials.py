@@ -14,15 +14,21 @@ _ACTIONS = {
     "update_agent": "agent_renamed",
     "set_agent_security": "agent_origins_set",
     "publish_agent_version": "agent_published",
+    "list_events": "session_events_listed",
+    "stream_events": "session_events_streamed",
+    "get_image": "session_image_read",
+    "create_credential": "vault_credential_created",
+    "update_credential": "vault_credential_replaced",
+    "delete_credential": "vault_credential_deleted",
+    "update_organization": "org_renamed",
+    "set_organization_role": "org_member_role_set",
+    "remove_organization_member": "org_member_removed",
+    "update_workspace": "workspace_renamed",
+    "set_workspace_role": "workspace_member_role_set",
 }
-_PARTICIPLES = {"get": "read", "set": "set", "reset": "reset", "send": "sent", "cancel": "cancelled"}
+_PARTICIPLES = {"get": "read", "set": "set", "send": "sent", "cancel": "cancelled"}
 # Likewise, the path parameter `agent_id` names an `agent`.
-_KINDS = {
-    "provider": "model_provider",
-    "key": "api_key",
-    "client": "oauth_client",
-    "token": "session_token",
-}
+_KINDS = {"provider": "model_provider", "token": "session_token"}
 
 
 async def record(request: Request, denied: Denied) -> None:

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from roost.settings import Settings
 
 KEY_FILE = "secret.key"
+NEXT_KEY_FILE = "secret.key.next"
 MIN_KEY_CHARS = 16
 _FORMAT = b"\x01"
 _NONCE_BYTES = 12
@@ -55,24 +56,76 @@ def load_master_key(settings: Settings, fingerprint: bytes | None) -> MasterKey:
     else:
         path = settings.data / KEY_FILE
         source, secret = str(path), _read_key_file(path, may_create=fingerprint is None)
-    if fingerprint is None and len(secret) < MIN_KEY_CHARS:
+    if fingerprint is None:
+        check_length(secret, source)
+    key = MasterKey(secret)
+    if fingerprint is None or fingerprint == key.fingerprint:
+        return key
+    if rotated := _rotated_key(settings, fingerprint, key):
+        return rotated
+    raise MasterKeyError(
+        f"The master key in {source} is not the one that this database's secrets are encrypted under. "
+        f"Put the right key in ROOST_SECRET_KEY, or unset that and restore {settings.data / KEY_FILE}. "
+        "After a rotation, that is the new key."
+    )
+
+
+def check_length(secret: str, source: str) -> None:
+    if len(secret) < MIN_KEY_CHARS:
         raise MasterKeyError(
             f"The master key in {source} is shorter than {MIN_KEY_CHARS} characters. "
             "Make one with: openssl rand -hex 32"
         )
-    key = MasterKey(secret)
-    if fingerprint not in (None, key.fingerprint):
+
+
+def generate_secret() -> str:
+    return secrets.token_hex(32)
+
+
+def stage_key_file(data: Path, secret: str, current: MasterKey) -> None:
+    """Puts the next key on disk, as it must be before anything is encrypted under it."""
+    path, staged = data / KEY_FILE, data / NEXT_KEY_FILE
+    if path.is_symlink():
         raise MasterKeyError(
-            f"The master key in {source} is not the one that this database's secrets are encrypted under. "
-            f"Put the original key in ROOST_SECRET_KEY, or unset that and restore {settings.data / KEY_FILE}."
+            f"{path} is a link to a key that is kept elsewhere. "
+            "Give that key in ROOST_SECRET_KEY and the new one in ROOST_NEW_SECRET_KEY."
         )
-    return key
+    if MasterKey(_read_key_file(path)).fingerprint != current.fingerprint:
+        raise MasterKeyError(f"The master key is in {staged}, and could not replace {path}. Move it there.")
+    for leftover in (staged, *data.glob(f".{KEY_FILE}.*")):
+        leftover.unlink(missing_ok=True)
+    _create_key_file(staged, secret)
 
 
-def _read_key_file(path: Path, *, may_create: bool) -> str:
+def install_key_file(data: Path, old: MasterKey) -> Path:
+    """Makes the staged key the key. Returns where the old one is kept, which earlier backups need."""
+    retired = data / f"{KEY_FILE}.retired-{old.fingerprint.hex()}"
+    _create_key_file(retired, _read_key_file(data / KEY_FILE))
+    (data / NEXT_KEY_FILE).replace(data / KEY_FILE)
+    _sync_directory(data)
+    return retired
+
+
+def _rotated_key(settings: Settings, fingerprint: bytes, old: MasterKey) -> MasterKey | None:
+    """The key of a rotation that reached the database, but not yet the key file or ROOST_SECRET_KEY."""
+    staged = settings.data / NEXT_KEY_FILE
+    if settings.secret_key is None and staged.exists():
+        key = MasterKey(_read_key_file(staged))
+        if key.fingerprint == fingerprint:
+            with contextlib.suppress(OSError):  # a read-only key file must not keep the server down
+                install_key_file(settings.data, old)
+            return key
+    if settings.new_secret_key is not None:
+        key = MasterKey(settings.new_secret_key.get_secret_value().strip())
+        if key.fingerprint == fingerprint:
+            return key
+    return None
+
+
+def _read_key_file(path: Path, *, may_create: bool = False) -> str:
     try:
         if may_create and not path.exists():
-            _create_key_file(path)
+            _create_key_file(path, generate_secret())
         return path.read_text(encoding="utf-8-sig").strip()
     except FileNotFoundError:
         raise MasterKeyError(
@@ -83,15 +136,19 @@ def _read_key_file(path: Path, *, may_create: bool) -> str:
         raise MasterKeyError(f"The master key file {path} cannot be used: {error}") from None
 
 
-def _create_key_file(path: Path) -> None:
+def _create_key_file(path: Path, secret: str) -> None:
     # A temporary file has mode 0600. Linking it shows it whole or not at all, and never replaces a key.
     with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.") as draft:
-        draft.write(secrets.token_hex(32) + "\n")
+        draft.write(secret + "\n")
         draft.flush()
         os.fsync(draft.fileno())
         with contextlib.suppress(FileExistsError):
             os.link(draft.name, path)
-    directory = os.open(path.parent, os.O_RDONLY)
+    _sync_directory(path.parent)
+
+
+def _sync_directory(path: Path) -> None:
+    directory = os.open(path, os.O_RDONLY)
     try:
         os.fsync(directory)
     finally:

@@ -77,7 +77,7 @@ def record(
 
 
 def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
-    outcome = {"result": "denied", "details": {}, "missing_permission": getattr(denied, "permission", None)}
+    outcome = {"result": "denied", "details": {}, "missing_permission": denied.permission}
     tx.execute(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
 
 

@@ -10,7 +10,9 @@ from roost.protocol.audit import CurrentName, DeletedName, Named
 from roost.store import workspace_tables as tables
 from roost.store.database import Tx
 from roost.store.oauth_tables import oauth_clients
+from roost.store.people_tables import invitations
 from roost.store.session_tables import sessions
+from roost.store.vault_tables import credentials, vaults
 
 Thing = tuple[str, str]
 """A kind and an id."""
@@ -27,14 +29,16 @@ _KINDS = {
     "organization": _named(tables.organizations, "name"),
     "workspace": _named(tables.workspaces, "name"),
     "user": _named(tables.users, _user_name),
+    "invitation": _named(invitations, "email"),
     "api_key": _named(tables.api_keys, "label"),
     "agent": _named(tables.agents, "name"),
     "agent_version": _named(tables.agent_versions, _version_name).join(tables.agents),
     "model_provider": _named(tables.model_providers, "display_name"),
+    "vault": _named(vaults, "display_name"),
+    "credential": _named(credentials, "display_name"),
     "oauth_client": _named(oauth_clients, "display_name"),
     "session": _named(sessions, "display_name"),
     "session_token": _named(tables.session_tokens, sa.null()),
-    "grant": _named(tables.logins, sa.null()),
 }
 
 
