@@ -90,8 +90,8 @@ class NewOAuthClient(Wire):
     token_endpoint: Endpoint
     client_id: Annotated[str, StringConstraints(min_length=1, max_length=512), NoNul]
     token_endpoint_auth: ClientAuth
-    scopes: Scopes = []
-    authorization_params: AuthorizationParams = []
+    scopes: Scopes = Field(default=[])
+    authorization_params: AuthorizationParams = Field(default=[])
 
 
 class OAuthClientPatch(Wire):

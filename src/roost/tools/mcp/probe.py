@@ -28,7 +28,7 @@ class _Presenting(Wire):
 
 
 async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Literal[200, 401, 403]:
-    """Raises Failure if the server says neither yes nor no. Its words are left out: they may echo the token."""
+    """Raises Failure on any other answer. Its words, which may echo the token, are left out."""
     wire = _Presenting(guard, settings.max_mcp_response_bytes, url, token)
     async with aclosing(Exchange(url, wire)) as exchange:
         try:
