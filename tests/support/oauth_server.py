@@ -95,11 +95,11 @@ class OAuthServer:
         self.token_gate = threading.Event()  # while it is clear, token requests wait
         self.token_gate.set()
         with socket.create_server(("127.0.0.1", 0)) as free:  # the SDK needs its URL before it serves
-            port = free.getsockname()[1]
-        self.origin = f"http://127.0.0.1:{port}"
+            self.port = free.getsockname()[1]
+        self.origin = f"http://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/mcp"
         self._app = self._build()
-        self._loopback = Loopback(self._serve, port=port)
+        self._loopback = Loopback(self._serve, port=self.port)
         self._browser = httpx2.Client(base_url=self.origin, trust_env=False, verify=False)
 
     def stop(self):
@@ -132,6 +132,9 @@ class OAuthServer:
             "token_endpoint_auth": {"method": method} | ({"client_secret": secret} if secret else {}),
             "scopes": [SCOPE],
         }
+
+    def metadata(self):
+        return ok(self._browser.get("/.well-known/oauth-authorization-server"))
 
     @property
     def refreshes(self):
@@ -192,6 +195,10 @@ class Vault:
         self.client, self.server = client, server
         self.id = ok(client.post("/v1/vaults", json={"display_name": "Customer"}), 201)["id"]
         self.path = f"/v1/vaults/{self.id}/credentials"
+
+    def add(self, payload):
+        body = {"display_name": "CRM", "protocol": "mcp", "target": self.server.url, "payload": payload}
+        return ok(self.client.post(self.path, json=body), 201)["id"]
 
     def start(self, headers=None, **fields):
         body = {"display_name": "CRM", "redirect_uri": REDIRECT_URI, "protocol": "mcp"}
