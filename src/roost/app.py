@@ -32,9 +32,11 @@ from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
+from roost.tools.keyring import Vaults
 from roost.workspace.admissions import end_lapsed_streams
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
+from roost.workspace.oauth.refresher import Refresher
 
 SWEEP_SECS = 1
 PURGE_SECS = 3600
@@ -92,6 +94,8 @@ async def open_roost(
         except MasterKeyError as error:
             raise StartupError(str(error)) from None
 
+        refresher = Refresher(database, key, guard)
+        stack.push_async_callback(refresher.close)
         blobs = Blobs(settings.data / "blobs")
         broker = Broker(settings, guard, tool_guard, blobs)
         stack.push_async_callback(broker.close)
@@ -107,7 +111,7 @@ async def open_roost(
         live = Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, live.publish)
         replier = Replier(settings, database, live, blobs, broker, providers.call)
-        runner = Runner(settings, database, log, broker, replier)
+        runner = Runner(settings, database, log, broker, replier, Vaults(database, key, refresher))
 
         sweep = Sweep(database, log, dispatch, broker, blobs)
         for chore in (sweep.resume_runs, sweep.expire_waits, sweep.purge_files):
@@ -127,6 +131,7 @@ async def open_roost(
             blobs=blobs,
             sessions=Sessions(settings, log, dispatch, live),
             live=live,
+            refresher=refresher,
             key_use=key_use,
         )
         yield Roost(create_api(services), services, providers.models)

@@ -64,6 +64,7 @@ class McpServer:
     def __init__(self, *, sessions=False):
         self.calls = []  # (tool, arguments), as each call begins
         self.requests = []  # (JSON-RPC method, or else HTTP method; headers), as each arrives
+        self.tokens = None  # if given, the only bearer tokens that are let in
         self.sdk = MCPServer("test", log_level=None, middleware=[self._record])
         self._sessions = sessions
         self._answers = {}
@@ -144,6 +145,8 @@ class McpServer:
         return await self._app(scope, replay, send)
 
     async def _own_answer(self, message, headers):
+        if self.tokens is not None and headers.get("authorization", "")[len("Bearer ") :] not in self.tokens:
+            return Response(status_code=401)
         if self._sessions and headers.get("mcp-protocol-version", "") >= "2026":
             return Response("Unsupported protocol version", 400)
         reply = self._answers.get(message.get("method"))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from roost.store.database import Database
     from roost.tools.broker import Broker
     from roost.workspace.key_use import KeyUse
+    from roost.workspace.oauth.refresher import Refresher
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Services:
     blobs: Blobs
     sessions: Sessions
     live: Live
+    refresher: Refresher
     key_use: KeyUse
 
 

@@ -70,7 +70,7 @@ Token = Annotated[_Token, AfterValidator(_header_value)]
 class NewVault(Wire):
     display_name: DisplayName
     external_id: ExternalId | None = Field(default=None, description="Your own id, unique in the workspace")
-    metadata: Metadata = {}
+    metadata: Metadata = Field(default={})
 
 
 class VaultPatch(Wire):

@@ -13,11 +13,16 @@ from roost.protocol.config import Config
 from roost.store.database import Database, Tx
 from roost.store.log import Appended, Change, Fenced, Log
 from roost.store.session_tables import sessions
+from roost.store.vault_tables import session_vaults
 from roost.workspace import agents
 from roost.workspace.usage import Account
 
 _RUNNABLE = sa.select(
-    sessions.c.workspace_id, sessions.c.agent_id, sessions.c.agent_version_id, sessions.c.metadata
+    sessions.c.workspace_id,
+    sessions.c.agent_id,
+    sessions.c.agent_version_id,
+    sessions.c.metadata,
+    sa.exists().where(session_vaults.c.session_id == sessions.c.id).label("has_vaults"),
 ).where(sessions.c.id == sa.bindparam("session"), sessions.c.runnable)
 
 
@@ -26,6 +31,7 @@ class Claim:
     account: Account
     config: Config
     provider_id: UUID
+    has_vaults: bool
     state: State  # the latest that this runner has seen
     _epoch: int
     _database: Database
@@ -47,7 +53,15 @@ class Claim:
             account = Account(row.workspace_id, row.agent_id, session_id, row.metadata)
             provider_id = version.model_provider_id
             return cls(
-                account, version.config, provider_id, claimed.state, claimed.epoch, database, log, nudged
+                account,
+                version.config,
+                provider_id,
+                row.has_vaults,
+                claimed.state,
+                claimed.epoch,
+                database,
+                log,
+                nudged,
             )
 
         await log.warm(session_id)

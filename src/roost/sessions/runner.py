@@ -18,6 +18,7 @@ from roost.settings import Settings
 from roost.store.database import Database
 from roost.store.log import Fenced, Log
 from roost.tools.broker import Broker, Scope
+from roost.tools.keyring import Holder, Keyring, Vaults
 
 UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
 
@@ -31,6 +32,7 @@ class Runner:
     log: Log
     broker: Broker
     replier: Replier
+    vaults: Vaults
     _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
     async def work(self, session_id: UUID, nudged: asyncio.Event) -> None:
@@ -81,7 +83,7 @@ class Runner:
             return
         # Only between runs: a changed list makes signed thinking stale, and a tool loop needs its own.
         if run.model_calls == 0:
-            found = await self.broker.list(_scope(claim))
+            found = await self.broker.list(self._scope(claim))
             if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
                 await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
         await self.replier.reply(claim, run)
@@ -94,10 +96,13 @@ class Runner:
     async def _run_call(self, claim: Claim, call: Call) -> None:
         tool = claim.state.tool(call.name)
         assert tool, "the tool list does not change while a call is open"
-        outcome = await self.broker.call(_scope(claim), tool, call.arguments)
+        outcome = await self.broker.call(self._scope(claim), tool, call.arguments)
         await claim.append(lambda state: changes.answer(state, call.id, outcome.content, outcome.is_error))
         claim.nudge()
 
-
-def _scope(claim: Claim) -> Scope:
-    return Scope(claim.session_id, claim.account.workspace_id, claim.config)
+    def _scope(self, claim: Claim) -> Scope:
+        session_id, workspace_id = claim.session_id, claim.account.workspace_id
+        if not claim.has_vaults:
+            return Scope(session_id, workspace_id, claim.config)
+        holder = Holder(self.vaults, workspace_id, session_id, UUID(changes.run_id(claim.state)))
+        return Scope(session_id, workspace_id, claim.config, Keyring(holder))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import traceback
 from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
@@ -14,12 +15,16 @@ from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.tools import arguments as checks
+from roost.tools import redacted
+from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
 from roost.tools.mcp.source import Mcp
 from roost.tools.results import Outcome, present
 from roost.tools.source import UNKNOWN, Catalog, Failure, Output, Scope, Source
 
 __all__ = ["Broker", "Listing", "Outcome", "Scope"]
+
+_MAX_REASON_CHARS = 1300
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +52,21 @@ class Broker:
         granted = self._granted(scope.config)
         if not granted:
             return Listing((), ())
+        try:
+            await scope.keyring.read()
+        except Exception:
+            return Listing((), (f"The tools are unavailable. {_unread(scope)}",))
         catalogs = await asyncio.gather(*(_catalog(scope, *each) for each in granted.values()))
-        offered = [
-            (server, grant, catalog)
-            for (server, (_, grant)), catalog in zip(granted.items(), catalogs, strict=True)
-        ]
-        return await asyncio.to_thread(assemble, offered)
+
+        def assembled() -> Listing:
+            redactor = scope.keyring.redactor
+            offered = [
+                (server, grant, redacted.catalog(redactor, catalog) if redactor else catalog)
+                for (server, (_, grant)), catalog in zip(granted.items(), catalogs, strict=True)
+            ]
+            return assemble(offered)
+
+        return await asyncio.to_thread(assembled)
 
     def refusal(self, tool: Tool, arguments: JsonObject) -> str | None:
         """Why the arguments break the tool's own schema, for the model."""
@@ -61,6 +75,8 @@ class Broker:
     async def call(self, scope: Scope, tool: Tool, arguments: JsonObject) -> Outcome:
         """Raises only when cancelled."""
         output = await self._output(scope, tool, arguments)
+        if redactor := scope.keyring.redactor:
+            output = await asyncio.to_thread(redacted.output, redactor, output)
         return await present(output, scope, self._blobs, self._settings.max_tool_result_chars)
 
     async def forget(self, session_id: UUID) -> None:
@@ -80,15 +96,21 @@ class Broker:
     async def _output(self, scope: Scope, tool: Tool, arguments: JsonObject) -> Output:
         limit = self._settings.tool_timeout_secs
         try:
+            await scope.keyring.read()
+        except Exception:
+            return Output([f"{_unread(scope)} The tool did not run."], is_error=True)
+        try:
             source, grant = self._granted(scope.config)[tool.server]
             async with asyncio.timeout(limit):
                 return await source.call(scope, grant, tool, arguments)
         except Failure as failure:
-            reason = str(failure)
+            reason = _reason(scope, failure)
+        except Unavailable as failure:
+            reason = f"{_reason(scope, failure)} The tool did not run."
         except TimeoutError:
             reason = f"The tool gave no result within {limit:g} seconds and was cancelled. {UNKNOWN}"
         except Exception:
-            log.exception("A call to %s failed", tool.server)
+            _log_exception(scope, f"A call to {tool.server} failed")
             reason = f"The call failed inside Roost. {UNKNOWN}"
         return Output([reason], is_error=True)
 
@@ -96,12 +118,27 @@ class Broker:
 async def _catalog(scope: Scope, source: Source[Any], grant: PolicyGrant) -> Catalog:
     try:
         return await source.list(scope, grant)
-    except Failure as failure:
-        reason = str(failure)
+    except (Failure, Unavailable) as failure:
+        reason = _reason(scope, failure)
     except Exception:
-        log.exception("Listing the tools of %s failed", grant.name)
+        _log_exception(scope, f"Listing the tools of {grant.name} failed")
         reason = "Listing them failed inside Roost."
     return Catalog((), (f"Its tools are unavailable. {reason}",))
+
+
+def _reason(scope: Scope, failure: Exception) -> str:
+    """It may quote a server at any length, and ends with whether the tool ran."""
+    text = scope.keyring.redactor.text(str(failure))
+    return text if len(text) <= _MAX_REASON_CHARS else f"{text[: _MAX_REASON_CHARS - 300]} … {text[-200:]}"
+
+
+def _unread(scope: Scope) -> str:
+    _log_exception(scope, f"The vaults of session {scope.session_id} could not be read")
+    return "Roost could not read this session's vaults. The server's log has the details."
+
+
+def _log_exception(scope: Scope, what: str) -> None:
+    log.error("%s\n%s", what, scope.keyring.redactor.text(traceback.format_exc()))
 
 
 def _unserved(config: Config) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """What the broker asks of a source of tools."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 from uuid import UUID
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
+from roost.tools.keyring import Keyring
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 
@@ -23,6 +24,7 @@ class Scope:
     session_id: UUID
     workspace_id: UUID
     config: Config
+    keyring: Keyring = field(default_factory=Keyring)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,10 @@ class Failure(Exception):
 
 
 class Source(Protocol[Grant]):
-    """The broker sees to names, policies, schemas, a call's time limit and a result's size."""
+    """The broker sees to names, policies, schemas, a call's time limit, redaction and a result's size.
+
+    A source must not cut a text short unless it has redacted it: half of a secret would not be found.
+    """
 
     def grants(self, config: Config) -> Sequence[Grant]: ...
 

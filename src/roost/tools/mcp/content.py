@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
+from roost.security.redaction import Redactor
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Failure, Offer, Output
 
 
@@ -33,19 +34,19 @@ def _shared(offer: Offer) -> Offer:
     return offer
 
 
-def read_result(result: JsonObject) -> Output:
+def read_result(result: JsonObject, redactor: Redactor) -> Output:
     if result.get("resultType") == "input_required":
         raise Failure("The tool stopped to ask for more input, which Roost cannot give it.")
     content = result.get("content") or []
     blocks = content if isinstance(content, list) else [content]
-    pieces = [piece for block in blocks for piece in _pieces(block)]
+    pieces = [piece for block in blocks for piece in _pieces(block, redactor)]
     structured = result.get("structuredContent")
     if structured is not None and not _repeats(structured, pieces):
         pieces.append(to_json(structured).decode())
     return Output(pieces, is_error=result.get("isError") is True)
 
 
-def _pieces(block: Any) -> Iterator[str | bytes]:
+def _pieces(block: Any, redactor: Redactor) -> Iterator[str | bytes]:
     match block:
         case str(text) | {"type": "text", "text": str(text)}:
             yield text
@@ -61,7 +62,7 @@ def _pieces(block: Any) -> Iterator[str | bytes]:
         case {"type": "resource", "resource": {"blob": str(blob)} as resource}:
             yield from _file(str(resource.get("uri")), str(resource.get("mimeType")), _decoded(blob))
         case _:
-            yield f"[Content of an unknown kind: {to_json(block)[:1000].decode(errors='ignore')}]"
+            yield f"[Content of an unknown kind: {redactor.text(to_json(block).decode())[:1000]}]"
 
 
 def _file(uri: str, media_type: str, data: bytes) -> Iterator[str | bytes]:

@@ -25,7 +25,7 @@ CLIENT = types.Implementation(name="roost", version="1")
 _FLUSH_SECS = 2
 
 # These would log servers' URLs and answers, which can hold secrets. Failures go to the session's log.
-for _name in ("client", "mcp.client", "httpx2"):
+for _name in ("client", "mcp.client", "mcp.shared", "httpx2", "httpcore2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
@@ -141,7 +141,7 @@ class Exchange:
             case MCPError() if self._expired(error):
                 return Expired("The MCP server has ended the session.")
             case MCPError() if status in (401, 403):
-                return Failure(f"The MCP server refused access (HTTP {status}).")
+                return Failure(f"The MCP server refused access (HTTP {status}). {self.wire.why_refused()}")
             case MCPError(code=types.PARSE_ERROR) if status < 300:
                 return Failure("The MCP server's answer could not be read.")
             case MCPError(code=types.INTERNAL_ERROR | types.INVALID_REQUEST | types.CONNECTION_CLOSED):
@@ -163,7 +163,7 @@ class Exchange:
 
 def _quoted(error: MCPError, status: int) -> str:
     code = f"HTTP {status}" if status >= 300 else f"error {error.code}"
-    return f"The MCP server answered with {code}: {error.message[:1000].rstrip('.')}."
+    return f"The MCP server answered with {code}: {error.message.rstrip('.')}."
 
 
 class _OneRequest(JSONRPCDispatcher[Any]):

@@ -4,15 +4,17 @@ import asyncio
 from contextlib import aclosing
 from typing import Any
 
+import httpx2
 from mcp import types
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
+from roost.tools.keyring import Badge, Keyring
 from roost.tools.mcp.content import read_tool
 from roost.tools.mcp.exchange import Declined, Exchange, Expired, Handshake
-from roost.tools.mcp.wire import Wire
+from roost.tools.mcp.wire import Signature, Wire
 from roost.tools.source import UNKNOWN, Catalog, Failure
 
 MAX_LISTED_TOOLS = 1000
@@ -29,21 +31,21 @@ class Remote:
         self._handshake: Handshake | None = None
         self._greeting = asyncio.Lock()
 
-    async def list(self) -> tuple[Catalog, float]:
+    async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
         """The server's tools, and for how many seconds they need not be asked for again."""
-        async with self._exchange() as exchange:
+        async with await self._exchange(badge) as exchange:
             remembered = self._handshake
             try:
-                return await _list(exchange, await self._greeted(exchange))
+                return await _list(exchange, await self._greeted(exchange), keyring)
             except Failure as failure:
                 # Any other refusal may mean that the server now speaks another version of the protocol.
                 outdated = isinstance(failure, Expired) or exchange.wire.status in (400, 404)
                 if remembered is None or not outdated:
                     raise
-            return await _list(exchange, await self._greeted(exchange, stale=remembered))
+            return await _list(exchange, await self._greeted(exchange, stale=remembered), keyring)
 
-    async def call(self, tool: Tool, arguments: JsonObject) -> JsonObject:
-        async with self._exchange() as exchange:
+    async def call(self, tool: Tool, arguments: JsonObject, badge: Badge | None) -> JsonObject:
+        async with await self._exchange(badge) as exchange:
             handshake = await self._greeted_for_call(exchange)
             try:
                 return await _call(exchange, handshake, tool, arguments)
@@ -54,11 +56,12 @@ class Remote:
 
     async def end(self) -> None:
         if self._handshake and self._handshake.session_id:
-            async with self._exchange() as exchange:
+            async with await self._exchange(None) as exchange:
                 await exchange.end(self._handshake)
 
-    def _exchange(self) -> aclosing[Exchange]:
-        return aclosing(Exchange(self._url, Wire(self._guard, self._max_bytes)))
+    async def _exchange(self, badge: Badge | None) -> aclosing[Exchange]:
+        signature = Signature(badge, httpx2.URL(self._url), await badge.headers()) if badge else None
+        return aclosing(Exchange(self._url, Wire(self._guard, self._max_bytes, signature)))
 
     async def _greeted(self, exchange: Exchange, stale: Handshake | None = None) -> Handshake:
         async with self._greeting:  # calls that run side by side share one MCP session
@@ -87,7 +90,7 @@ async def _call(exchange: Exchange, handshake: Handshake, tool: Tool, arguments:
         ) from None
 
 
-async def _list(exchange: Exchange, handshake: Handshake) -> tuple[Catalog, float]:
+async def _list(exchange: Exchange, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:
     entries: list[Any] = []
     cursors: list[str] = []
     fresh_secs: float = _MAX_FRESH_SECS
@@ -96,7 +99,7 @@ async def _list(exchange: Exchange, handshake: Handshake) -> tuple[Catalog, floa
         page = await exchange.ask(handshake, types.ListToolsRequest(params=params))
         if not isinstance(page.get("tools"), list):
             raise Failure("The MCP server's answer holds no list of tools.")
-        entries += page["tools"]
+        entries += keyring.redactor.json(page["tools"])  # they are cut short, and kept
         fresh_secs = min(fresh_secs, _fresh_secs(handshake, page))
         cursor = page.get("nextCursor")
         finished = not cursor or not isinstance(cursor, str)

@@ -15,6 +15,7 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
+from roost.tools.keyring import Badge
 from roost.tools.mcp.content import read_result
 from roost.tools.source import Catalog, Failure, Output, Scope
 
@@ -33,6 +34,7 @@ class _Link:
     """All that is kept between requests about one session's use of one grant."""
 
     server: "Remote | Starter"
+    account: object  # whose MCP session and tools these are; None without a credential
     catalog: Catalog | None = None
     fresh_until: float = 0
 
@@ -57,13 +59,14 @@ class Mcp:
             raise Failure(str(refusal)) from None
 
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:
-        link = await self._link(scope.session_id, grant)
+        badge = scope.keyring.for_mcp(grant.url)
+        link = await self._link(scope.session_id, grant, badge)
         if link.catalog and time.monotonic() < link.fresh_until:
             return link.catalog
         limit = self._settings.mcp_list_timeout_secs
         try:
             async with asyncio.timeout(limit):
-                catalog, fresh_secs = await link.server.list()
+                catalog, fresh_secs = await link.server.list(scope.keyring, badge)
         except TimeoutError:
             raise Failure(f"The MCP server did not list them within {limit:g} seconds.") from None
         # A server that only shuffles its tools must not change the request, which would void prompt caches.
@@ -73,9 +76,10 @@ class Mcp:
         return catalog
 
     async def call(self, scope: Scope, grant: McpGrant, tool: Tool, arguments: JsonObject) -> Output:
-        link = await self._link(scope.session_id, grant)
+        badge = scope.keyring.for_mcp(grant.url)
+        link = await self._link(scope.session_id, grant, badge)
         try:
-            return read_result(await link.server.call(tool, arguments))
+            return read_result(await link.server.call(tool, arguments, badge), scope.keyring.redactor)
         except Failure:
             link.fresh_until = 0
             raise
@@ -91,7 +95,7 @@ class Mcp:
         self._links.clear()
         await asyncio.gather(_end(links), *self._farewells)
 
-    async def _link(self, session_id: UUID, grant: McpGrant) -> _Link:
+    async def _link(self, session_id: UUID, grant: McpGrant, badge: Badge | None) -> _Link:
         if self._loading is None:
             self._loading = asyncio.create_task(asyncio.to_thread(self._load))
         starter = await asyncio.shield(self._loading)
@@ -101,10 +105,11 @@ class Mcp:
         self._links.move_to_end(session_id)
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
             self.forget(next(iter(self._links)))
-        if grant.name not in links:
+        account = badge.account if badge else None
+        if grant.name not in links or links[grant.name].account != account:
             limit = self._settings.max_mcp_response_bytes
             server = starter if grant.url == STARTER_URL else Remote(grant.url, self._guard, limit)
-            links[grant.name] = _Link(server)
+            links[grant.name] = _Link(server, account)
         return links[grant.name]
 
     def _load(self) -> "Starter":
@@ -117,7 +122,7 @@ class Mcp:
 
 async def _end(links: Sequence[_Link]) -> None:
     """A courtesy: servers also expire the sessions that nobody ends."""
-    queue = iter(links)
+    queue = (link for link in links if link.account is None)  # no secret is kept to say goodbye with
 
     async def work() -> None:
         for link in queue:

@@ -14,6 +14,7 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools import web_page
+from roost.tools.keyring import Badge, Keyring
 from roost.tools.mcp.content import read_tool
 from roost.tools.source import Catalog, Failure
 
@@ -22,13 +23,13 @@ class Starter:
     def __init__(self, guard: Guard) -> None:
         self._server = _server(guard)
 
-    async def list(self) -> tuple[Catalog, float]:
+    async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
         async with Client(self._server, cache=None) as client:
             listed = await client.list_tools()
         offers = (read_tool(tool.model_dump(by_alias=True)) for tool in listed.tools)
         return Catalog(tuple(offer for offer in offers if offer)), math.inf
 
-    async def call(self, tool: Tool, arguments: JsonObject) -> JsonObject:
+    async def call(self, tool: Tool, arguments: JsonObject, badge: Badge | None) -> JsonObject:
         async with Client(self._server, cache=None, validate_tool_results=False) as client:
             result = await client.call_tool(tool.tool, arguments)
         return result.model_dump(by_alias=True)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 import httpx2
 
+from roost.security.guard import Guard
 from roost.security.transport import GuardedTransport, Unreachable
+from roost.tools.keyring import Badge, Unavailable
 
 SESSION_HEADER = "mcp-session-id"
 
@@ -15,10 +18,45 @@ _LONE_SURROGATE = re.compile(
 )
 
 
+@dataclass(slots=True, repr=False)
+class Signature:
+    """A credential's headers, and the one origin that may see them."""
+
+    badge: Badge
+    url: httpx2.URL
+    headers: dict[str, str]
+    renewable: bool = True
+    trouble: str | None = None  # why it could not be renewed
+
+    def covers(self, url: httpx2.URL) -> bool:
+        return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
+
+    async def renew(self) -> bool:
+        if not self.renewable:
+            return False
+        self.renewable = False
+        try:
+            headers = await self.badge.renewed()
+        except Unavailable as error:
+            self.trouble, headers = str(error), None
+        self.headers = headers or self.headers
+        return headers is not None
+
+
 class Wire(GuardedTransport):
     session_id: str | None = None
     status: int | None = None  # of the latest POST
     may_have_run = False  # some POST was neither refused nor left unsent
+
+    def __init__(self, guard: Guard, max_bytes: int, signature: Signature | None = None) -> None:
+        super().__init__(guard, max_bytes)
+        self._signature = signature
+
+    def why_refused(self) -> str:
+        if self._signature is None:
+            return "None of this session's vaults has a credential whose target is exactly this server's URL."
+        fault = "was rejected" if self.status == 401 else "may lack a permission"
+        return self._signature.trouble or f"{self._signature.badge.title} {fault}."
 
     def reset(self) -> None:
         self.session_id, self.status, self.may_have_run = None, None, False
@@ -26,7 +64,7 @@ class Wire(GuardedTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:
             return httpx2.Response(405)  # the standing stream of notices, which nothing would stay to read
-        response = await (self._post if request.method == "POST" else super().handle_async_request)(request)
+        response = await (self._post if request.method == "POST" else self._signed)(request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Mended(response.stream)
         return response
@@ -34,7 +72,7 @@ class Wire(GuardedTransport):
     async def _post(self, request: httpx2.Request) -> httpx2.Response:
         self.status = None
         try:
-            response = await super().handle_async_request(request)
+            response = await self._signed(request)
         except httpx2.RequestError as error:
             self.may_have_run |= not isinstance(error, Unreachable)
             raise
@@ -43,6 +81,26 @@ class Wire(GuardedTransport):
         if response.is_success:
             self.session_id = response.headers.get(SESSION_HEADER, self.session_id)
         return response
+
+    async def _signed(self, request: httpx2.Request) -> httpx2.Response:
+        signature = self._signature
+        if signature is None or not signature.covers(request.url):
+            return await super().handle_async_request(request)
+        response = await super().handle_async_request(_with(signature.headers, request))
+        # A 401 says that the request did not run, so even a call may be repeated.
+        if response.status_code == 401 and await signature.renew():
+            await response.aclose()
+            return await super().handle_async_request(_with(signature.headers, request))
+        return response
+
+
+def _with(more: dict[str, str], request: httpx2.Request) -> httpx2.Request:
+    """A copy, since the client builds a redirect from the original."""
+    headers = request.headers.copy()
+    headers.update(more)
+    return httpx2.Request(
+        request.method, request.url, headers=headers, stream=request.stream, extensions=request.extensions
+    )
 
 
 class _Mended(httpx2.AsyncByteStream):

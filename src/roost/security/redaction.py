@@ -1,0 +1,97 @@
+"""Finds secrets in what a tool returns, in the spellings that programs commonly give them."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+MARK = "[redacted]"
+MIN_CHARS = 8  # a shorter value, such as a region in a header, is also part of ordinary text
+
+_WORD = re.compile(r"[A-Za-z0-9]+")
+_MIN_WORD_CHARS = 6
+_CLUE_CHARS = 16
+# Encoders agree on letters and digits, and each has its own way with the rest.
+_PUNCTUATION = r"(?:%(?:25)*?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
+_LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class _Spelling:
+    text: str
+    clues: tuple[str, ...]  # if a text has none of these, the slow pattern cannot match
+
+    @classmethod
+    def of(cls, text: str) -> "_Spelling":
+        words = _WORD.findall(text)
+        if sum(map(len, words)) < _MIN_WORD_CHARS:
+            return cls(text, ())
+        # Two neighbours, since a line break may fall in one of them.
+        longest = max(words, key=len)
+        size = min((len(longest) + 1) // 2, _CLUE_CHARS)
+        return cls(text, (longest[:size], longest[size : 2 * size] or longest))
+
+    def removed_from(self, text: str) -> str:
+        text = text.replace(self.text, MARK)
+        return re.sub(self._pattern(), MARK, text) if any(clue in text for clue in self.clues) else text
+
+    def _pattern(self) -> str:
+        first, *others = _WORD.finditer(self.text)
+        pattern, end = _LINE_BREAK.join(first[0]), first.end()
+        for word in others:
+            gap = word.start() - end
+            # Atomic, so that no text can make the search backtrack from word to word.
+            pattern += f"(?>{_PUNCTUATION}{{1,{8 * gap}}}?{_LINE_BREAK.join(word[0])})"
+            end = word.end()
+        return pattern
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = frozenset(secret for secret in secrets if len(secret) >= MIN_CHARS)
+        spellings = {spelling for secret in self._secrets for spelling in _spellings(secret)}
+        # Longest first, so that a secret which contains another goes whole.
+        self._spellings = [_Spelling.of(each) for each in sorted(spellings, key=lambda s: (-len(s), s))]
+
+    def __bool__(self) -> bool:
+        return bool(self._secrets)
+
+    def including(self, secrets: Iterable[str]) -> "Redactor":
+        wanted = self._secrets.union(secrets)
+        return self if wanted == self._secrets else Redactor(wanted)
+
+    def text(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = spelling.removed_from(text)
+        return text
+
+    def finds(self, text: str) -> bool:
+        return self.text(text) != text
+
+    def json(self, value: Any) -> Any:
+        """Keeps the shape of a JSON value, which redacting its text might break."""
+        return self._walk(value) if self and self.finds(json.dumps(value)) else value
+
+    def _walk(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.text(value)
+            case list():
+                return [self._walk(each) for each in value]
+            case dict():
+                return {self.text(key): self._walk(each) for key, each in value.items()}
+        return MARK if self.finds(str(value)) else value
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    yield secret
+    if not _Spelling.of(secret).clues:
+        yield from (json.dumps(secret)[1:-1], quote(secret, safe=""))
+    data = secret.encode()
+    # Inside a longer text it begins at any of three offsets. The characters at its edges mix in that text.
+    for offset in range(3):
+        encoded = base64.b64encode(bytes(offset) + data).decode()
+        yield encoded[(8 * offset + 5) // 6 : 8 * (offset + len(data)) // 6]

@@ -1,0 +1,129 @@
+"""A session's credentials, as the sources of tools get them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from roost.protocol.vaults import (
+    BearerPayload,
+    CredentialProtocol,
+    HeaderPayload,
+    OAuthPayload,
+    normal_origin,
+)
+from roost.security.keys import MasterKey
+from roost.security.redaction import Redactor
+from roost.store.database import Database
+from roost.workspace import session_vaults
+from roost.workspace.oauth.refresher import Refresher, Unusable
+from roost.workspace.session_vaults import Held
+
+
+class Unavailable(Exception):
+    """A credential cannot be sent. The message is whole sentences, for people and for the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vaults:
+    database: Database
+    key: MasterKey
+    refresher: Refresher
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    """A run of a session that has vaults."""
+
+    vaults: Vaults
+    workspace_id: UUID
+    session_id: UUID
+    run_id: UUID
+
+
+class Keyring:
+    """For one listing or one call. Nothing outlasts that, so a changed secret takes effect at once."""
+
+    def __init__(self, holder: Holder | None = None) -> None:
+        self._holder = holder
+        self._held: Sequence[Held] = ()
+        self.redactor = Redactor()
+
+    async def read(self) -> None:
+        if holder := self._holder:
+            vaults = holder.vaults
+            self._held = await vaults.database.read(
+                lambda tx: session_vaults.held(tx, vaults.key, holder.session_id)
+            )
+            self.redactor = self.redactor.including(secret for each in self._held for secret in each.secrets)
+
+    def for_mcp(self, url: str) -> "Badge | None":
+        """None if there is none, since many servers need none. Raises Unavailable."""
+        return self._only("mcp", url, "this MCP server")
+
+    def for_origin(self, origin: str) -> "Badge":
+        """The caller sends it to that origin alone. Raises Unavailable."""
+        if badge := self._only("http", normal_origin(origin), origin):
+            return badge
+        raise Unavailable(f"None of this session's vaults has a credential for {origin}.")
+
+    def _only(self, protocol: CredentialProtocol, place: str, shown: str) -> "Badge | None":
+        found = [each for each in self._held if each.protocol == protocol and place in each.places]
+        if not found or not self._holder:
+            return None
+        if len(found) > 1:
+            raise Unavailable(
+                f"{session_vaults.name_vaults(found)} each have a credential for {shown}, so none was sent. "
+                "Keep only one of those credentials."
+            )
+        badge = Badge(self, self._holder, found[0])
+        if found[0].status == "reconnect_required":
+            raise Unavailable(f"{badge.title} is no longer authorized. Someone must reconnect it.")
+        return badge
+
+
+class Badge:
+    """One credential, ready to be shown to its target."""
+
+    def __init__(self, keyring: Keyring, holder: Holder, credential: Held) -> None:
+        self._keyring = keyring
+        self._holder = holder
+        self._credential = credential
+        self._token = ""  # OAuth's, as last given out
+        self.title = f'The credential "{credential.name}" of the vault "{credential.vault_name}"'
+        self.account = (credential.id, credential.replaced_at)  # the same across refreshes
+
+    async def headers(self) -> dict[str, str]:
+        """Counts as a use, and refreshes a token that is due. Raises Unavailable."""
+        holder, credential = self._holder, self._credential
+        match credential.payload:
+            case BearerPayload(token=token):
+                headers = _bearer(token)
+            case HeaderPayload(headers=pairs):
+                headers = {header.name: header.value for header in pairs}
+            case OAuthPayload():
+                headers = await self._oauth(rejected=None)
+        if not credential.use_is_noted(holder.run_id):
+            await holder.vaults.database.write(
+                lambda tx: session_vaults.note_use(
+                    tx, holder.workspace_id, holder.session_id, holder.run_id, credential
+                )
+            )
+        return headers
+
+    async def renewed(self) -> dict[str, str] | None:
+        """After a 401: headers to try once more with, if there can be any. Raises Unavailable."""
+        return await self._oauth(rejected=self._token) if self._token else None
+
+    async def _oauth(self, rejected: str | None) -> dict[str, str]:
+        try:
+            self._token = await self._holder.vaults.refresher.token(self._credential.id, rejected=rejected)
+        except Unusable as error:
+            raise Unavailable(f"{self.title} cannot be used. {error}") from None
+        if self._token not in self._credential.secrets:
+            await self._keyring.read()  # for the refresh token that came with it
+            self._keyring.redactor = self._keyring.redactor.including([self._token])
+        return _bearer(self._token)
+
+
+def _bearer(token: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {token}"}

@@ -1,0 +1,35 @@
+"""What a source returns, without the session's secrets. This comes before anything is cut short."""
+
+import orjson
+
+from roost.security.redaction import Redactor
+from roost.tools.source import Catalog, Offer, Output
+
+
+def output(redactor: Redactor, found: Output) -> Output:
+    return Output([_piece(redactor, piece) for piece in found.pieces], found.is_error)
+
+
+def catalog(redactor: Redactor, found: Catalog) -> Catalog:
+    offers = found.offers
+    if redactor.finds("\n".join(_whole(offer) for offer in offers)):
+        offers = tuple(_offer(redactor, offer) for offer in offers)
+    return Catalog(offers, tuple(map(redactor.text, found.problems)))
+
+
+def _piece(redactor: Redactor, piece: str | bytes) -> str | bytes:
+    if isinstance(piece, str):
+        return redactor.text(piece)
+    return "[An image was left out. It holds a secret.]" if redactor.finds(piece.decode("latin-1")) else piece
+
+
+def _whole(offer: Offer) -> str:
+    return f"{offer.name}\n{offer.description}\n{offer.schema.decode(errors='replace')}"
+
+
+def _offer(redactor: Redactor, offer: Offer) -> Offer:
+    try:
+        schema = orjson.dumps(redactor.json(orjson.loads(offer.schema)))
+    except ValueError:  # cut for its size, so its tool is left out anyway
+        schema = offer.schema
+    return Offer(redactor.text(offer.name), redactor.text(offer.description), schema)
