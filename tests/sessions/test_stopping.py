@@ -3,6 +3,7 @@ import pytest
 from roost.testing import Call, Gate, Text, Usage
 from support.client import FORMATS, error, grant, ok, text_of
 from support.stored import rows_of
+from support.usage import counted
 
 pytestmark = pytest.mark.both_databases
 
@@ -90,7 +91,7 @@ def test_tokens_of_a_stopped_reply_are_still_recorded(roost, model):
     session.cancel()
     session.ask("Again")
 
-    assert sorted(rows_of(roost, session, "usage", "input_tokens")) == [(120,), (130,)]
+    assert sorted(call["input_tokens"] for call in counted(roost, session)) == [120, 130]
 
 
 def test_deleting_stops_the_run_closes_the_streams_and_keeps_only_usage(roost, model, mcp):
@@ -109,7 +110,7 @@ def test_deleting_stops_the_run_closes_the_streams_and_keeps_only_usage(roost, m
         error(gone, 404)
     for table in ("events", "session_labels", "session_tokens", "receipts"):
         assert rows_of(roost, session, table) == []
-    assert rows_of(roost, session, "usage", "input_tokens, output_tokens") == [(11, 5)]
+    assert [(call["input_tokens"], call["output_tokens"]) for call in counted(roost, session)] == [(11, 5)]
 
 
 def test_deleting_an_agent_stops_and_deletes_its_sessions(roost, model):

@@ -1,6 +1,7 @@
 """Providers' published prices, from the data bundled with `genai-prices`. Importing this is slow."""
 
 import re
+from urllib.parse import urlsplit
 
 from genai_prices import Usage, types
 from genai_prices.data_snapshot import get_snapshot
@@ -9,21 +10,24 @@ from roost.protocol.base import now
 from roost.protocol.messages import TokenUsage
 from roost.protocol.usage import COST_PER_DOLLAR
 
-# What may follow a model's name without making it another model: a date, "latest", Bedrock's revision.
-_SNAPSHOT = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest))?(-v\d)?(:\d)?")
+# What may end a model's name without making it another model: a date, "latest", Bedrock's revision.
+_SNAPSHOT = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest))?(-v\d)?(:\d)?$")
 
 
 def find(base_url: str, model: str) -> types.ModelInfo | None:
     """The address decides whose prices apply, since anyone can serve a model under a famous name."""
+    url = base_url.lower()
     try:
-        _, found = get_snapshot().find_provider_model(model, None, None, base_url.lower())
+        provider, found = get_snapshot().find_provider_model(model, None, None, url)
     except LookupError:
         return None
+    if _is_under_another_domain(provider, url):
+        return None
+    # The library also matches by a part of the name, which would price an unknown model as a known one.
+    # That is right only for fine-tuned models, which share a price whatever their owners call them.
     name = model.lower()
-    # The library's own matching has the last word only where it did not go by a part of the name.
-    is_listed = _is_snapshot_of(found.id.lower(), name) or _names_whole(found.match, name)
-    prices = found.get_prices(now())
-    return found if is_listed and prices.input_mtok is not None else None
+    is_listed = name.startswith("ft:") or _covers(found.id, name) or _matches_whole(found.match, name)
+    return found if is_listed and found.get_prices(now()).input_mtok is not None else None
 
 
 def cost(model: types.ModelInfo, tokens: TokenUsage) -> int:
@@ -38,16 +42,24 @@ def cost(model: types.ModelInfo, tokens: TokenUsage) -> int:
     return round(model.get_prices(now()).calc_price(usage)["total_price"] * COST_PER_DOLLAR)
 
 
-def _names_whole(clause: types.MatchLogic, name: str) -> bool:
+def _is_under_another_domain(provider: types.Provider, url: str) -> bool:
+    """The library's patterns also match a host that only begins with the provider's."""
+    origin = f"https://{urlsplit(url).hostname}"
+    matched = re.match(provider.api_pattern, origin)
+    return matched is not None and "." in origin[matched.end() :]
+
+
+def _matches_whole(clause: types.MatchLogic, name: str) -> bool:
     match clause:
         case types.ClauseOr():
-            return any(_names_whole(each, name) for each in clause.or_)
+            return any(_matches_whole(each, name) for each in clause.or_)
         case types.ClauseStartsWith(starts_with=part) | types.ClauseContains(contains=part):
-            return clause.is_match(name) and _is_snapshot_of(part.lower(), name)
+            return clause.is_match(name) and _covers(part, name)
         case _:
             return clause.is_match(name)
 
 
-def _is_snapshot_of(listed: str, name: str) -> bool:
-    _, found, rest = name.partition(listed.rstrip("-"))
-    return bool(found and _SNAPSHOT.fullmatch(rest))
+def _covers(part: str, name: str) -> bool:
+    """True if `part` is in `name`, and nothing but the mark of a snapshot follows it."""
+    before, found, _ = name.partition(part.lower())
+    return bool(found) and len(before + found) >= len(_SNAPSHOT.sub("", name))

@@ -57,7 +57,7 @@ class ReportQuery:
         return Selection(workspace_id, self.starting_at, self.ending_at, self.metadata)
 
     def cursor(self, workspace_id: UUID | None, sample: UUID) -> str:
-        """Names a group by one of its usage rows, because the group's own values may be too long for a URL."""
+        """Names a group by one of its usage rows, since its own values may be too long for a URL."""
         span = self.starting_at.isoformat(), self.ending_at.isoformat(), self.bucket_width
         question = repr((workspace_id, span, self.group_by, sorted(self.metadata.items())))
         return sample.hex + hashlib.sha256(question.encode()).hexdigest()[:16]
