@@ -1,18 +1,22 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { Bot, Check } from "lucide-react";
-import { useRef, useState } from "react";
+import { useState } from "react";
 import { FieldError, Label, Radio, RadioGroup } from "react-aria-components";
 import { useTranslation } from "react-i18next";
-import { api, body, inWorkspace, newIdempotencyKey } from "../api/client.ts";
+import { api, body, inWorkspace } from "../api/client.ts";
 import { agentsQuery, refreshSessionLists } from "../api/queries.ts";
 import type { Agent } from "../api/types.ts";
+import { useAction } from "../api/useAction.ts";
 import { Page } from "../shell/Page.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, Form } from "../ui/Form.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
+import { CredentialWarnings } from "../vaults/CredentialWarnings.tsx";
+import type { Vault } from "../vaults/queries.ts";
+import { VaultChoice } from "../vaults/VaultChoice.tsx";
 import { NoAgent } from "./NoAgent.tsx";
 
 export function NewSessionPage() {
@@ -32,14 +36,11 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
   const navigate = useNavigate();
   const [agentId, setAgentId] = useState(agents.length === 1 ? agents[0]?.id : undefined);
   const [label, setLabel] = useState("");
-  // Pressing Start again after a lost answer must not start a second Session.
-  const lastTry = useRef({ input: "", key: "" });
-  const start = useMutation({
-    mutationFn: (agent_id: string) => {
-      const session = { agent_id, display_name: label.trim() };
-      const input = JSON.stringify(session);
-      if (input !== lastTry.current.input) lastTry.current = { input, key: newIdempotencyKey() };
-      const headers = { ...inWorkspace(workspace.id), "Idempotency-Key": lastTry.current.key };
+  const [vaults, setVaults] = useState<Vault[]>([]);
+  const start = useAction({
+    run: (agent_id: string, once) => {
+      const session = { agent_id, display_name: label.trim(), vault_ids: vaults.map(({ id }) => id) };
+      const headers = { ...inWorkspace(workspace.id), ...once(session) };
       return body(api.POST("/v1/sessions", { body: session, headers }));
     },
     onSuccess: ({ id }) => {
@@ -76,6 +77,8 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
         value={label}
         onChange={setLabel}
       />
+      <VaultChoice value={vaults} onChange={setVaults} />
+      {agentId && <CredentialWarnings agentId={agentId} vaults={vaults} />}
       <ErrorNotice error={start.error} title={t("newSession.failed")} />
       <Button type="submit" tone="primary" isPending={start.isPending} className="sm:self-start">
         {t("newSession.start")}
