@@ -4,7 +4,8 @@ from uuid import uuid4
 import pytest
 
 from support.client import PATIENCE, error, ok
-from support.keys import audited, new_key
+from support.keys import new_key
+from support.tenants import audited
 
 
 def listed(user, key):
@@ -42,7 +43,7 @@ def test_a_key_is_shown_once_works_until_it_is_revoked_and_stays_listed(roost):
     error(roost.as_token(key["secret"]).get("/v1/agents"), 401)
     assert revoked["revoked_at"]
     assert revoked == ok(user.delete(f"/v1/api-keys/{key['id']}"), 200) == listed(user, key)
-    assert [(row["action"], row["details"]) for row in audited(roost, key["id"])] == [
+    assert [(row["action"], row["details"]) for row in audited(roost, subject=key["id"])] == [
         ("api_key_created", {"permissions": ["agent.read"], "expires_at": "2999-01-01T00:00:00Z"}),
         ("api_key_revoked", {}),
     ]

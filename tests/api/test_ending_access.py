@@ -12,18 +12,9 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.store import workspace_tables as tables
 from support.client import PATIENCE, Frame, error, ok
-from support.keys import held, new_key, new_token
+from support.keys import bearer_of, held, new_key, new_token
 from support.stored import query
-from support.tenants import new_member, transaction
-
-PASSWORD = "long enough password"
-
-
-def signed_in_member(roost):
-    """Their id and their token."""
-    login = {"email": new_member(roost, PASSWORD, [roost.workspace_id]), "password": PASSWORD}
-    token = ok(roost.as_token(None).post("/v1/auth/sign-in", json=login))["access_token"]
-    return ok(roost.as_token(token).get("/v1/me"))["user"]["id"], token
+from support.tenants import member_client, transaction
 
 
 def open_streams(stack, roost, session, *secrets):
@@ -58,20 +49,20 @@ def test_revoking_a_key_or_a_token_ends_its_streams_and_no_others(roost, model):
 
 @pytest.mark.both_databases
 def test_a_removed_member_keeps_no_access_through_a_token_even_after_joining_again(roost, model):
-    session, (user_id, secret) = roost.chat(model), signed_in_member(roost)
-    minted = new_token(roost.as_token(secret), session, ttl_seconds=86400)["session_token"]
+    session, member = roost.chat(model), member_client(roost, [roost.workspace_id])
+    minted = new_token(member, session, ttl_seconds=86400)["session_token"]
     members = f"/v1/workspaces/{roost.workspace_id}/members"
-    ok(roost.as_user().put(f"{members}/{user_id}", json={"role": "admin"}))
+    ok(roost.as_user().put(f"{members}/{member.id}", json={"role": "admin"}))
 
     with ExitStack() as stack:
-        streams = open_streams(stack, roost, session, secret, minted)
-        ok(roost.as_user().delete(f"{members}/{user_id}"))
+        streams = open_streams(stack, roost, session, bearer_of(member), minted)
+        ok(roost.as_user().delete(f"{members}/{member.id}"))
         rename(roost, session)
 
         assert [next(stream, None) for stream in streams] == [None] * 2
     error(roost.as_token(minted).get(session.path), 401)
-    ok(roost.as_user().post(members, json={"user_id": user_id, "role": "member"}))
-    ok(roost.as_token(secret).get(session.path))
+    ok(roost.as_user().post(members, json={"user_id": member.id, "role": "member"}))
+    ok(member.get(session.path))
     error(roost.as_token(minted).get(session.path), 401)
 
 
@@ -99,20 +90,21 @@ def test_a_stream_authenticated_just_before_a_revocation_does_not_open(roost, mo
 @pytest.mark.both_databases
 def test_access_that_ends_unannounced_ends_streams_but_a_tokens_own_expiry_does_not(own_roost, model):
     roost = own_roost(keep_alive_secs=0.05)
-    session, key, (user_id, user) = roost.chat(model), new_key(roost.as_user()), signed_in_member(roost)
+    session, key = roost.chat(model), new_key(roost.as_user())
+    member = member_client(roost, [roost.workspace_id])
     of_key = new_token(roost.as_token(key["secret"]), session)["session_token"]
     expiring = new_token(roost, session)
     spared_secrets = (expiring["session_token"], roost.api_key, roost.user_token)
 
     with ExitStack() as stack:
-        ended = open_streams(stack, roost, session, key["secret"], of_key, user)
+        ended = open_streams(stack, roost, session, key["secret"], of_key, bearer_of(member))
         spared = open_streams(stack, roost, session, *spared_secrets)
         with transaction(roost) as tx:
             for table, row in ((tables.api_keys, key), (tables.session_tokens, expiring)):
                 tx.execute(
                     table.update().filter_by(id=UUID(row["id"])).values(expires_at=now() - timedelta(hours=1))
                 )
-            tx.execute(tables.logins.delete().filter_by(user_id=UUID(user_id)))
+            tx.execute(tables.logins.delete().filter_by(user_id=UUID(member.id)))
 
         deadline = time.monotonic() + PATIENCE
         assert all(frame.comment and time.monotonic() < deadline for stream in ended for frame in stream)

@@ -5,7 +5,8 @@ import pytest
 from roost.protocol.base import now
 from roost.testing import Call
 from support.client import error, grant, ok
-from support.keys import audited, held, new_key, new_token
+from support.keys import held, new_key, new_token
+from support.tenants import audited
 
 
 def lifetime(token):
@@ -56,7 +57,7 @@ def test_tokens_are_listed_without_their_secrets_until_they_are_revoked(roost, m
     error(roost.delete(f"{session.path}/tokens/{narrow['id']}"), 404)
     assert tokens_of(roost, session) == tokens[:2]
     created = {"session_id": session.id, "expires_at": narrow["expires_at"], "scopes": ["read"]}
-    assert [(row["action"], row["details"]) for row in audited(roost, narrow["id"])] == [
+    assert [(row["action"], row["details"]) for row in audited(roost, subject=narrow["id"])] == [
         ("session_token_created", created),
         ("session_token_revoked", {"session_id": session.id}),
     ]

@@ -18,7 +18,5 @@ def held(server, session, secret):
     return Session(server.as_token(secret), session.created)
 
 
-def audited(server, subject):
-    """The audit rows about one subject, oldest first."""
-    query = {"subject": subject, "order": "asc"}
-    return ok(server.as_user().get("/v1/organization/audit-logs", params=query))["items"]
+def bearer_of(client):
+    return client.http.headers["Authorization"].removeprefix("Bearer ")

@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 
 from roost.api.services import services_of
 from roost.protocol.errors import Forbidden, InvalidRequest, Unauthorized
-from roost.workspace.access import Caller, SessionCaller, UserCaller, Via, authorize
+from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via, authorize
 from roost.workspace.callers import identify
 
 WORKSPACE_HEADER = "Kikuvi-Workspace"
@@ -23,8 +23,10 @@ async def authenticate(request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthorized("Send a token in the header Authorization: Bearer <token>.")
-    via = via_of(request)
-    caller = await services_of(request).database.read(lambda tx: identify(tx, token.strip(), via))
+    services, via = services_of(request), via_of(request)
+    caller = await services.database.read(lambda tx: identify(tx, token.strip(), via))
+    if isinstance(caller, KeyCaller):
+        services.key_use.note(caller.id)
     if isinstance(caller, SessionCaller) and "session_id" not in request.path_params:
         raise Unauthorized("A session token opens only the routes of its session.")
     check_workspace_header(request, caller)

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from roost.protocol.base import DisplayName, Wire
-from roost.protocol.people import User as Actor
+from roost.protocol.people import Actor
 
 KeyPermission = Literal[
     "workspace.read",

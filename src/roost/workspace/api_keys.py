@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from roost.protocol.api_keys import ApiKey, CreatedApiKey, KeyPermission, NewApiKey
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import InvalidRequest
-from roost.protocol.people import User as Actor
+from roost.protocol.people import Actor
 from roost.security import tokens
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page

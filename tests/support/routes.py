@@ -1,0 +1,151 @@
+"""Every route, and who may call it. `api/test_every_route.py` tries each, and fails if one is missing.
+
+`{name}` in a path or a body stands for something real, which that test makes. The right caller
+goes down the table, and then back up for the deletions, so list a thing before what it holds.
+"""
+
+from typing import NamedTuple
+
+from support.tenants import PASSWORD
+
+ANYONE = "needs no bearer token"
+USER = "any user"
+MEMBER = "a user who is in the workspace"
+WORKSPACE_ADMIN = "an administrator of the workspace"
+ADMIN = "an administrator of the organization"
+
+
+class Route(NamedTuple):
+    line: str
+    needs: str  # one of the above, or a permission that an API key can carry
+    body: dict | None = None
+    scope: str | None = None  # with which the session's own token is let in
+    gives: int | None = None  # what the right caller gets, where that is not a success
+
+    @property
+    def method(self):
+        return self.line.split()[0]
+
+    @property
+    def url(self):
+        return self.line.split()[1]
+
+
+LOGIN = {"email": "nobody@example.com", "password": PASSWORD}
+WRONG_LINK = {"token": "wrong", **LOGIN}
+NAME = {"name": "A", "display_name": "A"}
+SPAN = "?starting_at=2026-01-01T00:00:00Z&ending_at=2026-01-02T00:00:00Z"
+PROVIDER = {"format": "anthropic", "base_url": "{peer}", "api_key": "k", **NAME}
+MODEL = {"format": "anthropic", "model": "m", "max_tokens": 100, "context_window": 10_000}
+VERSION = {"model_provider_id": "{provider_id}", "model": MODEL}
+CLIENT = {
+    "authorization_endpoint": "{peer}/authorize",
+    "token_endpoint": "{peer}/token",
+    "client_id": "c",
+    "token_endpoint_auth": {"method": "none"},
+    **NAME,
+}
+PAYLOAD = {"auth_scheme": "static_bearer", "token": "a bearer token"}
+CREDENTIAL = {"protocol": "mcp", "target": "{peer}/other", "payload": PAYLOAD, **NAME}
+BACK = {"redirect_uri": "{peer}/back"}
+START = {"protocol": "mcp", "target": "{peer}/oauth", "oauth_client_id": "{oauth_client_id}", **BACK, **NAME}
+RATE = {"kind": "function_runtime", "per_hour": 1}
+
+ORG = "/v1/organization"
+W = "/v1/workspaces/{workspace_id}"
+C = "/v1/vaults/{vault_id}/credentials"
+S = "/v1/sessions/{session_id}"
+
+ROUTES = [
+    Route("GET /healthz", ANYONE),
+    Route("GET /openapi.json", ANYONE),
+    Route("GET /v1/auth/methods", ANYONE),
+    Route("GET /v1/auth/sso", ANYONE, gives=404),
+    Route("GET /v1/auth/sso/callback", ANYONE, gives=303),
+    Route("POST /v1/auth/setup", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/invitation", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/join", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/reset", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/sign-in", ANYONE, LOGIN, gives=401),
+    Route("POST /v1/auth/refresh", ANYONE, gives=401),
+    Route("GET /v1/me", USER),
+    Route("PATCH /v1/me", USER, NAME),
+    Route("PUT /v1/me/password", USER, {"current_password": PASSWORD, "new_password": PASSWORD}),
+    Route(f"GET {ORG}", USER),
+    Route(f"GET {ORG}/members", USER),
+    Route("GET /v1/workspaces", USER),
+    Route("POST /v1/auth/sign-out", USER),
+    Route(f"PATCH {ORG}", ADMIN, NAME),
+    Route(f"PUT {ORG}/members/{{user_id}}", ADMIN, {"role": "member"}),
+    Route(f"DELETE {ORG}/members/{{user_id}}", ADMIN),
+    Route(f"GET {ORG}/invitations", ADMIN),
+    Route(f"POST {ORG}/invitations", ADMIN, {"email": "new@example.com", "role": "member"}),
+    Route(f"POST {ORG}/invitations/{{invitation_id}}/renew", ADMIN),
+    Route(f"DELETE {ORG}/invitations/{{invitation_id}}", ADMIN),
+    Route(f"GET {ORG}/audit-logs", ADMIN),
+    Route(f"GET {ORG}/usage", ADMIN),
+    Route(f"GET {ORG}/usage-report{SPAN}", ADMIN),
+    Route(f"GET {ORG}/rates", ADMIN),
+    Route(f"PUT {ORG}/rates", ADMIN, RATE | {"kind": "harness_runtime"}),
+    Route(f"DELETE {ORG}/rates/{{rate_id}}", ADMIN),
+    Route("POST /v1/workspaces", ADMIN, NAME),
+    Route(f"GET {W}", "workspace.read"),
+    Route(f"PATCH {W}", WORKSPACE_ADMIN, NAME),
+    Route(f"DELETE {W}", WORKSPACE_ADMIN),
+    Route(f"GET {W}/members", MEMBER),
+    Route(f"POST {W}/members", WORKSPACE_ADMIN, {"user_id": "{newcomer_id}", "role": "member"}),
+    Route(f"PUT {W}/members/{{user_id}}", WORKSPACE_ADMIN, {"role": "admin"}),
+    Route(f"DELETE {W}/members/{{user_id}}", WORKSPACE_ADMIN),
+    Route(f"GET {W}/usage", "usage.read"),
+    Route(f"GET {W}/usage-report{SPAN}", "usage.read"),
+    Route("GET /v1/api-keys", MEMBER),
+    Route("POST /v1/api-keys", MEMBER, {"label": "A", "permissions": ["agent.read"]}),
+    Route("DELETE /v1/api-keys/{api_key_id}", MEMBER),
+    Route("GET /v1/model-providers", "model_provider.read"),
+    Route("POST /v1/model-providers", "model_provider.manage", PROVIDER),
+    Route("GET /v1/model-providers/{provider_id}", "model_provider.read"),
+    Route("PATCH /v1/model-providers/{provider_id}", "model_provider.manage", NAME),
+    Route("DELETE /v1/model-providers/{provider_id}", "model_provider.manage"),
+    Route("GET /v1/workload-identity", "model_provider.read", gives=404),
+    Route("GET /v1/oauth-clients", "vault.read"),
+    Route("POST /v1/oauth-clients", "vault.manage", CLIENT),
+    Route("GET /v1/oauth-clients/{oauth_client_id}", "vault.read"),
+    Route("PATCH /v1/oauth-clients/{oauth_client_id}", "vault.manage", NAME),
+    Route("DELETE /v1/oauth-clients/{oauth_client_id}", "vault.manage"),
+    Route("GET /v1/vaults", "vault.read"),
+    Route("POST /v1/vaults", "vault.manage", NAME),
+    Route("GET /v1/vaults/{vault_id}", "vault.read"),
+    Route("PATCH /v1/vaults/{vault_id}", "vault.manage", NAME),
+    Route("DELETE /v1/vaults/{vault_id}", "vault.manage"),
+    Route(f"GET {C}", "credential.read"),
+    Route(f"POST {C}", "credential.manage", CREDENTIAL),
+    Route(f"POST {C}/oauth", "credential.manage", START),
+    Route(f"POST {C}/oauth/complete", "credential.manage", {"state": "{state}", "code": "c"}, gives=400),
+    Route(f"PATCH {C}/{{credential_id}}", "credential.manage", {"display_name": "A"}),
+    Route(f"POST {C}/{{credential_id}}/check", "credential.manage"),
+    Route(f"POST {C}/{{credential_id}}/oauth", "credential.manage", BACK, gives=400),
+    Route(f"DELETE {C}/{{credential_id}}", "credential.manage"),
+    Route("GET /v1/agents", "agent.read"),
+    Route("POST /v1/agents", "agent.publish", NAME),
+    Route("GET /v1/agents/{agent_id}", "agent.read"),
+    Route("PATCH /v1/agents/{agent_id}", "agent.publish", NAME),
+    Route("DELETE /v1/agents/{agent_id}", "agent.delete"),
+    Route("GET /v1/agents/{agent_id}/security", "agent.read"),
+    Route("PUT /v1/agents/{agent_id}/security", "agent.publish", {}),
+    Route("GET /v1/agents/{agent_id}/versions", "agent.read"),
+    Route("POST /v1/agents/{agent_id}/versions", "agent.publish", VERSION),
+    Route("GET /v1/sessions", "session.read"),
+    Route("POST /v1/sessions", "session.create", {"agent_id": "{agent_id}"}),
+    Route(f"GET {S}", "session.read", scope="read"),
+    Route(f"PATCH {S}", "session.manage", NAME, scope="rename"),
+    Route(f"DELETE {S}", "session.manage", scope="delete"),
+    Route(f"GET {S}/tokens", "session.manage"),
+    Route(f"POST {S}/tokens", "session.manage"),
+    Route(f"DELETE {S}/tokens/{{token_id}}", "session.manage"),
+    Route(f"GET {S}/events", "session.read", scope="read"),
+    Route(f"GET {S}/events/stream", "session.read", scope="read"),
+    Route(f"GET {S}/images/{{sha256}}", "session.read", scope="read"),
+    Route(f"POST {S}/events", "session.manage", {"type": "input", "text": "Hi"}, scope="chat"),
+    Route(f"POST {S}/approvals/{{call_id}}", "session.manage", {"decision": "deny"}, scope="approve"),
+    Route(f"POST {S}/cancel", "session.manage", scope="chat"),
+]
