@@ -1,12 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
-import { Copy, Ellipsis, Pencil, Trash2 } from "lucide-react";
+import { Copy, Ellipsis, KeyRound, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { MenuTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api, ofSession } from "../api/client.ts";
 import { queryClient, refreshSessionLists, sessionQuery } from "../api/queries.ts";
+import { TokensDialog } from "../keys/TokensDialog.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { copy } from "../ui/clipboard.ts";
 import { Field } from "../ui/Form.tsx";
@@ -21,7 +22,7 @@ interface Props {
 
 export function SessionActions({ id, name }: Props) {
   const { t } = useTranslation();
-  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const [dialog, setDialog] = useState<"rename" | "tokens" | "delete">();
   const close = () => setDialog(undefined);
   return (
     <>
@@ -34,6 +35,9 @@ export function SessionActions({ id, name }: Props) {
           <MenuItem icon={Copy} onAction={() => copy(id)}>
             {t("actions.copyId")}
           </MenuItem>
+          <MenuItem icon={KeyRound} onAction={() => setDialog("tokens")}>
+            {t("tokens.open")}
+          </MenuItem>
           <MenuSeparator />
           <MenuItem icon={Trash2} destructive onAction={() => setDialog("delete")}>
             {t("actions.delete")}
@@ -41,6 +45,7 @@ export function SessionActions({ id, name }: Props) {
         </Menu>
       </MenuTrigger>
       {dialog === "rename" && <RenameDialog id={id} name={name} onClose={close} />}
+      {dialog === "tokens" && <TokensDialog sessionId={id} onClose={close} />}
       {dialog === "delete" && <DeleteDialog id={id} name={name} onClose={close} />}
     </>
   );
