@@ -1,14 +1,18 @@
+import re
 import uuid
 from datetime import datetime, timedelta, timezone
 
 import pytest
 import sqlalchemy as sa
 
+from roost.api.denials import attempt_of
+from roost.api.server import openapi_document
 from roost.protocol.base import now
 from roost.store.audit_tables import audit_log
 from roost.store.paging import PageQuery
 from roost.testing import Call
 from roost.workspace import audit, audit_listing
+from support.browser import ROOT
 from support.client import error, grant, ok
 from support.tenants import key_client, other_workspace, transaction
 
@@ -157,6 +161,40 @@ def test_what_nobody_asked_the_api_for_is_recorded_too(own_roost, model, mcp):
         resolved["run_id"],
         {"suspension_id": resolved["call_id"]},
     )
+
+
+def test_a_refused_change_is_named_like_one_that_succeeds():
+    wordings = (ROOT / "console/src/i18n/strings/audit.ts").read_text()
+    attempts = {
+        attempt_of(operation["operationId"])
+        for path, methods in openapi_document()["paths"].items()
+        for method, operation in methods.items()
+        if method != "get" and not path.startswith(("/v1/auth/", "/v1/me"))
+    }
+
+    assert attempts - set(re.findall(r"^  (\w+):", wordings, re.MULTILINE)) == set()
+
+
+def test_what_is_made_in_a_workspace_is_named_until_it_is_gone(roost):
+    user = roost.as_user()
+    vault = ok(user.post("/v1/vaults", json={"display_name": "Acme"}))
+    payload = {"auth_scheme": "static_bearer", "token": "t"}
+    new = {"display_name": "CRM", "protocol": "mcp", "target": "http://127.0.0.1/mcp", "payload": payload}
+    credential = ok(user.post(f"/v1/vaults/{vault['id']}/credentials", json=new))
+    email = f"{uuid.uuid4()}@example.com"
+    invitation = ok(user.post("/v1/organization/invitations", json={"email": email, "role": "member"}))
+    key = ok(user.post("/v1/api-keys", json={"label": "Backend", "permissions": ["agent.read"]}))
+
+    def names():
+        return [
+            entries(roost, subject=each["id"])[0]["names"]["subject"] for each in (vault, credential, key)
+        ]
+
+    assert entries(roost, subject=invitation["id"])[0]["names"]["subject"] == current(email)
+    assert names() == [current("Acme"), current("CRM"), current("Backend")]
+    ok(user.delete(f"/v1/vaults/{vault['id']}"))
+    ok(user.delete(f"/v1/api-keys/{key['id']}"))
+    assert names() == [{"state": "deleted"}, {"state": "deleted"}, current("Backend")]
 
 
 def test_a_replayed_request_is_recorded_once(roost):

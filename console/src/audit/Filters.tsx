@@ -43,7 +43,12 @@ export function Filters() {
     queryKey: ["audit", "workspaces"],
     queryFn: () => allPages((query) => api.GET("/v1/workspaces", { params: { query } })),
   });
-  const blanks = { actor: "", subject: "…", workspace: "…", role: "…" };
+  const blanks = {
+    actor: "",
+    subject: "…",
+    workspace: "…",
+    role: `${t("audit.admin")} / ${t("audit.member")}`,
+  };
   const actions = ACTIONS.map((value) => ({
     value,
     label: value,

@@ -10,7 +10,15 @@ from starlette.exceptions import HTTPException
 
 from roost.api import denials
 from roost.api.responses import json
-from roost.protocol.errors import InvalidRequest, NotFound, RoostError, TooManyRequests, Unauthorized
+from roost.protocol.errors import (
+    Conflict,
+    InvalidRequest,
+    NotFound,
+    RoostError,
+    TooManyRequests,
+    Unauthorized,
+)
+from roost.store.integrity import IntegrityError, breaks_a_reference
 from roost.workspace.access import Denied
 
 MAX_PROBLEMS = 5
@@ -47,6 +55,16 @@ def answer_failures(app: FastAPI) -> None:
         if isinstance(error, Denied):
             await denials.record(request, error)
         return refusal(error)
+
+    @app.exception_handler(IntegrityError)
+    async def overtaken(request: Request, error: IntegrityError) -> Response:
+        if not breaks_a_reference(error):
+            raise error
+        if request.method == "DELETE":
+            return refusal(Conflict("This came into use while it was being deleted. Try again."))
+        return refusal(
+            NotFound("Something that this request needs, such as its workspace, was just deleted.")
+        )
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -50,8 +50,8 @@ def look_up(tx: Tx, things: set[Thing]) -> dict[Thing, Named]:
             ids[kind].append(UUID(thing_id))
     names: dict[Thing, Named] = {}
     for kind, wanted in ids.items():
-        names |= {(kind, str(thing_id)): DeletedName() for thing_id in wanted}
+        names |= {(kind, str(each)): DeletedName() for each in wanted}
         select = _KINDS[kind]
-        for thing_id, name in tx.execute(select.where(select.selected_columns.id.in_(wanted))):
-            names[kind, str(thing_id)] = CurrentName(name=name or None)
+        for found, name in tx.execute(select.where(select.selected_columns.id.in_(wanted))):
+            names[kind, str(found)] = CurrentName(name=name or None)
     return names

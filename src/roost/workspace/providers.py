@@ -56,15 +56,15 @@ def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | N
     return Byok(row.display_name, row.base_url.rstrip("/"), api_key)
 
 
-def ensure_embedded(tx: Tx, actor: Actor, model: str) -> UUID:
+def ensure_embedded(tx: Tx, model: str) -> UUID:
     """The one platform provider, which now offers `model`."""
     row = tx.execute(providers.select().where(_IS_PLATFORM)).first()
     if row is None:
         description = "Runs on the Roost server itself."
         values = {"format": "openai_chat", "display_name": "Local model", "description": description}
-        return _insert(tx, actor, new_id(), embedded_model=model, **values).id
+        return _insert(tx, audit.Operator(), new_id(), embedded_model=model, **values).id
     if row.embedded_model != model:
-        _update(tx, actor, row, embedded_model=model)
+        _update(tx, audit.Operator(), row, embedded_model=model)
     return _provider(row).id
 
 
