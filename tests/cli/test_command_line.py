@@ -27,6 +27,8 @@ def test_help_does_not_load_the_server():
         ([], {"ROOST_MAX_BODY_BYTES": "8MB"}, "ROOST_MAX_BODY_BYTES"),
         (["--allow-private", "http://db/"], {}, "--allow-private takes"),
         (["--public-url", "https://example.com/roost"], {}, "no path"),
+        ([], {"ROOST_OIDC_CLIENT_SECRET": "hunter2"}, "ROOST_OIDC_ISSUER"),
+        ([], {"ROOST_OIDC_ISSUER": "http://id.example.com", "ROOST_OIDC_CLIENT_ID": "roost"}, "loopback"),
         (["--model-url", "localhost:8000"], {}, "must begin with"),
         (["--model-url", "http://me:hunter2@127.0.0.1/v1"], {}, "password"),
         (["--model-format", "gemini"], {}, "openai_chat"),

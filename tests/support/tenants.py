@@ -1,19 +1,22 @@
-"""What no route can make yet, written straight to a running server's database."""
+"""More people, keys and workspaces for a running server, and a look into its database."""
 
-import asyncio
+import importlib
+import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
-from roost.protocol.base import new_id, now
-from roost.security.passwords import hash_password
+from roost import store
 from roost.store import workspace_tables as tables
 from roost.store.database import Tx, begin, create_engine
+from roost.store.schema import metadata
 from roost.workspace import api_keys
 from roost.workspace.access import KEY_PERMISSIONS
-from support.client import Client
+from support.client import Client, ok
+
+PASSWORD = "a member's password"
 
 
 def engine_of(server):
@@ -46,32 +49,72 @@ def key_client(server, permissions=KEY_PERMISSIONS, workspace_id=None):
 
 def other_workspace(server):
     """A client of a new, empty workspace, of which no user is a member."""
-    row = {"id": new_id(), "name": "Other", "created_at": now()}
-    with transaction(server) as tx:
-        organization_id = tx.scalar(sa.select(tables.organizations.c.id))
-        tx.execute(tables.workspaces.insert().values(organization_id=organization_id, **row))
-    return key_client(server, workspace_id=str(row["id"]))
+    admin = server.as_user()
+    workspace_id = new_workspace(server, "Other")
+    ok(admin.delete(f"/v1/workspaces/{workspace_id}/members/{ok(admin.get('/v1/me'))['user']['id']}"))
+    return key_client(server, workspace_id=workspace_id)
+
+
+def new_workspace(server, name="Team"):
+    """The id of a new workspace, whose one member is the server's administrator."""
+    return ok(server.as_user().post("/v1/workspaces", json={"name": name}), 201)["id"]
+
+
+def invite(admin, email=None, role="member", workspace_ids=()):
+    """The invitation, with its link's `token` added."""
+    body = {
+        "email": email or f"member-{uuid4()}@example.com",
+        "role": role,
+        "workspaces": [{"workspace_id": each} for each in workspace_ids],
+    }
+    invitation = ok(admin.post("/v1/organization/invitations", json=body), 201)
+    return invitation | {"token": token_of(invitation["link"])}
+
+
+def token_of(link):
+    return link.strip().partition("#token=")[2]
+
+
+def member_client(server, workspace_ids=(), *, role="member", password=PASSWORD):
+    """A new member, signed in and naming the first of these workspaces. It has `.id` and `.email`."""
+    invitation = invite(server.as_user(), role=role, workspace_ids=workspace_ids)
+    given = {"token": invitation["token"], "password": password}
+    joined = ok(server.as_token(None).post("/v1/auth/join", json=given))
+    client = Client(server.url, joined["access_token"], next(iter(workspace_ids), None))
+    client.id, client.email = ok(client.get("/v1/me"))["user"]["id"], invitation["email"]
+    return client
 
 
 def new_member(server, password, workspace_ids=()):
     """The email address of a new member of the organization, and of these workspaces."""
-    user_id, password_hash = new_id(), in_parallel(lambda _: asyncio.run(hash_password(password)), 1)[0]
-    email = f"member-{user_id}@example.com"
-    user = {"id": user_id, "email": email, "folded_email": email, "password_hash": password_hash}
-    member = {"user_id": user_id, "role": "member", "created_at": now()}
-    with transaction(server) as tx:
-        organization_id = tx.scalar(sa.select(tables.organizations.c.id))
-        tx.execute(tables.users.insert().values(created_at=now(), **user))
-        tx.execute(tables.organization_members.insert().values(organization_id=organization_id, **member))
-        for workspace_id in workspace_ids:
-            tx.execute(tables.workspace_members.insert().values(workspace_id=UUID(workspace_id), **member))
-    return email
+    return member_client(server, workspace_ids, password=password).email
+
+
+def has_ended(stream, session):
+    """Whether a stream ends without an event that `session` logs now."""
+    before = session.types()
+    ok(session.client.patch(session.path, json={"display_name": str(uuid4())}))
+    assert session.types() != before
+    return all(frame.event is None for frame in stream)
+
+
+def audited(server, **filters):
+    """The newest entries of the audit log that match, oldest first."""
+    return ok(server.as_user().get("/v1/organization/audit-logs", params=filters))["items"][::-1]
+
+
+def all_tables():
+    """`metadata` knows only the tables whose modules have been imported."""
+    for module in pkgutil.iter_modules(store.__path__, "roost.store."):
+        if module.name.endswith("_tables"):
+            importlib.import_module(module.name)
+    return list(metadata.tables.values())
 
 
 def stored_bytes(server):
     """Every value in the database, to search for what must not be there."""
     with transaction(server) as tx:
-        rows = [row for table in tables.metadata.tables.values() for row in tx.execute(table.select())]
+        rows = [row for table in all_tables() for row in tx.execute(table.select())]
     values = [value for row in rows for value in row]
     return b"\n".join(value if isinstance(value, bytes) else str(value).encode() for value in values)
 

@@ -1,0 +1,89 @@
+from uuid import uuid4
+
+import pytest
+
+from support.client import Session, error, ok
+from support.tenants import PASSWORD, audited, has_ended, in_parallel, invite, member_client
+
+MEMBERS = "/v1/organization/members"
+
+
+def test_every_member_reads_the_organization_and_only_an_administrator_changes_it(own_roost):
+    roost = own_roost()
+    admin, member = roost.as_user(), member_client(roost)
+    renamed = ok(admin.patch("/v1/organization", json={"name": "株式会社 Acme"}))
+
+    assert set(renamed) == {"id", "handle", "name", "oidc_provider_id", "created_at"}
+    assert ok(member.get("/v1/organization")) == renamed
+    assert ok(member.get("/v1/me"))["organization"]["name"] == "株式会社 Acme"
+    first = ok(member.get(MEMBERS, params={"limit": 1, "order": "asc"}))
+    [second] = ok(member.get(MEMBERS, params={"after": first["next_cursor"], "order": "asc"}))["items"]
+    assert (first["items"][0]["role"], second["user_id"], second["role"]) == ("admin", member.id, "member")
+    assert ok(member.get(MEMBERS, params={"search": "MEMBER-"}))["items"] == [second]
+    for refused in (
+        member.patch("/v1/organization", json={"name": "Mine"}),
+        member.put(f"{MEMBERS}/{member.id}", json={"role": "admin"}),
+        member.delete(f"{MEMBERS}/{first['next_cursor']}"),
+        member.get("/v1/organization/invitations"),
+        member.post("/v1/organization/invitations", json={"email": "a@example.com", "role": "admin"}),
+        member.post("/v1/workspaces", json={"name": "Mine"}),
+    ):
+        error(refused, 403)
+    assert len(audited(roost, result="denied", actor_id=member.id)) == 6
+    assert [each["action"] for each in audited(roost, subject=renamed["id"], result="success")] == [
+        "org_created",
+        "org_renamed",
+    ]
+    error(admin.put(f"{MEMBERS}/{uuid4()}", json={"role": "admin"}), 404)
+    error(admin.delete(f"{MEMBERS}/{uuid4()}"), 404)
+
+
+@pytest.mark.both_databases
+def test_administrators_who_act_at_once_leave_one_administrator(own_roost):
+    roost = own_roost()
+    first = roost.as_user()
+    first.id = ok(first.get("/v1/me"))["user"]["id"]
+    assert "last administrator" in error(first.delete(f"{MEMBERS}/{first.id}"), 409)["message"]
+    admins = [first, *(member_client(roost, role="admin") for _ in range(3))]
+
+    def step_down(n):
+        return admins[n].put(f"{MEMBERS}/{admins[n].id}", json={"role": "member"}).status_code
+
+    statuses = in_parallel(step_down, 4)
+    assert sorted(statuses) == [204, 204, 204, 409]
+
+    pair = [admins[statuses.index(409)], admins[statuses.index(204)]]
+    ok(pair[0].put(f"{MEMBERS}/{pair[1].id}", json={"role": "admin"}), 204)
+    removals = in_parallel(lambda n: pair[n].delete(f"{MEMBERS}/{pair[1 - n].id}").is_success, 2)
+    assert sorted(removals) == [False, True]
+    left = ok(pair[removals.index(True)].get(MEMBERS))["items"]
+    assert sorted(each["role"] for each in left) == ["admin", "member", "member"]
+
+
+@pytest.mark.both_databases
+def test_removing_a_member_ends_their_access_and_reports_their_keys(roost, model):
+    member, session = member_client(roost, [roost.workspace_id]), roost.chat(model)
+    key = ok(member.post("/v1/api-keys", json={"label": "CI", "permissions": ["agent.read"]}), 201)
+
+    with Session(member, session.created).stream() as stream:
+        removed = ok(roost.as_user().delete(f"{MEMBERS}/{member.id}"), 200)
+        assert has_ended(stream, session)
+
+    orphan = {"id": key["id"], "label": "CI", "prefix": key["prefix"], "workspace_id": roost.workspace_id}
+    assert removed == {"orphaned_api_keys": [orphan]}
+    ok(roost.as_token(key["secret"]).get("/v1/agents"))
+    error(member.get("/v1/me"), 401)
+    error(roost.post("/v1/auth/sign-in", json={"email": member.email, "password": PASSWORD}), 401)
+    [entry] = audited(roost, action="org_member_removed", subject=member.id)
+    assert entry["details"] == {
+        "grants_revoked": 1,
+        "pending_invitations_deleted": 0,
+        "workspace_memberships_removed": 1,
+        "orphaned_api_keys": 1,
+    }
+
+    again = {"token": invite(roost.as_user(), member.email)["token"], "password": "a second password"}
+    returned = roost.as_token(ok(roost.as_token(None).post("/v1/auth/join", json=again))["access_token"])
+    assert ok(returned.get("/v1/me"))["user"]["id"] == member.id
+    assert ok(returned.get("/v1/workspaces"))["items"] == []
+    error(member.get("/v1/me"), 401)

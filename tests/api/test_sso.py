@@ -1,0 +1,124 @@
+from uuid import uuid4
+
+import httpx2
+import pytest
+
+from support.client import error, ok
+from support.identity_provider import CLIENT, roost_with_sso
+from support.tenants import audited, invite, member_client
+
+
+@pytest.fixture(scope="module")
+def sso(tmp_path_factory):
+    with roost_with_sso(tmp_path_factory.mktemp("roost")) as roost:
+        yield roost
+
+
+def start(browser, return_to="/"):
+    return httpx2.URL(browser.get("/v1/auth/sso", params={"return_to": return_to}).headers["location"])
+
+
+def at_provider(browser, authorization_url, **answers):
+    """The callback URL to which the provider sends the browser back."""
+    form = browser.get(authorization_url).next_request.url
+    return browser.get(browser.get(form, params=answers).next_request.url).headers["location"]
+
+
+def sign_in(roost, return_to="/", **answers):
+    """Where a new browser lands, and who it then is."""
+    browser = roost.as_token(None)
+    landed = browser.get(at_provider(browser, start(browser, return_to), **answers)).headers["location"]
+    return landed, me(roost, browser)
+
+
+def me(roost, browser):
+    refreshed = browser.post("/v1/auth/refresh", headers={"Origin": roost.url})
+    return ok(roost.as_token(ok(refreshed)["access_token"]).get("/v1/me")) if refreshed.is_success else None
+
+
+def refused(reason):
+    return f"/sign-in?sso_error={reason}", None
+
+
+def test_the_sign_in_page_can_learn_whether_sso_is_on(sso, roost):
+    assert ok(sso.as_token(None).get("/v1/auth/methods")) == {"sso": {"name": "Acme ID"}}
+    assert ok(roost.as_token(None).get("/v1/auth/methods")) == {"sso": None}
+    assert "ROOST_OIDC_ISSUER" in error(roost.as_token(None).get("/v1/auth/sso"), 404)["message"]
+
+
+def test_only_an_invited_and_verified_address_joins(sso):
+    kim = {"sub": "kim", "email": "Kim@Example.com", "name": "Kim"}
+    assert sign_in(sso, **kim) == refused("not_invited")
+    invitation = invite(sso.as_user(), "kim@example.com", workspace_ids=[sso.workspace_id])
+    assert sign_in(sso, **kim, unverified=1) == refused("email_unverified")
+    assert sign_in(sso, sub="other", email="\N{KELVIN SIGN}im@example.com") == refused("not_invited")
+    reasons = [each["details"]["reason"] for each in audited(sso, action="login_refused")]
+    assert reasons[-3:] == ["not_invited", "email_unverified", "not_invited"]
+
+    landed, joined = sign_in(sso, "/sessions?status=idle", **kim)
+
+    assert landed == "/sessions?status=idle"
+    assert (joined["user"]["display_name"], joined["role"], joined["has_password"]) == (
+        "Kim",
+        "member",
+        False,
+    )
+    entries = audited(sso, actor_id=joined["user"]["id"])
+    assert [each["action"] for each in entries] == ["org_member_added", "workspace_member_added", "login"]
+    assert entries[-1]["details"] == {"method": "authorization_code"}
+    error(sso.post("/v1/auth/join", json={"token": invitation["token"], "password": "long enough"}), 401)
+
+    ok(sso.as_user().delete(f"/v1/organization/members/{joined['user']['id']}"))
+    assert sign_in(sso, **kim) == refused("not_invited")
+
+
+def test_a_member_is_known_by_subject_once_linked(sso):
+    member = member_client(sso)
+    ok(member.patch("/v1/me", json={"display_name": "My own name"}))
+    user = ok(member.get("/v1/me"))["user"]
+
+    assert sign_in(sso, sub="first", email=member.email, name="Another name")[1]["user"] == user
+    assert sign_in(sso, sub="first", email="married@example.com")[1]["user"] == user
+    assert sign_in(sso, sub="successor", email=member.email) == refused("subject_changed")
+
+    sso.command("admin", "reset-password", "--email", member.email)
+    assert sign_in(sso, sub="successor", email=member.email)[1]["user"] == user
+
+
+def test_a_callback_works_once_and_only_in_the_browser_that_began(sso):
+    browser, other = sso.as_token(None), sso.as_token(None)
+    first_tab, _second_tab, _elsewhere = start(browser), start(browser), start(other)
+    callback = at_provider(browser, first_tab, sub=uuid4().hex, email=member_client(sso).email)
+
+    assert (other.get(callback).headers["location"], me(sso, other)) == refused("expired")
+    assert browser.get(callback).headers["location"] == "/"
+    assert me(sso, browser)
+    assert browser.get(callback).headers["location"] == "/sign-in?sso_error=expired"
+
+
+@pytest.mark.parametrize(("parameter", "cause"), [("nonce", "nonce"), ("code_challenge", "invalid_grant")])
+def test_a_code_that_was_issued_for_another_attempt_is_refused(sso, parameter, cause):
+    browser, printed = sso.as_token(None), len(sso.output)
+    altered = start(browser).copy_set_param(parameter, start(browser).params[parameter])
+    callback = at_provider(browser, altered, sub=uuid4().hex, email=member_client(sso).email)
+
+    assert (browser.get(callback).headers["location"], me(sso, browser)) == refused("upstream_failed")
+    sso.wait_for_output(f"Single sign-on failed.*{cause}", printed)
+    assert CLIENT["client_secret"] not in "".join(sso.output)
+
+
+def test_cancelling_at_the_provider_leads_back_to_the_sign_in_page(sso):
+    assert sign_in(sso, error="access_denied") == refused("denied")
+    assert sign_in(sso, error="temporarily_unavailable") == refused("upstream_failed")
+
+
+def test_signing_in_never_leads_to_another_site(sso):
+    account = {"sub": uuid4().hex, "email": member_client(sso).email}
+    for elsewhere in ("https://example.com", "//example.com", "/\\example.com", "/\t/example.com"):
+        assert sign_in(sso, elsewhere, **account)[0] == "/"
+
+
+def test_a_wrong_issuer_is_explained_in_the_log(own_roost, roost):
+    misled = own_roost(oidc_issuer=f"{roost.url}/v1/nothing", oidc_client_id="roost")
+    assert str(start(misled.as_token(None))) == "/sign-in?sso_error=upstream_failed"
+    misled.wait_for_output("Single sign-on failed.*404")
