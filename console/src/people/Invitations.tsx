@@ -7,7 +7,9 @@ import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { Badge } from "../ui/Badge.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
-import { MenuItem, RowMenu } from "../ui/Menu.tsx";
+import { MenuItem } from "../ui/Menu.tsx";
+import { RowMenu } from "../ui/RowMenu.tsx";
+import { Section } from "../ui/Section.tsx";
 import { Table } from "../ui/Table.tsx";
 import { Time } from "../ui/Time.tsx";
 import { LinkDialog } from "./InviteDialog.tsx";
@@ -33,13 +35,13 @@ export function Invitations() {
   return (
     <>
       {(invitations.error || Boolean(invitations.data?.length)) && (
-        <div className="mb-6">
+        <Section title={t("invitations.pending")}>
           <Table
             label={t("invitations.pending")}
             rows={invitations}
             rowKey={({ id }) => id}
             columns={[
-              { header: t("invitations.pending"), cell: ({ email }) => email },
+              { header: t("auth.email"), cell: ({ email }) => email },
               { header: t("role.title"), cell: ({ role }) => <RoleBadge value={role} /> },
               { header: t("invitations.expires"), cell: ({ expires_at }) => <Expiry value={expires_at} /> },
             ]}
@@ -55,7 +57,7 @@ export function Invitations() {
             )}
             empty={null}
           />
-        </div>
+        </Section>
       )}
       {renewing && <RenewDialog invitation={renewing} onClose={() => setRenewing(undefined)} />}
       {revoking && <RevokeDialog invitation={revoking} onClose={() => setRevoking(undefined)} />}

@@ -7,6 +7,7 @@ import type { Member } from "../api/types.ts";
 import { Page } from "../shell/Page.tsx";
 import { useIsOrganizationAdmin, useMe } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
+import { Section } from "../ui/Section.tsx";
 import { Invitations } from "./Invitations.tsx";
 import { InviteDialog } from "./InviteDialog.tsx";
 import { MemberTable } from "./MemberTable.tsx";
@@ -33,15 +34,17 @@ export function MembersPage() {
       action={isAdmin && invite}
     >
       {isAdmin && <Invitations />}
-      <MemberTable
-        level="organization"
-        members={members}
-        canManage={isAdmin}
-        setRole={({ user_id }, role) =>
-          api.PUT("/v1/organization/members/{user_id}", { params: { path: { user_id } }, body: { role } })
-        }
-        onRemove={setRemoving}
-      />
+      <Section title={t("members.joinedTitle")}>
+        <MemberTable
+          level="organization"
+          members={members}
+          canManage={isAdmin}
+          setRole={({ user_id }, role) =>
+            api.PUT("/v1/organization/members/{user_id}", { params: { path: { user_id } }, body: { role } })
+          }
+          onRemove={setRemoving}
+        />
+      </Section>
       {inviting && <InviteDialog onClose={() => setInviting(false)} />}
       {removing && <RemovalDialog member={removing} onClose={() => setRemoving(undefined)} />}
     </Page>

@@ -90,7 +90,7 @@ function AddDialog({ workspace, onClose }: DialogProps) {
       onClose={onClose}
     >
       <Select
-        label={t("role.member")}
+        label={t("workspaces.person")}
         hint={t(others?.length === 0 ? "workspaces.nobodyToAdd" : "workspaces.addHint")}
         isRequired
         options={others?.map(option) ?? []}

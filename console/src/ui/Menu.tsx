@@ -1,15 +1,12 @@
-import { Check, Ellipsis, type LucideIcon } from "lucide-react";
+import { Check, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import {
   Menu as AriaMenu,
   MenuItem as AriaMenuItem,
   type MenuItemProps,
-  MenuTrigger,
   Popover,
   Separator,
 } from "react-aria-components";
-import { useTranslation } from "react-i18next";
-import { IconButton } from "./Button.tsx";
 
 export function Menu({ children }: { children: ReactNode }) {
   return (
@@ -19,16 +16,6 @@ export function Menu({ children }: { children: ReactNode }) {
     >
       <AriaMenu className="outline-none">{children}</AriaMenu>
     </Popover>
-  );
-}
-
-export function RowMenu({ name, children }: { name: string; children: ReactNode }) {
-  const { t } = useTranslation();
-  return (
-    <MenuTrigger>
-      <IconButton icon={Ellipsis} label={t("common.actionsFor", { name })} />
-      <Menu>{children}</Menu>
-    </MenuTrigger>
   );
 }
 

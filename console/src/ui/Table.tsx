@@ -42,7 +42,7 @@ export function Table<Row>({ label, rows, rowKey, columns, actions, empty }: Pro
   return (
     <div className="@container flex flex-col gap-4">
       <div className="relative overflow-x-auto rounded-2xl border bg-card">
-        <table aria-label={label} className="w-full text-left @max-xl:block">
+        <table aria-label={label} className="w-full text-left [&_time]:whitespace-nowrap @max-xl:block">
           <thead className="border-b text-xs whitespace-nowrap text-soft @max-xl:hidden">
             <tr>
               {columns.map(({ header, numeric }) => (

@@ -31,6 +31,7 @@ export const role = {
 export const members = {
   lead: ["Everyone who can sign in to {{name}}.", "{{name}} にログインできる Member の一覧です。"],
   you: ["You", "自分"],
+  joinedTitle: ["In the organization", "参加中"],
   joined: ["Joined", "参加日時"],
   search: ["Search by name or email", "名前またはメールアドレスで検索"],
   noMatch: ["Nobody matches", "該当する Member がいません"],
@@ -132,6 +133,7 @@ export const workspaces = {
   ],
   confirmLeave: ["Leave", "退出"],
   add: ["Add a Member", "Member を追加"],
+  person: ["Person", "追加する人"],
   addHint: [
     "Someone new must be invited to the organization first.",
     "新しい人は、先に組織へ招待する必要があります。",
