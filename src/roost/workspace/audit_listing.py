@@ -24,6 +24,13 @@ from roost.store.paging import PageQuery, page
 from roost.workspace import audit_names
 from roost.workspace.audit import RETENTION, first_id_at
 
+# Each entry under its actor and under its issuer, so that the two indexes are merged in order. With OR, or
+# with a condition inside either half, all that a busy key ever did would be sorted for each page.
+_BY_PARTY = sa.union_all(
+    sa.select(audit_log, audit_log.c.actor_id.label("party")),
+    sa.select(audit_log, audit_log.c.issuer_id.label("party")),
+).subquery()
+
 
 @dataclass(frozen=True, slots=True)
 class Filters:
@@ -38,8 +45,8 @@ class Filters:
 
 
 def listed(tx: Tx, filters: Filters, query: PageQuery) -> Page[AuditEntry]:
-    matches = _matching(filters)
-    found = page(tx, matches.select(), matches.c.id, query, lambda row: row)  # type: ignore[arg-type]
+    log: Any = _BY_PARTY if filters.actor_id else audit_log
+    found = page(tx, _matching(log, filters), log.c.id, query, lambda row: row)
     names = audit_names.look_up(tx, {thing for row in found.items for thing in _mentioned(row).values()})
     entries = [
         AuditEntry.model_validate(
@@ -55,11 +62,13 @@ def listed(tx: Tx, filters: Filters, query: PageQuery) -> Page[AuditEntry]:
     return Page(items=entries, next_cursor=found.next_cursor, prev_cursor=found.prev_cursor)
 
 
-def _matching(filters: Filters) -> sa.Subquery:
-    column, oldest = audit_log.c, now() - RETENTION
-    select = audit_log.select().where(column.id >= first_id_at(max(filters.since or oldest, oldest)))
+def _matching(log: sa.FromClause, filters: Filters) -> sa.Select[*tuple[Any, ...]]:
+    column, oldest = log.c, now() - RETENTION
+    select = log.select().where(column.id >= first_id_at(max(filters.since or oldest, oldest)))
     if filters.until:
         select = select.where(column.id < first_id_at(filters.until))
+    if filters.actor_id:
+        select = select.where(column.party == filters.actor_id)
     for name in ("category", "action", "result", "workspace_id", "subject"):
         if (wanted := getattr(filters, name)) is not None:
             select = select.where(column[name] == wanted)
@@ -67,11 +76,7 @@ def _matching(filters: Filters) -> sa.Subquery:
         select = select.where(NOT_A_MESSAGE)
     if filters.result == "denied":
         select = select.where(DENIED)
-    if filters.actor_id is None:
-        return select.subquery()
-    # Two indexes merged in order. With OR, all that a busy key ever did would be sorted for each page.
-    either = (select.where(who == filters.actor_id) for who in (column.actor_id, column.issuer_id))
-    return sa.union_all(*either).subquery()
+    return select
 
 
 def _mentioned(row: Any) -> dict[str, audit_names.Thing]:
