@@ -1,5 +1,7 @@
 """Whoever loses access loses their open streams, and the session tokens that they minted."""
 
+import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -85,6 +87,24 @@ def test_a_stream_authenticated_just_before_a_revocation_does_not_open(roost, mo
             ok(roost.as_user().delete(f"/v1/api-keys/{key['id']}"))
 
         assert status.result() == 401
+
+
+def test_a_member_removed_while_their_request_is_still_arriving_gets_nothing_from_it(roost):
+    member = member_client(roost, [roost.workspace_id])
+    body = json.dumps({"label": "Parting gift", "permissions": ["session.read"]})
+    head = (
+        f"POST /v1/api-keys HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {bearer_of(member)}\r\n"
+        f"Kikuvi-Workspace: {roost.workspace_id}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
+    )
+
+    with socket.create_connection(("127.0.0.1", roost.port), PATIENCE) as slow:
+        slow.sendall(head.encode())
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")  # it is authenticated, and the body is awaited
+        ok(roost.as_user().delete(f"/v1/organization/members/{member.id}"))
+        slow.sendall(body.encode())
+
+        assert slow.recv(100).startswith(b"HTTP/1.1 401")
 
 
 @pytest.mark.both_databases

@@ -3,7 +3,6 @@ import { useTranslation } from "react-i18next";
 import { api, body, ofSession } from "../api/client.ts";
 import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
-import { scope } from "../i18n/strings/keys.ts";
 import { CheckboxGroup } from "../ui/Checkbox.tsx";
 import { FormDialog } from "../ui/FormDialog.tsx";
 import { SecretDialog } from "../ui/Secret.tsx";
@@ -12,7 +11,8 @@ import { period, SECONDS } from "./Expiry.tsx";
 
 type Scope = NonNullable<Schemas["NewToken"]["scopes"]>[number];
 
-const SCOPES = Object.keys(scope satisfies Record<Scope, unknown>) as Scope[];
+// Those that open a route. The API knows more.
+const SCOPES: Scope[] = ["read", "chat", "approve", "rename", "delete"];
 const LIFETIMES = [
   [15, "minute"],
   [1, "hour"],

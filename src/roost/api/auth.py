@@ -24,6 +24,7 @@ async def authenticate(request: Request) -> Caller:
     if scheme.lower() != "bearer":
         raise Unauthorized("Send a token in the header Authorization: Bearer <token>.")
     services, via = services_of(request), via_of(request)
+    request.scope["roost.evictions"] = services.live.evictions
     caller = await services.database.read(lambda tx: identify(tx, token.strip(), via))
     if isinstance(caller, KeyCaller):
         services.key_use.note(caller.id)
@@ -31,6 +32,11 @@ async def authenticate(request: Request) -> Caller:
         raise Unauthorized("A session token opens only the routes of its session.")
     check_workspace_header(request, caller)
     return caller
+
+
+def may_have_lapsed(request: Request) -> bool:
+    """Whether anyone has lost access since this request's caller was identified."""
+    return bool(request.scope["roost.evictions"] != services_of(request).live.evictions)
 
 
 def check_workspace_header(request: Request, caller: Caller) -> None:
@@ -56,7 +62,9 @@ def _named_workspace(request: Request) -> UUID | None:
 
 
 async def _caller(request: Request) -> Caller:
-    # The route has already authenticated, before it read the body.
+    # The route authenticated before it read the body, which a client can send as slowly as it likes.
+    if may_have_lapsed(request):
+        request.scope["auth"] = await authenticate(request)
     caller: Caller = request.scope["auth"]
     return caller
 

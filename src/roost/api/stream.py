@@ -2,9 +2,10 @@
 
 import asyncio
 
-from fastapi import Response
+from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
+from roost.api.auth import may_have_lapsed
 from roost.api.services import Services
 from roost.protocol.errors import Unauthorized
 from roost.sessions.access import Access
@@ -28,7 +29,7 @@ class EventStream(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._reader as reader:
             # A revocation since the caller was identified found no reader to end. Any later one will.
-            if await self._services.database.read(lambda tx: admissions.lapsed(tx, [self._admission])):
+            if may_have_lapsed(Request(scope)) and await self._has_lapsed():
                 raise Unauthorized("The token no longer opens this session.")
             leaving = asyncio.create_task(_disconnect(receive))
             leaving.add_done_callback(lambda _: reader.close())
@@ -39,6 +40,9 @@ class EventStream(Response):
                 await send({"type": "http.response.body", "body": b""})
             finally:
                 leaving.cancel()
+
+    async def _has_lapsed(self) -> bool:
+        return bool(await self._services.database.read(lambda tx: admissions.lapsed(tx, [self._admission])))
 
 
 async def _disconnect(receive: Receive) -> None:

@@ -158,6 +158,7 @@ class Live:
         self._channels: dict[UUID, _Channel] = {}
         self._streams: defaultdict[UUID, dict[Reader, Admission]] = defaultdict(dict)  # by credential
         self._closing = False
+        self.evictions = 0
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
         if (channel := self._channels.get(session_id)) is None:
@@ -227,11 +228,12 @@ class Live:
 
         Whoever still has access reconnects, losing nothing.
         """
-        tx.after_commit(
-            lambda: self.cut(
-                {each for each in self.admissions() if credential in (each.credential, each.rests_on)}
-            )
-        )
+
+        def end() -> None:
+            self.evictions += 1
+            self.cut({each for each in self.admissions() if credential in (each.credential, each.rests_on)})
+
+        tx.after_commit(end)
 
     def close_all(self) -> None:
         self._closing = True

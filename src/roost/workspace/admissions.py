@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.runtime.live import Admission, Live
 from roost.store.database import Database, Tx
+from roost.store.schema import Time
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import api_keys, logins, session_tokens, workspace_members
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
@@ -16,8 +17,8 @@ from roost.workspace.session_tokens import ISSUER_HAS_ACCESS
 IDS_PER_QUERY = 5000
 
 _IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
-_NOW = sa.bindparam("now")
-# Each gives the rows of an `Admission` that still holds, without its kind.
+_NOW = sa.bindparam("now", type_=Time)
+# By kind: the other fields of each `Admission` that still holds.
 _HOLDING = {
     "user": sa.select(logins.c.user_id, logins.c.id, workspace_members.c.workspace_id)
     .join(workspace_members, workspace_members.c.user_id == logins.c.user_id)

@@ -59,7 +59,7 @@ export const tokens = {
     "アプリやエンドユーザーにこの Session を使ってもらうには、トークンを発行します。",
   ],
   scopes: ["Scopes", "スコープ"],
-  separator: [", ", "、"],
+  separator: ["; ", "、"],
   issuer: ["Issued by", "発行者"],
   issued: ["Issued", "発行日時"],
   lifetime: ["Valid for", "有効期間"],
@@ -81,7 +81,7 @@ export const tokens = {
 
 export const scope = {
   read: ["Read the conversation", "会話の閲覧"],
-  chat: ["Send messages and stop", "メッセージの送信と停止"],
+  chat: ["Send messages and stop Runs", "メッセージの送信と Run の停止"],
   approve: ["Allow or deny Tool calls", "Tool 呼び出しの許可・拒否"],
   app_tools: ["Provide App Tools", "アプリの Tool の提供"],
   read_files: ["Read files", "ファイルの閲覧"],
