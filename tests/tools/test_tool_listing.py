@@ -102,7 +102,8 @@ async def test_a_dead_or_slow_or_locked_server_costs_only_its_own_tools(session_
     assert listing.problems == (
         f"mcp:dead: Its tools are unavailable. Could not connect to 127.0.0.1:{dead.port}.",
         "mcp:slow: Its tools are unavailable. The MCP server did not list them within 2 seconds.",
-        "mcp:locked: Its tools are unavailable. The MCP server refused access (HTTP 401).",
+        "mcp:locked: Its tools are unavailable. The MCP server refused access (HTTP 401). "
+        "None of this session's vaults has a credential whose target is exactly this server's URL.",
     )
 
 

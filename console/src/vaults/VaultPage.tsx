@@ -42,6 +42,7 @@ export function VaultPage() {
       {gone && <Blank icon={VaultIcon} title={t("vaults.gone")} text={t("vaults.goneHint")} />}
       {!gone && !vault && (error ? <Failure error={error} retry={refetch} /> : <Loading />)}
       {vault && <Facts vault={vault} />}
+      {vault && <Additions vaultId={vault.id} />}
       {vault && <CredentialTable vaultId={vault.id} />}
     </Page>
   );
@@ -64,10 +65,25 @@ function Facts({ vault }: { vault: Vault }) {
   );
 }
 
+function Additions({ vaultId }: { vaultId: string }) {
+  const { t } = useTranslation();
+  const [adding, setAdding] = useState(false);
+  return (
+    <div className="mb-4 flex flex-wrap gap-2">
+      <Button tone="primary" onPress={() => setAdding(true)}>
+        <Plus />
+        {t("credentials.add")}
+      </Button>
+      <ConnectButton vaultId={vaultId} />
+      {adding && <AddCredentialDialog vaultId={vaultId} onClose={() => setAdding(false)} />}
+    </div>
+  );
+}
+
 function Actions({ vault }: { vault: Vault }) {
   const { t } = useTranslation();
   const navigate = useNavigate();
-  const [dialog, setDialog] = useState<"add" | "edit" | "delete">();
+  const [dialog, setDialog] = useState<"edit" | "delete">();
   const close = () => setDialog(undefined);
   const name = vault.display_name || t("vaults.unnamed");
   const remove = useAction({
@@ -77,12 +93,7 @@ function Actions({ vault }: { vault: Vault }) {
     onSuccess: () => navigate({ to: "/vaults" }).then(() => queryClient.resetQueries({ queryKey: VAULTS })),
   });
   return (
-    <div className="flex flex-wrap items-center gap-2">
-      <Button tone="primary" onPress={() => setDialog("add")}>
-        <Plus />
-        {t("credentials.add")}
-      </Button>
-      <ConnectButton vaultId={vault.id} />
+    <div>
       <RowMenu name={name}>
         <MenuItem icon={Pencil} onAction={() => setDialog("edit")}>
           {t("vaults.edit")}
@@ -94,7 +105,6 @@ function Actions({ vault }: { vault: Vault }) {
           {t("vaults.delete")}
         </MenuItem>
       </RowMenu>
-      {dialog === "add" && <AddCredentialDialog vaultId={vault.id} onClose={close} />}
       {dialog === "edit" && <VaultDialog vault={vault} onClose={close} />}
       {dialog === "delete" && (
         <ConfirmDialog

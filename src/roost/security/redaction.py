@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -12,10 +13,11 @@ MARK = "[redacted]"
 MIN_CHARS = 8  # a shorter value, such as a region in a header, is also part of ordinary text
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
+_STEP = re.compile(r"([^A-Za-z0-9]*+)([A-Za-z0-9]{1,8})")
 _MIN_WORD_CHARS = 6
 _CLUE_CHARS = 16
 # Encoders agree on letters and digits, and each has its own way with the rest.
-_PUNCTUATION = r"(?:%(?:25)*?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
+_PUNCTUATION = r"(?:%(?:25){0,3}?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
 _LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"
 
 
@@ -36,25 +38,49 @@ class _Spelling:
 
     def removed_from(self, text: str) -> str:
         text = text.replace(self.text, MARK)
-        return re.sub(self._pattern(), MARK, text) if any(clue in text for clue in self.clues) else text
+        if not any(clue in text for clue in self.clues):
+            return text
+        kept, position = [], 0
+        for start, end in self._spans(text):
+            kept.append(text[position:start])
+            position = end
+        return MARK.join([*kept, text[position:]])
 
-    def _pattern(self) -> str:
-        first, *others = _WORD.finditer(self.text)
-        pattern, end = _LINE_BREAK.join(first[0]), first.end()
-        for word in others:
-            gap = word.start() - end
-            # Atomic, so that no text can make the search backtrack from word to word.
-            pattern += f"(?>{_PUNCTUATION}{{1,{8 * gap}}}?{_LINE_BREAK.join(word[0])})"
-            end = word.end()
-        return pattern
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Stretch by stretch, and never back over a stretch that matched, so the time is linear."""
+        head, *rest = self._stretches()
+        search, end = re.compile(head).search, 0
+        while found := search(text, end):
+            end = found.end()
+            for stretch in rest:
+                if not (more := re.compile(stretch).match(text, end)):
+                    break
+                end = more.end()
+            else:
+                yield found.start(), end
+
+    def _stretches(self) -> list[str]:
+        steps: list[str] = []
+        for gap, letters in _STEP.findall(self.text):
+            word = _LINE_BREAK.join(letters)
+            if not steps:
+                steps.append(word)
+            elif gap:
+                steps.append(f"(?>{_PUNCTUATION}{{1,{8 * len(gap)}}}?{word})")
+            else:
+                steps.append(_LINE_BREAK + word)
+        return ["".join(steps[start : start + 4]) for start in range(0, len(steps), 4)]
 
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets = frozenset(secret for secret in secrets if len(secret) >= MIN_CHARS)
+
+    @cached_property
+    def _spellings(self) -> list[_Spelling]:
         spellings = {spelling for secret in self._secrets for spelling in _spellings(secret)}
         # Longest first, so that a secret which contains another goes whole.
-        self._spellings = [_Spelling.of(each) for each in sorted(spellings, key=lambda s: (-len(s), s))]
+        return [_Spelling.of(each) for each in sorted(spellings, key=lambda text: (-len(text), text))]
 
     def __bool__(self) -> bool:
         return bool(self._secrets)

@@ -1,6 +1,6 @@
 """A session's credentials, as the sources of tools get them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -54,7 +54,10 @@ class Keyring:
             self._held = await vaults.database.read(
                 lambda tx: session_vaults.held(tx, vaults.key, holder.session_id)
             )
-            self.redactor = self.redactor.including(secret for each in self._held for secret in each.secrets)
+            self.hide(secret for each in self._held for secret in each.secrets)
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        self.redactor = self.redactor.including(secrets)
 
     def for_mcp(self, url: str) -> "Badge | None":
         """None if there is none, since many servers need none. Raises Unavailable."""
@@ -120,8 +123,8 @@ class Badge:
         except Unusable as error:
             raise Unavailable(f"{self.title} cannot be used. {error}") from None
         if self._token not in self._credential.secrets:
+            self._keyring.hide([self._token])
             await self._keyring.read()  # for the refresh token that came with it
-            self._keyring.redactor = self._keyring.redactor.including([self._token])
         return _bearer(self._token)
 
 
