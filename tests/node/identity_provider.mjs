@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import Provider from "oidc-provider";
 
-const FORM = `<!doctype html><title>Provider</title><form>
+const FORM = `<!doctype html><meta charset="utf-8"><title>Provider</title><form>
   <label>Subject <input name="sub"></label> <label>Address <input name="email"></label>
   <label>Name <input name="name"></label> <button>Continue</button></form>`;
 
