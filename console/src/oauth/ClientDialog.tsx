@@ -78,9 +78,9 @@ export function ClientDialog({ client, onClose }: { client?: OAuthClient; onClos
       onClose={onClose}
     >
       <Field label={t("common.name")} maxLength={200} autoFocus {...required} {...bound("name")} />
-      <Field label={t("oauthClients.authorizationEndpoint")} {...endpoint} {...bound("authorization")} />
-      <Field label={t("oauthClients.tokenEndpoint")} {...endpoint} {...bound("token")} />
       <div className="grid gap-5 sm:grid-cols-2">
+        <Field label={t("oauthClients.authorizationEndpoint")} {...endpoint} {...bound("authorization")} />
+        <Field label={t("oauthClients.tokenEndpoint")} {...endpoint} {...bound("token")} />
         <Field label={t("oauthClients.clientId")} autoComplete="off" {...fixed} {...bound("id")} />
         <Select
           label={t("oauthClients.method")}
@@ -88,18 +88,18 @@ export function ClientDialog({ client, onClose }: { client?: OAuthClient; onClos
           value={method}
           onChange={setMethod}
         />
+        {method !== "none" && (
+          <Field
+            label={t("oauthClients.secret")}
+            hint={t(mayKeepSecret ? "oauthClients.keepSecret" : "oauthClients.secretHint")}
+            type="password"
+            autoComplete="new-password"
+            {...(mayKeepSecret ? {} : required)}
+            {...bound("secret")}
+          />
+        )}
+        <Field label={t("oauthClients.scopes")} hint={t("oauthClients.scopesHint")} {...bound("scopes")} />
       </div>
-      {method !== "none" && (
-        <Field
-          label={t("oauthClients.secret")}
-          hint={t(mayKeepSecret ? "oauthClients.keepSecret" : "oauthClients.secretHint")}
-          type="password"
-          autoComplete="new-password"
-          {...(mayKeepSecret ? {} : required)}
-          {...bound("secret")}
-        />
-      )}
-      <Field label={t("oauthClients.scopes")} hint={t("oauthClients.scopesHint")} {...bound("scopes")} />
       <Field
         label={t("oauthClients.params")}
         hint={t("oauthClients.paramsHint")}

@@ -62,9 +62,11 @@ export function OAuthClientsPage() {
         )}
         empty={<Blank icon={Plug} title={t("oauthClients.empty")} text={t("oauthClients.emptyHint")} />}
       />
-      <Section title={t("oauthClients.redirectUri")} lead={t("oauthClients.redirectUriHint")}>
-        <Copyable label={t("oauthClients.redirectUri")} value={redirectUri()} />
-      </Section>
+      <div className="mt-10">
+        <Section title={t("oauthClients.redirectUri")} lead={t("oauthClients.redirectUriHint")}>
+          <Copyable label={t("oauthClients.redirectUri")} value={redirectUri()} />
+        </Section>
+      </div>
       {editing && <ClientDialog client={editing.client} onClose={() => setEditing(undefined)} />}
       {deleting && <DeleteDialog client={deleting} onClose={() => setDeleting(undefined)} />}
     </Page>
