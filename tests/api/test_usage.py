@@ -1,7 +1,6 @@
 """Usage rows, and what they cost."""
 
 import dataclasses
-from unittest.mock import ANY
 
 import pytest
 
@@ -58,7 +57,7 @@ def test_a_reply_is_recorded_with_its_tokens_and_the_time_that_the_run_worked(ro
         "kind": "llm_tokens",
         "session_id": session.id,
         "run_id": reply["run_id"],
-        "model_call_id": ANY,
+        "model_call_id": reply["message"]["model_call_id"],
         "model": model.name,
         "model_provider_id": provider["id"],
         "provider_owner": "workspace",

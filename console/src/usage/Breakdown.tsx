@@ -16,7 +16,7 @@ type Dimension = (typeof DIMENSIONS)[number];
 function Cost({ group }: { group: Group }) {
   const { t, i18n } = useTranslation();
   return (
-    <span className="inline-flex flex-wrap items-center justify-end gap-x-2">
+    <span className="inline-flex items-center justify-end gap-x-2">
       {group.anyUnpriced && (
         <Badge tone="wait">{t(group.anyPriced ? "usage.partlyUnpriced" : "usage.unpriced")}</Badge>
       )}

@@ -37,15 +37,17 @@ async function readProviders(): Promise<Option<string>[]> {
   return [...found.values()];
 }
 
+const shown = (dollars: string) => `$${/\.\d$/.test(dollars) ? `${dollars}0` : dollars}`;
+
 function Prices({ rate }: { rate: Rate }) {
   const { t } = useTranslation();
   const draft = draftOf(rate.terms);
   return (
     <div className="tabular-nums">
-      {draft.price && `$${draft.price}`}
+      {draft.price && shown(draft.price)}
       {TOKEN_PRICES.filter((name) => draft[name]).map((name) => (
         <div key={name}>
-          <span className="text-soft">{t(`rates.${name}`)}</span> {`$${draft[name]}`}
+          <span className="text-soft">{t(`rates.${name}`)}</span> {shown(draft[name])}
         </div>
       ))}
     </div>

@@ -11,7 +11,7 @@ export function Totals({ lines }: { lines: Line[] }) {
   const total = totalOf(lines);
   const unpriced = new Set(lines.flatMap((line) => (line.model && !line.priced ? [line.model] : [])));
   const figures = [
-    [t("usage.cost"), formatCost(total.cost, i18n.language)],
+    [t("usage.cost"), total.anyPriced ? formatCost(total.cost, i18n.language) : t("usage.unpriced")],
     [t("usage.input"), total.input.toLocaleString(i18n.language)],
     [t("usage.output"), total.output.toLocaleString(i18n.language)],
     [t("usage.unpricedTokens"), total.unpricedTokens.toLocaleString(i18n.language)],
