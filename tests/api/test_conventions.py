@@ -157,7 +157,8 @@ def test_the_openapi_document_describes_every_answer(roost):
     for (path, _), operation in operations.items():
         assert "422" not in operation["responses"]
         for status, answer in operation["responses"].items():
-            assert status == "204" or all(content["schema"] for content in answer["content"].values()), path
+            if status not in ("204", "303"):
+                assert all(content["schema"] for content in answer["content"].values()), path
         if path.startswith("/v1/") and not path.startswith("/v1/auth/"):
             assert operation["security"] == [{"bearer": []}]
             assert {"400", "401"} <= set(operation["responses"])

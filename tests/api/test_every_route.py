@@ -176,14 +176,13 @@ def test_the_table_has_every_route(roost):
 @pytest.mark.both_databases
 def test_every_route_refuses_each_wrong_caller_and_admits_the_right_one(own_roost, model, mcp, crm):
     trial = Trial(own_roost(), model, mcp, crm)
-    guarded = [route for route in ROUTES if route.needs != ANYONE]
 
-    wrong = [f"{route.line}: {breach}" for route in guarded for breach in trial.breaches(route)]
+    for route in ROUTES:
+        if route.needs != ANYONE:
+            assert list(trial.breaches(route)) == [], route.line
 
     deletions = [route for route in reversed(ROUTES) if route.method == "DELETE"]
     for route in [route for route in ROUTES if route not in deletions] + deletions:
         for token, names in trial.right_callers(route):
             status, body = trial.call(route, token, names)
-            if not (status == route.gives if route.gives else 200 <= status < 300):
-                wrong.append(f"{route.line}: the right caller got {status}: {body}")
-    assert not wrong, "\n".join(wrong)
+            assert status == route.gives if route.gives else 200 <= status < 300, (route.line, status, body)
