@@ -42,7 +42,6 @@ def test_an_administrator_finds_unpriced_usage_sets_a_rate_and_exports_the_cost(
     page.get_by_role("textbox", name="Model").fill(model.name)
     page.get_by_role("textbox", name="Input").fill("1,5")
     page.get_by_role("textbox", name="Output").fill("４０")
-    button(page, "Save").click()
     expect(page.get_by_text("Enter an amount from 0 to 10000")).to_be_visible()
     page.get_by_role("textbox", name="Input").fill("1")
     button(page, "Save").click()

@@ -58,7 +58,8 @@ export function RateDialog({ rate, existing, providers, onClose }: Props) {
         isRequired={isRequired}
         placeholder={isRequired ? undefined : t("rates.sameAsInput")}
         invalid={t("rates.invalidPrice")}
-        validate={(text) => (text && parseDollars(text) === undefined ? t("rates.invalidPrice") : null)}
+        // Checked while typing: a message that went away on blur would move Save from under the click.
+        isInvalid={draft[field] ? parseDollars(draft[field]) === undefined : undefined}
         value={draft[field]}
         onChange={(text) => change({ [field]: text })}
       />
