@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 import filelock
@@ -20,6 +21,8 @@ from roost.runtime.live import Live
 from roost.runtime.timers import every
 from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
+from roost.sessions.apps import Apps
+from roost.sessions.calls import Calls
 from roost.sessions.providers import EmbeddedModel, Providers
 from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
@@ -32,7 +35,10 @@ from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
+from roost.tools.builtin.ask_user import AskUserSource
 from roost.tools.keyring import Vaults
+from roost.tools.mcp.source import Mcp
+from roost.tools.source import Source
 from roost.workspace.admissions import end_lapsed_streams
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
@@ -97,8 +103,6 @@ async def open_roost(
         refresher = Refresher(database, key, guard)
         stack.push_async_callback(refresher.close)
         blobs = Blobs(settings.data / "blobs")
-        broker = Broker(settings, guard, tool_guard, blobs)
-        stack.push_async_callback(broker.close)
         providers = Providers(settings, database, key, guard, embedded)
         stack.push_async_callback(providers.close)
 
@@ -107,14 +111,26 @@ async def open_roost(
             await runner.work(session_id, nudged)
 
         dispatch = Dispatch(work, settings.max_concurrent_runs)
-        stack.push_async_callback(dispatch.close)
         live = Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, live.publish)
+        sources: list[Source[Any]] = [Mcp(settings, guard, tool_guard), AskUserSource()]
+        broker = Broker(settings, blobs, sources)
+        stack.push_async_callback(broker.close)
+        stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
         replier = Replier(settings, database, live, blobs, broker, providers.call)
-        runner = Runner(settings, database, log, broker, replier, Vaults(database, key, refresher))
+        runner = Runner(
+            settings,
+            database,
+            log,
+            broker,
+            replier,
+            Calls(settings, broker),
+            Vaults(database, key, refresher),
+        )
 
-        sweep = Sweep(database, log, dispatch, broker, blobs)
-        for chore in (sweep.resume_runs, sweep.expire_waits, sweep.purge_files):
+        apps = Apps(settings, log)
+        sweep = Sweep(database, log, dispatch, broker, blobs, apps)
+        for chore in (sweep.resume_runs, sweep.expire_waits, sweep.lapse_apps, sweep.purge_files):
             await stack.enter_async_context(every(SWEEP_SECS, chore))
         await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
         key_use = KeyUse(database)
@@ -130,6 +146,7 @@ async def open_roost(
             broker=broker,
             blobs=blobs,
             sessions=Sessions(settings, log, dispatch, live),
+            apps=apps,
             live=live,
             refresher=refresher,
             key_use=key_use,

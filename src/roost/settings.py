@@ -60,6 +60,9 @@ class Settings(BaseSettings):
     max_model_reply_bytes: PositiveInt = 16 * MIB
 
     approval_timeout_secs: PositiveFloat = 24 * 3600
+    form_timeout_secs: PositiveFloat = 24 * 3600
+    app_ack_timeout_secs: PositiveFloat = 30
+    app_result_timeout_secs: PositiveFloat = 300
     session_token_secs: PositiveFloat = 3600
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300

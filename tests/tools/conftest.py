@@ -5,7 +5,9 @@ from roost.protocol.config import Config
 from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.store.blobs import Blobs
-from roost.tools.broker import Broker, Scope
+from roost.tools.broker import Broker
+from roost.tools.mcp.source import Mcp
+from roost.tools.source import CallScope
 
 MODEL = {"format": "anthropic", "model": "any", "max_tokens": 1024, "context_window": 200_000}
 
@@ -16,7 +18,9 @@ class Session:
     def __init__(self, broker, blobs, config):
         self.broker = broker
         self.blobs = blobs
-        self.scope = Scope(new_id(), new_id(), config)
+        self.scope = CallScope(
+            new_id(), new_id(), config, account=None, run_id=new_id(), call_id="call", ask=None
+        )
         self.tools = {}
 
     def another(self):
@@ -46,7 +50,7 @@ async def session_with(tmp_path):
         settings = Settings(**{"allow_private": ["127.0.0.1"], **(settings or {})})
         blobs = Blobs(tmp_path / "blobs")
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
-        brokers.append(Broker(settings, Guard(settings.allow_private), tool_guard, blobs))
+        brokers.append(Broker(settings, blobs, [Mcp(settings, Guard(settings.allow_private), tool_guard)]))
         mcp = [
             {"name": name, "default_policy": "allow", **({"url": grant} if isinstance(grant, str) else grant)}
             for name, grant in grants.items()

@@ -6,16 +6,16 @@ import orjson
 from fastapi import Header, Path, Query, Request, Response
 
 from roost.api import responses
-from roost.api.idempotency import Done, commit
+from roost.api.idempotency import Done
 from roost.api.services import Use
-from roost.api.session_access import Approving, Chatting, Reading
+from roost.api.session_access import Approving, Chatting, Reading, append
 from roost.api.stream import EventStream
 from roost.protocol.base import Order
 from roost.protocol.errors import NotFound
-from roost.protocol.events import ApprovalResolved, EventPage
+from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
+from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.store import log_reads
-from roost.store.database import Tx
 from roost.store.log_reads import LAST_SEQ
 from roost.tools import images
 
@@ -65,21 +65,13 @@ async def stream_events(
 @router.post("/events", response_model=Accepted)
 async def send_message(request: Request, access: Chatting, services: Use, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
-    sessions, session_id = services.sessions, access.session_id
-    await sessions.log.warm(session_id)
-    return await commit(
-        request, access.caller, lambda tx: Done(sessions.send(tx, access, message)), session_id=session_id
-    )
+    return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message)))
 
 
 @router.post("/cancel", response_model=Cancelled)
 async def cancel_run(request: Request, access: Chatting, services: Use) -> Response:
     """The run has ended when this answers. `run_id` is null if none was open."""
-    sessions, session_id = services.sessions, access.session_id
-    await sessions.log.warm(session_id)
-    return await commit(
-        request, access.caller, lambda tx: Done(sessions.cancel(tx, access)), session_id=session_id
-    )
+    return await append(request, access, lambda tx: Done(services.sessions.cancel(tx, access)))
 
 
 @router.post("/approvals/{call_id:path}", response_model=ApprovalResolved)
@@ -87,12 +79,19 @@ async def resolve_approval(
     request: Request, access: Approving, services: Use, call_id: str, decision: Decision
 ) -> Response:
     """The first decision wins, and any later one is a conflict."""
+    return await append(
+        request, access, lambda tx: Done(services.sessions.resolve(tx, access, call_id, decision))
+    )
 
-    def resolve(tx: Tx) -> Done:
-        return Done(services.sessions.resolve(tx, access, call_id, decision))
 
-    await services.sessions.log.warm(access.session_id)
-    return await commit(request, access.caller, resolve, session_id=access.session_id)
+@router.post("/inputs/{call_id:path}", response_model=InputResolved)
+async def resolve_input(
+    request: Request, access: Chatting, services: Use, call_id: str, reply: FormReply
+) -> Response:
+    """Answers a form. Invalid answers leave it open."""
+    return await append(
+        request, access, lambda tx: Done(services.sessions.answer(tx, access, call_id, reply))
+    )
 
 
 @router.get(

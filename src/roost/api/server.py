@@ -12,6 +12,7 @@ from roost.api import (
     agents,
     api_keys,
     audit,
+    clients,
     events,
     logins,
     oauth,
@@ -59,6 +60,7 @@ def _routes() -> list[BaseRoute]:
     routers = (
         events.router,
         sessions.router,
+        clients.router,
         session_tokens.router,
         agents.router,
         providers.router,

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from roost.runtime.live import Live
     from roost.security.guard import Guard
     from roost.security.keys import MasterKey
+    from roost.sessions.apps import Apps
     from roost.sessions.service import Sessions
     from roost.settings import Settings
     from roost.store.blobs import Blobs
@@ -29,6 +30,7 @@ class Services:
     broker: Broker
     blobs: Blobs
     sessions: Sessions
+    apps: Apps
     live: Live
     refresher: Refresher
     key_use: KeyUse

@@ -1,17 +1,20 @@
 """Who may do what to the session in a route's path."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Depends
+from fastapi import Depends, Request, Response
 
 from roost.api.auth import Who
-from roost.api.services import Use
+from roost.api.idempotency import Done, commit
+from roost.api.services import Use, services_of
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.sessions import Scope
 from roost.sessions.access import Access
 from roost.store import log_reads
+from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.workspace.access import SessionCaller, authorize, authorize_scope
 
@@ -36,6 +39,15 @@ class _Needs:
 Reading = Annotated[Access, Depends(_Needs("session.read", "read"))]
 Chatting = Annotated[Access, Depends(_Needs("session.manage", "chat"))]
 Approving = Annotated[Access, Depends(_Needs("session.manage", "approve"))]
+Serving = Annotated[Access, Depends(_Needs("session.manage", "app_tools"))]
+ReadingFiles = Annotated[Access, Depends(_Needs("session.read", "read_files"))]
+WritingFiles = Annotated[Access, Depends(_Needs("session.manage", "write_files"))]
 Renaming = Annotated[Access, Depends(_Needs("session.manage", "rename"))]
 Deleting = Annotated[Access, Depends(_Needs("session.manage", "delete"))]
 Managing = Annotated[Access, Depends(_Needs("session.manage", None))]
+
+
+async def append(request: Request, access: Access, work: Callable[[Tx], Done]) -> Response:
+    """`commit`, for a POST that adds to the session's log."""
+    await services_of(request).sessions.log.warm(access.session_id)
+    return await commit(request, access.caller, work, session_id=access.session_id)

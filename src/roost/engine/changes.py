@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from roost.engine.records import CallStarted, Row, ToolsListed
-from roost.engine.state import Answered, Asking, Ready, Started, State
+from roost.engine.state import Answered, Asking, Call, Dispatched, Prompting, Ready, State
 from roost.engine.tools import Tool
-from roost.engine.turns import Content, Text
+from roost.engine.turns import Content, Image, Text
 from roost.protocol import events
 from roost.protocol.errors import Conflict
-from roost.protocol.messages import Block, ImageBlock, ImageData, Message, TextBlock, TextData
+from roost.protocol.forms import Expired
+from roost.protocol.messages import Attachment, Block, ImageBlock, ImageData, Message, TextBlock, TextData
 from roost.protocol.sessions import Allow, Deny
 
 INTERRUPTED = (
@@ -26,24 +27,38 @@ ABANDONED = (
 )
 NEVER_RAN = "The run ended before this call started. It was not run."
 DENIED = "A person denied this call. It was not run."
-EXPIRED = "Nobody answered the request for approval in time. The call was not run."
+UNFINISHED = "The run ended while this call waited for a person's answer."
+UNDELIVERED: dict[events.ClientFailure, str] = {
+    "ack_timeout": "The app did not take this call in time.",
+    "result_timeout": "The app gave no result in time.",
+    "client_gone": "The app left before it gave a result.",
+    "run_gone": "The run ended before the app gave a result.",
+}
+MAY_HAVE_RUN = "Outcome unknown: it may or may not have taken effect. Check before repeating it."
 
 
-def accept(state: State, text: str, new_run_id: str) -> list[Row]:
-    message = Message(role="user", content=[TextBlock(data=TextData(text=text))])
-    if state.run:
-        return [events.MessageUser(run_id=state.run.id, message=message, source="steer")]
-    return [
-        events.RunQueued(run_id=new_run_id),
-        events.MessageUser(run_id=new_run_id, message=message, source="client"),
-    ]
+def accept(
+    state: State,
+    text: str,
+    new_run_id: str,
+    attachments: Sequence[Attachment] = (),
+    images: Sequence[Image] = (),
+) -> list[Row]:
+    """`images` are those of the attachments that the model is shown."""
+    said = events.MessageUser(
+        run_id=state.run.id if state.run else new_run_id,
+        message=Message(role="user", content=_blocks([Text(text), *images] if text.strip() else images)),
+        source="steer" if state.run else "client",
+        attachments=list(attachments),
+    )
+    return [said] if state.run else [events.RunQueued(run_id=new_run_id), said]
 
 
 def claim(state: State) -> list[Row]:
     """A runner takes over. Whoever started the calls that are still running is gone."""
     if state.run and not state.run.started:
         return [events.RunStarted(run_id=state.run.id)]
-    return [result(state, call.id, [Text(INTERRUPTED)], True) for call in state.calls_that_are(Started)]
+    return [row for call in state.calls for row in answer(state, call.id, [Text(INTERRUPTED)], True)]
 
 
 def list_tools(state: State, tools: tuple[Tool, ...], problems: tuple[str, ...]) -> list[Row]:
@@ -59,8 +74,20 @@ def start_calls(state: State) -> list[Row]:
 
 
 def answer(state: State, call_id: str, content: Sequence[Content], is_error: bool) -> list[Row]:
+    """The result of a running call. If its tool gave up on a form, that is closed first."""
     call = state.call(call_id)
-    return [result(state, call_id, content, is_error)] if call and isinstance(call.stage, Started) else []
+    if not call or not call.is_running:
+        return []
+    closed = events.InputResolved(run_id=run_id(state), call_id=call_id, resolution=Expired())
+    answered = result(state, call_id, content, is_error)
+    return [closed, answered] if isinstance(call.stage, Prompting) else [answered]
+
+
+def attach(state: State, call_id: str, attachments: Sequence[Attachment]) -> list[Row]:
+    call = state.call(call_id)
+    if not call or not call.is_running:
+        raise Conflict("The call has ended.")
+    return [events.AttachmentsAdded(run_id=run_id(state), call_id=call_id, attachments=list(attachments))]
 
 
 def resolve(
@@ -86,15 +113,6 @@ def resolve(
     return [resolved, result(state, call_id, [Text(told)], False)]
 
 
-def expire(state: State, now: datetime) -> list[Row]:
-    rows: list[Row] = []
-    for call in state.calls:
-        if isinstance(call.stage, Asking) and call.stage.expires_at <= now:
-            rows.append(events.ApprovalResolved(run_id=run_id(state), call_id=call.id, decision="deny"))
-            rows.append(result(state, call.id, [Text(EXPIRED)], False))
-    return rows
-
-
 def cancel(state: State) -> list[Row]:
     return [*_close_calls(state), events.RunCancelled(run_id=state.run.id)] if state.run else []
 
@@ -107,10 +125,29 @@ def fail(state: State, code: events.FailureCode, error: str) -> list[Row]:
 
 def _close_calls(state: State) -> list[Row]:
     """Providers refuse a history in which a call has no result, so no run ends with one."""
+    rows: list[Row] = []
+    for call in state.calls:
+        match call.stage:
+            case Answered():
+                pass
+            case Dispatched():
+                rows += undelivered(state, call, "run_gone")
+            case Prompting(asker="agent"):
+                rows.append(result(state, call.id, [Text(UNFINISHED)], True))
+            case _:
+                began = call.is_running or call.memo is not None
+                rows.append(result(state, call.id, [Text(ABANDONED if began else NEVER_RAN)], True))
+    return rows
+
+
+def undelivered(state: State, call: Call, reason: events.ClientFailure) -> list[Row]:
+    """An app may run a call without an ack, so even then its outcome is unknown."""
+    assert isinstance(call.stage, Dispatched)
     return [
-        result(state, call.id, [Text(ABANDONED if isinstance(call.stage, Started) else NEVER_RAN)], True)
-        for call in state.calls
-        if not isinstance(call.stage, Answered)
+        events.ClientToolFailed(
+            run_id=run_id(state), call_id=call.id, client_id=call.stage.app_id, reason=reason
+        ),
+        result(state, call.id, [Text(f"{UNDELIVERED[reason]} {MAY_HAVE_RUN}")], True),
     ]
 
 
@@ -120,10 +157,15 @@ def run_id(state: State) -> str:
 
 
 def result(state: State, call_id: str, content: Sequence[Content], is_error: bool) -> events.ToolResult:
-    blocks: list[Block] = [
+    return events.ToolResult(
+        run_id=run_id(state), call_id=call_id, content=_blocks(content), is_error=is_error
+    )
+
+
+def _blocks(content: Sequence[Content]) -> list[Block]:
+    return [
         TextBlock(data=TextData(text=part.text))
         if isinstance(part, Text)
         else ImageBlock(data=ImageData(media_type=part.media_type, sha256=part.sha256))
         for part in content
     ]
-    return events.ToolResult(run_id=run_id(state), call_id=call_id, content=blocks, is_error=is_error)

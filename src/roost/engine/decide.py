@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from roost.engine.state import Ready, Run, Started, State
+from roost.engine.state import Ready, Run, State
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class AwaitResults:
 
 @dataclass(frozen=True, slots=True)
 class Rest:
-    """There is no run, or it waits for a person. Either way the session is nothing but rows."""
+    """There is no run, or it waits for a person or an app. Either way the session is nothing but rows."""
 
 
 Step = StartRun | CallModel | StartCalls | AwaitResults | Rest
@@ -41,7 +41,7 @@ def decide(state: State) -> Step:
         return StartRun()
     if state.calls_that_are(Ready):
         return StartCalls()
-    if state.calls_that_are(Started):
+    if any(call.is_running for call in state.calls):
         return AwaitResults()
     if state.calls:
         return Rest()

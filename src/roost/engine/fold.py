@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 from roost.engine import window
 from roost.engine.records import (
+    CallPaused,
     CallStarted,
     InputWithheld,
     KeptPart,
@@ -14,7 +16,19 @@ from roost.engine.records import (
     ThinkingDropped,
     ToolsListed,
 )
-from roost.engine.state import Answered, Asking, Call, Ready, Run, Stage, Started, State
+from roost.engine.state import (
+    Answered,
+    App,
+    Asking,
+    Call,
+    Dispatched,
+    Prompting,
+    Ready,
+    Run,
+    Stage,
+    Started,
+    State,
+)
 from roost.engine.turns import (
     Content,
     Image,
@@ -46,7 +60,7 @@ def _apply(state: State, row: Row) -> State:
         case events.RunCompleted() | events.RunFailed() | events.RunCancelled():
             return replace(state, run=None)
         case events.MessageUser():
-            return replace(state, unread=(*state.unread, Said(row.seq, _content(row.message.content))))
+            return replace(state, unread=(*state.unread, _said(row)))
         case events.MessageAssistant():
             return _replied(state, row)
         case ReplyKept():
@@ -57,6 +71,26 @@ def _apply(state: State, row: Row) -> State:
             return _advance(state, row.call_id, Ready())
         case CallStarted():
             return _advance(state, row.call_id, Started())
+        case events.InputRequested():
+            return _advance(state, row.call_id, Prompting(row.request, row.expires_at))
+        case CallPaused():
+            return _paused(state, row)
+        case events.InputResolved():
+            return _resumed(state, row)
+        case events.ClientToolDispatched():
+            return _advance(state, row.call_id, Dispatched(row.client_id, row.expires_at))
+        case events.ClientToolAcked():
+            return _advance(state, row.call_id, Dispatched(row.client_id, row.expires_at, row))
+        case events.ClientRegistered():
+            app = App(row.client_id, row.name, row.lifetime, tuple(row.tools))
+            return replace(state, apps=(*state.apps, app), app_names=state.app_names | {row.name})
+        case events.ClientToolsUpdated():
+            apps = (
+                replace(app, tools=tuple(row.tools)) if app.id == row.client_id else app for app in state.apps
+            )
+            return replace(state, apps=tuple(apps))
+        case events.ClientLeft():
+            return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))
         case events.ToolResult():
             return _close_calls(_advance(state, row.call_id, Answered(_content(row.content), row.is_error)))
         case ToolsListed():
@@ -80,6 +114,14 @@ def _content(blocks: Iterable[Block]) -> tuple[Content, ...]:
         for block in blocks
         if isinstance(block, TextBlock | ImageBlock)
     )
+
+
+def _said(event: events.MessageUser) -> Said:
+    files = (
+        Text(f"[Attached file: {file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}]")
+        for file in event.attachments
+    )
+    return Said(event.seq, (*_content(event.message.content), *files))
 
 
 def _replied(state: State, event: events.MessageAssistant) -> State:
@@ -126,9 +168,28 @@ def _with_kept_parts(state: State, record: ReplyKept) -> State:
     return replace(state, history=(*state.history[:-1], Reply(reply.seq, parts)))
 
 
-def _advance(state: State, call_id: str, stage: Stage) -> State:
-    calls = (replace(call, stage=stage) if call.id == call_id else call for call in state.calls)
+def _advance(state: State, call_id: str, stage: Stage, **more: Any) -> State:
+    calls = (replace(call, stage=stage, **more) if call.id == call_id else call for call in state.calls)
     return replace(state, calls=tuple(calls))
+
+
+def _open_form(state: State, call_id: str) -> Prompting:
+    call = state.call(call_id)
+    assert call
+    assert isinstance(call.stage, Prompting)
+    return call.stage
+
+
+def _paused(state: State, record: CallPaused) -> State:
+    stage = replace(
+        _open_form(state, record.call_id), asker="running tool" if record.memo is None else "paused tool"
+    )
+    return _advance(state, record.call_id, stage, memo=record.memo, reply=None)
+
+
+def _resumed(state: State, event: events.InputResolved) -> State:
+    stage = Ready() if _open_form(state, event.call_id).asker == "paused tool" else Started()
+    return _advance(state, event.call_id, stage, reply=event.resolution)
 
 
 def _close_calls(state: State) -> State:

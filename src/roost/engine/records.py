@@ -37,6 +37,14 @@ class CallStarted(Record):
     call_id: str
 
 
+class CallPaused(Record):
+    """The form just before it comes from a running tool. `memo` is what the tool needs to be called again."""
+
+    type: Literal["call_paused"] = "call_paused"
+    call_id: str
+    memo: JsonObject | None
+
+
 class ThinkingDropped(Record):
     """The provider refused its own earlier blocks, so they are no longer sent."""
 
@@ -50,5 +58,5 @@ class InputWithheld(Record):
     through_seq: int
 
 
-Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | ThinkingDropped | InputWithheld
+Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | CallPaused | ThinkingDropped | InputWithheld
 TaggedRow = Annotated[Row, Field(discriminator="type")]

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from roost.engine import apps
 from roost.engine.changes import result, run_id
 from roost.engine.records import KeptPart, ReplyKept, Row
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.engine.turns import Reply, ReplyPart, Text, Thinking, ToolUse
 from roost.protocol import events
+from roost.protocol.forms import Form
 from roost.protocol.messages import (
     Block,
     Message,
@@ -36,10 +38,20 @@ class Written:
     model_call_id: str
     seen_seq: int
     parts: tuple[ReplyPart, ...]
-    refusals: Mapping[int, str]  # by position in `parts`: why a call's arguments are not acceptable
+    # By position in `parts`: why a call's arguments are not acceptable, or the form that they describe.
+    verdicts: Mapping[int, str | Form]
     stop_reason: StopReason
     usage: TokenUsage
     timing: Timing
+
+
+@dataclass(frozen=True, slots=True)
+class Deadlines:
+    """For the waits that a reply's calls open."""
+
+    approval: datetime
+    form: datetime
+    ack: datetime
 
 
 def call_id(model_call_id: str, index: int) -> str:
@@ -56,7 +68,7 @@ def full_name(state: State, model_name: str) -> str:
     return tool.name if tool else model_name
 
 
-def reply(state: State, written: Written, approvals_expire_at: datetime) -> list[Row]:
+def reply(state: State, written: Written, deadlines: Deadlines) -> list[Row]:
     blocks = [_block(state, written, index, part) for index, part in enumerate(written.parts)]
     rows: list[Row] = [
         events.MessageAssistant(
@@ -75,7 +87,7 @@ def reply(state: State, written: Written, approvals_expire_at: datetime) -> list
         rows.append(_kept(state, written.parts))
     for index, use in uses.items():
         ours = call_id(written.model_call_id, index)
-        rows += _open_call(state, ours, use, written.refusals.get(index), approvals_expire_at)
+        rows += _open_call(state, ours, use, written.verdicts.get(index), deadlines)
     if not uses and all(said.seq <= written.seen_seq for said in state.unread):
         rows.append(events.RunCompleted(run_id=run_id(state)))
     return rows
@@ -109,18 +121,27 @@ def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
     return ReplyKept(parts=tuple(kept))
 
 
-def _open_call(state: State, ours: str, use: ToolUse, refusal: str | None, expires_at: datetime) -> list[Row]:
+def _open_call(
+    state: State, ours: str, use: ToolUse, verdict: str | Form | None, deadlines: Deadlines
+) -> list[Row]:
     run, tool = run_id(state), offered(state, use.name)
     called = events.ToolCall(
         run_id=run, call_id=ours, name=full_name(state, use.name), arguments=use.arguments
     )
     if tool is None:
         names = ", ".join(tool.model_name for tool in state.tools if tool.policy != "deny") or "none"
-        refusal = f'There is no tool named "{use.name}". Your tools are: {names}.'
+        verdict = f'There is no tool named "{use.name}". Your tools are: {names}.'
     elif tool.policy == "deny":
-        refusal = "The agent's policy forbids this tool. It was not run."
-    if tool is None or refusal is not None:
-        return [called, result(state, ours, [Text(str(refusal))], True)]
+        verdict = "The agent's policy forbids this tool. It was not run."
+    if tool is None or isinstance(verdict, str):
+        return [called, result(state, ours, [Text(str(verdict))], True)]
+    if verdict:
+        return [
+            called,
+            events.InputRequested(run_id=run, call_id=ours, request=verdict, expires_at=deadlines.form),
+        ]
+    if tool.from_app:
+        return [called, apps.dispatch(state, ours, tool, use.arguments, deadlines.ack)]
     if tool.policy == "allow":
         return [called]
     canonical = json.dumps(use.arguments, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
@@ -131,6 +152,6 @@ def _open_call(state: State, ours: str, use: ToolUse, refusal: str | None, expir
         tool=tool.tool,
         arguments=use.arguments,
         args_hash=hashlib.sha256(canonical.encode()).hexdigest(),
-        expires_at=expires_at,
+        expires_at=deadlines.approval,
     )
     return [called, asked]

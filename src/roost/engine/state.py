@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Said, Turn
 from roost.protocol.base import JsonObject
+from roost.protocol.clients import ClientTool, Lifetime
+from roost.protocol.events import ClientToolAcked
+from roost.protocol.forms import Form, Resolution
 from roost.protocol.sessions import WaitingFor
 
 
@@ -25,12 +29,30 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
+class Prompting:
+    """A form is open. The reply is the agent's result, or goes to the tool that asked."""
+
+    form: Form
+    expires_at: datetime
+    asker: Literal["agent", "running tool", "paused tool"] = "agent"
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatched:
+    """An app has been told to run it."""
+
+    app_id: str
+    expires_at: datetime
+    ack: ClientToolAcked | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Answered:
     parts: tuple[Content, ...]
     is_error: bool
 
 
-Stage = Ready | Asking | Started | Answered
+Stage = Ready | Asking | Started | Prompting | Dispatched | Answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +61,26 @@ class Call:
     name: str
     arguments: JsonObject
     stage: Stage
+    memo: JsonObject | None = None  # what its tool left when it paused for a form
+    reply: Resolution | None = None  # to its tool's latest form
+
+    @property
+    def is_running(self) -> bool:
+        """Some task is at work on it, unless that task's server has crashed."""
+        stage = self.stage
+        return isinstance(stage, Started) or (isinstance(stage, Prompting) and stage.asker == "running tool")
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    id: str
+    name: str
+    lifetime: Lifetime
+    tools: tuple[ClientTool, ...]
+
+    @property
+    def server(self) -> str:
+        return f"client:{self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +99,8 @@ class State:
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
     tools: tuple[Tool, ...] = ()
     tool_problems: tuple[str, ...] = ()
+    apps: tuple[App, ...] = ()  # those that are live
+    app_names: frozenset[str] = frozenset()  # all that were ever given
     tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
 
     def calls_that_are(self, stage: type[Stage]) -> list[Call]:
@@ -70,4 +114,6 @@ class State:
 
     @property
     def waiting_for(self) -> WaitingFor | None:
-        return "approval" if self.calls_that_are(Asking) else None
+        if self.calls_that_are(Asking):
+            return "approval"
+        return "input" if self.calls_that_are(Prompting) else None

@@ -17,3 +17,7 @@ class Tool(Wire):
     def name(self) -> str:
         """The full name that people and clients see, such as "mcp__crm__find"."""
         return f"{self.server.replace(':', '__', 1)}__{self.tool}"
+
+    @property
+    def from_app(self) -> bool:
+        return self.server.startswith("client:")

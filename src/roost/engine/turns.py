@@ -1,5 +1,6 @@
 """The conversation as a model sees it, in no provider's format."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from roost.protocol.base import JsonObject
@@ -70,3 +71,9 @@ class Results:
 
 
 Turn = Said | Reply | Results
+
+
+def parts_of(turn: Turn) -> Iterator[Content | ReplyPart]:
+    if isinstance(turn, Results):
+        return (part for result in turn.results for part in result.parts)
+    return iter(turn.parts)

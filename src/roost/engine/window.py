@@ -1,6 +1,6 @@
 """Keeping a request within the model's context window, so that no session is ever too long to go on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from roost.engine import view
 from roost.engine.changes import run_id
 from roost.engine.records import Row
 from roost.engine.state import State
-from roost.engine.turns import Content, Image, Reply, ReplyPart, Results, Said, Text, ToolUse, Turn
+from roost.engine.turns import Content, Image, Reply, ReplyPart, Results, Said, Text, ToolUse, Turn, parts_of
 from roost.protocol.config import Config, Model
 from roost.protocol.events import ContextTrimmed
 
@@ -100,12 +100,6 @@ def _oldest_to_keep(state: State, budget: int) -> int:
     return start
 
 
-def _parts(turn: Turn) -> Iterator[Content | ReplyPart]:
-    if isinstance(turn, Results):
-        return (part for result in turn.results for part in result.parts)
-    return iter(turn.parts)
-
-
 def _text(part: Content | ReplyPart) -> str:
     match part:
         case Image():
@@ -117,12 +111,12 @@ def _text(part: Content | ReplyPart) -> str:
 
 
 def _chars(turns: Iterable[Turn]) -> int:
-    return sum(len(_text(part)) for turn in turns for part in _parts(turn))
+    return sum(len(_text(part)) for turn in turns for part in parts_of(turn))
 
 
 def _tokens(turns: Iterable[Turn]) -> int:
     """Overestimated, at three bytes to a token."""
-    return sum(len(_text(part).encode()) // 3 + 16 for turn in turns for part in _parts(turn))
+    return sum(len(_text(part).encode()) // 3 + 16 for turn in turns for part in parts_of(turn))
 
 
 def _size(state: State) -> int:

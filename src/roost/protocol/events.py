@@ -7,6 +7,8 @@ from uuid import UUID
 from pydantic import Field
 
 from roost.protocol.base import JsonObject, Wire, omitted
+from roost.protocol.clients import ClientTool, Lifetime
+from roost.protocol.forms import Form, Resolution
 from roost.protocol.messages import Attachment, Block, Message, StopReason, Timing, TokenUsage
 
 
@@ -124,6 +126,76 @@ class ApprovalResolved(InRun):
     resolved_by_name: str | None = omitted()
 
 
+class AttachmentsAdded(InRun):
+    type: Literal["message_attachments_added"] = "message_attachments_added"
+    call_id: str
+    attachments: list[Attachment]
+
+
+class InputRequested(InRun):
+    type: Literal["input_requested"] = "input_requested"
+    call_id: str
+    request: Form
+    expires_at: datetime
+
+
+class InputResolved(InRun):
+    type: Literal["input_resolved"] = "input_resolved"
+    call_id: str
+    resolution: Resolution
+    resolved_by: str | None = omitted()
+    resolved_by_name: str | None = omitted()
+
+
+class ClientRegistered(Logged):
+    type: Literal["client_registered"] = "client_registered"
+    client_id: str
+    name: str
+    lifetime: Lifetime
+    tools: list[ClientTool]
+
+
+class ClientToolsUpdated(Logged):
+    type: Literal["client_tools_updated"] = "client_tools_updated"
+    client_id: str
+    tools: list[ClientTool]
+
+
+LeavingReason = Literal["departed", "timed_out"]
+
+
+class ClientLeft(Logged):
+    type: Literal["client_left"] = "client_left"
+    client_id: str
+    reason: LeavingReason
+
+
+class ClientToolDispatched(InRun):
+    type: Literal["client_tool_dispatched"] = "client_tool_dispatched"
+    call_id: str
+    client_id: str
+    tool: str
+    arguments: JsonObject
+    expires_at: datetime = Field(description="The ack is due by then")
+
+
+class ClientToolAcked(InRun):
+    type: Literal["client_tool_acked"] = "client_tool_acked"
+    call_id: str
+    client_id: str
+    expires_at: datetime = Field(description="The result is due by then")
+
+
+ClientFailure = Literal["client_gone", "ack_timeout", "result_timeout", "run_gone"]
+
+
+class ClientToolFailed(InRun):
+    type: Literal["client_tool_failed"] = "client_tool_failed"
+    call_id: str
+    client_id: str
+    reason: ClientFailure
+
+
 class ContextTrimmed(InRun):
     """The conversation outgrew the model's window, so the model is sent less. The log keeps it all."""
 
@@ -153,6 +225,15 @@ AnyEvent = (
     | ToolResult
     | ApprovalRequested
     | ApprovalResolved
+    | AttachmentsAdded
+    | InputRequested
+    | InputResolved
+    | ClientRegistered
+    | ClientToolsUpdated
+    | ClientLeft
+    | ClientToolDispatched
+    | ClientToolAcked
+    | ClientToolFailed
     | ContextTrimmed
     | Problem
 )

@@ -6,12 +6,14 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.protocol.base import Page, Switch
+from roost.protocol.config import Config
 from roost.protocol.sessions import KeyCreator, Session, UserCreator
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.paging import PageQuery, page
 from roost.store.session_tables import session_labels, sessions
 from roost.store.workspace_tables import agent_versions, agents, api_keys, users
+from roost.workspace.agents import version
 
 _DESCRIBED = (
     sa.select(
@@ -35,6 +37,13 @@ def get(tx: Tx, session_id: UUID) -> Session:
     if row is None:
         raise NoSession
     return _describe(row)
+
+
+def config(tx: Tx, session_id: UUID) -> Config:
+    version_id = tx.scalar(sa.select(sessions.c.agent_version_id).where(sessions.c.id == session_id))
+    if version_id is None:
+        raise NoSession
+    return version(tx, version_id).config
 
 
 def find(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -37,6 +37,7 @@ class Claim:
     _database: Database
     _log: Log
     _nudged: asyncio.Event
+    _changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     @classmethod
     async def take(
@@ -99,6 +100,11 @@ class Claim:
     async def until_nudged(self) -> None:
         await self._nudged.wait()
 
+    async def until_changed(self) -> None:
+        await self._changed.wait()
+
     def _see(self, state: State) -> None:
         if state.seq > self.state.seq:
             self.state = state
+            self._changed.set()
+            self._changed.clear()

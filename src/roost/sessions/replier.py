@@ -13,10 +13,12 @@ from uuid import UUID
 from roost.engine import changes, replies, view, window
 from roost.engine.records import InputWithheld, ThinkingDropped
 from roost.engine.state import Run, State
-from roost.engine.turns import Image, ReplyPart, Results, ToolUse, Turn
+from roost.engine.turns import Image, Reply, ReplyPart, ToolUse, Turn, parts_of
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.protocol.base import new_id, now
+from roost.protocol.config import Config
 from roost.protocol.events import Problem
+from roost.protocol.forms import Form
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runtime.live import Live
 from roost.runtime.preview import Preview
@@ -156,27 +158,37 @@ class Replier:
                 model_call_id=model_call_id,
                 seen_seq=state.seq,
                 parts=answer.parts,
-                refusals=self._refusals(state, answer.parts),
+                verdicts=self._verdicts(state, config, answer.parts),
                 stop_reason=answer.stop_reason,
                 usage=listener.tokens,
                 timing=listener.timing(),
             )
-            expiry = now() + timedelta(seconds=self.settings.approval_timeout_secs)
-            await claim.append(lambda latest: replies.reply(latest, written, expiry), regardless=record_usage)
+            deadlines = self._deadlines()
+            await claim.append(
+                lambda latest: replies.reply(latest, written, deadlines), regardless=record_usage
+            )
 
-    def _refusals(self, state: State, parts: tuple[ReplyPart, ...]) -> dict[int, str]:
+    def _deadlines(self) -> replies.Deadlines:
+        at, settings = now(), self.settings
+        return replies.Deadlines(
+            approval=at + timedelta(seconds=settings.approval_timeout_secs),
+            form=at + timedelta(seconds=settings.form_timeout_secs),
+            ack=at + timedelta(seconds=settings.app_ack_timeout_secs),
+        )
+
+    def _verdicts(self, state: State, config: Config, parts: tuple[ReplyPart, ...]) -> dict[int, str | Form]:
         """Checked before any approval, so that nobody is asked about a call that cannot run."""
         return {
-            index: refusal
+            index: verdict
             for index, part in enumerate(parts)
             if isinstance(part, ToolUse)
             and (tool := replies.offered(state, part.name))
-            and (refusal := self.broker.refusal(tool, part.arguments))
+            and (verdict := self.broker.verdict(config, tool, part.arguments))
         }
 
     async def _images(self, session_id: UUID, turns: list[Turn]) -> dict[str, bytes]:
-        results = (result for turn in turns if isinstance(turn, Results) for result in turn.results)
-        digests = {part.sha256 for result in results for part in result.parts if isinstance(part, Image)}
+        parts = (part for turn in turns if not isinstance(turn, Reply) for part in parts_of(turn))
+        digests = {part.sha256 for part in parts if isinstance(part, Image)}
         found = {digest: await self.blobs.image(session_id, digest) for digest in digests}
         return {digest: data for digest, data in found.items() if data is not None}
 

@@ -12,12 +12,14 @@ from roost.engine import changes
 from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
 from roost.engine.records import CallStarted
 from roost.engine.state import Call, Run
+from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
 from roost.sessions.replier import TRIES, Replier
 from roost.settings import Settings
 from roost.store.database import Database
 from roost.store.log import Fenced, Log
-from roost.tools.broker import Broker, Scope
+from roost.tools.apps import with_apps
+from roost.tools.broker import Broker, Listing, Scope
 from roost.tools.keyring import Holder, Keyring, Vaults
 
 UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
@@ -32,6 +34,7 @@ class Runner:
     log: Log
     broker: Broker
     replier: Replier
+    calls: Calls
     vaults: Vaults
     _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
@@ -57,7 +60,7 @@ class Runner:
         del self._unstored[run_id]
 
     async def _steps(self, claim: Claim) -> None:
-        async with asyncio.TaskGroup() as calls:
+        async with asyncio.TaskGroup() as running:
             while True:
                 await claim.catch_up()
                 match decide(claim.state):
@@ -67,7 +70,7 @@ class Runner:
                         await self._call_model(claim, run)
                     case StartCalls():
                         for call in await self._commit_starts(claim):
-                            calls.create_task(self._run_call(claim, call))
+                            running.create_task(self.calls.run(claim, self._scope(claim), call))
                     case AwaitResults():
                         await claim.until_nudged()
                     case Rest():
@@ -82,23 +85,21 @@ class Runner:
             await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
             return
         # Only between runs: a changed list makes signed thinking stale, and a tool loop needs its own.
+        # An app, though, changes its tools in order to steer the run.
         if run.model_calls == 0:
             found = await self.broker.list(self._scope(claim))
-            if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
-                await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
+            await claim.catch_up()
+        else:
+            found = Listing(claim.state.tools, claim.state.tool_problems)
+        found = with_apps(found, claim.state.apps)
+        if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
+            await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
         await self.replier.reply(claim, run)
 
     async def _commit_starts(self, claim: Claim) -> list[Call]:
         appended = await claim.append(changes.start_calls)
         started = {row.call_id for row in appended.rows if isinstance(row, CallStarted)}
         return [call for call in appended.state.calls if call.id in started]
-
-    async def _run_call(self, claim: Claim, call: Call) -> None:
-        tool = claim.state.tool(call.name)
-        assert tool, "the tool list does not change while a call is open"
-        outcome = await self.broker.call(self._scope(claim), tool, call.arguments)
-        await claim.append(lambda state: changes.answer(state, call.id, outcome.content, outcome.is_error))
-        claim.nudge()
 
     def _scope(self, claim: Claim) -> Scope:
         session_id, workspace_id = claim.session_id, claim.account.workspace_id

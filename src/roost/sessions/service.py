@@ -6,10 +6,18 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.engine import changes
+from roost.engine import changes, forms
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import InvalidRequest, NotFound
-from roost.protocol.events import ApprovalResolved, MessageUser, RunCancelled, SessionCreated, SessionRenamed
+from roost.protocol.events import (
+    ApprovalResolved,
+    InputResolved,
+    MessageUser,
+    RunCancelled,
+    SessionCreated,
+    SessionRenamed,
+)
+from roost.protocol.forms import Declined, Submitted
 from roost.protocol.sessions import (
     MAX_TEXT_BYTES,
     Accepted,
@@ -22,12 +30,14 @@ from roost.protocol.sessions import (
 )
 from roost.runtime.dispatch import Dispatch
 from roost.runtime.live import Live
+from roost.sessions import catalog
 from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import Log
 from roost.store.session_tables import purges, session_labels, sessions
+from roost.tools.builtin import ask_user
 from roost.workspace import agents, audit, session_vaults
 from roost.workspace.access import Caller, KeyCaller, UserCaller
 
@@ -99,7 +109,7 @@ class Sessions:
 
     def resolve(self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny) -> ApprovalResolved:
         caller, session_id = access.caller, access.session_id
-        if not log_reads.ever_asked(tx, session_id, call_id):
+        if not log_reads.ever_asked(tx, session_id, call_id, "approval"):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
             changes.resolve,
@@ -114,6 +124,24 @@ class Sessions:
         access.audit(
             tx, "approval_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=decision.decision
         )
+        return resolved
+
+    def answer(self, tx: Tx, access: Access, call_id: str, reply: Submitted | Declined) -> InputResolved:
+        if not log_reads.ever_asked(tx, access.session_id, call_id, "input"):
+            raise NotFound("No call with this id has shown a form in this session.")
+        granted = catalog.config(tx, access.session_id).builtin.ask_user
+        resolve = partial(
+            forms.resolve,
+            call_id=call_id,
+            reply=reply,
+            check_custom=partial(ask_user.answer_fault, granted),
+            now=now(),
+            by=str(access.caller.id),
+            by_name=access.caller.name,
+        )
+        resolved = self.log.append(tx, access.session_id, resolve).rows[0]
+        assert isinstance(resolved, InputResolved)
+        access.audit(tx, "input_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=reply.type)
         return resolved
 
     def delete(self, tx: Tx, access: Access) -> None:

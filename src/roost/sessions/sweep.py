@@ -8,10 +8,11 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.engine import changes
+from roost.engine import deadlines
 from roost.protocol.base import now
-from roost.protocol.events import ApprovalResolved
+from roost.protocol.events import ApprovalResolved, InputResolved
 from roost.runtime.dispatch import Dispatch
+from roost.sessions.apps import Apps, overdue
 from roost.store import log_reads
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
@@ -28,6 +29,7 @@ class Sweep:
     dispatch: Dispatch
     broker: Broker
     blobs: Blobs
+    apps: Apps
 
     async def resume_runs(self) -> None:
         for session_id in await self.database.read(log_reads.runnable):
@@ -41,12 +43,19 @@ class Sweep:
                 await self.database.write(partial(self._expire, session_id=session_id, at=at))
 
     def _expire(self, tx: Tx, session_id: UUID, at: datetime) -> None:
-        rows = self.log.append(tx, session_id, partial(changes.expire, now=at)).rows
+        rows = self.log.append(tx, session_id, partial(deadlines.expire, now=at)).rows
         workspace_id = tx.scalar(sa.select(sessions.c.workspace_id).where(sessions.c.id == session_id))
-        record = partial(audit.record, tx, audit.System(), "approval_expired", ("session", session_id))
         for row in rows:
-            if isinstance(row, ApprovalResolved):
+            if isinstance(row, ApprovalResolved | InputResolved):
+                action = "approval_expired" if isinstance(row, ApprovalResolved) else "input_expired"
+                record = partial(audit.record, tx, audit.System(), action, ("session", session_id))
                 record(workspace_id, run_id=UUID(row.run_id), suspension_id=row.call_id)
+
+    async def lapse_apps(self) -> None:
+        for session_id, app_id in await self.database.read(overdue):
+            await self.log.warm(session_id)
+            with suppress(NoSession):
+                await self.database.write(partial(self.apps.lapse, session_id=session_id, app_id=app_id))
 
     async def purge_files(self) -> None:
         deleted = await self.database.read(_deleted)

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter
 from roost.engine.decide import Rest, decide
 from roost.engine.fold import fold
 from roost.engine.records import Record, Row, TaggedRow
-from roost.engine.state import Asking, State
+from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import SessionRenamed
@@ -98,6 +99,10 @@ class Log:
             raise Fenced
         return self._append(tx, session_id, change, (head.last_seq, epoch))
 
+    def locked_state(self, tx: Tx, session_id: UUID) -> State:
+        """Nobody else can append until `tx` ends."""
+        return self.append(tx, session_id, lambda _: ()).state
+
     async def load(self, session_id: UUID) -> State:
         folded = await self._database.read(
             lambda tx: self._catch_up(tx, session_id, self._cached(session_id))
@@ -182,19 +187,24 @@ def _derived(state: State, rows: Sequence[Row]) -> dict[str, Any]:
     return columns
 
 
+def _waits(state: State) -> dict[tuple[str, str], datetime]:
+    """The deadline of each open wait, by its call and its kind: "approval", "input" or an app's id."""
+    found = {}
+    for call in state.calls:
+        match call.stage:
+            case Asking(expires_at=at):
+                found[call.id, "approval"] = at
+            case Prompting(expires_at=at):
+                found[call.id, "input"] = at
+            case Dispatched(app_id=app_id, expires_at=at):
+                found[call.id, app_id] = at
+    return found
+
+
 def _save_waits(tx: Tx, session_id: UUID, before: State, after: State) -> None:
-    old, new = (
-        {call.id: call.stage.expires_at for call in state.calls if isinstance(call.stage, Asking)}
-        for state in (before, after)
-    )
-    if settled := old.keys() - new.keys():
-        ours = waits.update().where(waits.c.session_id == session_id, waits.c.call_id.in_(settled))
-        tx.execute(ours.values(expires_at=None))
-    for call_id in new.keys() - old.keys():
-        opened = {
-            "session_id": session_id,
-            "call_id": call_id,
-            "kind": "approval",
-            "expires_at": new[call_id],
-        }
-        tx.execute(waits.insert(), opened)
+    old, new = _waits(before), _waits(after)
+    for call_id, kind in {key for key, _ in old.items() ^ new.items()}:
+        wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
+        deadline = {"expires_at": new.get((call_id, kind))}
+        if not tx.execute(waits.update().filter_by(**wait).values(deadline)).rowcount:
+            tx.execute(waits.insert(), wait | deadline)

@@ -43,8 +43,8 @@ def head(tx: Tx, session_id: UUID) -> tuple[UUID, int] | None:
     return (row.workspace_id, row.last_seq) if row else None
 
 
-def ever_asked(tx: Tx, session_id: UUID, call_id: str) -> bool:
-    asked = sa.select(waits.c.call_id).where(waits.c.session_id == session_id, waits.c.call_id == call_id)
+def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:
+    asked = sa.select(waits.c.call_id).filter_by(session_id=session_id, call_id=call_id, kind=kind)
     return "\0" not in call_id and tx.scalar(asked) is not None
 
 

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 import jsonschema_rs
 import orjson
@@ -16,13 +17,26 @@ _OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.
 
 def refusal(schema: JsonObject, arguments: JsonObject) -> str | None:
     try:
-        errors = list(islice(validator(orjson.dumps(schema)).iter_errors(arguments), 5))
+        found = _faults(schema, arguments, "arguments")
     except (Failure, ValueError) as error:
         return f"The arguments could not be checked, so the tool did not run. {error}"
-    if not errors:
+    if not found:
         return None
-    lines = (f"- {_path(error)}: {_clipped(error.message)}" for error in errors)
+    lines = (f"- {fault}" for fault in found)
     return "\n".join(["The arguments do not fit the tool's schema, so it did not run:", *lines])
+
+
+def faults(schema: JsonObject, value: Any, name: str) -> list[str]:
+    """The first few ways in which `value`, which is called `name`, breaks the schema."""
+    try:
+        return _faults(schema, value, name)
+    except (Failure, ValueError) as error:
+        return [f"{name} could not be checked. {error}"]
+
+
+def _faults(schema: JsonObject, value: Any, name: str) -> list[str]:
+    errors = islice(validator(orjson.dumps(schema)).iter_errors(value), 5)
+    return [f"{_path(error) or name}: {_clipped(error.message)}" for error in errors]
 
 
 @lru_cache(maxsize=512)
@@ -49,7 +63,7 @@ def check_current_draft(schema: JsonObject) -> None:
 
 
 def _path(error: jsonschema_rs.ValidationError) -> str:
-    return _clipped(".".join(map(str, error.instance_path))) or "arguments"
+    return _clipped(".".join(map(str, error.instance_path)))
 
 
 def _clipped(text: str) -> str:

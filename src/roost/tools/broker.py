@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -11,16 +12,16 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import InvalidRequest
-from roost.security.guard import Guard
+from roost.protocol.forms import Form
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.tools import arguments as checks
 from roost.tools import redacted
+from roost.tools.builtin import ask_user
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
-from roost.tools.mcp.source import Mcp
 from roost.tools.results import Outcome, present
-from roost.tools.source import UNKNOWN, Catalog, Failure, Output, Scope, Source
+from roost.tools.source import UNKNOWN, CallScope, Catalog, Failure, Output, Pause, Scope, Source
 
 __all__ = ["Broker", "Listing", "Outcome", "Scope"]
 
@@ -30,12 +31,10 @@ log = logging.getLogger(__name__)
 
 
 class Broker:
-    def __init__(self, settings: Settings, guard: Guard, tool_guard: Guard, blobs: Blobs) -> None:
+    def __init__(self, settings: Settings, blobs: Blobs, sources: Sequence[Source[Any]]) -> None:
         self._settings = settings
         self._blobs = blobs
-        self._sources: dict[str, Source[Any]] = {
-            "mcp": Mcp(settings, guard, tool_guard),
-        }
+        self._sources = sources
 
     def check_config(self, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Does no I/O."""
@@ -68,32 +67,38 @@ class Broker:
 
         return await asyncio.to_thread(assembled)
 
-    def refusal(self, tool: Tool, arguments: JsonObject) -> str | None:
-        """Why the arguments break the tool's own schema, for the model."""
-        return checks.refusal(tool.original_schema or tool.parameters, arguments)
+    def verdict(self, config: Config, tool: Tool, arguments: JsonObject) -> str | Form | None:
+        """Why the arguments will not do, for the model. Or the form that they ask for."""
+        refusal = checks.refusal(tool.original_schema or tool.parameters, arguments)
+        if not refusal and tool.server == ask_user.SERVER and config.builtin.ask_user:
+            return ask_user.form(config.builtin.ask_user, arguments)
+        return refusal
 
-    async def call(self, scope: Scope, tool: Tool, arguments: JsonObject) -> Outcome:
+    async def call(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Outcome | Pause:
         """Raises only when cancelled."""
-        output = await self._output(scope, tool, arguments)
+        asking = replace(scope, ask=lambda form: scope.ask(redacted.form(scope.keyring.redactor, form)))
+        output = await self._output(asking, tool, arguments)
+        if isinstance(output, Pause):
+            return Pause(redacted.form(scope.keyring.redactor, output.form), output.memo)
         if redactor := scope.keyring.redactor:
             output = await asyncio.to_thread(redacted.output, redactor, output)
         return await present(output, scope, self._blobs, self._settings.max_tool_result_chars)
 
     async def forget(self, session_id: UUID) -> None:
-        for source in self._sources.values():
+        for source in self._sources:
             source.forget(session_id)
 
     async def close(self) -> None:
-        await asyncio.gather(*(source.close() for source in self._sources.values()))
+        await asyncio.gather(*(source.close() for source in self._sources))
 
     def _granted(self, config: Config) -> dict[str, tuple[Source[Any], PolicyGrant]]:
         return {
-            f"{kind}:{grant.name}": (source, grant)
-            for kind, source in self._sources.items()
+            f"{source.kind}:{grant.name}": (source, grant)
+            for source in self._sources
             for grant in source.grants(config)
         }
 
-    async def _output(self, scope: Scope, tool: Tool, arguments: JsonObject) -> Output:
+    async def _output(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Output | Pause:
         limit = self._settings.tool_timeout_secs
         try:
             await scope.keyring.read()
@@ -148,7 +153,6 @@ def _unserved(config: Config) -> Iterator[str]:
         "functions": config.functions,
         "volume.data": config.volume.data.type == "enabled",
         "attachments": config.attachments.type == "enabled",
-        "builtin.ask_user": config.builtin.ask_user,
         "builtin.session_display_name": config.builtin.session_display_name.when != "never",
     }
     return (field for field, value in asked.items() if value)

@@ -23,7 +23,7 @@ class Listing:
     problems: tuple[str, ...]
 
 
-def assemble(offered: Sequence[tuple[str, PolicyGrant, Catalog]]) -> Listing:
+def assemble(offered: Sequence[tuple[str, PolicyGrant, Catalog]], room: int = MAX_TOOLS) -> Listing:
     usable: dict[str, list[Tool]] = {}
     problems: dict[str, list[str]] = {}
     queues = []
@@ -35,7 +35,7 @@ def assemble(offered: Sequence[tuple[str, PolicyGrant, Catalog]]) -> Listing:
 
     # Servers take turns at the places, so one with hundreds of tools cannot crowd out the rest.
     turns = [tool for turn in zip_longest(*queues) for tool in turn if tool]
-    surplus = {tool.model_name for tool in turns[MAX_TOOLS:]}
+    surplus = {tool.model_name for tool in turns[room:]}
     for server, tools in usable.items():
         if count := sum(tool.model_name in surplus for tool in tools):
             problems[server].insert(

@@ -2,6 +2,7 @@
 
 import orjson
 
+from roost.protocol.forms import Form
 from roost.security.redaction import Redactor
 from roost.tools.source import Catalog, Offer, Output
 
@@ -15,6 +16,10 @@ def catalog(redactor: Redactor, found: Catalog) -> Catalog:
     if redactor.finds("\n".join(_whole(offer) for offer in offers)):
         offers = tuple(_offer(redactor, offer) for offer in offers)
     return Catalog(offers, tuple(map(redactor.text, found.problems)))
+
+
+def form(redactor: Redactor, asked: Form) -> Form:
+    return Form.model_validate(redactor.json(asked.model_dump())) if redactor else asked
 
 
 def _piece(redactor: Redactor, piece: str | bytes) -> str | bytes:

@@ -31,6 +31,14 @@ _KEPT_AT_ROOT = ("title", "description", "additionalProperties", "patternPropert
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
 
 
+def check_schema(schema: JsonObject) -> None:
+    """Raises Failure unless values can be checked against it, in bounded time."""
+    if _nests_beyond(schema, _MAX_DEPTH):
+        raise Failure("Its input schema is nested too deeply.")
+    _refuse_runaway(schema)
+    validator(orjson.dumps(schema))
+
+
 def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
     """The schema for the model, and the original if it says anything else. Raises Failure."""
     if len(schema_json) > MAX_SCHEMA_BYTES:
@@ -38,11 +46,8 @@ def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
     original = orjson.loads(schema_json)
     if not isinstance(original, dict) or not _admits(original, "object"):
         raise Failure("Its input schema does not describe an object.")
-    if _nests_beyond(original, _MAX_DEPTH):
-        raise Failure("Its input schema is nested too deeply.")
-    _refuse_runaway(original)
+    check_schema(original)
     try:
-        validator(orjson.dumps(original))
         shown = _Rewriter(original).rewritten()
         check_current_draft(shown)
     except RecursionError:

@@ -1,6 +1,6 @@
 """What the broker asks of a source of tools."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 from uuid import UUID
@@ -8,7 +8,9 @@ from uuid import UUID
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
+from roost.protocol.forms import Form, Resolution
 from roost.tools.keyring import Keyring
+from roost.workspace.usage import Account
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 
@@ -25,6 +27,16 @@ class Scope:
     workspace_id: UUID
     config: Config
     keyring: Keyring = field(default_factory=Keyring)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallScope(Scope):
+    account: Account
+    run_id: UUID
+    call_id: str
+    # Shows a form and waits. A source that can return a `Pause` instead holds nothing while it waits.
+    ask: Callable[[Form], Awaitable[Resolution]]
+    resumed: tuple[JsonObject, Resolution] | None = None  # the memo of its `Pause`, and the reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +62,14 @@ class Output:
     is_error: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """The tool has a question, and asks to be called again with the reply."""
+
+    form: Form
+    memo: JsonObject
+
+
 class Failure(Exception):
     """A listing or a call failed. The message is whole sentences, for people and for the model."""
 
@@ -60,6 +80,8 @@ class Source(Protocol[Grant]):
     A source must not cut a text short unless it has redacted it: half of a secret would not be found.
     """
 
+    kind: str  # the start of a handle: "mcp" in "mcp:crm"
+
     def grants(self, config: Config) -> Sequence[Grant]: ...
 
     def check(self, grant: Grant) -> None:
@@ -67,8 +89,14 @@ class Source(Protocol[Grant]):
 
     async def list(self, scope: Scope, grant: Grant) -> Catalog: ...
 
-    async def call(self, scope: Scope, grant: Grant, tool: Tool, arguments: JsonObject) -> Output: ...
+    async def call(
+        self, scope: CallScope, grant: Grant, tool: Tool, arguments: JsonObject
+    ) -> Output | Pause: ...
 
-    def forget(self, session_id: UUID) -> None: ...
+    def forget(self, session_id: UUID) -> None:
+        """The session was deleted."""
+        return
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """The server is stopping."""
+        return

@@ -40,6 +40,8 @@ class _Link:
 
 
 class Mcp:
+    kind = "mcp"
+
     def __init__(self, settings: Settings, guard: Guard, tool_guard: Guard) -> None:
         self._settings = settings
         self._guard = guard

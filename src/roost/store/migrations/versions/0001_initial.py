@@ -524,6 +524,18 @@ def upgrade() -> None:
     op.create_index(op.f("ix_sessions_runnable"), "sessions", ["runnable"], unique=False)
     op.create_index(op.f("ix_sessions_workspace_id_id"), "sessions", ["workspace_id", "id"], unique=False)
     op.create_table(
+        "app_leases",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_app_leases_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_app_leases")),
+    )
+    op.create_index(op.f("ix_app_leases_expires_at"), "app_leases", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_app_leases_session_id"), "app_leases", ["session_id"], unique=False)
+    op.create_table(
         "events",
         sa.Column("session_id", sa.Uuid(), nullable=False),
         sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),

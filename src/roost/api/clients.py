@@ -1,0 +1,63 @@
+"""Apps that offer tools to a session."""
+
+import asyncio
+from uuid import UUID
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.idempotency import Done
+from roost.api.services import Use
+from roost.api.session_access import Serving, append
+from roost.protocol.clients import ClientResult, ClientTools, Lease, NewClient, Registered
+from roost.protocol.events import ClientToolAcked, ClientToolsUpdated
+from roost.store.database import Tx
+from roost.tools import apps as app_tools
+
+router = responses.router("/v1/sessions/{session_id}/clients", "App tools")
+
+
+@router.post("", status_code=201, response_model=Registered)
+async def register_client(request: Request, access: Serving, use: Use, new: NewClient) -> Response:
+    """The model is offered its tools from its next call. A name that was used before gets a suffix."""
+    await asyncio.to_thread(app_tools.check, new.tools)
+    return await append(request, access, lambda tx: Done(use.apps.register(tx, access, new), 201))
+
+
+@router.delete("/{client_id}", status_code=204)
+async def remove_client(access: Serving, use: Use, client_id: UUID) -> Response:
+    """Its open calls fail."""
+    await use.database.write(lambda tx: use.apps.leave(tx, access, client_id))
+    return responses.no_content()
+
+
+@router.post("/{client_id}/ping", response_model=Lease)
+async def ping_client(request: Request, access: Serving, use: Use, client_id: UUID) -> Response:
+    return await append(request, access, lambda tx: Done(use.apps.ping(tx, access, client_id)))
+
+
+@router.put("/{client_id}/tools", response_model=ClientToolsUpdated)
+async def set_client_tools(access: Serving, use: Use, client_id: UUID, body: ClientTools) -> Response:
+    await asyncio.to_thread(app_tools.check, body.tools)
+    return responses.json(
+        await use.database.write(lambda tx: use.apps.replace_tools(tx, access, client_id, body.tools))
+    )
+
+
+@router.post("/{client_id}/calls/{call_id}/ack", response_model=ClientToolAcked)
+async def ack_client_call(
+    request: Request, access: Serving, use: Use, client_id: UUID, call_id: str
+) -> Response:
+    """Run the call only if this succeeds. A second ack answers with the first one's event."""
+    return await append(request, access, lambda tx: Done(use.apps.ack(tx, access, client_id, call_id)))
+
+
+@router.post("/{client_id}/calls/{call_id}/result", status_code=204)
+async def answer_client_call(
+    request: Request, access: Serving, use: Use, client_id: UUID, call_id: str, result: ClientResult
+) -> Response:
+    def answer(tx: Tx) -> Done:
+        use.apps.answer(tx, access, client_id, call_id, result)
+        return Done(None, 204)
+
+    return await append(request, access, answer)

@@ -1,0 +1,56 @@
+"""Running one started call, and getting its result or its question into the log."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from roost.engine import changes, forms
+from roost.engine.state import Call
+from roost.protocol.base import JsonObject, now
+from roost.protocol.forms import Form, Resolution
+from roost.sessions.claim import Claim
+from roost.settings import Settings
+from roost.tools.broker import Broker, Outcome
+from roost.tools.source import CallScope, Pause, Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    settings: Settings
+    broker: Broker
+
+    async def run(self, claim: Claim, scope: Scope, call: Call) -> None:
+        tool = claim.state.tool(call.name)
+        assert tool, "the tool list does not change while a call is open"
+        one_form = asyncio.Lock()
+
+        async def ask(form: Form) -> Resolution:
+            async with one_form:
+                await self._open(claim, call, form, None)
+                while not (reply := (claim.state.call(call.id) or call).reply):
+                    await claim.until_changed()
+                return reply
+
+        within = CallScope(
+            scope.session_id,
+            scope.workspace_id,
+            scope.config,
+            scope.keyring,
+            account=claim.account,
+            run_id=UUID(changes.run_id(claim.state)),
+            call_id=call.id,
+            ask=ask,
+            resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
+        )
+        match await self.broker.call(within, tool, call.arguments):
+            case Pause(form, memo):
+                await self._open(claim, call, form, memo)
+            case Outcome(content, is_error):
+                await claim.append(lambda state: changes.answer(state, call.id, content, is_error))
+        claim.nudge()
+
+    async def _open(self, claim: Claim, call: Call, form: Form, memo: JsonObject | None) -> None:
+        expires_at = now() + timedelta(seconds=self.settings.form_timeout_secs)
+        await claim.append(partial(forms.pause, call_id=call.id, form=form, memo=memo, expires_at=expires_at))
