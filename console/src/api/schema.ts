@@ -88,6 +88,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sessions/{session_id}/inputs/{call_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resolve Input
+         * @description Answers a form. Invalid answers leave it open.
+         */
+        post: operations["resolve_input"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/images/{sha256}": {
         parameters: {
             query?: never;
@@ -152,6 +172,117 @@ export interface paths {
         head?: never;
         /** Rename Session */
         patch: operations["rename_session"];
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Register Client
+         * @description The model is offered its tools from its next call. A name that was used before gets a suffix.
+         */
+        post: operations["register_client"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients/{client_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Remove Client
+         * @description Its open calls fail.
+         */
+        delete: operations["remove_client"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients/{client_id}/ping": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ping Client */
+        post: operations["ping_client"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients/{client_id}/tools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Set Client Tools */
+        put: operations["set_client_tools"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients/{client_id}/calls/{call_id}/ack": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ack Client Call
+         * @description Run the call only if this succeeds. A second ack answers with the first one's event.
+         */
+        post: operations["ack_client_call"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/clients/{client_id}/calls/{call_id}/result": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answer Client Call */
+        post: operations["answer_client_call"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/v1/sessions/{session_id}/tokens": {
@@ -1334,6 +1465,18 @@ export interface components {
             /** Hosts */
             hosts: string[];
         };
+        /** Answer */
+        Answer: {
+            /** Question Id */
+            question_id: string;
+            /** Outcome */
+            outcome: components["schemas"]["Given"] | components["schemas"]["Skipped"] | components["schemas"]["Unsupported"];
+        };
+        /** Answers */
+        Answers: {
+            /** Answers */
+            answers: components["schemas"]["Answer"][];
+        };
         /** AnthropicCount */
         AnthropicCount: {
             /**
@@ -1545,6 +1688,31 @@ export interface components {
             media_type: string;
             /** Bytes */
             bytes: number;
+        };
+        /** AttachmentsAdded */
+        AttachmentsAdded: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "message_attachments_added";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            /** Attachments */
+            attachments: components["schemas"]["Attachment"][];
         };
         /** AuditEntry */
         AuditEntry: {
@@ -1758,6 +1926,206 @@ export interface components {
              */
             result: "connected" | "rejected" | "reconnect_required";
         };
+        /** ClientLeft */
+        ClientLeft: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_left";
+            /** Client Id */
+            client_id: string;
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "departed" | "timed_out";
+        };
+        /** ClientRegistered */
+        ClientRegistered: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_registered";
+            /** Client Id */
+            client_id: string;
+            /** Name */
+            name: string;
+            /** Lifetime */
+            lifetime: components["schemas"]["Never"] | components["schemas"]["Ttl"];
+            /** Tools */
+            tools: components["schemas"]["ClientTool"][];
+        };
+        /** ClientResult */
+        ClientResult: {
+            /** Text */
+            text: string;
+            /**
+             * Is Error
+             * @default false
+             */
+            is_error?: boolean;
+        };
+        /** ClientTool */
+        ClientTool: {
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+        };
+        /** ClientToolAcked */
+        ClientToolAcked: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_tool_acked";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            /** Client Id */
+            client_id: string;
+            /**
+             * Expires At
+             * Format: date-time
+             * @description The result is due by then
+             */
+            expires_at: string;
+        };
+        /** ClientToolDispatched */
+        ClientToolDispatched: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_tool_dispatched";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            /** Client Id */
+            client_id: string;
+            /** Tool */
+            tool: string;
+            /** Arguments */
+            arguments: {
+                [key: string]: unknown;
+            };
+            /**
+             * Expires At
+             * Format: date-time
+             * @description The ack is due by then
+             */
+            expires_at: string;
+        };
+        /** ClientToolFailed */
+        ClientToolFailed: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_tool_failed";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            /** Client Id */
+            client_id: string;
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "client_gone" | "ack_timeout" | "result_timeout" | "run_gone";
+        };
+        /** ClientTools */
+        ClientTools: {
+            /** Tools */
+            tools: components["schemas"]["ClientTool"][];
+        };
+        /** ClientToolsUpdated */
+        ClientToolsUpdated: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "client_tools_updated";
+            /** Client Id */
+            client_id: string;
+            /** Tools */
+            tools: components["schemas"]["ClientTool"][];
+        };
         /**
          * Completion
          * @description What the authorization server added to the redirect URI.
@@ -1818,6 +2186,14 @@ export interface components {
              *     }
              */
             builtin: components["schemas"]["Builtin-Output"];
+        };
+        /** Confirm */
+        Confirm: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "confirm";
         };
         /**
          * ContextTrimmed
@@ -2013,6 +2389,22 @@ export interface components {
             /** Name */
             name: string | null;
         };
+        /** Custom */
+        Custom: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "custom";
+            data: components["schemas"]["CustomData"];
+        };
+        /** CustomData */
+        CustomData: {
+            /** Id */
+            id: string;
+            /** Props */
+            props: unknown;
+        };
         /** CustomWidget */
         CustomWidget: {
             /**
@@ -2032,6 +2424,20 @@ export interface components {
             answer: {
                 [key: string]: unknown;
             };
+        };
+        /** Declined */
+        Declined: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "declined";
+            data: components["schemas"]["Declining"];
+        };
+        /** Declining */
+        Declining: {
+            /** Message */
+            message?: string | null;
         };
         /** DeletedName */
         DeletedName: {
@@ -2064,9 +2470,22 @@ export interface components {
         /** EventPage */
         EventPage: {
             /** Items */
-            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
+            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
             /** Next Cursor */
             next_cursor: number | null;
+        };
+        /** Expired */
+        Expired: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "expired";
+        };
+        /** Form */
+        Form: {
+            /** Questions */
+            questions: components["schemas"]["Question"][];
         };
         /** FunctionGrant */
         "FunctionGrant-Input": {
@@ -2153,6 +2572,15 @@ export interface components {
             tool: string;
             /** Elapsed Ms */
             elapsed_ms: number;
+        };
+        /** Given */
+        Given: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "answered";
+            data: components["schemas"]["Value"];
         };
         /** HarnessRuntime */
         HarnessRuntime: {
@@ -2308,6 +2736,64 @@ export interface components {
              */
             upload_ids?: string[];
         };
+        /** InputRequested */
+        InputRequested: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "input_requested";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            request: components["schemas"]["Form"];
+            /**
+             * Expires At
+             * Format: date-time
+             */
+            expires_at: string;
+        };
+        /** InputResolved */
+        InputResolved: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "input_resolved";
+            /** Run Id */
+            run_id: string;
+            /** Call Id */
+            call_id: string;
+            /** Resolution */
+            resolution: components["schemas"]["Submitted"] | components["schemas"]["Declined"] | components["schemas"]["Expired"];
+            /** Resolved By */
+            resolved_by?: string | null;
+            /** Resolved By Name */
+            resolved_by_name?: string | null;
+        };
         /** Invitation */
         Invitation: {
             /**
@@ -2444,6 +2930,11 @@ export interface components {
              * @enum {string}
              */
             type: "latest";
+        };
+        /** Lease */
+        Lease: {
+            /** Expires At */
+            expires_at: string | null;
         };
         /** LinkToken */
         LinkToken: {
@@ -2732,6 +3223,14 @@ export interface components {
              */
             type: "none" | "unrestricted";
         };
+        /** Never */
+        Never: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "never";
+        };
         /** NewAgent */
         NewAgent: {
             /** Name */
@@ -2745,6 +3244,18 @@ export interface components {
             permissions: ("workspace.read" | "agent.read" | "agent.publish" | "agent.delete" | "vault.read" | "vault.manage" | "credential.read" | "credential.manage" | "session.create" | "session.read" | "session.manage" | "skill.read" | "skill.manage" | "function.read" | "function.manage" | "model_provider.read" | "model_provider.manage" | "usage.read")[];
             /** Expires At */
             expires_at?: string | null;
+        };
+        /** NewClient */
+        NewClient: {
+            /** Name */
+            name: string;
+            /** Lifetime */
+            lifetime: components["schemas"]["Never"] | components["schemas"]["Ttl"];
+            /**
+             * Tools
+             * @default []
+             */
+            tools?: components["schemas"]["ClientTool"][];
         };
         /** NewHttpCredential */
         NewHttpCredential: {
@@ -3076,6 +3587,13 @@ export interface components {
             /** Reasoning Output Tokens */
             reasoning_output_tokens: number;
         };
+        /** Option */
+        Option: {
+            /** Label */
+            label: string;
+            /** Description */
+            description?: string | null;
+        };
         /** Organization */
         Organization: {
             /**
@@ -3373,6 +3891,19 @@ export interface components {
              */
             method: "none";
         };
+        /** Question */
+        Question: {
+            /** Id */
+            id: string;
+            /** Prompt */
+            prompt: string;
+            /** Header */
+            header?: string | null;
+            /** Required */
+            required: boolean;
+            /** Widget */
+            widget: components["schemas"]["Select"] | components["schemas"]["TextField"] | components["schemas"]["Confirm"] | components["schemas"]["Custom"];
+        };
         /** Rate */
         Rate: {
             /**
@@ -3409,6 +3940,18 @@ export interface components {
              * @description Sent with each refresh (RFC 8707)
              */
             resource?: string | null;
+        };
+        /** Registered */
+        Registered: {
+            /** Expires At */
+            expires_at: string | null;
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /** Name */
+            name: string;
         };
         /** RemovedMember */
         RemovedMember: {
@@ -3728,6 +4271,11 @@ export interface components {
             /** Duration Ms */
             duration_ms: number;
         };
+        /** Seconds */
+        Seconds: {
+            /** Seconds */
+            seconds: number;
+        };
         /** SecretAuth */
         SecretAuth: {
             /**
@@ -3737,6 +4285,24 @@ export interface components {
             method: "client_secret_basic" | "client_secret_post";
             /** Client Secret */
             client_secret: string;
+        };
+        /** Select */
+        Select: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "select";
+            data: components["schemas"]["SelectData"];
+        };
+        /** SelectData */
+        SelectData: {
+            /** Options */
+            options: components["schemas"]["Option"][];
+            /** Multiple */
+            multiple: boolean;
+            /** Allow Other */
+            allow_other: boolean;
         };
         /**
          * ServerActor
@@ -3952,6 +4518,14 @@ export interface components {
             /** Version */
             version: components["schemas"]["Latest"] | components["schemas"]["Pinned"];
         };
+        /** Skipped */
+        Skipped: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "skipped";
+        };
         /** Started */
         Started: {
             /**
@@ -4028,6 +4602,15 @@ export interface components {
              */
             per_gib_month: number;
         };
+        /** Submitted */
+        Submitted: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "submitted";
+            data: components["schemas"]["Answers"];
+        };
         /** Switch */
         Switch: {
             /**
@@ -4049,6 +4632,20 @@ export interface components {
         TextData: {
             /** Text */
             text: string;
+        };
+        /** TextField */
+        TextField: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "text";
+            data: components["schemas"]["TextFieldData"];
+        };
+        /** TextFieldData */
+        TextFieldData: {
+            /** Multiline */
+            multiline: boolean;
         };
         /** ThinkingBlock */
         ThinkingBlock: {
@@ -4354,6 +4951,23 @@ export interface components {
              */
             policy: "allow" | "require_approval" | "deny";
         };
+        /** Ttl */
+        Ttl: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "ttl";
+            data: components["schemas"]["Seconds"];
+        };
+        /** Unsupported */
+        Unsupported: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "unsupported";
+        };
         /**
          * UsageAmount
          * @description Has the one measure of its kind, and `cost` if it is rated.
@@ -4496,6 +5110,11 @@ export interface components {
             display_name: string | null;
             /** Primary Email */
             primary_email: string | null;
+        };
+        /** Value */
+        Value: {
+            /** Value */
+            value: unknown;
         };
         /** Vault */
         Vault: {
@@ -5083,6 +5702,92 @@ export interface operations {
             };
         };
     };
+    resolve_input: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                call_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Submitted"] | components["schemas"]["Declined"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InputResolved"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     get_image: {
         parameters: {
             query?: never;
@@ -5516,6 +6221,485 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    register_client: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewClient"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Registered"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    remove_client: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                client_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    ping_client: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                client_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Lease"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_client_tools: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                client_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClientTools"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClientToolsUpdated"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    ack_client_call: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                client_id: string;
+                call_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClientToolAcked"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    answer_client_call: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                client_id: string;
+                call_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClientResult"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };
