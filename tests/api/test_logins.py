@@ -9,7 +9,7 @@ from roost.security.tokens import digest
 from roost.store import workspace_tables as tables
 from support.client import error, ok
 from support.server import EMAIL
-from support.tenants import in_parallel, new_member, other_workspace, stored_bytes, transaction
+from support.tenants import in_parallel, member_client, new_member, other_workspace, stored_bytes, transaction
 
 PASSWORD = "correct horse café"
 
@@ -78,6 +78,14 @@ def test_a_bootstrapped_administrator_gets_a_password_from_the_newest_link(own_r
     assert "".join(roost.output).count("/setup#token=") == 1
 
 
+def test_the_printed_link_ends_once_an_administrator_has_come_in_another_way(own_roost):
+    roost = own_roost()
+    invited = member_client(roost, role="admin")
+
+    error(set_up(roost, email="reader-of-logs@example.com"), 401)
+    error(set_up(roost, email=invited.email), 401)
+
+
 @pytest.mark.both_databases
 def test_bootstrapping_again_gives_new_credentials_for_the_same_workspace(roost):
     again = json.loads(roost.command("admin", "bootstrap", "--email", EMAIL.upper()).stdout)
@@ -129,6 +137,17 @@ def test_one_client_cannot_lock_a_person_out_and_wide_guessing_is_limited_too(ow
     assert [status(1, email), status(1, email, PASSWORD), status(2, email, PASSWORD)] == [401, 429, 200]
     assert [status(client, email) for client in range(2, 12)] == [401] * 9 + [429]
     assert [status(99, f"{n}@example.com") for n in range(11)] == [401] * 10 + [429]
+
+
+def test_the_addresses_of_one_ipv6_network_are_one_client(own_roost):
+    roost = own_roost(max_sign_in_attempts=1)
+
+    def statuses(*clients):
+        return [sign_in(roost, EMAIL, **{"X-Forwarded-For": each}).status_code for each in clients]
+
+    assert statuses("2001:db8::1", "2001:db8::2", "2001:db8:0:1::1") == [401, 429, 401]
+    assert statuses("::ffff:192.0.2.1", "::ffff:192.0.2.2", "192.0.2.1") == [401, 401, 429]
+    assert statuses("unknown", "unknown") == [401, 429]
 
 
 def test_the_cookie_is_hidden_from_scripts_and_sent_to_one_route(browser, email):

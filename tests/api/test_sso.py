@@ -5,7 +5,7 @@ import pytest
 
 from support.client import error, ok
 from support.identity_provider import CLIENT, roost_with_sso
-from support.tenants import audited, invite, member_client
+from support.tenants import PASSWORD, audited, invite, member_client
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +110,21 @@ def test_a_code_that_was_issued_for_another_attempt_is_refused(sso, parameter, c
 def test_cancelling_at_the_provider_leads_back_to_the_sign_in_page(sso):
     assert sign_in(sso, error="access_denied") == refused("denied")
     assert sign_in(sso, error="temporarily_unavailable") == refused("upstream_failed")
+
+
+def test_a_stranger_cannot_fill_the_audit_log_with_failed_attempts(sso):
+    stranger, member = sso.as_token(None), member_client(sso)
+    stranger.http.headers["X-Forwarded-For"] = "192.0.2.7"
+    state = start(stranger).params["state"]
+    kept = {"Cookie": f"roost_sso_{state}={stranger.http.cookies[f'roost_sso_{state}']}"}
+
+    def cancel():
+        query = {"state": state, "error": "access_denied"}
+        return stranger.get("/v1/auth/sso/callback", params=query, headers=kept).headers["location"]
+
+    assert {cancel() for _ in range(105)} == {"/sign-in?sso_error=denied"}
+    assert sum(each["ip"] == "192.0.2.7" for each in audited(sso, action="login_refused", limit=200)) == 100
+    ok(stranger.post("/v1/auth/sign-in", json={"email": member.email, "password": PASSWORD}))
 
 
 def test_signing_in_never_leads_to_another_site(sso):

@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from argon2 import PasswordHasher
 from playwright.sync_api import expect, sync_playwright
 
-from support.client import PATIENCE, ok
+from roost.workspace import people
+from support.client import PATIENCE
 from support.server import EMAIL
+from support.tenants import transaction
 
 ROOT = Path(__file__).parents[2]
 NAME = "Admin"
@@ -30,9 +33,10 @@ FLAGS = [
 def set_up_administrator(server):
     """Gives the administrator a password, the first time that it is asked to."""
     if not getattr(server, "has_password", False):
-        token = server.setup_link.partition("#token=")[2]
-        account = {"token": token, "email": EMAIL, "password": PASSWORD, "display_name": NAME}
-        ok(server.as_token(None).post("/v1/auth/setup", json=account))
+        # Not by the set-up link, which ends when an earlier test makes another administrator.
+        password_hash = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
+        with transaction(server) as tx:
+            people.update(tx, people.member_with(tx, EMAIL), password_hash=password_hash, display_name=NAME)
         server.has_password = True
 
 

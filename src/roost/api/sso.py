@@ -99,14 +99,14 @@ def _pending(request: Request, use: Services, cookie: str) -> _Pending | None:
 async def _sign_in(
     request: Request, use: Services, attempt: oidc.Attempt, code: str, error: str
 ) -> logins.Login | sso.Refusal:
-    via = via_of(request)
+    via, max_attempts = via_of(request), use.settings.max_sign_in_attempts
     if error == "access_denied":
-        return await use.database.write(lambda tx: sso.refuse(tx, via, "denied"))
+        return await use.database.write(lambda tx: sso.refuse(tx, via, max_attempts, "denied"))
     try:
         identity = await oidc.identify(use.settings, attempt, code, error)
     except oidc.UpstreamFailed:
-        return await use.database.write(lambda tx: sso.refuse(tx, via, "upstream_failed"))
-    return await use.database.write(lambda tx: sso.sign_in(tx, identity, via))
+        return await use.database.write(lambda tx: sso.refuse(tx, via, max_attempts, "upstream_failed"))
+    return await use.database.write(lambda tx: sso.sign_in(tx, identity, via, max_attempts))
 
 
 def _refused(reason: sso.Refusal) -> Response:

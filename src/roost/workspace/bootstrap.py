@@ -26,6 +26,18 @@ from roost.workspace.access import KEY_PERMISSIONS, Via
 
 SETUP_LIFETIME = timedelta(days=7)
 
+_AN_ADMINISTRATOR_CAN_SIGN_IN = (
+    sa.select(users.c.id)
+    .join(organization_members)
+    .where(
+        organization_members.c.role == "admin",
+        users.c.password_hash.is_not(None)
+        | users.c.id.in_(sa.select(sso_identities.c.user_id))
+        | users.c.id.in_(sa.select(password_resets.c.user_id)),
+    )
+    .exists()
+)
+
 
 class Bootstrapped(TypedDict):
     workspace_id: str
@@ -59,17 +71,7 @@ def bootstrap(tx: Tx, email: str) -> Bootstrapped:
 def setup_token(tx: Tx) -> str | None:
     """A one-time token that replaces any earlier one, or None once an administrator can sign in."""
     tx.execute(setup_tokens.delete())
-    can_sign_in = (
-        sa.select(users.c.id)
-        .join(organization_members)
-        .where(
-            organization_members.c.role == "admin",
-            users.c.password_hash.is_not(None)
-            | users.c.id.in_(sa.select(sso_identities.c.user_id))
-            | users.c.id.in_(sa.select(password_resets.c.user_id)),
-        )
-    )
-    if tx.scalar(can_sign_in.limit(1)):
+    if tx.scalar(sa.select(_AN_ADMINISTRATOR_CAN_SIGN_IN)):
         return None
     token = tokens.new_secret()
     expires_at = now() + SETUP_LIFETIME
@@ -79,7 +81,12 @@ def setup_token(tx: Tx) -> str | None:
 
 async def set_up(database: Database, given: Setup, via: Via) -> logins.Login:
     """Spend the set-up token on an administrator with a password, and sign them in."""
-    valid = (setup_tokens.c.secret_hash == tokens.digest(given.token)) & (setup_tokens.c.expires_at > now())
+    valid = sa.and_(
+        setup_tokens.c.secret_hash == tokens.digest(given.token),
+        setup_tokens.c.expires_at > now(),
+        # One may have come in by invitation or single sign-on, leaving the link unspent in the server's log.
+        ~_AN_ADMINISTRATOR_CAN_SIGN_IN,
+    )
     spent = Unauthorized(
         "This set-up link is wrong, used or out of date. "
         "Until an administrator can sign in, the server prints a new one each time it starts."

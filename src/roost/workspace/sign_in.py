@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from datetime import timedelta
+from ipaddress import IPv6Address, IPv6Network
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -58,7 +59,7 @@ async def sign_in(database: Database, given: SignIn, via: Via, max_attempts: int
 
 async def prove(database: Database, email: str, password: str, via: Via, max_attempts: int) -> Proof | None:
     """Behaves alike whether or not the email has an account."""
-    email, address = fold_email(email), via.ip or ""
+    email, address = fold_email(email), _client(via)
     email_hash = tokens.digest(email)
     this_email, this_client = attempts.c.email_hash == email_hash, attempts.c.address == address
     account = (
@@ -71,9 +72,7 @@ async def prove(database: Database, email: str, password: str, via: Via, max_att
         _refuse_at(tx, max_attempts, this_email & this_client)
         _refuse_at(tx, max_attempts * WIDER, this_email)
         _refuse_at(tx, max_attempts * WIDER, this_client)
-        tx.execute(
-            attempts.insert().values(id=new_id(), email_hash=email_hash, address=address, created_at=now())
-        )
+        _count(tx, email_hash, address)
 
     # Counted before it is checked, or guesses sent together would all be let through.
     await database.write(count_attempt)
@@ -85,12 +84,34 @@ async def prove(database: Database, email: str, password: str, via: Via, max_att
     return None
 
 
+def count_failure_at_provider(tx: Tx, via: Via, max_attempts: int) -> None:
+    """Counted apart from passwords, so that a provider that is down does not shut that way in too."""
+    address = f"sso {_client(via)}"
+    _refuse_at(tx, max_attempts * WIDER, attempts.c.address == address)
+    _count(tx, b"", address)
+
+
 def forgive(tx: Tx, email: str) -> None:
     tx.execute(attempts.delete().where(attempts.c.email_hash == tokens.digest(fold_email(email))))
 
 
 def purge_expired(tx: Tx) -> None:
     tx.execute(attempts.delete().where(attempts.c.created_at <= now() - WINDOW))
+
+
+def _client(via: Via) -> str:
+    """One machine can send from any address of its IPv6 network."""
+    try:
+        address = IPv6Address(via.ip or "")
+    except ValueError:
+        return via.ip or ""
+    return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+
+
+def _count(tx: Tx, email_hash: bytes, address: str) -> None:
+    tx.execute(
+        attempts.insert().values(id=new_id(), email_hash=email_hash, address=address, created_at=now())
+    )
 
 
 def _refuse_at(tx: Tx, limit: int, which: sa.ColumnElement[bool]) -> None:

@@ -1,6 +1,7 @@
 """Whom single sign-on lets in."""
 
 import unicodedata
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal
 from uuid import UUID
@@ -8,6 +9,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from pydantic import ValidationError
 
+from roost.protocol.errors import TooManyRequests
 from roost.protocol.people import MePatch
 from roost.store.database import Tx
 from roost.store.people_tables import sso_identities as identities
@@ -15,6 +17,7 @@ from roost.store.workspace_tables import users
 from roost.workspace import invitations, logins, organization, people
 from roost.workspace.access import Via
 from roost.workspace.oidc import Identity
+from roost.workspace.sign_in import count_failure_at_provider
 
 # Short, because Roost learns that the provider has disabled someone only when they next sign in.
 LOGIN_LIFETIME = timedelta(hours=24)
@@ -25,25 +28,28 @@ Refusal = Literal[
 ]
 
 
-def sign_in(tx: Tx, identity: Identity, via: Via) -> logins.Login | Refusal:
+def sign_in(tx: Tx, identity: Identity, via: Via, max_attempts: int) -> logins.Login | Refusal:
     """The address matters only the first time. From then on the issuer and subject name the person."""
     organization.lock(tx)
     key = {"issuer": identity.issuer, "subject": identity.subject}
     user_id = tx.scalar(sa.select(identities.c.user_id).filter_by(**key))
     if user_id is None:
         if not identity.verified_email:
-            return refuse(tx, via, "email_unverified")
+            return refuse(tx, via, max_attempts, "email_unverified")
         if (user_id := _member_or_newcomer(tx, identity.verified_email, via)) is None:
-            return refuse(tx, via, "not_invited")
+            return refuse(tx, via, max_attempts, "not_invited")
         if not tx.insert_if_absent(identities, key | {"user_id": user_id}):
-            return refuse(tx, via, "subject_changed", user_id)
+            return refuse(tx, via, max_attempts, "subject_changed", user_id)
     unnamed = users.update().where(users.c.id == user_id, users.c.display_name.is_(None))
     tx.execute(unnamed.values(display_name=_usable(identity.name)))
     return logins.begin(tx, user_id, via, METHOD, LOGIN_LIFETIME)
 
 
-def refuse(tx: Tx, via: Via, reason: Refusal, user_id: UUID | None = None) -> Refusal:
-    logins.record_refusal(tx, user_id, via, METHOD, reason)
+def refuse(tx: Tx, via: Via, max_attempts: int, reason: Refusal, user_id: UUID | None = None) -> Refusal:
+    """Anyone can cause a refusal and its entry is kept for a year, so a client leaves only so many."""
+    with suppress(TooManyRequests):
+        count_failure_at_provider(tx, via, max_attempts)
+        logins.record_refusal(tx, user_id, via, METHOD, reason)
     return reason
 
 
