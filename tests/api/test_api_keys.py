@@ -79,3 +79,7 @@ def test_a_key_that_cannot_be_made_is_refused_with_the_name_of_the_field(roost, 
     refused = roost.as_user().post("/v1/api-keys", json={"label": "", "permissions": ["agent.read"]} | wrong)
 
     assert error(refused, 400)["message"].startswith(*wrong)
+
+
+def test_a_workspace_that_does_not_exist_has_no_list_of_keys_even_for_an_administrator(roost):
+    error(roost.as_user().get("/v1/api-keys", headers={"Kikuvi-Workspace": str(uuid4())}), 404)

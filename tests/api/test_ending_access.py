@@ -89,22 +89,41 @@ def test_a_stream_authenticated_just_before_a_revocation_does_not_open(roost, mo
         assert status.result() == 401
 
 
-def test_a_member_removed_while_their_request_is_still_arriving_gets_nothing_from_it(roost):
-    member = member_client(roost, [roost.workspace_id])
+def status_of_a_key_request(roost, member, meanwhile):
+    """`meanwhile` is called once the request is authenticated, and before its body is sent."""
     body = json.dumps({"label": "Parting gift", "permissions": ["session.read"]})
     head = (
         f"POST /v1/api-keys HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {bearer_of(member)}\r\n"
         f"Kikuvi-Workspace: {roost.workspace_id}\r\nContent-Type: application/json\r\n"
         f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
     )
-
     with socket.create_connection(("127.0.0.1", roost.port), PATIENCE) as slow:
         slow.sendall(head.encode())
-        assert slow.recv(100).startswith(b"HTTP/1.1 100")  # it is authenticated, and the body is awaited
-        ok(roost.as_user().delete(f"/v1/organization/members/{member.id}"))
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        meanwhile()
         slow.sendall(body.encode())
+        return int(slow.recv(100).split()[1])
 
-        assert slow.recv(100).startswith(b"HTTP/1.1 401")
+
+def test_a_member_removed_while_their_request_is_still_arriving_gets_nothing_from_it(roost):
+    member = member_client(roost, [roost.workspace_id])
+
+    def remove():
+        ok(roost.as_user().delete(f"/v1/organization/members/{member.id}"))
+
+    assert status_of_a_key_request(roost, member, remove) == 401
+
+
+@pytest.mark.both_databases
+def test_a_key_is_not_made_behind_the_removal_that_listed_its_maker_s_keys(roost):
+    member = member_client(roost, [roost.workspace_id])
+
+    def remove_unannounced():
+        """As a removal looks to a request that has passed every check and is waiting to write."""
+        with transaction(roost) as tx:
+            tx.execute(tables.workspace_members.delete().filter_by(user_id=UUID(member.id)))
+
+    assert status_of_a_key_request(roost, member, remove_unannounced) == 404
 
 
 @pytest.mark.both_databases

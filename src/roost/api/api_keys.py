@@ -12,7 +12,7 @@ from roost.api.services import Use
 from roost.protocol.api_keys import ApiKey, ApiKeyReceipt, CreatedApiKey, NewApiKey
 from roost.protocol.base import Page
 from roost.store.database import Tx
-from roost.workspace import api_keys
+from roost.workspace import api_keys, workspaces
 
 router = responses.router("/v1/api-keys", "API keys")
 
@@ -21,7 +21,12 @@ router = responses.router("/v1/api-keys", "API keys")
 async def list_api_keys(request: Request, user: Person, use: Use, paging: Paging) -> Response:
     """Revoked and expired keys are listed too."""
     workspace_id = workspace_for(request, user, "api_key.read")
-    return responses.json(await use.database.read(lambda tx: api_keys.listed(tx, workspace_id, paging)))
+
+    def listed(tx: Tx) -> Page[ApiKey]:
+        workspaces.get(tx, user, workspace_id)  # an organization's administrator is authorized for any id
+        return api_keys.listed(tx, workspace_id, paging)
+
+    return responses.json(await use.database.read(listed))
 
 
 @router.post("", status_code=201, response_model=CreatedApiKey, responses={200: {"model": ApiKeyReceipt}})
@@ -30,6 +35,8 @@ async def create_api_key(request: Request, user: Person, new: NewApiKey) -> Resp
     workspace_id = workspace_for(request, user, "api_key.create")
 
     def create(tx: Tx) -> Done:
+        # A key outlives its maker's membership, so their removal must either list it or prevent it.
+        workspaces.lock(tx, user, workspace_id, "api_key.create")
         key = api_keys.issue(tx, user, workspace_id, user.id, new)
         return Done(key, 201, replay=ApiKeyReceipt(**dict(key)))
 
