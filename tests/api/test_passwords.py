@@ -5,6 +5,7 @@ import pytest
 from roost.protocol.base import now
 from roost.store.people_tables import password_resets
 from support.client import Client, Session, error, ok
+from support.server import EMAIL
 from support.tenants import PASSWORD, audited, has_ended, member_client, stored_bytes, token_of, transaction
 
 NEW = "a brand new password"
@@ -89,3 +90,10 @@ def test_a_reset_voids_the_password_at_once_and_its_link_expires(roost):
 def test_resetting_a_stranger_says_so(roost):
     done = roost.command("admin", "reset-password", "--email", "nobody@example.com", check=False)
     assert (done.returncode, done.stderr) == (1, "Error: No member has the address nobody@example.com.\n")
+
+
+def test_a_reset_in_the_wrong_directory_says_so_and_makes_no_database(roost, tmp_path):
+    done = roost.command(
+        "admin", "reset-password", "--email", EMAIL, "--data", tmp_path / "typo", check=False
+    )
+    assert (done.returncode, "no data directory" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])

@@ -23,9 +23,16 @@ def print_credentials(settings: Settings, email: str) -> None:
 
 
 def print_reset_link(settings: Settings, email: str) -> None:
+    require_data(settings)
     origin = public_origin(settings) or origin_of(settings.host, settings.port)
     token = _write(settings, lambda tx: begin_reset(tx, email))
     print(f"{origin}/reset#token={token}")
+
+
+def require_data(settings: Settings) -> None:
+    """Opening the database in a mistaken place would make an empty one there."""
+    if settings.database_url is None and not settings.data.is_dir():
+        raise BadSetting(f"There is no data directory {settings.data}. Name it with --data.")
 
 
 def _write(settings: Settings, work: Callable[[Tx], T]) -> T:

@@ -5,6 +5,7 @@ import asyncio
 import sqlalchemy as sa
 
 from roost.app import StartupError, only_server, open_database
+from roost.cli.admin import require_data
 from roost.cli.messages import BadSetting, CommandError, tell
 from roost.security import keys
 from roost.security.keys import MasterKey, MasterKeyError
@@ -18,8 +19,7 @@ NEW_KEY = "ROOST_NEW_SECRET_KEY"
 
 def rotate_key(settings: Settings) -> None:
     secret = _new_secret(settings)
-    if settings.database_url is None and not settings.data.is_dir():
-        raise BadSetting(f"There is no data directory {settings.data}. Name it with --data.")
+    require_data(settings)
     try:
         with only_server(settings):
             asyncio.run(_rotate(settings, secret))
