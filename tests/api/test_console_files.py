@@ -18,7 +18,7 @@ def serve(directory):
     app = FastAPI(openapi_url=None)
     app.router.default = console_files(directory)
     answer_failures(app)
-    transport = httpx2.ASGITransport(Edge(app, Settings()))
+    transport = httpx2.ASGITransport(Edge(app, Settings(), database=None))
     return httpx2.AsyncClient(transport=transport, base_url="http://localhost")
 
 
