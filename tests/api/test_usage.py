@@ -27,6 +27,7 @@ RATES = "/v1/organization/rates"
 HOUR_MS = 3_600_000
 GIB = 2**30
 ANTHROPIC, OPENAI = "https://api.anthropic.com", "https://api.openai.com/v1"
+GOOGLE = "https://generativelanguage.googleapis.com/v1beta/openai"
 
 
 def token_rate(model, provider=None, **dollars):
@@ -143,6 +144,10 @@ def test_a_hosted_model_costs_its_list_price_and_nothing_else_is_taken_for_it(ro
         (OPENAI, "unheard-of", {}, None),
         ("https://llm.example/v1", "gpt-4o", {}, None),
         ("https://api.openai.com.llm.example/v1", "gpt-4o", {}, None),
+        ("https://api.openai.community/v1", "gpt-4o", {}, None),
+        # Gemini 2.0 Flash is 0.10 in, 0.025 read and 0.40 out. Google lists its models under "models/".
+        (GOOGLE, "models/gemini-2.0-flash", {}, 55_000),
+        (GOOGLE, "gemini-2.5-pro-distilled", {}, None),
         (model.base_url("openai_chat"), "gpt-4o", {}, None),
     ]
     for url, name, more, _ in cases:

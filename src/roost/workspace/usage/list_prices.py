@@ -17,6 +17,7 @@ _SNAPSHOT = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest))?(
 def find(base_url: str, model: str) -> types.ModelInfo | None:
     """The address decides whose prices apply, since anyone can serve a model under a famous name."""
     url = base_url.lower()
+    model = model.removeprefix("models/")  # as Google's own list of models has it
     try:
         provider, found = get_snapshot().find_provider_model(model, None, None, url)
     except LookupError:
@@ -46,13 +47,18 @@ def _is_under_another_domain(provider: types.Provider, url: str) -> bool:
     """The library's patterns also match a host that only begins with the provider's."""
     origin = f"https://{urlsplit(url).hostname}"
     matched = re.match(provider.api_pattern, origin)
-    return matched is not None and "." in origin[matched.end() :]
+    if matched is None:  # the pattern needs a path too
+        return False
+    rest = origin[matched.end() :]
+    return "." in rest if matched[0].endswith(".") else bool(rest)  # some leave the top-level domain open
 
 
 def _matches_whole(clause: types.MatchLogic, name: str) -> bool:
     match clause:
         case types.ClauseOr():
             return any(_matches_whole(each, name) for each in clause.or_)
+        case types.ClauseAnd():
+            return all(_matches_whole(each, name) for each in clause.and_)
         case types.ClauseStartsWith(starts_with=part) | types.ClauseContains(contains=part):
             return clause.is_match(name) and _covers(part, name)
         case _:
