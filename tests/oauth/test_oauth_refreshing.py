@@ -1,9 +1,11 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from uuid import UUID, uuid4
 
 import pytest
+import sqlalchemy as sa
 from starlette.responses import JSONResponse, Response
 
 from roost.protocol.base import now
@@ -14,8 +16,8 @@ from roost.store.oauth_tables import oauth_leases
 from roost.testing import Call, ScriptedModel
 from roost.workspace.oauth.refresher import Refresher
 from support.client import error, grant, ok
-from support.oauth_server import SCOPE, Vault
-from support.tenants import engine_of, stored_bytes, transaction
+from support.oauth_server import REDIRECT_URI, SCOPE, Vault
+from support.tenants import engine_of, in_parallel, stored_bytes, transaction
 
 SUNNY = "It is sunny in Kyoto."
 NO_TOOLS = "I have no tools."
@@ -93,13 +95,19 @@ def test_oauth_connects_expires_refreshes_and_reconnects(roost, model, crm, vaul
         assert issued.refresh_token.encode() not in everywhere
 
 
-async def refresh_from_this_process(server, credential, rejected):
+@asynccontextmanager
+async def refresher_in_this_process(server):
     database = Database(engine_of(server))
     key = MasterKey((server.data / KEY_FILE).read_text().strip())
     try:
-        await Refresher(database, key, Guard(["127.0.0.1"])).token(UUID(credential), rejected=rejected)
+        yield Refresher(database, key, Guard(["127.0.0.1"]))
     finally:
         await database.close()
+
+
+async def refresh_from_this_process(server, credential, rejected):
+    async with refresher_in_this_process(server) as refresher:
+        await refresher.token(UUID(credential), rejected=rejected)
 
 
 @pytest.mark.both_databases
@@ -141,6 +149,61 @@ def test_the_new_refresh_token_is_kept_when_the_run_that_asked_is_stopped(model,
     ]
 
 
+def test_new_tokens_that_the_database_refused_are_stored_at_the_next_use(roost, crm, vault):
+    credential = UUID(connect_due(vault))
+    fail = f"BEFORE UPDATE ON credentials WHEN old.id = '{credential.hex}' BEGIN SELECT RAISE(ABORT, ''); END"
+
+    def run(statement):
+        with transaction(roost) as tx:
+            tx.execute(sa.text(statement))
+
+    async def use_twice():
+        async with refresher_in_this_process(roost) as refresher:
+            run(f"CREATE TRIGGER disk_full {fail}")
+            with pytest.raises(sa.exc.DBAPIError):
+                await refresher.token(credential)
+            run("DROP TRIGGER disk_full")
+            return await refresher.token(credential)
+
+    assert in_parallel(lambda _: asyncio.run(use_twice()), 1) == [crm.grants.issued[1].access_token]
+    assert (vault.result(credential), len(crm.refreshes)) == ("connected", 1)
+
+
+@pytest.mark.parametrize(("word", "status"), [("invalid_grant", 403), ("bad_token", 200), ("bad_token", 401)])
+def test_a_refusal_is_known_by_its_standard_word_or_by_its_status(crm, vault, word, status):
+    credential = connect_due(vault)
+    crm.answers["/token"] = JSONResponse({"error": word}, status)
+    assert vault.result(credential) == "reconnect_required"
+
+
+def test_a_client_secret_is_sent_without_the_line_ending_that_it_was_pasted_with(roost, crm, vault):
+    client = crm.client("client_secret_post", "hush")
+    auth = client["token_endpoint_auth"] | {"client_secret": "hush\r\n"}
+    created = ok(roost.post("/v1/oauth-clients", json=client | {"token_endpoint_auth": auth}), 201)
+    credential = vault.connect(oauth_client_id=created["id"])
+
+    refresh = client | {"token_endpoint_auth": auth, "refresh_token": crm.grants.issued[0].refresh_token}
+    payload = {"auth_scheme": "oauth", "access_token": "old", "refresh": refresh}
+    ok(roost.patch(f"{vault.path}/{credential}", json={"payload": payload}))
+    assert vault.result(credential) == "connected"
+
+
+def test_a_token_that_is_given_as_a_whole_header_value_is_sent_with_one_bearer(crm, vault):
+    token = crm.grants.issue("app", [SCOPE]).access_token
+    credential = vault.add({"auth_scheme": "static_bearer", "token": f"Bearer {token}\n"})
+    assert vault.result(credential) == "connected"
+
+
+def test_nobody_is_asked_to_reconnect_a_target_that_its_token_could_never_be_sent_to(roost, crm, vault):
+    for target in ("crm", f"{crm.url} ", crm.url.replace("//", "//me:hush@")):
+        payload = {"auth_scheme": "oauth", "access_token": "old"}
+        body = {"display_name": "CRM", "protocol": "mcp", "target": target, "payload": payload}
+        credential = ok(roost.post(vault.path, json=body), 201)["id"]
+        again = roost.post(f"{vault.path}/{credential}/oauth", json={"redirect_uri": REDIRECT_URI})
+        assert error(again, 400)["message"].startswith("target: A URL must")
+    assert crm.grants.clients == {}
+
+
 @pytest.mark.both_databases
 @pytest.mark.parametrize("refused", [True, False])
 def test_a_late_answer_never_overwrites_newer_tokens(roost, crm, vault, refused):
@@ -171,6 +234,8 @@ def test_an_outage_is_not_a_refusal(model, crm, vault):
         Response(f"<h1>Bad request {secret}</h1>", 400),
         Response("<h1>Back soon</h1>"),
         JSONResponse({"error": "slow_down"}, 429),
+        JSONResponse({"error": "no_route_matched"}, 404),
+        JSONResponse({"error": "blocked_by_firewall"}, 403),
         JSONResponse({"error": "temporarily_unavailable", "error_description": secret}, 400),
         JSONResponse({"token_type": "Bearer"}),
     ]

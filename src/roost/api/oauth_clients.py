@@ -10,23 +10,14 @@ from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging
 from roost.api.responses import json, no_content
 from roost.api.services import Use
-from roost.protocol.errors import InvalidRequest
 from roost.protocol.oauth import NewOAuthClient, OAuthClient, OAuthClientPage, OAuthClientPatch
 from roost.protocol.vaults import CreatedId
-from roost.security.guard import Guard, Refused
 from roost.store.database import Tx
+from roost.workspace import urls
 from roost.workspace.access import Caller, authorize
 from roost.workspace.oauth import clients
 
 router = responses.router("/v1", "Vaults")
-
-
-def _check_endpoints(guard: Guard, new: NewOAuthClient) -> None:
-    for name in ("authorization_endpoint", "token_endpoint"):
-        try:
-            guard.check_url(getattr(new, name))
-        except Refused as refused:
-            raise InvalidRequest(f"{name}: {refused}") from None
 
 
 def _to_change(tx: Tx, caller: Caller, oauth_client_id: UUID) -> OAuthClient:
@@ -46,7 +37,8 @@ async def create_oauth_client(request: Request, caller: Who, use: Use, body: New
     workspace_id = workspace_for(request, caller, "vault.manage")
 
     def create(tx: Tx) -> Done:
-        _check_endpoints(use.guard, body)
+        urls.check(use.guard, "authorization_endpoint", body.authorization_endpoint)
+        urls.check(use.guard, "token_endpoint", body.token_endpoint)
         return Done(CreatedId(id=clients.create(tx, caller, use.master_key, workspace_id, body)), 201)
 
     return await commit(request, caller, create)

@@ -12,7 +12,6 @@ from roost.api.paging import Paging, Search, metadata_filter
 from roost.api.responses import json, no_content
 from roost.api.services import Use
 from roost.protocol.base import NoNul, Page
-from roost.protocol.errors import InvalidRequest
 from roost.protocol.vaults import (
     CreatedId,
     Credential,
@@ -25,9 +24,9 @@ from roost.protocol.vaults import (
     Vault,
     VaultPatch,
 )
-from roost.security.guard import Guard, Refused
+from roost.security.guard import Guard
 from roost.store.database import Tx
-from roost.workspace import credentials, vaults
+from roost.workspace import credentials, urls, vaults
 
 router = responses.router("/v1", "Vaults")
 
@@ -96,7 +95,7 @@ async def create_credential(
         vault = vaults.authorized(tx, caller, vault_id, "credential.manage")
         if body.protocol == "http":
             for index, origin in enumerate(body.origins):
-                _check_url(use.guard, f"origins[{index}]", origin)
+                urls.check(use.guard, f"origins[{index}]", origin)
         _check_payload(use.guard, body.payload)
         credential_id = credentials.create(
             tx, use.master_key, caller, vault, body.display_name, body.protocol, body.places, body.payload
@@ -132,11 +131,4 @@ async def delete_credential(vault_id: UUID, credential_id: UUID, caller: Who, us
 
 def _check_payload(guard: Guard, payload: Payload | None) -> None:
     if isinstance(payload, OAuthPayload) and payload.refresh:
-        _check_url(guard, "payload.refresh.token_endpoint", payload.refresh.token_endpoint)
-
-
-def _check_url(guard: Guard, field: str, url: str) -> None:
-    try:
-        guard.check_url(url)
-    except Refused as refused:
-        raise InvalidRequest(f"{field}: {refused}") from None
+        urls.check(guard, "payload.refresh.token_endpoint", payload.refresh.token_endpoint)

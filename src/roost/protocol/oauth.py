@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, AnyHttpUrl, Field, StringConstraints, model_validator
 
 from roost.protocol.base import DisplayName, NoNul, Wire
-from roost.protocol.vaults import Origins
+from roost.protocol.vaults import ClientSecret, Origins
 
 AuthMethod = Literal["none", "client_secret_post", "client_secret_basic"]
 CheckResult = Literal["connected", "rejected", "reconnect_required"]
@@ -67,7 +67,7 @@ class PublicAuth(Wire):
 
 class SecretAuth(Wire):
     method: Literal["client_secret_post", "client_secret_basic"]
-    client_secret: str = Field(min_length=1, max_length=1024, repr=False)
+    client_secret: ClientSecret = Field(repr=False)
 
 
 class AuthorizationParam(Wire):

@@ -58,13 +58,19 @@ def _header_value(value: str) -> str:
     return value
 
 
+def _without_scheme(token: str) -> str:
+    """A token is often copied together with the word that goes before it in the header."""
+    return re.sub(r"(?i)^bearer +", "", token)
+
+
 ExternalId = Annotated[str, StringConstraints(min_length=1, max_length=255), NoNul]
 Target = Annotated[str, StringConstraints(min_length=1, max_length=2048), NoNul]
 Origin = Annotated[str, StringConstraints(max_length=2048), AfterValidator(normal_origin)]
 Origins = Annotated[list[Origin], Field(min_length=1, max_length=16), AfterValidator(_distinct)]
-# Stripped, since a token that is read from a file or pasted tends to bring a line ending along.
+# Stripped, since a secret that is read from a file or pasted tends to bring a line ending along.
 _Token = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=16384)]
-Token = Annotated[_Token, AfterValidator(_header_value)]
+Token = Annotated[_Token, AfterValidator(_header_value), AfterValidator(_without_scheme)]
+ClientSecret = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1024)]
 
 
 class NewVault(Wire):
@@ -105,7 +111,7 @@ class TokenEndpointAuth(Wire):
     """`type` is accepted in place of `method`."""
 
     method: Literal["none", "client_secret_post", "client_secret_basic"]
-    client_secret: str | None = Field(default=None, min_length=1, max_length=1024, repr=False)
+    client_secret: ClientSecret | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _has_its_secret(self) -> Self:

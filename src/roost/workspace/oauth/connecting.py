@@ -16,11 +16,11 @@ from roost.protocol.errors import InvalidRequest, NotFound, RoostError
 from roost.protocol.oauth import Completion, Started
 from roost.protocol.vaults import Credential, CredentialProtocol, McpCredential, OAuthPayload, Vault
 from roost.security import tokens
-from roost.security.guard import Guard, Refused
+from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.store.database import Database, Tx
 from roost.store.oauth_tables import oauth_starts as starts
-from roost.workspace import audit, credentials, vaults
+from roost.workspace import audit, credentials, urls, vaults
 from roost.workspace.access import Caller, absent
 from roost.workspace.oauth import authority, clients
 from roost.workspace.oauth.authority import Offer, Outage, Party, Unusable
@@ -175,13 +175,10 @@ class Connecting:
             raise absent("OAuth client")
         if wish.credential_id:
             credentials.get(tx, self.vault.id, wish.credential_id)
-            return
-        credentials.check_free(tx, self.vault.id, wish.protocol, wish.places)
-        try:
-            for place in wish.places:
-                self.guard.check_url(place)
-        except Refused as refused:
-            raise InvalidRequest(f"{'target' if wish.protocol == 'mcp' else 'origins'}: {refused}") from None
+        else:
+            credentials.check_free(tx, self.vault.id, wish.protocol, wish.places)
+        for place in wish.places:
+            urls.check(self.guard, "target" if wish.protocol == "mcp" else "origins", place)
 
     def _pending(self, tx: Tx, returned: Completion) -> tuple[_Pending, Party]:
         own = starts.select().filter_by(vault_id=self.vault.id, starter_id=self.caller.id)

@@ -53,6 +53,8 @@ class Refresher:
         self._key = key
         self._guard = guard
         self._running: dict[tuple[UUID, str], asyncio.Task[OAuthPayload]] = {}
+        # Tokens that the database has yet to take, by the payload that they follow. There is no other copy.
+        self._unsaved: dict[tuple[UUID, OAuthPayload], OAuthPayload] = {}
 
     async def token(self, credential_id: UUID, *, rejected: str | None = None, strict: bool = False) -> str:
         """The token to send, refreshed first if it is about to expire or is the `rejected` one.
@@ -103,11 +105,18 @@ class Refresher:
             assert seen.refresh is not None
             party = await self._database.read(lambda tx: self._party(tx, held))
             outcome: OAuthPayload | Refusal
+            job = credential_id, seen
             try:
-                outcome = await sdk.refresh(self._guard, party, seen.refresh)
+                outcome = self._unsaved.pop(job, None) or await sdk.refresh(self._guard, party, seen.refresh)
             except Refusal as refusal:
                 outcome = refusal
-            return (await self._database.write(lambda tx: self._settle(tx, held, party, outcome))).usable()
+            try:
+                settled = await self._database.write(lambda tx: self._settle(tx, held, party, outcome))
+            except sa.exc.SQLAlchemyError:
+                if isinstance(outcome, OAuthPayload):
+                    self._unsaved[job] = outcome
+                raise
+            return settled.usable()
 
     def _settle(self, tx: Tx, before: _Held, party: Party, outcome: OAuthPayload | Refusal) -> _Held:
         credential = before.credential

@@ -174,10 +174,12 @@ def _explained(error: OAuthError) -> Unusable:
     if error.response is None:
         return Outage("The connection to the server was lost.")
     status = error.response.status_code
-    # A proxy's error page is not the authorization server's word on the grant.
+    outage = Outage(f"The server gave no usable answer (HTTP {status}).")
+    if isinstance(error, OAuthUnavailableError):
+        return outage
+    if error.error_code in _STANDARD_ERRORS:
+        return Refusal(error.error_code)
+    # A proxy's error page, even in JSON, is not the authorization server's word on the grant.
     in_json = "json" in error.response.headers.get("content-type", "")
-    if isinstance(error, OAuthUnavailableError) or not (
-        error.error_code or (in_json and status in (400, 401))
-    ):
-        return Outage(f"The server gave no usable answer (HTTP {status}).")
-    return Refusal(error.error_code if error.error_code in _STANDARD_ERRORS else f"HTTP {status}")
+    refused = status in (200, 400, 401) if error.error_code else in_json and status in (400, 401)
+    return Refusal(f"HTTP {status}") if refused else outage
