@@ -11,7 +11,7 @@ from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging
 from roost.api.responses import json, no_content
 from roost.api.services import Use
-from roost.protocol.errors import Forbidden, InvalidRequest, NotFound
+from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.providers import (
     ByokProvider,
     NewProvider,
@@ -20,19 +20,11 @@ from roost.protocol.providers import (
     ProviderPatch,
     ProviderType,
 )
-from roost.security.guard import Guard, Refused
 from roost.store.database import Tx
-from roost.workspace import providers
+from roost.workspace import providers, urls
 from roost.workspace.access import Caller, absent, authorize
 
 router = responses.router("/v1", "Model providers")
-
-
-def _check_base_url(guard: Guard, url: str) -> None:
-    try:
-        guard.check_url(url)
-    except Refused as refused:
-        raise InvalidRequest(f"base_url: {refused}") from None
 
 
 def _authorize_change(tx: Tx, caller: Caller, provider_id: UUID) -> None:
@@ -59,7 +51,7 @@ async def create_model_provider(request: Request, caller: Who, use: Use, body: N
     workspace_id = workspace_for(request, caller, "model_provider.manage")
 
     def create(tx: Tx) -> Done:
-        _check_base_url(use.guard, body.base_url)
+        urls.check(use.guard, "base_url", body.base_url)
         return Done(providers.create(tx, caller, use.master_key, workspace_id, body), 201)
 
     return await commit(request, caller, create)
@@ -79,7 +71,7 @@ async def update_model_provider(provider_id: UUID, caller: Who, use: Use, body: 
     def change(tx: Tx) -> Provider:
         _authorize_change(tx, caller, provider_id)
         if body.base_url is not None:
-            _check_base_url(use.guard, body.base_url)
+            urls.check(use.guard, "base_url", body.base_url)
         return providers.change(tx, caller, use.master_key, provider_id, body)
 
     return json(await use.database.write(change))
