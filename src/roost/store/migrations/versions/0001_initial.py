@@ -536,6 +536,24 @@ def upgrade() -> None:
     op.create_index(op.f("ix_app_leases_expires_at"), "app_leases", ["expires_at"], unique=False)
     op.create_index(op.f("ix_app_leases_session_id"), "app_leases", ["session_id"], unique=False)
     op.create_table(
+        "attachments",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("metered_until", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_attachments_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attachments")),
+    )
+    op.create_index(op.f("ix_attachments_expires_at"), "attachments", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_attachments_metered_until"), "attachments", ["metered_until"], unique=False)
+    op.create_index(op.f("ix_attachments_session_id"), "attachments", ["session_id"], unique=False)
+    op.create_table(
         "events",
         sa.Column("session_id", sa.Uuid(), nullable=False),
         sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
