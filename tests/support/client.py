@@ -137,8 +137,12 @@ class Session:
     def get(self):
         return ok(self.client.get(self.path))
 
-    def send(self, text):
-        return ok(self.client.post(f"{self.path}/events", json={"type": "input", "text": text}), 200)
+    def upload(self, name, data):
+        return ok(self.client.post(f"{self.path}/uploads", params={"name": name}, content=data), 200)
+
+    def send(self, text, *uploads):
+        message = {"type": "input", "text": text, "upload_ids": [upload["id"] for upload in uploads]}
+        return ok(self.client.post(f"{self.path}/events", json=message), 200)
 
     def cancel(self):
         return ok(self.client.post(f"{self.path}/cancel"), 200)
@@ -174,9 +178,9 @@ class Session:
     def wait_for_end(self):
         return self.wait(*RUN_ENDS)
 
-    def ask(self, text):
+    def ask(self, text, *uploads):
         """Send a message, wait until its run completes, and give the text of the last reply."""
-        run_id = self.send(text)["run_id"]
+        run_id = self.send(text, *uploads)["run_id"]
         end = self._end_of(run_id)
         assert end["type"] == "run_completed", end
         return text_of(self.events("message_assistant")[-1])

@@ -65,6 +65,7 @@ class Attachment(Wire):
     name: str
     media_type: str
     bytes: int
+    image_sha256: str | None = omitted()  # of the message's image block that was made from this file
 
 
 class TokenUsage(Wire):

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import Field, StringConstraints
 
+from roost.protocol.attachments import MAX_PER_MESSAGE
 from roost.protocol.base import Closed, DisplayName, Metadata, Switch, Wire
 
 MAX_TEXT_BYTES = 1024 * 1024
@@ -98,7 +99,7 @@ class SessionToken(TokenReceipt):
 class Input(Wire):
     type: Literal["input"]
     text: str
-    upload_ids: list[UUID] = Field(default=[], max_length=20)
+    upload_ids: list[UUID] = Field(default=[], max_length=MAX_PER_MESSAGE)
 
 
 class Accepted(Wire):
