@@ -52,16 +52,29 @@ class Custom(Wire):
 Widget = Annotated[Select | TextField | Confirm | Custom, Field(discriminator="type")]
 
 
+class Rules(Wire):
+    """What an answer must keep to. A number is typed as text."""
+
+    format: Literal["email", "uri", "date", "date-time", "number", "integer"] | None = omitted()
+    minimum: int | float | None = omitted()
+    maximum: int | float | None = omitted()
+    min_length: int | None = omitted()  # in characters, or in choices
+    max_length: int | None = omitted()
+
+
 class Question(Wire):
     id: str
     prompt: str
     header: str | None = omitted()
     required: bool
     widget: Widget
+    default: str | bool | list[str] | None = omitted()  # an answer to start from
+    rules: Rules | None = omitted()
 
 
 class Form(Wire):
     questions: list[Question]
+    server: str | None = omitted()  # the handle of the MCP server that asks, when the agent does not
 
 
 class Value(Closed):

@@ -17,6 +17,7 @@ from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.keyring import Badge
 from roost.tools.mcp.content import read_result
+from roost.tools.mcp.programs import Program
 from roost.tools.source import Catalog, Failure, Output, Scope
 
 if TYPE_CHECKING:
@@ -42,7 +43,9 @@ class _Link:
 class Mcp:
     kind = "mcp"
 
-    def __init__(self, settings: Settings, guard: Guard, tool_guard: Guard) -> None:
+    def __init__(
+        self, settings: Settings, guard: Guard, tool_guard: Guard, programs: "dict[str, Program] | None" = None
+    ) -> None:
         self._settings = settings
         self._guard = guard
         self._tool_guard = tool_guard

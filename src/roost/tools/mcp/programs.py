@@ -1,0 +1,122 @@
+"""The administrator's file of local MCP servers."""
+
+import difflib
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
+
+from roost.protocol.base import JsonObject, NoNul
+
+SCHEME = "stdio://"
+_INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class BadPrograms(Exception):
+    """The message is for the administrator, and quotes no value that could be a secret."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Program:
+    name: str
+    command: tuple[str, ...]
+    cwd: Path
+    env: dict[str, str]  # the whole of it
+    secrets: frozenset[str]
+
+
+_Word = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v), NoNul]
+
+
+class _Entry(BaseModel):
+    type: Literal["stdio"] = "stdio"
+    command: _Word
+    args: list[_Word] = []
+    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], _Word] = {}
+    cwd: _Word = "."
+    disabled: bool = False
+
+
+def read_programs(path: Path | None) -> dict[str, Program]:
+    if path is None:
+        return {}
+    try:
+        match json.loads(path.read_bytes(), object_pairs_hook=_without_repeats):
+            case {"mcpServers": dict(entries)}:
+                programs = (_program(name, entry, path.absolute().parent) for name, entry in entries.items())
+                return {program.name: program for program in programs if program}
+        problem = 'It must be a JSON object that holds an object named "mcpServers".'
+    except OSError as error:
+        problem = f"It cannot be read: {error.strerror}."
+    except UnicodeError:
+        problem = "Save it as UTF-8 or UTF-16."
+    except json.JSONDecodeError as error:
+        problem = f"Line {error.lineno}, column {error.colno} is not valid JSON: {error.msg}."
+    except BadPrograms as error:
+        problem = str(error)
+    raise BadPrograms(f"--mcp-servers {path}: {problem}")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise BadPrograms(f'The key "{key}" appears twice in one object.')
+    return dict(pairs)
+
+
+def _program(name: str, written: Any, folder: Path) -> Program | None:
+    if isinstance(written, dict) and written.get("disabled") is True:
+        return None
+    try:
+        return _resolved(name, _entry(written), folder)
+    except BadPrograms as error:
+        raise BadPrograms(f'The server "{name}": {error}') from None
+
+
+def _entry(written: Any) -> _Entry:
+    if not isinstance(written, dict):
+        raise BadPrograms("It must be an object.")
+    if "url" in written:
+        raise BadPrograms('It has a "url". An agent grants such a server by that URL, so take it out here.')
+    # Other programs keep keys of their own in this file, so only a likely slip is refused.
+    for key in written.keys() - _Entry.model_fields.keys():
+        for meant in difflib.get_close_matches(key.lower(), _Entry.model_fields, n=1, cutoff=0.75):
+            raise BadPrograms(f'"{key}" is not a key. Did you mean "{meant}"?')
+    try:
+        return _Entry.model_validate({key: value for key, value in written.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadPrograms(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
+    own = {key: _expanded(value) for key, value in entry.env.items()}
+    env = {key: os.environ[key] for key in _INHERITED if key in os.environ} | own
+    cwd = folder / os.path.expanduser(_expanded(entry.cwd))
+    if not cwd.is_dir():
+        raise BadPrograms(f'Its "cwd", {cwd}, is not a directory.')
+    command = os.path.expanduser(_expanded(entry.command))
+    found = shutil.which(cwd / command if "/" in command else command, path=env.get("PATH"))
+    if not found:
+        hint = ' Arguments go in "args".' if " " in command else ""
+        raise BadPrograms(f'Its "command", {command.partition(" ")[0]}, is not a program here.{hint}')
+    texts = [*entry.args, *entry.env.values()]
+    borrowed = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
+    secrets = (value for key, value in (*own.items(), *borrowed.items()) if key not in _INHERITED)
+    return Program(name, (str(found), *map(_expanded, entry.args)), cwd, env, frozenset(secrets))
+
+
+def _expanded(text: str) -> str:
+    def value(variable: re.Match[str]) -> str:
+        if (found := os.environ.get(variable[1]) or variable[2]) is None:
+            raise BadPrograms(f"It uses the environment variable {variable[1]}, which is not set.")
+        return found
+
+    return _VARIABLE.sub(value, text)
