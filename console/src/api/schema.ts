@@ -1688,6 +1688,8 @@ export interface components {
             media_type: string;
             /** Bytes */
             bytes: number;
+            /** Image Sha256 */
+            image_sha256?: string | null;
         };
         /** AttachmentsAdded */
         AttachmentsAdded: {
@@ -2486,6 +2488,8 @@ export interface components {
         Form: {
             /** Questions */
             questions: components["schemas"]["Question"][];
+            /** Server */
+            server?: string | null;
         };
         /** FunctionGrant */
         "FunctionGrant-Input": {
@@ -3903,6 +3907,9 @@ export interface components {
             required: boolean;
             /** Widget */
             widget: components["schemas"]["Select"] | components["schemas"]["TextField"] | components["schemas"]["Confirm"] | components["schemas"]["Custom"];
+            /** Default */
+            default?: string | boolean | string[] | null;
+            rules?: components["schemas"]["Rules"] | null;
         };
         /** Rate */
         Rate: {
@@ -4048,6 +4055,22 @@ export interface components {
             format: "openai_responses";
             /** Reasoning Effort */
             reasoning_effort: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh") | null;
+        };
+        /**
+         * Rules
+         * @description What an answer must keep to. A number is typed as text.
+         */
+        Rules: {
+            /** Format */
+            format?: ("email" | "uri" | "date" | "date-time" | "number" | "integer") | null;
+            /** Minimum */
+            minimum?: number | null;
+            /** Maximum */
+            maximum?: number | null;
+            /** Min Length */
+            min_length?: number | null;
+            /** Max Length */
+            max_length?: number | null;
         };
         /** RunCancelled */
         RunCancelled: {
