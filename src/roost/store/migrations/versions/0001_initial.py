@@ -325,6 +325,25 @@ def upgrade() -> None:
         op.f("ix_oauth_clients_workspace_id_id"), "oauth_clients", ["workspace_id", "id"], unique=False
     )
     op.create_table(
+        "packages",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("display_name", sa.Text(), nullable=False),
+        sa.Column("latest_version", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name=op.f("fk_packages_workspace_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_packages")),
+    )
+    op.create_index(
+        op.f("ix_packages_workspace_id_kind_id"), "packages", ["workspace_id", "kind", "id"], unique=False
+    )
+    op.create_table(
         "password_resets",
         sa.Column("user_id", sa.Uuid(), nullable=False),
         sa.Column("secret_hash", sa.LargeBinary(), nullable=False),
@@ -414,6 +433,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("agent_id", "version", name=op.f("uq_agent_versions_agent_id_version")),
     )
     op.create_table(
+        "bundles",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("package_id", sa.Uuid(), nullable=True),
+        sa.Column("keep_until", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["package_id"], ["packages.id"], name=op.f("fk_bundles_package_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bundles")),
+    )
+    op.create_index(op.f("ix_bundles_package_id"), "bundles", ["package_id"], unique=False)
+    op.create_table(
         "credentials",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("vault_id", sa.Uuid(), nullable=False),
@@ -441,6 +472,19 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_credentials_oauth_client_id"), "credentials", ["oauth_client_id"], unique=False)
     op.create_index(op.f("ix_credentials_vault_id_id"), "credentials", ["vault_id", "id"], unique=False)
+    op.create_table(
+        "package_versions",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("package_id", sa.Uuid(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("bundle_id", sa.Uuid(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["package_id"], ["packages.id"], name=op.f("fk_package_versions_package_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_package_versions")),
+        sa.UniqueConstraint("package_id", "version", name=op.f("uq_package_versions_package_id_version")),
+    )
     op.create_table(
         "vault_labels",
         sa.Column("vault_id", sa.Uuid(), nullable=False),
@@ -488,6 +532,22 @@ def upgrade() -> None:
         op.f("ix_oauth_starts_oauth_client_id"), "oauth_starts", ["oauth_client_id"], unique=False
     )
     op.create_index(op.f("ix_oauth_starts_vault_id"), "oauth_starts", ["vault_id"], unique=False)
+    op.create_table(
+        "package_grants",
+        sa.Column("agent_version_id", sa.Uuid(), nullable=False),
+        sa.Column("package_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["agent_version_id"],
+            ["agent_versions.id"],
+            name=op.f("fk_package_grants_agent_version_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["package_id"], ["packages.id"], name=op.f("fk_package_grants_package_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("agent_version_id", "package_id", name=op.f("pk_package_grants")),
+    )
+    op.create_index(op.f("ix_package_grants_package_id"), "package_grants", ["package_id"], unique=False)
     op.create_table(
         "sessions",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -596,6 +656,21 @@ def upgrade() -> None:
         ["key", "value", "session_id"],
         unique=False,
     )
+    op.create_table(
+        "session_pins",
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("grant_name", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_session_pins_session_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["package_versions.id"], name=op.f("fk_session_pins_version_id")
+        ),
+        sa.PrimaryKeyConstraint("session_id", "kind", "grant_name", name=op.f("pk_session_pins")),
+    )
+    op.create_index(op.f("ix_session_pins_version_id"), "session_pins", ["version_id"], unique=False)
     op.create_table(
         "session_tokens",
         sa.Column("id", sa.Uuid(), nullable=False),
