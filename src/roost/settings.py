@@ -58,6 +58,10 @@ class Settings(BaseSettings):
     max_tool_result_chars: PositiveInt = 100_000
     max_mcp_response_bytes: PositiveInt = 32 * MIB
     max_model_reply_bytes: PositiveInt = 16 * MIB
+    max_upload_bytes: PositiveInt = 1024 * MIB
+    max_volume_bytes: PositiveInt = 10 * 1024 * MIB
+    max_skill_bytes: PositiveInt = 10 * MIB
+    max_function_bytes: PositiveInt = 64 * MIB
 
     approval_timeout_secs: PositiveFloat = 24 * 3600
     form_timeout_secs: PositiveFloat = 24 * 3600
@@ -70,3 +74,5 @@ class Settings(BaseSettings):
     mcp_list_timeout_secs: PositiveFloat = 10
     tool_timeout_secs: PositiveFloat = 900
     usage_report_secs: PositiveFloat = 20
+    volume_tmp_idle_secs: PositiveFloat = 24 * 3600
+    download_link_secs: PositiveFloat = 300

@@ -151,7 +151,6 @@ def _unserved(config: Config) -> Iterator[str]:
         "skills": config.skills,
         "sandboxes": config.sandboxes,
         "functions": config.functions,
-        "volume.data": config.volume.data.type == "enabled",
         "attachments": config.attachments.type == "enabled",
         "builtin.session_display_name": config.builtin.session_display_name.when != "never",
     }

@@ -14,6 +14,7 @@ from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace import audit, providers
 from roost.workspace.access import absent
 from roost.workspace.audit import Actor
+from roost.workspace.packages import pins
 
 _AGENT = agents.select().where(agents.c.id == sa.bindparam("id"))
 _WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"))
@@ -85,6 +86,7 @@ def publish(tx: Tx, actor: Actor, agent_id: UUID, model_provider_id: UUID, confi
         created_at=now(),
     )
     tx.execute(agent_versions.insert().values({**dict(published), "config": config.model_dump_json()}))
+    pins.grant(tx, agent.workspace_id, published.id, config)
     details = published.model_dump(include={"agent_id", "version", "model_provider_id"})
     audit.record(tx, actor, "agent_published", ("agent_version", published.id), agent.workspace_id, **details)
     return published

@@ -1,0 +1,1 @@
+"""Skills and functions: reading their bundles, keeping their versions, and pinning those."""

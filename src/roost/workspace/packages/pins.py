@@ -1,0 +1,70 @@
+"""Which version of a package a grant means: checked at publish, and frozen when a session is created."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.config import Config, Latest, Pinned, WorkspaceSource
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.packages import PackageKind
+from roost.store.database import Tx
+from roost.store.package_tables import package_grants, package_versions, packages, session_pins
+from roost.workspace.access import absent
+from roost.workspace.packages.catalog import VERSIONS, Kind, Stored, V
+
+_PINNED = VERSIONS.join(session_pins, session_pins.c.version_id == package_versions.c.id).where(
+    session_pins.c.session_id == sa.bindparam("session_id"),
+    session_pins.c.kind == sa.bindparam("kind"),
+    session_pins.c.grant_name == sa.bindparam("grant"),
+)
+
+
+class _Grant(NamedTuple):
+    kind: PackageKind
+    name: str
+    package_id: UUID
+    pin: Latest | Pinned
+
+
+def grant(tx: Tx, workspace_id: UUID, agent_version_id: UUID, config: Config) -> None:
+    """Refuses a pin that names nothing in the workspace. The others' packages can no longer be deleted."""
+    granted = set()
+    for kind, name, package_id, pin in _grants(config):
+        latest = tx.scalar(
+            sa.select(packages.c.latest_version).where(
+                packages.c.id == package_id, packages.c.kind == kind, packages.c.workspace_id == workspace_id
+            )
+        )
+        if latest is None:
+            raise InvalidRequest(f'{kind}s: "{name}" names a {kind} that is not in this workspace.')
+        if isinstance(pin, Pinned) and pin.number > latest:
+            raise InvalidRequest(f'{kind}s: "{name}" pins version {pin.number}, but the newest is {latest}.')
+        granted.add(package_id)
+    if rows := [{"agent_version_id": agent_version_id, "package_id": each} for each in granted]:
+        tx.execute(package_grants.insert(), rows)
+
+
+def freeze(tx: Tx, session_id: UUID, config: Config) -> None:
+    for kind, name, package_id, pin in _grants(config):
+        number = pin.number if isinstance(pin, Pinned) else packages.c.latest_version
+        version = sa.select(package_versions.c.id).join(packages)
+        version = version.where(packages.c.id == package_id, package_versions.c.version == number)
+        row = {"session_id": session_id, "kind": kind, "grant_name": name}
+        tx.execute(session_pins.insert().values(version_id=version.scalar_subquery(), **row))
+
+
+def pinned(tx: Tx, kind: Kind[V], session_id: UUID, grant_name: str) -> Stored[V]:
+    row = tx.execute(_PINNED, {"session_id": session_id, "kind": kind.name, "grant": grant_name}).first()
+    if row is None:
+        raise absent("session")
+    return kind.stored(row)
+
+
+def _grants(config: Config) -> Iterator[_Grant]:
+    for skill in config.skills:
+        yield _Grant("skill", skill.name, skill.skill_id, skill.version)
+    for function in config.functions:
+        if isinstance(source := function.source, WorkspaceSource):
+            yield _Grant("function", function.name, source.function_id, source.version)
