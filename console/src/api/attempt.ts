@@ -40,7 +40,11 @@ export async function attempt(request: Request): Promise<Response> {
     clearTimeout(timer);
   }
   if (response.ok) return response;
+  throw await refusal(response);
+}
+
+export async function refusal(response: Response): Promise<ApiError> {
   // A proxy's error page is not JSON.
   const body = await response.json().catch(() => undefined);
-  throw new ApiError(response, body?.error?.message ?? `HTTP ${response.status}`);
+  return new ApiError(response, body?.error?.message ?? `HTTP ${response.status}`);
 }

@@ -17,16 +17,18 @@ function withToken(request: Request, token: string | null): Request {
 }
 
 /** One attempt as the signed-in member, and a second if the token had expired. */
-export async function authorized(request: Request): Promise<Response> {
+export async function asMember<Answer>(send: (token: string | null) => Promise<Answer>): Promise<Answer> {
   const token = await login.token();
   try {
-    return await attempt(withToken(request, token));
+    return await send(token);
   } catch (error) {
     if (!token || !hasStatus(error, 401)) throw error;
     await login.renew(token);
-    return attempt(withToken(request, await login.token()));
+    return send(await login.token());
   }
 }
+
+export const authorized = (request: Request) => asMember((token) => attempt(withToken(request, token)));
 
 async function persistently(request: Request): Promise<Response> {
   if (request.method === "POST" && !request.headers.has("Idempotency-Key")) {

@@ -1,0 +1,50 @@
+import { refusal, Unreachable } from "./attempt.ts";
+import { asMember, authorized } from "./client.ts";
+
+export const MAX_UPLOAD_BYTES = 1024 ** 3;
+const SAVING_MS = 60_000;
+
+interface Sending {
+  signal: AbortSignal;
+  /** From 0 to 1. */
+  onProgress: (fraction: number) => void;
+  headers?: Record<string, string>;
+}
+
+/** Sends a file as a request's body, and gives the JSON answer. Not by `fetch`, which reports no progress. */
+export function upload<Answer>(method: "POST" | "PUT", url: string, file: Blob, sending: Sending) {
+  const { signal, onProgress, headers } = sending;
+  return asMember(async (token): Promise<Answer> => {
+    signal.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    const all = { ...headers, "Content-Type": "application/octet-stream", Authorization: `Bearer ${token}` };
+    for (const [name, value] of Object.entries(all)) request.setRequestHeader(name, value);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 1);
+    signal.addEventListener("abort", () => request.abort());
+    await new Promise((resolve) => {
+      request.onloadend = resolve;
+      request.send(file);
+    });
+    signal.throwIfAborted();
+    const { status, responseText } = request;
+    if (status === 0) throw new Unreachable("No answer");
+    if (status >= 400) throw await refusal(new Response(responseText, { status }));
+    return JSON.parse(responseText);
+  });
+}
+
+/** A link or an `<img>` cannot send the bearer token, so the bytes are fetched first. */
+export async function fetchBlob(url: string, signal?: AbortSignal): Promise<Blob> {
+  return (await authorized(new Request(url, { signal }))).blob();
+}
+
+export async function download(url: string, name: string): Promise<void> {
+  const blob = await fetchBlob(url);
+  const link = document.createElement("a");
+  // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
+  link.href = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), SAVING_MS);
+}
