@@ -106,6 +106,13 @@ const events = createRoute({
   component: lazyRouteComponent(() => import("./events/EventTab.tsx"), "EventTab"),
 });
 
+const volume = createRoute({
+  getParentRoute: () => session,
+  path: "volume",
+  validateSearch: (search) => search as Search,
+  component: lazyRouteComponent(() => import("./volume/VolumeTab.tsx"), "VolumeTab"),
+});
+
 /** Who may open a page that belongs to no workspace. Any other page needs a workspace. */
 type Audience = "everyone" | "admins";
 
@@ -195,7 +202,13 @@ export const router = createRouter({
     join,
     reset,
     signIn,
-    member.addChildren([home, sessions, newSession, session.addChildren([conversation, events]), ...pages]),
+    member.addChildren([
+      home,
+      sessions,
+      newSession,
+      session.addChildren([conversation, events, volume]),
+      ...pages,
+    ]),
   ]),
   parseSearch,
   stringifySearch,

@@ -15,8 +15,9 @@ import { SessionActions } from "./SessionActions.tsx";
 import { activityOf, Status } from "./Status.tsx";
 
 const TABS = [
-  ["/sessions/$sessionId", "conversation"],
-  ["/sessions/$sessionId/events", "events"],
+  ["/sessions/$sessionId", "session.conversation"],
+  ["/sessions/$sessionId/events", "session.events"],
+  ["/sessions/$sessionId/volume", "nav.volume"],
 ] as const;
 
 export function SessionPage() {
@@ -89,10 +90,10 @@ function Header({ session }: { session: Session }) {
               key={tab}
               to={to}
               params={{ sessionId: session.id }}
-              activeOptions={{ exact: true }}
+              activeOptions={{ exact: true, includeSearch: false }}
               className="border-b-2 border-[transparent] py-2.5 font-medium text-soft -outline-offset-2 hover:text-ink aria-[current=page]:border-accent aria-[current=page]:text-ink"
             >
-              {t(`session.${tab}`)}
+              {t(tab)}
             </Link>
           ))}
         </nav>

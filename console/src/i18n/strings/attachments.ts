@@ -1,0 +1,3 @@
+import type { Strings } from "../translation.ts";
+
+export const attachments = {} satisfies Strings;

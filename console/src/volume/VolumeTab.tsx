@@ -1,0 +1,3 @@
+export function VolumeTab() {
+  return null;
+}
