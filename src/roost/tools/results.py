@@ -25,6 +25,11 @@ class Outcome:
     is_error: bool
 
 
+def room(scope: Scope, max_chars: int) -> int:
+    """A character is about a token at worst, so a result leaves half of a small model's window free."""
+    return min(max_chars, scope.config.model.context_window // 2)
+
+
 async def present(output: Output, scope: Scope, blobs: Blobs, max_chars: int) -> Outcome:
     parts: list[str | Image] = []
     seen = 0
@@ -36,8 +41,7 @@ async def present(output: Output, scope: Scope, blobs: Blobs, max_chars: int) ->
     if seen > MAX_IMAGES:
         parts.append(f"[Only the first {MAX_IMAGES} of {seen} images are shown.]")
 
-    # A character is about a token at worst, so a result leaves half of a small model's window free.
-    limit = min(max_chars, scope.config.model.context_window // 2)
+    limit = room(scope, max_chars)
     content = tuple(
         Text(_mended(part)) if isinstance(part, str) else part
         for part in _excerpt(list(_joined(parts)), limit)

@@ -1,0 +1,1 @@
+"""A file as a model reads it. Child processes import parts of this package, so this file stays empty."""

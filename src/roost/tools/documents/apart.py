@@ -1,0 +1,63 @@
+"""Has a child process read files, within its limits of time and memory."""
+
+import asyncio
+import json
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import AsyncGenerator, AsyncIterable
+from contextlib import suppress
+from typing import Any
+
+import anyio
+
+from roost.tools.documents import child, formats
+from roost.tools.documents.text import Unreadable
+
+_places = anyio.Semaphore(4)
+
+
+async def answers(
+    files: AsyncIterable[tuple[str, bytes]], pattern: str | None = None
+) -> AsyncGenerator[dict[str, Any]]:
+    """What `child` says of the files. Closing the generator ends the process."""
+    async with _places:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", child.__name__),
+            *([] if pattern is None else [json.dumps(pattern)]),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME"))},
+            limit=6 * formats.MAX_BYTES + 65536,
+        )
+        assert process.stdin
+        assert process.stdout
+        feeding = asyncio.create_task(_feed(process.stdin, files))
+        deadline = asyncio.get_running_loop().time() + child.MAX_SECS
+        try:
+            while True:
+                async with asyncio.timeout_at(deadline):
+                    line = await process.stdout.readline()
+                if not line.endswith(b"\n"):
+                    break
+                yield json.loads(line)
+            if await process.wait():
+                raise Unreadable("It takes more memory or time than is allowed, or is damaged.")
+            await feeding
+        except TimeoutError:
+            raise Unreadable(f"It takes longer than {child.MAX_SECS} seconds.") from None
+        finally:
+            feeding.cancel()
+            with suppress(ProcessLookupError):
+                process.kill()
+            await asyncio.gather(feeding, process.stdout.read(), process.wait(), return_exceptions=True)
+
+
+async def _feed(stdin: asyncio.StreamWriter, files: AsyncIterable[tuple[str, bytes]]) -> None:
+    try:
+        async for name, data in files:
+            stdin.writelines([json.dumps([name, len(data)]).encode(), b"\n", data])
+            await stdin.drain()
+    finally:
+        stdin.close()

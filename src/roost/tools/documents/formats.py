@@ -1,0 +1,103 @@
+"""Tells what kind of file some bytes are, and takes the text out of them."""
+
+import csv
+from collections.abc import Iterator
+from datetime import datetime, time
+from io import BytesIO, StringIO
+from typing import Literal
+from zipfile import ZipFile
+
+from roost.tools.documents.text import Unreadable, decode, with_plain_newlines
+
+MAX_BYTES = 32 * 1024 * 1024
+MAX_DOCUMENT_CHARS = 4_000_000
+
+Kind = Literal["image", "pdf", "office", "text"]
+
+_IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def kind(data: bytes) -> Kind:
+    """By content, since names lie: many an exported `.xls` is a CSV."""
+    webp = data[:4] + data[8:12] == b"RIFFWEBP"
+    bmp = data[:2] + data[6:10] == b"BM\0\0\0\0"
+    if data.startswith(_IMAGES) or webp or bmp:
+        return "image"
+    if data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-"):
+        return "pdf"
+    return "office" if data.startswith((_ZIP, _OLD_OFFICE)) else "text"
+
+
+def plain_text(data: bytes, encoding: str | None = None) -> str:
+    text = decode(data, encoding).text
+    if "\0" in text:
+        raise Unreadable("It is a binary file, not text, an image, or a PDF, Word or Excel file.")
+    return with_plain_newlines(text)
+
+
+def document_text(data: bytes) -> str:
+    """For a child process only: a hostile file can make the libraries spin, swell or crash."""
+    text = StringIO()
+    try:
+        for piece in _pdf(data) if kind(data) == "pdf" else _office(data):
+            text.write(piece[: MAX_DOCUMENT_CHARS - text.tell()])
+            if text.tell() >= MAX_DOCUMENT_CHARS:
+                text.write(f"\n[Only the first {MAX_DOCUMENT_CHARS:,} characters of a document are read.]")
+                break
+    except (Unreadable, MemoryError):
+        raise
+    except Exception:  # each library has errors of its own
+        raise Unreadable(
+            "It is damaged or has a password, or is not a PDF, Word (.docx) or Excel file."
+        ) from None
+    return with_plain_newlines(text.getvalue())
+
+
+def _pdf(data: bytes) -> Iterator[str]:
+    from pypdfium2 import PdfDocument
+
+    pdf = PdfDocument(data)
+    for number, page in enumerate(pdf, 1):
+        text = page.get_textpage().get_text_bounded().strip()
+        page.close()
+        yield f"[Page {number} of {len(pdf)}]\n{text or '[This page has no text. It may be a scan.]'}\n"
+
+
+def _office(data: bytes) -> Iterator[str]:
+    is_word = data.startswith(_ZIP) and any(n.startswith("word/") for n in ZipFile(BytesIO(data)).namelist())
+    return _word(data) if is_word else _workbook(data)
+
+
+def _word(data: bytes) -> Iterator[str]:
+    from docx2python import docx2python
+
+    with docx2python(BytesIO(data)) as document:
+        for table in document.document:  # text outside a table comes as a table of one cell
+            for row in table:
+                if len(row) == 1:
+                    yield from (f"{paragraph}\n" for paragraph in row[0] if paragraph.strip())
+                else:
+                    yield "| " + " | ".join(" ".join(cell).replace("\n", " ") for cell in row) + " |\n"
+
+
+def _workbook(data: bytes) -> Iterator[str]:
+    from python_calamine import CalamineWorkbook
+
+    workbook = CalamineWorkbook.from_filelike(BytesIO(data))
+    for name in workbook.sheet_names:
+        yield f"[Sheet: {name}]\n"
+        sheet = workbook.get_sheet_by_name(name)
+        for row in sheet.iter_rows() if sheet.height else ():
+            csv.writer(line := StringIO()).writerow(map(_cell, row))
+            yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    match value:
+        case float():
+            return f"{value:.15g}"  # Excel's own precision: 100, not 100.0, and 0.3 for 0.1 + 0.2
+        case datetime() if value.time() == time():
+            return value.date()
+        case _:
+            return value

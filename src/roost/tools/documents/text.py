@@ -1,0 +1,41 @@
+"""Bytes as text, and back."""
+
+from dataclasses import dataclass
+
+# Any bytes are valid in a single-byte code page, so with one listed a short file would be a coin toss.
+_ENCODINGS = ["utf_8", "utf_16", "cp932"]
+
+
+class Unreadable(Exception):
+    """The message is whole sentences, for the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    text: str
+    encoding: str
+
+
+def decode(data: bytes, encoding: str | None = None) -> Decoded:
+    """Drops the byte order mark, and leaves line endings as they are."""
+    from charset_normalizer import from_bytes
+
+    if encoding:
+        try:
+            return Decoded(data.decode(encoding).removeprefix("\ufeff"), encoding)
+        except LookupError:
+            raise Unreadable(f"There is no encoding called {encoding!r}.") from None
+        except ValueError:
+            raise Unreadable(f"It is not {encoding} text. Leave the encoding out to have it found.") from None
+    # The threshold is for prose: a table of codes or half-width kana would count as noise.
+    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    if found is None:
+        raise Unreadable(
+            "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
+            "If it is text, name its encoding, such as cp1252 or euc_jp."
+        )
+    return Decoded(str(found), found.encoding)
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
