@@ -61,6 +61,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_audit_log_subject_id"), "audit_log", ["subject", "id"], unique=False)
     op.create_index(op.f("ix_audit_log_workspace_id_id"), "audit_log", ["workspace_id", "id"], unique=False)
     op.create_table(
+        "discards",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_discards")),
+    )
+    op.create_index(op.f("ix_discards_due_at"), "discards", ["due_at"], unique=False)
+    op.create_table(
         "master_keys",
         sa.Column("slot", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
@@ -702,6 +709,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "vault_id", name=op.f("pk_session_vaults")),
     )
     op.create_index(op.f("ix_session_vaults_vault_id"), "session_vaults", ["vault_id"], unique=False)
+    op.create_table(
+        "volumes",
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("measured_at", sa.BigInteger(), nullable=False),
+        sa.Column("written", sa.BigInteger(), nullable=False),
+        sa.Column("changes", sa.BigInteger(), nullable=False),
+        sa.Column("measure_at", sa.BigInteger(), nullable=True),
+        sa.Column("wipe_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_volumes_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", name=op.f("pk_volumes")),
+    )
+    op.create_index(op.f("ix_volumes_measure_at"), "volumes", ["measure_at"], unique=False)
+    op.create_index(op.f("ix_volumes_wipe_at"), "volumes", ["wipe_at"], unique=False)
     op.create_table(
         "waits",
         sa.Column("session_id", sa.Uuid(), nullable=False),

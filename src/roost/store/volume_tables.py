@@ -1,0 +1,19 @@
+"""What is known of the volumes that were written to. Their files are in the data directory."""
+
+import sqlalchemy as sa
+
+from roost.store.schema import Time, metadata
+
+volumes = sa.Table(
+    "volumes",
+    metadata,
+    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("bytes", sa.BigInteger, nullable=False, default=0),  # as last measured
+    sa.Column("measured_at", Time, nullable=False),  # storage is metered up to here
+    # Since that measurement. Overwriting and deleting free space, so `bytes + written` is an upper bound.
+    sa.Column("written", sa.BigInteger, nullable=False, default=0),
+    sa.Column("changes", sa.BigInteger, nullable=False, default=0),
+    # Each is null when there is nothing to do, so an empty volume costs the sweeps nothing.
+    sa.Column("measure_at", Time, index=True),
+    sa.Column("wipe_at", Time, index=True),
+)
