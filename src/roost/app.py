@@ -31,6 +31,7 @@ from roost.sessions.sweep import Sweep
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.database import Database, create_engine
+from roost.store.drafts import Drafts
 from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
@@ -43,6 +44,7 @@ from roost.workspace.admissions import end_lapsed_streams
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
 from roost.workspace.oauth.refresher import Refresher
+from roost.workspace.volumes import Volumes
 
 SWEEP_SECS = 1
 PURGE_SECS = 3600
@@ -103,6 +105,8 @@ async def open_roost(
         refresher = Refresher(database, key, guard)
         stack.push_async_callback(refresher.close)
         blobs = Blobs(settings.data / "blobs")
+        drafts = Drafts(settings.data / "drafts")
+        volumes = Volumes(settings, database, drafts)
         providers = Providers(settings, database, key, guard, embedded)
         stack.push_async_callback(providers.close)
 
@@ -129,10 +133,12 @@ async def open_roost(
         )
 
         apps = Apps(settings, log)
-        sweep = Sweep(database, log, dispatch, broker, blobs, apps)
+        sweep = Sweep(database, log, dispatch, broker, blobs, volumes, apps)
         for chore in (sweep.resume_runs, sweep.expire_waits, sweep.lapse_apps, sweep.purge_files):
             await stack.enter_async_context(every(SWEEP_SECS, chore))
         await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
+        await stack.enter_async_context(every(SWEEP_SECS, volumes.sweep))
+        await stack.enter_async_context(every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)))
         key_use = KeyUse(database)
         await stack.enter_async_context(every(SWEEP_SECS, key_use.save))
         end_lapsed = partial(end_lapsed_streams, database, live)
@@ -145,6 +151,8 @@ async def open_roost(
             guard=guard,
             broker=broker,
             blobs=blobs,
+            drafts=drafts,
+            volumes=volumes,
             sessions=Sessions(settings, log, dispatch, live),
             apps=apps,
             live=live,

@@ -38,6 +38,7 @@ async def commit(
     """Run `work` in a write, unless the request's key shows that it has run. A failure is not stored.
 
     With `session_id`, the receipt is deleted along with that session.
+    A raw body counts as the same input if its declared length is the same.
     """
     database = services_of(request).database
     key = request.headers.get(KEY_HEADER)

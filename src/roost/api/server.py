@@ -13,6 +13,7 @@ from roost.api import (
     api_keys,
     audit,
     clients,
+    downloads,
     events,
     logins,
     oauth,
@@ -25,6 +26,7 @@ from roost.api import (
     sso,
     usage,
     vaults,
+    volume,
     workspaces,
 )
 from roost.api.console import console_files
@@ -62,6 +64,8 @@ def _routes() -> list[BaseRoute]:
         sessions.router,
         clients.router,
         session_tokens.router,
+        volume.router,
+        downloads.router,
         agents.router,
         providers.router,
         oauth.router,

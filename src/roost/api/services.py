@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from roost.settings import Settings
     from roost.store.blobs import Blobs
     from roost.store.database import Database
+    from roost.store.drafts import Drafts
     from roost.tools.broker import Broker
     from roost.workspace.key_use import KeyUse
     from roost.workspace.oauth.refresher import Refresher
+    from roost.workspace.volumes import Volumes
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Services:
     guard: Guard
     broker: Broker
     blobs: Blobs
+    drafts: Drafts
+    volumes: Volumes
     sessions: Sessions
     apps: Apps
     live: Live

@@ -20,6 +20,7 @@ from roost.store.log import Log, NoSession
 from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
 from roost.workspace import audit
+from roost.workspace.volumes import Volumes
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Sweep:
     dispatch: Dispatch
     broker: Broker
     blobs: Blobs
+    volumes: Volumes
     apps: Apps
 
     async def resume_runs(self) -> None:
@@ -62,10 +64,12 @@ class Sweep:
         for session_id in deleted:
             await self.broker.forget(session_id)
             await self.blobs.purge(session_id)
+            await self.volumes.purge(session_id)
         if deleted:
             await self.database.write(
                 lambda tx: tx.execute(purges.delete().where(purges.c.session_id.in_(deleted)))
             )
+        await self.blobs.remove_discarded(self.database)
 
 
 def _deleted(tx: Tx) -> list[UUID]:

@@ -1,13 +1,45 @@
-"""Bytes that are too large for the log. Each belongs to one session, and goes with it."""
+"""Bytes that are too large for the log. Each belongs to one session or workspace, and goes with it."""
 
 import asyncio
 import hashlib
-import os
 import re
+from datetime import timedelta
 from pathlib import Path
+from typing import BinaryIO
 from uuid import UUID
 
+import sqlalchemy as sa
 from obstore.store import LocalStore
+
+from roost.protocol.base import now
+from roost.protocol.errors import NotFound
+from roost.store import trees
+from roost.store.blob_tables import discards
+from roost.store.database import Database, Tx
+from roost.store.drafts import Draft
+
+UNCONFIRMED_FOR = timedelta(minutes=10)
+
+
+def session_key(session_id: UUID, *names: object) -> str:
+    """`names` are the server's own words and ids, never what a user chose."""
+    return "/".join(map(str, ("sessions", session_id, *names)))
+
+
+def workspace_key(workspace_id: UUID, *names: object) -> str:
+    """`names` are the server's own words and ids, never what a user chose."""
+    return "/".join(map(str, ("workspaces", workspace_id, *names)))
+
+
+def confirm(tx: Tx, key: str) -> None:
+    """Call in the transaction that records a blob that was just kept."""
+    tx.execute(discards.delete().where(discards.c.key == key))
+
+
+def discard(tx: Tx, key: str, after: timedelta = timedelta()) -> None:
+    """Has the blob, or every blob under `key`, removed soon after this commits."""
+    confirm(tx, key)
+    tx.insert_if_absent(discards, {"key": key, "due_at": now() + after})
 
 
 class Blobs:
@@ -25,7 +57,33 @@ class Blobs:
         return await asyncio.to_thread(self._read, _image_key(session_id, sha256))
 
     async def purge(self, session_id: UUID) -> None:
-        await asyncio.to_thread(self._purge, session_id)
+        await asyncio.to_thread(self._remove, session_key(session_id))
+
+    async def keep(self, database: Database, key: str, draft: Draft) -> None:
+        """Moves the draft to a new key, durably. Unless `confirm` follows, it is discarded after a while."""
+        await database.write(lambda tx: discard(tx, key, UNCONFIRMED_FOR))
+        await asyncio.to_thread(self._keep, key, draft)
+
+    def open(self, key: str) -> BinaryIO:
+        try:
+            return (self._directory / key).open("rb")
+        except FileNotFoundError:
+            raise NotFound("This file has been deleted.") from None
+
+    async def remove_discarded(self, database: Database) -> None:
+        due = sa.select(discards.c.key).where(discards.c.due_at <= now()).limit(500)
+        keys = await database.read(lambda tx: list(tx.execute(due).scalars()))
+        for key in keys:
+            await asyncio.to_thread(self._remove, key)
+        if keys:
+            await database.write(lambda tx: tx.execute(discards.delete().where(discards.c.key.in_(keys))))
+
+    def _keep(self, key: str, draft: Draft) -> None:
+        path = self._directory / key
+        draft.sync()
+        trees.make(path.parent)
+        draft.path.rename(path)
+        trees.sync(path.parent)
 
     def _put_image(self, session_id: UUID, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
@@ -35,11 +93,7 @@ class Blobs:
             self._store.put(key, data, use_multipart=False)
         # obstore renames a file into place, but syncs neither it nor the folders that it made.
         for path in (Path(key), *Path(key).parents):
-            descriptor = os.open(self._directory / path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            trees.sync(self._directory / path)
         return sha256
 
     def _read(self, key: str) -> bytes | None:
@@ -48,11 +102,9 @@ class Blobs:
         except FileNotFoundError:
             return None
 
-    def _purge(self, session_id: UUID) -> None:
-        for batch in self._store.list(f"sessions/{session_id}"):
-            for blob in batch:
-                self._store.delete(blob["path"])
+    def _remove(self, key: str) -> None:
+        trees.remove(self._directory / key)
 
 
 def _image_key(session_id: UUID, sha256: str) -> str:
-    return f"sessions/{session_id}/images/{sha256}"
+    return session_key(session_id, "images", sha256)

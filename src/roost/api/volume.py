@@ -1,0 +1,144 @@
+"""The Session Volume."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from typing import Annotated, Literal
+from uuid import UUID
+
+from fastapi import Query, Request, Response
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from roost.api import downloads, responses
+from roost.api.responses import encode, json, no_content
+from roost.api.services import Services, Use
+from roost.api.session_access import ReadingFiles, WritingFiles
+from roost.api.transfers import GIVES_BYTES, TAKES_BYTES, Download, receive
+from roost.protocol.volume import (
+    MAX_ENTRIES,
+    MAX_PAGE_BYTES,
+    AreaName,
+    DownloadLink,
+    VolumeEntry,
+    VolumeFile,
+    VolumeListing,
+    VolumeStatus,
+)
+from roost.sessions import catalog
+from roost.store.volume_area import split
+from roost.workspace.volumes import Change, Volume
+
+
+class _AnyPath(PathConvertor):
+    regex = "(?s:.*)"  # Starlette's own stops at a line feed, and would take "a\n" for "a"
+
+
+register_url_convertor("any_path", _AnyPath())
+_FILE = "/volume/{area}/{path:any_path}"
+
+router = responses.router("/v1/sessions/{session_id}", "Volume")
+
+
+async def _volume(use: Services, session_id: UUID) -> Volume:
+    return use.volumes.of(session_id, await use.database.read(lambda tx: catalog.config(tx, session_id)))
+
+
+@router.get("/volume", response_model=VolumeStatus)
+async def get_volume(access: ReadingFiles, use: Use) -> Response:
+    """Its areas, its limits, and how much it holds. 404 if the agent is granted no function."""
+    volume = await _volume(use, access.session_id)
+    status = VolumeStatus(
+        areas=[area.name for area in volume.areas],
+        bytes=await use.volumes.used(access.session_id),
+        quota_bytes=use.settings.max_volume_bytes,
+        max_upload_bytes=use.settings.max_upload_bytes,
+        tmp_idle_secs=use.settings.volume_tmp_idle_secs,
+    )
+    return json(status)
+
+
+@router.delete("/volume", status_code=204)
+async def delete_volume(access: WritingFiles, use: Use) -> Response:
+    """Empties both areas."""
+    volume = await _volume(use, access.session_id)
+    async with use.volumes.changing(volume, then=lambda tx: access.audit(tx, "volume_deleted")):
+        await use.volumes.empty(access.session_id)
+    return no_content()
+
+
+@router.get("/volume/{area}", response_model=VolumeListing)
+async def list_volume(
+    access: ReadingFiles,
+    use: Use,
+    area: AreaName,
+    prefix: str = "",
+    depth: Literal["all", "children"] = "all",
+    after: str = "",
+    limit: Annotated[int, Query(ge=1, le=MAX_ENTRIES)] = MAX_ENTRIES,
+) -> Response:
+    """What is in the folder `prefix`: depth first, siblings by name. Paths are relative to the area."""
+    listed = (await _volume(use, access.session_id)).area(area)
+    entries = listed.entries(prefix.removesuffix("/"), deep=depth == "all", after=after)
+    return json(await asyncio.to_thread(_page, entries, limit))
+
+
+def _page(entries: Iterator[VolumeEntry], limit: int) -> bytes:
+    taken: list[VolumeEntry] = []
+    size = 0
+    for entry in entries:
+        size += len(encode(entry)) + 1
+        if len(taken) == limit or size > MAX_PAGE_BYTES:
+            return encode(VolumeListing(entries=taken, next_cursor=taken[-1].path, truncated=True))
+        taken.append(entry)
+    return encode(VolumeListing(entries=taken, next_cursor=None, truncated=False))
+
+
+@router.get(_FILE, **GIVES_BYTES)
+async def download_volume_file(access: ReadingFiles, use: Use, area: AreaName, path: str) -> Response:
+    source = (await _volume(use, access.session_id)).area(area)
+    return Download(await asyncio.to_thread(source.open, path), path.rpartition("/")[2])
+
+
+@router.get("/volume-links/{area}/{path:any_path}", response_model=DownloadLink)
+async def get_volume_link(
+    request: Request, access: ReadingFiles, use: Use, area: AreaName, path: str
+) -> Response:
+    """A URL that downloads the file for a few minutes, with no bearer token."""
+    source = (await _volume(use, access.session_id)).area(area)
+    with await asyncio.to_thread(source.open, path) as file:
+        size = file.seek(0, os.SEEK_END)
+    return json(
+        downloads.link(request, downloads.InVolume(session_id=access.session_id, area=area, path=path), size)
+    )
+
+
+@router.put(_FILE, response_model=VolumeFile, **TAKES_BYTES)
+async def upload_volume_file(
+    request: Request, access: WritingFiles, use: Use, area: AreaName, path: str
+) -> Response:
+    """Makes missing folders, and replaces a file only once the new one is whole. 403 at the quota."""
+    volume = await _volume(use, access.session_id)
+    target = volume.area(area)
+    split(path)
+    Change(await use.volumes.room(access.session_id)).need_room()
+    async with receive(request, use.settings.max_upload_bytes) as draft:
+        size = draft.size
+        async with use.volumes.changing(
+            volume, then=lambda tx: access.audit(tx, "volume_file_written", area=area, bytes=size)
+        ) as change:
+            change.need_room()
+            await asyncio.to_thread(target.install, path, draft)
+            change.written = size
+    return json(VolumeFile(path=path, bytes=size))
+
+
+@router.delete(_FILE, status_code=204)
+async def delete_volume_file(access: WritingFiles, use: Use, area: AreaName, path: str) -> Response:
+    """A folder is deleted with all that is in it."""
+    volume = await _volume(use, access.session_id)
+    target = volume.area(area)
+    async with use.volumes.changing(
+        volume, then=lambda tx: access.audit(tx, "volume_file_deleted", area=area)
+    ):
+        await asyncio.to_thread(target.delete, path)
+    return no_content()

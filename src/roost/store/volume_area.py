@@ -1,0 +1,177 @@
+"""One area of a volume. Every method blocks, and none follows a symlink or opens what is not a file."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from roost.protocol.errors import InvalidRequest, NotFound
+from roost.protocol.volume import MAX_NAME_BYTES, MAX_PATH_BYTES, AreaName, VolumeEntry
+from roost.store import trees
+from roost.store.drafts import Draft, Drafts
+
+_KINDS: dict[int, Literal["file", "dir", "symlink"]] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "dir",
+    stat.S_IFLNK: "symlink",
+}
+
+
+def split(path: str) -> list[str]:
+    """The names in a path that is relative to an area."""
+    try:
+        encoded = path.encode()
+    except UnicodeEncodeError:
+        raise InvalidRequest("A path must be valid Unicode.") from None
+    if len(encoded) > MAX_PATH_BYTES:
+        raise InvalidRequest(f"A path may be at most {MAX_PATH_BYTES} bytes of UTF-8.")
+    if "\0" in path:
+        raise InvalidRequest("A path must not contain the character U+0000.")
+    for name in encoded.split(b"/"):
+        if name in (b"", b".", b".."):
+            raise InvalidRequest('A path must be relative, with no name that is empty, "." or "..".')
+        if len(name) > MAX_NAME_BYTES:
+            raise InvalidRequest(f"A name in a path may be at most {MAX_NAME_BYTES} bytes of UTF-8.")
+    return path.split("/")
+
+
+@dataclass(frozen=True, slots=True)
+class Area:
+    """Paths are relative to it. Failures are NotFound or InvalidRequest, worded for people and models."""
+
+    name: AreaName
+    root: Path
+    drafts: Drafts
+
+    @property
+    def mount(self) -> str:
+        """Where functions see it."""
+        return f"/volume/{self.name}"
+
+    def entries(self, prefix: str = "", *, deep: bool = True, after: str = "") -> Iterator[VolumeEntry]:
+        """What is in the folder `prefix`: nothing, if there is no such folder. Overlong paths are left out."""
+        start = split(prefix) if prefix else []
+        resume = split(after) if after else start
+        if resume[: len(start)] != start:
+            raise InvalidRequest("after: must be a path under prefix.")
+        max_depth = MAX_PATH_BYTES // 2 if deep else 1
+        found = trees.walk(self.root, start, after=resume[len(start) :], max_depth=max_depth)
+        return (entry for names, status in found if (entry := _entry("/".join(names), status)))
+
+    def stat(self, path: str) -> VolumeEntry:
+        with self._parent(path) as (folder, name):
+            entry = _entry(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
+        if entry is None:
+            raise self._absent(path)
+        return entry
+
+    def open(self, path: str) -> BinaryIO:
+        with self._parent(path) as (folder, name):
+            self._need_file(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
+            # It may have been swapped since, and opening a FIFO would otherwise wait for a writer.
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            self._need_file(path, os.fstat(descriptor))
+        except NotFound:
+            os.close(descriptor)
+            raise
+        return os.fdopen(descriptor, "rb")
+
+    def install(self, path: str, draft: Draft) -> None:
+        """Puts the draft in place of any file or symlink at `path`, whole and durably. Makes parents."""
+        draft.sync()
+        with self._parent(path, create=True) as (folder, name):
+            os.rename(draft.path, name, dst_dir_fd=folder)
+            os.fsync(folder)
+
+    @contextmanager
+    def write(self, path: str) -> Iterator[BinaryIO]:
+        """A file that is installed at the end of the block. If that raises, `path` stays as it was."""
+        split(path)
+        with self.drafts.new() as draft:
+            yield draft.file
+            self.install(path, draft)
+
+    def make_folder(self, path: str) -> None:
+        with self._explained(path, creating=True):
+            os.close(self._enter(split(path), create=True))
+
+    def move(self, path: str, area: "Area", new_path: str) -> None:
+        """Replaces a file at `new_path`, and makes its parents."""
+        self.stat(path)
+        with self._parent(path) as (source, name), area._parent(new_path, create=True) as (target, new_name):
+            os.rename(name, new_name, src_dir_fd=source, dst_dir_fd=target)
+            os.fsync(target)
+
+    def delete(self, path: str) -> None:
+        """A folder goes with all that is in it, at one stroke."""
+        doomed = self.drafts.unused_path()
+        with self._parent(path) as (folder, name):
+            os.rename(name, doomed, src_dir_fd=folder)
+            os.fsync(folder)
+        trees.remove(doomed)
+
+    def measure(self) -> int:
+        return sum(status.st_size for _, status in trees.walk(self.root) if stat.S_ISREG(status.st_mode))
+
+    @contextmanager
+    def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
+        *parents, name = split(path)
+        with self._explained(path, creating=create):
+            folder = self._enter(parents, create=create)
+            try:
+                yield folder, name
+            finally:
+                os.close(folder)
+
+    def _enter(self, names: Sequence[str], *, create: bool) -> int:
+        if create:
+            trees.make(self.root)
+        return trees.enter(self.root, names, create=create)
+
+    @contextmanager
+    def _explained(self, path: str, *, creating: bool) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            refused = f"{self.mount}/{path} cannot be written"
+            match error.errno:
+                case errno.ENOTDIR | errno.ELOOP if creating:
+                    raise InvalidRequest(
+                        f"{refused}: a file or a symlink is where a folder is needed."
+                    ) from None
+                case errno.EISDIR | errno.ENOTEMPTY:
+                    raise InvalidRequest(f"{refused}: a folder has that name.") from None
+                case errno.EINVAL if creating:
+                    raise InvalidRequest(f"{refused}: {error.strerror}.") from None
+                case errno.ENOENT | errno.ENOTDIR | errno.ELOOP:
+                    raise self._absent(path) from None
+            raise
+
+    def _need_file(self, path: str, status: os.stat_result) -> None:
+        if stat.S_ISLNK(status.st_mode):
+            raise NotFound(f"{self.mount}/{path} is a symlink, and those are never followed.")
+        if stat.S_ISDIR(status.st_mode):
+            raise NotFound(f"{self.mount}/{path} is a folder, not a file.")
+        if not stat.S_ISREG(status.st_mode):
+            raise self._absent(path)
+
+    def _absent(self, path: str) -> NotFound:
+        return NotFound(f"There is nothing at {self.mount}/{path}.")
+
+
+def _entry(path: str, status: os.stat_result) -> VolumeEntry | None:
+    """None for what the API could not name again."""
+    kind = _KINDS.get(stat.S_IFMT(status.st_mode))
+    try:
+        if kind is None or len(path.encode()) > MAX_PATH_BYTES:
+            return None
+    except UnicodeEncodeError:
+        return None
+    modified = datetime.fromtimestamp(status.st_mtime_ns // 1_000_000 / 1000, UTC)
+    return VolumeEntry(path=path, kind=kind, size=status.st_size if kind == "file" else 0, modified=modified)

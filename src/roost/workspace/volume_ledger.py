@@ -1,0 +1,130 @@
+"""How much each volume holds, what that costs, and when it next needs looking at."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+import orjson
+import sqlalchemy as sa
+
+from roost.protocol.base import now
+from roost.store import log_reads
+from roost.store.database import Tx
+from roost.store.log import NoSession
+from roost.store.session_tables import sessions
+from roost.store.volume_tables import volumes
+from roost.workspace.usage import Account, record_storage, record_volume_write
+
+MEASURE_AFTER_CHANGE = timedelta(minutes=1)
+MEASURE_AT_REST = timedelta(hours=1)
+BATCH = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    at_most: int
+    changes: int  # since it was measured. With none, `at_most` is exact
+
+
+def size(tx: Tx, session_id: UUID) -> Size:
+    row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
+    return Size(row.bytes + row.written, row.changes) if row else Size(0, 0)
+
+
+def note_change(tx: Tx, session_id: UUID, tmp_idle: timedelta, written: int = 0) -> None:
+    account(tx, session_id)
+    at = now()
+    soon = at + MEASURE_AFTER_CHANGE
+    tx.insert_if_absent(volumes, {"session_id": session_id, "measured_at": at})
+    later = sa.literal(soon, volumes.c.measure_at.type)
+    _set(
+        tx,
+        session_id,
+        written=volumes.c.written + written,
+        changes=volumes.c.changes + 1,
+        measure_at=sa.case((volumes.c.measure_at < soon, volumes.c.measure_at), else_=later),
+        wipe_at=at + tmp_idle,
+    )
+
+
+def note_write(tx: Tx, session_id: UUID, written: int, **by: str | None) -> None:
+    if written:
+        record_volume_write(tx, account(tx, session_id), size=written, **by)
+
+
+def note_measurement(tx: Tx, session_id: UUID, before: Size, measured: int) -> None:
+    """`before` was read as the measuring began. What has changed since may or may not have been counted."""
+    row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
+    if row is None:
+        return
+    at = now()
+    changed = row.changes != before.changes
+    if measured != row.bytes or at >= row.measured_at + MEASURE_AT_REST:
+        settle(tx, session_id)
+    at_rest = at + MEASURE_AT_REST if measured else None
+    _set(
+        tx,
+        session_id,
+        bytes=measured,
+        written=row.written if changed else 0,
+        changes=row.changes if changed else 0,
+        measure_at=at + MEASURE_AFTER_CHANGE if changed else at_rest,
+    )
+
+
+def settle(tx: Tx, session_id: UUID) -> None:
+    """Records the storage that was used since it was last recorded."""
+    if row := tx.execute(volumes.select().filter_by(session_id=session_id)).first():
+        at = now()
+        duration_ms = (at - row.measured_at) // timedelta(milliseconds=1)
+        if row.bytes and duration_ms > 0:
+            record_storage(
+                tx, account(tx, session_id), subject="volume", size=row.bytes, duration_ms=duration_ms
+            )
+        _set(tx, session_id, measured_at=at)
+
+
+def due(tx: Tx) -> tuple[list[UUID], list[UUID]]:
+    """The volumes whose `tmp` may have expired, and those that are to be measured."""
+    at = now()
+    wipe, measure = (
+        list(
+            tx.execute(
+                sa.select(volumes.c.session_id).where(time <= at).order_by(time).limit(BATCH)
+            ).scalars()
+        )
+        for time in (volumes.c.wipe_at, volumes.c.measure_at)
+    )
+    return wipe, measure
+
+
+def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:
+    """True if `tmp` has expired. Turns do not move the deadline as they go: it is put off here, when due."""
+    at = now()
+    found = sa.select(sessions.c.status, volumes.c.changes).join(volumes)
+    row = tx.execute(found.where(sessions.c.id == session_id, volumes.c.wipe_at <= at)).first()
+    if row is None:
+        return False
+    expires_at = (at if row.status == "active" else _last_logged_at(tx, session_id)) + tmp_idle
+    if expires_at > at:
+        _set(tx, session_id, wipe_at=expires_at)
+        return False
+    _set(tx, session_id, wipe_at=None, measure_at=at, changes=row.changes + 1)
+    return True
+
+
+def account(tx: Tx, session_id: UUID) -> Account:
+    found = sa.select(sessions.c.workspace_id, sessions.c.agent_id, sessions.c.id, sessions.c.metadata)
+    row = tx.execute(found.where(sessions.c.id == session_id)).first()
+    if row is None:
+        raise NoSession
+    return Account(*row)
+
+
+def _last_logged_at(tx: Tx, session_id: UUID) -> datetime:
+    [last] = log_reads.rows(tx, session_id, limit=1, order="desc")
+    return datetime.fromisoformat(orjson.loads(last.body)["created_at"])
+
+
+def _set(tx: Tx, session_id: UUID, **values: object) -> None:
+    tx.execute(volumes.update().filter_by(session_id=session_id).values(values))

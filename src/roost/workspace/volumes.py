@@ -1,0 +1,170 @@
+"""Session Volumes: their areas, their quota, and the expiry of `tmp`."""
+
+import asyncio
+import logging
+import posixpath
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import get_args
+from uuid import UUID
+
+from roost.protocol.base import new_id
+from roost.protocol.config import Config
+from roost.protocol.errors import Forbidden, InvalidRequest, NotFound
+from roost.protocol.volume import AreaName
+from roost.settings import Settings
+from roost.store import trees
+from roost.store.database import Database, Tx
+from roost.store.drafts import Drafts
+from roost.store.log import NoSession
+from roost.store.volume_area import Area
+from roost.workspace import volume_ledger as ledger
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Volume:
+    session_id: UUID
+    areas: tuple[Area, ...]
+
+    def area(self, name: AreaName) -> Area:
+        for area in self.areas:
+            if area.name == name:
+                return area
+        raise InvalidRequest(f"This session's agent does not enable /volume/{name}.")
+
+    def locate(self, path: str) -> tuple[Area, str]:
+        """The area of a path as functions write it, and the rest of the path: empty for the area itself."""
+        match posixpath.normpath(path).split("/", 3):
+            case ["", "volume", "tmp" | "data" as name, *rest]:
+                return self.area(name), "".join(rest)
+        raise InvalidRequest(f"A path must be under {' or '.join(area.mount for area in self.areas)}.")
+
+
+@dataclass(slots=True)
+class Change:
+    room: int  # how many more bytes the quota allows
+    written: int = 0  # for the writer to count up
+
+    def need_room(self) -> None:
+        if self.written >= self.room:
+            raise Forbidden("The Session Volume has reached its quota. Delete some files to make room.")
+
+
+class Volumes:
+    def __init__(self, settings: Settings, database: Database, drafts: Drafts) -> None:
+        self._directory = settings.data.absolute() / "volumes"
+        self._database = database
+        self._drafts = drafts
+        self._quota = settings.max_volume_bytes
+        self._tmp_idle = timedelta(seconds=settings.volume_tmp_idle_secs)
+
+    def of(self, session_id: UUID, config: Config) -> Volume:
+        if not config.functions:
+            raise NotFound("This session has no volume, since its agent is granted no function.")
+        names: list[AreaName] = ["tmp", "data"] if config.volume.data.type == "enabled" else ["tmp"]
+        return Volume(session_id, tuple(self.area(session_id, name) for name in names))
+
+    def area(self, session_id: UUID, name: AreaName) -> Area:
+        return Area(name, self._directory / str(session_id) / name, self._drafts)
+
+    @asynccontextmanager
+    async def changing(
+        self,
+        volume: Volume,
+        *,
+        run_id: str | None = None,
+        grant: str | None = None,
+        tool: str | None = None,
+        then: Callable[[Tx], object] | None = None,
+    ) -> AsyncIterator[Change]:
+        """Goes around all that writes or deletes. Inside it the areas' directories exist.
+
+        What was written is metered however the block ends. If it ends well, `then` is in that transaction.
+        """
+        session_id = volume.session_id
+        change = Change(await self.room(session_id))
+        # Noted beforehand too, so that files are measured and expire even if the server dies meanwhile.
+        await self._database.write(lambda tx: ledger.note_change(tx, session_id, self._tmp_idle))
+        succeeded = False
+
+        def finish(tx: Tx) -> None:
+            ledger.note_change(tx, session_id, self._tmp_idle, change.written)
+            ledger.note_write(tx, session_id, change.written, run_id=run_id, grant=grant, tool=tool)
+            if succeeded and then:
+                then(tx)
+
+        try:
+            for area in volume.areas:
+                await asyncio.to_thread(trees.make, area.root)
+            yield change
+            succeeded = True
+        finally:
+            try:
+                await self._database.write(finish)
+            except NoSession:
+                await self.purge(session_id)  # the sweep may have been there before the last write was
+                if succeeded:
+                    raise
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Volume]:
+        """Both areas, empty, of no session, and gone afterwards. It needs no `changing`."""
+        root = self._drafts.unused_path()
+        areas = tuple(Area(name, root / name, self._drafts) for name in get_args(AreaName))
+        try:
+            for area in areas:
+                area.root.mkdir(parents=True)
+            yield Volume(new_id(), areas)
+        finally:
+            await asyncio.to_thread(trees.remove, root)
+
+    async def room(self, session_id: UUID) -> int:
+        """At least this many more bytes fit. Measuring walks every file, so it waits until it could matter."""
+        size = await self._database.read(lambda tx: ledger.size(tx, session_id))
+        used = await self.used(session_id) if size.at_most > self._quota // 2 else size.at_most
+        return max(0, self._quota - used)
+
+    async def used(self, session_id: UUID) -> int:
+        size = await self._database.read(lambda tx: ledger.size(tx, session_id))
+        return await self._measure(session_id) if size.changes else size.at_most
+
+    async def empty(self, session_id: UUID) -> None:
+        for name in get_args(AreaName):
+            await asyncio.to_thread(self._drafts.destroy, self.area(session_id, name).root)
+
+    async def purge(self, session_id: UUID) -> None:
+        await asyncio.to_thread(self._drafts.destroy, self._directory / str(session_id))
+
+    async def sweep(self) -> None:
+        expired, unmeasured = await self._database.read(ledger.due)
+        for chore, session_ids in ((self._wipe, expired), (self._measure, unmeasured)):
+            for session_id in session_ids:
+                try:
+                    await chore(session_id)
+                except OSError:
+                    logger.exception("The volume of session %s cannot be swept", session_id)
+
+    async def _wipe(self, session_id: UUID) -> None:
+        doomed = self._drafts.unused_path()
+
+        def claim(tx: Tx) -> Path | None:
+            # Moved inside the transaction, so that no message or upload can come between check and wipe.
+            if ledger.claim_wipe(tx, session_id, self._tmp_idle):
+                with suppress(FileNotFoundError):
+                    return self.area(session_id, "tmp").root.rename(doomed)
+            return None
+
+        if await self._database.write(claim):
+            await asyncio.to_thread(trees.remove, doomed)
+
+    async def _measure(self, session_id: UUID) -> int:
+        before = await self._database.read(lambda tx: ledger.size(tx, session_id))
+        areas = [self.area(session_id, name) for name in get_args(AreaName)]
+        measured = await asyncio.to_thread(lambda: sum(area.measure() for area in areas))
+        await self._database.write(lambda tx: ledger.note_measurement(tx, session_id, before, measured))
+        return measured
