@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-# Any bytes are valid in a single-byte code page, so with one listed a short file would be a coin toss.
+# In order of preference. No single-byte code page: any bytes fit one, so a short file would be a toss-up.
 _ENCODINGS = ["utf_8", "utf_16", "cp932"]
 
 
@@ -28,7 +28,8 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
         except ValueError:
             raise Unreadable(f"It is not {encoding} text. Leave the encoding out to have it found.") from None
     # The threshold is for prose: a table of codes or half-width kana would count as noise.
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if found is None:
         raise Unreadable(
             "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
