@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.people import Member, Role, Workspace
+from roost.store import blobs
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agents, workspaces
@@ -73,6 +74,7 @@ def agent_ids(tx: Tx, workspace_id: UUID) -> list[UUID]:
 def delete(tx: Tx, caller: Caller, workspace_id: UUID) -> None:
     """Delete its sessions first, which stops their runs. The database's cascades take the rest."""
     tx.execute(workspaces.delete().where(workspaces.c.id == workspace_id))
+    blobs.discard(tx, blobs.workspace_key(workspace_id))
     audit.record(tx, caller, "workspace_deleted", ("workspace", workspace_id), workspace_id)
 
 
