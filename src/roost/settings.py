@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretS
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from roost.protocol.config import Format
+from roost.protocol.sessions import MAX_TOKEN_SECS
 
 MIB = 1024 * 1024
 
@@ -48,6 +49,8 @@ class Settings(BaseSettings):
     local_model_threads: PositiveInt | None = None
     chat_template: Path | None = None
 
+    mcp_servers: Path | None = None
+
     max_body_bytes: PositiveInt = 8 * MIB
     max_body_depth: PositiveInt = 64
     max_body_values: PositiveInt = 100_000
@@ -62,12 +65,19 @@ class Settings(BaseSettings):
     max_volume_bytes: PositiveInt = 10 * 1024 * MIB
     max_skill_bytes: PositiveInt = 10 * MIB
     max_function_bytes: PositiveInt = 64 * MIB
+    max_function_memory_bytes: PositiveInt = 1024 * MIB
+    max_function_output_bytes: PositiveInt = 32 * MIB
+    max_function_write_bytes: PositiveInt = 1024 * MIB
+    max_function_files: PositiveInt = 20_000
+    max_concurrent_functions: PositiveInt = 8
+    max_attachment_bytes: PositiveInt = 10 * 1024 * MIB
+    max_local_mcp_servers: PositiveInt = 32
 
     approval_timeout_secs: PositiveFloat = 24 * 3600
     form_timeout_secs: PositiveFloat = 24 * 3600
     app_ack_timeout_secs: PositiveFloat = 30
     app_result_timeout_secs: PositiveFloat = 300
-    session_token_secs: PositiveFloat = 3600
+    session_token_secs: float = Field(default=3600, gt=0, le=MAX_TOKEN_SECS)
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300
     model_retry_secs: PositiveFloat = 0.5
@@ -76,3 +86,7 @@ class Settings(BaseSettings):
     usage_report_secs: PositiveFloat = 20
     volume_tmp_idle_secs: PositiveFloat = 24 * 3600
     download_link_secs: PositiveFloat = 300
+    function_compile_secs: PositiveFloat = 300
+    function_list_secs: PositiveFloat = 20
+    upload_expiry_secs: PositiveFloat = 24 * 3600
+    local_mcp_idle_secs: PositiveFloat = 900

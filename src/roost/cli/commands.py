@@ -76,6 +76,12 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME=URL", help="An MCP server for the starter agent. Repeatable."),
     ] = None,
+    mcp_servers: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A JSON file of local MCP servers, which agents grant as stdio://NAME."
+        ),
+    ] = None,
     local_model: Annotated[
         str | None,
         typer.Option(

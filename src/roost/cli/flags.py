@@ -44,7 +44,9 @@ def for_serving(settings: Settings) -> Settings:
         Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
     except ValueError as error:
         raise BadSetting(str(error)) from None
-    typed = [_place("--mcp", grant.url) for grant in mcp_grants(settings)]
+    typed = [
+        _place("--mcp", each.url) for each in mcp_grants(settings) if not each.url.startswith("stdio://")
+    ]
     if settings.model_url:
         typed.append(_place("--model-url", settings.model_url.strip()))
     _check_single_sign_on(settings)

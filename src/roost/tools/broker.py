@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -38,8 +38,8 @@ class Broker:
 
     def check_config(self, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Does no I/O."""
-        if unserved := ", ".join(_unserved(config)):
-            raise InvalidRequest(f"This version of Roost does not offer: {unserved}.")
+        if config.sandboxes:
+            raise InvalidRequest("This version of Roost does not offer: sandboxes.")
         for server, (source, grant) in self._granted(config).items():
             try:
                 source.check(grant)
@@ -144,14 +144,3 @@ def _unread(scope: Scope) -> str:
 
 def _log_exception(scope: Scope, what: str) -> None:
     log.error("%s\n%s", what, scope.keyring.redactor.text(traceback.format_exc()))
-
-
-def _unserved(config: Config) -> Iterator[str]:
-    asked = {
-        "skills": config.skills,
-        "sandboxes": config.sandboxes,
-        "functions": config.functions,
-        "attachments": config.attachments.type == "enabled",
-        "builtin.session_display_name": config.builtin.session_display_name.when != "never",
-    }
-    return (field for field, value in asked.items() if value)
