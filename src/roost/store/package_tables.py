@@ -25,20 +25,10 @@ package_versions = sa.Table(
     sa.Column("id", sa.Uuid, primary_key=True),
     sa.Column("package_id", sa.ForeignKey("packages.id", ondelete="CASCADE"), nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("bundle_id", sa.Uuid, nullable=False),
+    sa.Column("bundle_key", sa.Text, nullable=False),
     # The version as the API sends it.
     sa.Column("body", sa.Text, nullable=False),
     sa.UniqueConstraint("package_id", "version"),
-)
-
-# A row is written before its archive and outlives its package, so no crash leaves an archive forgotten.
-bundles = sa.Table(
-    "bundles",
-    metadata,
-    sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("workspace_id", sa.Uuid, nullable=False),
-    sa.Column("package_id", sa.ForeignKey("packages.id", ondelete="SET NULL"), index=True),
-    sa.Column("keep_until", Time, nullable=False),  # though no package owns it
 )
 
 package_grants = sa.Table(

@@ -440,18 +440,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("agent_id", "version", name=op.f("uq_agent_versions_agent_id_version")),
     )
     op.create_table(
-        "bundles",
-        sa.Column("id", sa.Uuid(), nullable=False),
-        sa.Column("workspace_id", sa.Uuid(), nullable=False),
-        sa.Column("package_id", sa.Uuid(), nullable=True),
-        sa.Column("keep_until", sa.BigInteger(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["package_id"], ["packages.id"], name=op.f("fk_bundles_package_id"), ondelete="SET NULL"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_bundles")),
-    )
-    op.create_index(op.f("ix_bundles_package_id"), "bundles", ["package_id"], unique=False)
-    op.create_table(
         "credentials",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("vault_id", sa.Uuid(), nullable=False),
@@ -484,7 +472,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("package_id", sa.Uuid(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("bundle_id", sa.Uuid(), nullable=False),
+        sa.Column("bundle_key", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["package_id"], ["packages.id"], name=op.f("fk_package_versions_package_id"), ondelete="CASCADE"
