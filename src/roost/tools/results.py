@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from roost.engine.turns import Content, Image, Text
+from roost.protocol.errors import RoostError
 from roost.store.blobs import Blobs
 from roost.tools import images
-from roost.tools.source import Failure, Output, Scope
+from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
+from roost.tools.source import CallScope, Failure, Output, Scope
+from roost.workspace.volumes import Volumes
 
 MAX_IMAGES = 8
 
@@ -30,7 +33,9 @@ def room(scope: Scope, max_chars: int) -> int:
     return min(max_chars, scope.config.model.context_window // 2)
 
 
-async def present(output: Output, scope: Scope, blobs: Blobs, max_chars: int) -> Outcome:
+async def present(
+    output: Output, scope: CallScope, blobs: Blobs, max_chars: int, volumes: Volumes | None = None
+) -> Outcome:
     parts: list[str | Image] = []
     seen = 0
     for piece in output.pieces:
@@ -41,10 +46,14 @@ async def present(output: Output, scope: Scope, blobs: Blobs, max_chars: int) ->
     if seen > MAX_IMAGES:
         parts.append(f"[Only the first {MAX_IMAGES} of {seen} images are shown.]")
 
-    limit = room(scope, max_chars)
+    parts, limit = list(_joined(parts)), room(scope, max_chars)
+    texts = [part for part in parts if isinstance(part, str)]
+    whereabouts = ""
+    if volumes and scope.config.functions and sum(map(len, texts)) > limit:
+        whereabouts = await _keep(texts, scope, volumes)
     content = tuple(
         Text(_mended(part)) if isinstance(part, str) else part
-        for part in _excerpt(list(_joined(parts)), limit)
+        for part in _excerpt(parts, limit, whereabouts)
         if not isinstance(part, str) or part.strip()
     )
     silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
@@ -65,20 +74,44 @@ async def _image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
         return "[An image was left out. It could not be stored.]"
 
 
+async def _keep(texts: list[str], scope: CallScope, volumes: Volumes) -> str:
+    """Saves a long result in the volume, where the model can search it, and says what became of it."""
+    volume = volumes.of(scope.session_id, scope.config)
+    area, path = volume.area("tmp"), f"results/{scope.call_id}.txt"
+
+    def save(space: int) -> tuple[int, bool]:
+        data = _mended("\n".join(texts)[: space + 1]).encode()
+        with area.write(path) as file:
+            return file.write(data[:space].decode(errors="ignore").encode()), len(data) <= space
+
+    try:
+        async with volumes.changing(volume, run_id=str(scope.run_id)) as change:
+            change.need_room()
+            change.written, whole = await asyncio.to_thread(save, min(change.room, MAX_KEPT_BYTES))
+    except RoostError as error:
+        return f" They could not be saved. {error}"
+    except Exception:  # the tool has run, so the excerpt must not be lost
+        log.exception("A long result could not be saved")
+        return " They could not be saved."
+    kept = "The whole result is" if whole else f"Its first {change.written:,} bytes are"
+    return f" {kept} in {area.mount}/{path}."
+
+
 def _joined(parts: list[str | Image]) -> Iterator[str | Image]:
     for is_text, group in groupby(parts, key=lambda part: isinstance(part, str)):
         run = list(group)
         yield from ["\n".join(map(str, run))] if is_text else run
 
 
-def _excerpt(parts: list[str | Image], limit: int) -> Iterator[str | Image]:
+def _excerpt(parts: list[str | Image], limit: int, whereabouts: str) -> Iterator[str | Image]:
     """Cuts from the middle: output tends to begin with its subject and end with its verdict."""
     total = sum(len(part) for part in parts if isinstance(part, str))
     if total <= limit:
         yield from parts
         return
     start, end = limit - limit // 5, total - limit // 5
-    mark = f"\n[The result was cut here: {total - limit:,} of its {total:,} characters are left out.]\n"
+    left_out = f"{total - limit:,} of its {total:,} characters are left out"
+    mark = f"\n[The result was cut here: {left_out}.{whereabouts}]\n"
     for part in parts:
         if isinstance(part, str):
             yield part[: max(start, 0)] + (mark if 0 <= start < len(part) else "") + part[max(end, 0) :]

@@ -18,18 +18,21 @@ _places = anyio.Semaphore(4)
 
 
 async def answers(
-    files: AsyncIterable[tuple[str, bytes]], pattern: str | None = None
+    files: AsyncIterable[tuple[str, bytes]], search: tuple[str, bool] | None = None
 ) -> AsyncGenerator[dict[str, Any]]:
-    """What `child` says of the files. Closing the generator ends the process."""
+    """What `child` says of the files. `search` is a pattern, and whether case matters.
+
+    Closing the generator ends the process.
+    """
     async with _places:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", child.__name__),
-            *([] if pattern is None else [json.dumps(pattern)]),
+            *([json.dumps(search)] if search else []),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
             env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME"))},
-            limit=6 * formats.MAX_BYTES + 65536,
+            limit=12 * formats.MAX_DOCUMENT_CHARS + 65536,
         )
         assert process.stdin
         assert process.stdout

@@ -16,6 +16,8 @@ from roost.tools.documents.text import Unreadable
 MAX_MEMORY = 512 * 1024 * 1024
 MAX_SECS = 30
 
+_NEAR_CHARS = 20_000  # far more than is shown, so that a secret beside a match is whole when it is redacted
+
 
 def _files() -> Iterator[tuple[str, bytes]]:
     while header := sys.stdin.buffer.readline():
@@ -27,17 +29,34 @@ def _answer(**fields: object) -> None:
     print(json.dumps(fields), flush=True)
 
 
-def _search(name: str, text: str, pattern: re.Pattern[str]) -> None:
+def _patterns(pattern: str, match_case: bool) -> list[re.Pattern[str]]:
+    """As plain text too, since a model that looks for `price (USD)` seldom escapes it."""
+    flags = 0 if match_case else re.IGNORECASE
+    patterns = [re.compile(re.escape(pattern), flags)]
+    try:
+        patterns.append(re.compile(pattern, flags))
+    except (re.error, OverflowError, RecursionError) as error:
+        _answer(invalid=str(error))
+    return patterns
+
+
+def _search(name: str, text: str, patterns: list[re.Pattern[str]]) -> None:
     for number, line in enumerate(StringIO(text), 1):
-        if found := pattern.search(line := line.removesuffix("\n")):
-            _answer(name=name, line=number, column=found.start(), text=line)
+        line = line.removesuffix("\n")
+        for pattern in patterns:
+            if found := pattern.search(line):
+                start = max(found.start() - _NEAR_CHARS, 0)
+                near = line[start : found.start() + _NEAR_CHARS]
+                _answer(name=name, line=number, column=found.start() + 1, text=near, at=found.start() - start)
+                break
 
 
-def main(pattern: str | None = None) -> None:
+def main(search: str | None = None) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECS, MAX_SECS))  # in case the server dies first
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    patterns = _patterns(*json.loads(search)) if search else []
     for name, data in _files():
         try:
             is_document = formats.kind(data) in ("pdf", "office")
@@ -45,10 +64,10 @@ def main(pattern: str | None = None) -> None:
         except Unreadable as why:
             _answer(name=name, unreadable=str(why))
             continue
-        if pattern is None:
-            _answer(name=name, text=text)
+        if patterns:
+            _search(name, text, patterns)
         else:
-            _search(name, text, re.compile(json.loads(pattern)))
+            _answer(name=name, text=text)
 
 
 if __name__ == "__main__":

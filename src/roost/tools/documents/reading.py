@@ -6,13 +6,14 @@ from contextlib import aclosing
 
 from pydantic import BaseModel, Field
 
+from roost.security.redaction import Redactor
 from roost.tools import results
 from roost.tools.documents import apart, formats
 from roost.tools.documents.formats import MAX_BYTES
 from roost.tools.documents.text import Unreadable
 from roost.tools.source import Failure, Output, Scope
 
-__all__ = ["MAX_BYTES", "Paging", "check_size", "read", "text_of"]
+__all__ = ["MAX_BYTES", "Paging", "check_size", "read", "show", "text_of"]
 
 _NOTE_CHARS = 200
 
@@ -33,6 +34,10 @@ def check_size(name: str, size: int) -> None:
 
 async def read(name: str, data: bytes, paging: Paging, scope: Scope, max_chars: int) -> Output:
     """`max_chars` is the setting for a result's size. Raises Failure."""
+    return await show(name, data, paging, results.room(scope, max_chars), scope.keyring.redactor)
+
+
+async def show(name: str, data: bytes, paging: Paging, room: int, redactor: Redactor) -> Output:
     check_size(name, len(data))
     if formats.kind(data) == "image":
         return Output([f"{name} is an image.", data])
@@ -40,8 +45,8 @@ async def read(name: str, data: bytes, paging: Paging, scope: Scope, max_chars: 
         text = await text_of(data, paging.encoding)
     except Unreadable as why:
         raise Failure(f"{name} cannot be read. {why}") from None
-    room = max(results.room(scope, max_chars) - _NOTE_CHARS, _NOTE_CHARS)
-    redactor = scope.keyring.redactor  # before the cut, which could halve a secret
+    room = max(room - _NOTE_CHARS, _NOTE_CHARS)
+    # Redacted before the cut, which could halve a secret.
     return Output([await asyncio.to_thread(lambda: _page(redactor.text(text), paging, room))])
 
 

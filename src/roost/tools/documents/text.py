@@ -1,9 +1,11 @@
-"""Bytes as text, and back."""
+"""Bytes as text."""
 
+import codecs
 from dataclasses import dataclass
 
 # In order of preference. No single-byte code page: any bytes fit one, so a short file would be a toss-up.
 _ENCODINGS = ["utf_8", "utf_16", "cp932"]
+_MARKS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 
 
 class Unreadable(Exception):
@@ -13,7 +15,8 @@ class Unreadable(Exception):
 @dataclass(frozen=True, slots=True)
 class Decoded:
     text: str
-    encoding: str
+    encoding: str  # for more text in the same file: it writes no byte order mark
+    mark: bytes = b""
 
 
 def decode(data: bytes, encoding: str | None = None) -> Decoded:
@@ -35,7 +38,8 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
             "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
             "If it is text, name its encoding, such as cp1252 or euc_jp."
         )
-    return Decoded(str(found), found.encoding)
+    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+    return Decoded(str(found), _MARKS.get(mark, found.encoding), mark)
 
 
 def with_plain_newlines(text: str) -> str:
