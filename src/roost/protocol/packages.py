@@ -5,8 +5,15 @@ from typing import Literal
 from uuid import UUID
 
 from roost.protocol.base import Closed, DisplayName, JsonObject, Wire
+from roost.protocol.errors import InvalidRequest
 
 PackageKind = Literal["skill", "function"]
+
+
+class TooLarge(InvalidRequest):
+    """A bundle, or what it unpacks to. Elsewhere in the API, too large is 400."""
+
+    status = 413
 
 
 class Package(Wire):
@@ -43,14 +50,6 @@ class SkillVersion(SkillContents):
     skill_id: UUID
     version: int
     created_at: datetime
-
-
-class BundleLink(Wire):
-    """`url` needs no token."""
-
-    url: str
-    bytes: int
-    expires_at: datetime
 
 
 class FunctionTool(Wire):

@@ -16,8 +16,9 @@ from roost.protocol.packages import (
     SkillContents,
     SkillVersion,
 )
+from roost.store import blobs
 from roost.store.database import Tx
-from roost.store.package_tables import bundles, package_grants, package_versions, packages
+from roost.store.package_tables import package_grants, package_versions, packages
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace import audit
@@ -26,21 +27,11 @@ from roost.workspace.access import Caller, absent, authorize
 V = TypeVar("V", SkillVersion, FunctionVersion)
 Contents = SkillContents | FunctionContents
 
-VERSIONS = sa.select(package_versions, packages.c.workspace_id).join(packages)
-
-
-@dataclass(frozen=True, slots=True)
-class Bundle:
-    """Where a version's archive is kept."""
-
-    workspace_id: UUID
-    id: UUID
-
 
 @dataclass(frozen=True, slots=True)
 class Stored(Generic[V]):
     version: V
-    bundle: Bundle
+    bundle: str  # the key of its archive among the blobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +40,7 @@ class Kind(Generic[V]):
     version: type[V]
 
     def stored(self, row: Any) -> Stored[V]:
-        """`row` is one of `VERSIONS`."""
-        return Stored(self.version.model_validate_json(row.body), Bundle(row.workspace_id, row.bundle_id))
+        return Stored(self.version.model_validate_json(row.body), row.bundle_key)
 
 
 SKILL = Kind("skill", SkillVersion)
@@ -76,17 +66,21 @@ def listed(tx: Tx, kind: Kind[V], workspace_id: UUID, search: str | None, query:
     return page(tx, select, packages.c.id, query, _package)
 
 
-def create(tx: Tx, kind: Kind[V], workspace_id: UUID) -> UUID:
+def folder(workspace_id: UUID, package_id: UUID) -> str:
+    """The key under which the blobs of all its versions are."""
+    return blobs.workspace_key(workspace_id, "packages", package_id)
+
+
+def create(tx: Tx, kind: Kind[V], workspace_id: UUID, package_id: UUID) -> None:
     """Publish its first version in the same transaction."""
-    package_id, at = new_id(), now()
+    at = now()
     blank = {"name": "", "description": "", "display_name": "", "latest_version": 0}
     row = {"id": package_id, "workspace_id": workspace_id, "kind": kind.name, "created_at": at}
     tx.execute(packages.insert().values(updated_at=at, **row, **blank))
-    return package_id
 
 
 def publish(
-    tx: Tx, actor: audit.Actor, kind: Kind[V], package_id: UUID, bundle: Bundle, contents: Contents
+    tx: Tx, actor: audit.Actor, kind: Kind[V], package_id: UUID, bundle: str, contents: Contents
 ) -> V:
     match contents:
         case SkillContents(frontmatter=frontmatter):
@@ -105,8 +99,8 @@ def publish(
         {**dict(contents), **row, f"{kind.name}_id": package_id, "created_at": at}
     )
     body = published.model_dump_json()
-    tx.execute(package_versions.insert().values(package_id=package_id, bundle_id=bundle.id, body=body, **row))
-    tx.execute(bundles.update().where(bundles.c.id == bundle.id).values(package_id=package_id, keep_until=at))
+    tx.execute(package_versions.insert().values(package_id=package_id, bundle_key=bundle, body=body, **row))
+    blobs.confirm(tx, bundle)
     details: dict[str, Any] = {"version": published.version, **size}
     audit.record(
         tx, actor, f"{kind.name}_published", (kind.name, package_id), package.workspace_id, **details
@@ -135,11 +129,12 @@ def delete(tx: Tx, actor: audit.Actor, kind: Kind[V], package: Package) -> None:
             " It can be deleted once every agent that has granted it is deleted."
         )
     tx.execute(packages.delete().where(packages.c.id == package.id))
+    blobs.discard(tx, folder(package.workspace_id, package.id))
     audit.record(tx, actor, f"{kind.name}_deleted", (kind.name, package.id), package.workspace_id)
 
 
 def versions(tx: Tx, kind: Kind[V], package_id: UUID, query: PageQuery) -> Page[V]:
-    select = VERSIONS.where(packages.c.id == package_id)
+    select = package_versions.select().where(package_versions.c.package_id == package_id)
     return page(tx, select, package_versions.c.id, query, lambda row: kind.stored(row).version)
 
 
@@ -147,7 +142,9 @@ def version(tx: Tx, kind: Kind[V], package: Package, number: int) -> Stored[V]:
     what = f"{kind.name} version"
     if not 1 <= number <= package.latest_version:
         raise absent(what)
-    select = VERSIONS.where(packages.c.id == package.id, package_versions.c.version == number)
+    select = package_versions.select().where(
+        package_versions.c.package_id == package.id, package_versions.c.version == number
+    )
     return kind.stored(_found(tx.execute(select).first(), what))
 
 

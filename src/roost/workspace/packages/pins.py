@@ -12,12 +12,16 @@ from roost.protocol.packages import PackageKind
 from roost.store.database import Tx
 from roost.store.package_tables import package_grants, package_versions, packages, session_pins
 from roost.workspace.access import absent
-from roost.workspace.packages.catalog import VERSIONS, Kind, Stored, V
+from roost.workspace.packages.catalog import Kind, Stored, V
 
-_PINNED = VERSIONS.join(session_pins, session_pins.c.version_id == package_versions.c.id).where(
-    session_pins.c.session_id == sa.bindparam("session_id"),
-    session_pins.c.kind == sa.bindparam("kind"),
-    session_pins.c.grant_name == sa.bindparam("grant"),
+_PINNED = (
+    package_versions.select()
+    .join(session_pins)
+    .where(
+        session_pins.c.session_id == sa.bindparam("session_id"),
+        session_pins.c.kind == sa.bindparam("kind"),
+        session_pins.c.grant_name == sa.bindparam("grant"),
+    )
 )
 
 

@@ -1,0 +1,143 @@
+"""The routes that skills and functions share. What differs is how an upload is examined."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, cast
+from uuid import UUID
+
+import fastapi
+from fastapi import APIRouter, Request, Response
+
+from roost.api.auth import Who, workspace_for
+from roost.api.bodies import JsonRequest
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging, Search
+from roost.api.responses import json, no_content
+from roost.api.services import Services, Use, services_of
+from roost.api.transfers import TAKES_BYTES, receive
+from roost.protocol.base import Page, new_id
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.packages import Package, PackagePatch, TooLarge
+from roost.settings import Settings
+from roost.store import trees
+from roost.store.database import Tx
+from roost.workspace.access import Caller
+from roost.workspace.packages import catalog
+from roost.workspace.packages.catalog import Contents, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    received: Path
+    scratch: Path  # an empty folder
+    packed: Path  # where the archive to keep is written
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    kind: Kind[Any]
+    max_bytes: Callable[[Settings], int]
+    examine: Callable[[Services, Upload], Awaitable[Contents]]
+
+
+def add_routes(router: APIRouter, intake: Intake) -> None:
+    kind, noun = intake.kind, intake.kind.name
+    reading, managing = f"{noun}.read", f"{noun}.manage"
+    one = f"/{{{noun}_id}}"
+    named_id: Any = Annotated[UUID, fastapi.Path(alias=f"{noun}_id")]
+    page_of: Any = Page
+    uploading: dict[str, Any] = {"response_model": kind.version, "status_code": 201, **TAKES_BYTES}
+
+    @router.get("", name=f"list_{noun}s", response_model=Page[Package])
+    async def listed(
+        request: Request, caller: Who, use: Use, paging: Paging, search: Search = None
+    ) -> Response:
+        workspace_id = workspace_for(request, caller, reading)
+        return json(
+            await use.database.read(lambda tx: catalog.listed(tx, kind, workspace_id, search, paging))
+        )
+
+    @router.post("", name=f"create_{noun}", **uploading)
+    async def create(request: Request, caller: Who) -> Response:
+        """The body is a gzipped tar. The answer is version 1."""
+        return await _publish(request, caller, intake, workspace_for(request, caller, managing), None)
+
+    @router.get(one, name=f"get_{noun}", response_model=Package)
+    async def get(package_id: named_id, caller: Who, use: Use) -> Response:
+        return json(
+            await use.database.read(lambda tx: catalog.authorized(tx, caller, kind, package_id, reading))
+        )
+
+    @router.patch(one, name=f"update_{noun}", response_model=Package)
+    async def update(package_id: named_id, caller: Who, use: Use, body: PackagePatch) -> Response:
+        def work(tx: Tx) -> Package:
+            catalog.authorized(tx, caller, kind, package_id, managing)
+            return catalog.rename(tx, caller, kind, package_id, body.display_name)
+
+        return json(await use.database.write(work))
+
+    @router.delete(one, name=f"delete_{noun}", status_code=204)
+    async def delete(package_id: named_id, caller: Who, use: Use) -> Response:
+        """409 while any version of an agent, even an old one, grants it."""
+
+        def work(tx: Tx) -> None:
+            catalog.delete(tx, caller, kind, catalog.authorized(tx, caller, kind, package_id, managing))
+
+        await use.database.write(work)
+        return no_content()
+
+    @router.get(f"{one}/versions", name=f"list_{noun}_versions", response_model=page_of[kind.version])
+    async def versions(package_id: named_id, caller: Who, use: Use, paging: Paging) -> Response:
+        def work(tx: Tx) -> Page[Any]:
+            catalog.authorized(tx, caller, kind, package_id, reading)
+            return catalog.versions(tx, kind, package_id, paging)
+
+        return json(await use.database.read(work))
+
+    @router.post(f"{one}/versions", name=f"publish_{noun}_version", **uploading)
+    async def publish(package_id: named_id, request: Request, caller: Who, use: Use) -> Response:
+        """The body is a gzipped tar. Existing sessions keep the version that they began with."""
+        package = await use.database.read(
+            lambda tx: catalog.authorized(tx, caller, kind, package_id, managing)
+        )
+        return await _publish(request, caller, intake, package.workspace_id, package_id)
+
+    @router.get(f"{one}/versions/{{version}}", name=f"get_{noun}_version", response_model=kind.version)
+    async def get_version(package_id: named_id, version: int, caller: Who, use: Use) -> Response:
+        def work(tx: Tx) -> catalog.Stored[Any]:
+            return catalog.version(
+                tx, kind, catalog.authorized(tx, caller, kind, package_id, reading), version
+            )
+
+        return json((await use.database.read(work)).version)
+
+
+async def _publish(
+    request: Request, caller: Caller, intake: Intake, workspace_id: UUID, existing_id: UUID | None
+) -> Response:
+    use, package_id = services_of(request), existing_id or new_id()
+    bundle = f"{catalog.folder(workspace_id, package_id)}/{new_id()}.tgz"
+    async with AsyncExitStack() as stack:
+        try:
+            received = await stack.enter_async_context(receive(request, intake.max_bytes(use.settings)))
+        except InvalidRequest as too_large:
+            raise TooLarge(str(too_large)) from None
+        digest = await asyncio.to_thread(hashlib.file_digest, received.file, "sha256")
+        cast(JsonRequest, request).canonical = digest.digest()
+
+        packed, scratch = stack.enter_context(use.drafts.new()), use.drafts.unused_path()
+        scratch.mkdir()
+        stack.push_async_callback(asyncio.to_thread, trees.remove, scratch)
+        contents = await intake.examine(use, Upload(received.path, scratch, packed.path))
+        await use.blobs.keep(use.database, bundle, packed)
+
+    def work(tx: Tx) -> Done:
+        if existing_id is None:
+            catalog.create(tx, intake.kind, workspace_id, package_id)
+        return Done(catalog.publish(tx, caller, intake.kind, package_id, bundle, contents), 201)
+
+    return await commit(request, caller, work)
