@@ -1,0 +1,1 @@
+"""Functions: packages of tools that work on a session's volume."""
