@@ -12,7 +12,8 @@ volumes = sa.Table(
     sa.Column("measured_at", Time, nullable=False),  # storage is metered up to here
     # Since that measurement. Overwriting and deleting free space, so `bytes + written` is an upper bound.
     sa.Column("written", sa.BigInteger, nullable=False, default=0),
-    sa.Column("changes", sa.BigInteger, nullable=False, default=0),
+    sa.Column("revision", sa.BigInteger, nullable=False, default=0),  # rises with each change
+    sa.Column("measured_revision", sa.BigInteger, nullable=False, default=0),
     # Each is null when there is nothing to do, so an empty volume costs the sweeps nothing.
     sa.Column("measure_at", Time, index=True),
     sa.Column("wipe_at", Time, index=True),

@@ -703,7 +703,8 @@ def upgrade() -> None:
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.Column("measured_at", sa.BigInteger(), nullable=False),
         sa.Column("written", sa.BigInteger(), nullable=False),
-        sa.Column("changes", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("measured_revision", sa.BigInteger(), nullable=False),
         sa.Column("measure_at", sa.BigInteger(), nullable=True),
         sa.Column("wipe_at", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
