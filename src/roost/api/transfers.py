@@ -65,10 +65,11 @@ class Download(StreamingResponse):
         self._file = file
         size = os.fstat(file.fileno()).st_size
         plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)
+        names = f"filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, safe='')}"
         own = {
             "Content-Type": media_type,
             "Content-Length": str(size),
-            "Content-Disposition": f"attachment; filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, '')}",
+            "Content-Disposition": f"attachment; {names}",
             "Content-Security-Policy": "sandbox",
         }
         super().__init__(self._pieces(size), headers={**own, **(headers or {})})
@@ -78,7 +79,7 @@ class Download(StreamingResponse):
             await super().__call__(scope, receive, send)
 
     async def _pieces(self, left: int) -> AsyncIterator[bytes]:
-        # If a function shortens the file meanwhile, the answer falls short of its length, which clients notice.
+        # If a function shortens the file meanwhile, the answer breaks off, and clients notice.
         while left and (piece := await asyncio.to_thread(self._file.read, min(left, PIECE_BYTES))):
             left -= len(piece)
             yield piece

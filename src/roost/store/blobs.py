@@ -64,9 +64,12 @@ class Blobs:
         await database.write(lambda tx: discard(tx, key, UNCONFIRMED_FOR))
         await asyncio.to_thread(self._keep, key, draft)
 
+    def path(self, key: str) -> Path:
+        return self._directory / key
+
     def open(self, key: str) -> BinaryIO:
         try:
-            return (self._directory / key).open("rb")
+            return self.path(key).open("rb")
         except FileNotFoundError:
             raise NotFound("This file has been deleted.") from None
 
@@ -79,7 +82,7 @@ class Blobs:
             await database.write(lambda tx: tx.execute(discards.delete().where(discards.c.key.in_(keys))))
 
     def _keep(self, key: str, draft: Draft) -> None:
-        path = self._directory / key
+        path = self.path(key)
         draft.sync()
         trees.make(path.parent)
         draft.path.rename(path)
@@ -103,7 +106,7 @@ class Blobs:
             return None
 
     def _remove(self, key: str) -> None:
-        trees.remove(self._directory / key)
+        trees.remove(self.path(key))
 
 
 def _image_key(session_id: UUID, sha256: str) -> str:

@@ -141,7 +141,7 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     try:
-        while names := os.listdir(top):
+        while names := os.listdir(top):  # noqa: PTH208 (a descriptor)
             for name in names:
                 with suppress(FileNotFoundError):
                     _dissolve(top, name)

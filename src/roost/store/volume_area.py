@@ -54,7 +54,7 @@ class Area:
         return f"/volume/{self.name}"
 
     def entries(self, prefix: str = "", *, deep: bool = True, after: str = "") -> Iterator[VolumeEntry]:
-        """What is in the folder `prefix`: nothing, if there is no such folder. Overlong paths are left out."""
+        """What is in the folder `prefix`, if there is one. Overlong paths are left out."""
         start = split(prefix) if prefix else []
         resume = split(after) if after else start
         if resume[: len(start)] != start:

@@ -23,12 +23,15 @@ BATCH = 100
 @dataclass(frozen=True, slots=True)
 class Size:
     at_most: int
-    changes: int  # since it was measured. With none, `at_most` is exact
+    revision: int
+    stale: bool  # or else `at_most` is exact
 
 
 def size(tx: Tx, session_id: UUID) -> Size:
     row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
-    return Size(row.bytes + row.written, row.changes) if row else Size(0, 0)
+    if row is None:
+        return Size(0, 0, stale=False)
+    return Size(row.bytes + row.written, row.revision, stale=row.revision != row.measured_revision)
 
 
 def note_change(tx: Tx, session_id: UUID, tmp_idle: timedelta, written: int = 0) -> None:
@@ -41,7 +44,7 @@ def note_change(tx: Tx, session_id: UUID, tmp_idle: timedelta, written: int = 0)
         tx,
         session_id,
         written=volumes.c.written + written,
-        changes=volumes.c.changes + 1,
+        revision=volumes.c.revision + 1,
         measure_at=sa.case((volumes.c.measure_at < soon, volumes.c.measure_at), else_=later),
         wipe_at=at + tmp_idle,
     )
@@ -52,13 +55,13 @@ def note_write(tx: Tx, session_id: UUID, written: int, **by: str | None) -> None
         record_volume_write(tx, account(tx, session_id), size=written, **by)
 
 
-def note_measurement(tx: Tx, session_id: UUID, before: Size, measured: int) -> None:
-    """`before` was read as the measuring began. What has changed since may or may not have been counted."""
+def note_measurement(tx: Tx, session_id: UUID, revision: int, measured: int) -> None:
+    """`revision` was read as the measuring began. What has changed since may or may not have been counted."""
     row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
-    if row is None:
+    if row is None or revision < row.measured_revision:
         return
     at = now()
-    changed = row.changes != before.changes
+    changed = row.revision != revision
     if measured != row.bytes or at >= row.measured_at + MEASURE_AT_REST:
         settle(tx, session_id)
     at_rest = at + MEASURE_AT_REST if measured else None
@@ -67,7 +70,7 @@ def note_measurement(tx: Tx, session_id: UUID, before: Size, measured: int) -> N
         session_id,
         bytes=measured,
         written=row.written if changed else 0,
-        changes=row.changes if changed else 0,
+        measured_revision=revision,
         measure_at=at + MEASURE_AFTER_CHANGE if changed else at_rest,
     )
 
@@ -101,7 +104,7 @@ def due(tx: Tx) -> tuple[list[UUID], list[UUID]]:
 def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:
     """True if `tmp` has expired. Turns do not move the deadline as they go: it is put off here, when due."""
     at = now()
-    found = sa.select(sessions.c.status, volumes.c.changes).join(volumes)
+    found = sa.select(sessions.c.status).join(volumes)
     row = tx.execute(found.where(sessions.c.id == session_id, volumes.c.wipe_at <= at)).first()
     if row is None:
         return False
@@ -109,7 +112,7 @@ def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:
     if expires_at > at:
         _set(tx, session_id, wipe_at=expires_at)
         return False
-    _set(tx, session_id, wipe_at=None, measure_at=at, changes=row.changes + 1)
+    _set(tx, session_id, wipe_at=None, measure_at=at, revision=volumes.c.revision + 1)
     return True
 
 

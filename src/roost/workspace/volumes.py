@@ -124,14 +124,14 @@ class Volumes:
             await asyncio.to_thread(trees.remove, root)
 
     async def room(self, session_id: UUID) -> int:
-        """At least this many more bytes fit. Measuring walks every file, so it waits until it could matter."""
+        """At least this many more bytes fit. Measuring walks every file, so it waits until it matters."""
         size = await self._database.read(lambda tx: ledger.size(tx, session_id))
         used = await self.used(session_id) if size.at_most > self._quota // 2 else size.at_most
         return max(0, self._quota - used)
 
     async def used(self, session_id: UUID) -> int:
         size = await self._database.read(lambda tx: ledger.size(tx, session_id))
-        return await self._measure(session_id) if size.changes else size.at_most
+        return await self._measure(session_id) if size.stale else size.at_most
 
     async def empty(self, session_id: UUID) -> None:
         for name in get_args(AreaName):
@@ -166,5 +166,7 @@ class Volumes:
         before = await self._database.read(lambda tx: ledger.size(tx, session_id))
         areas = [self.area(session_id, name) for name in get_args(AreaName)]
         measured = await asyncio.to_thread(lambda: sum(area.measure() for area in areas))
-        await self._database.write(lambda tx: ledger.note_measurement(tx, session_id, before, measured))
+        await self._database.write(
+            lambda tx: ledger.note_measurement(tx, session_id, before.revision, measured)
+        )
         return measured
