@@ -38,12 +38,15 @@ from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
 from roost.tools.builtin.ask_user import AskUserSource
 from roost.tools.keyring import Vaults
+from roost.tools.mcp.programs import BadPrograms, read_programs
 from roost.tools.mcp.source import Mcp
+from roost.tools.skills import Skills
 from roost.tools.source import Source
 from roost.workspace.admissions import end_lapsed_streams
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
 from roost.workspace.oauth.refresher import Refresher
+from roost.workspace.packages.shelf import Shelf
 from roost.workspace.volumes import Volumes
 
 SWEEP_SECS = 1
@@ -93,6 +96,10 @@ async def open_roost(
     """Runs that were open when the last server ended go on as soon as this is entered."""
     guard = _guard(settings.allow_private, "--allow-private", port)
     tool_guard = _guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
+    try:
+        programs = read_programs(settings.mcp_servers)
+    except BadPrograms as error:
+        raise StartupError(str(error)) from None
     async with AsyncExitStack() as stack:
         stack.enter_context(only_server(settings))
         database = open_database(settings)
@@ -107,6 +114,7 @@ async def open_roost(
         blobs = Blobs(settings.data / "blobs")
         drafts = Drafts(settings.data / "drafts")
         volumes = Volumes(settings, database, drafts)
+        shelf = Shelf(database, blobs, drafts)
         providers = Providers(settings, database, key, guard, embedded)
         stack.push_async_callback(providers.close)
 
@@ -117,7 +125,11 @@ async def open_roost(
         dispatch = Dispatch(work, settings.max_concurrent_runs)
         live = Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, live.publish)
-        sources: list[Source[Any]] = [Mcp(settings, guard, tool_guard), AskUserSource()]
+        sources: list[Source[Any]] = [
+            Mcp(settings, guard, tool_guard, programs),
+            Skills(settings, shelf),
+            AskUserSource(),
+        ]
         broker = Broker(settings, blobs, sources)
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
@@ -153,6 +165,7 @@ async def open_roost(
             blobs=blobs,
             drafts=drafts,
             volumes=volumes,
+            shelf=shelf,
             sessions=Sessions(settings, log, dispatch, live),
             apps=apps,
             live=live,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from roost.tools.broker import Broker
     from roost.workspace.key_use import KeyUse
     from roost.workspace.oauth.refresher import Refresher
+    from roost.workspace.packages.shelf import Shelf
     from roost.workspace.volumes import Volumes
 
 
@@ -33,6 +34,7 @@ class Services:
     blobs: Blobs
     drafts: Drafts
     volumes: Volumes
+    shelf: Shelf
     sessions: Sessions
     apps: Apps
     live: Live
