@@ -65,7 +65,8 @@ async def stream_events(
 @router.post("/events", response_model=Accepted)
 async def send_message(request: Request, access: Chatting, services: Use, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
-    return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message)))
+    shown = await services.uploads.images(access, message.upload_ids) if message.upload_ids else {}
+    return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown)))
 
 
 @router.post("/cancel", response_model=Cancelled)

@@ -1,5 +1,6 @@
 """Files that are uploaded to go with a message."""
 
+import posixpath
 import re
 from datetime import datetime
 from typing import Annotated
@@ -11,13 +12,23 @@ from roost.protocol.messages import Attachment
 MAX_NAME_BYTES = 200
 MAX_PER_MESSAGE = 20
 
+_BARRED = re.compile(r"[/\\\x00-\x1f\x7f]")
+
 
 def check_name(name: str) -> str:
-    if re.search(r"[/\\\x00-\x1f\x7f]", name) or name in (".", ".."):
+    if _BARRED.search(name) or name in (".", ".."):
         raise ValueError("must be a file's name alone, with no folder, slash or control character")
     if not 1 <= len(name.encode()) <= MAX_NAME_BYTES:
         raise ValueError(f"must be 1 to {MAX_NAME_BYTES} bytes of UTF-8")
     return name
+
+
+def fitted_name(name: str) -> str:
+    """With no barred character, and cut to the limit before its extension."""
+    stem, extension = posixpath.splitext(_BARRED.sub("_", name).encode(errors="replace"))
+    if len(extension) > MAX_NAME_BYTES // 2:
+        stem, extension = stem + extension, b""
+    return stem[: MAX_NAME_BYTES - len(extension)].decode(errors="ignore") + extension.decode()
 
 
 FileName = Annotated[str, AfterValidator(check_name)]

@@ -1,5 +1,6 @@
 """What can be done to a session. Each is a function of a transaction that the caller commits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
@@ -7,6 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.engine import changes, forms
+from roost.engine.turns import Image
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.events import (
@@ -38,8 +40,9 @@ from roost.store.database import Tx
 from roost.store.log import Log
 from roost.store.session_tables import purges, session_labels, sessions
 from roost.tools.builtin import ask_user
-from roost.workspace import agents, audit, session_vaults
+from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
 from roost.workspace.access import Caller, KeyCaller, UserCaller
+from roost.workspace.packages import pins
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,7 @@ class Sessions:
         tx.execute(sessions.insert(), session.model_dump() | more)
         if labels := [{"session_id": session.id, "key": k, "value": v} for k, v in new.metadata.items()]:
             tx.execute(session_labels.insert(), labels)
+        pins.freeze(tx, session.id, version.config)
         session_vaults.attach(tx, caller, workspace_id, session.id, new.vault_ids, version.config)
         created = SessionCreated(agent_id=new.agent_id, agent_version_id=version.id)
         self.log.append(tx, session.id, lambda _: [created])
@@ -86,16 +90,27 @@ class Sessions:
             tx, access.session_id, lambda _: [SessionRenamed(display_name=display_name, author="user")]
         )
 
-    def send(self, tx: Tx, access: Access, message: Input) -> Accepted:
+    def send(self, tx: Tx, access: Access, message: Input, images: Mapping[UUID, Image]) -> Accepted:
+        """`images` are what the model is shown of the uploads, by their ids."""
         if len(set(message.upload_ids)) < len(message.upload_ids):
             raise InvalidRequest("upload_ids names an upload more than once.")
-        if message.upload_ids:
-            raise NotFound(f"There is no upload {message.upload_ids[0]}.")
-        if not message.text.strip():
-            raise InvalidRequest("text: a message must not be blank.")
+        if not message.text.strip() and not message.upload_ids:
+            raise InvalidRequest("text: a message with no file must not be blank.")
         if len(message.text.encode()) > MAX_TEXT_BYTES:
             raise InvalidRequest(f"text: a message may be at most {MAX_TEXT_BYTES} bytes of UTF-8.")
-        accept = partial(changes.accept, text=message.text, new_run_id=str(new_id()))
+        files = attachment_ledger.consume(tx, access.session_id, message.upload_ids)
+        accept = partial(
+            changes.accept,
+            text=message.text,
+            new_run_id=str(new_id()),
+            attachments=[
+                file.model_copy(update={"image_sha256": images[file.id].sha256})
+                if file.id in images
+                else file
+                for file in files
+            ],
+            images=[images[file.id] for file in files if file.id in images],
+        )
         logged = self.log.append(tx, access.session_id, accept).rows[-1]
         assert isinstance(logged, MessageUser)
         steered, run_id = logged.source == "steer", UUID(logged.run_id)
@@ -162,6 +177,8 @@ class Sessions:
         return next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
 
     def _purge(self, tx: Tx, session_id: UUID) -> None:
+        attachment_ledger.settle(tx, session_id)
+        volume_ledger.settle(tx, session_id)
         tx.execute(sessions.delete().where(sessions.c.id == session_id))
         tx.execute(purges.insert(), {"session_id": session_id})
         tx.after_commit(lambda: self.live.close(session_id))

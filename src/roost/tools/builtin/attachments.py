@@ -1,0 +1,191 @@
+"""The tools with which an agent reads a session's attachments, and attaches files of its own."""
+
+import asyncio
+import os
+import posixpath
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import BinaryIO
+from uuid import UUID
+
+import orjson
+from pydantic import BaseModel, Field
+
+from roost.engine import changes
+from roost.engine.tools import Tool
+from roost.protocol.attachments import MAX_PER_MESSAGE, fitted_name
+from roost.protocol.base import JsonObject
+from roost.protocol.config import Config, PolicyGrant
+from roost.protocol.errors import RoostError
+from roost.protocol.messages import Attachment
+from roost.settings import MIB, Settings
+from roost.store.database import Tx
+from roost.store.drafts import Drafts
+from roost.store.log import Log
+from roost.tools.documents import reading
+from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
+from roost.workspace import attachment_ledger as ledger
+from roost.workspace.attachments import Attachments
+from roost.workspace.volumes import Volumes
+
+LISTED_AT_ONCE = 50
+
+_GRANT = PolicyGrant(name="attachments", default_policy="allow")
+
+
+class List(BaseModel):
+    """List the files that are attached to this conversation, newest first."""
+
+    skip: int = Field(0, ge=0, le=2**31, description="How many of the newest to leave out.")
+
+
+class _OfOne(BaseModel):
+    attachment_id: str = Field(description="The attachment's id, or else its name.")
+
+
+class Read(reading.Paging, _OfOne):
+    """Read an attached file: text, PDF, Word or Excel as a page of text, or an image as a picture."""
+
+
+class Copy(_OfOne):
+    """Copy an attached file to the volume, where your other tools can work on it. Replaces a file there."""
+
+    path: str = Field("/volume/tmp/", description="The copy's path, or a folder's path that ends with /.")
+
+
+class Attach(BaseModel):
+    """Give the person files from the volume, with your reply. Later changes to a file do not reach them."""
+
+    paths: list[str] = Field(min_length=1, max_length=MAX_PER_MESSAGE, description="As in /volume/tmp/a.csv")
+
+
+Arguments = List | Read | Copy | Attach
+_TOOLS: dict[str, type[Arguments]] = {"list": List, "read": Read, "copy": Copy, "attach": Attach}
+
+
+@dataclass(frozen=True)
+class AttachmentsSource(Source[PolicyGrant]):
+    settings: Settings
+    log: Log
+    drafts: Drafts
+    attachments: Attachments
+    volumes: Volumes
+    kind = "builtin"
+
+    def grants(self, config: Config) -> Sequence[PolicyGrant]:
+        return [_GRANT] if config.attachments.type == "enabled" else []
+
+    def check(self, grant: PolicyGrant) -> None:
+        return
+
+    async def list(self, scope: Scope, grant: PolicyGrant) -> Catalog:
+        return Catalog(tuple(map(_offer, _TOOLS if scope.config.functions else ("list", "read"))))
+
+    async def call(self, scope: CallScope, grant: PolicyGrant, tool: Tool, arguments: JsonObject) -> Output:
+        try:
+            match _TOOLS[tool.tool].model_validate(arguments):
+                case List(skip=skip):
+                    return await self._list(scope, skip)
+                case Read() as asked:
+                    return await self._read(scope, asked)
+                case Copy() as asked:
+                    return await self._copy(scope, asked)
+                case Attach(paths=paths):
+                    return await self._attach(scope, paths)
+        except RoostError as error:
+            raise Failure(str(error)) from None
+
+    async def _list(self, scope: Scope, skip: int) -> Output:
+        found = await self.attachments.database.read(
+            lambda tx: ledger.newest(tx, scope.session_id, skip, LISTED_AT_ONCE + 1)
+        )
+        lines = [f"{_line(file)}, from {'you' if by == 'agent' else 'the person'}" for file, by in found]
+        if len(lines) > LISTED_AT_ONCE:
+            lines[-1] = f"[There are older ones. List again with skip={skip + LISTED_AT_ONCE}.]"
+        return Output(lines or [f"There are no {'more ' if skip else ''}attachments."])
+
+    async def _read(self, scope: Scope, asked: Read) -> Output:
+        file = await self._find(scope, asked.attachment_id)
+        reading.check_size(file.name, file.bytes)
+        data = await self.attachments.read(scope.session_id, file)
+        return await reading.read(file.name, data, asked, scope, self.settings.max_tool_result_chars)
+
+    async def _copy(self, scope: CallScope, asked: Copy) -> Output:
+        file = await self._find(scope, asked.attachment_id)
+        volume = self.volumes.of(scope.session_id, scope.config)
+        area, path = volume.locate(asked.path)
+        if not path or asked.path.endswith("/"):
+            path = posixpath.join(path, file.name)
+        changing = self.volumes.changing(volume, run_id=str(scope.run_id), grant=_GRANT.name, tool="copy")
+        async with changing as change:
+            if file.bytes > change.room:
+                raise Failure(f"The volume has room for {change.room:,} bytes, and this is {file.bytes:,}.")
+            with await self.attachments.open(scope.session_id, file) as source, self.drafts.new() as draft:
+                await _pour(source, draft.file, file.bytes)
+                await asyncio.to_thread(area.install, path, draft)
+            change.written = file.bytes
+        return Output([f"Copied to {area.mount}/{path} ({file.bytes} bytes)."])
+
+    async def _attach(self, scope: CallScope, paths: Sequence[str]) -> Output:
+        """All of them, or none."""
+        database, session_id = self.attachments.database, scope.session_id
+        quota = self.settings.max_attachment_bytes
+        files: list[Attachment] = []
+
+        def attach(tx: Tx) -> None:
+            for file in files:
+                ledger.check_open(tx, session_id, quota)
+                ledger.add(tx, session_id, file, "agent", None)
+            self.log.append(tx, session_id, lambda state: changes.attach(state, scope.call_id, files))
+
+        async with AsyncExitStack() as kept:
+            for path in dict.fromkeys(paths):
+                copied = sum(file.bytes for file in files)
+                await database.read(
+                    partial(ledger.check_open, session_id=session_id, quota=quota, more=copied)
+                )
+                files.append(await self._snapshot(scope, path, kept))
+            await database.write(attach)
+        return Output(["Attached to your reply:", *map(_line, files)])
+
+    async def _snapshot(self, scope: Scope, path: str, kept: AsyncExitStack) -> Attachment:
+        area, rest = self.volumes.of(scope.session_id, scope.config).locate(path)
+        if not rest:
+            raise Failure(f"{area.mount} is a folder, not a file.")
+        with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
+            size, limit = os.fstat(source.fileno()).st_size, self.settings.max_upload_bytes
+            if size > limit:
+                raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
+            await _pour(source, draft.file, size)
+            name = fitted_name(posixpath.basename(rest))
+            return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
+
+    async def _find(self, scope: Scope, id_or_name: str) -> Attachment:
+        database = self.attachments.database
+        try:
+            attachment_id = UUID(id_or_name.strip())
+        except ValueError:
+            name = fitted_name(id_or_name)
+            return await database.read(lambda tx: ledger.newest_named(tx, scope.session_id, name))
+        return await database.read(lambda tx: ledger.get(tx, scope.session_id, attachment_id))
+
+
+async def _pour(source: BinaryIO, target: BinaryIO, left: int) -> None:
+    """In pieces, so that a stop ends it, and no more than `left` bytes, though the source may be growing."""
+    while left and (piece := await asyncio.to_thread(source.read, min(left, MIB))):
+        left -= await asyncio.to_thread(target.write, piece)
+
+
+def _line(file: Attachment) -> str:
+    return f"{file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}"
+
+
+@cache
+def _offer(name: str) -> Offer:
+    schema = _TOOLS[name].model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        del part["title"]
+    description = schema.pop("description")
+    return Offer(name, description, orjson.dumps(schema))
