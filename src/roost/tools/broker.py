@@ -22,6 +22,7 @@ from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
 from roost.tools.results import Outcome, present
 from roost.tools.source import UNKNOWN, CallScope, Catalog, Failure, Output, Pause, Scope, Source
+from roost.workspace.volumes import Volumes
 
 __all__ = ["Broker", "Listing", "Outcome", "Scope"]
 
@@ -31,10 +32,13 @@ log = logging.getLogger(__name__)
 
 
 class Broker:
-    def __init__(self, settings: Settings, blobs: Blobs, sources: Sequence[Source[Any]]) -> None:
+    def __init__(
+        self, settings: Settings, blobs: Blobs, sources: Sequence[Source[Any]], volumes: Volumes | None = None
+    ) -> None:
         self._settings = settings
         self._blobs = blobs
         self._sources = sources
+        self._volumes = volumes
 
     def check_config(self, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Does no I/O."""
@@ -82,7 +86,7 @@ class Broker:
             return Pause(redacted.form(scope.keyring.redactor, output.form), output.memo)
         if redactor := scope.keyring.redactor:
             output = await asyncio.to_thread(redacted.output, redactor, output)
-        return await present(output, scope, self._blobs, self._settings.max_tool_result_chars)
+        return await present(output, scope, self._blobs, self._settings.max_tool_result_chars, self._volumes)
 
     async def forget(self, session_id: UUID) -> None:
         for source in self._sources:

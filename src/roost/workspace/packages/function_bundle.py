@@ -47,7 +47,8 @@ def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> Unlisted:
     for path in files:
         if path not in (MANIFEST, MODULE) and not path.startswith(f"{ASSETS}/"):
             raise InvalidRequest(
-                f"The bundle holds {archive.quoted(path)}, but may hold only {MANIFEST}, {MODULE} and {ASSETS}/."
+                f"The bundle holds {archive.quoted(path)}."
+                f" It may hold only {MANIFEST}, {MODULE} and {ASSETS}/."
             )
     declared = _declared(files[MANIFEST])
     listed = archive.listing(files, under=f"{ASSETS}/")
