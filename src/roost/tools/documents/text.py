@@ -25,9 +25,7 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
 
     if encoding:
         try:
-            return Decoded(data.decode(encoding).removeprefix("\ufeff"), encoding)
-        except LookupError:
-            raise Unreadable(f"There is no encoding called {encoding!r}.") from None
+            return Decoded(data.decode(codec(encoding)).removeprefix("\ufeff"), encoding)
         except ValueError:
             raise Unreadable(f"It is not {encoding} text. Leave the encoding out to have it found.") from None
     # The threshold is for prose: a table of codes or half-width kana would count as noise.
@@ -44,3 +42,22 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
 
 def with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode(text: str, encoding: str) -> bytes:
+    try:
+        return text.encode(codec(encoding))
+    except UnicodeEncodeError as error:
+        raise Unreadable(f"The file's encoding, {encoding}, has no {error.object[error.start]!r}.") from None
+
+
+def codec(name: str) -> str:
+    """Python's name for an encoding that files are saved in."""
+    try:
+        "".encode(name)  # refuses hex, zlib and the like
+        found = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        found = None
+    if found in (None, "punycode", "idna"):  # these two take quadratic time
+        raise Unreadable(f"There is no encoding called {name!r}.")
+    return "cp932" if found == "shift_jis" else str(found)  # what people who say Shift_JIS have

@@ -1,0 +1,48 @@
+"""Replaces text in a file, and leaves every other byte as it was."""
+
+import re
+from array import array
+from bisect import bisect_left
+
+from roost.tools.documents.formats import MAX_BYTES
+from roost.tools.documents.text import decode, encode, with_plain_newlines
+from roost.tools.source import Failure
+
+MAX_REPLACEMENTS = 100_000
+
+
+def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[bytes, int]:
+    """The new bytes, and how many places changed. A line ending in `old` matches any kind."""
+    file = decode(data)
+    plain, old = with_plain_newlines(file.text), with_plain_newlines(old)
+    count = plain.count(old)
+    if not count:
+        raise Failure(
+            "old_text is not in the file. Read the file, and copy the text exactly, with its spaces."
+        )
+    if count > 1 and not everywhere:
+        raise Failure(
+            f"old_text is in the file {count} times. Add the text around one of them, or set replace_all."
+        )
+    ending = re.search(r"\r\n?|\n", file.text)
+    inserted = encode(with_plain_newlines(new).replace("\n", ending[0] if ending else "\n"), file.encoding)
+    if count > MAX_REPLACEMENTS or count * len(inserted) > MAX_BYTES:
+        raise Failure(f"An edit may change at most {MAX_REPLACEMENTS:,} places, and add {MAX_BYTES:,} bytes.")
+
+    # CP932 has two spellings of characters such as 髙, so the old bytes are spliced, not encoded again.
+    pairs = array("I", (found.start() - n for n, found in enumerate(re.finditer("\r\n", file.text))))
+    character, byte = 0, len(file.mark)
+
+    def advance(position: int) -> int:
+        """From a position in `plain` to the same one in `data`."""
+        nonlocal character, byte
+        position += bisect_left(pairs, position)
+        character, byte = position, byte + len(file.text[character:position].encode(file.encoding))
+        return byte
+
+    kept, start, position = [], 0, 0
+    for _ in range(count):
+        position = plain.index(old, position)
+        kept.append(data[start : advance(position)])
+        start = advance(position := position + len(old))
+    return inserted.join([*kept, data[start:]]), count
