@@ -20,6 +20,10 @@ class Unreachable(httpx2.ConnectError):
     """Nothing was sent. The message is for people."""
 
 
+class Barred(Unreachable):
+    """By the guard."""
+
+
 class TooLarge(httpx2.ReadError):
     pass
 
@@ -41,8 +45,8 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         self._count(0)
         response = await self._send(request)
         headers = response.headers.copy()
-        headers.pop("content-encoding", None)
-        headers.pop("content-length", None)
+        if headers.pop("content-encoding", None):
+            headers.pop("content-length", None)
         return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self))
 
     async def aclose(self) -> None:
@@ -68,7 +72,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         try:
             return await self._guard.resolve(url.raw_host.decode(), port, secure=secure)
         except Refused as refusal:
-            raise Unreachable(str(refusal)) from None
+            raise Barred(str(refusal)) from None
         except OSError:
             raise Unreachable(f"The name {url.host} could not be resolved.") from None
 

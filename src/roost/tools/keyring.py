@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from roost.protocol.vaults import (
@@ -95,7 +96,12 @@ class Badge:
         self.title = f'The credential "{credential.name}" of the vault "{credential.vault_name}"'
         self.account = (credential.id, credential.replaced_at)  # the same across refreshes
 
-    async def headers(self) -> dict[str, str]:
+    @property
+    def renewable(self) -> bool:
+        payload = self._credential.payload
+        return isinstance(payload, OAuthPayload) and payload.refresh is not None
+
+    async def headers(self, needed_for: timedelta = timedelta()) -> dict[str, str]:
         """Counts as a use, and refreshes a token that is due. Raises Unavailable."""
         holder, credential = self._holder, self._credential
         match credential.payload:
@@ -104,7 +110,7 @@ class Badge:
             case HeaderPayload(headers=pairs):
                 headers = {header.name: header.value for header in pairs}
             case OAuthPayload():
-                headers = await self._oauth(rejected=None)
+                headers = await self._oauth(rejected=None, needed_for=needed_for)
         if not credential.use_is_noted(holder.run_id):
             await holder.vaults.database.write(
                 lambda tx: session_vaults.note_use(
@@ -117,9 +123,11 @@ class Badge:
         """After a 401: headers to try once more with, if there can be any. Raises Unavailable."""
         return await self._oauth(rejected=self._token) if self._token else None
 
-    async def _oauth(self, rejected: str | None) -> dict[str, str]:
+    async def _oauth(self, rejected: str | None, needed_for: timedelta = timedelta()) -> dict[str, str]:
         try:
-            self._token = await self._holder.vaults.refresher.token(self._credential.id, rejected=rejected)
+            self._token = await self._holder.vaults.refresher.token(
+                self._credential.id, rejected=rejected, needed_for=needed_for
+            )
         except Unusable as error:
             raise Unavailable(f"{self.title} cannot be used. {error}") from None
         if self._token not in self._credential.secrets:

@@ -56,8 +56,15 @@ class Refresher:
         # Tokens that the database has yet to take, by the payload that they follow. There is no other copy.
         self._unsaved: dict[tuple[UUID, OAuthPayload], OAuthPayload] = {}
 
-    async def token(self, credential_id: UUID, *, rejected: str | None = None, strict: bool = False) -> str:
-        """The token to send, refreshed first if it is about to expire or is the `rejected` one.
+    async def token(
+        self,
+        credential_id: UUID,
+        *,
+        rejected: str | None = None,
+        strict: bool = False,
+        needed_for: timedelta = timedelta(),
+    ) -> str:
+        """The token to send, refreshed first if it may not last while it is needed, or was `rejected`.
 
         Unless `strict`, a token that has yet to expire outlasts an outage of its authorization server.
         """
@@ -67,7 +74,7 @@ class Refresher:
             if refused:
                 raise NotRefreshable("The credential's token was rejected, and it has no refresh token.")
             return seen.access_token
-        if not refused and not _expires_within(seen, AHEAD):
+        if not refused and not _expires_within(seen, max(AHEAD, needed_for)):
             return seen.access_token
         try:
             return (await self._shared_refresh(credential_id, seen)).access_token

@@ -1,0 +1,46 @@
+"""Trying a function before an agent is granted it."""
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Who, workspace_for
+from roost.api.responses import json
+from roost.api.services import Use
+from roost.protocol.config import Pinned, PlatformSource, WorkspaceSource
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.function_trials import NewTrial, Trial
+from roost.protocol.packages import FunctionVersion
+from roost.store.database import Tx
+from roost.tools.functions import trial
+from roost.tools.source import Failure
+from roost.workspace.access import Caller
+from roost.workspace.packages import catalog
+from roost.workspace.packages.catalog import FUNCTION, Stored
+
+router = responses.router("/v1", "Functions")
+
+
+def _version(tx: Tx, caller: Caller, source: WorkspaceSource) -> Stored[FunctionVersion]:
+    package = catalog.authorized(tx, caller, FUNCTION, source.function_id, "function.manage")
+    number = source.version.number if isinstance(source.version, Pinned) else package.latest_version
+    return catalog.version(tx, FUNCTION, package, number)
+
+
+@router.post("/function-trials", response_model=Trial)
+async def try_function(request: Request, caller: Who, use: Use, body: NewTrial) -> Response:
+    """Calls one tool on a scratch volume, with no credentials. A call that fails is a 200 with `is_error`.
+
+    Nothing is kept, so a repeated request calls the tool again.
+    """
+    workspace_for(request, caller, "function.manage")
+    source = body.source
+    if isinstance(source, PlatformSource):
+        try:
+            package = use.functions.of_platform(source)
+        except Failure as failure:
+            raise InvalidRequest(f"source: {failure}") from None
+    else:
+        package = await use.functions.of_workspace(
+            await use.database.read(lambda tx: _version(tx, caller, source))
+        )
+    return json(await trial.run(package, body, use.settings, use.volumes, use.functions.guard))

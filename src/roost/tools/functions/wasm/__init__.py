@@ -1,0 +1,1 @@
+"""WebAssembly packages, under wasmtime."""

@@ -1,0 +1,66 @@
+;; The half of gate.wat that shares the guest's memory. It charges for a call, and hands it to WASI.
+(module
+  (import "guest" "memory" (memory 0))
+  (import "gate" "onward" (table 4 funcref))
+  (import "gate" "spend_at" (func $spend_at (param i32 i64 i64)))
+  (import "gate" "spend_file" (func $spend_file))
+  (import "gate" "position" (func $position (param i32) (result i64)))
+  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_pwrite" (func $pwrite (param i32 i32 i32 i64 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_close" (func $close (param i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_create_directory" (func $mkdir (param i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_open"
+    (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+
+  (export "memory" (memory 0))
+  (elem (i32.const 0) $fd_write $fd_pwrite $path_create_directory $path_open)
+
+  (global $max_descriptor i32 (i32.const 128))
+
+  ;; A write may be short. Each here is of one buffer, the first with anything in it, so its cost is known.
+  (func $first_filled (param $buffers i32) (param $count i32) (result i32)
+    (loop $next
+      (if (i32.and (i32.gt_u (local.get $count) (i32.const 1))
+                   (i32.eqz (i32.load offset=4 (local.get $buffers))))
+        (then
+          (local.set $buffers (i32.add (local.get $buffers) (i32.const 8)))
+          (local.set $count (i32.sub (local.get $count) (i32.const 1)))
+          (br $next))))
+    (local.get $buffers))
+
+  (func $fd_write (param $fd i32) (param $buffers i32) (param $count i32) (param $out i32) (result i32)
+    (if (local.get $count)
+      (then
+        (local.set $buffers (call $first_filled (local.get $buffers) (local.get $count)))
+        (local.set $count (i32.const 1))
+        (call $spend_at (local.get $fd) (call $position (local.get $fd))
+          (i64.load32_u offset=4 (local.get $buffers)))))
+    (call $write (local.get $fd) (local.get $buffers) (local.get $count) (local.get $out)))
+
+  (func $fd_pwrite (param $fd i32) (param $buffers i32) (param $count i32) (param $offset i64) (param $out i32)
+    (result i32)
+    (if (local.get $count)
+      (then
+        (local.set $buffers (call $first_filled (local.get $buffers) (local.get $count)))
+        (local.set $count (i32.const 1))
+        (call $spend_at (local.get $fd) (local.get $offset) (i64.load32_u offset=4 (local.get $buffers)))))
+    (call $pwrite (local.get $fd) (local.get $buffers) (local.get $count) (local.get $offset) (local.get $out)))
+
+  (func $path_create_directory (param i32 i32 i32) (result i32)
+    (local $error i32)
+    (local.set $error (call $mkdir (local.get 0) (local.get 1) (local.get 2)))
+    (if (i32.eqz (local.get $error)) (then (call $spend_file)))
+    (local.get $error))
+
+  (func $path_open (param i32 i32 i32 i32) (param $flags i32) (param i64 i64 i32) (param $out i32) (result i32)
+    (local $error i32)
+    (local.set $error
+      (call $open (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get $flags)
+        (local.get 5) (local.get 6) (local.get 7) (local.get $out)))
+    (if (local.get $error) (then (return (local.get $error))))
+    (if (i32.and (local.get $flags) (i32.const 1)) (then (call $spend_file))) ;; O_CREAT
+    (if (i32.gt_u (i32.load (local.get $out)) (global.get $max_descriptor))
+      (then
+        (drop (call $close (i32.load (local.get $out))))
+        (return (i32.const 33)))) ;; EMFILE
+    (i32.const 0)))

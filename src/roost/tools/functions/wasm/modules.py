@@ -1,0 +1,150 @@
+"""Asks WebAssembly modules questions, on threads of their own."""
+
+import asyncio
+import concurrent.futures
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import UUID
+from weakref import WeakValueDictionary
+
+from roost.protocol.base import JsonObject
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.packages import FunctionTool
+from roost.security.guard import Guard
+from roost.settings import Settings
+from roost.store.drafts import Drafts
+from roost.tools.functions.package import Call, Clock
+from roost.tools.functions.reach import Reach
+from roost.tools.functions.wasm import messages
+from roost.tools.functions.wasm.allowance import Allowance
+from roost.tools.functions.wasm.cache import Cache
+from roost.tools.functions.wasm.http import Http
+from roost.tools.functions.wasm.run import Mount, Run, Stale
+from roost.tools.source import Failure
+from roost.workspace.volumes import Change, Volumes
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    name: str
+    module: Path
+    sha256: str
+    assets: Path | None
+
+
+class Modules:
+    def __init__(self, settings: Settings, drafts: Drafts, volumes: Volumes, guard: Guard) -> None:
+        self._settings = settings
+        self._volumes = volumes
+        self._guard = guard
+        self._no_assets = settings.data.absolute() / "empty"
+        self._no_assets.mkdir(exist_ok=True)
+        self._cache = Cache(settings.data / "compiled", drafts, settings.function_compile_secs)
+        self._threads = concurrent.futures.ThreadPoolExecutor(settings.max_concurrent_functions, "functions")
+        self._turns = asyncio.Semaphore(settings.max_concurrent_functions)
+        self._shares: WeakValueDictionary[UUID, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
+        """The tools of an uploaded module, which gets an empty volume and no network."""
+        clock = Clock(self._settings.function_list_secs)
+        async with self._volumes.scratch() as volume:
+            change = Change(self._settings.max_volume_bytes)
+            call = Call(
+                tool="",
+                arguments={},
+                volume=volume,
+                change=change,
+                clock=clock,
+                reach=Reach(self._guard),
+                room=0,
+            )
+            try:
+                async with clock.limit:
+                    return await self._tools(Code(name, module, sha256, assets), call)
+            except Failure as failure:
+                reason = str(failure)[:1000]
+            except TimeoutError:
+                reason = f"It did not list its tools within {clock.secs:g} seconds."
+        self._cache.path(sha256).unlink(missing_ok=True)
+        log = str(call.log).strip()[-1000:]
+        raise InvalidRequest(f"module.wasm: {reason}" + (f" Its log ends: {log}" if log else ""))
+
+    async def ask(self, code: Code, call: Call, method: str, params: JsonObject) -> JsonObject:
+        """One request to a fresh instance. Raises Failure."""
+        request = messages.request(method, params)
+        for _ in range(2):
+            with suppress(Stale):
+                return await self._run(code, call, request)
+            with call.clock.paused():
+                await self._cache.compile(code.module, code.sha256)
+        return await self._run(code, call, request)
+
+    async def close(self) -> None:
+        await self._cache.close()
+        self._threads.shutdown(wait=False)
+
+    async def _tools(self, code: Code, call: Call) -> list[FunctionTool]:
+        revisions = (await self.ask(code, call, "server/discover", {})).get("supportedVersions")
+        if not isinstance(revisions, list) or messages.REVISION not in revisions:
+            raise Failure(f"It does not support revision {messages.REVISION} of MCP.")
+        tools: dict[str, FunctionTool] = {}
+        params: JsonObject = {}
+        while True:
+            page = await self.ask(code, call, "tools/list", params)
+            for tool in await asyncio.to_thread(messages.tools, page.get("tools"), len(tools)):
+                if tools.setdefault(tool.name, tool) is not tool:
+                    raise Failure(f'Two of its tools are named "{tool.name}".')
+            if not page.get("nextCursor"):
+                break
+            params = {"cursor": page["nextCursor"]}
+        if not tools:
+            raise Failure("It lists no tools.")
+        return list(tools.values())
+
+    async def _run(self, code: Code, call: Call, request: bytes) -> JsonObject:
+        mounts = [Mount(code.assets or self._no_assets, "/package", False)]
+        mounts += [Mount(area.root, area.mount, True) for area in call.volume.areas]
+        async with self._turn(call):
+            allowance = Allowance(self._settings, max(call.change.room - call.change.written, 0))
+            http = Http(call, allowance, self._settings.max_function_output_bytes)
+            run = Run(
+                name=code.name,
+                compiled=self._cache.path(code.sha256),
+                stdin=request,
+                mounts=mounts,
+                allowance=allowance,
+                log=call.log,
+                http=http.answer,
+                max_memory_bytes=self._settings.max_function_memory_bytes,
+                max_output_bytes=self._settings.max_function_output_bytes,
+            )
+            running = asyncio.wrap_future(self._threads.submit(_perform, run))
+            try:
+                return await asyncio.shield(running)
+            finally:
+                run.halt("The call was ended.")
+                try:
+                    # Waited for, so that nothing is written after the call.
+                    await asyncio.gather(http.close(), running, return_exceptions=True)
+                finally:
+                    call.change.written += allowance.written
+
+    @asynccontextmanager
+    async def _turn(self, call: Call) -> AsyncIterator[None]:
+        """A session may take half of the threads, so one that hangs them leaves the others room."""
+        half = max(self._settings.max_concurrent_functions // 2, 1)
+        share = self._shares.setdefault(call.volume.session_id, asyncio.Semaphore(half))
+        async with AsyncExitStack() as held:
+            with call.clock.paused():
+                await held.enter_async_context(share)
+                await held.enter_async_context(self._turns)
+            yield
+
+
+def _perform(run: Run) -> JsonObject:
+    from roost.tools.functions.wasm import machine
+
+    machine.perform(run)
+    return messages.result(run.stdout)
