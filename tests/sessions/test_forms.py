@@ -4,6 +4,7 @@ import pytest
 
 from roost.testing import Call
 from support.client import FORMATS, error, ok, text_of
+from support.forms import SKIPPED, UNSUPPORTED, given, submitted
 
 ASK = "builtin__ask_user__ask"
 MAP = {
@@ -18,16 +19,6 @@ SIZE = {"id": "size", "prompt": "Size?", "widget": "select", "options": [{"label
 NOTE = {"id": "note", "prompt": "Notes?", "widget": "text", "required": False}
 SURE = {"id": "sure", "prompt": "Sure?", "widget": "confirm"}
 SPOT = {"id": "spot", "prompt": "Where?", "widget": "custom:map", "props": {"zoom": 3}}
-SKIPPED, UNSUPPORTED = {"type": "skipped"}, {"type": "unsupported"}
-
-
-def given(value):
-    return {"type": "answered", "data": {"value": value}}
-
-
-def submitted(**outcomes):
-    answers = [{"question_id": name, "outcome": outcome} for name, outcome in outcomes.items()]
-    return {"type": "submitted", "data": {"answers": answers}}
 
 
 def ask(roost, model, *questions, format="anthropic"):

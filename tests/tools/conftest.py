@@ -6,6 +6,7 @@ from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.tools.broker import Broker
+from roost.tools.mcp.programs import read_programs
 from roost.tools.mcp.source import Mcp
 from roost.tools.source import CallScope
 
@@ -50,7 +51,8 @@ async def session_with(tmp_path):
         settings = Settings(**{"allow_private": ["127.0.0.1"], **(settings or {})})
         blobs = Blobs(tmp_path / "blobs")
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
-        brokers.append(Broker(settings, blobs, [Mcp(settings, Guard(settings.allow_private), tool_guard)]))
+        source = Mcp(settings, Guard(settings.allow_private), tool_guard, read_programs(settings.mcp_servers))
+        brokers.append(Broker(settings, blobs, [source]))
         mcp = [
             {"name": name, "default_policy": "allow", **({"url": grant} if isinstance(grant, str) else grant)}
             for name, grant in grants.items()

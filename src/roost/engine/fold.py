@@ -42,7 +42,7 @@ from roost.engine.turns import (
     ToolUse,
 )
 from roost.protocol import events
-from roost.protocol.messages import Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
+from roost.protocol.messages import Attachment, Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
 
 WITHHELD = (Text("[This was left out, because the model provider's content filter refused it.]"),)
 
@@ -117,11 +117,15 @@ def _content(blocks: Iterable[Block]) -> tuple[Content, ...]:
 
 
 def _said(event: events.MessageUser) -> Said:
-    files = (
-        Text(f"[Attached file: {file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}]")
-        for file in event.attachments
+    return Said(event.seq, (*_content(event.message.content), *map(_file_note, event.attachments)))
+
+
+def _file_note(file: Attachment) -> Text:
+    unseen = file.media_type.startswith("image/") and not file.image_sha256
+    return Text(
+        f"[Attached file: {file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}"
+        f"{'. It could not be shown as an image' if unseen else ''}]"
     )
-    return Said(event.seq, (*_content(event.message.content), *files))
 
 
 def _replied(state: State, event: events.MessageAssistant) -> State:

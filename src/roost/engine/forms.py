@@ -8,6 +8,7 @@ from typing import Any
 
 from roost.engine.changes import result, run_id
 from roost.engine.records import CallPaused, Row
+from roost.engine.rules import Broken, check_length, read_text
 from roost.engine.state import Call, Prompting, State
 from roost.engine.turns import Text
 from roost.protocol import events
@@ -98,13 +99,24 @@ def _fault(question: Question, value: Any, check_custom: CustomCheck) -> str | N
         return f"is longer than {MAX_ANSWER_CHARS} characters."
     match question.widget:
         case Select(data=select):
-            return _selection_fault(select, value)
+            return _selection_fault(select, value) or _broken_rule(question, value)
         case TextField():
-            return None if isinstance(value, str) else "must be a string."
+            return _broken_rule(question, value) if isinstance(value, str) else "must be a string."
         case Confirm():
             return None if isinstance(value, bool) else "must be true or false."
         case Custom(data=custom):
             return check_custom(custom.id, value)
+
+
+def _broken_rule(question: Question, value: str | list[str]) -> str | None:
+    try:
+        if question.rules and isinstance(value, str):
+            read_text(question.rules, value)
+        elif question.rules:
+            check_length(question.rules, value, "choices")
+    except Broken as broken:
+        return str(broken)
+    return None
 
 
 def _selection_fault(select: SelectData, value: Any) -> str | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
@@ -25,10 +25,12 @@ class Calls:
         tool = claim.state.tool(call.name)
         assert tool, "the tool list does not change while a call is open"
         one_form = asyncio.Lock()
+        # The call's clock runs on while it waits, and its tool needs time to hear that nobody answered.
+        last_moment = now() + timedelta(seconds=self.settings.tool_timeout_secs * 0.95)
 
         async def ask(form: Form) -> Resolution:
             async with one_form:
-                await self._open(claim, call, form, None)
+                await self._open(claim, call, form, None, min(self._expiry(), last_moment))
                 while not (reply := (claim.state.call(call.id) or call).reply):
                     await claim.until_changed()
                 return reply
@@ -46,11 +48,15 @@ class Calls:
         )
         match await self.broker.call(within, tool, call.arguments):
             case Pause(form, memo):
-                await self._open(claim, call, form, memo)
+                await self._open(claim, call, form, memo, self._expiry())
             case Outcome(content, is_error):
                 await claim.append(lambda state: changes.answer(state, call.id, content, is_error))
         claim.nudge()
 
-    async def _open(self, claim: Claim, call: Call, form: Form, memo: JsonObject | None) -> None:
-        expires_at = now() + timedelta(seconds=self.settings.form_timeout_secs)
+    def _expiry(self) -> datetime:
+        return now() + timedelta(seconds=self.settings.form_timeout_secs)
+
+    async def _open(
+        self, claim: Claim, call: Call, form: Form, memo: JsonObject | None, expires_at: datetime
+    ) -> None:
         await claim.append(partial(forms.pause, call_id=call.id, form=form, memo=memo, expires_at=expires_at))

@@ -82,8 +82,9 @@ def form(granted: AskUser, arguments: JsonObject) -> Form | str:
             raise Failure("Two questions have the same id.")
         questions = [
             {
-                "required": True,
-                **question,
+                "id": question["id"],
+                "prompt": question["prompt"],
+                "required": question.get("required", True),
                 "header": question.get("header") or None,
                 "widget": _widget(granted, question),
             }

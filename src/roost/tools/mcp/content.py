@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
 from roost.security.redaction import Redactor
-from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Failure, Offer, Output
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer, Output
 
 
 def read_tool(entry: Any) -> Offer | None:
@@ -35,8 +35,6 @@ def _shared(offer: Offer) -> Offer:
 
 
 def read_result(result: JsonObject, redactor: Redactor) -> Output:
-    if result.get("resultType") == "input_required":
-        raise Failure("The tool stopped to ask for more input, which Roost cannot give it.")
     content = result.get("content") or []
     blocks = content if isinstance(content, list) else [content]
     pieces = [piece for block in blocks for piece in _pieces(block, redactor)]

@@ -1,9 +1,8 @@
 """One listing or one call: the official client, opened for it and closed after it."""
 
-import logging
 import uuid
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
 from typing import Any
@@ -18,15 +17,13 @@ from pydantic import ValidationError
 
 from roost.protocol.base import JsonObject
 from roost.security.transport import TooLarge, Unreachable
+from roost.tools.mcp.elicitation import Elicit
+from roost.tools.mcp.listener import listening
+from roost.tools.mcp.requests import Greeting, client_options
 from roost.tools.mcp.wire import SESSION_HEADER, Wire
 from roost.tools.source import Failure
 
-CLIENT = types.Implementation(name="roost", version="1")
 _FLUSH_SECS = 2
-
-# These would log servers' URLs and answers, which can hold secrets. Failures go to the session's log.
-for _name in ("client", "mcp.client", "mcp.shared", "httpx2", "httpcore2"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 class Declined(Failure):
@@ -41,13 +38,21 @@ class Expired(Failure):
 class Handshake:
     """Enough to carry on, over a new connection, where an earlier one left off."""
 
-    result: types.DiscoverResult | types.InitializeResult
+    result: Greeting
     session_id: str | None
     cookies: CookieJar | None  # a load balancer's way back to the node that holds the session
 
     @property
     def stateless(self) -> bool:
         return isinstance(self.result, types.DiscoverResult)
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Who answers the questions that a server asks in mid-call."""
+
+    elicit: Elicit
+    alone: Callable[[], bool]  # no other call is open in this MCP session
 
 
 class Exchange:
@@ -65,7 +70,7 @@ class Exchange:
         self.wire.reset()
         self._http.headers.pop(SESSION_HEADER, None)
         try:
-            async with Client(self._streams(), client_info=CLIENT, cache=None) as client:
+            async with Client(self._streams(), cache=None, **client_options()) as client:
                 result = client.session.discover_result or client.session.initialize_result
         except Exception as error:
             raise self._failure(error) from None
@@ -74,14 +79,23 @@ class Exchange:
         return Handshake(result, self.wire.session_id, self._http.cookies.jar or None)
 
     async def ask(
-        self, handshake: Handshake, request: types.ClientRequest, headers: Mapping[str, str] | None = None
+        self,
+        handshake: Handshake,
+        request: types.ClientRequest,
+        headers: Mapping[str, str] | None = None,
+        caller: Caller | None = None,
     ) -> JsonObject:
         """Sends the request once, and returns the result as the server wrote it."""
         self._resume(handshake)
         try:
-            async with self._streams() as streams:
+            async with self._streams() as streams, AsyncExitStack() as stack:
+                if caller and handshake.session_id and isinstance(handshake.result, types.InitializeResult):
+                    self.wire.listens, version = True, handshake.result.protocol_version
+                    both = listening(self._http, self._url, version, streams, caller.alone)
+                    streams = await stack.enter_async_context(both)
+                options = client_options(caller.elicit) if caller else client_options()
                 dispatcher = _OneRequest(streams, headers or {})
-                async with ClientSession(dispatcher=dispatcher, client_info=CLIENT) as session:
+                async with ClientSession(dispatcher=dispatcher, **options) as session:
                     session.adopt(handshake.result)
                     # The SDK rejects a whole result for one bad item. Ours are read one by one.
                     with suppress(ValidationError):

@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationEr
 from roost.protocol.base import JsonObject, NoNul
 
 SCHEME = "stdio://"
+START_SECS = 60  # npx and uvx download a server when they first run it
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER")
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
@@ -99,10 +100,10 @@ def _entry(written: Any) -> _Entry:
 def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
     own = {key: _expanded(value) for key, value in entry.env.items()}
     env = {key: os.environ[key] for key in _INHERITED if key in os.environ} | own
-    cwd = folder / os.path.expanduser(_expanded(entry.cwd))
+    cwd = folder / _at_home(_expanded(entry.cwd))
     if not cwd.is_dir():
         raise BadPrograms(f'Its "cwd", {cwd}, is not a directory.')
-    command = os.path.expanduser(_expanded(entry.command))
+    command = _at_home(_expanded(entry.command))
     found = shutil.which(cwd / command if "/" in command else command, path=env.get("PATH"))
     if not found:
         hint = ' Arguments go in "args".' if " " in command else ""
@@ -111,6 +112,10 @@ def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
     borrowed = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
     secrets = (value for key, value in (*own.items(), *borrowed.items()) if key not in _INHERITED)
     return Program(name, (str(found), *map(_expanded, entry.args)), cwd, env, frozenset(secrets))
+
+
+def _at_home(path: str) -> str:
+    return str(Path(path).expanduser()) if path.partition("/")[0] == "~" else path
 
 
 def _expanded(text: str) -> str:

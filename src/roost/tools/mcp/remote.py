@@ -2,25 +2,21 @@
 
 import asyncio
 from contextlib import aclosing
-from typing import Any
+from functools import partial
 
 import httpx2
 from mcp import types
-from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
+from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools.keyring import Badge, Keyring
-from roost.tools.mcp.content import read_tool
-from roost.tools.mcp.exchange import Declined, Exchange, Expired, Handshake
+from roost.tools.mcp.elicitation import Elicit, NotSent
+from roost.tools.mcp.exchange import Caller, Declined, Exchange, Expired, Handshake
+from roost.tools.mcp.requests import call_request, checked, list_tools
 from roost.tools.mcp.wire import Signature, Wire
 from roost.tools.source import UNKNOWN, Catalog, Failure
-
-MAX_LISTED_TOOLS = 1000
-MAX_PAGES = 100
-_MAX_FRESH_SECS = 300
-_UNCHANGING_FRESH_SECS = 10
 
 
 class Remote:
@@ -30,9 +26,9 @@ class Remote:
         self._max_bytes = max_bytes
         self._handshake: Handshake | None = None
         self._greeting = asyncio.Lock()
+        self._open_calls = 0
 
     async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
-        """The server's tools, and for how many seconds they need not be asked for again."""
         async with await self._exchange(badge) as exchange:
             remembered = self._handshake
             try:
@@ -44,15 +40,18 @@ class Remote:
                     raise
             return await _list(exchange, await self._greeted(exchange, stale=remembered), keyring)
 
-    async def call(self, tool: Tool, arguments: JsonObject, badge: Badge | None) -> JsonObject:
+    async def call(
+        self, tool: Tool, arguments: JsonObject, badge: Badge | None, more: JsonObject, elicit: Elicit
+    ) -> JsonObject:
+        request = call_request(tool, arguments, more)
+        headers = mcp_param_headers(x_mcp_header_map(tool.original_schema or tool.parameters), arguments)
         async with await self._exchange(badge) as exchange:
+            send = partial(self._call, exchange, request, headers, elicit)
             handshake = await self._greeted_for_call(exchange)
             try:
-                return await _call(exchange, handshake, tool, arguments)
+                return await send(handshake)
             except Expired:
-                return await _call(
-                    exchange, await self._greeted_for_call(exchange, handshake), tool, arguments
-                )
+                return await send(await self._greeted_for_call(exchange, handshake))
 
     async def end(self) -> None:
         if self._handshake and self._handshake.session_id:
@@ -74,63 +73,30 @@ class Remote:
         try:
             return await self._greeted(exchange, stale)
         except Failure as failure:
-            raise Failure(f"{failure} The tool did not run.") from None
+            raise NotSent(failure) from None
 
-
-async def _call(exchange: Exchange, handshake: Handshake, tool: Tool, arguments: JsonObject) -> JsonObject:
-    request = types.CallToolRequest(params=types.CallToolRequestParams(name=tool.tool, arguments=arguments))
-    mirrored = x_mcp_header_map(tool.original_schema or tool.parameters) if handshake.stateless else {}
-    try:
-        return await exchange.ask(handshake, request, mcp_param_headers(mirrored, arguments))
-    except (Expired, Declined):
-        raise
-    except Failure as failure:
-        raise Failure(
-            f"{failure} {UNKNOWN if exchange.wire.may_have_run else 'The tool did not run.'}"
-        ) from None
+    async def _call(
+        self,
+        exchange: Exchange,
+        request: types.CallToolRequest,
+        headers: dict[str, str],
+        elicit: Elicit,
+        handshake: Handshake,
+    ) -> JsonObject:
+        self._open_calls += 1
+        try:
+            caller = Caller(elicit, lambda: self._open_calls == 1)
+            result = await exchange.ask(handshake, request, headers if handshake.stateless else {}, caller)
+            return checked(result, handshake.result)
+        except (Expired, Declined):
+            raise
+        except Failure as failure:
+            raise (
+                Failure(f"{failure} {UNKNOWN}") if exchange.wire.may_have_run else NotSent(failure)
+            ) from None
+        finally:
+            self._open_calls -= 1
 
 
 async def _list(exchange: Exchange, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:
-    entries: list[Any] = []
-    cursors: list[str] = []
-    fresh_secs: float = _MAX_FRESH_SECS
-    while True:
-        params = types.PaginatedRequestParams(cursor=cursors[-1]) if cursors else None
-        page = await exchange.ask(handshake, types.ListToolsRequest(params=params))
-        if not isinstance(page.get("tools"), list):
-            raise Failure("The MCP server's answer holds no list of tools.")
-        entries += keyring.redactor.json(page["tools"])  # they are cut short, and kept
-        fresh_secs = min(fresh_secs, _fresh_secs(handshake, page))
-        cursor = page.get("nextCursor")
-        finished = not cursor or not isinstance(cursor, str)
-        if finished or cursor in cursors or len(cursors) + 1 >= MAX_PAGES or len(entries) >= MAX_LISTED_TOOLS:
-            complete = finished and len(entries) <= MAX_LISTED_TOOLS
-            return _catalog(entries[:MAX_LISTED_TOOLS], handshake, complete), fresh_secs
-        cursors.append(str(cursor))
-
-
-def _catalog(entries: list[Any], handshake: Handshake, complete: bool) -> Catalog:
-    offers = []
-    problems = [] if complete else ["Its list of tools is too long or never ends. Only the start was read."]
-    for entry in entries:
-        offer = read_tool(entry)
-        if offer is None:
-            problems.append("A tool with no name was left out.")
-        elif (
-            handshake.stateless
-            and b"x-mcp-header" in offer.schema
-            and find_invalid_x_mcp_header(entry["inputSchema"])
-        ):
-            problems.append(f"The tool {offer.name[:80]!r} was left out. It has an invalid x-mcp-header.")
-        else:
-            offers.append(offer)
-    return Catalog(tuple(dict.fromkeys(offers)), tuple(dict.fromkeys(problems)))
-
-
-def _fresh_secs(handshake: Handshake, page: JsonObject) -> float:
-    if handshake.stateless:
-        ttl = page.get("ttlMs")
-        return ttl / 1000 if isinstance(ttl, int) and ttl < 2**53 else 0
-    # Such a server announces changes on a stream that Roost does not hold open, so it is always asked.
-    tools = handshake.result.capabilities.tools
-    return 0 if tools and tools.list_changed else _UNCHANGING_FRESH_SECS
+    return await list_tools(partial(exchange.ask, handshake), handshake.result, keyring)

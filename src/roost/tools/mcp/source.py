@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -16,11 +17,12 @@ from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.keyring import Badge
-from roost.tools.mcp.content import read_result
-from roost.tools.mcp.programs import Program
-from roost.tools.source import Catalog, Failure, Output, Scope
+from roost.tools.mcp.elicitation import Interview
+from roost.tools.mcp.programs import SCHEME, START_SECS, Program
+from roost.tools.source import CallScope, Catalog, Failure, Output, Pause, Scope
 
 if TYPE_CHECKING:
+    from roost.tools.mcp.local import Local, Processes
     from roost.tools.mcp.remote import Remote
     from roost.tools.mcp.starter import Starter
 
@@ -34,7 +36,7 @@ _FAREWELLS_AT_ONCE = 16
 class _Link:
     """All that is kept between requests about one session's use of one grant."""
 
-    server: "Remote | Starter"
+    server: "Remote | Local | Starter"
     account: object  # whose MCP session and tools these are; None without a credential
     catalog: Catalog | None = None
     fresh_until: float = 0
@@ -44,11 +46,13 @@ class Mcp:
     kind = "mcp"
 
     def __init__(
-        self, settings: Settings, guard: Guard, tool_guard: Guard, programs: "dict[str, Program] | None" = None
+        self, settings: Settings, guard: Guard, tool_guard: Guard, programs: dict[str, Program] | None = None
     ) -> None:
         self._settings = settings
         self._guard = guard
         self._tool_guard = tool_guard
+        self._programs = programs or {}
+        self._processes: Processes | None = None
         self._links: OrderedDict[UUID, dict[str, _Link]] = OrderedDict()  # least recently used first
         self._farewells: set[asyncio.Task[None]] = set()
         self._loading: asyncio.Task[Starter] | None = None
@@ -58,17 +62,16 @@ class Mcp:
 
     def check(self, grant: McpGrant) -> None:
         try:
-            if grant.url != STARTER_URL:
+            if grant.url != STARTER_URL and not self._program(grant):
                 self._guard.check_url(grant.url)
         except Refused as refusal:
             raise Failure(str(refusal)) from None
 
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:
-        badge = scope.keyring.for_mcp(grant.url)
-        link = await self._link(scope.session_id, grant, badge)
+        link, badge = await self._link(scope, grant)
         if link.catalog and time.monotonic() < link.fresh_until:
             return link.catalog
-        limit = self._settings.mcp_list_timeout_secs
+        limit = self._settings.mcp_list_timeout_secs + (START_SECS if self._program(grant) else 0)
         try:
             async with asyncio.timeout(limit):
                 catalog, fresh_secs = await link.server.list(scope.keyring, badge)
@@ -80,11 +83,14 @@ class Mcp:
         link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
         return catalog
 
-    async def call(self, scope: Scope, grant: McpGrant, tool: Tool, arguments: JsonObject) -> Output:
-        badge = scope.keyring.for_mcp(grant.url)
-        link = await self._link(scope.session_id, grant, badge)
+    async def call(
+        self, scope: CallScope, grant: McpGrant, tool: Tool, arguments: JsonObject
+    ) -> Output | Pause:
+        link, badge = await self._link(scope, grant)
         try:
-            return read_result(await link.server.call(tool, arguments, badge), scope.keyring.redactor)
+            return await Interview(
+                scope, tool.server, partial(link.server.call, tool, arguments, badge)
+            ).run()
         except Failure:
             link.fresh_until = 0
             raise
@@ -99,23 +105,43 @@ class Mcp:
         links = [link for session in self._links.values() for link in session.values()]
         self._links.clear()
         await asyncio.gather(_end(links), *self._farewells)
+        if self._processes:
+            await self._processes.close()
 
-    async def _link(self, session_id: UUID, grant: McpGrant, badge: Badge | None) -> _Link:
+    def _program(self, grant: McpGrant) -> Program | None:
+        name = grant.url.removeprefix(SCHEME)
+        if name != grant.url and name not in self._programs:
+            raise Failure(
+                f'No local MCP server is named "{name}". The administrator lists them with --mcp-servers.'
+            )
+        return self._programs[name] if name != grant.url else None
+
+    async def _link(self, scope: Scope, grant: McpGrant) -> tuple[_Link, Badge | None]:
+        program, session_id = self._program(grant), scope.session_id
+        if program:
+            scope.keyring.hide(program.secrets)
+        badge = scope.keyring.for_mcp(grant.url)
         if self._loading is None:
             self._loading = asyncio.create_task(asyncio.to_thread(self._load))
         starter = await asyncio.shield(self._loading)
-        from roost.tools.mcp.remote import Remote
-
         links = self._links.setdefault(session_id, {})
         self._links.move_to_end(session_id)
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
             self.forget(next(iter(self._links)))
         account = badge.account if badge else None
         if grant.name not in links or links[grant.name].account != account:
-            limit = self._settings.max_mcp_response_bytes
-            server = starter if grant.url == STARTER_URL else Remote(grant.url, self._guard, limit)
+            server = starter if grant.url == STARTER_URL else self._server(grant.url, program)
             links[grant.name] = _Link(server, account)
-        return links[grant.name]
+        return links[grant.name], badge
+
+    def _server(self, url: str, program: Program | None) -> "Remote | Local":
+        from roost.tools.mcp.local import Local, Processes
+        from roost.tools.mcp.remote import Remote
+
+        if program is None:
+            return Remote(url, self._guard, self._settings.max_mcp_response_bytes)
+        self._processes = self._processes or Processes(self._settings)
+        return Local(program, self._processes)
 
     def _load(self) -> "Starter":
         """The SDK takes half a second to import, so that waits for the first use, on a thread."""

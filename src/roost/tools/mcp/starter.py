@@ -16,6 +16,7 @@ from roost.security.guard import Guard
 from roost.tools import web_page
 from roost.tools.keyring import Badge, Keyring
 from roost.tools.mcp.content import read_tool
+from roost.tools.mcp.elicitation import Elicit
 from roost.tools.source import Catalog, Failure
 
 
@@ -29,7 +30,9 @@ class Starter:
         offers = (read_tool(tool.model_dump(by_alias=True)) for tool in listed.tools)
         return Catalog(tuple(offer for offer in offers if offer)), math.inf
 
-    async def call(self, tool: Tool, arguments: JsonObject, badge: Badge | None) -> JsonObject:
+    async def call(
+        self, tool: Tool, arguments: JsonObject, badge: Badge | None, more: JsonObject, elicit: Elicit
+    ) -> JsonObject:
         async with Client(self._server, cache=None, validate_tool_results=False) as client:
             result = await client.call_tool(tool.tool, arguments)
         return result.model_dump(by_alias=True)

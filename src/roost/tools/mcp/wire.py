@@ -47,6 +47,7 @@ class Wire(GuardedTransport):
     session_id: str | None = None
     status: int | None = None  # of the latest POST
     may_have_run = False  # some POST was neither refused nor left unsent
+    listens = False  # a call is there to read the standing stream
 
     def __init__(self, guard: Guard, max_bytes: int, signature: Signature | None = None) -> None:
         super().__init__(guard, max_bytes)
@@ -60,9 +61,10 @@ class Wire(GuardedTransport):
 
     def reset(self) -> None:
         self.session_id, self.status, self.may_have_run = None, None, False
+        self.listens = False
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if request.method == "GET" and "last-event-id" not in request.headers:
+        if request.method == "GET" and "last-event-id" not in request.headers and not self.listens:
             return httpx2.Response(405)  # the standing stream of notices, which nothing would stay to read
         response = await (self._post if request.method == "POST" else self._signed)(request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
@@ -115,16 +117,16 @@ class _Mended(httpx2.AsyncByteStream):
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
             held += chunk[:end]
             if end:
-                yield _mend(held)
+                yield mend(held)
                 held.clear()
             held += chunk[end:]
-        yield _mend(held)
+        yield mend(held)
 
     async def aclose(self) -> None:
         await self._stream.aclose()
 
 
-def _mend(lines: bytearray) -> bytes:
+def mend(lines: bytes | bytearray) -> bytes:
     """The SDK rejects a whole message for one broken character, such as half of a cut emoji."""
     data = lines.decode(errors="replace").encode()
     if not _SURROGATE.search(data):

@@ -1,0 +1,100 @@
+"""A program on two pipes, which does not outlive Roost, however Roost ends."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import IO
+
+from roost.tools.mcp.programs import Program
+
+_GRACE_SECS = 1
+_STDERR_BYTES = 32_000
+# It leads the process group, and waits on a pipe that the kernel closes when Roost dies.
+_KEEPER = f"trap '' TERM HUP; read _; kill -TERM 0; sleep {_GRACE_SECS}; kill -KILL 0"
+
+
+class _Tail(asyncio.Protocol):
+    data = b""
+
+    def data_received(self, data: bytes) -> None:
+        self.data = (self.data + data)[-_STDERR_BYTES:]
+
+
+@dataclass(frozen=True, slots=True)
+class Child:
+    process: subprocess.Popen[bytes]
+    stdin: asyncio.WriteTransport
+    stdout: asyncio.StreamReader
+    stderr: _Tail
+
+
+@asynccontextmanager
+async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
+    """Raises OSError. The event loop's own subprocesses cannot join a process group, so these are plain."""
+    loop = asyncio.get_running_loop()
+    async with AsyncExitStack() as stack:
+        keeper, process = await asyncio.to_thread(_spawn, program)
+        stack.push_async_callback(_end, keeper, process)
+
+        async def read(pipe: IO[bytes] | None, protocol: asyncio.Protocol) -> None:
+            transport, _ = await loop.connect_read_pipe(lambda: protocol, pipe)
+            stack.callback(transport.close)
+
+        stdout, stderr = asyncio.StreamReader(max_line_bytes), _Tail()
+        await read(process.stdout, asyncio.StreamReaderProtocol(stdout))
+        await read(process.stderr, stderr)
+        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+        try:
+            yield Child(process, stdin, stdout, stderr)
+        finally:
+            if not stdin.is_closing():
+                stdin.abort()  # the protocol's way to ask a server to exit
+            await _exit_of(process)
+
+
+def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]]:
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    keeper = subprocess.Popen(
+        ["/bin/sh", "-c", _KEEPER],
+        env={"PATH": os.environ.get("PATH", os.defpath)},
+        stdin=pipe,
+        stdout=nowhere,
+        stderr=nowhere,
+        process_group=0,
+    )
+    try:
+        return keeper, subprocess.Popen(
+            program.command,
+            cwd=program.cwd,
+            env=program.env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            process_group=keeper.pid,
+        )
+    except OSError:
+        keeper.kill()
+        keeper.communicate()
+        raise
+
+
+async def _end(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
+    """The keeper is reaped last, so that the group's id cannot have gone to another program."""
+    for by in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(keeper.pid, by)
+        await _exit_of(process)
+    process.kill()  # in case it left the group
+    await asyncio.to_thread(keeper.communicate)
+    await _exit_of(process)
+
+
+async def _exit_of(process: subprocess.Popen[bytes]) -> None:
+    for _ in range(100):
+        if process.poll() is not None:
+            return
+        await asyncio.sleep(_GRACE_SECS / 100)

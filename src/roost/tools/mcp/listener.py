@@ -1,0 +1,60 @@
+"""The standing stream of an older server, held for the length of one call.
+
+Servers built with the TypeScript SDK send a question there unless the tool takes care to tie it to the call.
+"""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import types
+from mcp.shared.message import SessionMessage
+
+_OPEN_SECS = 0.25  # some servers send no headers until they have something to say
+_AMBIGUOUS = types.ErrorData(
+    code=types.INVALID_REQUEST,
+    message="Several calls are open, and this request does not say which it is about. Make the call alone.",
+)
+
+
+@asynccontextmanager
+async def listening(
+    http: httpx2.AsyncClient, url: str, version: str, streams: Any, alone: Callable[[], bool]
+) -> AsyncIterator[Any]:
+    """`streams`, with what comes on the standing stream added."""
+    incoming, outgoing = streams
+    arrive, merged = anyio.create_memory_object_stream[Any]()
+    opened = anyio.Event()
+
+    async def forward() -> None:
+        with arrive, suppress(anyio.BrokenResourceError):
+            async for item in incoming:
+                await arrive.send(item)
+
+    async def listen() -> None:
+        with suppress(Exception):  # most servers have no such stream, and the call does not depend on it
+            async with http.sse(url, headers={"mcp-protocol-version": version}) as events:
+                opened.set()
+                async for event in events:
+                    if event.data:
+                        await take(types.jsonrpc_message_adapter.validate_json(event.data, by_name=False))
+        opened.set()
+
+    async def take(message: types.JSONRPCMessage) -> None:
+        if isinstance(message, types.JSONRPCRequest) and message.method != "ping" and not alone():
+            await outgoing.send(
+                SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=message.id, error=_AMBIGUOUS))
+            )
+        else:
+            await arrive.send(SessionMessage(message))
+
+    with arrive, merged:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(forward)
+            tasks.start_soon(listen)
+            with anyio.move_on_after(_OPEN_SECS):
+                await opened.wait()
+            yield merged, outgoing
+            tasks.cancel_scope.cancel()

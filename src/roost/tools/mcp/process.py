@@ -1,0 +1,185 @@
+"""One run of a local MCP server, and the official client on its pipes."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from typing import Any
+
+import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from mcp import Client, ClientSession, ConnectionClosedError, MCPError, types
+from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
+
+from roost.protocol.base import JsonObject
+from roost.security.redaction import Redactor
+from roost.tools.mcp.elicitation import Elicit, NotSent
+from roost.tools.mcp.keeper import Child, kept
+from roost.tools.mcp.programs import START_SECS, Program
+from roost.tools.mcp.requests import Greeting, checked, client_options, no_call_is_open
+from roost.tools.mcp.wire import mend
+from roost.tools.source import UNKNOWN, Failure
+
+_LINE_COST = 1000  # so that a flood of short lines is cut off as soon as one of long lines
+
+log = logging.getLogger(__name__)
+_written: ContextVar[JsonObject] = ContextVar("written")
+
+
+class Process:
+    """Its own task holds it, so no caller that is cancelled can leave it half started or half stopped."""
+
+    def __init__(self, program: Program, max_bytes: int, after: "Process | None") -> None:
+        self.users = 0
+        self._program = program
+        self._max_bytes = self._allowance = max_bytes
+        self._session: ClientSession | None = None
+        self._settled = asyncio.Event()  # it has greeted, or never will
+        self._scope = anyio.CancelScope()
+        self._trouble: str | None = None
+        self._one_call = asyncio.Lock()
+        self._elicit: Elicit = no_call_is_open
+        self.task: asyncio.Task[None] = asyncio.create_task(self._run(after))
+
+    @property
+    def ending(self) -> bool:
+        return self._scope.cancel_called
+
+    def stop(self) -> None:
+        self._scope.cancel()
+
+    async def greeting(self) -> Greeting:
+        await self._settled.wait()
+        if self._session is None or self.ending:
+            raise NotSent(self._why())
+        greeting = self._session.discover_result or self._session.initialize_result
+        assert greeting
+        return greeting
+
+    async def call(self, request: types.CallToolRequest, elicit: Elicit) -> JsonObject:
+        # An older server does not say which call a question is about, so its calls take turns.
+        stateless = isinstance(greeting := await self.greeting(), types.DiscoverResult)
+        async with nullcontext() if stateless else self._one_call:
+            self._elicit = no_call_is_open if stateless else elicit
+            try:
+                return checked(await self.ask(request, UNKNOWN), greeting)
+            finally:
+                self._elicit = no_call_is_open
+
+    async def ask(self, request: types.ClientRequest, if_lost: str = "") -> JsonObject:
+        """Sends the request once, and returns the result as the server wrote it."""
+        await self.greeting()
+        assert self._session
+        _written.set({})
+        try:
+            with suppress(ValidationError):  # the SDK rejects a whole result for one bad item
+                await self._session.send_request(request, types.Result)
+        except ConnectionClosedError:
+            self.stop()
+            await asyncio.wait([self.task])
+            raise Failure(f"{self._why()} {if_lost}".strip()) from None
+        except MCPError as error:
+            unsure = if_lost if error.code == types.INTERNAL_ERROR else ""
+            said = f"The MCP server answered with error {error.code}: {error.message.rstrip('.')}. {unsure}"
+            raise Failure(said.strip()) from None
+        return _written.get()
+
+    def _why(self) -> str:
+        return f"The local MCP server {self._trouble or 'was stopped'}."
+
+    async def _run(self, after: "Process | None") -> None:
+        try:
+            if after:
+                await asyncio.wait([after.task])
+            # Some older servers exit at a first request that is not `initialize`.
+            for mode in ("auto", "legacy"):
+                if not self.ending:
+                    self._trouble = None
+                    async with kept(self._program, self._max_bytes) as child:
+                        hung_up = await self._serve(child, mode)
+                    if hung_up and not self._trouble:
+                        self._trouble = f"exited with status {child.process.returncode}"
+                    if self._session or not hung_up or mode == "legacy":
+                        self._report(child)
+                        break
+                    self._scope = anyio.CancelScope() if not self.ending else self._scope
+        except OSError as error:
+            self._trouble = f"could not be started: {error.strerror}"
+        finally:
+            self.stop()
+            self._settled.set()
+
+    async def _serve(self, child: Child, mode: str) -> bool:
+        """Returns when it is to end. True if that was the server's own doing."""
+        closed = asyncio.Event()
+        options = client_options(lambda params: self._elicit(params))
+        client = Client(self._streams(child, closed), mode=mode, middleware=[_keep_result], **options)
+        try:
+            with self._scope, anyio.fail_after(START_SECS) as starting:
+                async with client:
+                    starting.deadline, self._session = float("inf"), client.session
+                    self._settled.set()
+                    await closed.wait()
+                    self.stop()
+        except TimeoutError:
+            self._trouble = f"did not start within {START_SECS} seconds"
+        except Exception:
+            if not closed.is_set():
+                self._trouble = "does not speak a version of MCP that Roost knows"
+        return closed.is_set()
+
+    @asynccontextmanager
+    async def _streams(self, child: Child, closed: asyncio.Event) -> AsyncIterator[Any]:
+        arrive, incoming = anyio.create_memory_object_stream[SessionMessage]()
+        outgoing, leave = anyio.create_memory_object_stream[SessionMessage]()
+        with arrive, incoming, outgoing, leave:
+            async with anyio.create_task_group() as pumps:
+                pumps.start_soon(self._read, child, arrive, closed)
+                pumps.start_soon(self._write, child, leave)
+                yield incoming, outgoing
+                pumps.cancel_scope.cancel()
+
+    async def _read(self, child: Child, to: ObjectSendStream[SessionMessage], closed: asyncio.Event) -> None:
+        try:
+            while line := await child.stdout.readline():
+                self._allowance -= max(len(line), min(_LINE_COST, self._max_bytes // 100))
+                if self._allowance < 0:
+                    raise ValueError
+                try:
+                    message = types.jsonrpc_message_adapter.validate_json(mend(line), by_name=False)
+                except ValidationError:  # many servers print a banner or a log there
+                    await asyncio.sleep(0)
+                    continue
+                if isinstance(message, types.JSONRPCResponse):
+                    self._allowance = self._max_bytes
+                await to.send(SessionMessage(message))
+        except ValueError:
+            self._trouble = f"wrote more than {self._max_bytes:,} bytes for one answer, and was stopped"
+        except (OSError, anyio.BrokenResourceError):
+            pass
+        closed.set()
+        await to.aclose()
+
+    async def _write(self, child: Child, messages: ObjectReceiveStream[SessionMessage]) -> None:
+        async for each in messages:
+            if not child.stdin.is_closing():
+                child.stdin.write(
+                    each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
+                )
+
+    def _report(self, child: Child) -> None:
+        if self._trouble:
+            said = Redactor(self._program.secrets).text(child.stderr.data.decode(errors="replace"))
+            log.warning(
+                "The local MCP server %r %s. Its stderr ends: %r",
+                self._program.name,
+                self._trouble,
+                said[-2000:],
+            )
+
+
+async def _keep_result(message: Any, call_next: Callable[[Any], Awaitable[JsonObject]]) -> JsonObject:
+    _written.set(result := await call_next(message))
+    return result
