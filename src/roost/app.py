@@ -28,6 +28,7 @@ from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
 from roost.sessions.service import Sessions
 from roost.sessions.sweep import Sweep
+from roost.sessions.uploads import Uploads
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.database import Database, create_engine
@@ -37,12 +38,17 @@ from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.tools.broker import Broker
 from roost.tools.builtin.ask_user import AskUserSource
+from roost.tools.builtin.attachments import AttachmentsSource
+from roost.tools.builtin.session_name import SessionNameSource
+from roost.tools.functions.source import Functions
 from roost.tools.keyring import Vaults
 from roost.tools.mcp.programs import BadPrograms, read_programs
 from roost.tools.mcp.source import Mcp
 from roost.tools.skills import Skills
 from roost.tools.source import Source
 from roost.workspace.admissions import end_lapsed_streams
+from roost.workspace.attachments import SWEEP_SECS as ATTACHMENT_SWEEP_SECS
+from roost.workspace.attachments import Attachments
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
 from roost.workspace.oauth.refresher import Refresher
@@ -115,6 +121,7 @@ async def open_roost(
         drafts = Drafts(settings.data / "drafts")
         volumes = Volumes(settings, database, drafts)
         shelf = Shelf(database, blobs, drafts)
+        attachments = Attachments(database, blobs)
         providers = Providers(settings, database, key, guard, embedded)
         stack.push_async_callback(providers.close)
 
@@ -125,12 +132,16 @@ async def open_roost(
         dispatch = Dispatch(work, settings.max_concurrent_runs)
         live = Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, live.publish)
+        functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
         sources: list[Source[Any]] = [
             Mcp(settings, guard, tool_guard, programs),
             Skills(settings, shelf),
+            functions,
             AskUserSource(),
+            AttachmentsSource(settings, log, drafts, attachments, volumes),
+            SessionNameSource(database, log),
         ]
-        broker = Broker(settings, blobs, sources)
+        broker = Broker(settings, blobs, sources, volumes)
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
         replier = Replier(settings, database, live, blobs, broker, providers.call)
@@ -151,6 +162,7 @@ async def open_roost(
         await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
         await stack.enter_async_context(every(SWEEP_SECS, volumes.sweep))
         await stack.enter_async_context(every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)))
+        await stack.enter_async_context(every(ATTACHMENT_SWEEP_SECS, attachments.sweep))
         key_use = KeyUse(database)
         await stack.enter_async_context(every(SWEEP_SECS, key_use.save))
         end_lapsed = partial(end_lapsed_streams, database, live)
@@ -166,6 +178,8 @@ async def open_roost(
             drafts=drafts,
             volumes=volumes,
             shelf=shelf,
+            functions=functions,
+            uploads=Uploads(settings, attachments),
             sessions=Sessions(settings, log, dispatch, live),
             apps=apps,
             live=live,

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from roost.security.keys import MasterKey
     from roost.sessions.apps import Apps
     from roost.sessions.service import Sessions
+    from roost.sessions.uploads import Uploads
     from roost.settings import Settings
     from roost.store.blobs import Blobs
     from roost.store.database import Database
     from roost.store.drafts import Drafts
     from roost.tools.broker import Broker
+    from roost.tools.functions.source import Functions
     from roost.workspace.key_use import KeyUse
     from roost.workspace.oauth.refresher import Refresher
     from roost.workspace.packages.shelf import Shelf
@@ -35,6 +37,8 @@ class Services:
     drafts: Drafts
     volumes: Volumes
     shelf: Shelf
+    functions: Functions
+    uploads: Uploads
     sessions: Sessions
     apps: Apps
     live: Live
