@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import orjson
-from fastapi import Header, Path, Query, Request, Response
+from fastapi import Header, Query, Request, Response
 
 from roost.api import responses
 from roost.api.idempotency import Done
@@ -11,13 +11,11 @@ from roost.api.services import Use
 from roost.api.session_access import Approving, Chatting, Reading, append
 from roost.api.stream import EventStream
 from roost.protocol.base import Order
-from roost.protocol.errors import NotFound
 from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.store import log_reads
 from roost.store.log_reads import LAST_SEQ
-from roost.tools import images
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
 
@@ -65,7 +63,7 @@ async def stream_events(
 @router.post("/events", response_model=Accepted)
 async def send_message(request: Request, access: Chatting, services: Use, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
-    shown = await services.uploads.images(access, message.upload_ids) if message.upload_ids else {}
+    shown = await services.uploads.images(access, message.upload_ids)
     return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown)))
 
 
@@ -93,24 +91,3 @@ async def resolve_input(
     return await append(
         request, access, lambda tx: Done(services.sessions.answer(tx, access, call_id, reply))
     )
-
-
-@router.get(
-    "/images/{sha256}",
-    response_class=Response,
-    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
-)
-async def get_image(
-    access: Reading, services: Use, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-) -> Response:
-    """An image that the model was shown."""
-    data = await services.blobs.image(access.session_id, sha256)
-    if data is None:
-        raise NotFound("No such image in this session.")
-    headers = {
-        "Cache-Control": "private, max-age=31536000, immutable",
-        "Content-Disposition": "attachment",
-        "Content-Security-Policy": "sandbox",
-        "X-Content-Type-Options": "nosniff",
-    }
-    return Response(data, media_type=images.media_type(data), headers=headers)

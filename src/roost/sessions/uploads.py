@@ -17,8 +17,8 @@ from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
 from roost.tools.documents import reading
-from roost.tools.results import present
-from roost.tools.source import Output, Scope
+from roost.tools.results import _image
+from roost.tools.source import Scope
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
 
@@ -34,7 +34,7 @@ class Uploads:
 
     @asynccontextmanager
     async def after_earlier(self, session_id: UUID, idempotency_key: str | None) -> AsyncIterator[None]:
-        """Waits for an upload under the same key. If both run after all, the receipt still admits only one."""
+        """Waits for an upload under the same key. If both run after all, the receipt admits only one."""
         if idempotency_key is None:
             yield
             return
@@ -61,7 +61,9 @@ class Uploads:
         return upload
 
     async def images(self, access: Access, upload_ids: Sequence[UUID]) -> dict[UUID, Image]:
-        """Stores what the model will see of the images among them. One that it cannot be shown is left out."""
+        """Stores what the model will see of the images among them. One that cannot be shown is left out."""
+        if not upload_ids:
+            return {}
         database, blobs, session_id = self.attachments.database, self.attachments.blobs, access.session_id
         files, config = await database.read(
             lambda tx: (ledger.waiting(tx, session_id, upload_ids), catalog.config(tx, session_id))
@@ -71,8 +73,7 @@ class Uploads:
             for file in files:
                 if file.media_type.startswith("image/") and file.bytes <= reading.MAX_BYTES:
                     data = await self.attachments.read(session_id, file)
-                    outcome = await present(Output([data]), scope, blobs, self.settings.max_tool_result_chars)
-                    if isinstance(image := outcome.content[0], Image):
+                    if isinstance(image := await _image(data, scope, blobs), Image):
                         shown[file.id] = image
         finally:
             if shown and not await database.read(lambda tx: log_reads.head(tx, session_id)):
