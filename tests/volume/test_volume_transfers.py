@@ -1,0 +1,95 @@
+import re
+import socket
+import zlib
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.client import PATIENCE, error, ok
+from support.volume import eventually, with_volume
+
+MIB = 2**20
+
+
+def drafts(server):
+    return list((server.data / "drafts").iterdir())
+
+
+@contextmanager
+def uploading(server, url, declared, sent):
+    """An upload that has sent only part of what it declared."""
+    head = f"PUT {url} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.api_key}\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
+        connection.sendall(f"{head}Content-Length: {declared}\r\n\r\n".encode() + bytes(sent))
+        yield connection
+
+
+def memory(server, measure):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(rf"{measure}:\s*(\d+) kB", status)[1]) * 1024
+
+
+def test_a_gibibyte_goes_up_and_comes_down_in_little_memory(roost, model):
+    session = with_volume(roost, model)
+    Path(f"/proc/{roost.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
+    before = memory(roost, "VmRSS")
+    sent = received = 0
+
+    def pieces():
+        nonlocal sent
+        for number in range(1024):
+            piece = number.to_bytes(4) * (MIB // 4)
+            sent = zlib.crc32(piece, sent)
+            yield piece
+
+    assert ok(session.tmp.put("large", pieces()))["bytes"] == 1024 * MIB
+    with roost.http.stream("GET", session.tmp.url("large")) as download:
+        for piece in download.iter_raw():
+            received = zlib.crc32(piece, received)
+    risen = memory(roost, "VmHWM") - before
+    ok(session.tmp.delete("large"))
+
+    assert received == sent
+    assert risen < 50_000_000
+
+
+def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost, model):
+    server = own_roost()
+    tmp = with_volume(server, model).tmp
+    ok(tmp.put("report", b"old"))
+
+    def halfway():
+        return any(draft.stat().st_size for draft in drafts(server))
+
+    for path in ("report", "new/report"):
+        with uploading(server, tmp.url(path), 4 * MIB, 2 * MIB):
+            eventually(halfway)
+            assert tmp.get("report").content == b"old"
+        eventually(lambda: not drafts(server))
+
+    with uploading(server, tmp.url("report"), 4 * MIB, 2 * MIB):
+        eventually(halfway)
+        server.kill()
+    server.start()
+    eventually(lambda: not drafts(server))
+    assert tmp.paths() == ["report"]
+    assert tmp.get("report").content == b"old"
+
+
+def test_limits_refuse_a_large_file_a_full_volume_and_an_old_link(own_roost, model):
+    server = own_roost(max_upload_bytes=60, max_volume_bytes=100, download_link_secs=0.0001)
+    session = with_volume(server, model)
+    with uploading(server, session.tmp.url("large"), 61, 0) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+    assert "limit of 60 bytes" in error(session.tmp.put("large", iter([bytes(60), b"x"])), 400)["message"]
+    assert session.tmp.paths() == drafts(server) == []
+
+    for _ in range(3):
+        ok(session.tmp.put("replaced", bytes(60)))
+    ok(session.data.put("the rest", bytes(40)))
+    assert "quota" in error(session.tmp.put("one more"), 403)["message"]
+    assert session.data.get("the rest").content == bytes(40)
+    link = ok(server.get(f"{session.path}/volume-links/tmp/replaced"))
+    assert "expired" in error(server.as_token(None).get(link["url"]), 404)["message"]
+
+    ok(session.data.delete("the rest"))
+    ok(session.tmp.put("one more"))
