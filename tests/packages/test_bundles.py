@@ -58,6 +58,7 @@ AS_PEOPLE_MAKE_IT = {
     "UTF-16": saved(SKILL_MD.replace("\n", "\r\n").encode("utf-16")),
     "CP932": saved(SKILL_MD.encode("cp932")),
     "blank lines and trailing blanks": saved("\n" + SKILL_MD.replace("\n", "  \n")),
+    "no-break spaces": saved(SKILL_MD.replace(" ", "\xa0")),
     "lower case": bundle(renamed(lambda path: path.replace("SKILL", "skill"))),
     "NFD": bundle(renamed(lambda path: unicodedata.normalize("NFD", path))),
     "from inside": bundle(renamed(lambda path: f"./{path}"), entry(".", type=tarfile.DIRTYPE)),

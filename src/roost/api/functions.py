@@ -1,6 +1,6 @@
 """Functions: WebAssembly packages that a workspace uploads, and those that come with Roost."""
 
-import asyncio
+from functools import partial
 
 from fastapi import Response
 
@@ -28,9 +28,7 @@ async def list_platform_packages(caller: Who, use: Use) -> Response:
 
 async def _examine(use: Services, upload: packages.Upload) -> FunctionContents:
     limit = use.settings.max_function_bytes
-    read = await asyncio.to_thread(
-        function_bundle.read, upload.received, upload.scratch, upload.packed, limit
-    )
+    read = await upload.read(partial(function_bundle.read, max_bytes=limit))
     name, module = read.declared.name, read.module
     assets = read.directory / function_bundle.ASSETS if read.assets else None
     tools = await use.functions.modules.inspect(name, module.source, module.sha256, assets)

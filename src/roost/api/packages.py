@@ -1,12 +1,12 @@
 """The routes that skills and functions share. What differs is how an upload is examined."""
 
 import asyncio
-import hashlib
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, TypeVar, cast
 from uuid import UUID
 
 import fastapi
@@ -26,8 +26,13 @@ from roost.settings import Settings
 from roost.store import trees
 from roost.store.database import Tx
 from roost.workspace.access import Caller
-from roost.workspace.packages import catalog
+from roost.workspace.packages import archive, catalog
 from roost.workspace.packages.catalog import Contents, Kind
+
+T = TypeVar("T")
+
+# A large bundle takes seconds, for which it must not hold a thread that runs need.
+_READERS = ThreadPoolExecutor(2, thread_name_prefix="roost-bundle")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,9 @@ class Upload:
     received: Path
     scratch: Path  # an empty folder
     packed: Path  # where the archive to keep is written
+
+    async def read(self, reader: Callable[[Path, Path, Path], T]) -> T:
+        return await asyncio.wrap_future(_READERS.submit(reader, self.received, self.scratch, self.packed))
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,8 +134,9 @@ async def _publish(
             received = await stack.enter_async_context(receive(request, intake.max_bytes(use.settings)))
         except InvalidRequest as too_large:
             raise TooLarge(str(too_large)) from None
-        digest = await asyncio.to_thread(hashlib.file_digest, received.file, "sha256")
-        cast(JsonRequest, request).canonical = digest.digest()
+        cast(JsonRequest, request).canonical = (
+            await asyncio.to_thread(archive.digest, received.path)
+        ).encode()
 
         packed, scratch = stack.enter_context(use.drafts.new()), use.drafts.unused_path()
         scratch.mkdir()

@@ -1,6 +1,6 @@
 """Skills: instructions and files that an agent reads when a task calls for them."""
 
-import asyncio
+from functools import partial
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -22,9 +22,7 @@ router = responses.router("/v1/skills", "Skills")
 
 async def _examine(use: Services, upload: packages.Upload) -> SkillContents:
     limit = use.settings.max_skill_bytes
-    return await asyncio.to_thread(
-        skill_bundle.read, upload.received, upload.scratch, upload.packed, limit, _decode
-    )
+    return await upload.read(partial(skill_bundle.read, max_bytes=limit, decode=_decode))
 
 
 def _decode(data: bytes) -> str:

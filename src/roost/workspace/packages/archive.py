@@ -85,8 +85,12 @@ def pack(files: Files, target: Path) -> File:
             entry.size, entry.mode = file.size, 0o755 if file.executable else 0o644
             with file.source.open("rb") as content:
                 tar.addfile(entry, content)
-    with target.open("rb") as written:
-        return File(target, target.stat().st_size, hashlib.file_digest(written, "sha256").hexdigest(), False)
+    return File(target, target.stat().st_size, digest(target), executable=False)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def unpack(packed: Path, directory: Path) -> None:
@@ -152,12 +156,12 @@ def _check_room(path: str, size: int, count: int, total: int, max_files: int, ma
 
 
 def _copy(tar: Tar, entry: tarfile.TarInfo, target: Path) -> File:
-    digest = hashlib.sha256()
+    sha256 = hashlib.sha256()
     with target.open("xb") as copy:
         for chunk in tar.content():
-            digest.update(chunk)
+            sha256.update(chunk)
             copy.write(chunk)
-    return File(target, entry.size, digest.hexdigest(), executable=bool(entry.mode & 0o100))
+    return File(target, entry.size, sha256.hexdigest(), executable=bool(entry.mode & 0o100))
 
 
 def _from_inside(files: Files) -> Files:

@@ -19,7 +19,8 @@ _BARE_DESCRIPTION = re.compile(r"^description:[ \t]+(?=[^\s\"'|>])", re.MULTILIN
 
 
 def parse(text: str) -> JsonObject:
-    start = re.sub(r"\r\n?", "\n", text.lstrip()[:_MAX_CHARS])
+    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    start = re.sub(r"\r\n?", "\n", text.lstrip()[:_MAX_CHARS]).replace("\xa0", " ")
     if not (fenced := _FENCED.match(start)):
         raise InvalidRequest(
             "SKILL.md must begin with YAML frontmatter between two lines of ---,"
