@@ -17,7 +17,7 @@ from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
 from roost.tools.documents import reading
-from roost.tools.results import _image
+from roost.tools.results import shown_image
 from roost.tools.source import Scope
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
@@ -73,7 +73,7 @@ class Uploads:
             for file in files:
                 if file.media_type.startswith("image/") and file.bytes <= reading.MAX_BYTES:
                     data = await self.attachments.read(session_id, file)
-                    if isinstance(image := await _image(data, scope, blobs), Image):
+                    if isinstance(image := await shown_image(data, scope, blobs), Image):
                         shown[file.id] = image
         finally:
             if shown and not await database.read(lambda tx: log_reads.head(tx, session_id)):

@@ -42,7 +42,7 @@ async def present(
         if isinstance(piece, str):
             parts.append(piece)
         elif (seen := seen + 1) <= MAX_IMAGES:
-            parts.append(await _image(piece, scope, blobs))
+            parts.append(await shown_image(piece, scope, blobs))
     if seen > MAX_IMAGES:
         parts.append(f"[Only the first {MAX_IMAGES} of {seen} images are shown.]")
 
@@ -60,7 +60,7 @@ async def present(
     return Outcome(content or (Text(f"[{silence}]"),), output.is_error)
 
 
-async def _image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
+async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
     if scope.config.model.image_input == "unsupported":
         return "[An image was left out. This model cannot see images.]"
     try:
