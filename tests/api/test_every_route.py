@@ -12,11 +12,14 @@ import pytest
 from roost.protocol.sessions import Scope
 from roost.testing import Call
 from roost.workspace.access import KEY_PERMISSIONS
+from support.attachments import ENABLED
 from support.client import Client, grant, ok
 from support.keys import bearer_of, new_key, new_token
 from support.routes import (
     ADMIN,
     ANYONE,
+    APP,
+    BUNDLES,
     CLIENT,
     CREDENTIAL,
     MEMBER,
@@ -25,11 +28,14 @@ from support.routes import (
     ROUTES,
     START,
     USER,
+    USER_OR_KEY,
     WORKSPACE_ADMIN,
 )
 from support.tenants import invite, member_client, new_workspace
+from support.volume import platform_grant
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+QUESTION = {"id": "sure", "prompt": "Sure?", "widget": "confirm"}
 
 
 def filled(value, names):
@@ -48,12 +54,22 @@ class Tenant:
         self.id = new_workspace(roost)
         self.admin = Client(roost.url, roost.user_token, self.id)
         self.names = names = {"workspace_id": self.id, "peer": crm.origin}
+        names |= {"version": "1", "area": "tmp", "path": "a.txt"}
 
         def make(path, body):
             return ok(self.admin.post(filled(path, names), json=filled(body, names)))["id"]
 
         provider = self.admin.provider(model)
-        agent = self.admin.agent(model, provider=provider, mcp=[grant(mcp, deploy="require_approval")])
+        agent = self.admin.agent(
+            model,
+            provider=provider,
+            mcp=[grant(mcp, deploy="require_approval")],
+            functions=[platform_grant("files")],
+            attachments=ENABLED,
+            builtin={"ask_user": {"widgets": [{"type": "confirm"}]}},
+        )
+        for kind, packed in BUNDLES.items():
+            names[f"{kind}_id"] = ok(self.admin.post(f"/v1/{kind}s", content=packed))[f"{kind}_id"]
         names |= {"provider_id": provider["id"], "agent_id": agent["id"]}
         names["api_key_id"] = new_key(self.admin)["id"]
         names["oauth_client_id"] = make("/v1/oauth-clients", CLIENT)
@@ -65,19 +81,31 @@ class Tenant:
         [names["state"]] = parse_qs(urlsplit(started["authorization_url"]).query)["state"]
         self.session, of_session = self.new_session()
         names |= of_session
+        link = ok(self.admin.get(f"{self.session.path}/attachments/{names['attachment_id']}/link"))
+        names["ticket"] = link["url"].rpartition("/")[2]
 
     def new_session(self):
-        """It has been shown an image, and waits on two approvals, so that it still waits after one."""
+        """It has files and an image, and waits on a form, an app and two approvals, so one is always left."""
         session = self.admin.session({"id": self.names["agent_id"]})
         self._model.reply(Call("mcp__crm__picture", {}))
-        self._model.reply(*(Call("mcp__crm__deploy", {"target": target}) for target in "ab"))
-        session.send("Go")
+        self._model.reply(
+            *(Call("mcp__crm__deploy", {"target": target}) for target in "ab"),
+            Call("builtin__ask_user__ask", {"questions": [QUESTION]}),
+            Call("client__page__zoom", {}),
+        )
+        app = ok(self.admin.post(f"{session.path}/clients", json=APP))
+        ok(self.admin.put(session.path + filled("/volume/{area}/{path}", self.names), content=b"A"))
+        session.send("Go", attached := session.upload("a.txt", b"A"))
         [image] = [each["data"] for each in session.wait("tool_result")["content"] if each["type"] == "image"]
         return session, {
             "session_id": session.id,
             "token_id": new_token(self.admin, session)["id"],
             "sha256": image["sha256"],
-            "call_id": session.wait("approval_requested")["call_id"],
+            "client_id": app["id"],
+            "attachment_id": attached["id"],
+            "approval": session.wait("approval_requested")["call_id"],
+            "form": session.events("input_requested")[0]["call_id"],
+            "app": session.events("client_tool_dispatched")[0]["call_id"],
         }
 
     def token(self, session, scopes):
@@ -107,11 +135,13 @@ class Trial:
 
     def call(self, route, token, names=None, *, name_workspace=True):
         names = self.names | (names or {})
+        names["call_id"] = names[route.call]
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         if name_workspace and ("{" not in route.url or token in self.tokens.values()):
             headers["Kikuvi-Workspace"] = self.ours.id
-        url, body = filled(route.url, names), filled(route.body, names)
-        with self.http.stream(route.method, url, json=body, headers=headers) as response:
+        raw = isinstance(route.body, bytes)
+        body = {"content": route.body} if raw else {"json": filled(route.body, names)}
+        with self.http.stream(route.method, filled(route.url, names), headers=headers, **body) as response:
             endless = response.headers.get("content-type", "").startswith("text/event-stream")
             return response.status_code, "" if endless else response.read().decode("latin-1")
 
@@ -122,11 +152,13 @@ class Trial:
         yield "no token", None, 401
         for kind in ("ak", "at", "st"):
             yield f"a wrong sbk_{kind}", f"sbk_{kind}_wrong", 401
+        yield "another session's token", self.sibling.created["session_token"], 404 if of_session else 401
+        if route.needs == USER_OR_KEY:
+            return
         lacking = ours.key(all_but(route.needs, KEY_PERMISSIONS))
         yield "a key lacking the permission", lacking, 403 if for_keys else 401
         hidden = 404 if for_keys else 401
         yield "another workspace's key", self.theirs.key(), hidden if "{" in route.url else 403
-        yield "another session's token", self.sibling.created["session_token"], 404 if of_session else 401
         if of_session:
             token = ours.token(ours.session, all_but(route.scope, get_args(Scope)))
             yield "its own token, lacking the scope", token, 403 if route.scope else 401
@@ -145,8 +177,8 @@ class Trial:
         stranger, ids = self.theirs.key(), PLACEHOLDER.findall(route.url)
         if ids and self.call(route, stranger) != self.call(route, stranger, {ids[0]: str(uuid4())}):
             yield "another workspace can tell it from what does not exist"
-        # An image's name is its content, which both workspaces have.
-        if len(ids) > 1 and "sha256" not in ids:
+        # Both workspaces have an image of the same digest, a file of the same path, and a version 1.
+        if any(name.endswith("_id") for name in ids[1:]):
             status, body = self.call(route, stranger, {ids[0]: self.theirs.names[ids[0]]})
             if status != 404:
                 yield f"another workspace got {status} for it, under a parent of their own: {body}"
@@ -157,10 +189,13 @@ class Trial:
 
     def right_callers(self, route):
         """Each has the least that should do. A token acts on a session of its own, which it may use up."""
-        yield (
-            self.ours.key((route.needs,)) if route.needs in KEY_PERMISSIONS else self.tokens[route.needs],
-            {},
-        )
+        if route.needs == USER_OR_KEY:
+            yield self.ours.key(("usage.read",)), {}
+            yield self.tokens[MEMBER], {}
+        elif route.needs in KEY_PERMISSIONS:
+            yield self.ours.key((route.needs,)), {}
+        else:
+            yield self.tokens[route.needs], {}
         if route.scope:
             yield self.ours.token(self.sibling, [route.scope]), self.of_sibling
 
@@ -175,7 +210,7 @@ def test_the_table_has_every_route(roost):
 
 @pytest.mark.both_databases
 def test_every_route_refuses_each_wrong_caller_and_admits_the_right_one(own_roost, model, mcp, crm):
-    trial = Trial(own_roost(), model, mcp, crm)
+    trial = Trial(own_roost(app_ack_timeout_secs=3600), model, mcp, crm)
 
     for route in ROUTES:
         if route.needs != ANYONE:

@@ -6,9 +6,12 @@ goes down the table, and then back up for the deletions, so list a thing before 
 
 from typing import NamedTuple
 
+from support.bundles import SKILL_MD, bundle
+from support.idle_function import IDLE_FUNCTION
 from support.tenants import PASSWORD
 
 ANYONE = "needs no bearer token"
+USER_OR_KEY = "any user or API key"
 USER = "any user"
 MEMBER = "a user who is in the workspace"
 WORKSPACE_ADMIN = "an administrator of the workspace"
@@ -18,9 +21,10 @@ ADMIN = "an administrator of the organization"
 class Route(NamedTuple):
     line: str
     needs: str  # one of the above, or a permission that an API key can carry
-    body: dict | None = None
+    body: dict | bytes | None = None
     scope: str | None = None  # with which the session's own token is let in
     gives: int | None = None  # what the right caller gets, where that is not a success
+    call: str = "approval"  # which open call `{call_id}` stands for: "approval", "form" or "app"
 
     @property
     def method(self):
@@ -50,11 +54,32 @@ CREDENTIAL = {"protocol": "mcp", "target": "{peer}/other", "payload": PAYLOAD, *
 BACK = {"redirect_uri": "{peer}/back"}
 START = {"protocol": "mcp", "target": "{peer}/oauth", "oauth_client_id": "{oauth_client_id}", **BACK, **NAME}
 RATE = {"kind": "function_runtime", "per_hour": 1}
+BUNDLES = {"skill": bundle({"SKILL.md": SKILL_MD}), "function": IDLE_FUNCTION}
+TRIAL = {"source": {"type": "platform", "package": "files"}, "tool": "list", "arguments": {}}
+TOOLS = {"tools": [{"name": "zoom", "description": "Zoom", "parameters": {"type": "object"}}]}
+APP = {"name": "page", "lifetime": {"type": "never"}, **TOOLS}
+DECLINED = {"type": "declined", "data": {}}
 
 ORG = "/v1/organization"
 W = "/v1/workspaces/{workspace_id}"
 C = "/v1/vaults/{vault_id}/credentials"
 S = "/v1/sessions/{session_id}"
+A = f"{S}/clients/{{client_id}}"
+
+
+def _of_packages(kind):
+    read, manage, one = f"{kind}.read", f"{kind}.manage", f"/v1/{kind}s/{{{kind}_id}}"
+    return [
+        Route(f"GET /v1/{kind}s", read),
+        Route(f"POST /v1/{kind}s", manage, BUNDLES[kind]),
+        Route(f"GET {one}", read),
+        Route(f"PATCH {one}", manage, {"display_name": "A"}),
+        Route(f"DELETE {one}", manage),
+        Route(f"GET {one}/versions", read),
+        Route(f"POST {one}/versions", manage, BUNDLES[kind]),
+        Route(f"GET {one}/versions/{{version}}", read),
+    ]
+
 
 ROUTES = [
     Route("GET /healthz", ANYONE),
@@ -68,6 +93,7 @@ ROUTES = [
     Route("POST /v1/auth/reset", ANYONE, WRONG_LINK, gives=401),
     Route("POST /v1/auth/sign-in", ANYONE, LOGIN, gives=401),
     Route("POST /v1/auth/refresh", ANYONE, gives=401),
+    Route("GET /v1/downloads/{ticket}", ANYONE),
     Route("GET /v1/me", USER),
     Route("PATCH /v1/me", USER, NAME),
     Route("PUT /v1/me/password", USER, {"current_password": PASSWORD, "new_password": PASSWORD}),
@@ -125,6 +151,11 @@ ROUTES = [
     Route(f"POST {C}/{{credential_id}}/check", "credential.manage"),
     Route(f"POST {C}/{{credential_id}}/oauth", "credential.manage", BACK, gives=400),
     Route(f"DELETE {C}/{{credential_id}}", "credential.manage"),
+    *_of_packages("skill"),
+    Route("GET /v1/skills/{skill_id}/versions/{version}/bundle", "skill.read"),
+    *_of_packages("function"),
+    Route("GET /v1/functions/platform", USER_OR_KEY),
+    Route("POST /v1/function-trials", "function.manage", TRIAL),
     Route("GET /v1/agents", "agent.read"),
     Route("POST /v1/agents", "agent.publish", NAME),
     Route("GET /v1/agents/{agent_id}", "agent.read"),
@@ -147,5 +178,24 @@ ROUTES = [
     Route(f"GET {S}/images/{{sha256}}", "session.read", scope="read"),
     Route(f"POST {S}/events", "session.manage", {"type": "input", "text": "Hi"}, scope="chat"),
     Route(f"POST {S}/approvals/{{call_id}}", "session.manage", {"decision": "deny"}, scope="approve"),
+    Route(f"POST {S}/inputs/{{call_id}}", "session.manage", DECLINED, scope="chat", call="form"),
+    Route(f"POST {S}/clients", "session.manage", APP, scope="app_tools"),
+    Route(f"POST {A}/ping", "session.manage", scope="app_tools"),
+    Route(f"PUT {A}/tools", "session.manage", TOOLS, scope="app_tools"),
+    Route(f"POST {A}/calls/{{call_id}}/ack", "session.manage", scope="app_tools", call="app"),
+    Route(
+        f"POST {A}/calls/{{call_id}}/result", "session.manage", {"text": "A"}, scope="app_tools", call="app"
+    ),
+    Route(f"DELETE {A}", "session.manage", scope="app_tools"),
+    Route(f"POST {S}/uploads?name=a.txt", "session.manage", b"A", scope="write_files"),
+    Route(f"GET {S}/attachments/{{attachment_id}}", "session.read", scope="read_files"),
+    Route(f"GET {S}/attachments/{{attachment_id}}/link", "session.read", scope="read_files"),
+    Route(f"GET {S}/volume", "session.read", scope="read_files"),
+    Route(f"DELETE {S}/volume", "session.manage", scope="write_files"),
+    Route(f"GET {S}/volume/{{area}}", "session.read", scope="read_files"),
+    Route(f"PUT {S}/volume/{{area}}/{{path}}", "session.manage", b"A", scope="write_files"),
+    Route(f"GET {S}/volume/{{area}}/{{path}}", "session.read", scope="read_files"),
+    Route(f"GET {S}/volume-links/{{area}}/{{path}}", "session.read", scope="read_files"),
+    Route(f"DELETE {S}/volume/{{area}}/{{path}}", "session.manage", scope="write_files"),
     Route(f"POST {S}/cancel", "session.manage", scope="chat"),
 ]
