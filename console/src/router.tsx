@@ -136,6 +136,26 @@ const pages = [
     lazyRouteComponent(() => import("./vaults/VaultPage.tsx"), "VaultPage"),
   ),
   page(
+    "skills",
+    lazyRouteComponent(() => import("./packages/ListPages.tsx"), "SkillListPage"),
+  ),
+  page(
+    "skills/$id",
+    lazyRouteComponent(() => import("./packages/SkillPage.tsx"), "SkillPage"),
+  ),
+  page(
+    "functions",
+    lazyRouteComponent(() => import("./packages/ListPages.tsx"), "FunctionListPage"),
+  ),
+  page(
+    "functions/$id",
+    lazyRouteComponent(() => import("./packages/FunctionPage.tsx"), "FunctionPage"),
+  ),
+  page(
+    "functions/platform/$name",
+    lazyRouteComponent(() => import("./packages/FunctionPage.tsx"), "PlatformPackagePage"),
+  ),
+  page(
     "oauth/callback",
     lazyRouteComponent(() => import("./oauth/OAuthCallbackPage.tsx"), "OAuthCallbackPage"),
   ),

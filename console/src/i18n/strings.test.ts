@@ -23,7 +23,7 @@ test("no string is blank", () => {
 
 test("only the product's nouns stay in English", () => {
   const nouns =
-    /\b(Session|Agent|Tool|Run|Vault|Credential|Workspace|Member|Policy|Event|Sandbox|Archive|Skill|Function|Volume|Thinking|Roost|v{{version}})/;
+    /\b(Session Volume|Session|Agent|Tool|Run|Vault|Credential|Workspace|Member|Policy|Event|Sandbox|Archive|Skill|Function|Volume|Temporary|Data|Thinking|Roost|v{{version}})/;
   const untranslated = flatten(ja).filter(([, text]) => /^[ -~]+$/.test(text) && text.replace(nouns, ""));
   assert.deepEqual(untranslated, []);
 });

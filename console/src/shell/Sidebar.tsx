@@ -1,6 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link, useLocation } from "@tanstack/react-router";
-import { ChartColumn, MessagesSquare, Settings, SquarePen, Vault } from "lucide-react";
+import {
+  BookOpen,
+  ChartColumn,
+  MessagesSquare,
+  Settings,
+  SquareFunction,
+  SquarePen,
+  Vault,
+} from "lucide-react";
 import { use } from "react";
 import { useTranslation } from "react-i18next";
 import { sessionsQuery } from "../api/queries.ts";
@@ -44,6 +52,12 @@ function MainNav() {
             </NavLink>
             <NavLink to="/sessions" icon={MessagesSquare} exact>
               {t("sessions.title")}
+            </NavLink>
+            <NavLink to="/skills" icon={BookOpen}>
+              {t("nav.skills")}
+            </NavLink>
+            <NavLink to="/functions" icon={SquareFunction}>
+              {t("nav.functions")}
             </NavLink>
             <NavLink to="/vaults" icon={Vault}>
               {t("nav.vaults")}

@@ -30,7 +30,7 @@ export const nav = {
   vaults: ["Vaults", "Vault 一覧"],
   skills: ["Skills", "Skill 一覧"],
   functions: ["Functions", "Function 一覧"],
-  volume: ["Volume", "Volume"],
+  volume: ["Session Volume", "Session Volume"],
   usage: ["Usage", "使用量"],
   settings: ["Settings", "設定"],
   workspace: ["Workspace", "Workspace"],
