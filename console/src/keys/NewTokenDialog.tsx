@@ -11,8 +11,16 @@ import { period, SECONDS } from "./Expiry.tsx";
 
 type Scope = NonNullable<Schemas["NewToken"]["scopes"]>[number];
 
-// Those that open a route. The API knows more.
-const SCOPES: Scope[] = ["read", "chat", "approve", "rename", "delete"];
+const SCOPES: Scope[] = [
+  "read",
+  "chat",
+  "approve",
+  "app_tools",
+  "read_files",
+  "write_files",
+  "rename",
+  "delete",
+];
 const LIFETIMES = [
   [15, "minute"],
   [1, "hour"],

@@ -10,6 +10,7 @@ import { LogContext, SessionLog, useLog, useSessionId } from "../log/SessionLog.
 import { Missing } from "../shell/Fallbacks.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
 import { useTitle } from "../ui/useTitle.ts";
+import { useHasVolume } from "../volume/queries.ts";
 import { AgentFact, StarterFact } from "./Facts.tsx";
 import { SessionActions } from "./SessionActions.tsx";
 import { activityOf, Status } from "./Status.tsx";
@@ -17,8 +18,8 @@ import { activityOf, Status } from "./Status.tsx";
 const TABS = [
   ["/sessions/$sessionId", "session.conversation"],
   ["/sessions/$sessionId/events", "session.events"],
-  ["/sessions/$sessionId/volume", "nav.volume"],
 ] as const;
+const VOLUME_TAB = ["/sessions/$sessionId/volume", "nav.volume"] as const;
 
 export function SessionPage() {
   const { sessionId } = useParams({ from: "/member/sessions/$sessionId" });
@@ -56,12 +57,14 @@ function OpenSession() {
 
 function Header({ session }: { session: Session }) {
   const { t } = useTranslation();
+  const tabs = useHasVolume(session) ? [...TABS, VOLUME_TAB] : TABS;
   const loaded = useLog("loaded");
   const logged = useLog("activity");
   const activity = loaded ? logged : activityOf(session);
   const name = useLog("name") ?? session.display_name;
   const title = name || t("sessions.untitled");
-  useTitle(activity === "approval" ? `${t("status.approval")} · ${title}` : title);
+  const waiting = activity === "approval" || activity === "input";
+  useTitle(waiting ? `${t(`status.${activity}`)} · ${title}` : title);
   // biome-ignore lint/correctness/useExhaustiveDependencies: the lists show these two, so follow them
   useEffect(() => void refreshSessionLists(), [activity, name]);
   return (
@@ -85,7 +88,7 @@ function Header({ session }: { session: Session }) {
           aria-label={t("session.tabs")}
           className="-mb-px flex max-w-full shrink-0 gap-5 overflow-x-auto whitespace-nowrap"
         >
-          {TABS.map(([to, tab]) => (
+          {tabs.map(([to, tab]) => (
             <Link
               key={tab}
               to={to}
