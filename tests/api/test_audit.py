@@ -13,6 +13,7 @@ from roost.store.paging import PageQuery
 from roost.testing import Call
 from roost.workspace import audit, audit_listing
 from support.browser import ROOT
+from support.bundles import bundle, upload_skill
 from support.client import error, grant, ok
 from support.tenants import key_client, other_workspace, transaction
 
@@ -195,6 +196,25 @@ def test_what_is_made_in_a_workspace_is_named_until_it_is_gone(roost):
     ok(user.delete(f"/v1/vaults/{vault['id']}"))
     ok(user.delete(f"/v1/api-keys/{key['id']}"))
     assert names() == [{"state": "deleted"}, {"state": "deleted"}, current("Backend")]
+
+
+def test_a_skill_is_named_in_what_was_done_to_it_and_in_what_was_refused(roost):
+    skill_id = upload_skill(roost)["skill_id"]
+    assert entries(roost, subject=skill_id)[0]["names"]["subject"] == current("expenses")
+
+    reader = key_client(roost, ["skill.read"])
+    error(reader.post(f"/v1/skills/{skill_id}/versions", content=bundle({})), 403)
+    error(reader.patch(f"/v1/skills/{skill_id}", json={"display_name": "Mine"}), 403)
+    ok(roost.patch(f"/v1/skills/{skill_id}", json={"display_name": "返金"}))
+
+    found = entries(roost, subject=skill_id, category="management")
+    assert [(entry["action"], entry["result"]) for entry in found] == [
+        ("skill_published", "success"),
+        ("skill_published", "denied"),
+        ("skill_renamed", "denied"),
+        ("skill_renamed", "success"),
+    ]
+    assert [entry["names"]["subject"] for entry in found] == [current("返金")] * 4
 
 
 def test_a_replayed_request_is_recorded_once(roost):

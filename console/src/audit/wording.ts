@@ -25,6 +25,9 @@ export function wordingOf({ action, result, details, actor, subject }: Entry): W
   if (result === "denied") return "auditCase.refused";
   if (action === "approval_resolved" && details.answer === "allow") return "auditCase.allowed";
   if (action === "approval_resolved" && details.answer === "deny") return "auditCase.denied";
+  if (action === "input_resolved" && details.answer === "submitted") return "auditCase.submitted";
+  if (action === "input_resolved" && details.answer === "declined") return "auditCase.declined";
+  if (action === "function_tried" && !subject) return "auditCase.triedPlatform";
   if (subject && subject !== idOf(actor)) {
     if (action === "org_member_added") return "auditCase.added";
     if (action === "login") return "auditCase.signedInAs";

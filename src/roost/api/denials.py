@@ -19,6 +19,17 @@ _ACTIONS = {
     "register_client": "session_client_added",
     "remove_client": "session_client_removed",
     "set_client_tools": "session_client_tools_set",
+    "ping_client": "session_client_pinged",
+    "ack_client_call": "session_client_call_acked",
+    "answer_client_call": "session_client_call_answered",
+    "upload_volume_file": "volume_file_written",
+    "get_attachment_link": "attachment_read",
+    "create_skill": "skill_published",
+    "publish_skill_version": "skill_published",
+    "update_skill": "skill_renamed",
+    "create_function": "function_published",
+    "publish_function_version": "function_published",
+    "update_function": "function_renamed",
     "get_image": "session_image_read",
     "create_credential": "vault_credential_created",
     "update_credential": "vault_credential_replaced",
@@ -33,7 +44,7 @@ _ACTIONS = {
     "update_workspace": "workspace_renamed",
     "set_workspace_role": "workspace_member_role_set",
 }
-_PARTICIPLES = {"get": "read", "set": "set", "send": "sent", "cancel": "cancelled"}
+_PARTICIPLES = {"get": "read", "set": "set", "send": "sent", "cancel": "cancelled", "try": "tried"}
 # Likewise, the path parameter `agent_id` names an `agent`.
 _KINDS = {"provider": "model_provider", "token": "session_token"}
 
@@ -59,7 +70,7 @@ def attempt_of(route_name: str) -> str:
 def _subject(request: Request) -> audit.Subject | None:
     """The innermost resource of the path."""
     for name, value in reversed(request.path_params.items()):
-        if name.endswith("_id") and name != "call_id":
+        if name.endswith("_id") and name not in ("call_id", "attachment_id"):
             with suppress(ValueError):
                 noun = name.removesuffix("_id")
                 return _KINDS.get(noun, noun), UUID(value)

@@ -10,6 +10,7 @@ from roost.protocol.audit import CurrentName, DeletedName, Named
 from roost.store import workspace_tables as tables
 from roost.store.database import Tx
 from roost.store.oauth_tables import oauth_clients
+from roost.store.package_tables import packages
 from roost.store.people_tables import invitations
 from roost.store.session_tables import sessions
 from roost.store.vault_tables import credentials, vaults
@@ -23,6 +24,7 @@ def _named(table: sa.Table, name: str | sa.ColumnElement[Any]) -> sa.Select[UUID
 
 
 _user_name = sa.func.coalesce(sa.func.nullif(tables.users.c.display_name, ""), tables.users.c.email)
+_package_name = sa.func.coalesce(sa.func.nullif(packages.c.display_name, ""), packages.c.name)
 _version_name = tables.agents.c.name + " v" + sa.cast(tables.agent_versions.c.version, sa.Text)
 
 _KINDS = {
@@ -37,6 +39,8 @@ _KINDS = {
     "vault": _named(vaults, "display_name"),
     "credential": _named(credentials, "display_name"),
     "oauth_client": _named(oauth_clients, "display_name"),
+    "skill": _named(packages, _package_name),
+    "function": _named(packages, _package_name),
     "session": _named(sessions, "display_name"),
     "session_token": _named(tables.session_tokens, sa.null()),
 }

@@ -180,6 +180,31 @@ export const auditAction = {
     "{{actor}} began an OAuth connection for {{subject}}",
     "{{actor}} が {{subject}} の OAuth 接続を開始しました",
   ],
+  skill_published: [
+    "{{actor}} uploaded a version of the Skill {{subject}}",
+    "{{actor}} が Skill {{subject}} のバージョンをアップロードしました",
+  ],
+  skill_renamed: [
+    "{{actor}} renamed the Skill {{subject}}",
+    "{{actor}} が Skill {{subject}} の表示名を変更しました",
+  ],
+  skill_deleted: ["{{actor}} deleted the Skill {{subject}}", "{{actor}} が Skill {{subject}} を削除しました"],
+  function_published: [
+    "{{actor}} uploaded a version of the Function {{subject}}",
+    "{{actor}} が Function {{subject}} のバージョンをアップロードしました",
+  ],
+  function_renamed: [
+    "{{actor}} renamed the Function {{subject}}",
+    "{{actor}} が Function {{subject}} の表示名を変更しました",
+  ],
+  function_deleted: [
+    "{{actor}} deleted the Function {{subject}}",
+    "{{actor}} が Function {{subject}} を削除しました",
+  ],
+  function_tried: [
+    "{{actor}} tried the Function {{subject}}",
+    "{{actor}} が Function {{subject}} を試しに実行しました",
+  ],
   rate_set: ["{{actor}} set a rate", "{{actor}} が料金を設定しました"],
   rate_deleted: ["{{actor}} deleted a rate", "{{actor}} が料金を削除しました"],
   master_key_rotated: ["{{actor}} rotated the master key", "{{actor}} がマスターキーを更新しました"],
@@ -220,6 +245,54 @@ export const auditAction = {
     "{{actor}} denied a Tool call that nobody answered in the Session {{subject}}",
     "{{actor}} が Session {{subject}} で回答のなかった Tool の呼び出しを拒否しました",
   ],
+  input_resolved: [
+    "{{actor}} responded to a form in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} のフォームに応答しました",
+  ],
+  input_expired: [
+    "{{actor}} closed a form that nobody answered in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} で回答のなかったフォームを締め切りました",
+  ],
+  session_client_added: [
+    "{{actor}} connected the app {{subject}} to a Session",
+    "{{actor}} がアプリ {{subject}} を Session に接続しました",
+  ],
+  session_client_tools_set: [
+    "{{actor}} replaced the Tools of the app {{subject}}",
+    "{{actor}} がアプリ {{subject}} の Tool を差し替えました",
+  ],
+  session_client_removed: [
+    "{{actor}} disconnected the app {{subject}} from a Session",
+    "{{actor}} がアプリ {{subject}} を Session から切断しました",
+  ],
+  session_client_pinged: [
+    "{{actor}} kept the app {{subject}} connected",
+    "{{actor}} がアプリ {{subject}} の接続を延長しました",
+  ],
+  session_client_call_acked: [
+    "{{actor}} took on a Tool call for the app {{subject}}",
+    "{{actor}} がアプリ {{subject}} への Tool の呼び出しを受け付けました",
+  ],
+  session_client_call_answered: [
+    "{{actor}} answered a Tool call for the app {{subject}}",
+    "{{actor}} がアプリ {{subject}} への Tool の呼び出しに結果を返しました",
+  ],
+  attachment_uploaded: [
+    "{{actor}} uploaded an attachment to the Session {{subject}}",
+    "{{actor}} が Session {{subject}} に添付ファイルをアップロードしました",
+  ],
+  volume_file_written: [
+    "{{actor}} uploaded a file to the Volume of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Volume にファイルをアップロードしました",
+  ],
+  volume_file_deleted: [
+    "{{actor}} deleted a file or folder from the Volume of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Volume からファイルまたはフォルダーを削除しました",
+  ],
+  volume_deleted: [
+    "{{actor}} deleted the Volume of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Volume を削除しました",
+  ],
   login: ["{{actor}} signed in", "{{actor}} がサインインしました"],
   login_refused: ["{{actor}} refused a sign-in", "{{actor}} がサインインを拒否しました"],
   logout: ["{{actor}} signed out", "{{actor}} がサインアウトしました"],
@@ -240,6 +313,18 @@ export const auditCase = {
   denied: [
     "{{actor}} denied a Tool call in the Session {{subject}}",
     "{{actor}} が Session {{subject}} で Tool の呼び出しを拒否しました",
+  ],
+  submitted: [
+    "{{actor}} answered a form in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} のフォームに回答しました",
+  ],
+  declined: [
+    "{{actor}} declined a form in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} のフォームへの回答を辞退しました",
+  ],
+  triedPlatform: [
+    "{{actor}} tried the platform package {{package}}",
+    "{{actor}} がプラットフォームのパッケージ {{package}} を試しに実行しました",
   ],
   added: ["{{actor}} added {{subject}} to the organization", "{{actor}} が {{subject}} を組織に追加しました"],
   signedInAs: ["{{actor}} signed in as {{subject}}", "{{actor}} が {{subject}} としてサインインしました"],
