@@ -6,10 +6,10 @@ import tarfile
 import pytest
 
 from roost.testing import Call
-from support.attachments import until
 from support.bundles import SKILL_MD, bundle, entry, skill_grant, upload_skill
 from support.client import FORMATS, Client, error, ok
 from support.tenants import audited, in_parallel, other_workspace
+from support.volume import eventually
 
 READ = "skill__expenses__read"
 
@@ -145,11 +145,11 @@ def test_files_go_with_their_skill_and_with_their_workspace(roost, model):
     kept = roost.data / "blobs" / "workspaces" / client.workspace_id
 
     ok(client.delete(f"/v1/skills/{unused['skill_id']}"), 204)
-    until(lambda: [path.name for path in (kept / "packages").iterdir()] == [used["skill_id"]])
+    eventually(lambda: [path.name for path in (kept / "packages").iterdir()] == [used["skill_id"]])
     assert len(list(kept.rglob("SKILL.md"))) == 1
 
     ok(roost.as_user().delete(f"/v1/workspaces/{client.workspace_id}"), 204)
-    until(lambda: not kept.exists())
+    eventually(lambda: not kept.exists())
 
 
 def test_a_skill_is_unpacked_afresh_after_a_crash(own_roost, model):
