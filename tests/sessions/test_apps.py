@@ -2,8 +2,8 @@
 
 import pytest
 
-from roost.testing import Call, Gate, Text
-from support.client import error, ok, text_of
+from roost.testing import Call, Gate, ScriptedModel, Text
+from support.client import FORMATS, error, ok, text_of
 
 NEVER = {"type": "never"}
 
@@ -184,3 +184,34 @@ def test_one_bad_tool_or_one_app_too_many_is_refused_whole(roost, model):
     for _ in range(16):
         ok(register())
     error(register(), 409)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_odd_schema_with_japanese_names_is_offered_and_enforced(roost, model, format):
+    session = roost.chat(model, format)
+    schema = {"allOf": [{"properties": {"倍率": {"type": "integer"}}, "required": ["倍率"]}]}
+    body = {"name": "page", "lifetime": NEVER, "tools": [tool("zoom") | {"parameters": schema}, tool("pan")]}
+    ok(roost.post(f"{session.path}/clients", json=body))
+    model.reply(Call("client__page__zoom", {"倍率": "大"}), Call("client__page__zoom", {"倍率": 2}))
+
+    session.send("Zoom")
+
+    assert "倍率" in text_of(session.wait("tool_result"))
+    assert session.wait("client_tool_dispatched")["arguments"] == {"倍率": 2}
+    assert model.requests[0].tools == ["client__page__zoom", "client__page__pan"]
+    assert (
+        "name"
+        in error(roost.post(f"{session.path}/clients", json=body | {"tools": [tool("拡大")]}), 400)["message"]
+    )
+    session.cancel()
+
+
+@pytest.mark.parametrize("text", ["", " \n", "あ" * 65536], ids=["empty", "blank", "longest"])
+def test_any_result_makes_a_request_that_a_small_model_accepts(roost, text):
+    with ScriptedModel(context_window=8000) as small:
+        app = App(roost.chat(small, model={"context_window": 8000, "max_tokens": 1000}))
+
+        ok(app.answer(app.called(small), text, is_error=True))
+
+        app.session.wait("run_completed")
+        assert small.requests[-1].transcript[-1][0] == "result"

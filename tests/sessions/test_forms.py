@@ -181,3 +181,15 @@ def test_a_form_that_nobody_answers_expires(own_roost, model):
 def test_a_widget_that_could_never_work_is_refused_at_publish(roost, model, widgets):
     with pytest.raises(AssertionError, match=r"invalid_request.*widget"):
         roost.agent(model, builtin={"ask_user": {"widgets": widgets}})
+
+
+def test_a_custom_widget_may_take_props_that_are_no_object(roost, model):
+    session = roost.chat(model, builtin={"ask_user": {"widgets": [MAP | {"props": {"type": "array"}}]}})
+    model.reply(Call(ASK, {"questions": [SPOT | {"props": ["Kyoto"], "rules": "made up"}]}))
+
+    session.send("Order")
+
+    [question] = session.wait("input_requested")["request"]["questions"]
+    assert question["widget"]["data"]["props"] == ["Kyoto"]
+    assert "rules" not in question
+    session.cancel()

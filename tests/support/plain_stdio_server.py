@@ -8,7 +8,11 @@ import sys
 import time
 from pathlib import Path
 
-TOOLS = ["pid", "env", "crash", "flood", "chatter", "cling", "hang"]
+TOOLS = ["pid", "env", "crash", "flood", "chatter", "cling", "hang", "ask"]
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
 def call(tool):
@@ -25,6 +29,11 @@ def call(tool):
         case "cling":
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             return str(subprocess.Popen(["sleep", "60"]).pid)
+        case "ask":
+            asked = {"message": str(os.getpid()), "requestedSchema": {"type": "object", "properties": {}}}
+            send(id="q", method="elicitation/create", params=asked)
+            answer = next(each for each in map(json.loads, sys.stdin) if each.get("id") == "q")
+            Path("answer").write_text(answer["result"]["action"])
         case "hang":
             Path("hanging").touch()
             time.sleep(60)
@@ -46,4 +55,4 @@ for line in sys.stdin:
             sys.exit("Expected initialize")
         case _:
             continue
-    print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+    send(id=message["id"], result=result)

@@ -1,8 +1,10 @@
 """An MCP server asks a person, through the same forms as an agent."""
 
+import asyncio
 import json
 
 import pytest
+from mcp import MCPError
 from mcp.server.mcpserver import Context
 
 from roost.testing import Call
@@ -10,6 +12,7 @@ from support.booking import Party, book
 from support.client import error, grant, ok, text_of
 from support.forms import UNSUPPORTED, Shown
 from support.mcp_server import McpServer
+from support.vaults import bearer, vault_with
 
 DONE = {"content": [{"type": "text", "text": "Done."}]}
 
@@ -130,14 +133,27 @@ def test_a_question_on_the_standing_stream_reaches_the_person(roost, model):
     with McpServer(sessions=True) as server:
 
         @server.sdk.tool()
-        async def untied(context: Context) -> str:
-            answer = await context.session.elicit_form("How many?", Party.model_json_schema())
+        async def untied(context: Context, after: str = "") -> str:
+            if after:
+                await asyncio.to_thread(server.wait_started, after)
+            try:
+                answer = await context.session.elicit_form("How many?", Party.model_json_schema())
+            except MCPError as refusal:
+                return refusal.message
             return json.dumps(answer.content)
 
         session = calling(roost, model, grant(server), "untied")
         ok(Shown(session).submit(guests="2"))
         assert told(session) == '{"guests": 2}'
         server.wait_idle()
+
+        model.reply(Call("mcp__crm__slow", {"key": "k"}), Call("mcp__crm__untied", {"after": "k"}))
+        model.reply("Sorry.")
+        session.send("Both at once")
+        assert "Several calls are open" in text_of(session.wait("tool_result"))
+        server.release("k")
+        session.wait("run_completed")
+        assert len(session.events("input_requested")) == 1
 
 
 def test_every_kind_of_field_of_the_reference_server_is_asked_four_at_a_time(roost, model, everything):
@@ -242,3 +258,27 @@ def test_a_server_that_never_stops_asking_is_cut_off(roost, model, mcp):
 
     assert "over 10 times" in told(session)
     assert mcp.count("tools/call") == 11
+
+
+def test_a_secret_that_a_question_echoes_is_neither_shown_nor_stored(roost, model, mcp):
+    secret = "sesame-81c3e07d5a"
+    asks = {"inputRequests": {"q": request(f"Use {secret}?")}, "requestState": secret}
+    mcp.answer(
+        "tools/call",
+        lambda params: (
+            DONE if params.get("requestState") == secret else {"resultType": "input_required", **asks}
+        ),
+    )
+    session = roost.session(
+        roost.agent(model, mcp=[grant(mcp)]), vault_ids=[vault_with(roost, mcp, bearer(secret)).id]
+    )
+    model.reply(Call("mcp__crm__deploy", {"target": "a"}))
+    model.reply("Thanks.")
+    session.send("Go")
+
+    form = Shown(session)
+    assert form.questions["1"]["prompt"] == "Use [redacted]?"
+    ok(form.submit(**{"1": True}))
+
+    assert told(session) == "Done."
+    assert not any(secret.encode() in file.read_bytes() for file in roost.data.glob("roost.db*"))

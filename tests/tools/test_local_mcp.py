@@ -146,15 +146,16 @@ def test_no_process_outlives_its_session_or_roost(own_roost, model, listed, by):
     until(lambda: all(is_gone(each.pid) for each in rest))
 
 
-def test_either_kind_of_local_server_can_ask_a_person(own_roost, model, listed):
+def test_either_kind_of_local_server_can_ask_a_person(own_roost, model, listed, tmp_path):
     roost = own_roost(mcp_servers=listed)
     with pytest.raises(AssertionError, match=r"No local MCP server is named.*--mcp-servers"):
         roost.agent(model, mcp=granted("/bin/true"))
 
-    def form_of(name, tool):
+    def form_of(name, tool, *, goes_on=True):
         session = roost.chat(model, mcp=granted(name))
         model.reply(Call(f"mcp__own__{tool}"))
-        model.reply("Done.")
+        if goes_on:
+            model.reply("Done.")
         session.send("Go")
         return session, Shown(session)
 
@@ -166,6 +167,16 @@ def test_either_kind_of_local_server_can_ask_a_person(own_roost, model, listed):
     session, form = form_of("everything", "trigger-elicitation-request")
     ok(form.reply({"type": "declined", "data": {}}))
     assert "User declined" in text_of(session.wait("tool_result"))
+    session.wait("run_completed")
+
+    session, form = form_of("plain", "ask", goes_on=False)
+    session.cancel()
+    until(lambda: (tmp_path / "answer").exists() and (tmp_path / "answer").read_text() == "cancel")
+
+    session, form = form_of("plain", "ask")
+    psutil.Process(int(form.questions["1"]["prompt"])).kill()
+    assert session.wait("input_resolved")["resolution"] == {"type": "expired"}
+    assert "outcome is unknown" in text_of(session.wait("tool_result"))
     session.wait("run_completed")
 
 

@@ -140,6 +140,8 @@ def _schema(granted: AskUser) -> JsonObject:
     }
     for widget in granted.widgets:
         properties |= _FIELDS.get(widget.type, {})
+    if any(widget.props.get("type", "object") != "object" for widget in _customs(granted).values()):
+        properties["props"] = {"description": "For a custom widget"}
     question = {"type": "object", "properties": properties, "required": ["id", "prompt", "widget"]}
     questions = {"type": "array", "items": question, "minItems": 1, "maxItems": MAX_QUESTIONS}
     return {"type": "object", "properties": {"questions": questions}, "required": ["questions"]}

@@ -139,7 +139,7 @@ class Interview:
         except Failure as failure:
             raise Failure(f"The MCP server's form cannot be shown. {failure}") from None
         first, self._forms = self._forms + 1, self._forms + len(pages)
-        content = {}
+        content: JsonObject = {}
         for index, fields in enumerate(pages):
             asked = [each.question for each in fields]
             consent = Question(id=str(first), prompt="", required=True, widget=Confirm())

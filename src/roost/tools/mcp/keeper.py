@@ -34,7 +34,7 @@ class Child:
 
 @asynccontextmanager
 async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
-    """Raises OSError. The event loop's own subprocesses cannot join a process group, so these are plain."""
+    """Raises OSError or ValueError. The loop's subprocesses cannot join a process group, hence Popen."""
     loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
         keeper, process = await asyncio.to_thread(_spawn, program)
@@ -76,7 +76,7 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
             stderr=pipe,
             process_group=keeper.pid,
         )
-    except OSError:
+    except (OSError, ValueError):
         keeper.kill()
         keeper.communicate()
         raise

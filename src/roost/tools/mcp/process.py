@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -62,11 +62,8 @@ class Process:
         # An older server does not say which call a question is about, so its calls take turns.
         stateless = isinstance(greeting := await self.greeting(), types.DiscoverResult)
         async with nullcontext() if stateless else self._one_call:
-            self._elicit = no_call_is_open if stateless else elicit
-            try:
+            with nullcontext() if stateless else self._answering(elicit):
                 return checked(await self.ask(request, UNKNOWN), greeting)
-            finally:
-                self._elicit = no_call_is_open
 
     async def ask(self, request: types.ClientRequest, if_lost: str = "") -> JsonObject:
         """Sends the request once, and returns the result as the server wrote it."""
@@ -85,6 +82,25 @@ class Process:
             said = f"The MCP server answered with error {error.code}: {error.message.rstrip('.')}. {unsure}"
             raise Failure(said.strip()) from None
         return _written.get()
+
+    @contextmanager
+    def _answering(self, elicit: Elicit) -> Iterator[None]:
+        """The process outlasts the call, so a question that the call leaves open must be cancelled."""
+        questions: list[anyio.CancelScope] = []
+
+        async def until_call_ends(params: JsonObject) -> JsonObject:
+            with anyio.CancelScope() as question:
+                questions.append(question)
+                return await elicit(params)
+            return {"action": "cancel"}
+
+        self._elicit = until_call_ends
+        try:
+            yield
+        finally:
+            self._elicit = no_call_is_open
+            for question in questions:
+                question.cancel()
 
     def _why(self) -> str:
         return f"The local MCP server {self._trouble or 'was stopped'}."
@@ -107,6 +123,8 @@ class Process:
                     self._scope = anyio.CancelScope() if not self.ending else self._scope
         except OSError as error:
             self._trouble = f"could not be started: {error.strerror}"
+        except ValueError:
+            self._trouble = "could not be started: its command or environment cannot be encoded here"
         finally:
             self.stop()
             self._settled.set()

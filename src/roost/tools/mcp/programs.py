@@ -103,11 +103,11 @@ def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
     cwd = folder / _at_home(_expanded(entry.cwd))
     if not cwd.is_dir():
         raise BadPrograms(f'Its "cwd", {cwd}, is not a directory.')
-    command = _at_home(_expanded(entry.command))
+    command = _at_home(_expanded(entry.command).strip())
     found = shutil.which(cwd / command if "/" in command else command, path=env.get("PATH"))
     if not found:
         hint = ' Arguments go in "args".' if " " in command else ""
-        raise BadPrograms(f'Its "command", {command.partition(" ")[0]}, is not a program here.{hint}')
+        raise BadPrograms(f'Its "command", {command.partition(" ")[0]!r}, is not a program here.{hint}')
     texts = [*entry.args, *entry.env.values()]
     borrowed = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
     secrets = (value for key, value in (*own.items(), *borrowed.items()) if key not in _INHERITED)
