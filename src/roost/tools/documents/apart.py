@@ -17,6 +17,10 @@ from roost.tools.documents.text import Unreadable
 _places = anyio.Semaphore(4)
 
 
+class Crashed(Unreadable):
+    """The file that the child was reading ended it."""
+
+
 async def answers(
     files: AsyncIterable[tuple[str, bytes]], search: tuple[str, bool] | None = None
 ) -> AsyncGenerator[dict[str, Any]]:
@@ -46,7 +50,7 @@ async def answers(
                     break
                 yield json.loads(line)
             if await process.wait():
-                raise Unreadable("It takes more memory or time than is allowed, or is damaged.")
+                raise Crashed("It takes more memory than is allowed, or is damaged.")
             await feeding
         except TimeoutError:
             raise Unreadable(f"It takes longer than {child.MAX_SECS} seconds.") from None

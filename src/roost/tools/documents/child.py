@@ -52,12 +52,14 @@ def _search(name: str, text: str, patterns: list[re.Pattern[str]]) -> None:
 
 
 def main(search: str | None = None) -> None:
-    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECS, MAX_SECS))  # in case the server dies first
+    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECS + 5, MAX_SECS + 5))  # in case the server dies first
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     patterns = _patterns(*json.loads(search)) if search else []
     for name, data in _files():
+        if patterns:
+            _answer(begun=name)
         try:
             is_document = formats.kind(data) in ("pdf", "office")
             text = formats.document_text(data) if is_document else formats.plain_text(data)

@@ -49,7 +49,7 @@ def document_text(data: bytes) -> str:
         raise
     except Exception:  # each library has errors of its own
         raise Unreadable(
-            "It is damaged or has a password, or is not a PDF, Word (.docx) or Excel file."
+            "It is damaged, too large or locked by a password, or is not a PDF, Word (.docx) or Excel file."
         ) from None
     return with_plain_newlines(text.getvalue())
 
@@ -70,15 +70,9 @@ def _office(data: bytes) -> Iterator[str]:
 
 
 def _word(data: bytes) -> Iterator[str]:
-    from docx2python import docx2python
+    from roost.tools.documents import word
 
-    with docx2python(BytesIO(data)) as document:
-        for table in document.document:  # text outside a table comes as a table of one cell
-            for row in table:
-                if len(row) == 1:
-                    yield from (f"{paragraph}\n" for paragraph in row[0] if paragraph.strip())
-                else:
-                    yield "| " + " | ".join(" ".join(cell).replace("\n", " ") for cell in row) + " |\n"
+    return iter(word.lines(data))
 
 
 def _workbook(data: bytes) -> Iterator[str]:
@@ -88,8 +82,11 @@ def _workbook(data: bytes) -> Iterator[str]:
     for name in workbook.sheet_names:
         yield f"[Sheet: {name}]\n"
         sheet = workbook.get_sheet_by_name(name)
-        for row in sheet.iter_rows() if sheet.height else ():
-            csv.writer(line := StringIO()).writerow(map(_cell, row))
+        if not sheet.start:
+            continue
+        margin = [""] * sheet.start[1]  # so that the third value is still column C
+        for row in sheet.iter_rows():
+            csv.writer(line := StringIO()).writerow([*margin, *map(_cell, row)])
             yield line.getvalue()
 
 

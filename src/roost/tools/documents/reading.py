@@ -1,6 +1,7 @@
 """Shows a file to a model: as an image, or as one page of its text."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
@@ -16,6 +17,10 @@ from roost.tools.source import Failure, Output, Scope
 __all__ = ["MAX_BYTES", "Paging", "check_size", "read", "show", "text_of"]
 
 _NOTE_CHARS = 200
+_REMEMBERED = 4
+
+# By digest, oldest first: each page of a long document would otherwise parse all of it again.
+_texts: dict[bytes, str] = {}
 
 
 class Paging(BaseModel):
@@ -55,6 +60,14 @@ async def text_of(data: bytes, encoding: str | None = None) -> str:
     if formats.kind(data) not in ("pdf", "office"):
         return await asyncio.to_thread(formats.plain_text, data, encoding)
 
+    digest = await asyncio.to_thread(lambda: hashlib.sha256(data).digest())
+    _texts[digest] = text = _texts.pop(digest, None) or await _parsed(data)
+    if len(_texts) > _REMEMBERED:
+        del _texts[next(iter(_texts))]
+    return text
+
+
+async def _parsed(data: bytes) -> str:
     async def alone() -> AsyncIterator[tuple[str, bytes]]:
         yield "", data
 

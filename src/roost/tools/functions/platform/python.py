@@ -55,6 +55,7 @@ def _opening(builtin):
     return open
 open = _opening(open)
 """
+_END = "\npass"  # so that the code has no last value
 
 
 class Run(Arguments):
@@ -139,7 +140,7 @@ class _Program:
                 if shows:
                     await session.feed_run("if _ is not None: print(_)", **feed)
         except (MontyRuntimeError, MontySyntaxError) as error:
-            return _explained(error)
+            return _explained(error, code)
         except MontyError:
             self._overrun = (
                 self._overrun or f"It crashed, or needed more than {self._memory:,} bytes of memory."
@@ -180,11 +181,13 @@ def _keeping_last_value(code: str) -> tuple[str, bool]:
             line = lines[last.lineno - 1]
             lines[last.lineno - 1] = line[: last.col_offset] + b"_ = " + line[last.col_offset :]
             return b"".join(lines).decode(), True
-    return f"{code}\npass", False
+    return code + _END, False
 
 
-def _explained(error: "MontyRuntimeError | MontySyntaxError") -> str:
+def _explained(error: "MontyRuntimeError | MontySyntaxError", code: str) -> str:
     frames = [frame for frame in error.traceback() if frame.filename == "<python-input-1>"][-5:]
+    if frames and code.endswith(_END) and frames[-1].line > code.count("\n"):
+        return "SyntaxError: The code ends too soon. A bracket, a statement or a block is not finished."
     lines = [f"Line {each.line}: {(each.source_line or '').strip().removeprefix('_ = ')}" for each in frames]
     lines.append(error.display("type-msg")[:MAX_PRINTED_CHARS])
     lacking = ("ImportError", "ModuleNotFoundError", "NotImplementedError", "AttributeError", "NameError")

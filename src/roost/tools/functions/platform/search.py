@@ -1,7 +1,9 @@
 """Finds lines in files. The pattern runs in a child process, where it can be ended."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing
+from itertools import chain
 from typing import Any
 
 from pydantic import Field
@@ -35,17 +37,11 @@ async def search(call: Call, asked: Search) -> Output:
     notes: list[str] = []
     skipped: list[str] = []
     room, finished = call.room - _NOTES_CHARS, True
-
-    async def files() -> AsyncIterator[tuple[str, bytes]]:
-        found = _contents(tops, skipped)
-        while file := await on_disk(lambda: next(found, None)):
-            yield file
-
     try:
-        async with aclosing(apart.answers(files(), (asked.pattern, asked.match_case))) as answers:
+        async with aclosing(_answers(_files(tops), asked)) as answers:
             async for answer in answers:
                 if "invalid" in answer:
-                    notes.append(f"The pattern was taken as plain text only: {answer['invalid']}.")
+                    notes = [f"The pattern was taken as plain text only: {answer['invalid']}."]
                 elif "unreadable" in answer:
                     skipped.append(answer["name"])
                 elif len(lines) < MAX_MATCHES and (not lines or room > 0):
@@ -64,17 +60,50 @@ async def search(call: Call, asked: Search) -> Output:
     return Output([*(lines or none), *(f"[{note}]" for note in notes)], is_error=not (finished or lines))
 
 
-def _contents(tops: list[Place], skipped: list[str]) -> Iterator[tuple[str, bytes]]:
+def _files(tops: list[Place]) -> Iterator[Place]:
     for top in tops:
         inside = (place for place, entry in top.below() if entry.kind == "file")
-        for place in inside if top.kind() == "dir" else [top]:
-            try:
-                data = place.read()
-            except (Failure, NotFound):
-                skipped.append(str(place))
-            else:
-                if formats.kind(data) != "image":
-                    yield str(place), data
+        yield from inside if top.kind() == "dir" else [top]
+
+
+async def _answers(files: Iterator[Place], asked: Search) -> AsyncGenerator[dict[str, Any]]:
+    """A file that ends the child is passed over, and a new child is given the files that waited behind it."""
+    waiting: deque[Place] = deque()
+
+    def take() -> tuple[str, bytes] | None:
+        if place := next(files, None):
+            waiting.append(place)
+            return str(place), _contents(place)
+        return None
+
+    async def contents() -> AsyncIterator[tuple[str, bytes]]:
+        while file := await on_disk(take):
+            yield file
+
+    while True:
+        current = None
+        try:
+            async with aclosing(apart.answers(contents(), (asked.pattern, asked.match_case))) as answers:
+                async for answer in answers:
+                    if "begun" in answer:
+                        current = waiting.popleft()
+                    else:
+                        yield answer
+            return
+        except apart.Crashed as why:
+            if current is None:
+                raise
+            yield {"name": str(current), "unreadable": str(why)}
+            files = chain(list(waiting), files)
+            waiting.clear()
+
+
+def _contents(place: Place) -> bytes:
+    try:
+        data = place.read()
+    except (Failure, NotFound):
+        return b"\0"  # the child then reports it, as it does any binary file
+    return b"" if formats.kind(data) == "image" else data
 
 
 def _line(call: Call, match: dict[str, Any]) -> str:
