@@ -1,0 +1,1 @@
+"""Sandboxes: an isolated Linux for each session and grant."""
