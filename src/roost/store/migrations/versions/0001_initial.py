@@ -636,6 +636,28 @@ def upgrade() -> None:
     op.create_index(op.f("ix_receipts_created_at"), "receipts", ["created_at"], unique=False)
     op.create_index(op.f("ix_receipts_session_id"), "receipts", ["session_id"], unique=False)
     op.create_table(
+        "sandboxes",
+        sa.Column("session_id", sa.Uuid(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("last_used_at", sa.BigInteger(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("notice", sa.Text(), nullable=True),
+        sa.Column("archive_key", sa.Text(), nullable=True),
+        sa.Column("archive_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("archive_refused_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("archived_at", sa.BigInteger(), nullable=True),
+        sa.Column("alive_at", sa.BigInteger(), nullable=True),
+        sa.Column("metered_at", sa.BigInteger(), nullable=False),
+        sa.Column("meter_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_sandboxes_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", "name", name=op.f("pk_sandboxes")),
+    )
+    op.create_index(op.f("ix_sandboxes_meter_at"), "sandboxes", ["meter_at"], unique=False)
+    op.create_index(op.f("ix_sandboxes_status"), "sandboxes", ["status"], unique=False)
+    op.create_table(
         "session_labels",
         sa.Column("session_id", sa.Uuid(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
