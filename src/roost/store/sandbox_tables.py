@@ -1,4 +1,4 @@
-"""The sandboxes that were ever started. Their files are in the data directory, and their archives are blobs."""
+"""The sandboxes that were ever started. Their files are in the data directory."""
 
 import sqlalchemy as sa
 

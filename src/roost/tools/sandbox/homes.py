@@ -1,0 +1,132 @@
+"""Where sandboxes' files are: in a directory of the host while in use, and otherwise in an archive."""
+
+import asyncio
+import ctypes
+import os
+import stat
+import tarfile
+import threading
+import zlib
+from datetime import timedelta
+from pathlib import Path
+from uuid import UUID
+
+from roost.protocol.base import new_id
+from roost.protocol.errors import NotFound
+from roost.settings import Settings
+from roost.store import trees
+from roost.store.blobs import Blobs, session_key
+from roost.store.database import Database
+from roost.store.drafts import Drafts
+from roost.tools.sandbox import ledger, tarball
+from roost.tools.sandbox.driver import SandboxError
+from roost.tools.sandbox.ledger import Key
+
+AT_ONCE = 2  # of packing, and of unpacking. More would take every thread that the server has for files
+LINK_MARGIN = timedelta(seconds=10)  # a link may be in the making as its archive is replaced
+
+
+class Homes:
+    """A workspace that is in its directory is never older than its archive."""
+
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts) -> None:
+        self._directory = settings.data.absolute() / "sandboxes"
+        self._settings = settings
+        self._database = database
+        self._blobs = blobs
+        self._drafts = drafts
+        self._packing = asyncio.Semaphore(AT_ONCE)
+        self._unpacking = asyncio.Semaphore(AT_ONCE)
+
+    def of(self, key: Key) -> Path:
+        return self._directory / str(key[0]) / key[1]
+
+    def workspace(self, key: Key) -> Path:
+        return self.of(key) / "workspace"
+
+    async def prepare(self, key: Key, archive: str | None, interrupt: threading.Event) -> bool:
+        """Puts the workspace in its directory. False if it is a new, empty one."""
+        workspace = self.workspace(key)
+        if await asyncio.to_thread(workspace.exists):
+            return True
+        if archive is None:
+            await asyncio.to_thread(trees.make, workspace)
+            return False
+        try:
+            async with self._unpacking:
+                await asyncio.to_thread(self._restore, archive, workspace, interrupt)
+        except (OSError, ValueError, EOFError, NotFound, tarfile.TarError, zlib.error) as error:
+            raise SandboxError(f"The sandbox's archive cannot be restored: {_cause(error)}.") from None
+        return True
+
+    async def save(self, key: Key, interrupt: threading.Event) -> bool:
+        """True if the archive now has all the files. If not, the sandbox's entry says why."""
+        if not await asyncio.to_thread(self.workspace(key).exists):
+            return True
+        refused = None
+        try:
+            await self._save(key, interrupt)
+        except tarball.TooLarge as error:
+            refused, cause = error.size, "it is too large"
+        except (OSError, ValueError) as error:
+            cause = _cause(error)
+        else:
+            return True
+        problem = f"/workspace cannot be archived: {cause}. Its files are kept on the server."
+        await self._database.write(
+            lambda tx: ledger.change(tx, key, archive_refused_bytes=refused, problem=problem)
+        )
+        return False
+
+    async def remove(self, key: Key) -> None:
+        await asyncio.to_thread(self._destroy, self.of(key))
+
+    async def purge(self, session_id: UUID) -> None:
+        await asyncio.to_thread(self._destroy, self._directory / str(session_id))
+
+    async def _save(self, key: Key, interrupt: threading.Event) -> None:
+        blob = session_key(key[0], "archives", new_id())
+        with self._drafts.new() as draft:
+            async with self._packing:
+                await asyncio.to_thread(
+                    tarball.pack,
+                    self.workspace(key),
+                    draft.file,
+                    max_packed=self._settings.max_sandbox_archive_bytes,
+                    max_unpacked=2 * self._settings.max_sandbox_disk_bytes,
+                    interrupt=interrupt,
+                )
+            size = draft.size
+            await self._blobs.keep(self._database, blob, draft)
+        links_last = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
+        await self._database.write(lambda tx: ledger.note_archive(tx, key, blob, size, links_last))
+
+    def _restore(self, archive: str, workspace: Path, interrupt: threading.Event) -> None:
+        draft = self._drafts.unused_path()
+        draft.mkdir()
+        try:
+            with self._blobs.open(archive) as file:
+                tarball.unpack(file, draft, interrupt)
+                # Or after a power cut, empty files would pass for newer than the archive, and replace it.
+                if ctypes.CDLL(None, use_errno=True).syncfs(file.fileno()):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            trees.make(workspace.parent)
+            draft.rename(workspace)
+        finally:
+            self._destroy(draft)
+
+    def _destroy(self, folder: Path) -> None:
+        # Only root can empty a read-only folder, and Go's module cache is made of them.
+        for names, status in trees.walk(folder):
+            if stat.S_ISDIR(status.st_mode) and ~status.st_mode & stat.S_IRWXU:
+                parent = trees.enter(folder, names[:-1])
+                try:
+                    os.chmod(names[-1], stat.S_IRWXU, dir_fd=parent)
+                finally:
+                    os.close(parent)
+        self._drafts.destroy(folder)
+
+
+def _cause(error: Exception) -> str:
+    """Without the path that an OSError may name, which is the host's."""
+    return (error.strerror if isinstance(error, OSError) and error.strerror else str(error)).rstrip(".")
