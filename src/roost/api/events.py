@@ -14,6 +14,7 @@ from roost.protocol.base import Order
 from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
+from roost.runtime.live import Extras
 from roost.store import log_reads
 from roost.store.log_reads import LAST_SEQ
 
@@ -53,11 +54,12 @@ async def stream_events(
     services: Use,
     after_seq: Seq = None,
     deltas: bool = False,
+    output: Annotated[bool, Query(description="Also send what running commands print")] = False,
     last_event_id: Annotated[int | None, Header(ge=0, le=LAST_SEQ)] = None,
 ) -> Response:
     """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
     start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
-    return EventStream(services, access, start, deltas)
+    return EventStream(services, access, start, Extras(deltas, output))
 
 
 @router.post("/events", response_model=Accepted)

@@ -8,6 +8,7 @@ from starlette.types import Receive, Scope, Send
 from roost.api.auth import may_have_lapsed
 from roost.api.services import Services
 from roost.protocol.errors import Unauthorized
+from roost.runtime.live import Extras
 from roost.sessions.access import Access
 from roost.workspace import admissions
 
@@ -20,11 +21,11 @@ _HEADERS = [
 
 
 class EventStream(Response):
-    def __init__(self, services: Services, access: Access, after_seq: int, deltas: bool) -> None:
+    def __init__(self, services: Services, access: Access, after_seq: int, extras: Extras) -> None:
         super().__init__()
         self._services = services
         self._admission = admissions.of(access.caller, access.workspace_id)
-        self._reader = services.live.reader(access.session_id, self._admission, after_seq, deltas)
+        self._reader = services.live.reader(access.session_id, self._admission, after_seq, extras)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._reader as reader:

@@ -143,7 +143,7 @@ class Environment(Closed):
 
 class SandboxGrant(PolicyGrant):
     environment: Environment
-    network: Network = Network(type="unrestricted")
+    network: Annotated[Network | Allowlist, Field(discriminator="type")] = Network(type="unrestricted")
 
 
 class PlatformSource(Closed):

@@ -14,6 +14,7 @@ from uuid import UUID
 
 from roost.protocol.errors import TooManyRequests
 from roost.runtime.preview import Preview
+from roost.runtime.printout import Printout
 from roost.store import log_reads
 from roost.store.database import Database, Tx
 from roost.store.log import Stored
@@ -31,6 +32,13 @@ class Admission(NamedTuple):
     credential: UUID  # a user, a key or a session token
     rests_on: UUID | None  # the user's login, or the token's issuer
     workspace_id: UUID
+
+
+class Extras(NamedTuple):
+    """The frames that a reader asked for besides events."""
+
+    deltas: bool
+    output: bool
 
 
 class _Frame(NamedTuple):
@@ -51,6 +59,7 @@ class _Channel:
         self.head = 0
         self.recent: deque[_Frame] = deque(maxlen=RECENT_ROWS)  # consecutive rows, up to `head`
         self.preview: Preview | None = None
+        self.printouts: list[Printout] = []
 
     def notify(self) -> None:
         for reader in self.readers:
@@ -58,19 +67,22 @@ class _Channel:
 
 
 class Reader:
-    def __init__(self, database: Database, session_id: UUID, channel: _Channel, after_seq: int, deltas: bool):
+    def __init__(
+        self, database: Database, session_id: UUID, channel: _Channel, after_seq: int, extras: Extras
+    ):
         self.changed = asyncio.Event()
         self._database = database
         self._session_id = session_id
         self._channel = channel
         self._seq = after_seq
-        self._deltas = deltas
+        self._extras = extras
         self._closed = False
         self._cut = False
         self._unchecked = True  # rows may have been committed before this reader joined the channel
         self._preview: Preview | None = None
         self._preview_sent = 0
         self._previews_ended_at = 0
+        self._printed: dict[Printout, int] = {}
 
     def close(self) -> None:
         self._closed = True
@@ -87,7 +99,7 @@ class Reader:
         while True:
             self.changed.clear()
             closed = self._closed
-            chunk = self._preview_frames() + await self._event_frames()
+            chunk = self._preview_frames() + await self._event_frames() + self._output_frames()
             if self._cut:
                 return
             if chunk:
@@ -108,7 +120,7 @@ class Reader:
         if self._preview and self._preview_sent < len(self._preview.frames):
             return True
         current = self._channel.preview
-        if not self._deltas or current is None or current is self._preview:
+        if not self._extras.deltas or current is None or current is self._preview:
             return False
         if current.seen_seq < self._previews_ended_at:
             return False  # its message was read from the log a moment before it was published
@@ -120,6 +132,13 @@ class Reader:
             return b""
         frames, self._preview_sent = self._preview.frames[self._preview_sent :], len(self._preview.frames)
         return b"".join(frames)
+
+    def _output_frames(self) -> bytes:
+        """Only once caught up, so that output never comes before its call."""
+        if not self._extras.output or self._unchecked or self._seq < self._channel.head:
+            return b""
+        sent, self._printed = self._printed, {each: each.end for each in self._channel.printouts}
+        return b"".join(each.frame(at) for each in self._printed if (at := sent.get(each, 0)) < each.end)
 
     async def _event_frames(self) -> bytes:
         recent = self._channel.recent
@@ -169,6 +188,7 @@ class Live:
         channel.head = rows[-1].seq
         if any(row.type in ENDS_PREVIEW for row in rows):
             channel.preview = None
+            channel.printouts.clear()
         channel.notify()
 
     @contextmanager
@@ -186,8 +206,19 @@ class Live:
                     channel.preview = None
 
     @contextmanager
+    def printout(self, session_id: UUID, call_id: str) -> Iterator[Printout]:
+        """Leave this before the call's result is logged, so that no output follows that."""
+        with self._channel(session_id) as channel:
+            printout = Printout(call_id, channel.notify)
+            channel.printouts.append(printout)
+            try:
+                yield printout
+            finally:
+                channel.printouts = [each for each in channel.printouts if each is not printout]
+
+    @contextmanager
     def reader(
-        self, session_id: UUID, admission: Admission, after_seq: int, deltas: bool
+        self, session_id: UUID, admission: Admission, after_seq: int, extras: Extras
     ) -> Iterator[Reader]:
         credential = admission.credential
         if len(self._streams[credential]) >= self._limit:
@@ -196,7 +227,7 @@ class Live:
                 "administrator raise ROOST_MAX_STREAMS_PER_CREDENTIAL."
             )
         with self._channel(session_id) as channel:
-            reader = Reader(self._database, session_id, channel, after_seq, deltas)
+            reader = Reader(self._database, session_id, channel, after_seq, extras)
             if self._closing:
                 reader.close()
             channel.readers.add(reader)

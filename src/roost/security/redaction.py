@@ -16,9 +16,12 @@ _WORD = re.compile(r"[A-Za-z0-9]+")
 _STEP = re.compile(r"([^A-Za-z0-9]*+)([A-Za-z0-9]{1,8})")
 _MIN_WORD_CHARS = 6
 _CLUE_CHARS = 16
+_OPENING_CHARS = 24
+_MAX_GROWTH = 10  # how many times longer than a secret its spelling is taken to be, at most
 # Encoders agree on letters and digits, and each has its own way with the rest.
 _PUNCTUATION = r"(?:%(?:25){0,3}?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
 _LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"
+_ENDS = r"(?:[%\\&][#A-Za-z0-9\\]{0,8}|\r)?\Z"  # the text ends, perhaps within an escape
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -45,6 +48,23 @@ class _Spelling:
             kept.append(text[position:start])
             position = end
         return MARK.join([*kept, text[position:]])
+
+    def unfinished_in(self, text: str, start: int) -> int:
+        """Where, from `start` on, it may have begun without having ended. Else the length of the text."""
+        if self.clues and any(clue in text for clue in self.clues):
+            start = max([start, *(end for _, end in self._spans(text))])
+        found = re.compile(self._opening()).search(text, start)
+        return found.start() if found else len(text)
+
+    def _opening(self) -> str:
+        """Matches its first characters, or as many of them as come before the end of a text."""
+        if not self.clues:
+            return "".join(rf"(?:{re.escape(each)}|\Z)" for each in self.text[:_OPENING_CHARS])
+        (_, first), *rest = re.findall(r"([^A-Za-z0-9]*+)([A-Za-z0-9])", self.text)[:_OPENING_CHARS]
+        return first + "".join(
+            f"(?>{f'{_PUNCTUATION}{{0,{8 * len(gap)}}}?' if gap else _LINE_BREAK}(?:{letter}|{_ENDS}))"
+            for gap, letter in rest
+        )
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Stretch by stretch, and never back over a stretch that matched, so the time is linear."""
@@ -75,6 +95,8 @@ class _Spelling:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets = frozenset(secret for secret in secrets if len(secret) >= MIN_CHARS)
+        # How far from a cut in a text a part of a secret may lie.
+        self.reach = _MAX_GROWTH * max(map(len, self._secrets), default=0)
 
     @cached_property
     def _spellings(self) -> list[_Spelling]:
@@ -93,6 +115,15 @@ class Redactor:
         for spelling in self._spellings:
             text = spelling.removed_from(text)
         return text
+
+    def settled(self, text: str) -> tuple[str, str]:
+        """Of a text that goes on: its start, redacted, and the rest, which may yet turn out to be a secret."""
+        start = max(len(text) - self.reach, 0)
+        cut = min((each.unfinished_in(text, start) for each in self._spellings), default=len(text))
+        shown, held = self.text(text[:cut]), text[cut:]
+        if held and shown + self.text(held) != self.text(text):  # the cut fell inside another secret
+            return "", text
+        return shown, held
 
     def finds(self, text: str) -> bool:
         return self.text(text) != text

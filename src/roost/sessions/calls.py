@@ -1,7 +1,7 @@
 """Running one started call, and getting its result or its question into the log."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
@@ -10,6 +10,7 @@ from roost.engine import changes, forms
 from roost.engine.state import Call
 from roost.protocol.base import JsonObject, now
 from roost.protocol.forms import Form, Resolution
+from roost.runtime.live import Live
 from roost.sessions.claim import Claim
 from roost.settings import Settings
 from roost.tools.broker import Broker, Outcome
@@ -20,6 +21,7 @@ from roost.tools.source import CallScope, Pause, Scope
 class Calls:
     settings: Settings
     broker: Broker
+    live: Live
 
     async def run(self, claim: Claim, scope: Scope, call: Call) -> None:
         tool = claim.state.tool(call.name)
@@ -46,7 +48,9 @@ class Calls:
             ask=ask,
             resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
         )
-        match await self.broker.call(within, tool, call.arguments):
+        with self.live.printout(scope.session_id, call.id) as printout:
+            outcome = await self.broker.call(replace(within, show=printout.add), tool, call.arguments)
+        match outcome:
             case Pause(form, memo):
                 await self._open(claim, call, form, memo, self._expiry())
             case Outcome(content, is_error):

@@ -1,5 +1,6 @@
 """Where a file is until it is whole, and where a folder goes to be deleted."""
 
+import asyncio
 import os
 import uuid
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from roost.settings import MIB
 from roost.store import trees
 
 
@@ -26,6 +28,12 @@ class Draft:
     def sync(self) -> None:
         self.file.flush()
         os.fsync(self.file.fileno())
+
+
+async def pour(source: BinaryIO, target: BinaryIO, left: int) -> None:
+    """In pieces, so that a stop ends it, and no more than `left` bytes, though the source may be growing."""
+    while left and (piece := await asyncio.to_thread(source.read, min(left, MIB))):
+        left -= await asyncio.to_thread(target.write, piece)
 
 
 class Drafts:

@@ -42,8 +42,6 @@ class Broker:
 
     def check_config(self, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Does no I/O."""
-        if config.sandboxes:
-            raise InvalidRequest("This version of Roost does not offer: sandboxes.")
         for server, (source, grant) in self._granted(config).items():
             try:
                 source.check(grant)

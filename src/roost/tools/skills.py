@@ -51,6 +51,8 @@ class Skills(Source[PolicyGrant]):
             "When a task fits this skill, first call this with no arguments and follow the instructions."
             " Give a path to read another of its files."
         )
+        if scope.config.sandboxes:
+            description += f" In a sandbox its files and scripts are in {place_in_sandbox(grant.name)}."
         return Catalog((Offer("read", description, _SCHEMA),))
 
     async def call(self, scope: CallScope, grant: PolicyGrant, tool: Tool, arguments: JsonObject) -> Output:
@@ -70,6 +72,10 @@ class Skills(Source[PolicyGrant]):
         others = _others(files) if is_start else ""
         page = await reading.read(file.path, data, asked, scope, self._max_chars)
         return Output([*page.pieces, others]) if others else page
+
+
+def place_in_sandbox(grant_name: str) -> str:
+    return f"/skills/{grant_name}"
 
 
 def _cleaned(path: str) -> str:

@@ -37,6 +37,8 @@ class CallScope(Scope):
     # Shows a form and waits. A source that can return a `Pause` instead holds nothing while it waits.
     ask: Callable[[Form], Awaitable[Resolution]]
     resumed: tuple[JsonObject, Resolution] | None = None  # the memo of its `Pause`, and the reply
+    # Shows output, already redacted, to whoever watches. True says that some was skipped before this text.
+    show: Callable[[str, bool], None] = lambda text, after_gap: None
 
 
 @dataclass(frozen=True, slots=True)

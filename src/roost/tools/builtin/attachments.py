@@ -3,7 +3,7 @@
 import asyncio
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import cache, partial
@@ -20,10 +20,11 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import RoostError
 from roost.protocol.messages import Attachment
-from roost.settings import MIB, Settings
+from roost.settings import Settings
 from roost.store.database import Tx
-from roost.store.drafts import Drafts
+from roost.store.drafts import Drafts, pour
 from roost.store.log import Log
+from roost.store.volume_area import Area
 from roost.tools.documents import reading
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
 from roost.workspace import attachment_ledger as ledger
@@ -31,6 +32,8 @@ from roost.workspace.attachments import Attachments
 from roost.workspace.volumes import Volumes
 
 LISTED_AT_ONCE = 50
+
+Locate = Callable[[str], tuple[Area, str]]  # a path's area, and the rest of it
 
 _GRANT = PolicyGrant(name="attachments", default_policy="allow")
 
@@ -90,10 +93,15 @@ class AttachmentsSource(Source[PolicyGrant]):
                     return await self._list(scope, skip)
                 case Read() as asked:
                     return await self._read(scope, asked)
-                case Copy() as asked:
-                    return await self._copy(scope, asked)
+                case Copy(attachment_id=id_or_name, path=to):
+                    file = await self.find(scope, id_or_name)
+                    with await self.attachments.open(scope.session_id, file) as source:
+                        return await self.copy_to_volume(
+                            scope, source, file.name, to, grant=_GRANT.name, tool="copy"
+                        )
                 case Attach(paths=paths):
-                    return await self._attach(scope, paths)
+                    volume = self.volumes.of(scope.session_id, scope.config)
+                    return await self.attach(scope, paths, volume.locate)
         except RoostError as error:
             raise Failure(str(error)) from None
 
@@ -107,28 +115,29 @@ class AttachmentsSource(Source[PolicyGrant]):
         return Output(lines or [f"There are no {'more ' if skip else ''}attachments."])
 
     async def _read(self, scope: Scope, asked: Read) -> Output:
-        file = await self._find(scope, asked.attachment_id)
+        file = await self.find(scope, asked.attachment_id)
         reading.check_size(file.name, file.bytes)
         data = await self.attachments.read(scope.session_id, file)
         return await reading.read(file.name, data, asked, scope, self.settings.max_tool_result_chars)
 
-    async def _copy(self, scope: CallScope, asked: Copy) -> Output:
-        file = await self._find(scope, asked.attachment_id)
+    async def copy_to_volume(
+        self, scope: CallScope, source: BinaryIO, name: str, to: str, *, grant: str, tool: str
+    ) -> Output:
         volume = self.volumes.of(scope.session_id, scope.config)
-        area, path = volume.locate(asked.path)
-        if not path or asked.path.endswith("/"):
-            path = posixpath.join(path, file.name)
-        changing = self.volumes.changing(volume, run_id=str(scope.run_id), grant=_GRANT.name, tool="copy")
-        async with changing as change:
-            if file.bytes > change.room:
-                raise Failure(f"The volume has room for {change.room:,} bytes, and this is {file.bytes:,}.")
-            with await self.attachments.open(scope.session_id, file) as source, self.drafts.new() as draft:
-                await _pour(source, draft.file, file.bytes)
+        area, path = volume.locate(to)
+        if not path or to.endswith("/"):
+            path = posixpath.join(path, name)
+        size = os.fstat(source.fileno()).st_size
+        async with self.volumes.changing(volume, run_id=str(scope.run_id), grant=grant, tool=tool) as change:
+            if size > change.room:
+                raise Failure(f"The volume has room for {change.room:,} bytes, and this is {size:,}.")
+            with self.drafts.new() as draft:
+                await pour(source, draft.file, size)
                 await asyncio.to_thread(area.install, path, draft)
-            change.written = file.bytes
-        return Output([f"Copied to {area.mount}/{path} ({file.bytes} bytes)."])
+                change.written = draft.size
+        return Output([f"Copied to {area.mount}/{path} ({change.written} bytes)."])
 
-    async def _attach(self, scope: CallScope, paths: Sequence[str]) -> Output:
+    async def attach(self, scope: CallScope, paths: Sequence[str], locate: Locate) -> Output:
         """All of them, or none."""
         database, session_id = self.attachments.database, scope.session_id
         quota = self.settings.max_attachment_bytes
@@ -146,23 +155,23 @@ class AttachmentsSource(Source[PolicyGrant]):
                 await database.read(
                     partial(ledger.check_open, session_id=session_id, quota=quota, more=copied)
                 )
-                files.append(await self._snapshot(scope, path, kept))
+                files.append(await self._snapshot(scope, *locate(path), kept))
             await database.write(attach)
         return Output(["Attached to your reply:", *map(_line, files)])
 
-    async def _snapshot(self, scope: Scope, path: str, kept: AsyncExitStack) -> Attachment:
-        area, rest = self.volumes.of(scope.session_id, scope.config).locate(path)
+    async def _snapshot(self, scope: Scope, area: Area, rest: str, kept: AsyncExitStack) -> Attachment:
         if not rest:
             raise Failure(f"{area.mount} is a folder, not a file.")
         with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
             size, limit = os.fstat(source.fileno()).st_size, self.settings.max_upload_bytes
             if size > limit:
+                path = f"{area.mount}/{rest}"
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
-            await _pour(source, draft.file, size)
+            await pour(source, draft.file, size)
             name = fitted_name(posixpath.basename(rest))
             return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
 
-    async def _find(self, scope: Scope, id_or_name: str) -> Attachment:
+    async def find(self, scope: Scope, id_or_name: str) -> Attachment:
         database = self.attachments.database
         try:
             attachment_id = UUID(id_or_name.strip())
@@ -170,12 +179,6 @@ class AttachmentsSource(Source[PolicyGrant]):
             name = fitted_name(id_or_name)
             return await database.read(lambda tx: ledger.newest_named(tx, scope.session_id, name))
         return await database.read(lambda tx: ledger.get(tx, scope.session_id, attachment_id))
-
-
-async def _pour(source: BinaryIO, target: BinaryIO, left: int) -> None:
-    """In pieces, so that a stop ends it, and no more than `left` bytes, though the source may be growing."""
-    while left and (piece := await asyncio.to_thread(source.read, min(left, MIB))):
-        left -= await asyncio.to_thread(target.write, piece)
 
 
 def _line(file: Attachment) -> str:
