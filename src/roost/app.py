@@ -44,6 +44,9 @@ from roost.tools.functions.source import Functions
 from roost.tools.keyring import Vaults
 from roost.tools.mcp.programs import BadPrograms, read_programs
 from roost.tools.mcp.source import Mcp
+from roost.tools.sandbox.bubblewrap import Bubblewrap
+from roost.tools.sandbox.homes import Homes
+from roost.tools.sandbox.service import Sandboxes
 from roost.tools.skills import Skills
 from roost.tools.source import Source
 from roost.workspace.admissions import end_lapsed_streams
@@ -124,6 +127,11 @@ async def open_roost(
         attachments = Attachments(database, blobs)
         providers = Providers(settings, database, key, guard, embedded)
         stack.push_async_callback(providers.close)
+        sandboxes = Sandboxes(
+            settings, database, Bubblewrap(settings), Homes(settings, database, blobs, drafts)
+        )
+        stack.push_async_callback(sandboxes.close)
+        await sandboxes.recover()
 
         # An append queues a run, and a run appends, so one of the two must be named before it exists.
         async def work(session_id: UUID, nudged: asyncio.Event) -> None:
@@ -151,16 +159,17 @@ async def open_roost(
             log,
             broker,
             replier,
-            Calls(settings, broker),
+            Calls(settings, broker, live),
             Vaults(database, key, refresher),
         )
 
         apps = Apps(settings, log)
-        sweep = Sweep(database, log, dispatch, broker, blobs, volumes, apps)
+        sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps)
         for chore in (sweep.resume_runs, sweep.expire_waits, sweep.lapse_apps, sweep.purge_files):
             await stack.enter_async_context(every(SWEEP_SECS, chore))
         await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
         await stack.enter_async_context(every(SWEEP_SECS, volumes.sweep))
+        await stack.enter_async_context(every(SWEEP_SECS, sandboxes.sweep))
         await stack.enter_async_context(every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)))
         await stack.enter_async_context(every(ATTACHMENT_SWEEP_SECS, attachments.sweep))
         key_use = KeyUse(database)
@@ -177,6 +186,7 @@ async def open_roost(
             blobs=blobs,
             drafts=drafts,
             volumes=volumes,
+            sandboxes=sandboxes,
             shelf=shelf,
             functions=functions,
             uploads=Uploads(settings, attachments),

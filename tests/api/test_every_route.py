@@ -13,6 +13,7 @@ from roost.protocol.sessions import Scope
 from roost.testing import Call
 from roost.workspace.access import KEY_PERMISSIONS
 from support.attachments import ENABLED
+from support.box import EXEC, box_grant
 from support.client import Client, grant, ok
 from support.keys import bearer_of, new_key, new_token
 from support.routes import (
@@ -54,7 +55,7 @@ class Tenant:
         self.id = new_workspace(roost)
         self.admin = Client(roost.url, roost.user_token, self.id)
         self.names = names = {"workspace_id": self.id, "peer": crm.origin}
-        names |= {"version": "1", "area": "tmp", "path": "a.txt"}
+        names |= {"version": "1", "area": "tmp", "path": "a.txt", "name": "box"}
 
         def make(path, body):
             return ok(self.admin.post(filled(path, names), json=filled(body, names)))["id"]
@@ -65,6 +66,7 @@ class Tenant:
             provider=provider,
             mcp=[grant(mcp, deploy="require_approval")],
             functions=[platform_grant("files")],
+            sandboxes=[box_grant()],
             attachments=ENABLED,
             builtin={"ask_user": {"widgets": [{"type": "confirm"}]}},
         )
@@ -87,6 +89,9 @@ class Tenant:
     def new_session(self):
         """It has files and an image, and waits on a form, an app and two approvals, so one is always left."""
         session = self.admin.session({"id": self.names["agent_id"]})
+        self._model.reply(Call(EXEC, {"command": "true"}))
+        self._model.reply("Started.")
+        session.ask("Start the sandbox")
         self._model.reply(Call("mcp__crm__picture", {}))
         self._model.reply(
             *(Call("mcp__crm__deploy", {"target": target}) for target in "ab"),
@@ -120,6 +125,7 @@ class Trial:
         self.http, admin = roost.as_token(None).http, roost.as_user()
         self.ours, self.theirs = Tenant(roost, model, mcp, crm), Tenant(roost, model, mcp, crm)
         self.sibling, self.of_sibling = self.ours.new_session()
+        ok(self.ours.admin.post(f"{self.sibling.path}/sandboxes/box/retire"))
         member, workspace_admin, subject = (member_client(roost, [self.ours.id]) for _ in range(3))
         outsider = member_client(roost, [self.theirs.id])
         for tenant, promoted in ((self.ours, workspace_admin), (self.theirs, outsider)):

@@ -197,5 +197,10 @@ ROUTES = [
     Route(f"GET {S}/volume/{{area}}/{{path}}", "session.read", scope="read_files"),
     Route(f"GET {S}/volume-links/{{area}}/{{path}}", "session.read", scope="read_files"),
     Route(f"DELETE {S}/volume/{{area}}/{{path}}", "session.manage", scope="write_files"),
+    Route(f"GET {S}/sandboxes", "session.read", scope="read"),
+    Route(f"POST {S}/sandboxes/{{name}}/suspend", "session.manage"),
+    Route(f"POST {S}/sandboxes/{{name}}/retire", "session.manage"),
+    Route(f"GET {S}/sandboxes/{{name}}/archive", "session.read", scope="read_files"),
+    Route(f"DELETE {S}/sandboxes/{{name}}/archive", "session.manage", scope="write_files"),
     Route(f"POST {S}/cancel", "session.manage", scope="chat"),
 ]

@@ -24,6 +24,7 @@ _ACTIONS = {
     "answer_client_call": "session_client_call_answered",
     "upload_volume_file": "volume_file_written",
     "get_attachment_link": "attachment_read",
+    "list_sandboxes": "session_sandboxes_listed",
     "create_skill": "skill_published",
     "publish_skill_version": "skill_published",
     "update_skill": "skill_renamed",

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from roost.store.drafts import Drafts
     from roost.tools.broker import Broker
     from roost.tools.functions.source import Functions
+    from roost.tools.sandbox.service import Sandboxes
     from roost.workspace.key_use import KeyUse
     from roost.workspace.oauth.refresher import Refresher
     from roost.workspace.packages.shelf import Shelf
@@ -36,6 +37,7 @@ class Services:
     blobs: Blobs
     drafts: Drafts
     volumes: Volumes
+    sandboxes: Sandboxes
     shelf: Shelf
     functions: Functions
     uploads: Uploads

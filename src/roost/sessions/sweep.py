@@ -19,6 +19,7 @@ from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
 from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
+from roost.tools.sandbox.service import Sandboxes
 from roost.workspace import audit
 from roost.workspace.volumes import Volumes
 
@@ -31,6 +32,7 @@ class Sweep:
     broker: Broker
     blobs: Blobs
     volumes: Volumes
+    sandboxes: Sandboxes
     apps: Apps
 
     async def resume_runs(self) -> None:
@@ -63,6 +65,7 @@ class Sweep:
         deleted = await self.database.read(_deleted)
         for session_id in deleted:
             await self.broker.forget(session_id)
+            await self.sandboxes.purge(session_id)  # before the blobs, since it may be writing one
             await self.blobs.purge(session_id)
             await self.volumes.purge(session_id)
         if deleted:

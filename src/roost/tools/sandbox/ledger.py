@@ -1,14 +1,15 @@
 """Each sandbox's status and archive as the database has them, and what they cost."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from roost.protocol.base import now
-from roost.protocol.sandboxes import SANDBOX_CLASS, SandboxStatus
+from roost.protocol.config import SandboxGrant
+from roost.protocol.sandboxes import SANDBOX_CLASS, Sandbox, SandboxStatus
 from roost.store import blobs
 from roost.store.database import Tx
 from roost.store.log import NoSession
@@ -58,12 +59,16 @@ def find(tx: Tx, key: Key) -> Entry | None:
     return next(iter(_entries(tx, _is(key))), None)
 
 
-def of_session(tx: Tx, session_id: UUID) -> tuple[datetime, list[Entry]]:
-    """When the session was made, and those of its sandboxes that have started."""
+def describe(tx: Tx, session_id: UUID, grants: Sequence[SandboxGrant]) -> list[Sandbox]:
     created_at = tx.scalar(sa.select(sessions.c.created_at).where(sessions.c.id == session_id))
     if created_at is None:
         raise NoSession
-    return created_at, _entries(tx, sandboxes.c.session_id == session_id)
+    started = {entry.name: asdict(entry) for entry in _entries(tx, sandboxes.c.session_id == session_id)}
+    dormant = {"status": "dormant", "created_at": created_at}
+    return [
+        Sandbox.model_validate(dormant | grant.model_dump() | started.get(grant.name, {}))
+        for grant in sorted(grants, key=lambda grant: grant.name)
+    ]
 
 
 def begin(tx: Tx, key: Key) -> Entry:

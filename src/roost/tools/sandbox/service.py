@@ -76,18 +76,13 @@ class Sandboxes:
             self._tend(machine)
 
     async def describe(self, session_id: UUID, grants: Sequence[SandboxGrant]) -> list[Sandbox]:
-        created_at, entries = await self._database.read(lambda tx: ledger.of_session(tx, session_id))
-        started = {entry.name: entry for entry in entries}
-        shown = Sandbox.model_fields.keys() & ledger.Entry.__annotations__
-        described = []
-        for grant in sorted(grants, key=lambda grant: grant.name):
-            fields = {"status": "dormant", "created_at": created_at, **grant.model_dump()}
-            if entry := started.get(grant.name):
-                fields |= {name: getattr(entry, name) for name in shown}
-                if (machine := self._machines.get(entry.key)) in self._live and machine:
-                    fields["last_used_at"] = machine.last_used_at
-            described.append(Sandbox.model_validate(fields))
-        return described
+        described = await self._database.read(lambda tx: ledger.describe(tx, session_id, grants))
+        # The ledger hears of a call only with the next sweep.
+        latest = {each.key[1]: each.last_used_at for each in self._live if each.key[0] == session_id}
+        return [
+            sandbox.model_copy(update={"last_used_at": latest.get(sandbox.name, sandbox.last_used_at)})
+            for sandbox in described
+        ]
 
     async def order(
         self,

@@ -110,7 +110,9 @@ def _member(
 
 def _add(tar: tarfile.TarFile, member: tarfile.TarInfo, name: str, folder: int) -> None:
     if member.isreg():
-        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+        with os.fdopen(
+            os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
+        ) as file:
             tar.addfile(member, file)
     else:
         tar.addfile(member)
@@ -150,7 +152,9 @@ def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, root: Path, name: str
         with closing(_Folders(root)) as others:
             os.link(first, name, src_dir_fd=others.enter(parents), dst_dir_fd=folder, follow_symlinks=False)
     elif source := tar.extractfile(member):
-        with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+        with os.fdopen(
+            os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
+        ) as file:
             while chunk := source.read(CHUNK):
                 if chunk == bytes(len(chunk)):  # a sparse file stays sparse
                     file.seek(len(chunk), os.SEEK_CUR)
