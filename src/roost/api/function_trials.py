@@ -6,6 +6,7 @@ from roost.api import responses
 from roost.api.auth import Who, workspace_for
 from roost.api.responses import json
 from roost.api.services import Use
+from roost.protocol.base import JsonObject
 from roost.protocol.config import Pinned, PlatformSource, WorkspaceSource
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.function_trials import NewTrial, Trial
@@ -13,6 +14,7 @@ from roost.protocol.packages import FunctionVersion
 from roost.store.database import Tx
 from roost.tools.functions import trial
 from roost.tools.source import Failure
+from roost.workspace import audit
 from roost.workspace.access import Caller
 from roost.workspace.packages import catalog
 from roost.workspace.packages.catalog import FUNCTION, Stored
@@ -20,9 +22,11 @@ from roost.workspace.packages.catalog import FUNCTION, Stored
 router = responses.router("/v1", "Functions")
 
 
-def _version(tx: Tx, caller: Caller, source: WorkspaceSource) -> Stored[FunctionVersion]:
+def _version(tx: Tx, caller: Caller, source: WorkspaceSource, details: JsonObject) -> Stored[FunctionVersion]:
     package = catalog.authorized(tx, caller, FUNCTION, source.function_id, "function.manage")
     number = source.version.number if isinstance(source.version, Pinned) else package.latest_version
+    subject = ("function", package.id)
+    audit.record(tx, caller, "function_tried", subject, package.workspace_id, version=number, **details)
     return catalog.version(tx, FUNCTION, package, number)
 
 
@@ -30,17 +34,21 @@ def _version(tx: Tx, caller: Caller, source: WorkspaceSource) -> Stored[Function
 async def try_function(request: Request, caller: Who, use: Use, body: NewTrial) -> Response:
     """Calls one tool on a scratch volume, with no credentials. A call that fails is a 200 with `is_error`.
 
-    Nothing is kept, so a repeated request calls the tool again.
+    No result is kept, so a repeated request calls the tool again.
     """
-    workspace_for(request, caller, "function.manage")
+    workspace_id = workspace_for(request, caller, "function.manage")
     source = body.source
+    details: JsonObject = {"tool": body.tool, "network": body.network.type}
     if isinstance(source, PlatformSource):
         try:
             package = use.functions.of_platform(source)
         except Failure as failure:
             raise InvalidRequest(f"source: {failure}") from None
-    else:
-        package = await use.functions.of_workspace(
-            await use.database.read(lambda tx: _version(tx, caller, source))
+        details["package"] = source.package
+        await use.database.write(
+            lambda tx: audit.record(tx, caller, "function_tried", None, workspace_id, **details)
         )
+    else:
+        stored = await use.database.write(lambda tx: _version(tx, caller, source, details))
+        package = await use.functions.of_workspace(stored)
     return json(await trial.run(package, body, use.settings, use.volumes, use.functions.guard))

@@ -30,7 +30,9 @@ class Log:
 
     def __str__(self) -> str:
         cut = self.total - len(self._end)
-        return (f"[{cut:,} earlier bytes are left out.]\n" if cut else "") + self._end.decode(errors="replace")
+        return (f"[{cut:,} earlier bytes are left out.]\n" if cut else "") + self._end.decode(
+            errors="replace"
+        )
 
 
 class Clock:

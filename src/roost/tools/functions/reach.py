@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from roost.protocol.config import Allowlist, FunctionGrant, Network
 from roost.protocol.vaults import normal_origin
-from roost.security import addresses
 from roost.security.guard import Guard, Refused
 from roost.tools.keyring import Keyring
 from roost.tools.source import Failure
@@ -28,7 +27,8 @@ class Reach:
         if host in self.network.hosts:
             return True
         suffixes = tuple(entry[1:] for entry in self.network.hosts if entry.startswith("*."))
-        return host.endswith(suffixes) and not addresses.spelled_by(host)
+        is_address = host.rpartition(".")[2][:1].isdigit()
+        return host.endswith(suffixes) and not is_address
 
     def has_credential(self, origin: str) -> bool:
         return origin in map(normal_origin, self.origins)

@@ -58,7 +58,7 @@ class Cache:
                     await child.wait()
                 if child.returncode:
                     cause = " ".join(said.decode(errors="replace").split())[-500:]
-                    raise Failure(f"It cannot be compiled. {cause}")
+                    raise Failure(cause or "It cannot be compiled.")
                 await asyncio.to_thread(self._install, draft.path, target)
 
     def _install(self, compiled: Path, target: Path) -> None:

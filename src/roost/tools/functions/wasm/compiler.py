@@ -1,4 +1,4 @@
-"""Compiles a module. It is run as a process of its own, since a compilation cannot be interrupted."""
+"""Compiles and checks a module, in a process of its own: a compilation cannot be interrupted."""
 
 import os
 import resource
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import wasmtime
 
+_IMPORTABLE = ("wasi_snapshot_preview1", "subako_http")
 _MAX_MEMORY_BYTES = 8 * 1024**3
 
 
@@ -21,6 +22,18 @@ def new_engine() -> wasmtime.Engine:
     return wasmtime.Engine(config)
 
 
+def _check_interface(module: wasmtime.Module) -> None:
+    for each in module.imports:
+        if each.module not in _IMPORTABLE:
+            name = f"{each.module[:80]}.{(each.name or '')[:80]}"
+            sys.exit(f"It imports {name}. Only {' and '.join(_IMPORTABLE)} may be imported.")
+    exports = {each.name: each.type for each in module.exports}
+    start = exports.get("_start")
+    is_command = isinstance(start, wasmtime.FuncType) and not start.params and not start.results
+    if not is_command or not isinstance(exports.get("memory"), wasmtime.MemoryType):
+        sys.exit("It is not a WASI command: it must export _start and memory.")
+
+
 def _compile(source: Path, target: Path) -> None:
     os.nice(10)
     with suppress(ValueError):  # the server's own limit is lower
@@ -31,7 +44,8 @@ def _compile(source: Path, target: Path) -> None:
     try:
         module = wasmtime.Module(new_engine(), code)
     except wasmtime.WasmtimeError as error:
-        sys.exit(str(error))
+        sys.exit(f"It cannot be compiled. {error}")
+    _check_interface(module)
     with target.open("wb") as file:
         file.write(module.serialize())
         file.flush()

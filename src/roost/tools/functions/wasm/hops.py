@@ -41,7 +41,8 @@ class Hops:
     async def follow(self, request: Request) -> AsyncIterator[httpx2.Response]:
         try:
             with ExitStack() as files:
-                body = request.body and files.enter_context(bodies.outgoing(request.body, self._call.volume))
+                given, volume = request.body, self._call.volume
+                body = files.enter_context(bodies.outgoing(given, volume)) if given else None
                 async with aclosing(await self._last(request, body)) as response:
                     yield response
         except Unavailable as unavailable:

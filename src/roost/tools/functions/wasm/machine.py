@@ -8,10 +8,10 @@ from importlib.resources import files
 from pathlib import Path
 
 import wasmtime
-from wasmtime import Caller, Func, FuncType, Linker, Memory, MemoryType, Module, Store, ValType
+from wasmtime import Caller, Func, FuncType, Linker, Memory, Module, Store, ValType
 
 from roost.tools.functions.wasm.compiler import new_engine
-from roost.tools.functions.wasm.host import HTTP, IMPORTS, WASI, Gate, Host
+from roost.tools.functions.wasm.host import IMPORTS, WASI, Gate, Host
 from roost.tools.functions.wasm.run import Run, Stale
 from roost.tools.source import Failure
 
@@ -114,30 +114,15 @@ class Machine:
 
     def _load(self, compiled: Path) -> Module:
         try:
-            module = Module.deserialize_file(self._engine, str(compiled))
+            return Module.deserialize_file(self._engine, str(compiled))
         except wasmtime.WasmtimeError:
             raise Stale from None
-        _check_interface(module)
-        return module
 
 
 @cache
 def _own(name: str) -> bytes:
     text = files(__package__).joinpath(f"{name}.wat").read_text()
     return bytes(Module(new_engine(), text).serialize())
-
-
-def _check_interface(module: Module) -> None:
-    for each in module.imports:
-        if each.module not in (WASI, HTTP):
-            raise Failure(
-                f"The module imports {each.module[:80]}.{(each.name or '')[:80]}."
-                f" Only {WASI} and {HTTP} may be imported."
-            )
-    exports = {each.name: each.type for each in module.exports}
-    start = exports.get("_start")
-    if not isinstance(start, FuncType) or start.params or not isinstance(exports.get("memory"), MemoryType):
-        raise Failure("The module is not a WASI command: it must export _start and memory.")
 
 
 def _wasi(run: Run, stdin: str) -> wasmtime.WasiConfig:
@@ -147,7 +132,10 @@ def _wasi(run: Run, stdin: str) -> wasmtime.WasiConfig:
     wasi.stdout_custom = run.write_stdout
     wasi.stderr_custom = run.write_stderr
     for mount in run.mounts:
-        wasi.preopen_dir(str(mount.directory), mount.path, mount.writable)
+        try:
+            wasi.preopen_dir(str(mount.directory), mount.path, mount.writable)
+        except wasmtime.WasmtimeError:
+            raise Failure(f"{mount.path} could not be opened, so the function did not run.") from None
     return wasi
 
 

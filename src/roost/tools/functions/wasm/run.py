@@ -1,5 +1,6 @@
 """One run of a module: what it is given, what it leaves, and the way to end it from another thread."""
 
+import errno
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -50,13 +51,19 @@ class Run:
         with self._lock:
             self._interrupt = interrupt
 
-    def write_stdout(self, data: bytes) -> None:
+    def write_stdout(self, data: bytes) -> int:
         if len(self.stdout) + len(data) > self.max_output_bytes:
             self.halt(f"The function wrote more than {self.max_output_bytes:,} bytes to stdout.")
         else:
             self.stdout += data
+        return self._taken(data)
 
-    def write_stderr(self, data: bytes) -> None:
+    def write_stderr(self, data: bytes) -> int:
         self.log.write(data)
         if self.log.total > self.max_output_bytes:
             self.halt(f"The function wrote more than {self.max_output_bytes:,} bytes to stderr.")
+        return self._taken(data)
+
+    def _taken(self, data: bytes) -> int:
+        """One long write comes in many pieces, and only an error ends it early."""
+        return -errno.EIO if self.halted.is_set() else len(data)

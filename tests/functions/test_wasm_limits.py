@@ -1,0 +1,86 @@
+import time
+
+import pytest
+
+from roost.testing import Call
+from support.client import PATIENCE, ok, text_of
+from support.functions import call
+from support.usage import usage_rows
+
+MIB = 1024 * 1024
+MISBEHAVIOUR = {
+    "loop": "did not finish within 1 seconds",
+    "sleep": "did not finish within 1 seconds",
+    "hog": "run out of memory",
+    "flood": "more than 1,048,576 bytes to stdout",
+    "shout": "more than 1,048,576 bytes to stderr",
+    "fill": "write more than 3,145,728 bytes",
+    "seek": "write more than 3,145,728 bytes",
+    "pwrite": "write more than 3,145,728 bytes",
+    "truncate": "write more than 3,145,728 bytes",
+    "allocate": "write more than 3,145,728 bytes",
+    "litter": "more than 200 files",
+    "open_many": "No file descriptors available",
+    "crash": "crashed: wasm `unreachable`",
+    "exit": "exited with status 3",
+    "chatter": "not a JSON-RPC message: 'Hello!'",
+}
+
+
+def files_of(session):
+    return list((session.client.data / "volumes" / session.id / "tmp").iterdir())
+
+
+@pytest.mark.parametrize("tool", MISBEHAVIOUR)
+def test_a_misbehaving_function_gives_a_failed_call_and_the_session_goes_on(guest, model, tool):
+    timeout_secs = 1 if tool in ("loop", "sleep") else None
+    session = guest.client.chat(model, functions=[guest.grant(timeout_secs=timeout_secs)])
+    failed, text = call(session, model, tool)
+
+    assert failed
+    assert MISBEHAVIOUR[tool] in text
+    assert len(files_of(session)) <= 201
+    assert sum(path.stat().st_size for path in files_of(session)) <= 3 * MIB
+    assert call(session, model, "read", path="/package/note.txt") == (False, "A note.")
+
+
+def test_a_function_can_leave_no_link_in_the_volume(guest, model, tmp_path):
+    (outside := tmp_path / "outside.txt").write_text("private")
+    session = guest.client.chat(model, functions=[guest.grant()])
+    for target in (str(outside), "../" * 20 + str(outside)):
+        failed, text = call(session, model, "symlink", path="/volume/tmp/out", text=target)
+        assert failed
+        assert "leads out of the volume" in text
+    assert call(session, model, "symlink", path="/volume/tmp/in", text="near") == (True, "Not supported")
+    assert call(session, model, "link", path="/volume/tmp/in", text="/package/note.txt")[0]
+    assert files_of(session) == []
+
+
+def test_a_function_writes_up_to_the_volumes_quota(guest, model):
+    session = guest.client.chat(model, functions=[guest.grant()])
+    ok(guest.client.put(f"{session.path}/volume/tmp/mine", content=bytes(4 * MIB)))
+    failed, text = call(session, model, "fill")
+
+    assert failed
+    assert "quota" in text
+    assert sum(path.stat().st_size for path in files_of(session)) == 5 * MIB
+    assert usage_rows(guest.client, "volume_write")[-1]["resource"]["bytes"] == MIB
+
+
+@pytest.mark.parametrize("tool", ["loop", "sleep", "http"])
+def test_hung_calls_hold_up_no_other_session_and_end_at_stop(guest, model, sites, tool):
+    grant = guest.grant(timeout_secs=300, network={"type": "unrestricted"})
+    hung, other = (guest.client.chat(model, functions=[grant]) for _ in range(2))
+    model.reply(*[Call(f"fn__guest__{tool}", {"url": f"{sites[0].origin}/stall"})] * 3)
+    hung.send("Go.")
+    deadline = time.monotonic() + PATIENCE
+    while not (sites[0].requests or ok(guest.client.get(f"{hung.path}/volume/tmp"))["entries"]):
+        assert time.monotonic() < deadline
+
+    assert call(other, model, "nap") == (False, "rested")
+
+    hung.cancel()
+    assert hung.wait_for_end()["type"] == "run_cancelled"
+    assert all("unknown" in text_of(result) for result in hung.events("tool_result"))
+    # The session has one thread to itself, so this runs only if the hung call has let go of it.
+    assert call(hung, model, "nap") == (False, "rested")
