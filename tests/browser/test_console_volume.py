@@ -45,6 +45,7 @@ def drop(page, target, *paths):
 
 def test_a_csv_is_uploaded_totalled_by_the_agent_and_the_result_downloaded(page, roost, model):
     session = with_volume(roost, model, "python", data=False)
+    page.add_init_script("window.setInterval = () => 0")  # so that polling cannot be what shows a file
     visit(page, roost, session)
     tab(page, "Session Volume").click()
     expect(area(page, "Data")).to_contain_text("Data is not enabled for this Agent.")
@@ -65,14 +66,8 @@ def test_a_csv_is_uploaded_totalled_by_the_agent_and_the_result_downloaded(page,
     assert Path(download.value.path()).read_text() == "合計 4920"
     assert download.value.url.startswith(f"{roost.url}/v1/downloads/")  # not a copy in the page's memory
 
-    # With the page's timers stopped, only the tool's result can have refreshed the list.
     model.reply(Call("fn__python__run", {"code": "open('later.txt', 'w').close()"}))
     model.reply("Done.")
-    page.evaluate("""() => {
-        const newest = setInterval(() => {}, 1000);
-        for (let id = 1; id <= newest; id++) clearInterval(id);
-        window.setInterval = () => 0;
-    }""")
     session.ask("One more")
     expect(button(page, "later.txt")).to_be_visible()
 

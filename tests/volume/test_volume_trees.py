@@ -62,17 +62,32 @@ def test_symlinks_are_listed_and_deleted_but_never_followed(roost, session, outs
 
 def test_a_walk_stays_inside_when_folders_are_swapped_under_it(tmp_path, outside):
     root = tmp_path / "root"
-    for folder in ("a/b/c", "a/later", "y", "z"):
+    for folder in ("a/b/c", "a/later", "x/gone/deep/er", "x/later", "y", "z"):
         (root / folder).mkdir(parents=True)
     seen = []
     for names, _ in trees.walk(root):
         seen.append("/".join(names))
-        if seen[-1] == "a/b/c":  # twice up from here is now above the root
+        if seen[-1] == "a/b/c":  # going up as often as it came down would leave the root
             (root / "a/b").rename(root / "moved")
+        if seen[-1] == "x/gone/deep/er":
+            (root / "x/gone/deep").rename(root / "elsewhere")
+            (root / "x/gone").rmdir()
         if seen[-1] == "y":
             shutil.rmtree(root / "y")
             (root / "y").symlink_to(outside)
-    assert seen == ["a", "a/b", "a/b/c", "a/later", "y", "z"]
+    assert seen == [
+        "a",
+        "a/b",
+        "a/b/c",
+        "a/later",
+        "x",
+        "x/gone",
+        "x/gone/deep",
+        "x/gone/deep/er",
+        "x/later",
+        "y",
+        "z",
+    ]
 
 
 def test_a_very_deep_tree_is_listed_measured_and_deleted(roost, session):

@@ -7,8 +7,8 @@ import errno
 import os
 import stat
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def enter(root: Path, names: Sequence[str], *, create: bool = False) -> int:
     return folder
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Level:
     identity: os.stat_result
     unvisited: list[str]  # the next one is last
@@ -57,7 +57,11 @@ class _Level:
 
 
 def walk(
-    root: Path, start: Sequence[str] = (), *, after: Sequence[str] = (), max_depth: int | None = None
+    root: Path,
+    start: Sequence[str] = (),
+    *,
+    after: Sequence[str] = (),
+    descend: Callable[[list[str]], bool] = lambda _: True,
 ) -> Iterator[tuple[list[str], os.stat_result]]:
     """What is under `start`: depth first, siblings by name. The list of names is reused for each.
 
@@ -85,7 +89,7 @@ def walk(
             resumed = bool(level.resume) and name == level.resume[0]
             if not resumed:
                 yield names, status
-            deeper = stat.S_ISDIR(status.st_mode) and (max_depth is None or len(levels) < max_depth)
+            deeper = stat.S_ISDIR(status.st_mode) and descend(names)
             if deeper and (child := _open_if_there(name, folder)) is not None:
                 os.close(folder)
                 folder = child
@@ -109,11 +113,28 @@ def _climb(root: Path, folder: int, names: list[str], levels: list[_Level]) -> i
     if parent is not None and not os.path.samestat(os.fstat(parent), levels[-1].identity):
         os.close(parent)
         parent = None
-    if parent is None and (parent := _enter_if_there(root, names)) is None:
-        levels[-1].unvisited.clear()
+    if parent is None and (parent := _retrace(root, names, levels)) is None:
+        levels.clear()
         return folder
     os.close(folder)
     return parent
+
+
+def _retrace(root: Path, names: list[str], levels: list[_Level]) -> int | None:
+    """Goes down from the top again as far as `names` still lead, and forgets the levels below that."""
+    top = len(names) - len(levels) + 1
+    folder = _enter_if_there(root, names[:top])
+    if folder is None:
+        return None
+    for depth, name in enumerate(names[top:], 1):
+        child = _open_if_there(name, folder)
+        if child is None:
+            del names[top + depth - 1 :], levels[depth:]
+            break
+        os.close(folder)
+        folder = child
+        levels[depth].identity = os.fstat(folder)
+    return folder
 
 
 def _open_if_there(name: str, parent: int) -> int | None:
@@ -141,13 +162,21 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     try:
-        while names := os.listdir(top):  # noqa: PTH208 (a descriptor)
-            for name in names:
-                with suppress(FileNotFoundError):
+        while _is_at(path, top):
+            for name in os.listdir(top):  # noqa: PTH208 (a descriptor)
+                with _unless_changed():
                     _dissolve(top, name)
+            with _unless_changed():
+                path.rmdir()
     finally:
         os.close(top)
-    path.rmdir()
+
+
+def _is_at(path: Path, folder: int) -> bool:
+    try:
+        return os.path.samestat(path.lstat(), os.fstat(folder))
+    except FileNotFoundError:
+        return False
 
 
 def _dissolve(top: int, name: str) -> None:
@@ -162,9 +191,16 @@ def _dissolve(top: int, name: str) -> None:
                     os.rename(entry.name, uuid.uuid4().hex, src_dir_fd=folder, dst_dir_fd=top)
                 else:
                     os.unlink(entry.name, dir_fd=folder)
-        os.rmdir(name, dir_fd=top)
-    except OSError as error:
-        if error.errno != errno.ENOTEMPTY:  # a function still writes there, so it waits for the next round
-            raise
     finally:
         os.close(folder)
+    os.rmdir(name, dir_fd=top)
+
+
+@contextmanager
+def _unless_changed() -> Iterator[None]:
+    """A running function may still hold a folder open. What it changes waits for the next round."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTEMPTY, errno.EISDIR, errno.ENOTDIR):
+            raise

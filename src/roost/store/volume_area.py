@@ -59,8 +59,11 @@ class Area:
         resume = split(after) if after else start
         if resume[: len(start)] != start:
             raise InvalidRequest("after: must be a path under prefix.")
-        max_depth = MAX_PATH_BYTES // 2 if deep else 1
-        found = trees.walk(self.root, start, after=resume[len(start) :], max_depth=max_depth)
+
+        def descend(names: list[str]) -> bool:
+            return deep and len("/".join(names)) < MAX_PATH_BYTES
+
+        found = trees.walk(self.root, start, after=resume[len(start) :], descend=descend)
         return (entry for names, status in found if (entry := _entry("/".join(names), status)))
 
     def stat(self, path: str) -> VolumeEntry:
