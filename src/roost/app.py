@@ -157,16 +157,20 @@ async def open_roost(
 
         apps = Apps(settings, log)
         sweep = Sweep(database, log, dispatch, broker, blobs, volumes, apps)
-        for chore in (sweep.resume_runs, sweep.expire_waits, sweep.lapse_apps, sweep.purge_files):
-            await stack.enter_async_context(every(SWEEP_SECS, chore))
-        await stack.enter_async_context(every(PURGE_SECS, partial(purge_expired, database)))
-        await stack.enter_async_context(every(SWEEP_SECS, volumes.sweep))
-        await stack.enter_async_context(every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)))
-        await stack.enter_async_context(every(ATTACHMENT_SWEEP_SECS, attachments.sweep))
         key_use = KeyUse(database)
-        await stack.enter_async_context(every(SWEEP_SECS, key_use.save))
-        end_lapsed = partial(end_lapsed_streams, database, live)
-        await stack.enter_async_context(every(settings.keep_alive_secs, end_lapsed))
+        for chore in (
+            every(SWEEP_SECS, sweep.resume_runs),
+            every(SWEEP_SECS, sweep.expire_waits),
+            every(SWEEP_SECS, sweep.lapse_apps),
+            every(SWEEP_SECS, sweep.purge_files),
+            every(SWEEP_SECS, volumes.sweep),
+            every(SWEEP_SECS, key_use.save),
+            every(ATTACHMENT_SWEEP_SECS, attachments.sweep),
+            every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),
+            every(PURGE_SECS, partial(purge_expired, database)),
+            every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)),
+        ):
+            await stack.enter_async_context(chore)
 
         services = Services(
             settings=settings,
