@@ -68,8 +68,8 @@ class Tenant:
             attachments=ENABLED,
             builtin={"ask_user": {"widgets": [{"type": "confirm"}]}},
         )
-        for kind, packed in BUNDLES.items():
-            names[f"{kind}_id"] = ok(self.admin.post(f"/v1/{kind}s", content=packed))[f"{kind}_id"]
+        for kind, pack in BUNDLES.items():
+            names[f"{kind}_id"] = ok(self.admin.post(f"/v1/{kind}s", content=pack()))[f"{kind}_id"]
         names |= {"provider_id": provider["id"], "agent_id": agent["id"]}
         names["api_key_id"] = new_key(self.admin)["id"]
         names["oauth_client_id"] = make("/v1/oauth-clients", CLIENT)
@@ -139,8 +139,7 @@ class Trial:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         if name_workspace and ("{" not in route.url or token in self.tokens.values()):
             headers["Kikuvi-Workspace"] = self.ours.id
-        raw = isinstance(route.body, bytes)
-        body = {"content": route.body} if raw else {"json": filled(route.body, names)}
+        body = {"content": route.body()} if callable(route.body) else {"json": filled(route.body, names)}
         with self.http.stream(route.method, filled(route.url, names), headers=headers, **body) as response:
             endless = response.headers.get("content-type", "").startswith("text/event-stream")
             return response.status_code, "" if endless else response.read().decode("latin-1")

@@ -4,10 +4,11 @@
 goes down the table, and then back up for the deletions, so list a thing before what it holds.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from support.bundles import SKILL_MD, bundle
-from support.idle_function import IDLE_FUNCTION
+from support.functions import function_bundle
 from support.tenants import PASSWORD
 
 ANYONE = "needs no bearer token"
@@ -21,7 +22,7 @@ ADMIN = "an administrator of the organization"
 class Route(NamedTuple):
     line: str
     needs: str  # one of the above, or a permission that an API key can carry
-    body: dict | bytes | None = None
+    body: dict | Callable[[], bytes] | None = None  # JSON, or what makes a raw body
     scope: str | None = None  # with which the session's own token is let in
     gives: int | None = None  # what the right caller gets, where that is not a success
     call: str = "approval"  # which open call `{call_id}` stands for: "approval", "form" or "app"
@@ -54,7 +55,7 @@ CREDENTIAL = {"protocol": "mcp", "target": "{peer}/other", "payload": PAYLOAD, *
 BACK = {"redirect_uri": "{peer}/back"}
 START = {"protocol": "mcp", "target": "{peer}/oauth", "oauth_client_id": "{oauth_client_id}", **BACK, **NAME}
 RATE = {"kind": "function_runtime", "per_hour": 1}
-BUNDLES = {"skill": bundle({"SKILL.md": SKILL_MD}), "function": IDLE_FUNCTION}
+BUNDLES = {"skill": lambda: bundle({"SKILL.md": SKILL_MD}), "function": function_bundle}
 TRIAL = {"source": {"type": "platform", "package": "files"}, "tool": "list", "arguments": {}}
 TOOLS = {"tools": [{"name": "zoom", "description": "Zoom", "parameters": {"type": "object"}}]}
 APP = {"name": "page", "lifetime": {"type": "never"}, **TOOLS}
@@ -187,13 +188,13 @@ ROUTES = [
         f"POST {A}/calls/{{call_id}}/result", "session.manage", {"text": "A"}, scope="app_tools", call="app"
     ),
     Route(f"DELETE {A}", "session.manage", scope="app_tools"),
-    Route(f"POST {S}/uploads?name=a.txt", "session.manage", b"A", scope="write_files"),
+    Route(f"POST {S}/uploads?name=a.txt", "session.manage", lambda: b"A", scope="write_files"),
     Route(f"GET {S}/attachments/{{attachment_id}}", "session.read", scope="read_files"),
     Route(f"GET {S}/attachments/{{attachment_id}}/link", "session.read", scope="read_files"),
     Route(f"GET {S}/volume", "session.read", scope="read_files"),
     Route(f"DELETE {S}/volume", "session.manage", scope="write_files"),
     Route(f"GET {S}/volume/{{area}}", "session.read", scope="read_files"),
-    Route(f"PUT {S}/volume/{{area}}/{{path}}", "session.manage", b"A", scope="write_files"),
+    Route(f"PUT {S}/volume/{{area}}/{{path}}", "session.manage", lambda: b"A", scope="write_files"),
     Route(f"GET {S}/volume/{{area}}/{{path}}", "session.read", scope="read_files"),
     Route(f"GET {S}/volume-links/{{area}}/{{path}}", "session.read", scope="read_files"),
     Route(f"DELETE {S}/volume/{{area}}/{{path}}", "session.manage", scope="write_files"),
