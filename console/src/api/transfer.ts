@@ -2,7 +2,6 @@ import { refusal, Unreachable } from "./attempt.ts";
 import { asMember, authorized } from "./client.ts";
 
 export const MAX_UPLOAD_BYTES = 1024 ** 3;
-const SAVING_MS = 60_000;
 
 interface Sending {
   signal: AbortSignal;
@@ -39,12 +38,11 @@ export async function fetchBlob(url: string, signal?: AbortSignal): Promise<Blob
   return (await authorized(new Request(url, { signal }))).blob();
 }
 
-export async function download(url: string, name: string): Promise<void> {
-  const blob = await fetchBlob(url);
+/** The browser fetches a signed link itself, so the file goes to disk and never through this page's memory. */
+export function download({ url }: { url: string }, name: string): void {
   const link = document.createElement("a");
-  // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
-  link.href = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
+  // Behind a proxy, the server may not know the origin that this page reaches it by.
+  link.href = new URL(url).pathname;
   link.download = name;
   link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), SAVING_MS);
 }

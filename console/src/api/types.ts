@@ -10,6 +10,10 @@ export type Session = Schemas["Session"];
 export type LogEvent = Schemas["EventPage"]["items"][number];
 export type Block = Schemas["Message"]["content"][number];
 export type Decision = Schemas["Allow"] | Schemas["Deny"];
+export type Attachment = Schemas["Attachment"];
+export type Question = Schemas["Question"];
+export type Answer = Schemas["Answer"];
+export type FormReply = Schemas["Submitted"] | Schemas["Declined"];
 export type EventOf<Type extends LogEvent["type"]> = Extract<LogEvent, { type: Type }>;
 
 // OpenAPI has no way to describe the frames of an event stream, so these two are not generated.

@@ -6,11 +6,13 @@ import {
   Hand,
   LoaderCircle,
   type LucideIcon,
+  MessageCircleQuestion,
   Wrench,
 } from "lucide-react";
 import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import type { EventOf } from "../api/types.ts";
+import { FormRecord } from "../forms/FormRecord.tsx";
 import type { Call, CallState } from "../log/transcript.ts";
 import { Chevron } from "../ui/Chevron.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
@@ -23,6 +25,8 @@ const LOOKS = {
   preparing: [LoaderCircle, "text-soft *:animate-spin"],
   running: [LoaderCircle, "text-accent *:animate-spin"],
   awaiting: [Hand, "text-wait"],
+  asking: [MessageCircleQuestion, "text-wait"],
+  dispatched: [LoaderCircle, "text-wait *:animate-spin"],
   completed: [CircleCheck, "text-accent"],
   failed: [CircleX, "text-bad"],
   denied: [Ban, "text-soft"],
@@ -73,6 +77,13 @@ export function CallCard({ call }: { call: Call }) {
           {call.decision && <Decision decision={call.decision} />}
           {awaiting && <Approval callId={call.id} tool={tool} />}
         </div>
+      )}
+      {call.appFailure && (
+        <p className="border-t px-3.5 py-2.5 text-xs text-bad">{t(`appFailure.${call.appFailure}`)}</p>
+      )}
+      {call.forms?.map(
+        (form) =>
+          (form.resolved || call.state !== "asking") && <FormRecord key={form.event.seq} form={form} />,
       )}
     </article>
   );

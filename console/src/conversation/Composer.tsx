@@ -1,36 +1,47 @@
-import { useMutation } from "@tanstack/react-query";
-import { ArrowUp, Square } from "lucide-react";
-import { useEffect, useLayoutEffect, useRef, useSyncExternalStore } from "react";
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { ArrowUp, Paperclip, Square } from "lucide-react";
+import { type RefObject, useLayoutEffect, useSyncExternalStore } from "react";
+import { FileTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { api, ofSession } from "../api/client.ts";
+import { sessionQuery } from "../api/queries.ts";
 import { useSessionId } from "../log/SessionLog.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
+import { toast } from "../ui/Toast.tsx";
 import { Draft } from "./Draft.ts";
+import { DraftFiles } from "./DraftFiles.tsx";
+import { useAttaching } from "./useAttaching.ts";
 
-export function Composer({ busy, onSend }: { busy: boolean; onSend: () => void }) {
+interface Props {
+  box: RefObject<HTMLTextAreaElement | null>;
+  busy: boolean;
+  onSend: () => void;
+}
+
+export function Composer({ box, busy, onSend }: Props) {
   const { t } = useTranslation();
   const sessionId = useSessionId();
   const draft = Draft.of(sessionId);
-  const { text, sending, error } = useSyncExternalStore(draft.subscribe, draft.state);
-  const box = useRef<HTMLTextAreaElement>(null);
+  const { text, files, sending, error } = useSyncExternalStore(draft.subscribe, draft.state);
+  const takesFiles = useQuery(sessionQuery(sessionId)).data?.attachments.type === "enabled";
+  const { attach, paste, dragging } = useAttaching(draft, takesFiles);
+  const unfinished = files.some((file) => !file.uploadId);
+  const ready = !unfinished && (files.length > 0 || text.trim() !== "");
   const stop = useMutation({
     mutationFn: () => api.POST("/v1/sessions/{session_id}/cancel", { params: ofSession(sessionId) }),
   });
-
-  // On a phone, focus would raise the keyboard over what the reader came to see.
-  useEffect(() => {
-    if (matchMedia("(pointer: fine)").matches) box.current?.focus();
-  }, []);
 
   useLayoutEffect(() => {
     const element = box.current as HTMLTextAreaElement;
     element.style.height = "";
     if (text) element.style.height = `${element.scrollHeight}px`;
-  }, [text]);
+  }, [box, text]);
 
   const send = () => {
-    if (!text.trim()) return;
+    if (unfinished)
+      toast(t(files.some((file) => file.error) ? "attachments.mendFirst" : "attachments.waitFirst"));
+    if (!ready) return;
     draft.send();
     stop.reset();
     onSend();
@@ -38,14 +49,25 @@ export function Composer({ busy, onSend }: { busy: boolean; onSend: () => void }
   };
 
   return (
-    <div className="flex flex-col gap-2">
+    <div className="flex shrink-0 flex-col gap-2">
       <ErrorNotice error={error} title={t("composer.notSent")} />
       <ErrorNotice error={busy && stop.error} title={t("composer.notStopped")} />
-      <div className="relative flex items-end gap-1.5 rounded-2xl border border-edge bg-card p-2 shadow-xs transition focus-within:border-accent focus-within:ring-3 focus-within:ring-accent/15">
+      <div className="relative flex flex-wrap items-end gap-1.5 rounded-2xl border border-edge bg-card p-2 shadow-xs transition focus-within:border-accent focus-within:ring-3 focus-within:ring-accent/15">
         {sending.length > 0 && (
           <p role="status" className="absolute -top-6 right-1 animate-late text-xs text-soft">
             {t("composer.sending")}
           </p>
+        )}
+        {dragging && (
+          <p className="absolute -inset-px z-10 grid place-items-center rounded-2xl border-2 border-dashed border-accent bg-accent-wash font-medium text-accent">
+            {t("attachments.drop")}
+          </p>
+        )}
+        {files.length > 0 && <DraftFiles draft={draft} files={files} />}
+        {takesFiles && (
+          <FileTrigger allowsMultiple onSelect={(chosen) => attach([...(chosen ?? [])])}>
+            <IconButton icon={Paperclip} label={t("attachments.attach")} className="-mr-1.5" />
+          </FileTrigger>
         )}
         <textarea
           ref={box}
@@ -56,6 +78,7 @@ export function Composer({ busy, onSend }: { busy: boolean; onSend: () => void }
           enterKeyHint="send"
           value={text}
           onChange={(event) => draft.write(event.target.value)}
+          onPaste={paste}
           onKeyDown={(event) => {
             if (event.key !== "Enter" || event.shiftKey) return;
             event.preventDefault();
@@ -73,7 +96,7 @@ export function Composer({ busy, onSend }: { busy: boolean; onSend: () => void }
           icon={ArrowUp}
           label={t("composer.send")}
           tone="primary"
-          isDisabled={!text.trim()}
+          isDisabled={!ready}
           onPress={send}
         />
       </div>

@@ -1,6 +1,7 @@
-import { Hand, MessageCircle } from "lucide-react";
-import { useRef } from "react";
+import { Hand, MessageCircle, MessageCircleQuestion } from "lucide-react";
+import { useCallback, useEffect, useRef } from "react";
 import { useTranslation } from "react-i18next";
+import { OpenForms } from "../forms/OpenForms.tsx";
 import { useLog } from "../log/SessionLog.ts";
 import type { Row } from "../log/transcript.ts";
 import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
@@ -15,6 +16,13 @@ export function ConversationTab() {
   const activity = useLog("activity");
   const list = useRef<ScrollListHandle>(null);
   const awaiting = rows.flatMap((row, index) => (isAwaiting(row) ? [index] : []));
+  const forms = rows.flatMap(openForm);
+  const box = useRef<HTMLTextAreaElement>(null);
+  // On a phone, focus would raise the keyboard over what the reader came to see.
+  const focusBox = useCallback(() => {
+    if (matchMedia("(pointer: fine)").matches) box.current?.focus();
+  }, []);
+  useEffect(focusBox, [focusBox]);
   return (
     <>
       {!loaded && <Loading />}
@@ -34,12 +42,18 @@ export function ConversationTab() {
           {(row, index) => <RowView key={row.key} row={row} last={!continues(rows[index + 1])} />}
         </ScrollList>
       )}
-      <div className="column shrink-0 pb-3 sm:pb-4">
-        <div className="flex h-8 items-center px-1 text-xs">
+      <div className="column flex min-h-0 flex-col pb-3 sm:pb-4">
+        <div className="flex h-8 shrink-0 items-center px-1 text-xs">
           {activity === "working" && (
             <p className="flex items-center gap-2 text-soft">
               <span className="size-2 animate-pulse rounded-full bg-accent" />
               {t("conversation.working")}
+            </p>
+          )}
+          {activity === "input" && (
+            <p className="flex items-center gap-1.5 font-medium text-wait">
+              <MessageCircleQuestion className="size-3.5" />
+              {t("conversation.asking")}
             </p>
           )}
           {activity === "approval" && (
@@ -53,11 +67,14 @@ export function ConversationTab() {
             </button>
           )}
         </div>
-        <Composer busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
+        {loaded && <OpenForms forms={forms} onReplied={focusBox} />}
+        <Composer box={box} busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
       </div>
     </>
   );
 }
 
 const continues = (row?: Row) => row?.kind === "text" || row?.kind === "thinking" || row?.kind === "call";
+const openForm = (row: Row) =>
+  row.kind === "call" && row.state === "asking" ? (row.forms?.at(-1)?.event ?? []) : [];
 const isAwaiting = (row: Row) => row.kind === "call" && row.state === "awaiting";

@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { imageQuery } from "../api/queries.ts";
 import type { Block } from "../api/types.ts";
 import { useSessionId } from "../log/SessionLog.ts";
 import { textOf } from "../log/transcript.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
+import { useObjectUrl } from "../ui/useObjectUrl.ts";
 
 export function Result({ blocks }: { blocks: Block[] }) {
   const { t } = useTranslation();
@@ -28,13 +28,7 @@ export function Result({ blocks }: { blocks: Block[] }) {
 function ToolImage({ sha256 }: { sha256: string }) {
   const { t } = useTranslation();
   const { data: blob, error } = useQuery(imageQuery(useSessionId(), sha256));
-  const [url, setUrl] = useState<string>();
-  useEffect(() => {
-    if (!blob) return;
-    const address = URL.createObjectURL(blob);
-    setUrl(address);
-    return () => URL.revokeObjectURL(address);
-  }, [blob]);
+  const url = useObjectUrl(blob);
   if (error) return <ErrorNotice error={error} title={t("call.noImage")} />;
   if (!url) return <div className="h-32 w-48 animate-pulse rounded-lg bg-wash" />;
   return (

@@ -6,6 +6,7 @@ import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
+import { Attachments } from "./Attachments.tsx";
 import { CallCard } from "./CallCard.tsx";
 
 // The renderer is large, so nothing waits for it: a call can be approved before it arrives.
@@ -43,7 +44,12 @@ function Content({ row }: { row: Row }) {
     case "thinking":
       return <Thinking rowKey={row.key} text={row.text} />;
     case "call":
-      return <CallCard call={row} />;
+      return (
+        <div className="flex flex-col gap-3">
+          <CallCard call={row} />
+          {row.attachments && <Attachments files={row.attachments} />}
+        </div>
+      );
     case "marker":
       return (
         <p className="flex items-center gap-3 py-2 text-center text-xs text-soft before:min-w-4 before:flex-1 before:border-t before:border-line after:min-w-4 after:flex-1 after:border-t after:border-line">
@@ -65,16 +71,19 @@ function Content({ row }: { row: Row }) {
   }
 }
 
-function Bubble({ message: { text, queued } }: { message: UserMessage }) {
+function Bubble({ message: { text, attachments, queued } }: { message: UserMessage }) {
   const { t } = useTranslation();
   return (
     <article aria-label={t("conversation.sent")} className="flex flex-col items-end gap-1.5 py-2.5">
-      <p
-        dir="auto"
-        className={`max-w-[85%] rounded-2xl rounded-br-md border px-4 py-2 text-body whitespace-pre-wrap wrap-anywhere ${queued ? "border-dashed border-edge text-soft" : "border-[transparent] bg-accent-wash"}`}
-      >
-        {text}
-      </p>
+      {attachments.length > 0 && <Attachments files={attachments} className="justify-end" />}
+      {text.trim() && (
+        <p
+          dir="auto"
+          className={`max-w-[85%] rounded-2xl rounded-br-md border px-4 py-2 text-body whitespace-pre-wrap wrap-anywhere ${queued ? "border-dashed border-edge text-soft" : "border-[transparent] bg-accent-wash"}`}
+        >
+          {text}
+        </p>
+      )}
       {queued && (
         <p className="flex items-center gap-1.5 text-xs text-soft">
           <Clock className="size-3.5" />

@@ -1,4 +1,4 @@
-import type { Block, Delta, EventOf, LogEvent, Part } from "../api/types.ts";
+import type { Attachment, Block, Delta, EventOf, LogEvent, Part } from "../api/types.ts";
 import { members } from "./json.ts";
 
 /** An event, with the text that it arrived as. */
@@ -7,7 +7,21 @@ export interface Entry {
   json: string;
 }
 
-export type CallState = "preparing" | "running" | "awaiting" | "completed" | "failed" | "denied" | "stopped";
+export type CallState =
+  | "preparing"
+  | "running"
+  | "awaiting"
+  | "asking"
+  | "dispatched"
+  | "completed"
+  | "failed"
+  | "denied"
+  | "stopped";
+
+export interface Asked {
+  event: EventOf<"input_requested">;
+  resolved?: EventOf<"input_resolved">;
+}
 
 export interface Call {
   kind: "call";
@@ -18,6 +32,10 @@ export interface Call {
   /** JSON text; unfinished while the call is being prepared. */
   arguments: string;
   decision?: EventOf<"approval_resolved">;
+  /** An MCP server may show several in turn. While the call is `asking`, the last one is open. */
+  forms?: Asked[];
+  appFailure?: EventOf<"client_tool_failed">["reason"];
+  attachments?: Attachment[];
   result?: Block[];
 }
 
@@ -26,6 +44,7 @@ export interface UserMessage {
   key: string;
   seq: number;
   text: string;
+  attachments: Attachment[];
   queued: boolean;
 }
 
@@ -47,7 +66,7 @@ interface Preview {
 export const textOf = (blocks: Block[]) =>
   blocks.flatMap((block) => (block.type === "text" ? [block.data.text] : [])).join("\n");
 
-const isOpen = (call: Call) => call.state === "running" || call.state === "awaiting";
+const isOpen = (call: Call) => ["running", "awaiting", "asking", "dispatched"].includes(call.state);
 
 /** Folds events and deltas into the rows of a conversation. A row that changes is replaced, never edited. */
 export class Transcript {
@@ -65,9 +84,11 @@ export class Transcript {
     return [...this.#rows, ...preview, ...this.#queued];
   }
 
-  get activity(): "idle" | "working" | "approval" {
+  get activity(): "idle" | "working" | "approval" | "input" {
     if (this.#runId === undefined) return "idle";
-    return this.#runCalls().some((call) => call.state === "awaiting") ? "approval" : "working";
+    const states = this.#runCalls().map((call) => call.state);
+    if (states.includes("awaiting")) return "approval";
+    return states.includes("asking") ? "input" : "working";
   }
 
   addEvent({ event, json }: Entry): void {
@@ -78,7 +99,8 @@ export class Transcript {
         break;
       case "message_user": {
         const queued = event.source === "steer";
-        const row: Row = { kind: "user", key, seq: event.seq, text: textOf(event.message.content), queued };
+        const { seq, message, attachments } = event;
+        const row: Row = { kind: "user", key, seq, text: textOf(message.content), attachments, queued };
         (queued ? this.#queued : this.#rows).push(row);
         break;
       }
@@ -97,8 +119,31 @@ export class Transcript {
           decision: event,
         }));
         break;
+      case "input_requested":
+        this.#change(event.call_id, ({ forms = [] }) => ({ state: "asking", forms: [...forms, { event }] }));
+        break;
+      case "input_resolved":
+        this.#change(event.call_id, ({ forms = [] }) => ({
+          state: "running",
+          forms: forms.map((form) => (form === forms.at(-1) ? { ...form, resolved: event } : form)),
+        }));
+        break;
+      case "client_tool_dispatched":
+        this.#change(event.call_id, () => ({ state: "dispatched" }));
+        break;
+      case "client_tool_acked":
+        this.#change(event.call_id, () => ({ state: "running" }));
+        break;
+      case "client_tool_failed":
+        this.#change(event.call_id, () => ({ state: "failed", appFailure: event.reason }));
+        break;
+      case "message_attachments_added":
+        this.#change(event.call_id, ({ attachments = [] }) => ({
+          attachments: [...attachments, ...event.attachments],
+        }));
+        break;
       case "tool_result":
-        this.#change(event.call_id, ({ state }) => ({ state: outcome(state, event), result: event.content }));
+        this.#change(event.call_id, (call) => ({ state: outcome(call, event), result: event.content }));
         break;
       case "error":
         this.#rows.push({ kind: "problem", key, message: event.message });
@@ -189,10 +234,11 @@ export class Transcript {
   }
 }
 
-function outcome(state: CallState, result: EventOf<"tool_result">): CallState {
+function outcome({ state, forms }: Call, result: EventOf<"tool_result">): CallState {
   if (state === "denied") return "denied";
   // Only the end of its run answers a call that nobody decided on.
   if (state === "awaiting") return "stopped";
+  if (state === "asking" && !forms?.at(-1)?.event.request.server) return "stopped";
   return result.is_error ? "failed" : "completed";
 }
 

@@ -14,6 +14,8 @@ export const call = {
   preparing: ["Preparing", "準備中"],
   running: ["Running", "実行中"],
   awaiting: ["Awaiting approval", "承認待ち"],
+  asking: ["Awaiting an answer", "回答待ち"],
+  dispatched: ["Waiting for the app", "アプリの応答待ち"],
   completed: ["Completed", "完了"],
   failed: ["Failed", "失敗"],
   denied: ["Denied", "拒否済み"],
@@ -29,6 +31,16 @@ export const call = {
   deniedBy: ["Denied by {{name}}", "拒否：{{name}}"],
   anApp: ["an API client", "API クライアント"],
   expired: ["Denied, because nobody decided in time", "期限までに判断されなかったため、拒否されました"],
+} satisfies Strings;
+
+export const appFailure = {
+  client_gone: ["The app left before it answered.", "結果を返す前に、アプリが切断されました。"],
+  ack_timeout: ["The app did not take the call in time.", "アプリが時間内に呼び出しを受け付けませんでした。"],
+  result_timeout: [
+    "The app took the call, but gave no result in time.",
+    "アプリは呼び出しを受け付けましたが、時間内に結果を返しませんでした。",
+  ],
+  run_gone: ["The Run ended before the app answered.", "アプリが結果を返す前に、Run が終了しました。"],
 } satisfies Strings;
 
 export const approval = {

@@ -13,6 +13,7 @@ export const conversation = {
   working: ["The Agent is working…", "Agent が処理しています…"],
   waiting_one: ["{{count}} call is waiting for your decision", "{{count}} 件の呼び出しに判断が必要です"],
   waiting_other: ["{{count}} calls are waiting for your decision", "{{count}} 件の呼び出しに判断が必要です"],
+  asking: ["The Agent is waiting for an answer", "Agent が回答を待っています"],
   problem: ["A problem came up during the Run", "Run の途中で問題が発生しました"],
   image: ["Image", "画像"],
   copyReply: ["Copy reply", "応答をコピー"],

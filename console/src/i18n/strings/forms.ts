@@ -1,3 +1,50 @@
 import type { Strings } from "../translation.ts";
 
-export const forms = {} satisfies Strings;
+export const form = {
+  fromAgent: ["The Agent asks", "Agent からの質問"],
+  fromServer: ["The MCP server {{name}} asks", "MCP サーバー {{name}} からの質問"],
+  position: ["{{position}} of {{total}}", "{{total}} 件中 {{position}} 件目"],
+  next: ["Next form", "次のフォーム"],
+  submit: ["Submit", "送信"],
+  decline: ["Decline", "回答しない"],
+  declineWhy: ["Decline with a reason…", "理由を添えて断る…"],
+  declineTitle: ["Decline to answer?", "回答を断りますか？"],
+  reasonHint: [
+    "The Agent reads it, and goes on without the answers.",
+    "Agent は理由を読み、回答なしで処理を続けます。",
+  ],
+  optional: ["Optional", "任意"],
+  yes: ["Yes", "はい"],
+  no: ["No", "いいえ"],
+  other: ["Other", "その他"],
+  otherAnswer: ["Your own answer", "その他の回答"],
+  clear: ["Clear the choice", "選択を解除"],
+  unsupported: ["Unsupported in the console", "コンソールでは未対応です"],
+  unsupportedHint: [
+    "Only an app can show the widget “{{id}}”. Submit tells the Agent so, and it can ask another way.",
+    "ウィジェット「{{id}}」はアプリでのみ表示できます。送信するとその旨が伝わり、Agent は別の方法で質問できます。",
+  ],
+  refused: ["Not accepted: it {{fault}}", "この回答は受け付けられませんでした（{{fault}}）"],
+  settled: ["Too late: this form was already closed", "このフォームはすでに締め切られています"],
+  submitted: ["Answered by {{name}}", "回答：{{name}}"],
+  declined: ["{{name}} chose not to answer", "{{name}} は回答しませんでした"],
+  expired: ["Nobody answered in time", "期限までに回答がありませんでした"],
+  voided: ["Closed before anyone answered", "回答の前に締め切られました"],
+  skipped: ["(Skipped)", "（未回答）"],
+  notShown: ["(Could not be shown)", "（表示できませんでした）"],
+} satisfies Strings;
+
+export const formRule = {
+  email: ["An email address", "メールアドレス"],
+  uri: ["A URL, such as https://example.com", "URL（例：https://example.com）"],
+  date: ["A date, such as 2027-03-04", "日付（例：2027-03-04）"],
+  "date-time": ["A date and time, such as 2027-03-04T09:30:00Z", "日時（例：2027-03-04T09:30:00+09:00）"],
+  number: ["A number", "数値"],
+  integer: ["A whole number", "整数"],
+  minimum: ["At least {{limit}}", "{{limit}} 以上"],
+  maximum: ["At most {{limit}}", "{{limit}} 以下"],
+  shortest: ["Length at least {{limit}}", "{{limit}} 文字以上"],
+  longest: ["Length at most {{limit}}", "{{limit}} 文字以内"],
+  fewest: ["Choose at least {{limit}}", "{{limit}} 個以上選択"],
+  most: ["Choose at most {{limit}}", "{{limit}} 個まで選択"],
+} satisfies Strings;
