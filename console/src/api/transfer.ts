@@ -2,6 +2,7 @@ import { refusal, Unreachable } from "./attempt.ts";
 import { asMember, authorized } from "./client.ts";
 
 export const MAX_UPLOAD_BYTES = 1024 ** 3;
+const SAVING_MS = 60_000;
 
 interface Sending {
   signal: AbortSignal;
@@ -38,11 +39,21 @@ export async function fetchBlob(url: string, signal?: AbortSignal): Promise<Blob
   return (await authorized(new Request(url, { signal }))).blob();
 }
 
-/** The browser fetches a signed link itself, so the file goes to disk and never through this page's memory. */
-export function download({ url }: { url: string }, name: string): void {
-  const link = document.createElement("a");
+function save(href: string, name: string): void {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+/** For a small file, since it passes through this page's memory. */
+export async function download(url: string, name: string): Promise<void> {
+  const blob = await fetchBlob(url);
+  // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
+  const address = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
+  save(address, name);
+  setTimeout(() => URL.revokeObjectURL(address), SAVING_MS);
+}
+
+/** The browser fetches a signed link itself, so the file goes straight to disk. */
+export function downloadLink({ url }: { url: string }, name: string): void {
   // Behind a proxy, the server may not know the origin that this page reaches it by.
-  link.href = new URL(url).pathname;
-  link.download = name;
-  link.click();
+  save(new URL(url).pathname, name);
 }
