@@ -1,6 +1,7 @@
 import { infiniteQueryOptions, queryOptions, useQuery } from "@tanstack/react-query";
 import { api, body, ofSession } from "../api/client.ts";
 import { queryClient } from "../api/queries.ts";
+import { download } from "../api/transfer.ts";
 import type { Schemas, Session } from "../api/types.ts";
 import { unlessGone } from "../api/useAction.ts";
 
@@ -73,14 +74,9 @@ export function useHasVolume({ id }: Session): boolean {
   return data ?? Boolean(error);
 }
 
-/** The browser fetches the link itself, so the file goes to disk and never through this page's memory. */
 export async function save(file: Place): Promise<void> {
-  const { url } = await body(
+  const link = await body(
     api.GET("/v1/sessions/{session_id}/volume-links/{area}/{path}", { params: { path: file } }),
   );
-  const link = document.createElement("a");
-  // Behind a proxy, the server may not know the origin that this page reaches it by.
-  link.href = new URL(url).pathname;
-  link.download = nameOf(file.path);
-  link.click();
+  download(link, nameOf(file.path));
 }
