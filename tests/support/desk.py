@@ -20,7 +20,7 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp932")
 
 
 class Desk:
-    def __init__(self, roost, model, timeout_secs=None, window=200_000, **config):
+    def __init__(self, roost, model, timeout_secs=None, window=200_000, vaults=(), **config):
         self.roost, self.model = roost, model
         functions = [
             {
@@ -31,7 +31,8 @@ class Desk:
             }
             for name in ("files", "python")
         ]
-        self.session = roost.chat(model, functions=functions, model={"context_window": window}, **config)
+        agent = roost.agent(model, functions=functions, model={"context_window": window}, **config)
+        self.session = roost.session(agent, vault_ids=[vault.id for vault in vaults])
 
     @property
     def tmp(self):

@@ -10,6 +10,7 @@ from PIL import Image
 from support import documents
 from support.client import text_of
 from support.desk import CSVS, ENCODINGS, Desk
+from support.vaults import bearer, vault_with
 
 
 @pytest.fixture
@@ -98,6 +99,17 @@ def test_following_the_pages_gives_every_character_once(roost, model):
     assert read + page == text
     assert desk.says("read", path="long.txt", offset=3, limit=1).startswith("line 2\n[Lines 3-3 of 2502.")
     assert "ends at line 2502" in desk.refuses("read", path="long.txt", offset=9999)
+
+
+def test_no_cut_shows_half_of_a_secret_and_a_kept_result_holds_none(roost, model):
+    secret = "QZQZQZ-0123456789-QZQZQZ"
+    vault = vault_with(roost, ["https://a.example"], bearer(secret))
+    desk = Desk(roost, model, window=40_000, vaults=[vault])
+    desk.put("a.txt", f"{secret} ".encode() * 5000)
+    assert "QZ" not in desk.says("read", path="a.txt", column=10)
+    assert "QZ" not in desk.says("search", pattern="6789")
+    excerpt = desk.says("run", code="open('a.txt').read()")
+    assert b"QZ" not in desk.get(re.search(r"results/\S+txt", excerpt)[0])
 
 
 def test_a_long_listing_comes_in_pages(desk):

@@ -50,6 +50,17 @@ print(len(texts), texts.pop())
         assert desk.get(encoding) == f"{text}3,末".encode(encoding)
 
 
+def test_rows_written_to_two_files_by_turns_keep_their_order(desk):
+    code = """
+a, b = open("a", "w", encoding="cp932"), open("b", "w")
+for n in range(300):
+    (a if n % 100 else b).write(f"{n}{'行' * 500}")
+"""
+    desk.says("run", code=code)
+    assert desk.get("a") == "".join(f"{n}{'行' * 500}" for n in range(300) if n % 100).encode("cp932")
+    assert desk.get("b") == "".join(f"{n}{'行' * 500}" for n in (0, 100, 200)).encode()
+
+
 def test_folders_work_as_in_python(desk):
     code = """
 import os
@@ -162,7 +173,7 @@ def test_stop_ends_the_interpreter(desk):
 
 def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(own_roost, model):
     limits = {"memory_bytes": 50_000_000, "output_bytes": 200_000, "write_bytes": 100_000, "files": 10}
-    roost = own_roost(max_volume_bytes=300_000, **{f"max_function_{k}": v for k, v in limits.items()})
+    roost = own_roost(max_volume_bytes=350_000, **{f"max_function_{k}": v for k, v in limits.items()})
     desk = Desk(roost, model, window=400_000)
 
     def stubborn(step):

@@ -31,8 +31,8 @@ def kind(data: bytes) -> Kind:
 
 def plain_text(data: bytes, encoding: str | None = None) -> str:
     text = decode(data, encoding).text
-    if "\0" in text:
-        raise Unreadable("It is a binary file, not text, an image, or a PDF, Word or Excel file.")
+    if text.count("\0") * 20 > len(text):  # an export may have a stray one
+        raise Unreadable("It is a binary file. If it is text, name its encoding, such as utf-16-le.")
     return with_plain_newlines(text)
 
 

@@ -24,7 +24,7 @@ _PATH = "Such as /volume/tmp/notes.txt."
 
 
 class List(Arguments):
-    """Lists the files in this session's volume, with their sizes. Uploaded files are here."""
+    """Lists the files in this session's volume, with their sizes."""
 
     path: str = Field("", description="A folder. Leave out to list everything.")
     recursive: bool = True

@@ -125,7 +125,7 @@ class _Program:
             max_memory=self._memory, max_suspensions=2**31, max_feed_duration_secs=MAX_SECS
         )
         feed: dict[str, Any] = {
-            "os": lambda *, name, args, kwargs, **_: self._ask(name, args, kwargs),
+            "os": self._on_os_call,
             "print_callback": self._print,
             "external_lookup": {"_set_encoding": self._set_encoding},
         }
@@ -155,6 +155,11 @@ class _Program:
 
     def _set_encoding(self, encoding: object) -> None:
         self._disk.next_encoding = encoding if isinstance(encoding, str) else None
+
+    def _on_os_call(self, *, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
+        if not self._disk_free.locked() and self._disk.hold(name, args):
+            return len(args[1])
+        return self._ask(name, args, kwargs)
 
     async def _ask(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         async with self._disk_free:

@@ -1,4 +1,4 @@
-"""The file system that Python code sees. Every method blocks.
+"""The file system that Python code sees. Every method but `hold` blocks.
 
 Monty's own mounts would follow symlinks, write in place and read only UTF-8.
 """
@@ -25,6 +25,7 @@ from roost.workspace.volumes import Volume
 
 MAX_OPEN = 32
 MAX_ENTRIES = 20_000
+MAX_HELD = 64 * 1024
 
 # A model often names one of these by habit, whatever the file is in.
 _FOUND_UNAIDED = ("utf-8", "utf-8-sig", "utf-16", "cp932")
@@ -45,10 +46,33 @@ class Disk:
         self._allowance = allowance
         self._writing: dict[Place, _Writing] = {}
         self._encodings: dict[Place, str] = {}
+        self._last: tuple[str, _Writing] | None = None  # where text was added just now
+        self._held = bytearray()
         self.next_encoding: str | None = None  # named for the `open` that follows
+
+    def hold(self, name: str, args: tuple[Any, ...]) -> bool:
+        """Takes the next row of a file into memory, since a trip to a thread costs more than the row."""
+        if name != "Path.append_text" or not self._last or len(self._held) + len(args[1]) > MAX_HELD:
+            return False
+        path, writing = self._last
+        if path != str(args[0]) or not writing.encoding:
+            return False
+        try:
+            data = args[1].encode(writing.encoding)
+            self._allowance.spend(len(data))
+        except (UnicodeError, Failure):
+            return False  # `answer` will meet the same, and report it
+        self._held += data
+        return True
+
+    def _release(self) -> None:
+        if self._last:
+            self._last[1].draft.file.write(self._held)
+        self._last, self._held = None, bytearray()
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Raises what Python would, or Failure once the allowance is spent."""
+        self._release()
         if name in ("os.getenv", "os.environ"):
             return args[1] if args else {}
         if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
@@ -70,6 +94,7 @@ class Disk:
             raise
 
     def save(self, *only: Place) -> None:
+        self._release()
         for place in only or list(self._writing):
             if writing := self._writing.pop(place, None):
                 with writing.closing:
@@ -99,6 +124,7 @@ class Disk:
                 data = self._encoded(place, writing, content) if isinstance(content, str) else content
                 self._allowance.spend(len(data))
                 writing.draft.file.write(data)
+                self._last = (path, writing) if data else None
                 return len(content)
             case "read_bytes", []:
                 return self._read(place)
@@ -199,6 +225,7 @@ class Disk:
             if not keep:
                 writing.draft.file.seek(0)
                 writing.draft.file.truncate()
+                writing.encoding = None
             return writing
         if (kind := place.kind()) == "dir":
             raise IsADirectoryError(f"{place} is a folder, not a file.")
