@@ -9,8 +9,8 @@ from support.usage import usage_rows
 
 MIB = 1024 * 1024
 MISBEHAVIOUR = {
-    "loop": "did not finish within 1 seconds",
-    "sleep": "did not finish within 1 seconds",
+    "loop": "did not finish within its limit of 1 s",
+    "sleep": "did not finish within its limit of 1 s",
     "hog": "run out of memory",
     "flood": "more than 1,048,576 bytes to stdout",
     "shout": "more than 1,048,576 bytes to stderr",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
+from uuid import UUID
 
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionManifest
@@ -74,6 +75,7 @@ class Call:
     reach: Reach
     room: int  # how many characters of a result the model will see
     log: Log = field(default_factory=Log)
+    session_id: UUID | None = None  # a trial or an upload has none
 
     @property
     def timeout_secs(self) -> float:

@@ -80,6 +80,7 @@ class Functions(Source[FunctionGrant]):
             call = Call(
                 tool=tool.tool,
                 arguments=arguments,
+                session_id=scope.session_id,
                 volume=volume,
                 change=change,
                 clock=Clock(grant.timeout_secs or DEFAULT_TIMEOUT_SECS),
@@ -124,6 +125,6 @@ async def perform(package: Package, call: Call) -> Output:
             return await package.call(call)
     except TimeoutError:
         raise Failure(
-            f"The function did not finish within {call.clock.secs:g} seconds and was ended."
+            f"The function did not finish within its limit of {call.clock.secs:g} s and was ended."
             " What it had done by then stays done."
         ) from None

@@ -44,7 +44,7 @@ class Modules:
         self._cache = Cache(settings.data / "compiled", drafts, settings.function_compile_secs)
         self._threads = concurrent.futures.ThreadPoolExecutor(settings.max_concurrent_functions, "functions")
         self._turns = asyncio.Semaphore(settings.max_concurrent_functions)
-        self._shares: WeakValueDictionary[UUID, asyncio.Semaphore] = WeakValueDictionary()
+        self._shares: WeakValueDictionary[UUID | None, asyncio.Semaphore] = WeakValueDictionary()
 
     async def inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
         """The tools of an uploaded module, which gets an empty volume and no network."""
@@ -133,9 +133,9 @@ class Modules:
 
     @asynccontextmanager
     async def _turn(self, call: Call) -> AsyncIterator[None]:
-        """A session may take half of the threads, so one that hangs them leaves the others room."""
+        """A session may take half of the threads, as may all trials and uploads together."""
         half = max(self._settings.max_concurrent_functions // 2, 1)
-        share = self._shares.setdefault(call.volume.session_id, asyncio.Semaphore(half))
+        share = self._shares.setdefault(call.session_id, asyncio.Semaphore(half))
         async with AsyncExitStack() as held:
             with call.clock.paused():
                 await held.enter_async_context(share)
