@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import type { FormEvent, ReactNode } from "react";
 import {
   Form as AriaForm,
   FieldError,
@@ -60,6 +60,21 @@ interface FieldProps extends Wording, Omit<TextFieldProps, "className" | "childr
   className?: string;
 }
 
+/**
+ * React Aria checks a field at the browser's `change`, which comes as focus leaves: a message would appear or go,
+ * and move the button from under the click. So a message appears on submit, and goes during typing.
+ */
+function ignoreLeaving(field: HTMLDivElement) {
+  const gone = new AbortController();
+  const listening = { capture: true, signal: gone.signal };
+  field.addEventListener("change", (event) => event.isTrusted && event.stopPropagation(), listening);
+  return () => gone.abort();
+}
+
+function recheck({ currentTarget: input }: FormEvent<HTMLInputElement>): void {
+  if (input.getAttribute("aria-invalid") === "true") input.dispatchEvent(new Event("change"));
+}
+
 export function Field({
   label,
   hideLabel,
@@ -71,7 +86,7 @@ export function Field({
   ...props
 }: FieldProps) {
   return (
-    <TextField {...props} className={`${FIELD} ${className}`}>
+    <TextField {...props} ref={ignoreLeaving} onInput={recheck} className={`${FIELD} ${className}`}>
       <Labelled label={label} hideLabel={hideLabel} hint={hint} invalid={invalid}>
         {rows ? (
           <TextArea rows={rows} placeholder={placeholder} className={`${BOX} py-2`} />
