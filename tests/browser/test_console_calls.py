@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from roost.testing import Call
 from support.browser import NAME, button, call_card, replies, say, status, visit
-from support.client import grant
+from support.client import grant, ok
 
 BIG = 2**53 + 1
 
@@ -148,3 +148,28 @@ def test_the_event_tab_lists_the_log_and_opens_each_event_as_the_api_sends_it(pa
         assert row.locator("pre").text_content() == json.dumps(event, indent=2)
         row.get_by_role("button", expanded=True).click()
     assert str(BIG) in json.dumps(events)
+
+
+def test_an_apps_call_shows_its_wait_and_its_failure_and_the_agent_renames_the_session(page, roost, model):
+    session = roost.chat(model, builtin={"session_display_name": {"when": "empty"}})
+    zoom = {"name": "zoom", "description": "Zooms.", "parameters": {"type": "object"}}
+    joining = {"name": "map", "lifetime": {"type": "never"}, "tools": [zoom]}
+    app = f"{session.path}/clients/{ok(roost.post(f'{session.path}/clients', json=joining))['id']}"
+    model.reply(Call("builtin__session_display_name__set", {"display_name": "Kyoto trip"}))
+    model.reply(Call("client__map__zoom", {}))
+    model.reply("The map has gone.")
+    visit(page, roost, session)
+    expect(page.get_by_text("Start the conversation")).to_be_visible()
+    say(page, "Zoom in")
+
+    expect(call_card(page, "zoom")).to_have_text("zoomApp · mapWaiting for the app")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Kyoto trip")
+    expect(call_card(page, "set")).to_contain_text("Roost")
+    ok(roost.post(f"{app}/calls/{session.wait('client_tool_dispatched')['call_id']}/ack"))
+    expect(call_card(page, "zoom")).to_contain_text("Running")
+    ok(roost.delete(app), 204)
+    expect(call_card(page, "zoom")).to_contain_text("FailedThe app left before it answered.")
+
+    page.get_by_role("link", name="Event", exact=True).click()
+    expect(page.get_by_role("button", name="client_registered")).to_contain_text("map · zoom")
+    expect(page.get_by_role("button", name="client_tool_failed")).to_contain_text("client_gone")

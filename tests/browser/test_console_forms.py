@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from roost.testing import Call
 from support.browser import NAME, button, call_card, dialog, message_box, replies, say, status, visit
-from support.client import ok
+from support.client import grant, ok
 
 MAP = {"type": "custom", "id": "map", "description": "Pick a spot.", "props": {}, "answer": {}}
 GRANT = {"ask_user": {"widgets": [{"type": "select"}, {"type": "text"}, {"type": "confirm"}, MAP]}}
@@ -113,10 +113,51 @@ def test_several_forms_on_a_phone_are_declined_unsupported_answered_elsewhere_or
     expect(form).to_contain_text("A note?")
     declined, unsupported, explained, _ = told(model)
     assert declined == "The person chose not to answer."
-    assert "cannot show the widget custom:map" in unsupported and "- note: skipped" in unsupported
+    assert "cannot show the widget custom:map" in unsupported
+    assert "- note: skipped" in unsupported
     assert explained == "The person chose not to answer. Their message: Not hungry"
     expect(call_card(page, "ask").filter(has_text="Not hungry")).to_contain_text(f"{NAME} chose not to")
 
     button(page, "Stop").click()
     expect(form).to_be_hidden()
     expect(call_card(page, "ask").last).to_contain_text("A note?Closed before anyone answered")
+
+
+def test_an_mcp_server_asks_twice_in_one_call_and_is_named(page, roost, model, mcp):
+    guests = {"type": "integer", "title": "Guests", "maximum": 8, "default": 2}
+    rounds, calls = [{"guests": guests}, {"name": {"type": "string", "title": "Surname"}}], []
+
+    def answer(params):
+        calls.append(params)
+        if not rounds:
+            return {"content": [{"type": "text", "text": "Booked."}]}
+        asked = {
+            "message": "Book a table",
+            "requestedSchema": {"type": "object", "properties": rounds.pop(0)},
+        }
+        request = {"method": "elicitation/create", "params": asked}
+        return {"resultType": "input_required", "inputRequests": {"table": request}}
+
+    mcp.answer("tools/call", answer)
+    model.reply(Call("mcp__crm__deploy", {"target": "dinner"}))
+    model.reply("Done.")
+    form = open_form(page, "The MCP server crm")
+    visit(page, roost, roost.chat(model, mcp=[grant(mcp)]))
+    say(page, "Book")
+
+    expect(form.get_by_label("Guests")).to_have_value("2")
+    form.get_by_label("Guests").fill("9")
+    button(form, "Submit").click()
+    expect(form.get_by_role("alert")).to_contain_text("Not accepted: it must be at most 8")
+    form.get_by_label("Guests").fill("4")
+    button(form, "Submit").click()
+    expect(form.get_by_label("Surname")).to_have_value("")
+    button(form, "Decline").click()
+
+    expect(replies(page)).to_have_text("Done.")
+    assert [call["inputResponses"]["table"] for call in calls[1:]] == [
+        {"action": "accept", "content": {"guests": 4}},
+        {"action": "decline"},
+    ]
+    assert "Booked." in told(model)[0]
+    expect(call_card(page, "deploy").get_by_text("The MCP server crm asks")).to_have_count(2)

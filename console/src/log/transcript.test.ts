@@ -26,6 +26,7 @@ function running() {
   log("run_queued");
   return {
     log,
+    activity: () => transcript.activity,
     steer: (text: string) => log("message_user", { source: "steer", message: message(text) }),
     reply: (id: string, text: string, seen_seq = 1) =>
       log("message_assistant", { seen_seq, message: message(text, id) }),
@@ -86,6 +87,16 @@ test("the end of a run leaves nothing queued", () => {
   steer("Be brief");
   log("run_cancelled");
   assert.deepEqual(shown(), ["Be brief", "marker"]);
+});
+
+test("a form that expires no longer waits for an answer", () => {
+  const { log, activity } = running();
+  const call = { type: "tool_call", data: { id: "c", name: "builtin__ask_user__ask", arguments: {} } };
+  log("message_assistant", { seen_seq: 1, message: { content: [call] } });
+  log("input_requested", { call_id: "c", request: { questions: [] } });
+  assert.equal(activity(), "input");
+  log("input_resolved", { call_id: "c", resolution: { type: "expired" } });
+  assert.equal(activity(), "working");
 });
 
 test("an event of an unknown type is passed over", () => {
