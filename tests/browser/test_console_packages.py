@@ -53,7 +53,7 @@ def test_a_folder_becomes_a_skill_that_is_revised_granted_and_deleted(page, roos
     visit(page, roost, "/skills")
     button(page, "Upload a Skill").click()
     pick(page, "Choose a folder", folder)
-    expect(dialog(page).get_by_role("status")).to_contain_text("Files: 3")
+    expect(dialog(page).get_by_role("status")).to_contain_text("3 files")
     button(dialog(page), "Upload").click()
     expect(dialog(page).get_by_role("alert")).to_contain_text("frontmatter")
 

@@ -14,7 +14,7 @@ export function Files({ files }: { files: Schemas["PackageFile"][] }) {
   return (
     <Section
       title={t("packages.files")}
-      lead={`${t("packages.fileCount", { files: files.length })} · ${total}`}
+      lead={`${t("packages.fileCount", { count: files.length })} · ${total}`}
     >
       <Table
         label={t("packages.files")}

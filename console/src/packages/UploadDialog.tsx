@@ -3,6 +3,7 @@ import { FileArchive, Folder, Upload } from "lucide-react";
 import { useRef, useState } from "react";
 import { DropZone, FileTrigger, Label, ProgressBar } from "react-aria-components";
 import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
 import { inWorkspace } from "../api/client.ts";
 import { upload } from "../api/transfer.ts";
 import type { Schemas } from "../api/types.ts";
@@ -87,6 +88,8 @@ function UploadDialog({ kind, id, title, onClose }: Props & { title: string; onC
     onClose();
   };
   const fault = choice && faultOf(choice);
+  // It must be chosen again once it is mended: a browser will not read a file that has changed.
+  const refused = hasStatus(send.error, 400, 413);
   const limits = { files: MAX_FILES.toLocaleString(), size: fileSize(MAX_BYTES) };
   return (
     <Dialog title={title} wide onClose={cancel}>
@@ -108,7 +111,7 @@ function UploadDialog({ kind, id, title, onClose }: Props & { title: string; onC
         <Button onPress={cancel}>{t("common.cancel")}</Button>
         <Button
           tone="primary"
-          isDisabled={!choice || fault !== undefined}
+          isDisabled={!choice || fault !== undefined || refused}
           isPending={send.isPending}
           onPress={() => choice && send.mutate(choice)}
         >
@@ -160,7 +163,7 @@ function Chosen({ choice }: { choice: Choice }) {
       {choice.type === "folder" ? <Folder /> : <FileArchive />}
       <span className="font-medium wrap-anywhere">{choice.name}</span>
       <span className="text-soft">
-        {choice.type === "folder" && `${t("packages.fileCount", { files: choice.entries.length })} · `}
+        {choice.type === "folder" && `${t("packages.fileCount", { count: choice.entries.length })} · `}
         {fileSize(choice.bytes)}
       </span>
     </p>

@@ -22,7 +22,8 @@ export const packages = {
   inputSchema: ["Input schema", "入力スキーマ"],
   outputSchema: ["Output schema", "出力スキーマ"],
   files: ["Files", "ファイル"],
-  fileCount: ["Files: {{files}}", "ファイル {{files}} 件"],
+  fileCount_one: ["{{count}} file", "{{count}} 件のファイル"],
+  fileCount_other: ["{{count}} files", "{{count}} 件のファイル"],
   path: ["Path", "パス"],
   size: ["Size", "サイズ"],
   download: ["Download", "ダウンロード"],
@@ -112,7 +113,7 @@ export const functionText = {
 
 export const trial = {
   try: ["Try", "試す"],
-  title: ["Try {{name}}", "{{name}} を試す"],
+  title: ["Try “{{name}}”", "「{{name}}」を試す"],
   lead: [
     "It runs outside any Session, with no Credentials, on a Volume that is thrown away afterwards.",
     "Session の外で、使い捨ての Volume を使って実行します。Credential は使われません。",
