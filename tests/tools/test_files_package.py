@@ -10,7 +10,7 @@ from PIL import Image
 from support import documents
 from support.client import text_of
 from support.desk import CSVS, ENCODINGS, Desk
-from support.vaults import bearer, vault_with
+from support.vaults import headers, vault_with
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_following_the_pages_gives_every_character_once(roost, model):
 
 def test_no_cut_shows_half_of_a_secret_and_a_kept_result_holds_none(roost, model):
     secret = "QZQZQZ-0123456789-QZQZQZ"
-    vault = vault_with(roost, ["https://a.example"], bearer(secret))
+    vault = vault_with(roost, ["https://a.example"], headers(X_Key=secret))
     desk = Desk(roost, model, window=40_000, vaults=[vault])
     desk.put("a.txt", f"{secret} ".encode() * 5000)
     assert "QZ" not in desk.says("read", path="a.txt", column=10)
