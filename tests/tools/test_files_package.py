@@ -206,5 +206,5 @@ def test_a_search_takes_text_or_a_pattern_and_says_what_it_left_out(desk):
 def test_a_pattern_that_would_never_finish_is_ended(roost, model):
     desk = Desk(roost, model, timeout_secs=1)
     desk.put("a.txt", b"a" * 100 + b"!")
-    assert "within 1 seconds" in desk.refuses("search", pattern="(a+)+$")
+    assert "did not finish within" in desk.refuses("search", pattern="(a+)+$")
     assert desk.children() == []

@@ -2,8 +2,8 @@
 
 import re
 import sys
+import time
 
-import psutil
 import pytest
 from pydantic_monty import Monty, MontyError
 
@@ -165,10 +165,11 @@ def test_stop_ends_the_interpreter(desk):
     desk.start(("run", {"code": "import os\nos.mkdir('begun')\nwhile True: pass"}))
     while "begun" not in desk.roost.get(f"{desk.session.path}/volume/tmp").text:
         assert not desk.session.events("tool_result")
-    (interpreter,) = desk.children()
+    assert len(desk.children()) == 1
     desk.session.cancel()
-    _, alive = psutil.wait_procs([interpreter], PATIENCE)
-    assert not alive
+    patience = time.monotonic() + PATIENCE
+    while desk.children():  # not waited for by its id: Monty may reap it only at the next call
+        assert time.monotonic() < patience
 
 
 def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(own_roost, model):
