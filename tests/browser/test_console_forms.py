@@ -102,7 +102,7 @@ def test_several_forms_on_a_phone_are_declined_unsupported_answered_elsewhere_or
     expect(form).to_contain_text("1 of 3")
     button(form, "Decline").click()
     expect(form).to_contain_text("1 of 2")
-    button(form, "Decline with a reason…").click()
+    button(form, "Decline with note…").click()
     page.get_by_label("Reason").fill("Not hungry")
     button(dialog(page), "Decline").click()
     expect(form).to_contain_text("Deliver it?")

@@ -32,10 +32,14 @@ def convert(request, page):
     return type_and_confirm
 
 
-def test_confirming_a_conversion_neither_sends_a_message_nor_a_denial(page, roost, model, mcp, convert):
+def test_confirming_a_conversion_sends_no_message_denial_or_answer(page, roost, model, mcp, convert):
     model.reply(Call("mcp__crm__deploy", {"target": "production"}))
+    model.reply(
+        Call("builtin__ask_user__ask", {"questions": [{"id": "day", "prompt": "When?", "widget": "text"}]})
+    )
     model.reply("Understood.")
-    session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")])
+    asking = {"ask_user": {"widgets": [{"type": "text"}]}}
+    session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")], builtin=asking)
     visit(page, roost, session)
     expect(message_box(page)).to_be_focused()
     convert("本番に")
@@ -46,9 +50,14 @@ def test_confirming_a_conversion_neither_sends_a_message_nor_a_denial(page, roos
     convert("今日は")
     page.keyboard.type("NG\n")
 
+    page.get_by_label("When?").click()
+    convert("明日の")
+    page.keyboard.type("9\n")
+
     expect(replies(page)).to_have_text("Understood.")
     assert model.requests[0].transcript == [("user", "本番にdeploy")]
     assert session.events("approval_resolved")[0]["deny_message"] == "今日はNG"
+    assert '- day: "明日の9"' in model.requests[2].transcript[-1][1]
 
 
 def test_confirming_a_conversion_does_not_submit_a_form(page, roost, model, convert):

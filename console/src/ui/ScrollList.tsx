@@ -100,7 +100,7 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
   }, [startAt]);
 
   return (
-    <div className="relative min-h-0 flex-1">
+    <div className="relative min-h-0 flex-1 overflow-hidden">
       <section
         ref={scroller}
         aria-label={label}

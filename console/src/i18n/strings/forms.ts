@@ -7,7 +7,7 @@ export const form = {
   next: ["Next form", "次のフォーム"],
   submit: ["Submit", "送信"],
   decline: ["Decline", "回答しない"],
-  declineWhy: ["Decline with a reason…", "理由を添えて断る…"],
+  declineWhy: ["Decline with note…", "理由を添えて断る…"],
   declineTitle: ["Decline to answer?", "回答を断りますか？"],
   reasonHint: [
     "The Agent reads it, and goes on without the answers.",
