@@ -98,7 +98,7 @@ def test_a_folder_becomes_a_skill_that_is_revised_granted_and_deleted(page, roos
     expect(dialog(page).get_by_role("alert")).to_contain_text("still in use")
     ok(roost.delete(f"/v1/agents/{agent['id']}"))
     button(dialog(page), "Delete").click()
-    expect(page.get_by_text("Skill deleted")).to_be_visible()
+    expect(page.get_by_role("heading", name="Skills", exact=True)).to_be_visible()
     page.go_back()
     expect(page.get_by_text("This Skill does not exist")).to_be_visible()
 
