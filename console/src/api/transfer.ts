@@ -43,17 +43,13 @@ function save(href: string, name: string): void {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
-/** For a small file, since it passes through this page's memory. */
-export async function download(url: string, name: string): Promise<void> {
-  const blob = await fetchBlob(url);
+/** A signed link's file goes straight to disk. A route's passes through this page's memory, so must be small. */
+export async function download(from: { url: string } | string, name: string): Promise<void> {
+  // Behind a proxy, the server may not know the origin that this page reaches it by.
+  if (typeof from !== "string") return save(new URL(from.url).pathname, name);
+  const blob = await fetchBlob(from);
   // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
   const address = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
   save(address, name);
   setTimeout(() => URL.revokeObjectURL(address), SAVING_MS);
-}
-
-/** The browser fetches a signed link itself, so the file goes straight to disk. */
-export function downloadLink({ url }: { url: string }, name: string): void {
-  // Behind a proxy, the server may not know the origin that this page reaches it by.
-  save(new URL(url).pathname, name);
 }

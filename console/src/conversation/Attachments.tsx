@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Download, FileText, LoaderCircle } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, body } from "../api/client.ts";
-import { downloadLink, fetchBlob } from "../api/transfer.ts";
+import { download, fetchBlob } from "../api/transfer.ts";
 import type { Attachment } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { useSessionId } from "../log/SessionLog.ts";
@@ -38,7 +38,7 @@ function Attached({ file: { id, name, media_type, bytes, image_sha256 } }: { fil
   const save = useAction({
     run: () =>
       body(api.GET("/v1/sessions/{session_id}/attachments/{attachment_id}/link", { params: { path } })),
-    onSuccess: (link) => downloadLink(link, name),
+    onSuccess: (link) => download(link, name),
     toastError: true,
   });
   return (
