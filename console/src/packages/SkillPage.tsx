@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, body } from "../api/client.ts";
-import { downloadLink } from "../api/transfer.ts";
+import { download } from "../api/transfer.ts";
 import { useAction } from "../api/useAction.ts";
 import { Button } from "../ui/Button.tsx";
 import { Section } from "../ui/Section.tsx";
@@ -23,7 +23,7 @@ function SkillVersion(shown: Shown) {
     run: async () => {
       const params = { path: { skill_id: item.id, version: number } };
       const link = await body(api.GET("/v1/skills/{skill_id}/versions/{version}/bundle", { params }));
-      downloadLink(link, `${item.name}-v${number}.tar.gz`);
+      await download(link, `${item.name}-v${number}.tar.gz`);
     },
     toastError: true,
   });
