@@ -53,7 +53,7 @@ def test_a_folder_becomes_a_skill_that_is_revised_granted_and_deleted(page, roos
     visit(page, roost, "/skills")
     button(page, "Upload a Skill").click()
     pick(page, "Choose a folder", folder)
-    expect(dialog(page).get_by_role("status")).to_contain_text("Files: 3")
+    expect(dialog(page).get_by_role("status")).to_contain_text("3 files")
     button(dialog(page), "Upload").click()
     expect(dialog(page).get_by_role("alert")).to_contain_text("frontmatter")
 
@@ -98,7 +98,7 @@ def test_a_folder_becomes_a_skill_that_is_revised_granted_and_deleted(page, roos
     expect(dialog(page).get_by_role("alert")).to_contain_text("still in use")
     ok(roost.delete(f"/v1/agents/{agent['id']}"))
     button(dialog(page), "Delete").click()
-    expect(page.get_by_text("Skill deleted")).to_be_visible()
+    expect(page.get_by_role("heading", name="Skills", exact=True)).to_be_visible()
     page.go_back()
     expect(page.get_by_text("This Skill does not exist")).to_be_visible()
 

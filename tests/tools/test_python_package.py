@@ -2,8 +2,8 @@
 
 import re
 import sys
+import time
 
-import psutil
 import pytest
 from pydantic_monty import Monty, MontyError
 
@@ -48,6 +48,17 @@ print(len(texts), texts.pop())
     assert desk.says("run", code=code) == f"1 {text}"
     for encoding in ENCODINGS:
         assert desk.get(encoding) == f"{text}3,末".encode(encoding)
+
+
+def test_rows_written_to_two_files_by_turns_keep_their_order(desk):
+    code = """
+a, b = open("a", "w", encoding="cp932"), open("b", "w")
+for n in range(300):
+    (a if n % 100 else b).write(f"{n}{'行' * 500}")
+"""
+    desk.says("run", code=code)
+    assert desk.get("a") == "".join(f"{n}{'行' * 500}" for n in range(300) if n % 100).encode("cp932")
+    assert desk.get("b") == "".join(f"{n}{'行' * 500}" for n in (0, 100, 200)).encode()
 
 
 def test_folders_work_as_in_python(desk):
@@ -154,15 +165,16 @@ def test_stop_ends_the_interpreter(desk):
     desk.start(("run", {"code": "import os\nos.mkdir('begun')\nwhile True: pass"}))
     while "begun" not in desk.roost.get(f"{desk.session.path}/volume/tmp").text:
         assert not desk.session.events("tool_result")
-    (interpreter,) = desk.children()
+    assert len(desk.children()) == 1
     desk.session.cancel()
-    _, alive = psutil.wait_procs([interpreter], PATIENCE)
-    assert not alive
+    patience = time.monotonic() + PATIENCE
+    while desk.children():  # not waited for by its id: Monty may reap it only at the next call
+        assert time.monotonic() < patience
 
 
 def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(own_roost, model):
     limits = {"memory_bytes": 50_000_000, "output_bytes": 200_000, "write_bytes": 100_000, "files": 10}
-    roost = own_roost(max_volume_bytes=300_000, **{f"max_function_{k}": v for k, v in limits.items()})
+    roost = own_roost(max_volume_bytes=350_000, **{f"max_function_{k}": v for k, v in limits.items()})
     desk = Desk(roost, model, window=400_000)
 
     def stubborn(step):

@@ -39,12 +39,17 @@ export async function fetchBlob(url: string, signal?: AbortSignal): Promise<Blob
   return (await authorized(new Request(url, { signal }))).blob();
 }
 
-export async function download(url: string, name: string): Promise<void> {
-  const blob = await fetchBlob(url);
-  const link = document.createElement("a");
+function save(href: string, name: string): void {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+/** A signed link's file goes straight to disk. A route's passes through this page's memory, so must be small. */
+export async function download(from: { url: string } | string, name: string): Promise<void> {
+  // Behind a proxy, the server may not know the origin that this page reaches it by.
+  if (typeof from !== "string") return save(new URL(from.url).pathname, name);
+  const blob = await fetchBlob(from);
   // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
-  link.href = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), SAVING_MS);
+  const address = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
+  save(address, name);
+  setTimeout(() => URL.revokeObjectURL(address), SAVING_MS);
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
+from uuid import UUID
 
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionManifest
@@ -30,7 +31,9 @@ class Log:
 
     def __str__(self) -> str:
         cut = self.total - len(self._end)
-        return (f"[{cut:,} earlier bytes are left out.]\n" if cut else "") + self._end.decode(errors="replace")
+        return (f"[{cut:,} earlier bytes are left out.]\n" if cut else "") + self._end.decode(
+            errors="replace"
+        )
 
 
 class Clock:
@@ -72,6 +75,7 @@ class Call:
     reach: Reach
     room: int  # how many characters of a result the model will see
     log: Log = field(default_factory=Log)
+    session_id: UUID | None = None  # a trial or an upload has none
 
     @property
     def timeout_secs(self) -> float:
