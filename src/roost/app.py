@@ -47,6 +47,7 @@ from roost.tools.mcp.source import Mcp
 from roost.tools.sandbox.bubblewrap import Bubblewrap
 from roost.tools.sandbox.homes import Homes
 from roost.tools.sandbox.service import Sandboxes
+from roost.tools.sandbox.source import SandboxSource
 from roost.tools.skills import Skills
 from roost.tools.source import Source
 from roost.workspace.admissions import end_lapsed_streams
@@ -141,12 +142,14 @@ async def open_roost(
         live = Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, live.publish)
         functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
+        attaching = AttachmentsSource(settings, log, drafts, attachments, volumes)
         sources: list[Source[Any]] = [
             Mcp(settings, guard, tool_guard, programs),
             Skills(settings, shelf),
             functions,
             AskUserSource(),
-            AttachmentsSource(settings, log, drafts, attachments, volumes),
+            attaching,
+            SandboxSource(settings, sandboxes, shelf, tool_guard, attaching),
             SessionNameSource(database, log),
         ]
         broker = Broker(settings, blobs, sources, volumes)
