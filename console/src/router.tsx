@@ -113,6 +113,12 @@ const volume = createRoute({
   component: lazyRouteComponent(() => import("./volume/VolumeTab.tsx"), "VolumeTab"),
 });
 
+const sandbox = createRoute({
+  getParentRoute: () => session,
+  path: "sandbox",
+  component: lazyRouteComponent(() => import("./sandboxes/SandboxTab.tsx"), "SandboxTab"),
+});
+
 /** Who may open a page that belongs to no workspace. Any other page needs a workspace. */
 type Audience = "everyone" | "admins";
 
@@ -226,7 +232,7 @@ export const router = createRouter({
       home,
       sessions,
       newSession,
-      session.addChildren([conversation, events, volume]),
+      session.addChildren([conversation, events, volume, sandbox]),
       ...pages,
     ]),
   ]),

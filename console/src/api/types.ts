@@ -16,7 +16,7 @@ export type Answer = Schemas["Answer"];
 export type FormReply = Schemas["Submitted"] | Schemas["Declined"];
 export type EventOf<Type extends LogEvent["type"]> = Extract<LogEvent, { type: Type }>;
 
-// OpenAPI has no way to describe the frames of an event stream, so these two are not generated.
+// OpenAPI has no way to describe the frames of an event stream, so these are not generated.
 export type Part =
   | { type: "text"; data: { index: number; text: string } }
   | { type: "thinking"; data: { index: number; thinking: string } }
@@ -28,4 +28,12 @@ export interface Delta {
   n: number;
   seen_seq: number;
   delta: { type: "append"; data: { parts: Part[] } } | { type: "discard" };
+}
+
+export interface Output {
+  call_id: string;
+  text: string;
+  /** `text` takes the place of all that came before for this call. */
+  replace: boolean;
+  truncated: boolean;
 }

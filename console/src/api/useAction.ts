@@ -3,7 +3,7 @@ import { useRef } from "react";
 import { useTranslation } from "react-i18next";
 import { explain } from "../ui/Notice.tsx";
 import { toast } from "../ui/Toast.tsx";
-import { hasStatus, mayPass } from "./attempt.ts";
+import { ApiError, hasStatus, mayPass } from "./attempt.ts";
 import { newIdempotencyKey } from "./client.ts";
 import { queryClient } from "./queries.ts";
 
@@ -18,6 +18,8 @@ interface Options<Input, Result> {
   done?: string;
   /** For an action with no form or dialog to show its `error`. */
   toastError?: boolean;
+  /** What a refusal means in that toast, by its status, in place of the server's English. */
+  refusals?: Record<number, string>;
   onSuccess?: (result: Result, input: Input) => unknown;
 }
 
@@ -46,7 +48,7 @@ export function useAction<Result, Input = void>(options: Options<Input, Result>)
       if (!mayPass(error)) unanswered.current = undefined;
       if (!options.toastError) return;
       const { title, detail } = explain(error, t);
-      toast(`${title}: ${detail}`);
+      toast((error instanceof ApiError && options.refusals?.[error.status]) || `${title}: ${detail}`);
     },
   });
 }

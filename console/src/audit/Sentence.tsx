@@ -8,13 +8,15 @@ export function Sentence({ entry }: { entry: Entry }) {
   const { t } = useTranslation();
   const { action, names } = entry;
   // "Deleted the Agent" says it already.
-  const justDeleted = /^(?!volume_).*_(deleted|revoked)$/.test(action) && names.subject?.state === "deleted";
+  const justDeleted =
+    /^(?!volume_|sandbox_).*_(deleted|revoked)$/.test(action) && names.subject?.state === "deleted";
   const parts: Record<string, ReactNode> = {
     actor: <Actor entry={entry} />,
     subject: <Name id={entry.subject} named={justDeleted ? null : names.subject} />,
     workspace: <Name id={entry.workspace_id} named={names.workspace} />,
     role: t(entry.details.role === "admin" ? "audit.admin" : "audit.member"),
     package: <code>{String(entry.details.package)}</code>,
+    sandbox: <code>{String(entry.details.name)}</code>,
     action: <code>{action}</code>,
     permission: <code>{entry.missing_permission}</code>,
   };

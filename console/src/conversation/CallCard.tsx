@@ -13,7 +13,9 @@ import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import type { EventOf } from "../api/types.ts";
 import { FormRecord } from "../forms/FormRecord.tsx";
+import { members } from "../log/json.ts";
 import type { Call, CallState } from "../log/transcript.ts";
+import { commandOf, Terminal } from "../sandboxes/Terminal.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
 import { Approval } from "./Approval.tsx";
@@ -40,6 +42,9 @@ export function CallCard({ call }: { call: Call }) {
   const [open, toggle] = useOpenRow(call.key);
   const awaiting = call.state === "awaiting";
   const { tool } = parseToolName(call.name);
+  const command = commandOf(call);
+  // A terminal shows the command and the result itself.
+  const hasDetails = command === undefined || call.decision || members(call.arguments).size > 1;
   return (
     <article
       aria-label={t("call.name", { tool })}
@@ -60,7 +65,8 @@ export function CallCard({ call }: { call: Call }) {
           <Chevron open={open} />
         </button>
       )}
-      {(open || awaiting) && (
+      {command !== undefined && <Terminal command={command} call={call} open={open} />}
+      {(open || awaiting) && hasDetails && (
         <div className={`flex flex-col gap-4 border-t p-3.5 ${awaiting ? "border-wait-line" : ""}`}>
           <Section title={t("call.arguments")}>
             {call.state === "preparing" ? (
@@ -69,7 +75,7 @@ export function CallCard({ call }: { call: Call }) {
               <Arguments json={call.arguments} />
             )}
           </Section>
-          {call.result && (
+          {call.result && command === undefined && (
             <Section title={t("call.result")}>
               <Result blocks={call.result} />
             </Section>

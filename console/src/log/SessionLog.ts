@@ -80,6 +80,10 @@ export class SessionLog {
             this.#transcript.addDelta(delta);
             this.#changed();
           },
+          output: (output) => {
+            this.#transcript.addOutput(output);
+            this.#changed();
+          },
         });
       } catch (error) {
         if (signal.aborted) return;

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { api, authorized, body, ofSession } from "../api/client.ts";
-import type { Delta } from "../api/types.ts";
+import type { Delta, Output } from "../api/types.ts";
 import type { Entry } from "./transcript.ts";
 
 // The server sends a heartbeat every 15 s. A connection that misses three has died without saying so.
@@ -10,6 +10,7 @@ export interface Listener {
   opened(): void;
   event(entry: Entry): void;
   delta(delta: Delta): void;
+  output(output: Output): void;
 }
 
 /** Reads one connection to a session's stream, until it ends or breaks. */
@@ -20,16 +21,17 @@ export async function readStream(
   listener: Listener,
 ) {
   const done = new AbortController();
-  const url = `/v1/sessions/${encodeURIComponent(sessionId)}/events/stream?deltas=true&after_seq=${afterSeq}`;
+  const url = `/v1/sessions/${encodeURIComponent(sessionId)}/events/stream?deltas=true&output=true&after_seq=${afterSeq}`;
   // Without "no-store", Chrome's cache makes a second tab wait for the first one's answer to end.
   const request = new Request(url, { cache: "no-store", signal: AbortSignal.any([signal, done.signal]) });
   const response = await authorized(request);
   listener.opened();
   const parser = createParser({
-    onEvent: ({ event, data }) =>
-      event === "delta"
-        ? listener.delta(JSON.parse(data))
-        : listener.event({ event: JSON.parse(data), json: data }),
+    onEvent: ({ event, data }) => {
+      if (event === "delta") listener.delta(JSON.parse(data));
+      else if (event === "output") listener.output(JSON.parse(data));
+      else listener.event({ event: JSON.parse(data), json: data });
+    },
   });
   let silence: ReturnType<typeof setTimeout> | undefined;
   const heard = (text: string) => {

@@ -1,5 +1,6 @@
-import type { Attachment, Block, Delta, EventOf, LogEvent, Part } from "../api/types.ts";
+import type { Attachment, Block, Delta, EventOf, LogEvent, Output, Part } from "../api/types.ts";
 import { members } from "./json.ts";
+import { type Printed, withOutput } from "./printed.ts";
 
 /** An event, with the text that it arrived as. */
 export interface Entry {
@@ -36,6 +37,7 @@ export interface Call {
   forms?: Asked[];
   appFailure?: EventOf<"client_tool_failed">["reason"];
   attachments?: Attachment[];
+  output?: Printed;
   result?: Block[];
 }
 
@@ -143,7 +145,13 @@ export class Transcript {
         }));
         break;
       case "tool_result":
-        this.#change(event.call_id, (call) => ({ state: outcome(call, event), result: event.content }));
+        this.#change(event.call_id, (call) => ({
+          state: outcome(call, event),
+          result: event.content,
+          // A result holds the output, unless the call was cut short.
+          output:
+            call.output && textOf(event.content).startsWith("Outcome unknown") ? call.output : undefined,
+        }));
         break;
       case "error":
         this.#rows.push({ kind: "problem", key, message: event.message });
@@ -182,6 +190,10 @@ export class Transcript {
       const { index } = part.data;
       preview.rows[index] = extended(preview.rows[index], part, `${id}:${index}`);
     }
+  }
+
+  addOutput(frame: Output): void {
+    this.#change(frame.call_id, (call) => (call.result ? {} : { output: withOutput(call.output, frame) }));
   }
 
   #addReply({ seq, message, seen_seq, stop_reason }: EventOf<"message_assistant">): void {

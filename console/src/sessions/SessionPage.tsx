@@ -7,6 +7,7 @@ import { hasStatus } from "../api/attempt.ts";
 import { refreshSessionLists, sessionQuery } from "../api/queries.ts";
 import type { Session } from "../api/types.ts";
 import { LogContext, SessionLog, useLog, useSessionId } from "../log/SessionLog.ts";
+import { useHasSandbox } from "../sandboxes/queries.ts";
 import { Missing } from "../shell/Fallbacks.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
 import { useTitle } from "../ui/useTitle.ts";
@@ -20,6 +21,7 @@ const TABS = [
   ["/sessions/$sessionId/events", "session.events"],
 ] as const;
 const VOLUME_TAB = ["/sessions/$sessionId/volume", "nav.volume"] as const;
+const SANDBOX_TAB = ["/sessions/$sessionId/sandbox", "sandbox.tab"] as const;
 
 export function SessionPage() {
   const { sessionId } = useParams({ from: "/member/sessions/$sessionId" });
@@ -57,7 +59,9 @@ function OpenSession() {
 
 function Header({ session }: { session: Session }) {
   const { t } = useTranslation();
-  const tabs = useHasVolume(session) ? [...TABS, VOLUME_TAB] : TABS;
+  const hasVolume = useHasVolume(session);
+  const hasSandbox = useHasSandbox(session);
+  const tabs = [...TABS, ...(hasVolume ? [VOLUME_TAB] : []), ...(hasSandbox ? [SANDBOX_TAB] : [])];
   const loaded = useLog("loaded");
   const logged = useLog("activity");
   const activity = loaded ? logged : activityOf(session);

@@ -293,6 +293,18 @@ export const auditAction = {
     "{{actor}} deleted the Volume of the Session {{subject}}",
     "{{actor}} が Session {{subject}} の Volume を削除しました",
   ],
+  sandbox_suspended: [
+    "{{actor}} suspended the Sandbox {{sandbox}} of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Sandbox {{sandbox}} を一時停止しました",
+  ],
+  sandbox_retired: [
+    "{{actor}} retired the Sandbox {{sandbox}} of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Sandbox {{sandbox}} を廃止しました",
+  ],
+  sandbox_archive_deleted: [
+    "{{actor}} deleted a Sandbox's Archive from the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の Sandbox の Archive を削除しました",
+  ],
   login: ["{{actor}} signed in", "{{actor}} がサインインしました"],
   login_refused: ["{{actor}} refused a sign-in", "{{actor}} がサインインを拒否しました"],
   logout: ["{{actor}} signed out", "{{actor}} がサインアウトしました"],

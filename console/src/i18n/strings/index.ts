@@ -9,6 +9,7 @@ export * from "./keys.ts";
 export * from "./oauth.ts";
 export * from "./packages.ts";
 export * from "./people.ts";
+export * from "./sandboxes.ts";
 export * from "./sessions.ts";
 export * from "./shell.ts";
 export * from "./usage.ts";
