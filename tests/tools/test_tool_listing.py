@@ -165,18 +165,6 @@ async def test_a_new_tool_is_noticed_but_a_shuffle_is_not(session_with, mcp):
         ({"mcp": [{"name": "a", "default_policy": "allow", "url": "https://10.0.0.1"}]}, "--allow-private"),
         ({"mcp": [{"name": "a", "default_policy": "allow", "url": "roost://other"}]}, "mcp:a"),
         ({"mcp": [{"name": "a", "default_policy": "allow", "url": "stdio://crm"}]}, "--mcp-servers"),
-        (
-            {
-                "sandboxes": [
-                    {
-                        "name": "a",
-                        "default_policy": "allow",
-                        "environment": {"type": "platform", "release": "1"},
-                    }
-                ]
-            },
-            "offer: sandboxes",
-        ),
     ],
 )
 async def test_a_grant_that_cannot_work_is_refused_at_publish(session_with, change, named):

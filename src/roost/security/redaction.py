@@ -51,15 +51,16 @@ class _Spelling:
 
     def unfinished_in(self, text: str, start: int) -> int:
         """Where, from `start` on, it may have begun without having ended. Else the length of the text."""
-        if self.clues and any(clue in text for clue in self.clues):
-            start = max([start, *(end for _, end in self._spans(text))])
-        found = re.compile(self._opening()).search(text, start)
-        return found.start() if found else len(text)
+        last = text.rfind(self.text)
+        verbatim = "".join(rf"(?:{re.escape(each)}|\Z)" for each in self.text[:_OPENING_CHARS])
+        openings = [re.compile(verbatim).search(text, max(start, last + len(self.text) if last >= 0 else 0))]
+        if self.clues:
+            ends = [end for _, end in self._spans(text)] if any(clue in text for clue in self.clues) else []
+            openings.append(re.compile(self._opening()).search(text, max([start, *ends])))
+        return min((found.start() for found in openings if found), default=len(text))
 
     def _opening(self) -> str:
-        """Matches its first characters, or as many of them as come before the end of a text."""
-        if not self.clues:
-            return "".join(rf"(?:{re.escape(each)}|\Z)" for each in self.text[:_OPENING_CHARS])
+        """Matches its first letters and digits, or as many of them as come before the end of a text."""
         (_, first), *rest = re.findall(r"([^A-Za-z0-9]*+)([A-Za-z0-9])", self.text)[:_OPENING_CHARS]
         return first + "".join(
             f"(?>{f'{_PUNCTUATION}{{0,{8 * len(gap)}}}?' if gap else _LINE_BREAK}(?:{letter}|{_ENDS}))"
@@ -117,7 +118,7 @@ class Redactor:
         return text
 
     def settled(self, text: str) -> tuple[str, str]:
-        """Of a text that goes on: its start, redacted, and the rest, which may yet turn out to be a secret."""
+        """Of a text that goes on: its start, redacted, and the rest, which may begin a secret."""
         start = max(len(text) - self.reach, 0)
         cut = min((each.unfinished_in(text, start) for each in self._spellings), default=len(text))
         shown, held = self.text(text[:cut]), text[cut:]

@@ -75,7 +75,7 @@ class _Workspace(Area):
         return WORKSPACE
 
     def install(self, path: str, draft: Draft) -> None:
-        self._hand_over(draft.file.fileno())
+        os.fchown(draft.file.fileno(), *self._owner())
         super().install(path, draft)
 
     def _enter(self, names: Sequence[str], *, create: bool) -> int:
@@ -86,16 +86,15 @@ class _Workspace(Area):
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=parent)
-                        owner = self.root.stat()
-                        os.chown(name, owner.st_uid, owner.st_gid, dir_fd=parent, follow_symlinks=False)
+                        os.chown(name, *self._owner(), dir_fd=parent, follow_symlinks=False)
                 folder = os.open(name, trees.FOLDER, dir_fd=parent)
             finally:
                 os.close(parent)
         return folder
 
-    def _hand_over(self, descriptor: int) -> None:
-        owner = self.root.stat()
-        os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    def _owner(self) -> tuple[int, int]:
+        status = self.root.stat()
+        return status.st_uid, status.st_gid
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,8 +131,12 @@ class Copier:
         area, path = self._locate(to)
         if not path or to.endswith("/"):
             path = posixpath.join(path, name)
+        settings, size = self.attachments.settings, os.fstat(source.fileno()).st_size
+        left = max(settings.max_sandbox_disk_bytes - await asyncio.to_thread(area.measure), 0)
+        if size > (room := min(left, settings.max_sandbox_file_bytes)):
+            raise Failure(f"The sandbox has room for a file of {room:,} bytes, and this is {size:,}.")
         with area.drafts.new() as draft:
-            await pour(source, draft.file, os.fstat(source.fileno()).st_size)
+            await pour(source, draft.file, size)
             await asyncio.to_thread(area.install, path, draft)
             return Output([f"Copied to {WORKSPACE}/{path} ({draft.size} bytes)."])
 

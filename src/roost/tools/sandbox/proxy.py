@@ -4,8 +4,8 @@ import asyncio
 import os
 import socket
 from asyncio import StreamReader, StreamWriter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from roost.security.guard import Refused
@@ -17,6 +17,7 @@ MAX_CONNECTIONS = 128
 MAX_REFUSALS = 5
 HEAD_SECS = 30
 CONNECT_SECS = 10
+LINGER_SECS = 60  # how long a server may go on once the client has hung up, or closed its half
 _PIECE_BYTES = 64 * 1024
 
 
@@ -33,16 +34,17 @@ class Proxy:
         return refusals
 
     @asynccontextmanager
-    async def listening(self, path: Path) -> AsyncIterator[None]:
-        server = await asyncio.start_unix_server(self._accept, sock=_bound(path), limit=MAX_HEAD_BYTES)
-        try:
-            yield
-        finally:
-            server.close()
-            path.unlink(missing_ok=True)
-            for connection in self._connections:
-                connection.cancel()
-            await asyncio.gather(*self._connections, return_exceptions=True)
+    async def listening(self, path: Path) -> AsyncIterator[Path]:
+        """Gives a path by which this process can connect, since a socket's may have only 107 bytes."""
+        with _bound(path) as (listener, short):
+            server = await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_HEAD_BYTES)
+            try:
+                yield short
+            finally:
+                server.close()
+                for connection in self._connections:
+                    connection.cancel()
+                await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
         if len(self._connections) >= MAX_CONNECTIONS:
@@ -101,22 +103,24 @@ async def _relay(
         far.write(request.forwarded)
     else:
         writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-    sending = asyncio.create_task(_send(reader, far))
-    try:
-        if request.forwarded:
-            await messages.pass_response_head(far_reader, writer)
-        await _pour(far_reader, writer)
-    finally:
-        sending.cancel()
-        far.transport.abort()
+    async with asyncio.timeout(None) as linger:
+        sending = asyncio.create_task(_send(reader, far, linger))
+        try:
+            if request.forwarded:
+                await messages.pass_response_head(far_reader, writer)
+            await _pour(far_reader, writer)
+        finally:
+            sending.cancel()
+            far.transport.abort()
 
 
-async def _send(reader: StreamReader, far: StreamWriter) -> None:
+async def _send(reader: StreamReader, far: StreamWriter, linger: asyncio.Timeout) -> None:
     with suppress(OSError):
         await _pour(reader, far)
     if not far.is_closing():
         with suppress(OSError):
             far.write_eof()
+    linger.reschedule(asyncio.get_running_loop().time() + LINGER_SECS)
 
 
 async def _pour(source: StreamReader, target: StreamWriter) -> None:
@@ -125,13 +129,15 @@ async def _pour(source: StreamReader, target: StreamWriter) -> None:
         await target.drain()
 
 
-def _bound(path: Path) -> socket.socket:
-    path.unlink(missing_ok=True)
+@contextmanager
+def _bound(path: Path) -> Iterator[tuple[socket.socket, Path]]:
     folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+    short = Path(f"/proc/self/fd/{folder}", path.name)
     try:
-        listener = socket.socket(socket.AF_UNIX)
-        listener.bind(f"/proc/self/fd/{folder}/{path.name}")  # a socket's path may have only 107 bytes
+        short.unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(short))
+            yield listener, short
     finally:
+        short.unlink(missing_ok=True)
         os.close(folder)
-    path.chmod(0o666)  # for the sandbox's user. The data directory keeps everyone else away
-    return listener

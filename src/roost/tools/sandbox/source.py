@@ -1,5 +1,6 @@
 """A sandbox's tools: `exec`, and those that carry files in and out."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
@@ -56,7 +57,8 @@ class SandboxSource(Source[SandboxGrant]):
             raise Failure(f'This server has no release "{release}". It offers: {offered}.')
 
     async def list(self, scope: Scope, grant: SandboxGrant) -> Catalog:
-        self.check(grant)  # the server may have changed since the agent was published
+        # The server may have changed since the agent was published. Its first check starts a process.
+        await asyncio.to_thread(self.check, grant)
         run = Offer("exec", _description(scope.config, grant), _schema(*self._timeouts()))
         return Catalog((run, *copying.offers(scope.config)))
 
@@ -106,10 +108,10 @@ class SandboxSource(Source[SandboxGrant]):
         async with AsyncExitStack() as stack:
             socket = None
             if grant.network.type != "none":
-                key, socket = (scope.session_id, grant.name), home / "proxy.sock"
+                key = scope.session_id, grant.name
                 proxy = self._proxies[key] = Proxy(Reach(self.guard, grant.network))
                 stack.callback(self._proxies.pop, key, None)
-                await stack.enter_async_context(proxy.listening(socket))
+                socket = await stack.enter_async_context(proxy.listening(home / "proxy.sock"))
             yield Fittings(skills, socket)
 
 

@@ -98,6 +98,15 @@ def unpack(packed: Path, directory: Path) -> None:
     directory.mkdir()
     with tarfile.open(packed, "r|gz", encoding="utf-8") as tar:
         tar.extractall(directory, filter="data")
+    # A sandbox's user must read them whatever the umask. And Windows and browsers lose a script's mode.
+    for path in (directory, *directory.rglob("*")):
+        if path.is_dir() or _is_script(path):
+            path.chmod(0o755)
+
+
+def _is_script(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
 
 
 def quoted(path: str) -> str:
