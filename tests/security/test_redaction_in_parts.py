@@ -39,5 +39,9 @@ def test_wherever_the_parts_meet(spelling, step):
     assert shown + redactor.text(held) == redactor.text(text)
 
 
+def test_only_the_last_secret_waits_when_its_end_could_begin_another():
+    assert Redactor([SECRET, *OTHERS]).settled(f"{SECRET}, {SECRET}") == ("[redacted], ", SECRET)
+
+
 def test_ordinary_text_is_not_held_back():
     assert Redactor([SECRET]).settled("3 tasks done\n") == ("3 tasks done\n", "")

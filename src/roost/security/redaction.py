@@ -49,6 +49,12 @@ class _Spelling:
             position = end
         return MARK.join([*kept, text[position:]])
 
+    def places(self, text: str) -> Iterator[tuple[int, int]]:
+        if self.text in text:
+            yield from (found.span() for found in re.finditer(re.escape(self.text), text))
+        if any(clue in text for clue in self.clues):
+            yield from self._spans(text)
+
     def unfinished_in(self, text: str, start: int) -> int:
         """Where, from `start` on, it may have begun without having ended. Else the length of the text."""
         last = text.rfind(self.text)
@@ -121,10 +127,12 @@ class Redactor:
         """Of a text that goes on: its start, redacted, and the rest, which may begin a secret."""
         start = max(len(text) - self.reach, 0)
         cut = min((each.unfinished_in(text, start) for each in self._spellings), default=len(text))
-        shown, held = self.text(text[:cut]), text[cut:]
-        if held and shown + self.text(held) != self.text(text):  # the cut fell inside another secret
-            return "", text
-        return shown, held
+        for begins, ends in sorted(
+            (at for each in self._spellings for at in each.places(text)), reverse=True
+        ):
+            if begins < cut < ends:  # the end of one secret looks like the start of another
+                cut = begins
+        return self.text(text[:cut]), text[cut:]
 
     def finds(self, text: str) -> bool:
         return self.text(text) != text
