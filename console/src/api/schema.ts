@@ -879,7 +879,7 @@ export interface paths {
          * Try Function
          * @description Calls one tool on a scratch volume, with no credentials. A call that fails is a 200 with `is_error`.
          *
-         *     Nothing is kept, so a repeated request calls the tool again.
+         *     No result is kept, so a repeated request calls the tool again.
          */
         post: operations["try_function"];
         delete?: never;
@@ -4920,11 +4920,12 @@ export interface components {
             tools?: components["schemas"]["ToolRule"][];
             environment: components["schemas"]["Environment"];
             /**
+             * Network
              * @default {
              *       "type": "unrestricted"
              *     }
              */
-            network?: components["schemas"]["Network"];
+            network?: components["schemas"]["Network"] | components["schemas"]["Allowlist"];
         };
         /** SandboxGrant */
         "SandboxGrant-Output": {
@@ -4942,11 +4943,12 @@ export interface components {
             tools: components["schemas"]["ToolRule"][];
             environment: components["schemas"]["Environment"];
             /**
+             * Network
              * @default {
              *       "type": "unrestricted"
              *     }
              */
-            network: components["schemas"]["Network"];
+            network: components["schemas"]["Network"] | components["schemas"]["Allowlist"];
         };
         /** SandboxList */
         SandboxList: {
@@ -6338,6 +6340,8 @@ export interface operations {
             query?: {
                 after_seq?: number | null;
                 deltas?: boolean;
+                /** @description Also send what running commands print */
+                output?: boolean;
             };
             header?: {
                 "last-event-id"?: number | null;

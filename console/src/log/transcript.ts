@@ -148,9 +148,8 @@ export class Transcript {
         this.#change(event.call_id, (call) => ({
           state: outcome(call, event),
           result: event.content,
-          // A result holds the output, unless the call was cut short.
-          output:
-            call.output && textOf(event.content).startsWith("Outcome unknown") ? call.output : undefined,
+          // A result that ends in "[Exit code 0.]" or the like holds the output. One cut short does not.
+          output: call.output && !textOf(event.content).endsWith("]") ? call.output : undefined,
         }));
         break;
       case "error":

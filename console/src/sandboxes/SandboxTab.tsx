@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Box } from "lucide-react";
+import { useEffect } from "react";
 import { useTranslation } from "react-i18next";
 import { useLog, useSessionId } from "../log/SessionLog.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
@@ -22,6 +23,8 @@ export function SandboxTab() {
         ? BUSY_REFRESH_MS
         : REFRESH_MS,
   });
+  const lastResult = useLog("entries").findLast(({ event }) => event.type === "tool_result");
+  useEffect(() => void (lastResult && refetch()), [lastResult, refetch]);
   if (!data) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
   if (data.length === 0) return <Blank icon={Box} title={t("sandbox.none")} text={t("sandbox.noneHint")} />;
   return (
