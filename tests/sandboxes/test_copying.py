@@ -26,7 +26,7 @@ def test_an_attachment_is_worked_on_and_given_back(roost, model):
     assert shell.run("cd in/box && echo more >> 売上.bin && mv 売上.bin out.bin") == "[Exit code 0.]"
     assert not shell.use("attach", paths=["/workspace/in/box/out.bin"])[1]
 
-    [file] = shell.session.events("attachments_added")[-1]["attachments"]
+    [file] = shell.session.events("message_attachments_added")[-1]["attachments"]
     assert file["name"] == "out.bin"
     assert download(shell.session, file).content == DATA + b"more\n"
     assert not [tool for tool in model.requests[0].tools if "volume" in tool]

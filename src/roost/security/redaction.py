@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ MIN_CHARS = 8  # a shorter value, such as a region in a header, is also part of 
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _STEP = re.compile(r"([^A-Za-z0-9]*+)([A-Za-z0-9]{1,8})")
+_LETTER = re.compile(r"([^A-Za-z0-9]*+)([A-Za-z0-9])")
 _MIN_WORD_CHARS = 6
 _CLUE_CHARS = 16
 _OPENING_CHARS = 24
@@ -55,23 +57,21 @@ class _Spelling:
         if any(clue in text for clue in self.clues):
             yield from self._spans(text)
 
-    def unfinished_in(self, text: str, start: int) -> int:
-        """Where, from `start` on, it may have begun without having ended. Else the length of the text."""
-        last = text.rfind(self.text)
-        verbatim = "".join(rf"(?:{re.escape(each)}|\Z)" for each in self.text[:_OPENING_CHARS])
-        openings = [re.compile(verbatim).search(text, max(start, last + len(self.text) if last >= 0 else 0))]
+    def unfinished_in(self, text: str) -> int:
+        """Where it may have begun without having ended. Else the length of the text."""
+        start = max(len(text) - _MAX_GROWTH * len(self.text), 0)
+        last = text.rfind(self.text, start)
+        verbatim = _occurrences(text, self.text[0], last + len(self.text) if last >= 0 else start)
+        opening = self.text[:_OPENING_CHARS]
+        found = [at for at in verbatim if opening.startswith(text[at : at + _OPENING_CHARS])]
         if self.clues:
-            ends = [end for _, end in self._spans(text)] if any(clue in text for clue in self.clues) else []
-            openings.append(re.compile(self._opening()).search(text, max([start, *ends])))
-        return min((found.start() for found in openings if found), default=len(text))
-
-    def _opening(self) -> str:
-        """Matches its first letters and digits, or as many of them as come before the end of a text."""
-        (_, first), *rest = re.findall(r"([^A-Za-z0-9]*+)([A-Za-z0-9])", self.text)[:_OPENING_CHARS]
-        return first + "".join(
-            f"(?>{f'{_PUNCTUATION}{{0,{8 * len(gap)}}}?' if gap else _LINE_BREAK}(?:{letter}|{_ENDS}))"
-            for gap, letter in rest
-        )
+            (_, first), *rest = islice(
+                (each.groups() for each in _LETTER.finditer(self.text)), _OPENING_CHARS
+            )
+            steps = [_step(len(gap), letter) for gap, letter in rest]
+            start = max([start, *(end for _, end in self.places(text))])
+            found += (at for at in _occurrences(text, first, start) if _follow(steps, text, at + 1))
+        return min(found, default=len(text))
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Stretch by stretch, and never back over a stretch that matched, so the time is linear."""
@@ -97,6 +97,26 @@ class _Spelling:
             else:
                 steps.append(_LINE_BREAK + word)
         return ["".join(steps[start : start + 4]) for start in range(0, len(steps), 4)]
+
+
+def _occurrences(text: str, character: str, start: int) -> Iterator[int]:
+    while (start := text.find(character, start) + 1) > 0:
+        yield start - 1
+
+
+@lru_cache(maxsize=1024)
+def _step(gap: int, letter: str) -> re.Pattern[str]:
+    """Reaches the next letter, or the end of a text. Secrets share these, since compiling is slow."""
+    between = f"{_PUNCTUATION}{{0,{8 * gap}}}?" if gap else _LINE_BREAK
+    return re.compile(f"{between}(?:{letter}|{_ENDS})")
+
+
+def _follow(steps: Iterable[re.Pattern[str]], text: str, position: int) -> bool:
+    for step in steps:
+        if not (found := step.match(text, position)):
+            return False
+        position = found.end()
+    return True
 
 
 class Redactor:
@@ -125,8 +145,7 @@ class Redactor:
 
     def settled(self, text: str) -> tuple[str, str]:
         """Of a text that goes on: its start, redacted, and the rest, which may begin a secret."""
-        start = max(len(text) - self.reach, 0)
-        cut = min((each.unfinished_in(text, start) for each in self._spellings), default=len(text))
+        cut = min((each.unfinished_in(text) for each in self._spellings), default=len(text))
         for begins, ends in sorted(
             (at for each in self._spellings for at in each.places(text)), reverse=True
         ):
