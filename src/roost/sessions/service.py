@@ -40,6 +40,7 @@ from roost.store.database import Tx
 from roost.store.log import Log
 from roost.store.session_tables import purges, session_labels, sessions
 from roost.tools.builtin import ask_user
+from roost.tools.sandbox import ledger as sandbox_ledger
 from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
 from roost.workspace.access import Caller, KeyCaller, UserCaller
 from roost.workspace.packages import pins
@@ -179,6 +180,7 @@ class Sessions:
     def _purge(self, tx: Tx, session_id: UUID) -> None:
         attachment_ledger.settle(tx, session_id)
         volume_ledger.settle(tx, session_id)
+        sandbox_ledger.settle(tx, session_id)
         tx.execute(sessions.delete().where(sessions.c.id == session_id))
         tx.execute(purges.insert(), {"session_id": session_id})
         tx.after_commit(lambda: self.live.close(session_id))
