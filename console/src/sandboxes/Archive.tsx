@@ -41,9 +41,7 @@ export function Archive({ sandbox }: { sandbox: Sandbox }) {
             )}
           </div>
           <p id={noteId} className="mt-0.5 text-soft">
-            {holdsFiles && !retired && t("archive.onlyRetired")}
-            {bytes !== null && retired && t("archive.metered")}
-            {!holdsFiles && t("archive.none")}
+            {holdsFiles ? t(retired ? "archive.metered" : "archive.onlyRetired") : t("archive.none")}
           </p>
         </div>
         {holdsFiles && (

@@ -25,6 +25,8 @@ const TONES = {
 export function SandboxCard({ sandbox }: { sandbox: Sandbox }) {
   const { t } = useTranslation();
   const { name, status, environment, network, last_used_at, problem } = sandbox;
+  // The archive's own notice tells of a refused snapshot, in the reader's language.
+  const explained = sandbox.archive_refused_bytes !== null && status !== "failed";
   const [retiring, setRetiring] = useState(false);
   return (
     <section aria-label={t("sandbox.named", { name })} className="rounded-2xl border bg-card">
@@ -49,7 +51,7 @@ export function SandboxCard({ sandbox }: { sandbox: Sandbox }) {
             )}
           </div>
         </div>
-        {problem && (
+        {problem && !explained && (
           <Notice tone="bad" title={t("sandbox.problem")}>
             {problem}
           </Notice>

@@ -25,7 +25,7 @@ export function Terminal({ command, call, open }: { command: string; call: Call;
   }, [output, result]);
   const shown = open ? lines : lines.slice(-GLIMPSE_LINES);
   return (
-    <div className="verbatim scheme-dark bg-side text-ink">
+    <div className="verbatim border-t bg-side">
       <div className="flex gap-2 px-3.5 py-2.5">
         <span aria-hidden className="text-accent before:content-['$']" />
         <code className={`min-w-0 ${open ? "" : "line-clamp-3"}`}>

@@ -14,7 +14,7 @@ export const sandboxStatus = {
 export const sandboxHint = {
   dormant: ["It starts with the Agent's first command.", "Agent が最初のコマンドを実行すると起動します。"],
   provisioning: ["Commands wait until it is ready.", "準備ができ次第、コマンドを実行します。"],
-  running: ["It is suspended after a while without use.", "しばらく使われないと、自動で一時停止します。"],
+  running: ["It will be suspended if it goes unused.", "しばらく使われないと、自動で一時停止します。"],
   draining: ["Its files are being saved to the Archive.", "ファイルを Archive に保存しています。"],
   suspended: [
     "Its processes are paused. The next command resumes them.",
