@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, DirectoryPath, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from roost.protocol.config import Format
@@ -14,6 +14,15 @@ MIB = 1024 * 1024
 
 def _split(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [word.partition("=") for word in _split(value)]
+    if not all(name and directory for name, _, directory in pairs):
+        raise ValueError("each entry must be NAME=DIRECTORY")
+    return {name: directory for name, _, directory in pairs}
 
 
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -51,6 +60,10 @@ class Settings(BaseSettings):
 
     mcp_servers: Path | None = None
 
+    sandbox_releases: Annotated[dict[str, DirectoryPath], NoDecode, BeforeValidator(_pairs)] = {}
+    sandbox_uid: PositiveInt = 65533
+    sandbox_cgroup: Path | None = None
+
     max_body_bytes: PositiveInt = 8 * MIB
     max_body_depth: PositiveInt = 64
     max_body_values: PositiveInt = 100_000
@@ -72,6 +85,14 @@ class Settings(BaseSettings):
     max_concurrent_functions: PositiveInt = 8
     max_attachment_bytes: PositiveInt = 10 * 1024 * MIB
     max_local_mcp_servers: PositiveInt = 32
+    max_live_sandboxes: PositiveInt = 64
+    max_sandbox_archive_bytes: PositiveInt = 1024 * MIB
+    max_sandbox_processes: PositiveInt = 512
+    max_sandbox_memory_bytes: PositiveInt = 2048 * MIB
+    max_sandbox_file_bytes: PositiveInt = 2048 * MIB
+    max_sandbox_disk_bytes: PositiveInt = 5 * 1024 * MIB
+    max_sandbox_tmp_bytes: PositiveInt = 512 * MIB
+    max_sandbox_output_bytes: PositiveInt = 16 * MIB
 
     approval_timeout_secs: PositiveFloat = 24 * 3600
     form_timeout_secs: PositiveFloat = 24 * 3600
@@ -83,6 +104,9 @@ class Settings(BaseSettings):
     model_retry_secs: PositiveFloat = 0.5
     mcp_list_timeout_secs: PositiveFloat = 10
     tool_timeout_secs: PositiveFloat = 900
+    sandbox_idle_secs: PositiveFloat = 300
+    sandbox_retire_secs: PositiveFloat = 3600
+    sandbox_max_age_secs: PositiveFloat = 24 * 3600
     usage_report_secs: PositiveFloat = 20
     volume_tmp_idle_secs: PositiveFloat = 24 * 3600
     download_link_secs: PositiveFloat = 300
