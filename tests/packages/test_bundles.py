@@ -40,6 +40,10 @@ def declaring(name, size, **fields):
     return gzip.compress(entry(name, size=size, **fields).tobuf(tarfile.GNU_FORMAT) + bytes(2048))
 
 
+def repeated(name, **fields):
+    return gzip.compress(entry(name, **fields).tobuf(tarfile.GNU_FORMAT) * 1000) * 170
+
+
 def zipped():
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -157,6 +161,10 @@ def bad_functions():
     yield 400, "subako-package.json: abi", declared(json.dumps(MANIFEST | {"abi": 2}))
     yield 400, "subako-package.json: name", declared(json.dumps(MANIFEST | {"name": "Sums"}).encode("utf-16"))
     yield 400, "_start", declared(json.dumps(MANIFEST).encode("utf-8-sig"))
+    yield 400, "add nothing", repeated("a", type=tarfile.DIRTYPE)
+    yield 400, "add nothing", repeated("._a")
+    yield 400, "headers in a row", repeated("a", type=tarfile.XHDTYPE)
+    yield 400, "headers in a row", repeated("a", type=tarfile.GNUTYPE_LONGLINK)
     yield 413, "subako-package.json is larger", declared(" " * 256 * 1024 + "{}")
     yield 413, "is larger than", declaring("module.wasm", 64 * MIB + 1)
 

@@ -4,10 +4,12 @@ import gzip
 import hashlib
 import posixpath
 import re
+import sys
 import tarfile
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from roost.protocol.errors import InvalidRequest
@@ -35,12 +37,17 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
     """Each file is copied into `scratch` under a number, so no name from the upload reaches the disk."""
     files: dict[str, File] = {}
     folders: set[str] = set()
-    total = 0
+    total = idle = 0
     with upload.open("rb") as packed:
         tar = Tar(packed, max_overhead=max_files * _OVERHEAD_PER_FILE)
         for entry in tar:
             path = _path(entry.name)
-            if _is_clutter(path):
+            if _is_clutter(path) or (entry.isdir() and (not path or path in folders)):
+                if (idle := idle + 1) > 2 * max_files:
+                    raise InvalidRequest(
+                        f"The bundle holds more than {2 * max_files} entries that add nothing,"
+                        " such as repeated folders or macOS's ._ files."
+                    )
                 continue
             if not entry.isdir():
                 _check_plain(entry, path)
@@ -95,9 +102,29 @@ def digest(path: Path) -> str:
 
 def unpack(packed: Path, directory: Path) -> None:
     """For what `pack` wrote, and nothing else."""
-    directory.mkdir()
-    with tarfile.open(packed, "r|gz", encoding="utf-8") as tar:
-        tar.extractall(directory, filter="data")
+    with packed.open("rb") as stream:
+        tar, place = Tar(stream, max_overhead=sys.maxsize), _places(directory)
+        for entry in tar:
+            with place(_path(entry.name)).open("xb") as file:
+                file.writelines(tar.content())
+
+
+def lay_out(files: Files, directory: Path) -> None:
+    """Moves the files from where `read` put them."""
+    place = _places(directory)
+    for path, file in files.items():
+        file.source.rename(place(path))
+
+
+def _places(directory: Path) -> Callable[[str], Path]:
+    """Gives where a file goes, with its folder made."""
+
+    @cache
+    def made(name: str) -> Path:
+        (folder := directory / name).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    return lambda path: made(posixpath.dirname(path)) / posixpath.basename(path)
 
 
 def quoted(path: str) -> str:

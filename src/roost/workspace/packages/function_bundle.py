@@ -1,7 +1,7 @@
 """What makes a bundle a function: a manifest, a module and its assets, and nothing else."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -53,9 +53,10 @@ def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> Unlisted:
     declared = _declared(files[MANIFEST])
     listed = archive.listing(files, under=f"{ASSETS}/")
     kept = archive.pack(files, packed)
-    archive.unpack(packed, scratch / "package")
+    directory = scratch / "package"
+    archive.lay_out(files, directory)
     assets = FunctionAssets(sha256=kept.sha256, bytes=kept.size, files=listed) if listed else None
-    return Unlisted(declared, files[MODULE], assets, scratch / "package")
+    return Unlisted(declared, replace(files[MODULE], source=directory / MODULE), assets, directory)
 
 
 def _declared(file: archive.File) -> Declared:

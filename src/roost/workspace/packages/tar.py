@@ -14,6 +14,8 @@ from roost.protocol.errors import InvalidRequest
 _CHUNK_BYTES = 64 * 1024
 _MAX_HEADER_BYTES = 64 * 1024
 _MAX_HEADER_RECORDS = 64
+_MAX_HEADERS_IN_A_ROW = 8
+_EXTENSIONS = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 _GZIP = 16 + zlib.MAX_WBITS
 _HOW = "Pack the folder with `tar -czf bundle.tar.gz FOLDER`."
 _DAMAGED = "The bundle is damaged: what its gzip holds is not a whole tar archive."
@@ -30,19 +32,23 @@ class Tar:
 
     def __iter__(self) -> Iterator[TarInfo]:
         extended: dict[bytes, bytes] = {}
+        in_a_row = 0
         while any(block := self._overhead(BLOCKSIZE)):
             try:
                 entry = TarInfo.frombuf(block, "utf-8", "surrogateescape")
             except (tarfile.HeaderError, ValueError):
                 raise InvalidRequest(f"{_DAMAGED} {_HOW}") from None
-            if entry.type in (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME):
+            if entry.type in _EXTENSIONS:
+                if (in_a_row := in_a_row + 1) > _MAX_HEADERS_IN_A_ROW:
+                    raise InvalidRequest(
+                        f"The bundle has more than {_MAX_HEADERS_IN_A_ROW} extended tar headers in a row."
+                    )
                 extended |= self._extension(entry)
             else:
                 _extend(entry, extended)
-                extended = {}
+                extended, in_a_row = {}, 0
                 self._unread = 0 if entry.isdir() else entry.size
-                if entry.type != tarfile.GNUTYPE_LONGLINK:
-                    yield entry
+                yield entry
                 self._skip(self._unread + (0 if entry.isdir() else -entry.size % BLOCKSIZE))
         # To the end, where gzip checks its sum.
         while block := self._overhead(_CHUNK_BYTES):
