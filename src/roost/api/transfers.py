@@ -16,6 +16,7 @@ from starlette.types import Receive, Scope, Send
 from roost.api.bodies import JsonRequest
 from roost.api.services import services_of
 from roost.protocol.errors import InvalidRequest, RoostError
+from roost.store.closing import closed_in_thread
 from roost.store.drafts import Draft
 
 OCTETS = "application/octet-stream"
@@ -37,7 +38,7 @@ async def receive(request: Request, max_bytes: int) -> AsyncIterator[Draft]:
         raise InvalidRequest(too_large)
     cast(JsonRequest, request).canonical = declared.encode()
     try:
-        with services_of(request).drafts.new() as draft:
+        async with closed_in_thread(services_of(request).drafts.new()) as draft:
             size, piece = 0, bytearray()
             async for chunk in request.stream():
                 size += len(chunk)
@@ -75,7 +76,7 @@ class Download(StreamingResponse):
         super().__init__(self._pieces(size), headers={**own, **(headers or {})})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._file:
+        async with closed_in_thread(self._file):
             await super().__call__(scope, receive, send)
 
     async def _pieces(self, left: int) -> AsyncIterator[bytes]:
