@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 from wasmtime import wat2wasm
 
+from support.bundles import bundle
 from support.client import error, ok
-from support.functions import Guest, call, function_bundle
+from support.functions import MANIFEST, Guest, call, function_bundle
 from support.tenants import other_workspace
 from support.usage import usage_rows
 
@@ -109,13 +110,13 @@ def test_a_trial_checks_what_it_is_asked(guest):
     error(tried(other_workspace(guest.client)), 404)
 
 
-def answering(result):
+def answering(result, more="", first=""):
     """A module that gives one answer to every request."""
     line = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"supportedVersions": ["2026-07-28"]} | result})
-    return wat2wasm(f"""(module
+    return wat2wasm(f"""(module {more}
         (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
         (memory (export "memory") 1) (data (i32.const 16) {json.dumps(line)})
-        (func (export "_start") (i32.store (i32.const 0) (i32.const 16))
+        (func (export "_start") {first} (i32.store (i32.const 0) (i32.const 16))
             (i32.store (i32.const 4) (i32.const {len(line)}))
             (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))""")
 
@@ -137,6 +138,9 @@ UNUSABLE = {
     "lists no tools": answering({"tools": []}),
     'Two of its tools are named "a"': answering({"tools": [TOOL, TOOL]}),
     "Tool 1, description": answering({"tools": [TOOL | {"description": "x" * 1025}]}),
+    "nested too deeply": answering(
+        {"tools": [TOOL | {"outputSchema": json.loads('{"not":' * 200 + "{}" + "}" * 200)}]}
+    ),
 }
 
 
@@ -147,6 +151,22 @@ def test_an_unusable_module_is_refused_at_upload_with_the_cause(guest, cause):
     refusal = error(guest.client.post("/v1/functions", content=function_bundle(UNUSABLE[cause])), 400)
     assert cause in refusal["message"]
     assert set(compiled.iterdir()) == before
+
+
+def test_a_refused_upload_leaves_compiled_a_module_that_another_function_shares(guest):
+    interpreter = answering(
+        {"tools": [TOOL]},
+        """(import "wasi_snapshot_preview1" "path_filestat_get"
+            (func $stat (param i32 i32 i32 i32 i32) (result i32))) (data (i32.const 900) "note.txt")""",
+        """(if (call $stat (i32.const 3) (i32.const 0) (i32.const 900) (i32.const 8) (i32.const 1024))
+            (then unreachable))""",
+    )
+    ok(guest.client.post("/v1/functions", content=function_bundle(interpreter)), 201)
+    before = set((guest.client.data / "compiled").iterdir())
+
+    no_script = bundle({"subako-package.json": MANIFEST, "module.wasm": bytes(interpreter)})
+    assert "crashed" in error(guest.client.post("/v1/functions", content=no_script), 400)["message"]
+    assert set((guest.client.data / "compiled").iterdir()) == before
 
 
 def test_a_module_is_compiled_once_and_again_only_if_its_cache_is_unusable(own_roost):

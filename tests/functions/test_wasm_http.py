@@ -1,12 +1,22 @@
+import asyncio
 import base64
 import json
+import threading
+from types import SimpleNamespace
 from urllib.parse import quote
 
+import httpx2
 import pytest
 
+from roost.security.redaction import Redactor
+from roost.store.drafts import Drafts
+from roost.tools.functions.wasm import bodies
+from roost.tools.functions.wasm.allowance import Allowance
 from support import oauth_server
+from support.certificates import certificate_with_key
 from support.client import error, ok
-from support.functions import call
+from support.functions import Guest, call
+from support.site import Site
 from support.vaults import headers, vault_with
 
 MIB = 1024 * 1024
@@ -174,3 +184,47 @@ def test_a_grant_that_could_never_work_is_refused_at_publish(guest, model, sites
         body = version["config"] | {"model_provider_id": version["model_provider_id"], "functions": [grant]}
         refusal = error(guest.client.post(f"/v1/agents/{agent['id']}/versions", json=body), 400)
         assert cause in refusal["message"]
+
+
+def test_https_carries_a_credential_only_to_a_certificate_that_is_trusted_for_the_name(
+    own_roost, model, tmp_path
+):
+    trusted, unknown = tmp_path / "trusted.pem", tmp_path / "unknown.pem"
+    for certificate in (trusted, unknown):
+        certificate.write_bytes(certificate_with_key("localhost"))
+    with Site(ssl_certfile=trusted) as site, Site(ssl_certfile=unknown) as stranger:
+        roost = own_roost(
+            env={"SSL_CERT_FILE": trusted}, allow_private_for_tools=f"{site.place} {stranger.place}"
+        )
+        good = f"https://localhost:{site.port}"
+        bad = [f"https://{site.place}", f"https://localhost:{stranger.port}"]
+        vault = vault_with(roost, [good, *bad], headers(x_api_key=SECRET))
+        grant = Guest(roost).grant(network=OPEN, http_credentials=[good, *bad])
+        session = roost.session(roost.agent(model, functions=[grant]), vault_ids=[vault.id])
+
+        answer = fetch_in(session, model, good, method="POST", body={"type": "text", "text": "hi"})
+        assert answer["ok"]["body"]["text"] == "見つかりません"
+        for origin in bad:
+            assert "could not be verified" in fetch_in(session, model, origin)["error"]["message"]
+
+    arrived = [(sent["host"], sent["x-api-key"], body) for _, sent, body in site.requests + stranger.requests]
+    assert arrived == [(f"localhost:{site.port}", SECRET, b"hi")]
+
+
+async def test_a_body_that_is_being_put_in_place_when_time_runs_out_is_still_charged(tmp_path):
+    installing, may_finish = threading.Event(), threading.Event()
+
+    def install(path, draft):
+        installing.set()
+        may_finish.wait()
+
+    area = SimpleNamespace(drafts=Drafts(tmp_path), install=install)
+    allowance = Allowance(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=10)
+    response = httpx2.Response(200, content=b"four")
+    saving = asyncio.create_task(bodies.save(response, (area, "a/b/c"), allowance, Redactor()))
+    await asyncio.to_thread(installing.wait)
+    saving.cancel()
+    await asyncio.wait([saving])
+    may_finish.set()
+
+    assert (allowance.written, allowance.files) == (4, 7)

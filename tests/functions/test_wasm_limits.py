@@ -4,7 +4,7 @@ import pytest
 
 from roost.testing import Call
 from support.client import PATIENCE, ok, text_of
-from support.functions import call
+from support.functions import Guest, call
 from support.usage import usage_rows
 
 MIB = 1024 * 1024
@@ -84,3 +84,17 @@ def test_hung_calls_hold_up_no_other_session_and_end_at_stop(guest, model, sites
     assert all("unknown" in text_of(result) for result in hung.events("tool_result"))
     # The session has one thread to itself, so this runs only if the hung call has let go of it.
     assert call(hung, model, "nap") == (False, "rested")
+
+
+def test_a_crash_during_a_call_leaves_its_arguments_in_no_temporary_file(own_roost, model, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("temporary")
+    roost = own_roost(env={"TMPDIR": temporary})
+    session = roost.chat(model, functions=[Guest(roost).grant()])
+    model.reply(Call("fn__guest__sleep", {"text": "private"}))
+    session.send("Go.")
+    deadline = time.monotonic() + PATIENCE
+    while not ok(roost.get(f"{session.path}/volume/tmp"))["entries"]:
+        assert time.monotonic() < deadline
+
+    roost.kill()
+    assert list(temporary.iterdir()) == []

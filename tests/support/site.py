@@ -11,8 +11,8 @@ from support.mcp_server import Loopback
 
 
 class Site(Loopback):
-    def __init__(self):
-        super().__init__(self._serve, lifespan="off")
+    def __init__(self, **options):
+        super().__init__(self._serve, lifespan="off", **options)
         self.place = f"127.0.0.1:{self.port}"
         self.origin = f"http://{self.place}"
         self.requests = []  # (method, headers, body)

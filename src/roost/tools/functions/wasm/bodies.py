@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import RoostError
 from roost.security.redaction import Redactor
+from roost.store.closing import closed_in_thread
 from roost.store.volume_area import Area, split
 from roost.tools.functions.wasm.allowance import Allowance
 from roost.tools.functions.wasm.http import File, HttpError, Json, Text
@@ -87,7 +88,7 @@ async def save(
     files = rest.count("/") + 1  # its folders may all be new
     if files > allowance.files:
         raise HttpError("write_budget", allowance.out_of_files)
-    with area.drafts.new() as draft:
+    async with closed_in_thread(area.drafts.new()) as draft:
 
         def write(data: bytes, hold_back: int) -> bytes:
             if redactor:
@@ -103,10 +104,15 @@ async def save(
             held = await asyncio.to_thread(write, held + chunk, _OVERLAP_BYTES)
         await asyncio.to_thread(write, held, 0)
         size = draft.size
-        with _paths():
+        # Charged first, since the thread goes on if the request's time runs out.
+        allowance.bytes -= size
+        allowance.files -= files
+        try:
             await asyncio.to_thread(area.install, rest, draft)
-    allowance.bytes -= size
-    allowance.files -= files
+        except RoostError as error:
+            allowance.bytes += size
+            allowance.files += files
+            raise HttpError("bad_path", str(error)) from None
     return {"type": "file", "path": f"{area.mount}/{rest}", "bytes": size}
 
 

@@ -55,10 +55,8 @@ class Machine:
     def run(self, run: Run) -> None:
         """Raises Failure unless the module ends well, and Stale before any of it has run."""
         module = self._module(run.compiled)
-        with Store(self._engine) as store, tempfile.NamedTemporaryFile() as stdin:
-            stdin.write(run.stdin)
-            stdin.flush()
-            store.set_wasi(_wasi(run, stdin.name))
+        with Store(self._engine) as store:
+            store.set_wasi(_wasi(run))
             store.set_limits(run.max_memory_bytes, _MAX_TABLE_ELEMENTS, tables=_MAX_TABLES + 1)
             store.set_epoch_deadline(1)
             self._host = host = Host(run, Gate(store, self._plain.instantiate(store, self._gate)))
@@ -125,10 +123,13 @@ def _own(name: str) -> bytes:
     return bytes(Module(new_engine(), text).serialize())
 
 
-def _wasi(run: Run, stdin: str) -> wasmtime.WasiConfig:
+def _wasi(run: Run) -> wasmtime.WasiConfig:
     wasi = wasmtime.WasiConfig()
     wasi.argv = [run.name]
-    wasi.stdin_file = stdin
+    with tempfile.NamedTemporaryFile() as stdin:
+        stdin.write(run.stdin)
+        stdin.flush()
+        wasi.stdin_file = stdin.name  # which opens it, so it needs no name while the guest runs
     wasi.stdout_custom = run.write_stdout
     wasi.stderr_custom = run.write_stderr
     for mount in run.mounts:

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionTool
@@ -15,6 +16,7 @@ REVISION = "2026-07-28"
 MAX_TOOLS = 1000
 MAX_SCHEMA_BYTES = 64 * 1024
 
+_LEVELS_AROUND_A_SCHEMA = 32  # more than anything that stores or carries one adds
 _ID = 1  # each run gets one request
 _META = {
     "io.modelcontextprotocol/protocolVersion": REVISION,
@@ -70,8 +72,8 @@ def _tool(number: int, listed: Any) -> FunctionTool:
         where = "".join(f", {part}" for part in first["loc"])
         raise Failure(f"Tool {number}{where}: {first['msg']}.") from None
     try:
-        size = max(len(orjson.dumps(schema)) for schema in (tool.inputSchema, tool.outputSchema))
-    except TypeError:
+        size = max(_size(tool.inputSchema), _size(tool.outputSchema))
+    except (TypeError, ValueError):
         raise Failure(f'A schema of the tool "{tool.name}" is nested too deeply.') from None
     if size > MAX_SCHEMA_BYTES:
         raise Failure(f'A schema of the tool "{tool.name}" is larger than {MAX_SCHEMA_BYTES:,} bytes.')
@@ -81,3 +83,10 @@ def _tool(number: int, listed: Any) -> FunctionTool:
         input_schema=tool.inputSchema,
         output_schema=tool.outputSchema or {},
     )
+
+
+def _size(schema: JsonObject | None) -> int:
+    """Raises unless it can be written and read back. The reader takes less depth than the writer."""
+    text = orjson.dumps(schema)
+    from_json(b"[" * _LEVELS_AROUND_A_SCHEMA + text + b"]" * _LEVELS_AROUND_A_SCHEMA)
+    return len(text)

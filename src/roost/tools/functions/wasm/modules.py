@@ -49,6 +49,7 @@ class Modules:
     async def inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
         """The tools of an uploaded module, which gets an empty volume and no network."""
         clock = Clock(self._settings.function_list_secs)
+        shared = self._cache.path(sha256).exists()  # many packages are one interpreter, with other assets
         async with self._volumes.scratch() as volume:
             change = Change(self._settings.max_volume_bytes)
             call = Call(
@@ -67,7 +68,8 @@ class Modules:
                 reason = str(failure)[:1000]
             except TimeoutError:
                 reason = f"It did not list its tools within {clock.secs:g} seconds."
-        self._cache.path(sha256).unlink(missing_ok=True)
+        if not shared:
+            self._cache.path(sha256).unlink(missing_ok=True)
         log = str(call.log).strip()[-1000:]
         raise InvalidRequest(f"module.wasm: {reason}" + (f" Its log ends: {log}" if log else ""))
 
