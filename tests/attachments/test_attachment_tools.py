@@ -1,5 +1,7 @@
 """An agent reads attachments, copies them to its volume, and attaches files of its own."""
 
+import unicodedata
+
 import pytest
 
 from roost.testing import Call
@@ -54,6 +56,20 @@ def test_with_no_function_it_lists_and_reads_what_messages_carry(roost, model):
     assert model.requests[-1].transcript[-1] == ("image", "image/png")
     for hidden in (unsent["id"], "unsent.txt", foreign["id"], "foreign.txt", "\0"):
         assert "No message of this session" in refusal(use(session, model, "read", attachment_id=hidden))
+
+
+def test_names_and_paths_are_taken_as_the_files_package_takes_them(roost, model):
+    files = {"name": "files", "source": {"type": "platform", "package": "files"}, "default_policy": "allow"}
+    session = roost.chat(model, attachments=ENABLED, functions=[files])
+    from_macos = unicodedata.normalize("NFD", "データ.csv")
+    give(session, model, {from_macos: b"a,b"})
+    put(session, "in/other.txt", b"")
+
+    copied = text_of(use(session, model, "copy", attachment_id="データ.csv", path="in"))
+    assert copied == f"Copied to /volume/tmp/in/{from_macos} (3 bytes)."
+    for path in ("in/データ.csv", "/volume/tmp/in/データ.csv"):
+        assert "Attached" in text_of(use(session, model, "attach", paths=[path]))
+    assert "Did you mean /volume/tmp/in/other.txt?" in refusal(use(session, model, "attach", paths=["other"]))
 
 
 def test_a_csv_reads_as_the_same_text_in_every_encoding(roost, model):

@@ -1,5 +1,6 @@
 """Which uploads and attachments a session has, and what keeping them costs."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -82,7 +83,8 @@ def get(tx: Tx, session_id: UUID, attachment_id: UUID) -> Attachment:
 
 
 def newest_named(tx: Tx, session_id: UUID, name: str) -> Attachment:
-    row = tx.execute(_carried(session_id).filter_by(name=name).limit(1)).first()
+    spellings = {name, unicodedata.normalize("NFD", name)}  # macOS gives が as two code points
+    row = tx.execute(_carried(session_id).where(attachments.c.name.in_(spellings)).limit(1)).first()
     if row is None:
         raise NotFound("No message of this session carries an attachment with this id or name.")
     return _describe(row)

@@ -25,6 +25,7 @@ from roost.store.database import Tx
 from roost.store.drafts import Drafts
 from roost.store.log import Log
 from roost.tools.documents import reading
+from roost.tools.functions.platform import places
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
@@ -115,8 +116,9 @@ class AttachmentsSource(Source[PolicyGrant]):
     async def _copy(self, scope: CallScope, asked: Copy) -> Output:
         file = await self._find(scope, asked.attachment_id)
         volume = self.volumes.of(scope.session_id, scope.config)
-        area, path = volume.locate(asked.path)
-        if not path or asked.path.endswith("/"):
+        place = await asyncio.to_thread(places.locate, volume, asked.path)
+        area, path = place.area, place.path
+        if asked.path.endswith("/") or await asyncio.to_thread(place.kind) == "dir":
             path = posixpath.join(path, file.name)
         changing = self.volumes.changing(volume, run_id=str(scope.run_id), grant=_GRANT.name, tool="copy")
         async with changing as change:
@@ -151,15 +153,16 @@ class AttachmentsSource(Source[PolicyGrant]):
         return Output(["Attached to your reply:", *map(_line, files)])
 
     async def _snapshot(self, scope: Scope, path: str, kept: AsyncExitStack) -> Attachment:
-        area, rest = self.volumes.of(scope.session_id, scope.config).locate(path)
-        if not rest:
-            raise Failure(f"{area.mount} is a folder, not a file.")
-        with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
+        volume = self.volumes.of(scope.session_id, scope.config)
+        place = await asyncio.to_thread(places.existing, volume, path)
+        if not place.path:
+            raise Failure(f"{place} is a folder, not a file.")
+        with await asyncio.to_thread(place.area.open, place.path) as source, self.drafts.new() as draft:
             size, limit = os.fstat(source.fileno()).st_size, self.settings.max_upload_bytes
             if size > limit:
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
             await _pour(source, draft.file, size)
-            name = fitted_name(posixpath.basename(rest))
+            name = fitted_name(posixpath.basename(place.path))
             return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
 
     async def _find(self, scope: Scope, id_or_name: str) -> Attachment:
