@@ -26,10 +26,16 @@ def pdf(*pages):
 
 
 def word(paragraph, *rows):
+    """A cell is its text, or its text and the XML of its properties."""
+
     def said(text):
         return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
 
-    table = "".join(f"<w:tr>{''.join(f'<w:tc>{said(cell)}</w:tc>' for cell in row)}</w:tr>" for row in rows)
+    def cell(given):
+        text, properties = (given, "") if isinstance(given, str) else given
+        return f"<w:tc><w:tcPr>{properties}</w:tcPr>{said(text)}</w:tc>"
+
+    table = "".join(f"<w:tr>{''.join(map(cell, row))}</w:tr>" for row in rows)
     body = f"<w:body>{said(paragraph)}<w:tbl>{table}</w:tbl></w:body>"
     document = f'<w:document xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main">{body}</w:document>'
     return _zipped(

@@ -88,6 +88,29 @@ def test_other_encodings_are_read_when_named_and_a_binary_file_is_called_that(de
     assert "binary file" in desk.refuses("read", path="zeros")
 
 
+def test_utf_8_with_a_stray_byte_or_a_cut_end_is_still_utf_8(desk):
+    german, japanese = "Köln\n" * 20, "日本語のログ\n" * 20
+    desk.put("stray.log", german.encode() + b"\xff end")
+    desk.put("cut.log", japanese.encode()[:-2])
+    assert desk.says("read", path="stray.log") == f"{german}\ufffd end"
+    assert desk.says("read", path="cut.log") == f"{japanese[:-2]}\ufffd"
+    desk.says("edit", path="stray.log", old_text="end", new_text="Ende ü")
+    assert desk.get("stray.log") == german.encode() + b"\xff " + "Ende ü".encode()
+
+
+def test_a_word_table_keeps_its_columns_past_merged_cells_and_a_power_stays_one(desk):
+    down, covered, wide = '<w:vMerge w:val="restart"/>', "<w:vMerge/>", '<w:gridSpan w:val="2"/>'
+    power = '10</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>2'
+    rows = [[("Item", wide), "Total"], [("Fruit", down), "Apple", "3"], [("", covered), "Pear", "4"]]
+    desk.put("a.docx", documents.word(power, *rows))
+    assert desk.says("read", path="a.docx").splitlines() == [
+        "10^2",
+        "| Item | | Total |",
+        "| Fruit | Apple | 3 |",
+        "| | Pear | 4 |",
+    ]
+
+
 def test_following_the_pages_gives_every_character_once(roost, model):
     desk = Desk(roost, model, window=40_000)
     text = "".join(f"line {n}\n" for n in range(2500)) + "x" * 25_000 + "\nlast"

@@ -50,6 +50,33 @@ print(len(texts), texts.pop())
         assert desk.get(encoding) == f"{text}3,末".encode(encoding)
 
 
+def test_encodings_errors_and_line_endings_work_as_in_python(desk):
+    desk.put("de.csv", "Müller;é\n".encode("latin-1"))
+    desk.put("dos.txt", b"a\r\nb\r\n")
+    code = """
+from pathlib import Path
+try:
+    open("de.csv", encoding="utf-8").read()
+except UnicodeDecodeError:
+    print(open("de.csv", encoding="latin-1").read(), open("de.csv", errors="ignore").read(), sep="", end="")
+file = open("dos.txt", newline="")
+print([file.read(), file.seek(0), file.read(), Path("dos.txt").read_text()])
+open("de.csv", "a", encoding="latin-1", errors="replace").write("円")
+open("again", "w", encoding="cp932").write("円")
+Path("again").write_text("😀")
+open("long", "w", encoding="utf-16").write("円" * 600_000)
+"""
+    assert desk.says("run", code=code).splitlines() == [
+        "Müller;é",
+        "Mller;",
+        str(["a\r\nb\r\n", 0, "a\r\nb\r\n", "a\nb\n"]),
+        "600000",
+    ]
+    assert desk.get("de.csv") == "Müller;é\n?".encode("latin-1")
+    assert desk.get("again") == "😀".encode()
+    assert desk.get("long") == ("円" * 600_000).encode("utf-16")
+
+
 def test_rows_written_to_two_files_by_turns_keep_their_order(desk):
     code = """
 a, b = open("a", "w", encoding="cp932"), open("b", "w")

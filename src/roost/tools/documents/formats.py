@@ -30,10 +30,10 @@ def kind(data: bytes) -> Kind:
 
 
 def plain_text(data: bytes, encoding: str | None = None) -> str:
-    text = decode(data, encoding).text
+    text = decode(data, encoding, errors="strict" if encoding else "replace", newline=None).text
     if text.count("\0") * 20 > len(text):  # an export may have a stray one
         raise Unreadable("It is a binary file. If it is text, name its encoding, such as utf-16-le.")
-    return with_plain_newlines(text)
+    return text
 
 
 def document_text(data: bytes) -> str:

@@ -11,7 +11,7 @@ from roost.security.redaction import Redactor
 from roost.tools import results
 from roost.tools.documents import apart, formats
 from roost.tools.documents.formats import MAX_BYTES
-from roost.tools.documents.text import Unreadable
+from roost.tools.documents.text import STEP, Unreadable
 from roost.tools.source import Failure, Output, Scope
 
 __all__ = ["MAX_BYTES", "Paging", "check_size", "read", "show", "text_of"]
@@ -79,9 +79,10 @@ async def _parsed(data: bytes) -> str:
 
 
 def _page(text: str, paging: Paging, room: int) -> str:
-    if not text.strip():
+    if not text or text.isspace():
         return "[The file is empty.]"
-    first, total = max(paging.offset, 1), text.count("\n") + (not text.endswith("\n"))
+    breaks = sum(text.count("\n", at, at + STEP) for at in range(0, len(text), STEP))
+    first, total = max(paging.offset, 1), breaks + (not text.endswith("\n"))
     if first > total:
         raise Failure(f"The file ends at line {total}, so offset {first} is past its end.")
     line_start = _after_lines(text, 0, first - 1)

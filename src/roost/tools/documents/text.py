@@ -1,10 +1,14 @@
 """Bytes as text."""
 
 import codecs
+from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 
-# In order of preference. No single-byte code page: any bytes fit one, so a short file would be a toss-up.
-_ENCODINGS = ["utf_8", "utf_16", "cp932"]
+# One step over a large text would hold the interpreter's lock, and stall the server even from a thread.
+STEP = 256 * 1024
+
+_SOUND_PER_DAMAGED = 10  # other encodings form valid UTF-8 by chance, but far less often than this
 _MARKS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 
 
@@ -19,36 +23,58 @@ class Decoded:
     mark: bytes = b""
 
 
-def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """Drops the byte order mark, and leaves line endings as they are."""
-    from charset_normalizer import from_bytes
+def decode(
+    data: bytes, encoding: str | None = None, *, errors: str = "strict", newline: str | None = ""
+) -> Decoded:
+    """Drops the byte order mark. `newline` is as for `open`.
 
-    if encoding:
-        try:
-            return Decoded(data.decode(codec(encoding)).removeprefix("\ufeff"), encoding)
-        except ValueError:
-            raise Unreadable(f"It is not {encoding} text. Leave the encoding out to have it found.") from None
-    # The threshold is for prose: a table of codes or half-width kana would count as noise.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if found is None:
+    `errors` is for stray bytes in an encoding that is not in doubt.
+    """
+
+    def read(name: str, errors: str, mark: bytes = b"") -> Decoded:
+        (source := BytesIO(data)).seek(len(mark))
+        file = TextIOWrapper(source, name, errors, newline)
+        first = file.read(STEP).removeprefix("\ufeff" if encoding else "")
+        return Decoded("".join([first, *iter(lambda: file.read(STEP), "")]), name, mark)
+
+    try:
+        if encoding:
+            return read(codec(encoding), errors)
+        if mark := next((mark for mark in _MARKS if data.startswith(mark)), None):
+            return read(_MARKS[mark], errors, mark)
+        with suppress(UnicodeError):
+            return read("utf_8", "strict")
+        # No single-byte code page is tried: any bytes fit one, so a short file would be a toss-up.
+        return read("utf_8", errors) if _is_damaged_utf_8(data) else read("cp932", "strict")
+    except UnicodeError as error:
         raise Unreadable(
-            "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
+            f"It is not {encoding} text. Leave the encoding out to have it found."
+            if encoding
+            else "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
             "If it is text, name its encoding, such as cp1252 or euc_jp."
-        )
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    return Decoded(str(found), _MARKS.get(mark, found.encoding), mark)
+        ) from error
+
+
+def _is_damaged_utf_8(data: bytes) -> bool:
+    """As a log is, when it was cut inside a character or holds a stray byte."""
+    sound = damaged = 0
+    for text in codecs.iterdecode(
+        (data[at : at + STEP] for at in range(0, len(data), STEP)), "utf_8", "replace"
+    ):
+        damaged += (replaced := text.count("\ufffd"))
+        sound += len(text) - len(text.encode("ascii", "ignore")) - replaced
+    return sound >= damaged * _SOUND_PER_DAMAGED
 
 
 def with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encode(text: str, encoding: str) -> bytes:
+def encode(text: str, encoding: str, errors: str = "strict") -> bytes:
     try:
-        return text.encode(codec(encoding))
+        return text.encode(codec(encoding), errors)
     except UnicodeEncodeError as error:
-        raise Unreadable(f"The file's encoding, {encoding}, has no {error.object[error.start]!r}.") from None
+        raise Unreadable(f"The file's encoding, {encoding}, has no {error.object[error.start]!r}.") from error
 
 
 def codec(name: str) -> str:

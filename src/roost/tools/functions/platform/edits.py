@@ -13,7 +13,7 @@ MAX_REPLACEMENTS = 100_000
 
 def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[bytes, int]:
     """The new bytes, and how many places changed. A line ending in `old` matches any kind."""
-    file = decode(data)
+    file = decode(data, errors="surrogateescape")
     plain, old = with_plain_newlines(file.text), with_plain_newlines(old)
     count = plain.count(old)
     if not count:
@@ -37,7 +37,8 @@ def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[byte
         """From a position in `plain` to the same one in `data`."""
         nonlocal character, byte
         position += bisect_left(pairs, position)
-        character, byte = position, byte + len(file.text[character:position].encode(file.encoding))
+        passed = file.text[character:position].encode(file.encoding, "surrogateescape")
+        character, byte = position, byte + len(passed)
         return byte
 
     kept, start, position = [], 0, 0

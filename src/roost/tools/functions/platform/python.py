@@ -12,6 +12,7 @@ from roost.settings import Settings
 from roost.tools.functions.package import Call
 from roost.tools.functions.platform.native import Arguments, Native, on_disk
 from roost.tools.functions.platform.places import Allowance
+from roost.tools.functions.platform.python_text import Coding
 from roost.tools.source import Failure, Output
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ _SUBSET = (
 _PRELUDE = """
 def _opening(builtin):
     def open(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
-        _set_encoding(None if encoding is None else str(encoding)[:40])
+        _set_encoding(str(encoding or "utf-8")[:40], str(errors or "strict")[:40])
         return builtin(file, mode, newline=newline)
     return open
 open = _opening(open)
@@ -153,8 +154,8 @@ class _Program:
         if len(text) > room:
             self._stop(f"It may print at most {self._most_printed:,} characters.")
 
-    def _set_encoding(self, encoding: object) -> None:
-        self._disk.next_encoding = encoding if isinstance(encoding, str) else None
+    def _set_encoding(self, encoding: object, errors: object) -> None:
+        self._disk.next_coding = Coding(str(encoding), str(errors))
 
     def _on_os_call(self, *, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
         if not self._disk_free.locked() and self._disk.hold(name, args):

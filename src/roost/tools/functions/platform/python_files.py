@@ -6,8 +6,9 @@ Monty's own mounts would follow symlinks, write in place and read only UTF-8.
 import os
 import posixpath
 import shutil
+from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
@@ -16,19 +17,16 @@ from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.store.drafts import Draft
-from roost.tools.documents import formats
-from roost.tools.documents.text import Unreadable, codec, decode, encode
+from roost.tools.documents.text import STEP, Unreadable, codec, encode
 from roost.tools.functions.platform import places
 from roost.tools.functions.platform.places import Allowance, Place
+from roost.tools.functions.platform.python_text import Coding, as_python_raises
 from roost.tools.source import Failure
 from roost.workspace.volumes import Volume
 
 MAX_OPEN = 32
 MAX_ENTRIES = 20_000
 MAX_HELD = 64 * 1024
-
-# A model often names one of these by habit, whatever the file is in.
-_FOUND_UNAIDED = ("utf-8", "utf-8-sig", "utf-16", "cp932")
 
 
 @dataclass(slots=True)
@@ -45,10 +43,11 @@ class Disk:
         self._volume = volume
         self._allowance = allowance
         self._writing: dict[Place, _Writing] = {}
-        self._encodings: dict[Place, str] = {}
+        self._codings: dict[Place, Coding] = {}
+        self._unread: Counter[Place] = Counter()  # opened as text, which Monty reads later, and once
         self._last: tuple[str, _Writing] | None = None  # where text was added just now
         self._held = bytearray()
-        self.next_encoding: str | None = None  # named for the `open` that follows
+        self.next_coding = Coding()  # named for the `open` that follows
 
     def hold(self, name: str, args: tuple[Any, ...]) -> bool:
         """Takes the next row of a file into memory, since a trip to a thread costs more than the row."""
@@ -87,7 +86,7 @@ class Disk:
                 return False
             raise PermissionError(str(error)) from None
         except Unreadable as why:
-            raise ValueError(f"{path}: {why}") from None
+            raise as_python_raises(path, why) from None
         except OSError as error:
             if error.errno:  # the host's own, which may name its paths
                 raise OSError(f"{path}: {error.strerror}") from None
@@ -112,27 +111,28 @@ class Disk:
         place = places.locate(self._volume, path)
         match name, args:
             case "open", [mode]:
-                encoding = codec(self.next_encoding or "utf-8")
+                coding = replace(self.next_coding, encoding=codec(self.next_coding.encoding))
                 if mode.startswith("r"):
                     self._need(place, "file")
+                    self._unread[place] += "b" not in mode
                 else:
                     self._draft(place, keep=mode.startswith("a"))
-                self._encodings[place] = encoding
+                self._codings[place] = coding
                 return MontyFileHandle(str(place), mode)
             case "write_text" | "write_bytes" | "append_text" | "append_bytes", [content]:
                 writing = self._draft(place, keep=name.startswith("append"))
-                data = self._encoded(place, writing, content) if isinstance(content, str) else content
-                self._allowance.spend(len(data))
-                writing.draft.file.write(data)
-                self._last = (path, writing) if data else None
+                coding = self._codings.get(place, Coding()) if name == "append_text" else Coding()
+                for at in range(0, len(content), STEP):
+                    self._add(writing, content[at : at + STEP], coding)
+                self._last = (path, writing) if content else None
                 return len(content)
             case "read_bytes", []:
                 return self._read(place)
+            case "read_text", [] if self._unread[place]:  # Monty sees to the line endings of an open file
+                self._unread[place] -= 1
+                return self._codings[place].read(self._read(place), newline="")
             case "read_text", []:
-                named = self._encodings.get(place)
-                if formats.kind(data := self._read(place)) != "text":
-                    raise Unreadable("It is an image or a document, which only the `files` tools can read.")
-                return decode(data, None if named in _FOUND_UNAIDED else named).text
+                return Coding().read(self._read(place), newline=None)
             case "exists" | "is_file" | "is_dir" | "is_symlink", []:
                 kind = "file" if place in self._writing else place.kind()
                 return kind is not None if name == "exists" else kind == name.removeprefix("is_")
@@ -242,16 +242,11 @@ class Disk:
             self._writing[place] = _Writing(draft, closing.pop_all())
         return self._writing[place]
 
-    def _encoded(self, place: Place, writing: _Writing, text: str) -> bytes:
-        """Text that is added to a file goes in that file's encoding."""
-        named, file = self._encodings.get(place, "utf-8"), writing.draft.file
-        if not file.tell():
-            writing.encoding = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}.get(named, named)
-            return encode(text if writing.encoding == named else f"\ufeff{text}", writing.encoding)
-        if not writing.encoding:
-            writing.encoding = "utf-8" if named in _FOUND_UNAIDED else named
-            if named in _FOUND_UNAIDED and file.tell() <= formats.MAX_BYTES:
-                file.seek(0)
-                data = file.read()
-                writing.encoding = named if data.isascii() and named == "cp932" else decode(data).encoding
-        return encode(text, writing.encoding)
+    def _add(self, writing: _Writing, content: str | bytes, coding: Coding) -> None:
+        if isinstance(content, str):
+            file = writing.draft.file
+            encoding, mark = (writing.encoding, "") if writing.encoding else coding.for_adding(file)
+            content = encode(mark + content, encoding, coding.errors)
+            writing.encoding = encoding
+        self._allowance.spend(len(content))
+        writing.draft.file.write(content)
