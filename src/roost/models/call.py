@@ -26,9 +26,10 @@ class Request:
     # Starts with `Said` and ends with `Said` or `Results`. No text is blank, no turn or result is
     # empty, and no reply ends in thinking. Calls have valid names. `Said` may follow `Said` or `Results`.
     turns: Sequence[Turn]
-    images: Mapping[str, bytes]  # by SHA-256, for every image in `turns`
+    images: Mapping[str, bytes]  # by SHA-256, for every image in `turns` that is not crowded out
     max_tokens: int  # the model's own, shrunk to the room that is left in its window
     cache_key: str  # the same for all requests of one session
+    crowded_out: int = 0  # how many of the oldest images are left out
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,10 @@
 
 import base64
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from roost.engine.turns import Content, Image, Results, Said, Text
+from roost.engine.turns import Content, Image, Text
 from roost.models.call import Request
 
 # Anthropic's limits are the tightest: 100 images, and 32 MB a request after base64.
@@ -33,7 +33,7 @@ class Album:
     def __init__(self, request: Request, *, accepted: bool) -> None:
         self._data = request.images
         self._shown = accepted and request.model.image_input == "supported"
-        self._to_skip = _crowded_out(request) if self._shown and request.images else 0
+        self._to_skip = request.crowded_out
 
     def show(self, parts: Iterable[Content]) -> list[str | Picture]:
         return [part.text if isinstance(part, Text) else self._image(part) for part in parts]
@@ -56,22 +56,15 @@ def move_pictures(parts: list[str | Picture], call_id: str, moved: list[str | Pi
     return "\n".join(part if isinstance(part, str) else "[An image, shown below.]" for part in parts)
 
 
-def _crowded_out(request: Request) -> int:
+def crowded_out(sizes: Iterable[int]) -> int:
     """How many of the oldest images go. Half go at a time, since each change costs the prompt cache."""
     kept: deque[int] = deque()
     dropped = size = 0
-    for image in _images(request):
-        kept.append(len(request.images.get(image.sha256, b"")))
-        size += kept[-1]
+    for each in sizes:
+        kept.append(each)
+        size += each
         if len(kept) > MAX_IMAGES or size > MAX_IMAGE_BYTES:
             while len(kept) > 1 and (len(kept) > MAX_IMAGES // 2 or size > MAX_IMAGE_BYTES // 2):
                 size -= kept.popleft()
                 dropped += 1
     return dropped
-
-
-def _images(request: Request) -> Iterator[Image]:
-    for turn in request.turns:
-        if isinstance(turn, Said | Results):
-            for holder in turn.results if isinstance(turn, Results) else (turn,):
-                yield from (part for part in holder.parts if isinstance(part, Image))

@@ -15,6 +15,7 @@ from roost.engine.records import InputWithheld, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import Image, Reply, ReplyPart, ToolUse, Turn, parts_of
 from roost.models.call import Answer, ModelError, Request, Watcher
+from roost.models.images import crowded_out
 from roost.protocol.base import new_id, now
 from roost.protocol.config import Config
 from roost.protocol.events import Problem
@@ -130,12 +131,14 @@ class Replier:
     async def _attempt(self, claim: Claim, run: Run, max_tokens: int) -> None:
         state, config, model_call_id = claim.state, claim.config, str(new_id())
         turns = view.turns(state)
+        images, left_out = await self._images(claim, turns)
         request = Request(
             model=config.model,
             system_prompt=config.system_prompt,
             tools=view.tools(state),
             turns=turns,
-            images=await self._images(claim.session_id, turns),
+            images=images,
+            crowded_out=left_out,
             max_tokens=max_tokens,
             cache_key=str(claim.session_id),
         )
@@ -186,11 +189,15 @@ class Replier:
             and (verdict := self.broker.verdict(config, tool, part.arguments))
         }
 
-    async def _images(self, session_id: UUID, turns: list[Turn]) -> dict[str, bytes]:
+    async def _images(self, claim: Claim, turns: list[Turn]) -> tuple[dict[str, bytes], int]:
+        """Those that the request will carry, and how many older ones it has no room for."""
         parts = (part for turn in turns if not isinstance(turn, Reply) for part in parts_of(turn))
-        digests = {part.sha256 for part in parts if isinstance(part, Image)}
-        found = {digest: await self.blobs.image(session_id, digest) for digest in digests}
-        return {digest: data for digest, data in found.items() if data is not None}
+        digests = [part.sha256 for part in parts if isinstance(part, Image)]
+        if not digests:
+            return {}, 0
+        left_out = crowded_out(await self.blobs.image_sizes(claim.session_id, digests))
+        found = {each: await self.blobs.image(claim.session_id, each) for each in set(digests[left_out:])}
+        return {digest: data for digest, data in found.items() if data is not None}, left_out
 
 
 def _explain(error: ModelError) -> str:

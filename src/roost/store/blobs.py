@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
@@ -55,6 +56,17 @@ class Blobs:
         if not re.fullmatch(r"[0-9a-f]{64}", sha256):
             return None
         return await asyncio.to_thread(self._read, _image_key(session_id, sha256))
+
+    async def image_sizes(self, session_id: UUID, digests: Sequence[str]) -> list[int]:
+        """0 for one that is gone."""
+
+        def size(sha256: str) -> int:
+            try:
+                return self.path(_image_key(session_id, sha256)).stat().st_size
+            except FileNotFoundError:
+                return 0
+
+        return await asyncio.to_thread(lambda: list(map(size, digests)))
 
     async def purge(self, session_id: UUID) -> None:
         await asyncio.to_thread(self._remove, session_key(session_id))
