@@ -10,9 +10,10 @@ from PIL import Image as Pillow
 from pydantic import TypeAdapter
 
 from roost.engine.tools import Tool
-from roost.engine.turns import Image, Reply, Result, Results, Said, Text, ToolUse
+from roost.engine.turns import Image, Reply, Result, Results, Said, Text, ToolUse, parts_of
 from roost.models.call import Endpoint, ModelError, Request
 from roost.models.client import Models
+from roost.models.images import crowded_out
 from roost.protocol.config import Model
 from roost.security.guard import Guard
 from roost.settings import Settings
@@ -82,7 +83,18 @@ class Chat:
 
     async def ask(self):
         self.heard = Heard()
-        request = Request(self.model, "Be brief.", [FIND], self.turns, self.images, self.max_tokens, "chat-1")
+        parts = [part for turn in self.turns for part in parts_of(turn)]
+        sizes = (len(self.images.get(part.sha256, b"")) for part in parts if isinstance(part, Image))
+        request = Request(
+            self.model,
+            "Be brief.",
+            [FIND],
+            self.turns,
+            self.images,
+            self.max_tokens,
+            "chat-1",
+            crowded_out(sizes),
+        )
         answer = await self.models.call(self.endpoint, request, self.heard)
         self.turns.append(Reply(len(self.turns), answer.parts))
         return answer
