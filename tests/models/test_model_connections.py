@@ -2,19 +2,16 @@
 
 import asyncio
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from starlette.responses import Response
 
 from roost.security.guard import Guard
 from roost.testing import Gate, ScriptedModel, Text
+from support.certificates import certificate_with_key
 from support.mcp_server import Loopback
 
 REPLY = b'data: {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
@@ -172,17 +169,6 @@ async def test_every_page_of_a_model_list_is_read(open_chat):
         chat = open_chat(server, "anthropic")
 
         assert await chat.models.list_models("anthropic", chat.endpoint) == ["a", "b"]
-
-
-def certificate_with_key(host):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
-    now, day = datetime.now(UTC), timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return builder.sign(key, hashes.SHA256()).public_bytes(pem) + private
 
 
 def test_a_certificate_must_be_trusted_and_match_the_name_in_the_url(roost, own_roost, tmp_path):

@@ -2,18 +2,15 @@
 
 import gzip
 import ssl
-from datetime import UTC, datetime, timedelta
 
 import httpx2
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from roost.security.guard import Guard, Refused
 from roost.security.transport import GuardedTransport, TooLarge, Unreachable
+from support.certificates import certificate_with_key
 from support.mcp_server import Loopback
 
 PUBLIC = "93.184.215.14"
@@ -145,7 +142,8 @@ class Site(Loopback):
             response = RedirectResponse(target)
         else:
             body = b"x" * int(request.query_params.get("size", 2))
-            response = Response(gzip.compress(body), headers={"content-encoding": "gzip"})
+            encoding = request.query_params.get("encoding", "gzip")
+            response = Response(gzip.compress(body), headers={"content-encoding": encoding})
         await response(scope, receive, send)
 
 
@@ -187,18 +185,15 @@ async def test_the_size_limit_counts_unpacked_bytes():
         await get(guard("127.0.0.1"), f"http://127.0.0.1:{site.port}/", size=5_000_000)
 
 
+@pytest.mark.parametrize("encoding", ["gzip, gzip", "br", "ZSTD"])
+async def test_an_encoding_that_could_unpack_without_bound_is_refused(encoding):
+    with Site() as site, pytest.raises(httpx2.DecodingError, match="not asked for"):
+        await get(guard("127.0.0.1"), f"http://127.0.0.1:{site.port}/", encoding=encoding)
+
+
 async def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=a.test")
-    day, now = timedelta(days=1), datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("a.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, path = serialization.Encoding.PEM, tmp_path / "site.pem"
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(certificate.public_bytes(pem) + secret)
+    path = tmp_path / "site.pem"
+    path.write_bytes(certificate_with_key("a.test"))
     listed = guard("127.0.0.1", a=["127.0.0.1"], b=["127.0.0.1"])
 
     with Site(ssl_certfile=path) as site:

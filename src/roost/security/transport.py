@@ -12,6 +12,7 @@ import httpx2
 from roost.security.guard import Guard, Refused
 
 _TLS = ssl.create_default_context()
+_UNBOUNDED = ("br", "zstd")
 _CONNECT_SECS = 10
 _CONNECT_SECS_WITH_MORE_TO_TRY = 2
 
@@ -43,10 +44,16 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         self._count(0)
+        if "accept-encoding" in request.headers:
+            request.headers["accept-encoding"] = "gzip"
         response = await self._send(request)
         headers = response.headers.copy()
-        if headers.pop("content-encoding", None):
+        if encoding := headers.pop("content-encoding", None):
             headers.pop("content-length", None)
+            # Stacked or stronger encodings can unpack one read into gigabytes, on the event loop.
+            if encoding.lower() in _UNBOUNDED or "," in encoding:
+                await response.aclose()
+                raise httpx2.DecodingError("The answer is compressed in a way that was not asked for.")
         return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self))
 
     async def aclose(self) -> None:
