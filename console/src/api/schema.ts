@@ -795,7 +795,7 @@ export interface paths {
          * Try Function
          * @description Calls one tool on a scratch volume, with no credentials. A call that fails is a 200 with `is_error`.
          *
-         *     Nothing is kept, so a repeated request calls the tool again.
+         *     No result is kept, so a repeated request calls the tool again.
          */
         post: operations["try_function"];
         delete?: never;
