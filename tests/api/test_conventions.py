@@ -159,7 +159,8 @@ def test_the_openapi_document_describes_every_answer(roost):
         for status, answer in operation["responses"].items():
             if status not in ("204", "303"):
                 assert all(content["schema"] for content in answer["content"].values()), path
-        if path.startswith("/v1/") and not path.startswith("/v1/auth/"):
+        # These carry their credential in the body, in a cookie, or in a signed path.
+        if path.startswith("/v1/") and not path.startswith(("/v1/auth/", "/v1/downloads/")):
             assert operation["security"] == [{"bearer": []}]
             assert {"400", "401"} <= set(operation["responses"])
     for reference in json.dumps(document).split('"#/components/schemas/')[1:]:

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 
 _context = multiprocessing.get_context("forkserver")
@@ -19,12 +20,14 @@ _context.set_forkserver_preload(
 
 
 class Forked:
-    """As much of `subprocess.Popen` as tests use. Both outputs go to `stdout`."""
+    """As much of `subprocess.Popen` as tests use. Without a file for `errors`, they go to `stdout`."""
 
-    def __init__(self, arguments, environment):
+    def __init__(self, arguments, environment, errors=None):
         reading, writing = _context.Pipe(duplex=False)
         with reading, writing:
-            self._process = _context.Process(target=_run, args=(arguments, environment, writing), daemon=True)
+            self._process = _context.Process(
+                target=_run, args=(arguments, environment, writing, errors), daemon=True
+            )
             self._process.start()
             self.stdout = os.fdopen(os.dup(reading.fileno()))
         self.pid = self._process.pid
@@ -48,12 +51,24 @@ class Forked:
         return self.returncode
 
 
-def _run(arguments, environment, output):
+def run(arguments, environment, timeout):
+    """Like `subprocess.run`, for a command that prints less than a pipe holds."""
+    with tempfile.NamedTemporaryFile("r") as errors:
+        process = Forked(arguments, environment, errors.name)
+        with process.stdout:
+            try:
+                code = process.wait(timeout)
+            finally:
+                process.kill()
+            return subprocess.CompletedProcess(arguments, code, process.stdout.read(), errors.read())
+
+
+def _run(arguments, environment, output, errors):
     from roost.cli import main
 
     with output:
-        for descriptor in (1, 2):
-            os.dup2(output.fileno(), descriptor)
+        os.dup2(output.fileno(), 1)
+    os.dup2(os.open(errors, os.O_WRONLY) if errors else 1, 2)
     os.environ.clear()
     os.environ.update(environment)
     sys.argv = ["roost", *arguments]

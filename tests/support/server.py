@@ -9,10 +9,11 @@ import sys
 import threading
 from pathlib import Path
 
+from support import forked
 from support.client import PATIENCE, Client
-from support.forked import Forked
 
 EMAIL = "admin@example.com"
+READ_AT_IMPORT = ("SSL_", "HF_", "PYTHON", "TMPDIR")
 
 
 def clean_environment(**more):
@@ -25,7 +26,7 @@ class Server(Client):
     """The process, and a client of it that holds an API key with every permission.
 
     `settings` are those of `roost.settings`. With `bootstrap=False` there is no member and no key.
-    The process is a fork unless `fresh` or `env` is given: libraries read some variables at import.
+    The process is a fork unless `fresh` is given, or `env` holds a variable that is read at import.
     """
 
     def __init__(self, data, *arguments, bootstrap=True, fresh=False, env=None, **settings):
@@ -38,10 +39,10 @@ class Server(Client):
         settings = {"data": data, "allow_private": "127.0.0.1", "model_retry_secs": 0.01} | settings
         named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
         self.environment = clean_environment(**named, **(env or {}))
-        self._fresh = fresh or bool(env)
+        self._fresh = fresh or any(name.startswith(READ_AT_IMPORT) for name in env or ())
         self._printed = threading.Condition()
         if bootstrap:
-            made = self._bootstrap()
+            made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
             self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
             self.api_key = made["api_key"]
         self.start()
@@ -49,15 +50,7 @@ class Server(Client):
 
     def command(self, *arguments, check=True):
         """Run another `roost` command with this server's settings."""
-        command = [sys.executable, "-m", "roost", *map(str, arguments)]
-        done = subprocess.run(
-            command,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-        )
+        done = forked.run(list(map(str, arguments)), self.environment, PATIENCE)
         assert done.returncode == 0 or not check, done.stderr
         return done
 
@@ -65,7 +58,7 @@ class Server(Client):
         """Returns once it is ready. A restart uses the same port."""
         already = len(self.output)
         arguments = ["serve", "--port", str(self.port), *self._arguments]
-        self.process = self._spawn(arguments) if self._fresh else Forked(arguments, self.environment)
+        self.process = self._spawn(arguments) if self._fresh else forked.Forked(arguments, self.environment)
         self._reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
         self._reader.start()
         ready = self.wait_for_output(r"Roost is ready at (http://\S+:(\d+))", already)
@@ -100,13 +93,6 @@ class Server(Client):
 
     def as_token(self, token):
         return Client(self.url, token)
-
-    def _bootstrap(self):
-        process = Forked(["admin", "bootstrap", "--email", EMAIL], self.environment)
-        with process.stdout:
-            printed = process.stdout.read()
-        assert process.wait(PATIENCE) == 0, printed
-        return json.loads(printed)
 
     def _spawn(self, arguments):
         return subprocess.Popen(
