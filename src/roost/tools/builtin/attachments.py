@@ -26,10 +26,11 @@ from roost.store.drafts import Drafts, pour
 from roost.store.log import Log
 from roost.store.volume_area import Area
 from roost.tools.documents import reading
+from roost.tools.functions.platform import places
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
-from roost.workspace.volumes import Volumes
+from roost.workspace.volumes import Volume, Volumes
 
 LISTED_AT_ONCE = 50
 
@@ -101,7 +102,7 @@ class AttachmentsSource(Source[PolicyGrant]):
                         )
                 case Attach(paths=paths):
                     volume = self.volumes.of(scope.session_id, scope.config)
-                    return await self.attach(scope, paths, volume.locate)
+                    return await self.attach(scope, paths, partial(in_volume, volume))
         except RoostError as error:
             raise Failure(str(error)) from None
 
@@ -124,8 +125,9 @@ class AttachmentsSource(Source[PolicyGrant]):
         self, scope: CallScope, source: BinaryIO, name: str, to: str, *, grant: str, tool: str
     ) -> Output:
         volume = self.volumes.of(scope.session_id, scope.config)
-        area, path = volume.locate(to)
-        if not path or to.endswith("/"):
+        place = await asyncio.to_thread(places.locate, volume, to)
+        area, path = place.area, place.path
+        if to.endswith("/") or await asyncio.to_thread(place.kind) == "dir":
             path = posixpath.join(path, name)
         size = os.fstat(source.fileno()).st_size
         async with self.volumes.changing(volume, run_id=str(scope.run_id), grant=grant, tool=tool) as change:
@@ -155,7 +157,8 @@ class AttachmentsSource(Source[PolicyGrant]):
                 await database.read(
                     partial(ledger.check_open, session_id=session_id, quota=quota, more=copied)
                 )
-                files.append(await self._snapshot(scope, *locate(path), kept))
+                area, rest = await asyncio.to_thread(locate, path)
+                files.append(await self._snapshot(scope, area, rest, kept))
             await database.write(attach)
         return Output(["Attached to your reply:", *map(_line, files)])
 
@@ -192,3 +195,9 @@ def _offer(name: str) -> Offer:
         del part["title"]
     description = schema.pop("description")
     return Offer(name, description, orjson.dumps(schema))
+
+
+def in_volume(volume: Volume, path: str) -> tuple[Area, str]:
+    """Blocks. Takes a path in any of the spellings that the `files` package does."""
+    place = places.existing(volume, path)
+    return place.area, place.path

@@ -19,7 +19,7 @@ from roost.protocol.config import Config
 from roost.store import trees
 from roost.store.drafts import Draft, pour
 from roost.store.volume_area import Area
-from roost.tools.builtin.attachments import AttachmentsSource
+from roost.tools.builtin.attachments import AttachmentsSource, in_volume
 from roost.tools.source import CallScope, Failure, Offer, Output
 
 WORKSPACE = "/workspace"
@@ -115,7 +115,7 @@ class Copier:
                         return await self._copy_in(source, file.name, to)
                 case CopyFromVolume(path=path, to=to):
                     volume = self.attachments.volumes.of(self.scope.session_id, self.scope.config)
-                    with await _open(*volume.locate(path)) as source:
+                    with await _open(*await asyncio.to_thread(in_volume, volume, path)) as source:
                         return await self._copy_in(source, _name(path), to)
                 case CopyToVolume(path=path, to=to):
                     with await _open(*self._locate(path)) as source:
