@@ -18,11 +18,11 @@ printf '#!/bin/sh\necho it runs\n' > tool && chmod 750 tool && touch -d 2020-02-
 echo inside > read-only/file && chmod 400 read-only/file && chmod 500 read-only
 ln tool venv/bin/twin
 ln -s /bin/sh venv/bin/sh
-ln -s ../../nowhere dangling
+ln -s ../../nowhere dangling && touch -h -d 2020-02-02 dangling
 truncate -s 20M sparse
 """
 DESCRIBE = r"""
-{ find . -mindepth 1 -printf '%p %y %m %n %u %l\n'; find . -type f -exec cksum {} + -printf '%p %Ts\n'; } |
+{ find . -mindepth 1 -printf '%p %y %m %n %u %Ts %l\n'; find . -type f -exec cksum {} +; } |
 sort | cat -v | sed 's/^/tree /'
 """
 

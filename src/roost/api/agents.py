@@ -1,5 +1,6 @@
 """Agents, their versions and their security settings."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 from uuid import UUID
@@ -99,6 +100,8 @@ async def publish_agent_version(
 ) -> Response:
     """New sessions use this version. Existing sessions keep the one they began with."""
     config = body.config()
+    if config.sandboxes:  # the first answer takes a trial sandbox, for which no other write should wait
+        await asyncio.to_thread(use.sandboxes.driver.unavailable)
 
     def publish(tx: Tx) -> Done:
         use.broker.check_config(config)

@@ -62,15 +62,16 @@ class Sweep:
                 await self.database.write(partial(self.apps.lapse, session_id=session_id, app_id=app_id))
 
     async def purge_files(self) -> None:
-        deleted = await self.database.read(_deleted)
-        for session_id in deleted:
+        purged = []
+        for session_id in await self.database.read(_deleted):
             await self.broker.forget(session_id)
-            await self.sandboxes.purge(session_id)  # before the blobs, since it may be writing one
-            await self.blobs.purge(session_id)
-            await self.volumes.purge(session_id)
-        if deleted:
+            if await self.sandboxes.purge(session_id):  # before the blobs, since it may be writing one
+                await self.blobs.purge(session_id)
+                await self.volumes.purge(session_id)
+                purged.append(session_id)
+        if purged:
             await self.database.write(
-                lambda tx: tx.execute(purges.delete().where(purges.c.session_id.in_(deleted)))
+                lambda tx: tx.execute(purges.delete().where(purges.c.session_id.in_(purged)))
             )
         await self.blobs.remove_discarded(self.database)
 

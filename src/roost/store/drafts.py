@@ -68,4 +68,6 @@ class Drafts:
     def clear_leftovers(self) -> None:
         """Removes what was here before this server started."""
         while self._leftovers:
-            trees.remove(self._leftovers.pop())
+            leftover = self._leftovers.pop()
+            trees.unlock(leftover)
+            trees.remove(leftover)

@@ -155,6 +155,20 @@ def _enter_if_there(root: Path, names: Sequence[str]) -> int | None:
         return None
 
 
+def unlock(root: Path) -> None:
+    """Only root can empty a read-only folder, and Go's module cache is made of them.
+
+    For a tree that nothing changes any more, since chmod would follow a symlink that took a folder's place.
+    """
+    for names, status in walk(root):
+        if stat.S_ISDIR(status.st_mode) and ~status.st_mode & stat.S_IRWXU:
+            parent = enter(root, names[:-1])
+            try:
+                os.chmod(names[-1], stat.S_IRWXU, dir_fd=parent)
+            finally:
+                os.close(parent)
+
+
 def remove(path: Path) -> None:
     """Deletes a file or a tree. Folders are moved up to the top as they are found, so depth costs nothing."""
     top = _enter_if_there(path, ())

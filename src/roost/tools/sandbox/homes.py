@@ -3,7 +3,6 @@
 import asyncio
 import ctypes
 import os
-import stat
 import tarfile
 import threading
 import zlib
@@ -116,14 +115,7 @@ class Homes:
             self._destroy(draft)
 
     def _destroy(self, folder: Path) -> None:
-        # Only root can empty a read-only folder, and Go's module cache is made of them.
-        for names, status in trees.walk(folder):
-            if stat.S_ISDIR(status.st_mode) and ~status.st_mode & stat.S_IRWXU:
-                parent = trees.enter(folder, names[:-1])
-                try:
-                    os.chmod(names[-1], stat.S_IRWXU, dir_fd=parent)
-                finally:
-                    os.close(parent)
+        trees.unlock(folder)
         self._drafts.destroy(folder)
 
 

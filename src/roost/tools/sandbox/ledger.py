@@ -120,8 +120,8 @@ def note_alive(tx: Tx, last_used: Mapping[Key, datetime]) -> None:
     tx.execute(seen, rows)
 
 
-def strand(tx: Tx, notice: str) -> list[Key]:
-    """Marks as draining, and returns, the sandboxes that the last server left unretired."""
+def strand(tx: Tx, notice: str) -> list[Entry]:
+    """Marks as draining the sandboxes that the last server left unretired, and returns them as they were."""
     at = now()
     stranded = _entries(tx, sandboxes.c.status.in_(LIVE))
     for entry in stranded:
@@ -130,7 +130,7 @@ def strand(tx: Tx, notice: str) -> list[Key]:
         tx.execute(
             sandboxes.update().where(_is(entry.key)).values(status="draining", notice=told, metered_at=at)
         )
-    return [entry.key for entry in stranded]
+    return stranded
 
 
 def due(tx: Tx) -> list[Key]:

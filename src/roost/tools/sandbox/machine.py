@@ -45,7 +45,7 @@ class Machine:
         self.notice: str | None = None
         self.last_used_at = now()
         self.booted = self.idle_since = time.monotonic()
-        self._saved = False
+        self.saved = False  # whether its archive has all its files
         self._held = AsyncExitStack()
         self._database = database
         self._driver = driver
@@ -74,7 +74,7 @@ class Machine:
             raise SandboxError(problem) from None
 
     async def _boot(self, release: str, fit: Fit) -> Instance:
-        self.status, self._saved = "provisioning", False
+        self.status, self.saved = "provisioning", False
         entry = await self._database.write(lambda tx: ledger.begin(tx, self.key))
         has_files = await self._homes.prepare(self.key, entry.archive_key, self.interrupt)
         home = self._homes.of(self.key)
@@ -95,7 +95,7 @@ class Machine:
 
     async def resume(self) -> None:
         assert self.instance
-        self._saved = False
+        self.saved = False
         await self.instance.resume()
         await self._become("running", last_used_at=self.last_used_at)
 
@@ -103,7 +103,7 @@ class Machine:
         assert self.instance
         await self._become("draining", last_used_at=self.last_used_at)
         await self.instance.suspend()
-        self._saved = await self._homes.save(self.key, self.interrupt)
+        self.saved = await self._homes.save(self.key, self.interrupt)
         self.idle_since = time.monotonic()
         await self._become("suspended")
 
@@ -125,7 +125,7 @@ class Machine:
             await self.halt()
 
     async def shelve(self) -> None:
-        if self._saved or await self._homes.save(self.key, self.interrupt):
+        if self.saved or await self._homes.save(self.key, self.interrupt):
             await self._homes.remove(self.key)
         await self._become("archived")
 

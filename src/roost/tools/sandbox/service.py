@@ -153,8 +153,10 @@ class Sandboxes:
 
     async def recover(self) -> None:
         """Retires, in the background, what the last server left. Call before anything else."""
-        for key in await self._database.write(lambda tx: ledger.strand(tx, RESTARTED)):
-            machine = self._machine(key)
+        for entry in await self._database.write(lambda tx: ledger.strand(tx, RESTARTED)):
+            machine = self._machine(entry.key)
+            # Its archive was synced and its directory was not, so after a power cut the archive is the better.
+            machine.saved = entry.status == "suspended" and not entry.problem
             self._start(machine, machine.shelve)
 
     async def sweep(self) -> None:
@@ -165,14 +167,22 @@ class Sandboxes:
         if await self._database.read(ledger.due):
             await self._database.write(ledger.meter_due)
 
-    async def purge(self, session_id: UUID) -> None:
-        """The session was deleted. Once this returns, no archive of it is being written."""
+    async def purge(self, session_id: UUID) -> bool:
+        """The session was deleted, so its processes end. False while a step may still write its files.
+
+        That step may be waiting behind other sandboxes' archives, and other deletions must not.
+        """
         machines = [machine for key, machine in self._machines.items() if key[0] == session_id]
         for machine in machines:
             machine.interrupt.set()
-        for machine in machines:
-            await self._step(machine, machine.halt)
+        busy = any(machine.lock.locked() for machine in machines)
+        halts = [self._start(machine, machine.halt) for machine in machines]
+        if busy:
+            await asyncio.gather(*(each.instance.stop() for each in machines if each.instance))
+            return False
+        await asyncio.shield(asyncio.gather(*halts))
         await self._homes.purge(session_id)
+        return True
 
     async def close(self) -> None:
         """Archiving could outlast a supervisor's patience, so that is left for the next start."""

@@ -147,6 +147,7 @@ def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, root: Path, name: str
         os.mkdir(name, 0o700, dir_fd=folder)
     elif member.issym():
         os.symlink(member.linkname, name, dir_fd=folder)
+        os.utime(name, (member.mtime, member.mtime), dir_fd=folder, follow_symlinks=False)
     elif member.islnk():
         *parents, first = _names(member.linkname)
         with closing(_Folders(root)) as others:
