@@ -74,10 +74,7 @@ const home = createRoute({
 const sessions = createRoute({
   getParentRoute: () => member,
   path: "sessions",
-  validateSearch: (search): { after?: string; before?: string } => ({
-    after: text(search.after),
-    before: text(search.before),
-  }),
+  validateSearch: (search) => search as Search,
   component: SessionListPage,
 });
 
@@ -97,12 +94,18 @@ const session = createRoute({
 const conversation = createRoute({
   getParentRoute: () => session,
   path: "/",
+  validateSearch: (search): { call?: string } => ({ call: text(search.call) }),
   component: lazyRouteComponent(() => import("./conversation/ConversationTab.tsx"), "ConversationTab"),
 });
 
 const events = createRoute({
   getParentRoute: () => session,
   path: "events",
+  validateSearch: (search): { seq?: string; call?: string; type?: string } => ({
+    seq: text(search.seq),
+    call: text(search.call),
+    type: text(search.type),
+  }),
   component: lazyRouteComponent(() => import("./events/EventTab.tsx"), "EventTab"),
 });
 
