@@ -143,8 +143,9 @@ async def open_roost(
         log = Log(database, dispatch.queue, live.publish)
         functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
         attaching = AttachmentsSource(settings, log, drafts, attachments, volumes)
+        mcp = Mcp(settings, guard, tool_guard, programs)
         sources: list[Source[Any]] = [
-            Mcp(settings, guard, tool_guard, programs),
+            mcp,
             Skills(settings, shelf),
             functions,
             AskUserSource(),
@@ -196,6 +197,7 @@ async def open_roost(
             sandboxes=sandboxes,
             shelf=shelf,
             functions=functions,
+            mcp=mcp,
             uploads=Uploads(settings, attachments),
             sessions=Sessions(settings, log, dispatch, live),
             apps=apps,

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Annotated, TypeVar
 from uuid import UUID
 
-from fastapi import Request, Response
+from fastapi import Path, Request, Response
 
 from roost.api import responses
 from roost.api.auth import Who, workspace_for
@@ -94,6 +94,16 @@ async def list_agent_versions(agent_id: UUID, caller: Who, use: Use, paging: Pag
     return json(await use.database.read(work))
 
 
+@router.get("/{agent_id}/versions/{version}", response_model=AgentVersion)
+async def get_agent_version(
+    agent_id: UUID, version: Annotated[int, Path(ge=1, lt=2**31)], caller: Who, use: Use
+) -> Response:
+    work = _permitted(
+        caller, agent_id, "agent.read", lambda tx: agents.numbered_version(tx, agent_id, version)
+    )
+    return json(await use.database.read(work))
+
+
 @router.post("/{agent_id}/versions", response_model=AgentVersion, status_code=201)
 async def publish_agent_version(
     agent_id: UUID, request: Request, caller: Who, use: Use, body: NewVersion
@@ -105,6 +115,7 @@ async def publish_agent_version(
 
     def publish(tx: Tx) -> Done:
         use.broker.check_config(config)
-        return Done(agents.publish(tx, caller, agent_id, body.model_provider_id, config), 201)
+        version = agents.publish(tx, caller, agent_id, body.model_provider_id, config, body.based_on_version)
+        return Done(version, 201)
 
     return await commit(request, caller, _permitted(caller, agent_id, "agent.publish", publish))

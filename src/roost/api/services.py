@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from roost.store.drafts import Drafts
     from roost.tools.broker import Broker
     from roost.tools.functions.source import Functions
+    from roost.tools.mcp.source import Mcp
     from roost.tools.sandbox.service import Sandboxes
     from roost.workspace.key_use import KeyUse
     from roost.workspace.oauth.refresher import Refresher
@@ -40,6 +41,7 @@ class Services:
     sandboxes: Sandboxes
     shelf: Shelf
     functions: Functions
+    mcp: Mcp
     uploads: Uploads
     sessions: Sessions
     apps: Apps

@@ -36,6 +36,7 @@ class Agent(Wire):
     id: UUID
     workspace_id: UUID
     name: str
+    latest_version: int = Field(default=0, description="0 until a version is published")
     created_at: datetime
 
 
@@ -45,6 +46,9 @@ class AgentSecurity(Wire):
 
 class NewVersion(Config):
     model_provider_id: UUID
+    based_on_version: Annotated[int, Field(strict=True, ge=0)] | None = Field(
+        default=None, description="Refuses with 409 unless this is still the agent's `latest_version`"
+    )
 
     def config(self) -> Config:
         return Config.model_construct(**{name: getattr(self, name) for name in Config.model_fields})

@@ -57,7 +57,7 @@ class Broker:
             await scope.keyring.read()
         except Exception:
             return Listing((), (f"The tools are unavailable. {_unread(scope)}",))
-        catalogs = await asyncio.gather(*(_catalog(scope, *each) for each in granted.values()))
+        catalogs = await asyncio.gather(*(catalog_of(scope, *each) for each in granted.values()))
 
         def assembled() -> Listing:
             redactor = scope.keyring.redactor
@@ -122,7 +122,7 @@ class Broker:
         return Output([reason], is_error=True)
 
 
-async def _catalog(scope: Scope, source: Source[Any], grant: PolicyGrant) -> Catalog:
+async def catalog_of(scope: Scope, source: Source[Any], grant: PolicyGrant) -> Catalog:
     try:
         return await source.list(scope, grant)
     except (Failure, Unavailable) as failure:

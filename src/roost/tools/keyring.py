@@ -14,8 +14,9 @@ from roost.protocol.vaults import (
 )
 from roost.security.keys import MasterKey
 from roost.security.redaction import Redactor
-from roost.store.database import Database
+from roost.store.database import Database, Tx
 from roost.workspace import session_vaults
+from roost.workspace.access import Caller
 from roost.workspace.oauth.refresher import Refresher, Unusable
 from roost.workspace.session_vaults import Held
 
@@ -40,21 +41,50 @@ class Holder:
     session_id: UUID
     run_id: UUID
 
+    def held(self, tx: Tx) -> list[Held]:
+        return session_vaults.held(tx, self.vaults.key, self.session_id)
+
+    async def note_use(self, credential: Held) -> None:
+        if not credential.use_is_noted(self.run_id):
+            await self.vaults.database.write(
+                lambda tx: session_vaults.note_use(
+                    tx, self.workspace_id, self.session_id, self.run_id, credential
+                )
+            )
+
+
+@dataclass(slots=True)
+class Borrower:
+    """Someone who lists a server's tools with one vault, outside any session."""
+
+    vaults: Vaults
+    caller: Caller
+    workspace_id: UUID
+    vault_id: UUID
+    noted: bool = False
+
+    def held(self, tx: Tx) -> list[Held]:
+        return session_vaults.held_in(tx, self.vaults.key, self.vault_id)
+
+    async def note_use(self, credential: Held) -> None:
+        if not self.noted:
+            await self.vaults.database.write(
+                lambda tx: session_vaults.note_listing(tx, self.caller, self.workspace_id, credential)
+            )
+            self.noted = True
+
 
 class Keyring:
     """For one listing or one call. Nothing outlasts that, so a changed secret takes effect at once."""
 
-    def __init__(self, holder: Holder | None = None) -> None:
+    def __init__(self, holder: Holder | Borrower | None = None) -> None:
         self._holder = holder
         self._held: Sequence[Held] = ()
         self.redactor = Redactor()
 
     async def read(self) -> None:
         if holder := self._holder:
-            vaults = holder.vaults
-            self._held = await vaults.database.read(
-                lambda tx: session_vaults.held(tx, vaults.key, holder.session_id)
-            )
+            self._held = await holder.vaults.database.read(holder.held)
             self.hide(secret for each in self._held for secret in each.secrets)
 
     def hide(self, secrets: Iterable[str]) -> None:
@@ -88,7 +118,7 @@ class Keyring:
 class Badge:
     """One credential, ready to be shown to its target."""
 
-    def __init__(self, keyring: Keyring, holder: Holder, credential: Held) -> None:
+    def __init__(self, keyring: Keyring, holder: Holder | Borrower, credential: Held) -> None:
         self._keyring = keyring
         self._holder = holder
         self._credential = credential
@@ -103,20 +133,14 @@ class Badge:
 
     async def headers(self, needed_for: timedelta = timedelta()) -> dict[str, str]:
         """Counts as a use, and refreshes a token that is due. Raises Unavailable."""
-        holder, credential = self._holder, self._credential
-        match credential.payload:
+        match self._credential.payload:
             case BearerPayload(token=token):
                 headers = _bearer(token)
             case HeaderPayload(headers=pairs):
                 headers = {header.name: header.value for header in pairs}
             case OAuthPayload():
                 headers = await self._oauth(rejected=None, needed_for=needed_for)
-        if not credential.use_is_noted(holder.run_id):
-            await holder.vaults.database.write(
-                lambda tx: session_vaults.note_use(
-                    tx, holder.workspace_id, holder.session_id, holder.run_id, credential
-                )
-            )
+        await self._holder.note_use(self._credential)
         return headers
 
     async def renewed(self) -> dict[str, str] | None:

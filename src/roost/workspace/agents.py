@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.config import Config
+from roost.protocol.errors import Conflict
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
@@ -29,7 +30,7 @@ _CURRENT_VERSION = (
 
 def create(tx: Tx, actor: Actor, workspace_id: UUID, name: str) -> Agent:
     agent = Agent(id=new_id(), workspace_id=workspace_id, name=name, created_at=now())
-    tx.execute(agents.insert().values(allowed_origins=[], latest_version=0, **agent.model_dump()))
+    tx.execute(agents.insert().values(allowed_origins=[], **agent.model_dump()))
     audit.record(tx, actor, "agent_created", ("agent", agent.id), workspace_id)
     return agent
 
@@ -73,9 +74,13 @@ def set_security(tx: Tx, actor: Actor, agent_id: UUID, new: AgentSecurity) -> Ag
     return new
 
 
-def publish(tx: Tx, actor: Actor, agent_id: UUID, model_provider_id: UUID, config: Config) -> AgentVersion:
+def publish(
+    tx: Tx, actor: Actor, agent_id: UUID, model_provider_id: UUID, config: Config, based_on: int | None = None
+) -> AgentVersion:
     # Counting on the agent's row locks it, so publishes that race take their numbers in turn.
     agent = _update(tx, agent_id, latest_version=agents.c.latest_version + 1)
+    if based_on not in (None, latest := agent.latest_version - 1):
+        raise Conflict(f"This is based on version {based_on}, but the agent's latest is {latest}.")
     providers.check_serves(tx, agent.workspace_id, model_provider_id, config.model)
     published = AgentVersion(
         id=new_id(),
@@ -100,6 +105,11 @@ def versions(tx: Tx, agent_id: UUID, query: PageQuery) -> Page[AgentVersion]:
 def current_version(tx: Tx, agent_id: UUID) -> AgentVersion | None:
     row = tx.execute(_CURRENT_VERSION, {"id": agent_id}).first()
     return None if row is None else _version(row)
+
+
+def numbered_version(tx: Tx, agent_id: UUID, number: int) -> AgentVersion:
+    select = agent_versions.select().filter_by(agent_id=agent_id, version=number)
+    return _version(_found(tx.execute(select).first(), "agent version"))
 
 
 def version(tx: Tx, version_id: UUID) -> AgentVersion:

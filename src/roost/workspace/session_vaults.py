@@ -102,6 +102,29 @@ def held(tx: Tx, key: MasterKey, session_id: UUID) -> list[Held]:
     return [_held(key, row) for row in tx.execute(_HELD, {"session": session_id})]
 
 
+def held_in(tx: Tx, key: MasterKey, vault_id: UUID) -> list[Held]:
+    """One vault's credentials, for a use outside any session."""
+    select = (
+        sa.select(
+            credentials,
+            vaults.c.display_name.label("vault_name"),
+            sa.null().label("last_runs"),
+            oauth_clients.c.encrypted_client_secret,
+        )
+        .select_from(vaults)
+        .join(credentials, credentials.c.vault_id == vaults.c.id)
+        .outerjoin(oauth_clients, oauth_clients.c.id == credentials.c.oauth_client_id)
+        .where(vaults.c.id == vault_id)
+    )
+    return [_held(key, row) for row in tx.execute(select)]
+
+
+def note_listing(tx: Tx, caller: Caller, workspace_id: UUID, credential: Held) -> None:
+    tx.execute(credentials.update().filter_by(id=credential.id).values(last_used_at=now()))
+    subject = ("credential", credential.id)
+    audit.record(tx, caller, "mcp_tools_listed", subject, workspace_id, vault_id=credential.vault_id)
+
+
 def note_use(tx: Tx, workspace_id: UUID, session_id: UUID, run_id: UUID, credential: Held) -> None:
     """Sets when it was last used, and audits the first use in each run."""
     this = {"session_id": session_id, "vault_id": credential.vault_id}
@@ -139,7 +162,7 @@ def _held(key: MasterKey, row: Any) -> Held:
         status=row.status,
         replaced_at=row.replaced_at,
         last_used_at=row.last_used_at,
-        last_run_id=row.last_runs.get(str(row.id)),
+        last_run_id=(row.last_runs or {}).get(str(row.id)),
         payload=payload,
         secrets=secrets,
     )

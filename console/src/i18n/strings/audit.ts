@@ -168,6 +168,10 @@ export const auditAction = {
     "{{actor}} could not refresh the token of the Credential {{subject}}",
     "{{actor}} が Credential {{subject}} のトークンを更新できませんでした",
   ],
+  mcp_tools_listed: [
+    "{{actor}} listed an MCP server's Tools with the Credential {{subject}}",
+    "{{actor}} が Credential {{subject}} で MCP サーバーの Tool 一覧を取得しました",
+  ],
   vault_credential_used: [
     "{{actor}} used the Credential {{subject}} in a Run",
     "{{actor}} が Run で Credential {{subject}} を使用しました",

@@ -60,6 +60,9 @@ class Mcp:
     def grants(self, config: Config) -> Sequence[McpGrant]:
         return config.mcp
 
+    def local_urls(self) -> Sequence[str]:
+        return [STARTER_URL, *(SCHEME + name for name in sorted(self._programs))]
+
     def check(self, grant: McpGrant) -> None:
         try:
             if grant.url != STARTER_URL and not self._program(grant):

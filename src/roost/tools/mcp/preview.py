@@ -1,0 +1,42 @@
+"""The tools that a session would get from an MCP server, before any agent is granted it."""
+
+import asyncio
+from uuid import UUID
+
+from roost.protocol.base import new_id
+from roost.protocol.config import Config, McpGrant
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.grants import ListedTool, McpListing
+from roost.tools import redacted
+from roost.tools.broker import catalog_of
+from roost.tools.keyring import Keyring
+from roost.tools.listing import assemble
+from roost.tools.mcp.source import Mcp
+from roost.tools.source import MAX_DESCRIPTION_CHARS, Catalog, Failure, Scope
+
+_SERVER = "mcp:preview"
+
+
+async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> McpListing:
+    grant = McpGrant(name="preview", url=url, default_policy="allow")
+    try:
+        mcp.check(grant)
+    except Failure as failure:
+        raise InvalidRequest(f"url: {failure}") from None
+    scope = Scope(new_id(), workspace_id, Config.model_construct(mcp=[grant]), keyring)  # type: ignore[call-arg]
+    await keyring.read()
+    try:
+        catalog = await catalog_of(scope, mcp, grant)
+    finally:
+        mcp.forget(scope.session_id)
+    return await asyncio.to_thread(lambda: _usable(grant, redacted.catalog(keyring.redactor, catalog)))
+
+
+def _usable(grant: McpGrant, catalog: Catalog) -> McpListing:
+    # With room for all: a server that has too many is the one whose tools someone needs to choose from.
+    assembled = assemble([(_SERVER, grant, catalog)], room=len(catalog.offers))
+    described = {offer.name: offer.description[:MAX_DESCRIPTION_CHARS] for offer in reversed(catalog.offers)}
+    return McpListing(
+        tools=[ListedTool(name=each.tool, description=described[each.tool]) for each in assembled.tools],
+        problems=[problem.removeprefix(f"{_SERVER}: ") for problem in assembled.problems],
+    )
