@@ -105,6 +105,7 @@ class Tenant:
         return session, {
             "session_id": session.id,
             "token_id": new_token(self.admin, session)["id"],
+            "run_id": session.events("run_queued")[0]["run_id"],
             "sha256": image["sha256"],
             "client_id": app["id"],
             "attachment_id": attached["id"],

@@ -206,5 +206,7 @@ ROUTES = [
     Route(f"POST {S}/sandboxes/{{name}}/retire", "session.manage"),
     Route(f"GET {S}/sandboxes/{{name}}/archive", "session.read", scope="read_files"),
     Route(f"DELETE {S}/sandboxes/{{name}}/archive", "session.manage", scope="write_files"),
+    Route(f"GET {S}/runs/{{run_id}}/usage", "usage.read"),
+    Route(f"POST {S}/runs/{{run_id}}/retry", "session.manage", scope="chat", gives=409),
     Route(f"POST {S}/cancel", "session.manage", scope="chat"),
 ]

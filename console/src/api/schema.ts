@@ -154,6 +154,46 @@ export interface paths {
         patch: operations["rename_session"];
         trace?: never;
     };
+    "/v1/sessions/{session_id}/runs/{run_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Run
+         * @description Starts a run that goes on from the log. A conflict, unless this run failed and is the latest.
+         */
+        post: operations["retry_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/runs/{run_id}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Usage
+         * @description So far, if the run is open. An id that no usage of this session names has none.
+         */
+        get: operations["get_run_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/clients": {
         parameters: {
             query?: never;
@@ -3858,6 +3898,10 @@ export interface components {
              * @default []
              */
             attachments: components["schemas"]["Attachment"][];
+            /** Sent By */
+            sent_by?: string | null;
+            /** Sent By Name */
+            sent_by_name?: string | null;
         };
         /** Naming */
         Naming: {
@@ -4866,6 +4910,10 @@ export interface components {
             type: "run_cancelled";
             /** Run Id */
             run_id: string;
+            /** Cancelled By */
+            cancelled_by?: string | null;
+            /** Cancelled By Name */
+            cancelled_by_name?: string | null;
         };
         /** RunCompleted */
         RunCompleted: {
@@ -4936,6 +4984,12 @@ export interface components {
             type: "run_queued";
             /** Run Id */
             run_id: string;
+            /** Retry Of */
+            retry_of?: string | null;
+            /** Retried By */
+            retried_by?: string | null;
+            /** Retried By Name */
+            retried_by_name?: string | null;
         };
         /** RunStarted */
         RunStarted: {
@@ -4957,6 +5011,23 @@ export interface components {
             type: "run_started";
             /** Run Id */
             run_id: string;
+        };
+        /**
+         * RunUsage
+         * @description The sum of the usage rows that name the run.
+         */
+        RunUsage: {
+            tokens: components["schemas"]["TokenUsage"];
+            /**
+             * Unpriced Tokens
+             * @description Input and output that nothing priced, which `cost` leaves out
+             */
+            unpriced_tokens: number;
+            /**
+             * Cost
+             * @description In units of 1e-8 US dollars. Null if no row has a price
+             */
+            cost: number | null;
         };
         /** RuntimeRate */
         RuntimeRate: {
@@ -7107,6 +7178,159 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    retry_run: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                run_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_run_usage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                run_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunUsage"];
                 };
             };
             /** @description `invalid_request`: the message names what is wrong */

@@ -11,6 +11,7 @@ from roost.workspace.access import Denied
 
 # A route named `delete_agent` attempts `agent_deleted`. These are the ones that break that rule.
 _ACTIONS = {
+    "retry_run": "run_retried",
     "update_agent": "agent_renamed",
     "set_agent_security": "agent_origins_set",
     "publish_agent_version": "agent_published",
@@ -71,7 +72,7 @@ def attempt_of(route_name: str) -> str:
 def _subject(request: Request) -> audit.Subject | None:
     """The innermost resource of the path."""
     for name, value in reversed(request.path_params.items()):
-        if name.endswith("_id") and name not in ("call_id", "attachment_id"):
+        if name.endswith("_id") and name not in ("call_id", "attachment_id", "run_id"):
             with suppress(ValueError):
                 noun = name.removesuffix("_id")
                 return _KINDS.get(noun, noun), UUID(value)

@@ -25,6 +25,7 @@ from roost.api import (
     organization,
     people,
     providers,
+    runs,
     sandboxes,
     session_tokens,
     sessions,
@@ -68,6 +69,7 @@ def _routes() -> list[BaseRoute]:
     routers = (
         events.router,
         sessions.router,
+        runs.router,
         clients.router,
         session_tokens.router,
         attachments.router,

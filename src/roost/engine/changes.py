@@ -43,6 +43,8 @@ def accept(
     new_run_id: str,
     attachments: Sequence[Attachment] = (),
     images: Sequence[Image] = (),
+    by: str | None = None,
+    by_name: str | None = None,
 ) -> list[Row]:
     """`images` are those of the attachments that the model is shown."""
     said = events.MessageUser(
@@ -50,8 +52,19 @@ def accept(
         message=Message(role="user", content=_blocks([Text(text), *images] if text.strip() else images)),
         source="steer" if state.run else "client",
         attachments=list(attachments),
+        sent_by=by,
+        sent_by_name=by_name,
     )
     return [said] if state.run else [events.RunQueued(run_id=new_run_id), said]
+
+
+def retry(state: State, failed_run_id: str, new_run_id: str, by: str, by_name: str | None) -> list[Row]:
+    """A failed run leaves the model owing a reply, and every call answered. So a bare run is enough."""
+    if state.failed_run_id != failed_run_id:
+        raise Conflict("Only a session's latest run can be retried, and only if it failed.")
+    return [
+        events.RunQueued(run_id=new_run_id, retry_of=failed_run_id, retried_by=by, retried_by_name=by_name)
+    ]
 
 
 def claim(state: State) -> list[Row]:
@@ -113,8 +126,11 @@ def resolve(
     return [resolved, result(state, call_id, [Text(told)], False)]
 
 
-def cancel(state: State) -> list[Row]:
-    return [*_close_calls(state), events.RunCancelled(run_id=state.run.id)] if state.run else []
+def cancel(state: State, by: str | None = None, by_name: str | None = None) -> list[Row]:
+    if not state.run:
+        return []
+    cancelled = events.RunCancelled(run_id=state.run.id, cancelled_by=by, cancelled_by_name=by_name)
+    return [*_close_calls(state), cancelled]
 
 
 def fail(state: State, code: events.FailureCode, error: str) -> list[Row]:

@@ -54,10 +54,12 @@ def fold(state: State, rows: Iterable[Row]) -> State:
 def _apply(state: State, row: Row) -> State:
     match row:
         case events.RunQueued():
-            return replace(state, run=Run(row.run_id))
+            return replace(state, run=Run(row.run_id), failed_run_id=None)
         case events.RunStarted():
             return replace(state, run=Run(row.run_id, started=True))
-        case events.RunCompleted() | events.RunFailed() | events.RunCancelled():
+        case events.RunFailed():
+            return replace(state, run=None, failed_run_id=row.run_id)
+        case events.RunCompleted() | events.RunCancelled():
             return replace(state, run=None)
         case events.MessageUser():
             return replace(state, unread=(*state.unread, _said(row)))

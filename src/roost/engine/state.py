@@ -94,6 +94,7 @@ class Run:
 class State:
     seq: int = 0
     run: Run | None = None
+    failed_run_id: str | None = None  # the latest run, if it failed
     history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
     unread: tuple[Said, ...] = ()  # accepted messages that no reply has seen yet
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered

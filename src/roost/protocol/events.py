@@ -38,6 +38,9 @@ class SessionRenamed(Logged):
 
 class RunQueued(InRun):
     type: Literal["run_queued"] = "run_queued"
+    retry_of: str | None = omitted()
+    retried_by: str | None = omitted()
+    retried_by_name: str | None = omitted()
 
 
 class RunStarted(InRun):
@@ -75,6 +78,8 @@ class RunFailed(InRun):
 
 class RunCancelled(InRun):
     type: Literal["run_cancelled"] = "run_cancelled"
+    cancelled_by: str | None = omitted()
+    cancelled_by_name: str | None = omitted()
 
 
 class MessageUser(InRun):
@@ -82,6 +87,8 @@ class MessageUser(InRun):
     message: Message
     source: Literal["client", "steer"]
     attachments: list[Attachment] = Field(default=[])
+    sent_by: str | None = omitted()
+    sent_by_name: str | None = omitted()
 
 
 class MessageAssistant(InRun):

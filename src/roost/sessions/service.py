@@ -37,7 +37,7 @@ from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
-from roost.store.log import Log
+from roost.store.log import Change, Log
 from roost.store.session_tables import purges, session_labels, sessions
 from roost.tools.builtin import ask_user
 from roost.tools.sandbox import ledger as sandbox_ledger
@@ -111,6 +111,8 @@ class Sessions:
                 for file in files
             ],
             images=[images[file.id] for file in files if file.id in images],
+            by=str(access.caller.id),
+            by_name=access.caller.name,
         )
         logged = self.log.append(tx, access.session_id, accept).rows[-1]
         assert isinstance(logged, MessageUser)
@@ -118,8 +120,22 @@ class Sessions:
         access.audit(tx, "message_sent", run_id, steered=steered)
         return Accepted(outcome="steered" if steered else "new_run", run_id=run_id)
 
+    def retry(self, tx: Tx, access: Access, failed_run_id: UUID) -> Accepted:
+        run_id = new_id()
+        retry = partial(
+            changes.retry,
+            failed_run_id=str(failed_run_id),
+            new_run_id=str(run_id),
+            by=str(access.caller.id),
+            by_name=access.caller.name,
+        )
+        self.log.append(tx, access.session_id, retry)
+        access.audit(tx, "run_retried", run_id, retry_of=failed_run_id)
+        return Accepted(outcome="new_run", run_id=run_id)
+
     def cancel(self, tx: Tx, access: Access) -> Cancelled:
-        if run_id := self._stop(tx, access.session_id):
+        cancel = partial(changes.cancel, by=str(access.caller.id), by_name=access.caller.name)
+        if run_id := self._stop(tx, access.session_id, cancel):
             access.audit(tx, "run_cancelled", run_id)
         return Cancelled(run_id=run_id)
 
@@ -172,8 +188,8 @@ class Sessions:
                 self._stop(tx, session_id)
             self._purge(tx, session_id)
 
-    def _stop(self, tx: Tx, session_id: UUID) -> UUID | None:
-        rows = self.log.take_over(tx, session_id, changes.cancel).rows
+    def _stop(self, tx: Tx, session_id: UUID, cancel: Change = changes.cancel) -> UUID | None:
+        rows = self.log.take_over(tx, session_id, cancel).rows
         self.dispatch.abort(tx, session_id)
         return next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
 

@@ -13,6 +13,7 @@ usage = sa.Table(
     sa.Column("agent_id", sa.Uuid, nullable=False),
     sa.Column("agent_name", sa.Text),
     sa.Column("session_id", sa.Uuid, nullable=False),
+    sa.Column("run_id", sa.Text, index=True),
     sa.Column("metadata", sa.JSON, nullable=False),
     sa.Column("occurred_at", Time, nullable=False),
     sa.Column("recorded_at", Time, nullable=False),

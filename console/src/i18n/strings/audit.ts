@@ -237,6 +237,10 @@ export const auditAction = {
     "{{actor}} sent a message to the Session {{subject}}",
     "{{actor}} が Session {{subject}} にメッセージを送信しました",
   ],
+  run_retried: [
+    "{{actor}} retried a failed Run of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の失敗した Run を再試行しました",
+  ],
   run_cancelled: [
     "{{actor}} stopped a Run of the Session {{subject}}",
     "{{actor}} が Session {{subject}} の Run を停止しました",

@@ -127,6 +127,7 @@ def _row(
         "agent_id": account.agent_id,
         "agent": account.agent_id,
         "session_id": account.session_id,
+        "run_id": details.get("run_id"),
         "metadata": account.metadata,
         "occurred_at": occurred_at,
         "recorded_at": at,

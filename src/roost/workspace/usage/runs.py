@@ -1,0 +1,26 @@
+"""Adding up the usage of one run."""
+
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.messages import TokenUsage
+from roost.protocol.runs import RunUsage
+from roost.store.database import Tx
+from roost.store.usage_tables import usage
+
+_COUNTS = tuple(TokenUsage.model_fields)
+_TOKENS = (
+    usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens + usage.c.output_tokens
+)
+_TOTAL = sa.select(
+    *(sa.func.sum(usage.c[name]) for name in _COUNTS),
+    sa.func.sum(_TOKENS).filter(usage.c.cost.is_(None)),
+    sa.func.sum(usage.c.cost),
+).where(usage.c.run_id == sa.bindparam("run"), usage.c.session_id == sa.bindparam("session"))
+
+
+def total(tx: Tx, session_id: UUID, run_id: UUID) -> RunUsage:
+    *counts, unpriced, cost = tx.execute(_TOTAL, {"run": str(run_id), "session": session_id}).one()
+    tokens = TokenUsage(**{name: count or 0 for name, count in zip(_COUNTS, counts, strict=True)})
+    return RunUsage(tokens=tokens, unpriced_tokens=unpriced or 0, cost=cost)
