@@ -16,6 +16,7 @@ from roost.api.idempotency import purge_expired
 from roost.api.server import create_api
 from roost.api.services import Services
 from roost.models.client import Models
+from roost.models.embedded.process import Launch
 from roost.runtime.dispatch import Dispatch
 from roost.runtime.live import Live
 from roost.runtime.timers import every
@@ -23,7 +24,7 @@ from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
-from roost.sessions.providers import EmbeddedModel, Providers
+from roost.sessions.providers import Providers
 from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
 from roost.sessions.service import Sessions
@@ -100,9 +101,7 @@ def _opening_database() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_roost(
-    settings: Settings, *, port: int, embedded: EmbeddedModel | None = None
-) -> AsyncIterator[Roost]:
+async def open_roost(settings: Settings, *, port: int, local: Launch | None = None) -> AsyncIterator[Roost]:
     """Runs that were open when the last server ended go on as soon as this is entered."""
     guard = _guard(settings.allow_private, "--allow-private", port)
     tool_guard = _guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
@@ -126,7 +125,7 @@ async def open_roost(
         volumes = Volumes(settings, database, drafts)
         shelf = Shelf(database, blobs, drafts)
         attachments = Attachments(database, blobs)
-        providers = Providers(settings, database, key, guard, embedded)
+        providers = Providers(settings, database, key, guard, local)
         stack.push_async_callback(providers.close)
         sandboxes = Sandboxes(
             settings, database, Bubblewrap(settings), Homes(settings, database, blobs, drafts)
@@ -190,6 +189,7 @@ async def open_roost(
             database=database,
             master_key=key,
             guard=guard,
+            providers=providers,
             broker=broker,
             blobs=blobs,
             drafts=drafts,

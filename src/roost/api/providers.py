@@ -10,7 +10,8 @@ from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging
 from roost.api.responses import json, no_content
-from roost.api.services import Use
+from roost.api.services import Services, Use
+from roost.models.call import Endpoint
 from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.providers import (
     ByokProvider,
@@ -18,6 +19,8 @@ from roost.protocol.providers import (
     Provider,
     ProviderPage,
     ProviderPatch,
+    ProviderSurvey,
+    ProviderTrial,
     ProviderType,
 )
 from roost.store.database import Tx
@@ -32,6 +35,14 @@ def _authorize_change(tx: Tx, caller: Caller, provider_id: UUID) -> None:
     if not isinstance(provider, ByokProvider):
         raise Forbidden("This provider belongs to the server, and cannot be changed through the API.")
     authorize(caller, provider.workspace_id, "model_provider.manage", "model provider")
+
+
+async def _readable(request: Request, caller: Caller, use: Services, provider_id: UUID) -> Provider:
+    workspace_id = workspace_for(request, caller, "model_provider.read")
+    provider = await use.database.read(lambda tx: providers.get(tx, provider_id))
+    if isinstance(provider, ByokProvider) and provider.workspace_id != workspace_id:
+        raise absent("model provider")
+    return provider
 
 
 @router.get("/model-providers", response_model=ProviderPage)
@@ -59,11 +70,21 @@ async def create_model_provider(request: Request, caller: Who, use: Use, body: N
 
 @router.get("/model-providers/{provider_id}", response_model=Provider)
 async def get_model_provider(provider_id: UUID, request: Request, caller: Who, use: Use) -> Response:
-    workspace_id = workspace_for(request, caller, "model_provider.read")
-    provider = await use.database.read(lambda tx: providers.get(tx, provider_id))
-    if isinstance(provider, ByokProvider) and provider.workspace_id != workspace_id:
-        raise absent("model provider")
-    return json(provider)
+    return json(await _readable(request, caller, use, provider_id))
+
+
+@router.get("/model-providers/{provider_id}/models", response_model=ProviderSurvey)
+async def list_provider_models(provider_id: UUID, request: Request, caller: Who, use: Use) -> Response:
+    """Asks the provider, so this also tests the connection. A failure to reach it is a 200 with `problem`."""
+    return json(await use.providers.survey_saved(await _readable(request, caller, use, provider_id)))
+
+
+@router.post("/model-provider-trials", response_model=ProviderSurvey)
+async def try_model_provider(request: Request, caller: Who, use: Use, body: ProviderTrial) -> Response:
+    """Tests a connection before it is saved, by asking for the list of models. No model is called."""
+    workspace_for(request, caller, "model_provider.manage")
+    endpoint = Endpoint(body.base_url, body.base_url, body.api_key or "")
+    return json(await use.providers.survey(body.format, endpoint))
 
 
 @router.patch("/model-providers/{provider_id}", response_model=ByokProvider)

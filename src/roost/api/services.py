@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from roost.security.guard import Guard
     from roost.security.keys import MasterKey
     from roost.sessions.apps import Apps
+    from roost.sessions.providers import Providers
     from roost.sessions.service import Sessions
     from roost.sessions.uploads import Uploads
     from roost.settings import Settings
@@ -34,6 +35,7 @@ class Services:
     database: Database
     master_key: MasterKey
     guard: Guard
+    providers: Providers
     broker: Broker
     blobs: Blobs
     drafts: Drafts

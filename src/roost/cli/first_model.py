@@ -9,11 +9,11 @@ import typer
 
 from roost.app import open_database
 from roost.cli import local_model, remote_model, starter
-from roost.cli.local_model import Memory
 from roost.cli.messages import BadSetting, tell
 from roost.cli.remote_model import Remote
 from roost.models.embedded.files import INSTALL_EXTRA, LocalModelError, has_extra, read_template
 from roost.models.embedded.hub import DEFAULT_MODEL_SUMMARY
+from roost.models.embedded.memory import Memory
 from roost.models.embedded.process import Launch
 from roost.settings import Settings
 
@@ -61,7 +61,7 @@ def choose(settings: Settings) -> Choice:
 def how_to_get_a_model() -> str:
     download = f"download {DEFAULT_MODEL_SUMMARY} and run it here"
     return (
-        "Roost has no model yet. To give it one, start it again with one of these:\n"
+        "Roost has no model yet. Connect one in the console, or start again with one of these:\n"
         f"  --local-model default    {download}{'' if has_extra() else f'; first {INSTALL_EXTRA}'}\n"
         "  --model-url URL          use your own server, such as http://localhost:11434/v1\n"
         "  ANTHROPIC_API_KEY or OPENAI_API_KEY in the environment"

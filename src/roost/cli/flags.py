@@ -12,8 +12,8 @@ from roost.cli.messages import BadSetting
 from roost.protocol.config import McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
+from roost.workspace import starter
 
-STARTER_GRANT = "starter"
 _ISSUER = re.compile(r"(https://[^/?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^?#\s]*)?")
 
 
@@ -65,7 +65,7 @@ def mcp_grants(settings: Settings) -> list[McpGrant]:
             raise BadSetting(
                 '--mcp takes NAME=URL. NAME is up to 32 lower-case letters, digits and hyphens, not "parent".'
             ) from None
-        if name in grants or name == STARTER_GRANT:
+        if name in grants or name == starter.GRANT_NAME:
             raise BadSetting(f'--mcp: the name "{name}" is already taken.')
         grants[name] = grant
     return list(grants.values())

@@ -1,44 +1,14 @@
-"""The model that Roost runs itself: finding its file, and remembering it in the data directory."""
+"""The model that Roost runs itself: finding its file, and recalling an earlier choice."""
 
-import os
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from roost.cli.messages import tell
 from roost.models.embedded import hub
-from roost.models.embedded.files import LocalModelError, check_weights, read_template, require_extra
-from roost.models.embedded.process import Launch
+from roost.models.embedded.files import LocalModelError, require_extra
+from roost.models.embedded.memory import MEMORY_FILE, LocalModel, Memory
 from roost.settings import Settings
-
-MEMORY_FILE = "local-model.json"
-DEFAULT_WINDOW = 16_384
-
-
-class LocalModel(BaseModel):
-    weights: Path
-    reference: str | None = None  # on Hugging Face, if it came from there
-    template: Path | None = None
-    context_window: int = DEFAULT_WINDOW
-    # Chosen although a hosted key was set. That key must not quietly take over at the next start.
-    over_hosted_key: bool = False
-
-    def launch(self, settings: Settings) -> Launch:
-        require_extra()
-        check_weights(self.weights)
-        return Launch(
-            name=self.weights.stem,
-            weights=str(self.weights),
-            template=read_template(self.template) if self.template else None,
-            context_window=self.context_window,
-            threads=settings.local_model_threads,
-        )
-
-
-class Memory(BaseModel):
-    """That the file exists at all means that the person has chosen, if only to have no local model."""
-
-    model: LocalModel | None = None
 
 
 def recall(settings: Settings) -> Memory | None:
@@ -50,15 +20,6 @@ def recall(settings: Settings) -> Memory | None:
     except (OSError, UnicodeError, ValidationError):
         tell(f"{path} cannot be read. Choose the local model again with --local-model.")
         return None
-
-
-def remember(settings: Settings, memory: Memory) -> None:
-    draft = settings.data / f".{MEMORY_FILE}"
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(memory.model_dump_json(indent=2) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(settings.data / MEMORY_FILE)
 
 
 def find(text: str, earlier: LocalModel | None) -> LocalModel:

@@ -11,13 +11,14 @@ from roost.cli.flags import reason
 from roost.cli.messages import BadSetting, CommandError
 from roost.models.call import Endpoint, ModelError
 from roost.models.client import Models
+from roost.models.survey import USUAL_CLAUDE, USUAL_GPT
 from roost.protocol.config import Format
 from roost.protocol.providers import NewProvider
 from roost.settings import Settings
+from roost.workspace.starter import ASSUMED_WINDOW
 
 LIST_TIMEOUT_SECS = 5
 NO_KEY = "none"  # a provider must have a key, and a server that needs none ignores it
-OWN_SERVER_WINDOW = 32_768
 # Less than the default models hold, so that it also fits their smaller siblings.
 HOSTED_WINDOW = 200_000
 _CALL_PATHS: dict[Format, tuple[str, ...]] = {
@@ -37,15 +38,13 @@ class _Hosted:
 
 
 _HOSTED = (
-    _Hosted(
-        "Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com", ("anthropic",), "claude-sonnet-5-6"
-    ),
+    _Hosted("Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com", ("anthropic",), USUAL_CLAUDE),
     _Hosted(
         "OpenAI",
         "OPENAI_API_KEY",
         "https://api.openai.com/v1",
         ("openai_responses", "openai_chat"),
-        "gpt-6.2-sol",
+        USUAL_GPT,
     ),
 )
 
@@ -72,7 +71,7 @@ def own_server(settings: Settings) -> Remote | None:
         url = url.removesuffix(path)
     key = settings.model_api_key.get_secret_value().strip() if settings.model_api_key else ""
     provider = _provider(model_format, urlsplit(url).netloc, url, key or NO_KEY, "ROOST_MODEL_API_KEY")
-    return Remote(provider, None, OWN_SERVER_WINDOW)
+    return Remote(provider, None, ASSUMED_WINDOW)
 
 
 def hosted(settings: Settings) -> Remote | None:

@@ -4,15 +4,14 @@ import asyncio
 import logging
 import socket
 import sys
-from contextlib import AsyncExitStack
 
 from roost.app import StartupError, open_roost
-from roost.cli import first_model, local_model, starter
+from roost.cli import first_model, starter
 from roost.cli.first_model import Choice
 from roost.cli.listener import Listener, bind, origin_of
 from roost.cli.messages import CommandError, tell
 from roost.models.embedded.files import LocalModelError
-from roost.models.embedded.process import EmbeddedModel
+from roost.models.embedded.memory import remember
 from roost.settings import Settings
 from roost.workspace.bootstrap import setup_token
 
@@ -37,16 +36,10 @@ def run(settings: Settings) -> None:
 
 async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -> None:
     port = listening.getsockname()[1]
-    embedded = EmbeddedModel(choice.local) if choice.local else None
-    async with AsyncExitStack() as stack:
-        if embedded:
-            stack.push_async_callback(embedded.close)  # after the runs, which would take it for a failure
-        roost = await stack.enter_async_context(
-            open_roost(settings, port=port, embedded=embedded.endpoint if embedded else None)
-        )
+    async with open_roost(settings, port=port, local=choice.local) as roost:
         database = roost.services.database
         if choice.memory:
-            local_model.remember(settings, choice.memory)
+            remember(settings, choice.memory)
         notes = await starter.apply(roost.services, roost.models, choice.remote, choice.local)
         if not notes and not await database.write(starter.has_provider):
             notes.append(first_model.how_to_get_a_model())
@@ -59,7 +52,7 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
 
         def on_ready() -> None:
             tell("\n".join(notes))
-            if embedded and not choice.remote:
-                embedded.start()
+            if not choice.remote:
+                roost.services.providers.local.start()
 
         await Listener(roost, on_ready).serve([listening])

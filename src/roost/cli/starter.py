@@ -5,55 +5,27 @@ Only what differs from the last start is applied, so changes made through the AP
 
 import hashlib
 from dataclasses import dataclass
-from uuid import UUID
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from roost.api.services import Services
-from roost.cli.flags import STARTER_GRANT, mcp_grants
+from roost.cli.flags import mcp_grants
 from roost.cli.messages import BadSetting
 from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
 from roost.models.client import Models
 from roost.models.embedded.process import Launch
 from roost.protocol.agents import AgentVersion
-from roost.protocol.config import Config, Format, McpGrant, Model, ToolRule
+from roost.protocol.config import Format, McpGrant, Model
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import ProviderPatch
 from roost.security.guard import Refused
 from roost.store.database import Tx
 from roost.store.paging import PageQuery
 from roost.store.starter_tables import lock_record, save_record
-from roost.workspace import agents, providers
+from roost.workspace import agents, providers, starter
 from roost.workspace.audit import Operator
 from roost.workspace.bootstrap import ensure_workspace
-
-NAME = "Starter"
-SYSTEM_PROMPT = (
-    "You are a helpful assistant. Use your tools when they help. Answer in the language of the question."
-)
-BUILT_IN_TOOLS = McpGrant(
-    name=STARTER_GRANT,
-    url="roost://starter",
-    default_policy="require_approval",
-    tools=[ToolRule(name="current_time", policy="allow")],
-)
-MAX_REPLY_TOKENS = 32_000
-
-
-class _Binding(BaseModel):
-    provider_id: UUID
-    model: Model
-
-
-class _MadeProvider(_Binding):
-    key_digest: str
-
-
-class _Record(BaseModel):
-    providers: dict[str, _MadeProvider] = {}  # by format and URL
-    agent_id: UUID | None = None
-    binding: _Binding | None = None
-    mcp: list[McpGrant] = []
+from roost.workspace.starter import Binding, MadeProvider, Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +43,11 @@ async def apply(services: Services, models: Models, remote: Remote | None, local
     named = _Named(remote, await _model_of(services, models, remote)) if remote else None
 
     def work(tx: Tx) -> list[str]:
-        record = _Record.model_validate_json(lock_record(tx))
+        record = Record.model_validate_json(lock_record(tx))
         binding, notes = None, []
         if local:
             model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
-            binding = _Binding(provider_id=providers.ensure_embedded(tx, local.name), model=model)
+            binding = Binding(provider_id=providers.ensure_embedded(tx, local.name, Operator()), model=model)
         if named:
             binding = _ensure_provider(tx, services, record, named)
             if binding is None:
@@ -92,7 +64,7 @@ async def apply(services: Services, models: Models, remote: Remote | None, local
 async def _model_of(services: Services, models: Models, remote: Remote) -> Model:
     """What this start leaves unsaid stays as it was last said for this provider."""
     settings = services.settings
-    made = _Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
+    made = Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
     earlier = made.model.model if made else None
     if remote.default_model:
         name = settings.model or earlier or remote.default_model
@@ -103,19 +75,18 @@ async def _model_of(services: Services, models: Models, remote: Remote) -> Model
 
 
 def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
-    limits = {"context_window": window, "max_tokens": min(window // 4, MAX_REPLY_TOKENS)}
     try:
-        return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})
+        return starter.model_of(model_format, name, window, **more)
     except ValidationError:
         raise BadSetting(f"A model's name is up to 256 characters on one line, not {name[:300]!r}.") from None
 
 
-def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named) -> _Binding | None:
+def _ensure_provider(tx: Tx, services: Services, record: Record, named: _Named) -> Binding | None:
     new, place, key = named.remote.provider, named.remote.place, services.master_key
     digest = hashlib.sha256(f"{place} {new.secret}".encode()).hexdigest()
     if (made := record.providers.get(place)) is None:
         provider_id = providers.create(tx, Operator(), key, ensure_workspace(tx), new).id
-        made = record.providers[place] = _MadeProvider(
+        made = record.providers[place] = MadeProvider(
             provider_id=provider_id, model=named.model, key_digest=digest
         )
     stored = providers.connection(tx, key, made.provider_id)
@@ -126,21 +97,18 @@ def _ensure_provider(tx: Tx, services: Services, record: _Record, named: _Named)
         providers.change(tx, Operator(), key, made.provider_id, ProviderPatch(api_key=new.secret))
         made.key_digest = digest
     made.model = named.model
-    return _Binding(provider_id=made.provider_id, model=named.model)
+    return Binding(provider_id=made.provider_id, model=named.model)
 
 
-def _ensure_agent(
-    tx: Tx, services: Services, record: _Record, binding: _Binding | None
-) -> AgentVersion | None:
+def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding | None) -> AgentVersion | None:
     """None if there is no starter: it has never had a model, or it was deleted."""
     grants = mcp_grants(services.settings)
     if record.agent_id is None:
         if binding is None:
             return None
-        record.agent_id = agents.create(tx, Operator(), ensure_workspace(tx), NAME).id
-        record.binding, record.mcp = binding, grants
-        config = Config(model=binding.model, system_prompt=SYSTEM_PROMPT, mcp=[BUILT_IN_TOOLS, *grants])
-        return agents.publish(tx, Operator(), record.agent_id, binding.provider_id, config)
+        first = starter.create(tx, Operator(), ensure_workspace(tx), binding, grants)
+        record.agent_id, record.binding, record.mcp = first.agent_id, binding, grants
+        return first
 
     if (current := agents.current_version(tx, record.agent_id)) is None:
         return None

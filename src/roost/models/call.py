@@ -66,3 +66,7 @@ class ModelError(Exception):
         self.code: FailureCode = code
         self.remedy: Remedy = remedy
         self.retry_after = retry_after
+
+
+class TlsError(ModelError):
+    """The provider was reached, but no trusted connection could be made."""

@@ -7,14 +7,14 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from roost.models import anthropic, openai_chat, openai_responses
+from roost.models import anthropic, listing, openai_chat, openai_responses
 from roost.models.adapter import IMAGES, Adapter, Decoder, Refusals
 from roost.models.call import Answer, Endpoint, Request, Watcher
 from roost.models.connections import Connections
 from roost.models.draft import Draft
 from roost.models.failures import Complaint, Fault, explain, malformed, too_large
 from roost.models.sse import EventParser
-from roost.models.strict_json import mend, parse
+from roost.models.strict_json import parse
 from roost.protocol.config import Format
 from roost.security.guard import Guard
 from roost.settings import Settings
@@ -64,8 +64,11 @@ class Models:
                 return answer
 
     async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
+        return [model.name for model in await self.describe_models(format, endpoint)]
+
+    async def describe_models(self, format: Format, endpoint: Endpoint) -> list[listing.Listed]:
         adapter = ADAPTERS[format]
-        names: dict[str, None] = {}
+        found: dict[str, listing.Listed] = {}
         try:
             url = _url(adapter, endpoint, "/models")
             for _ in range(MAX_LIST_PAGES):
@@ -74,7 +77,7 @@ class Models:
                     body = await _read(response, self._settings.max_model_reply_bytes)
                 try:
                     page = parse(body)
-                    names |= dict.fromkeys(mend(model["id"]) for model in page["data"] or ())
+                    found |= {model.name: model for model in map(listing.read, page["data"] or ())}
                     if not (page.get("has_more") and page.get("last_id")):
                         break
                     url = url.update_query(after_id=page["last_id"])
@@ -82,7 +85,7 @@ class Models:
                     raise Fault("bad_reply", "sent no list of models. Check its base URL.") from None
         except (Fault, Complaint) as failure:
             raise explain(failure, endpoint) from None
-        return list(names)
+        return list(found.values())
 
     async def close(self) -> None:
         await self._connections.close()

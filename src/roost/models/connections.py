@@ -12,7 +12,7 @@ from aiohttp.abc import ResolveResult
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from roost.models.failures import Fault, ended_early
+from roost.models.failures import Fault, TlsFault, ended_early
 from roost.security.guard import Guard, Refused
 
 CONNECT_TIMEOUT_SECS = 10
@@ -103,10 +103,10 @@ class Connections:
             case aiohttp.ClientConnectorCertificateError():
                 reason = getattr(error.certificate_error, "verify_message", "not trusted")
                 advice = "For a private authority, set SSL_CERT_FILE."
-                return Fault("provider_unreachable", f"has a bad TLS certificate ({reason}). {advice}")
+                return TlsFault("provider_unreachable", f"has a bad TLS certificate ({reason}). {advice}")
             case aiohttp.ClientSSLError():
                 what = f"{unreachable}: TLS failed. Check whether its base URL should start with http://."
-                return Fault("provider_unreachable", what, "retry")
+                return TlsFault("provider_unreachable", what, "retry")
             case aiohttp.ClientConnectorDNSError():
                 return Fault("provider_unreachable", f"{unreachable}: no such host. {advice}", "retry")
             case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from roost.models.call import Endpoint, ModelError, Remedy
+from roost.models.call import Endpoint, ModelError, Remedy, TlsError
 from roost.models.strict_json import mend, parse
 from roost.protocol.events import FailureCode
 
@@ -22,6 +22,10 @@ class Fault(Exception):
         self.code: FailureCode = code
         self.what = what
         self.remedy: Remedy = remedy
+
+
+class TlsFault(Fault):
+    pass
 
 
 def ended_early() -> Fault:
@@ -142,7 +146,8 @@ def explain(failure: Fault | Complaint, endpoint: Endpoint, model: str | None = 
     fault = failure if isinstance(failure, Fault) else _diagnose(failure, model)
     message = f'The model provider "{endpoint.name}" {fault.what}'
     if isinstance(failure, Fault):
-        return ModelError(fault.code, _without_key(message, key), fault.remedy)
+        kind = TlsError if isinstance(fault, TlsFault) else ModelError
+        return kind(fault.code, _without_key(message, key), fault.remedy)
     quote = " ".join(_without_key(failure.message, key).split())[:MAX_QUOTE_CHARS]
     if detail := ": ".join(filter(None, (f"HTTP {failure.status}" if failure.status else "", quote))):
         message += f" ({detail})"

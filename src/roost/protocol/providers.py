@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from roost.protocol.base import DisplayName, NoNul, Wire
-from roost.protocol.config import Format
+from roost.protocol.config import Format, Tokens
 
 _FEDERATED = ("aws_web_identity", "anthropic_workload_identity", "openai_workload_identity")
 ProviderType = Literal["platform", "byok"]
@@ -124,3 +124,73 @@ class ProviderPage(Wire):
     items: list[Provider]
     next_cursor: str | None
     prev_cursor: str | None
+
+
+class ProviderTrial(Wire):
+    """A provider that need not be saved. Nothing of it is kept."""
+
+    format: Format
+    base_url: BaseUrl
+    api_key: ProviderKey | None = Field(default=None, repr=False)
+
+
+ProblemCode = Literal[
+    "bad_address",
+    "needs_allowing",
+    "no_such_host",
+    "unreachable",
+    "tls",
+    "key_refused",
+    "no_credit",
+    "unavailable",
+    "no_list",
+    "not_running",
+]
+ImageInput = Literal["supported", "unsupported"]
+
+
+class ProviderProblem(Wire):
+    code: ProblemCode
+    message: str
+    allow_private: str | None = Field(description="With `needs_allowing`: what to give to --allow-private.")
+
+
+class OfferedModel(Wire):
+    """With values for an agent's config. The two limits are null where the model's window is unknown."""
+
+    model: str
+    display_name: str
+    context_window: int | None
+    max_tokens: int | None
+    image_input: ImageInput
+
+
+class ProviderSurvey(Wire):
+    problem: ProviderProblem | None
+    models: list[OfferedModel]
+
+
+class NewStarter(Wire):
+    model_provider_id: UUID
+    model: Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
+    context_window: Tokens | None = None
+    max_tokens: Tokens | None = None
+    image_input: ImageInput | None = None
+
+
+LocalModelState = Literal["unsupported", "absent", "downloading", "failed", "ready"]
+
+
+class LocalModelStatus(Wire):
+    """`reference` and `summary` describe the model that the server offers to download."""
+
+    state: LocalModelState
+    reference: str
+    summary: str
+    downloaded_bytes: int
+    total_bytes: int | None
+    error: str | None
+
+
+class LocalModelDownload(Wire):
+    reference: str

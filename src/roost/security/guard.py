@@ -23,6 +23,10 @@ _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 class Refused(Exception):
     """The message is for people, and names the flag that would allow the address, if one would."""
 
+    def __init__(self, message: str, place: str | None = None) -> None:
+        super().__init__(message)
+        self.place = place  # what to give to that flag
+
 
 @dataclass(frozen=True, slots=True)
 class _Entry:
@@ -56,7 +60,7 @@ class Guard:
         if known := addresses.spelled_by(host):
             self._permitted(host, port, secure, known)
         elif not secure and not self._may_be_listed(host, port):
-            raise Refused(self._needs_https(host, port))
+            raise self._needs_https(host, port)
 
     async def resolve(self, host: str, port: int, *, secure: bool) -> list[str]:
         """The addresses that may be connected to. Raises OSError if the name is unknown."""
@@ -73,20 +77,24 @@ class Guard:
         objections = {address: self._objection(host, port, secure, address) for address in found}
         if permitted := [str(address) for address, objection in objections.items() if objection is None]:
             return permitted
-        raise Refused(objections[found[0]])
+        raise next(objection for objection in objections.values() if objection)
 
-    def _objection(self, host: str, port: int, secure: bool, address: Address) -> str | None:
+    def _objection(self, host: str, port: int, secure: bool, address: Address) -> Refused | None:
         address = addresses.destination(address)
         place = _place(host, port)
         if addresses.is_barred(address):
-            return f"{place} is a link-local, multicast or cloud metadata address, which Roost never reaches."
+            return Refused(
+                f"{place} is a link-local, multicast or cloud metadata address, which Roost never reaches."
+            )
         if port in self._own_ports and addresses.is_this_machine(address):
-            return f"{place} is Roost's own address, which Roost never reaches."
+            return Refused(f"{place} is Roost's own address, which Roost never reaches.")
         for listed in self._listed_at(port):
             if (host == listed) if isinstance(listed, str) else (address in listed):
                 return None
         if not addresses.is_public(address):
-            return f"{place} is a private address. To allow it, start Roost with {self._flag} {place}"
+            return Refused(
+                f"{place} is a private address. To allow it, start Roost with {self._flag} {place}", place
+            )
         return None if secure else self._needs_https(host, port)
 
     def _listed_at(self, port: int) -> list[str | Network]:
@@ -98,9 +106,11 @@ class Guard:
             for listed in self._listed_at(port)
         )
 
-    def _needs_https(self, host: str, port: int) -> str:
+    def _needs_https(self, host: str, port: int) -> Refused:
         place = _place(host, port)
-        return f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {place}"
+        return Refused(
+            f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {place}", place
+        )
 
 
 async def _system_resolver(host: str, port: int) -> list[str]:

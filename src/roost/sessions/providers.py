@@ -1,17 +1,21 @@
-"""Sending a model request to the provider that an agent version names."""
+"""Reaching the provider that an agent version names: for a reply, or for its list of models."""
 
-from collections.abc import Awaitable, Callable
 from uuid import UUID
 
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.client import Models
+from roost.models.embedded.host import Host
+from roost.models.embedded.process import Launch
+from roost.models.survey import survey
+from roost.protocol.config import Format
+from roost.protocol.providers import OfferedModel, Provider, ProviderProblem, ProviderSurvey
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.settings import Settings
 from roost.store.database import Database
 from roost.workspace import providers
-
-EmbeddedModel = Callable[[], Awaitable[Endpoint]]
+from roost.workspace.access import absent
+from roost.workspace.starter import reply_room
 
 
 class Providers:
@@ -21,12 +25,13 @@ class Providers:
         database: Database,
         key: MasterKey,
         guard: Guard,
-        embedded: EmbeddedModel | None,
+        local: Launch | None,
     ) -> None:
         self.models = Models(settings, guard)
+        self.local = Host(settings, database, local)
         self._database = database
         self._key = key
-        self._embedded = embedded
+        self._guard = guard
         # The embedded model's address is ours, not a workspace's, so it needs no --allow-private.
         self._loopback = Models(settings, Guard(["127.0.0.1"]))
 
@@ -35,13 +40,8 @@ class Providers:
         match await self._database.read(lambda tx: providers.connection(tx, self._key, provider_id)):
             case providers.Byok(name=name, base_url=base_url, api_key=api_key):
                 return await self.models.call(Endpoint(name, base_url, api_key), request, watcher)
-            case providers.Embedded() if self._embedded:
-                return await self._loopback.call(await self._embedded(), request, watcher)
             case providers.Embedded():
-                raise ModelError(
-                    "provider_missing",
-                    "This agent's embedded model is not running. Start Roost with --local-model.",
-                )
+                return await self._loopback.call(await self.local.endpoint(), request, watcher)
             case _:
                 raise ModelError(
                     "provider_missing",
@@ -49,6 +49,35 @@ class Providers:
                     "provider, and start a new session.",
                 )
 
+    async def survey(self, format: Format, endpoint: Endpoint) -> ProviderSurvey:
+        return await survey(self.models, self._guard, format, endpoint)
+
+    async def survey_saved(self, provider: Provider) -> ProviderSurvey:
+        match await self._database.read(lambda tx: providers.connection(tx, self._key, provider.id)):
+            case providers.Byok(name=name, base_url=base_url, api_key=api_key):
+                return await self.survey(provider.format, Endpoint(name, base_url, api_key))
+            case providers.Embedded():
+                return _survey_embedded(self.local.launch)
+            case _:
+                raise absent("model provider")
+
     async def close(self) -> None:
+        await self.local.close()
         await self.models.close()
         await self._loopback.close()
+
+
+def _survey_embedded(launch: Launch | None) -> ProviderSurvey:
+    if launch is None:
+        message = "The server was started without its local model."
+        return ProviderSurvey(
+            problem=ProviderProblem(code="not_running", message=message, allow_private=None), models=[]
+        )
+    model = OfferedModel(
+        model=launch.name,
+        display_name=launch.name,
+        context_window=launch.context_window,
+        max_tokens=reply_room(launch.context_window),
+        image_input="unsupported",
+    )
+    return ProviderSurvey(problem=None, models=[model])

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import AnyUrl, ValidationError
 
 from roost.protocol.base import Page, new_id, now
-from roost.protocol.config import Model
+from roost.protocol.config import Format, Model
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import (
     ByokProvider,
@@ -56,15 +56,15 @@ def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | N
     return Byok(row.display_name, row.base_url.rstrip("/"), api_key)
 
 
-def ensure_embedded(tx: Tx, model: str) -> UUID:
+def ensure_embedded(tx: Tx, model: str, actor: Actor) -> UUID:
     """The one platform provider, which now offers `model`."""
     row = tx.execute(providers.select().where(_IS_PLATFORM)).first()
     if row is None:
         description = "Runs on the Roost server itself."
         values = {"format": "openai_chat", "display_name": "Local model", "description": description}
-        return _insert(tx, audit.Operator(), new_id(), embedded_model=model, **values).id
+        return _insert(tx, actor, new_id(), embedded_model=model, **values).id
     if row.embedded_model != model:
-        _update(tx, audit.Operator(), row, embedded_model=model)
+        _update(tx, actor, row, embedded_model=model)
     return _provider(row).id
 
 
@@ -110,15 +110,24 @@ def delete(tx: Tx, actor: Actor, provider_id: UUID) -> None:
     tx.execute(providers.delete().where(providers.c.id == provider_id))
 
 
+def format_of(tx: Tx, workspace_id: UUID, provider_id: UUID) -> Format:
+    return _provider(_usable(tx, workspace_id, provider_id)).format
+
+
 def check_serves(tx: Tx, workspace_id: UUID, provider_id: UUID, model: Model) -> None:
     """Refuse a version whose provider could not run its model."""
-    row = tx.execute(_BY_ID, {"id": provider_id}).first()
-    if row is None or row.workspace_id not in (None, workspace_id):
-        raise InvalidRequest("model_provider_id: this workspace has no such model provider")
+    row = _usable(tx, workspace_id, provider_id)
     if row.format != model.format:
         raise InvalidRequest(f'model.format: must be "{row.format}", the format of the provider')
     if row.workspace_id is None and row.embedded_model != model.model:
         raise InvalidRequest(f'model.model: this provider offers only "{row.embedded_model}"')
+
+
+def _usable(tx: Tx, workspace_id: UUID, provider_id: UUID) -> Any:
+    row = tx.execute(_BY_ID, {"id": provider_id}).first()
+    if row is None or row.workspace_id not in (None, workspace_id):
+        raise InvalidRequest("model_provider_id: this workspace has no such model provider")
+    return row
 
 
 def _row_name(provider_id: UUID) -> str:

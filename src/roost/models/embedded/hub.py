@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from roost.models.embedded.files import LocalModelError
@@ -30,21 +31,29 @@ class Reference:
     quantization: str | None
 
 
+@dataclass(slots=True)
+class Progress:
+    """In bytes, of the file that is being fetched."""
+
+    done: int = 0
+    total: int | None = None
+
+
 def parse_reference(text: str) -> Reference | None:
     """Reads OWNER/REPO, OWNER/REPO:QUANTIZATION, OWNER/REPO/FILE.gguf, or the address of a file's page."""
     match = _REFERENCE.fullmatch(unquote(text))
     return Reference(**match.groupdict()) if match else None
 
 
-def download(reference: Reference, tell: Callable[[str], None]) -> Path:
-    """On a terminal, the library draws a progress bar."""
+def download(reference: Reference, tell: Callable[[str], None], progress: Progress | None = None) -> Path:
+    """Keeps `progress` current. Without it, the library draws a bar on a terminal."""
     import httpx2
     from huggingface_hub import errors
 
     repository = reference.repository
     try:
         file = reference.file or _choose_file(reference)
-        first, *_ = [_fetch(reference, part, tell) for part in _parts(file)]
+        first, *_ = [_fetch(reference, part, tell, progress) for part in _parts(file)]
     except errors.GatedRepoError:
         message = f"{repository} is gated. Accept its terms on Hugging Face, and set HF_TOKEN."
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
@@ -89,7 +98,7 @@ def _parts(file: str) -> list[str]:
     return [f"{stem}-{number:05}-of-{count}.gguf" for number in range(1, max(int(count), 1) + 1)]
 
 
-def _fetch(reference: Reference, file: str, tell: Callable[[str], None]) -> Path:
+def _fetch(reference: Reference, file: str, tell: Callable[[str], None], progress: Progress | None) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
     from rich.filesize import decimal
 
@@ -98,4 +107,22 @@ def _fetch(reference: Reference, file: str, tell: Callable[[str], None]) -> Path
         return Path(cached)
     size = get_hf_file_metadata(hf_hub_url(repository, file, revision=revision)).size
     tell(f"Downloading {file} ({decimal(size or 0)}) from {repository} on Hugging Face.")
-    return Path(hf_hub_download(repository, file, revision=revision))
+    bar = _bar_into(progress, size) if progress else None
+    return Path(hf_hub_download(repository, file, revision=revision, tqdm_class=bar))
+
+
+def _bar_into(progress: Progress, size: int | None) -> Any:
+    from huggingface_hub.utils.tqdm import tqdm
+
+    progress.done, progress.total = 0, size
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            # A Xet download has two bars, for bytes received and bytes written. The one ahead counts.
+            self.n += n or 0
+            progress.done = min(max(progress.done, int(self.n)), size or 0)
+
+    return Bar

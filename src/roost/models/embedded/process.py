@@ -38,7 +38,7 @@ class Launch:
 
 class EmbeddedModel:
     def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+        self.launch = launch
         self._supervisor: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
         self._outcome: Endpoint | str = "The local model has not been started."
@@ -63,7 +63,7 @@ class EmbeddedModel:
             await asyncio.wait([self._supervisor])
 
     async def _supervise(self) -> None:
-        name, quick_crashes = self._launch.name, 0
+        name, quick_crashes = self.launch.name, 0
         try:
             while True:
                 began = time.monotonic()
@@ -94,13 +94,13 @@ class EmbeddedModel:
         assert child.stderr
         errors = asyncio.create_task(_beginning(child.stderr))
         try:
-            child.stdin.write(json.dumps(asdict(self._launch) | {"api_key": api_key}).encode() + b"\n")
+            child.stdin.write(json.dumps(asdict(self.launch) | {"api_key": api_key}).encode() + b"\n")
             address = (await child.stdout.readline()).decode().strip()
             if not address:
                 raise ChildProcessError(_cause(await errors) or _ending(await child.wait()))
-            self._outcome = Endpoint(self._launch.name, f"{address}/v1", api_key)
+            self._outcome = Endpoint(self.launch.name, f"{address}/v1", api_key)
             self._settled.set()
-            logger.info("The local model %s is loaded.", self._launch.name)
+            logger.info("The local model %s is loaded.", self.launch.name)
             await _beginning(child.stdout)
             return _ending(await child.wait())
         finally:

@@ -1,0 +1,33 @@
+"""The starter agent."""
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Who, workspace_for
+from roost.api.idempotency import Done, commit
+from roost.protocol.agents import AgentVersion
+from roost.protocol.providers import NewStarter
+from roost.store.database import Tx
+from roost.workspace import providers, starter
+
+router = responses.router("/v1", "Agents")
+
+
+@router.post("/starter-agents", response_model=AgentVersion, status_code=201)
+async def create_starter_agent(request: Request, caller: Who, body: NewStarter) -> Response:
+    """Creates an agent with files, Python, forms and example tools, and publishes its first version."""
+    workspace_id = workspace_for(request, caller, "agent.publish")
+    window = body.context_window or starter.ASSUMED_WINDOW
+    max_tokens = starter.reply_room(window, body.max_tokens or starter.MAX_REPLY_TOKENS)
+
+    def create(tx: Tx) -> Done:
+        model_format = providers.format_of(tx, workspace_id, body.model_provider_id)
+        model = starter.model_of(
+            model_format, body.model, window, max_tokens=max_tokens, image_input=body.image_input
+        )
+        binding = starter.Binding(provider_id=body.model_provider_id, model=model)
+        version = starter.create(tx, caller, workspace_id, binding)
+        starter.adopt(tx, workspace_id, version.agent_id)
+        return Done(version, 201)
+
+    return await commit(request, caller, create)
