@@ -65,7 +65,8 @@ def build_console() -> None:
     with FileLock(ROOT / ".cache" / "console-build.lock"):
         manifests = [SOURCE / "package.json", SOURCE / "package-lock.json"]
         refresh(manifests, MODULES / STAMP, "ci", "--include=dev")
-        refresh([*SOURCE.iterdir(), *(SOURCE / "src").rglob("*")], BUILT / STAMP, "run", "build")
+        sources = [*SOURCE.iterdir(), *SOURCE.glob("public/*"), *(SOURCE / "src").rglob("*")]
+        refresh(sources, BUILT / STAMP, "run", "build")
         publish()
 
 

@@ -8,15 +8,15 @@ const flatten = (strings: typeof en) =>
   );
 
 const placeholders = (strings: typeof en) =>
-  Object.fromEntries(flatten(strings).map(([key, text]) => [key, text.match(/{{\w+}}/g)?.sort() ?? []]));
+  Object.fromEntries(flatten(strings).map(([key, text]) => [key, text?.match(/{{\w+}}/g)?.sort() ?? []]));
 
 test("both languages have the same placeholders", () => {
   assert.deepEqual(placeholders(ja), placeholders(en));
 });
 
-test("no string is blank", () => {
+test("no string is missing or blank in either language", () => {
   assert.deepEqual(
-    [...flatten(en), ...flatten(ja)].filter(([, text]) => !text.trim()),
+    [...flatten(en), ...flatten(ja)].filter(([, text]) => !text?.trim()),
     [],
   );
 });

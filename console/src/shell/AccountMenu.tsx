@@ -7,6 +7,7 @@ import { meQuery } from "../api/queries.ts";
 import { LanguageChoices } from "../i18n/LanguageChoices.tsx";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu.tsx";
 import { toast } from "../ui/Toast.tsx";
+import { ThemeChoices } from "./ThemeChoices.tsx";
 
 export function AccountMenu() {
   const { t } = useTranslation();
@@ -39,6 +40,8 @@ export function AccountMenu() {
         <ChevronsUpDown className="text-soft" />
       </Button>
       <Menu>
+        <ThemeChoices />
+        <MenuSeparator />
         <LanguageChoices />
         <MenuSeparator />
         <MenuItem icon={LogOut} onAction={() => signOut.mutate()}>

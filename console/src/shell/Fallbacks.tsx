@@ -3,9 +3,11 @@ import { Compass } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { buttonStyle } from "../ui/Button.tsx";
 import { Blank, Failure } from "../ui/States.tsx";
+import { useTitle } from "../ui/useTitle.ts";
 
 export function Missing({ title, text }: { title: string; text: string }) {
   const { t } = useTranslation();
+  useTitle(title);
   return (
     <Blank icon={Compass} title={title} text={text}>
       <Link to="/sessions" className={buttonStyle("plain")}>

@@ -3,12 +3,14 @@ import { Lock, Users } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { buttonStyle } from "../ui/Button.tsx";
 import { Blank } from "../ui/States.tsx";
+import { useTitle } from "../ui/useTitle.ts";
 import { TopBar } from "./Page.tsx";
 import { useIsOrganizationAdmin } from "./workspace.ts";
 
 export function NoWorkspace() {
   const { t } = useTranslation();
   const isAdmin = useIsOrganizationAdmin();
+  useTitle(t("shell.noWorkspace"));
   return (
     <>
       <TopBar />
@@ -27,6 +29,7 @@ export function NoWorkspace() {
 
 export function AdminsOnly() {
   const { t } = useTranslation();
+  useTitle(t("shell.adminsOnly"));
   return (
     <>
       <TopBar />

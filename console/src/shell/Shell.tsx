@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Outlet, useMatches, useParams } from "@tanstack/react-router";
 import { sessionQuery } from "../api/queries.ts";
+import { SkipLink, useFocusOnArrival } from "./keyboard.tsx";
 import { AdminsOnly, NoWorkspace } from "./NoAccess.tsx";
 import { Sidebar } from "./Sidebar.tsx";
 import { useChosenWorkspace } from "./useChosenWorkspace.ts";
@@ -8,8 +9,10 @@ import { useFollowWorkspace, useIsOrganizationAdmin, WorkspaceContext } from "./
 
 export function Shell() {
   const chosen = useChosenWorkspace();
+  useFocusOnArrival();
   return (
     <WorkspaceContext value={chosen}>
+      <SkipLink />
       <div className="flex h-dvh">
         <div className="shrink-0 max-md:hidden">
           <Sidebar />

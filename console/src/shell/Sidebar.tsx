@@ -1,21 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link, useLocation } from "@tanstack/react-router";
-import {
-  BookOpen,
-  ChartColumn,
-  MessagesSquare,
-  Settings,
-  SquareFunction,
-  SquarePen,
-  Vault,
-} from "lucide-react";
+import { Settings } from "lucide-react";
 import { use } from "react";
 import { useTranslation } from "react-i18next";
 import { sessionsQuery } from "../api/queries.ts";
 import { activityOf, StatusDot } from "../sessions/Status.tsx";
 import { Time } from "../ui/Time.tsx";
 import { AccountMenu } from "./AccountMenu.tsx";
+import { GoToButton } from "./GoToButton.tsx";
 import { NAV_HEADING, NAV_ITEM, NavLink } from "./NavLink.tsx";
+import { usePlaces } from "./places.ts";
 import { SettingsNav } from "./SettingsNav.tsx";
 import { WorkspaceSwitcher } from "./WorkspaceSwitcher.tsx";
 import { useWorkspace, WorkspaceContext } from "./workspace.ts";
@@ -26,8 +20,9 @@ export function Sidebar() {
   const inSettings = useLocation({ select: ({ pathname }) => pathname.startsWith("/settings") });
   return (
     <aside className="flex h-full w-64 flex-col border-r bg-side">
-      <div className="p-3">
+      <div className="flex flex-col gap-2 p-3">
         <WorkspaceSwitcher />
+        <GoToButton />
       </div>
       <div className="flex min-h-0 flex-1 flex-col gap-5 overflow-y-auto px-3 pb-3">
         {inSettings ? <SettingsNav /> : <MainNav />}
@@ -42,34 +37,18 @@ export function Sidebar() {
 function MainNav() {
   const { t } = useTranslation();
   const { workspace } = use(WorkspaceContext);
+  const { main } = usePlaces();
   return (
     <>
       <nav aria-label={t("shell.navigation")} className="flex flex-col gap-0.5">
-        {workspace && (
-          <>
-            <NavLink to="/sessions/new" icon={SquarePen}>
-              {t("sessions.new")}
-            </NavLink>
-            <NavLink to="/sessions" icon={MessagesSquare} exact>
-              {t("sessions.title")}
-            </NavLink>
-            <NavLink to="/skills" icon={BookOpen}>
-              {t("nav.skills")}
-            </NavLink>
-            <NavLink to="/functions" icon={SquareFunction}>
-              {t("nav.functions")}
-            </NavLink>
-            <NavLink to="/vaults" icon={Vault}>
-              {t("nav.vaults")}
-            </NavLink>
-            <NavLink to="/usage" icon={ChartColumn}>
-              {t("nav.usage")}
-            </NavLink>
-          </>
-        )}
-        <NavLink to={workspace ? "/settings/workspace" : "/settings/account"} icon={Settings}>
-          {t("nav.settings")}
-        </NavLink>
+        {main.map((place) => (
+          <NavLink key={place.to} {...place} />
+        ))}
+        <NavLink
+          to={workspace ? "/settings/workspace" : "/settings/account"}
+          icon={Settings}
+          name="nav.settings"
+        />
       </nav>
       {workspace && <RecentSessions />}
     </>

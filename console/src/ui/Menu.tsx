@@ -3,7 +3,9 @@ import type { ReactNode } from "react";
 import {
   Menu as AriaMenu,
   MenuItem as AriaMenuItem,
+  Header,
   type MenuItemProps,
+  MenuSection,
   Popover,
   Separator,
 } from "react-aria-components";
@@ -43,6 +45,24 @@ export function MenuItem({ icon: Icon, destructive, children, ...props }: ItemPr
         </>
       )}
     </AriaMenuItem>
+  );
+}
+
+/** A titled group of items, of which one is ticked. */
+export function MenuChoices({
+  title,
+  chosen,
+  children,
+}: {
+  title: string;
+  chosen: string;
+  children: ReactNode;
+}) {
+  return (
+    <MenuSection selectionMode="single" selectedKeys={[chosen]}>
+      <Header className="px-2.5 py-1 text-xs font-medium text-soft">{title}</Header>
+      {children}
+    </MenuSection>
   );
 }
 

@@ -1,8 +1,9 @@
-import type { TFunction } from "i18next";
+import i18next, { type TFunction } from "i18next";
 import { CircleAlert, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import { ApiError, Unreachable } from "../api/attempt.ts";
+import { inJapanese } from "../i18n/refusals.ts";
 
 interface Props {
   tone: "bad" | "wait";
@@ -25,13 +26,15 @@ export function Notice({ tone, title, role, children }: Props) {
   );
 }
 
-/** A heading in the reader's language, and the server's own account of the cause. */
+/** A heading in the reader's language, and the server's account of the cause. */
 export function explain(error: unknown, t: TFunction): { title: string; detail: string } {
   if (error instanceof Unreachable)
     return { title: t("error.unreachable"), detail: t("error.unreachableHint") };
   const detail = error instanceof Error ? error.message : String(error);
   if (!(error instanceof ApiError)) return { title: t("error.unexpected"), detail };
-  return { title: t(error.status >= 500 ? "error.server" : "error.refused"), detail };
+  const title = t(error.status >= 500 ? "error.server" : "error.refused");
+  if (i18next.language !== "ja") return { title, detail };
+  return { title, detail: inJapanese(detail) };
 }
 
 interface ErrorProps {

@@ -4,7 +4,7 @@ export const oauth = {
   connect: ["Connect with OAuth", "OAuth で接続"],
   connectLead: [
     "You sign in at the service and allow access. Roost keeps the tokens in this Vault and refreshes them.",
-    "接続先のサービスにサインインして、アクセスを許可します。トークンはこの Vault に保存され、自動で更新されます。",
+    "接続先のサービスにログインして、アクセスを許可します。トークンはこの Vault に保存され、自動で更新されます。",
   ],
   continue: ["Continue", "続ける"],
   client: ["OAuth client", "OAuth クライアント"],

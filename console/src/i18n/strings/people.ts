@@ -42,17 +42,17 @@ export const members = {
   removeTitle: ["Remove {{name}} from the organization?", "{{name}} を組織から削除しますか？"],
   removeText: [
     "They are signed out at once and leave every Workspace. Their Sessions stay. API keys that they made keep working: you can revoke them next.",
-    "ただちにログアウトされ、すべての Workspace から外れます。Session は残ります。この Member が作成した API キーは有効なままですが、次の画面で無効にできます。",
+    "ただちにログアウトされ、すべての Workspace から外れます。Session は残ります。この Member が作成した API キーは有効なままですが、次の画面で取り消せます。",
   ],
   confirmRemove: ["Remove", "削除"],
   removed: ["Removed {{name}}", "{{name}} を削除しました"],
   keysLeft: ["API keys that {{name}} made", "{{name}} が作成した API キー"],
   keysLeftText: [
     "These still work, and they may have kept a copy. Revoking one is final, and stops any backend that uses it.",
-    "これらのキーは現在も有効で、本人が控えを持っている可能性があります。無効にすると元に戻せず、そのキーを使うバックエンドは動作しなくなります。",
+    "これらのキーは現在も有効で、本人が控えを持っている可能性があります。取り消すと元に戻せず、そのキーを使うバックエンドは動作しなくなります。",
   ],
-  revokeKey: ["Revoke", "無効にする"],
-  keyRevoked: ["Revoked", "無効"],
+  revokeKey: ["Revoke", "取り消す"],
+  keyRevoked: ["Revoked", "取り消し済み"],
 } satisfies Strings;
 
 export const invitations = {
@@ -146,10 +146,10 @@ export const workspaces = {
   removeTitle: ["Remove {{name}} from {{workspace}}?", "{{name}} を {{workspace}} から削除しますか？"],
   removeText: [
     "They lose access to it at once, and stay in the organization. API keys that they made keep working until you revoke them.",
-    "この Workspace にはただちにアクセスできなくなりますが、組織には残ります。この Member が作成した API キーは、無効にするまで使用できます。",
+    "この Workspace にはただちにアクセスできなくなりますが、組織には残ります。この Member が作成した API キーは、取り消すまで使用できます。",
   ],
   rename: ["Rename", "名前の変更"],
-  id: ["Workspace id", "Workspace の ID"],
+  id: ["Workspace ID", "Workspace の ID"],
   idHint: ["For the API.", "API で使用します。"],
   deleteSection: ["Delete this Workspace", "Workspace の削除"],
   delete: ["Delete Workspace…", "Workspace を削除…"],

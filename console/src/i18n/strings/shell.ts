@@ -2,6 +2,10 @@ import type { Strings } from "../translation.ts";
 
 export const shell = {
   navigation: ["Main", "メイン"],
+  skip: ["Skip to the content", "本文へ移動"],
+  goTo: ["Go to…", "検索して移動…"],
+  goToSearch: ["Find a page or a recent Session", "ページや最近の Session を検索"],
+  goToNone: ["Nothing matches", "該当する項目はありません"],
   menu: ["Menu", "メニュー"],
   recent: ["Recent", "最近の Session"],
   account: ["Account", "アカウント"],
@@ -24,6 +28,13 @@ export const shell = {
     "Ask an administrator of the organization if you need something here.",
     "必要な場合は、組織の管理者に依頼してください。",
   ],
+} satisfies Strings;
+
+export const theme = {
+  title: ["Theme", "テーマ"],
+  system: ["Same as the system", "システムに合わせる"],
+  light: ["Light", "ライト"],
+  dark: ["Dark", "ダーク"],
 } satisfies Strings;
 
 export const nav = {

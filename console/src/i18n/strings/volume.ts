@@ -4,7 +4,7 @@ export const volume = {
   none: ["This Session has no Volume", "この Session には Volume がありません"],
   noneHint: [
     "Only an Agent that is granted a Function has a Session Volume.",
-    "Session Volume を使えるのは、Function が許可された Agent だけです。",
+    "Session Volume を使えるのは、Function が付与された Agent だけです。",
   ],
   tmp: ["Temporary", "Temporary"],
   data: ["Data", "Data"],

@@ -1,0 +1,87 @@
+/**
+ * The server's commonest refusals in Japanese. The API has few error codes, so they are known by their wording,
+ * and a test fails when the server no longer has one. `*` stands for what varies, and `$1` repeats it.
+ */
+export const REFUSALS: Record<string, string> = {
+  "No such *.": "対象が見つかりません。すでに削除されたか、アクセス権がない可能性があります。",
+  "Something that this request needs, such as its workspace, was just deleted.":
+    "この操作に必要な Workspace などが、直前に削除されました。",
+  "This came into use while it was being deleted. Try again.":
+    "削除中に使用が始まりました。もう一度お試しください。",
+  "You are not signed in.": "ログインしていません。",
+  "The token is unknown, or no longer valid.": "ログインが無効になりました。もう一度ログインしてください。",
+  "The Origin header must be this server's own. Behind a proxy, start Roost with --public-url.":
+    "アクセス元の URL がサーバーの設定と一致しません。プロキシ経由の場合は、--public-url を指定して Roost を起動してください。",
+  "This agent has no published version. Publish one first.":
+    "この Agent には公開済みのバージョンがありません。先に公開してください。",
+  "a message with no file must not be blank.": "メッセージを入力するか、ファイルを添付してください。",
+  "a message may be at most * bytes of UTF-8.": "メッセージが長すぎます（上限は $1 バイト）。",
+  "This session takes no files, since its agent does not enable attachments.":
+    "この Agent では添付ファイルが有効になっていません。",
+  "This session's attachments and unsent uploads have reached their quota of * bytes.":
+    "この Session の添付ファイルが容量の上限（$1 バイト）に達しました。",
+  "The upload * is unknown, has expired or was sent already. Upload it again.":
+    "添付ファイルは期限切れか、送信済みです。もう一度添付してください。",
+  "The Session Volume has reached its quota. Delete some files to make room.":
+    "Volume の容量が上限に達しています。不要なファイルを削除してください。",
+  "There is no vault *.": "選択した Vault が見つかりません。削除された可能性があります。",
+  "* each have a credential for the MCP server *. Choose one of them.":
+    "MCP サーバー $2 の Credential が複数の Vault にあります。1 つだけを選んでください。",
+  "A vault holds at most * credentials.": "1 つの Vault に保管できる Credential は $1 件までです。",
+  "This connection was started more than 10 minutes ago. Start again.":
+    "接続の開始から 10 分以上経過しました。最初からやり直してください。",
+  "OAuth could not be set up with this MCP server. *":
+    "この MCP サーバーでは OAuth を設定できませんでした。$1",
+  "The code was not accepted. * Start again.": "認可コードが拒否されました。最初からやり直してください。$1",
+  "This provider belongs to the server, and cannot be changed through the API.":
+    "このプロバイダーはサーバーの設定で管理されているため、ここでは変更できません。",
+  "This is the organization's last administrator. Make someone else one first.":
+    "組織には管理者が 1 人以上必要です。先に別の Member を管理者にしてください。",
+  "The bundle has no * at its top.*": "フォルダーの直下に $1 がありません。$2",
+  "The bundle holds more than * files.": "ファイルが多すぎます（上限は $1 件）。",
+  "The bundle's files come to more than * bytes.": "ファイルの合計サイズが上限（$1 バイト）を超えています。",
+  "SKILL.md must begin with YAML frontmatter between two lines of ---, of at most * characters.":
+    "SKILL.md の先頭には、--- の行で囲んだ YAML フロントマター（$1 文字以内）が必要です。",
+  "* usage reports are running already. Try again shortly.":
+    "集計が混み合っています。しばらくしてからもう一度お試しください。",
+  "This needs the * *.": "この操作には $2 の権限が必要です。",
+  "must be in the future": "未来の日時を指定してください。",
+  "is required": "入力してください。",
+  "is not a known field": "この項目は指定できません。",
+  "must be a UUID": "UUID の形式で入力してください。",
+};
+
+/** Worded by the server's validation library. */
+const CONSTRAINTS: Record<string, string> = {
+  "String should have at most * character*": "$1 文字以内で入力してください。",
+  "String should have at least * character*": "$1 文字以上で入力してください。",
+  "String should match pattern *": "形式が正しくありません（$1）。",
+  "List should have at most * item*": "$1 件以内にしてください。",
+  "List should have at least * item*": "$1 件以上指定してください。",
+  "Input should be greater than or equal to *": "$1 以上の値を入力してください。",
+  "Input should be less than or equal to *": "$1 以下の値を入力してください。",
+  "Input should be greater than *": "$1 より大きい値を入力してください。",
+  "Input should be a valid integer*": "整数を入力してください。",
+};
+
+const PATTERNS = Object.entries({ ...REFUSALS, ...CONSTRAINTS }).map(([english, japanese]) => {
+  const pieces = english.split("*").map((piece) => piece.replace(/[.+?^${}()|[\]\\]/g, "\\$&"));
+  return [new RegExp(`^${pieces.join("(.*?)")}$`), japanese] as const;
+});
+
+const FIELD = /^[\w.[\]]+: /;
+
+function translated(problem: string): string {
+  const field = problem.match(FIELD)?.[0] ?? "";
+  const cause = problem.slice(field.length);
+  const known = PATTERNS.find(([pattern]) => pattern.test(cause));
+  return known ? field + cause.replace(...known) : problem;
+}
+
+/** What is not known stays in the server's English, which still names the cause. */
+export function inJapanese(message: string): string {
+  return message
+    .split(/; (?=[\w.[\]]+: )/)
+    .map(translated)
+    .join("\n");
+}
