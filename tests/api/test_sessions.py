@@ -2,7 +2,9 @@ from uuid import uuid4
 
 import pytest
 
-from support.client import Session, error, ok
+from roost.testing import Call, Gate
+from support.client import Session, error, grant, ok
+from support.tenants import key_client, other_workspace
 
 pytestmark = pytest.mark.both_databases
 
@@ -42,6 +44,66 @@ def test_sessions_are_filtered_by_all_the_metadata_given(roost, model):
     assert ids(find()) == [b.id, a.id]
     assert ids(find(**{"metadata[tier]": "金"})) == [a.id]
     assert ids(find(after=find(limit=1)["next_cursor"])) == [a.id]
+
+
+def found(client, **query):
+    return ids(ok(client.get("/v1/sessions", params=query)))
+
+
+def test_sessions_are_filtered_by_state_and_the_waiting_ones_are_counted(roost, model, mcp):
+    team = other_workspace(roost)
+    agent = team.agent(model, mcp=[grant(mcp, deploy="require_approval")])
+    idle, asking, with_app, thinking = (team.session(agent) for _ in range(4))
+    model.reply(Call("mcp__crm__deploy", {"target": "staging"}))
+    asking.send("Ship it")
+    asking.wait("approval_requested")
+    zoom = {"name": "zoom", "description": "Zooms.", "parameters": {"type": "object"}}
+    joining = {"name": "map", "lifetime": {"type": "never"}, "tools": [zoom]}
+    ok(team.post(f"{with_app.path}/clients", json=joining))
+    model.reply(Call("client__map__zoom", {}))
+    with_app.send("Closer")
+    with_app.wait("client_tool_dispatched")
+    gate = Gate()
+    model.reply(gate, "Done.")
+    thinking.send("Think")
+
+    assert found(team, state="idle") == [idle.id]
+    assert found(team, state="working") == [thinking.id, with_app.id]
+    assert found(team, state="waiting") == [asking.id]
+    assert ok(team.get("/v1/sessions/waiting-count")) == {"count": 1}
+    stranger = other_workspace(roost)
+    assert ok(stranger.get("/v1/sessions/waiting-count")) == {"count": 0}
+    assert found(stranger, state="working") == found(stranger, search=idle.id) == []
+
+    gate.open()
+    thinking.wait_for_end()
+    asking.cancel()
+    with_app.cancel()
+    assert found(team, state="working") == found(team, state="waiting") == []
+    assert ok(team.get("/v1/sessions/waiting-count")) == {"count": 0}
+    assert "state" in error(team.get("/v1/sessions?state=busy"), 400)["message"]
+
+
+def test_sessions_are_found_by_who_started_them_and_by_part_of_their_name(roost, model):
+    agent, user = roost.agent(model), roost.as_user()
+    invoice = user.session(agent, display_name="ÉTÉ のｾｲｷｭｳ書 Q3")
+    sale = key_client(roost).session(agent, display_name="50% off")
+    renamed = user.session(agent, display_name="Draft")
+    ok(roost.patch(renamed.path, json={"display_name": "Final q3"}))
+    roost.session(agent, display_name="\ufdfa" * 200)  # folds to 18 times its length
+
+    def find(**query):
+        return found(roost, agent_id=agent["id"], **query)
+
+    assert find(created_by=invoice.get()["created_by"]["user_id"]) == [renamed.id, invoice.id]
+    assert find(created_by=sale.get()["created_by"]["api_key_id"]) == [sale.id]
+    assert find(created_by=str(uuid4())) == find(search="draft") == find(search="_") == []
+    assert find(search="été") == find(search="セイキュウ") == [invoice.id]
+    assert find(search="\uff31\uff13") == [renamed.id, invoice.id]
+    assert find(search="q3", state="idle", after=renamed.id) == [invoice.id]
+    assert find(search="%") == find(search=sale.id.upper()) == [sale.id]
+    for search in ("a\0", "x" * 201):
+        assert "search" in error(roost.get("/v1/sessions", params={"search": search}), 400)["message"]
 
 
 def test_a_session_that_cannot_be_made_names_the_cause(roost, model):

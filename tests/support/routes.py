@@ -175,6 +175,7 @@ ROUTES = [
     Route("GET /v1/grant-options", "agent.publish"),
     Route("POST /v1/mcp-listings", "agent.publish", {"url": "roost://starter"}),
     Route("GET /v1/sessions", "session.read"),
+    Route("GET /v1/sessions/waiting-count", "session.read"),
     Route("POST /v1/sessions", "session.create", {"agent_id": "{agent_id}"}),
     Route(f"GET {S}", "session.read", scope="read"),
     Route(f"PATCH {S}", "session.manage", NAME, scope="rename"),

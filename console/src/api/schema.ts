@@ -132,6 +132,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sessions/waiting-count": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Count Waiting Sessions
+         * @description Cheap enough to ask every few seconds, however many sessions there are.
+         */
+        get: operations["count_waiting_sessions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}": {
         parameters: {
             query?: never;
@@ -6446,6 +6466,14 @@ export interface components {
             /** Tool */
             tool: string | null;
         };
+        /** WaitingCount */
+        WaitingCount: {
+            /**
+             * Count
+             * @description Sessions that wait for an approval or for the answer to a form
+             */
+            count: number;
+        };
         /** Workspace */
         Workspace: {
             /**
@@ -7045,6 +7073,12 @@ export interface operations {
         parameters: {
             query?: {
                 agent_id?: string | null;
+                /** @description The id of a user or of an API key */
+                created_by?: string | null;
+                /** @description `waiting` is for a person */
+                state?: ("idle" | "working" | "waiting") | null;
+                /** @description Part of the display name, or a whole id */
+                search?: string | null;
                 limit?: number;
                 order?: "asc" | "desc";
                 /** @description The `next_cursor` of a page */
@@ -7191,6 +7225,74 @@ export interface operations {
             };
             /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
             409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    count_waiting_sessions: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WaitingCount"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -1,8 +1,9 @@
 """Sessions."""
 
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 
 from roost.api import responses
 from roost.api.auth import Who, workspace_for
@@ -10,8 +11,16 @@ from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging, metadata_filter
 from roost.api.services import Use
 from roost.api.session_access import Deleting, Reading, Renaming
-from roost.protocol.base import Page
-from roost.protocol.sessions import Created, CreatedReceipt, NewSession, Session, SessionPatch
+from roost.protocol.base import NoNul, Page
+from roost.protocol.sessions import (
+    Created,
+    CreatedReceipt,
+    NewSession,
+    Session,
+    SessionPatch,
+    SessionState,
+    WaitingCount,
+)
 from roost.sessions import catalog
 from roost.store.database import Tx
 from roost.workspace import agents, session_tokens
@@ -22,13 +31,32 @@ router = responses.router("/v1/sessions", "Sessions")
 
 @router.get("", response_model=Page[Session])
 async def list_sessions(
-    request: Request, caller: Who, services: Use, paging: Paging, agent_id: UUID | None = None
+    request: Request,
+    caller: Who,
+    services: Use,
+    paging: Paging,
+    agent_id: UUID | None = None,
+    created_by: Annotated[UUID | None, Query(description="The id of a user or of an API key")] = None,
+    state: Annotated[SessionState | None, Query(description="`waiting` is for a person")] = None,
+    search: Annotated[
+        Annotated[str, NoNul] | None,
+        Query(min_length=1, max_length=200, description="Part of the display name, or a whole id"),
+    ] = None,
 ) -> Response:
     """Filter by metadata with `metadata[key]=value`."""
-    workspace_id, metadata = workspace_for(request, caller, "session.read"), metadata_filter(request)
+    workspace_id = workspace_for(request, caller, "session.read")
+    filters = catalog.Filters(agent_id, created_by, state, search, metadata_filter(request))
     return responses.json(
-        await services.database.read(lambda tx: catalog.find(tx, workspace_id, agent_id, metadata, paging))
+        await services.database.read(lambda tx: catalog.find(tx, workspace_id, filters, paging))
     )
+
+
+@router.get("/waiting-count", response_model=WaitingCount)
+async def count_waiting_sessions(request: Request, caller: Who, services: Use) -> Response:
+    """Cheap enough to ask every few seconds, however many sessions there are."""
+    workspace_id = workspace_for(request, caller, "session.read")
+    count = await services.database.read(lambda tx: catalog.count_waiting(tx, workspace_id))
+    return responses.json(WaitingCount(count=count))
 
 
 @router.post("", status_code=201, response_model=Created, responses={200: {"model": CreatedReceipt}})

@@ -12,6 +12,7 @@ from roost.protocol.base import Closed, DisplayName, Metadata, Switch, Wire
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_TOKEN_SECS = 30 * 24 * 3600
 WaitingFor = Literal["approval", "input"]
+SessionState = Literal["idle", "working", "waiting"]
 Scope = Literal["read", "chat", "approve", "app_tools", "read_files", "write_files", "rename", "delete"]
 
 
@@ -69,6 +70,10 @@ class Session(SessionBase):
     waiting_for: WaitingFor | None
     agent_name: str
     agent_version: int
+
+
+class WaitingCount(Wire):
+    count: int = Field(description="Sessions that wait for an approval or for the answer to a form")
 
 
 class CreatedReceipt(SessionBase):

@@ -1,5 +1,8 @@
 """Finding sessions, and describing them."""
 
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
@@ -7,11 +10,11 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Page, Switch
 from roost.protocol.config import Config
-from roost.protocol.sessions import KeyCreator, Session, UserCreator
+from roost.protocol.sessions import KeyCreator, Session, SessionState, UserCreator
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.paging import PageQuery, page
-from roost.store.session_tables import session_labels, sessions
+from roost.store.session_tables import fold_name, session_labels, sessions, waits
 from roost.store.workspace_tables import agent_versions, agents, api_keys, users
 from roost.workspace.agents import version
 
@@ -30,6 +33,21 @@ _DESCRIBED = (
     .outerjoin(api_keys, api_keys.c.id == sessions.c.created_by_key_id)
 )
 _ONE = _DESCRIBED.where(sessions.c.id == sa.bindparam("session"))
+# A run either has a step to take or has an open wait. Both are indexed already, whereas an index of
+# `status` would be written twice in every turn.
+_IN_A_RUN = sa.union_all(
+    sa.select(sessions.c.id).where(sessions.c.runnable == sa.true()).correlate(None),
+    sa.select(waits.c.session_id).where(waits.c.expires_at > datetime.fromtimestamp(0, UTC)),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    agent_id: UUID | None
+    created_by: UUID | None
+    state: SessionState | None
+    search: str | None
+    metadata: dict[str, str]
 
 
 def get(tx: Tx, session_id: UUID) -> Session:
@@ -46,16 +64,52 @@ def config(tx: Tx, session_id: UUID) -> Config:
     return version(tx, version_id).config
 
 
-def find(
-    tx: Tx, workspace_id: UUID, agent_id: UUID | None, metadata: dict[str, str], query: PageQuery
-) -> Page[Session]:
+def find(tx: Tx, workspace_id: UUID, filters: Filters, query: PageQuery) -> Page[Session]:
     select = _DESCRIBED.where(sessions.c.workspace_id == workspace_id)
-    if agent_id:
-        select = select.where(sessions.c.agent_id == agent_id)
-    for key, value in metadata.items():
+    if filters.agent_id:
+        select = select.where(sessions.c.agent_id == filters.agent_id)
+    if filters.created_by:
+        select = select.where(_started_by(tx, filters.created_by))
+    if filters.state:
+        select = select.where(_in_state(workspace_id, filters.state))
+    if filters.search:
+        select = select.where(_named(filters.search))
+    for key, value in filters.metadata.items():
         labelled = sa.select(session_labels.c.session_id).filter_by(key=key, value=value)
         select = select.where(sessions.c.id.in_(labelled))
     return page(tx, select, sessions.c.id, query, _describe)
+
+
+def count_waiting(tx: Tx, workspace_id: UUID) -> int:
+    return tx.execute(sa.select(sa.func.count()).select_from(_waiting(workspace_id).subquery())).scalar_one()
+
+
+def _waiting(workspace_id: UUID) -> sa.Select[UUID]:
+    waiting = sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None)
+    return sa.select(sessions.c.id).where(*waiting).correlate(None)
+
+
+def _in_state(workspace_id: UUID, state: SessionState) -> sa.ColumnElement[bool]:
+    match state:
+        case "idle":
+            return sessions.c.status == "idle"
+        case "working":
+            return sessions.c.id.in_(_IN_A_RUN) & sessions.c.waiting_for.is_(None)
+        case "waiting":
+            return sessions.c.id.in_(_waiting(workspace_id))
+
+
+def _started_by(tx: Tx, starter: UUID) -> sa.ColumnElement[bool]:
+    # An OR of the two columns could not be read from an index in order.
+    is_user = tx.scalar(sa.select(users.c.id).where(users.c.id == starter))
+    return (sessions.c.created_by_user_id if is_user else sessions.c.created_by_key_id) == starter
+
+
+def _named(search: str) -> sa.ColumnElement[bool]:
+    named = sessions.c.folded_name.contains(fold_name(search), autoescape=True)
+    with suppress(ValueError):
+        return named | (sessions.c.id == UUID(search))
+    return named
 
 
 def _describe(row: sa.Row[Any]) -> Session:

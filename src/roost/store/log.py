@@ -18,7 +18,7 @@ from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import SessionRenamed
 from roost.store.database import Database, Tx
-from roost.store.session_tables import events, sessions, waits
+from roost.store.session_tables import events, fold_name, sessions, waits
 
 CACHED_SESSIONS = 2000
 CACHED_BYTES = 64 * 1024 * 1024
@@ -183,7 +183,11 @@ def _derived(state: State, rows: Sequence[Row]) -> dict[str, Any]:
     }
     for row in rows:
         if isinstance(row, SessionRenamed):
-            columns |= {"display_name": row.display_name, "display_name_author": row.author}
+            columns |= {
+                "display_name": row.display_name,
+                "folded_name": fold_name(row.display_name),
+                "display_name_author": row.author,
+            }
     return columns
 
 

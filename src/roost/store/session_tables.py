@@ -1,8 +1,23 @@
 """Sessions, their logs, and what is derived from those."""
 
+import unicodedata
+from typing import Any
+
 import sqlalchemy as sa
 
 from roost.store.schema import Time, metadata
+
+_FOLDED_CHARS = 600  # folding can lengthen a name, and PostgreSQL limits the size of an index's entry
+_WAITING = sa.text("waiting_for IS NOT NULL")
+
+
+def fold_name(name: str) -> str:
+    """The same for either case, and for full-width and half-width forms."""
+    return unicodedata.normalize("NFKC", name).casefold()[:_FOLDED_CHARS]
+
+
+def _first_folded_name(insert: Any) -> str:
+    return fold_name(insert.get_current_parameters()["display_name"])
 
 
 def _session_key() -> sa.Column[object]:
@@ -23,14 +38,21 @@ sessions = sa.Table(
     sa.Column("created_by_key_id", sa.Uuid, sa.ForeignKey("api_keys.id")),
     # Only the append path changes the rest.
     sa.Column("display_name", sa.Text, nullable=False),
+    sa.Column("folded_name", sa.Text, nullable=False, default=_first_folded_name, server_default=""),
     sa.Column("display_name_author", sa.Text, nullable=False, default="user"),
     sa.Column("last_seq", sa.BigInteger, nullable=False, default=0),
     sa.Column("epoch", sa.BigInteger, nullable=False, default=0),
     sa.Column("status", sa.Text, nullable=False, default="idle"),
     sa.Column("waiting_for", sa.Text),
     sa.Column("runnable", sa.Boolean, nullable=False, default=False, index=True),
-    sa.Index(None, "workspace_id", "id"),
-    sa.Index(None, "agent_id", "id"),
+    # These end with the name, so that a search reads an index and not the rows.
+    sa.Index(None, "workspace_id", "id", "folded_name"),
+    # With the workspace, or SQLite would think the index above as good for these filters.
+    sa.Index(None, "agent_id", "workspace_id", "id", "folded_name"),
+    sa.Index(None, "created_by_user_id", "workspace_id", "id", "folded_name"),
+    sa.Index(None, "created_by_key_id", "workspace_id", "id", "folded_name"),
+    # Partial, so that a turn which waits for nobody writes nothing to it.
+    sa.Index(None, "workspace_id", "waiting_for", "id", sqlite_where=_WAITING, postgresql_where=_WAITING),
 )
 
 # `sessions.metadata` again, a row to a key, so that filtering by it can use an index.
