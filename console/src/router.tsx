@@ -11,7 +11,6 @@ import { meQuery, queryClient, workspacesQuery } from "./api/queries.ts";
 import { SetupPage } from "./auth/SetupPage.tsx";
 import { SignInPage } from "./auth/SignInPage.tsx";
 import { NewSessionPage } from "./sessions/NewSessionPage.tsx";
-import { SessionListPage } from "./sessions/SessionListPage.tsx";
 import { SessionPage } from "./sessions/SessionPage.tsx";
 import { BrokenPage, MissingPage } from "./shell/Fallbacks.tsx";
 import { Shell } from "./shell/Shell.tsx";
@@ -75,12 +74,13 @@ const sessions = createRoute({
   getParentRoute: () => member,
   path: "sessions",
   validateSearch: (search) => search as Search,
-  component: SessionListPage,
+  component: lazyRouteComponent(() => import("./sessions/SessionListPage.tsx"), "SessionListPage"),
 });
 
 const newSession = createRoute({
   getParentRoute: () => member,
   path: "sessions/new",
+  validateSearch: (search) => search as Search,
   component: NewSessionPage,
 });
 
@@ -136,6 +136,26 @@ const page = <Path extends string>(path: Path, component: RouteComponent, audien
   });
 
 const pages = [
+  page(
+    "agents",
+    lazyRouteComponent(() => import("./agents/AgentListPage.tsx"), "AgentListPage"),
+  ),
+  page(
+    "agents/new",
+    lazyRouteComponent(() => import("./agents/AgentListPage.tsx"), "NewAgentPage"),
+  ),
+  page(
+    "agents/$agentId",
+    lazyRouteComponent(() => import("./agents/EditorPage.tsx"), "EditorPage"),
+  ),
+  page(
+    "agents/$agentId/versions",
+    lazyRouteComponent(() => import("./agents/VersionPages.tsx"), "VersionListPage"),
+  ),
+  page(
+    "agents/$agentId/versions/$version",
+    lazyRouteComponent(() => import("./agents/VersionPages.tsx"), "VersionPage"),
+  ),
   page(
     "vaults",
     lazyRouteComponent(() => import("./vaults/VaultListPage.tsx"), "VaultListPage"),

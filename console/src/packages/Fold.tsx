@@ -1,15 +1,20 @@
 import type { ReactNode } from "react";
-import { Button, Disclosure, DisclosurePanel } from "react-aria-components";
+import { Button, Disclosure, DisclosurePanel, type DisclosureProps } from "react-aria-components";
 import { Chevron } from "../ui/Chevron.tsx";
 
-export function Fold({ title, children }: { title: string; children: ReactNode }) {
+interface Props extends Pick<DisclosureProps, "isExpanded" | "onExpandedChange"> {
+  title: string;
+  children: ReactNode;
+}
+
+export function Fold({ title, children, ...control }: Props) {
   return (
-    <Disclosure>
+    <Disclosure {...control}>
       {({ isExpanded }) => (
         <>
           <Button
             slot="trigger"
-            className="-ml-1 flex items-center gap-1 rounded py-1 text-soft hover:text-ink"
+            className="-ml-1 flex items-center gap-1 rounded py-1 text-left text-soft hover:text-ink"
           >
             <Chevron open={isExpanded} />
             {title}

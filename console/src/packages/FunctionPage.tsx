@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useParams } from "@tanstack/react-router";
 import { Page } from "../shell/Page.tsx";
 import { Files } from "./Files.tsx";
-import { functionGrant, Grant, PackageGrant } from "./Grant.tsx";
+import { FunctionGrant, PackageGrant } from "./Grant.tsx";
 import { functionVersionQuery, platformQuery, type Source } from "./kinds.ts";
 import { Awaited, BackLink, Gone, PackageFrame, type Shown, VersionBar } from "./PackageFrame.tsx";
 import { Tools } from "./Tools.tsx";
@@ -48,7 +48,7 @@ export function PlatformPackagePage() {
       {!data && <Awaited error={error} refetch={refetch} />}
       {data && !manifest && <Gone kind="function" />}
       {manifest && <Tools tools={manifest.functions} source={source} />}
-      {manifest && <Grant config={functionGrant(name, source)} />}
+      {manifest && <FunctionGrant name={name} source={source} />}
     </Page>
   );
 }

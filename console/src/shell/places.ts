@@ -2,6 +2,7 @@ import type { LinkProps } from "@tanstack/react-router";
 import type { ParseKeys } from "i18next";
 import {
   BookOpen,
+  Bot,
   Building2,
   ChartColumn,
   CircleUser,
@@ -34,6 +35,7 @@ export interface Place {
 const MAIN: Place[] = [
   { to: "/sessions/new", icon: SquarePen, name: "sessions.new" },
   { to: "/sessions", icon: MessagesSquare, name: "sessions.title", exact: true },
+  { to: "/agents", icon: Bot, name: "agents.title" },
   { to: "/skills", icon: BookOpen, name: "nav.skills" },
   { to: "/functions", icon: SquareFunction, name: "nav.functions" },
   { to: "/vaults", icon: Vault, name: "nav.vaults" },

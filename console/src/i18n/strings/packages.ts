@@ -34,8 +34,8 @@ export const packages = {
   ],
   grant: ["Give it to an Agent", "Agent で使う"],
   grantLead: [
-    "Add this to the Agent's config, and publish a new version of the Agent.",
-    "次の内容を Agent の設定に追加し、Agent の新しいバージョンを公開してください。",
+    "Add it in the Agent's editor, or put this in a config that you publish through the API.",
+    "Agent の編集画面で追加します。API で公開する場合は、次の内容を設定に含めてください。",
   ],
   pin: ["Stay on v{{version}} instead of following the latest", "最新版に追従せず、v{{version}} に固定する"],
   newVersion: ["New version", "新しいバージョン"],
