@@ -13,7 +13,7 @@ class SandboxError(Exception):
 @dataclass(frozen=True, slots=True)
 class Spec:
     release: str
-    home: Path  # this sandbox's own directory on the host. Its `workspace` is /workspace, and outlives the instance
+    home: Path  # its own directory on the host, whose `workspace` is /workspace and outlives the instance
     read_only: Mapping[str, Path]  # host directories, by where they appear
     proxy: Path | None  # the Unix socket of an HTTP proxy, which is the only way out
 
@@ -26,7 +26,7 @@ class Exit:
 
 class Instance(Protocol):
     async def exec(self, command: str, timeout_secs: float, on_output: Callable[[bytes], None]) -> Exit:
-        """Several may run at once. Cancelling one kills its command, but not what earlier ones left running."""
+        """Several may run at once. Cancelling one kills its command, but not what earlier ones left."""
 
     async def suspend(self) -> None:
         """Once this returns, nothing inside changes a file."""

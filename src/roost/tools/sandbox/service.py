@@ -155,7 +155,7 @@ class Sandboxes:
         """Retires, in the background, what the last server left. Call before anything else."""
         for entry in await self._database.write(lambda tx: ledger.strand(tx, RESTARTED)):
             machine = self._machine(entry.key)
-            # Its archive was synced and its directory was not, so after a power cut the archive is the better.
+            # Its archive was synced and its directory was not, so a power cut spares only the archive.
             machine.saved = entry.status == "suspended" and not entry.problem
             self._start(machine, machine.shelve)
 

@@ -1,4 +1,4 @@
-"""The server's end of one sandbox. It keeps time and counts output itself, and checks each word of the agent."""
+"""The server's end of one sandbox. It keeps time and counts output itself, and checks what the agent says."""
 
 import asyncio
 import itertools
@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from roost.tools.sandbox.bubblewrap.cgroup import Cgroup
 from roost.tools.sandbox.bubblewrap.output import Output
@@ -114,9 +114,7 @@ class BubblewrapInstance:
             os.close(output.write_end)
         finished = False
         try:
-            await asyncio.wait(
-                [answer, output.cut, self.life], timeout=timeout_secs, return_when=asyncio.FIRST_COMPLETED
-            )
+            await self._wait(timeout_secs, answer, output.cut)
             output.drain()
             finished = answer.done() and not output.cut.done()
         finally:
@@ -165,8 +163,11 @@ class BubblewrapInstance:
         await self._send(b"%b %d " % (verb, number))
         await self._await(answer)
 
+    async def _wait(self, secs: float, *events: asyncio.Future[Any]) -> None:
+        await asyncio.wait([*events, self.life], timeout=secs, return_when=asyncio.FIRST_COMPLETED)
+
     async def _await(self, answer: asyncio.Future[Exit]) -> None:
-        await asyncio.wait([answer, self.life], timeout=PATIENCE_SECS, return_when=asyncio.FIRST_COMPLETED)
+        await self._wait(PATIENCE_SECS, answer)
         if not answer.done():
             self._hang_up("The sandbox stopped answering.")
             raise SandboxError(await self.ended())

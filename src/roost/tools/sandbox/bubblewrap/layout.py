@@ -13,8 +13,8 @@ HOST_RELEASE = "2026"
 PROXY_PORT = 3128
 
 ISOLATION = (
-    "--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup --disable-userns "
-    "--uid 1000 --gid 1000 --hostname sandbox --new-session --die-with-parent --as-pid-1"
+    "--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup "
+    "--disable-userns --uid 1000 --gid 1000 --hostname sandbox --new-session --die-with-parent --as-pid-1"
 )
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32")
 # /etc is where a host keeps credentials, so only what programs need in order to run is shown.
@@ -25,8 +25,8 @@ ETC = (
     "crypto-policies"
 )
 PRIVATE_IN_USR = (
-    "etc src home pip.conf ssl/private lib/node_modules/npm/npmrc local/etc local/src local/var local/pip.conf "
-    "local/ssl/private local/lib/node_modules/npm/npmrc"
+    "etc src home pip.conf ssl/private lib/node_modules/npm/npmrc local/etc local/src local/var "
+    "local/pip.conf local/ssl/private local/lib/node_modules/npm/npmrc"
 )
 NOT_FROM_A_RELEASE = {"proc", "dev", "sys", "tmp", "run", "workspace"}
 FILES = {
@@ -57,7 +57,7 @@ def environment(spec: Spec) -> dict[str, str]:
 
 
 class Layout:
-    """Bubblewrap's options. A number among them stands for that entry of `sources`, which the agent may move."""
+    """Bubblewrap's options. A number stands for that entry of `sources`, which the agent may move."""
 
     def __init__(self, settings: Settings, spec: Spec) -> None:
         self.options: list[str | int] = [*ISOLATION.split()]
@@ -108,7 +108,7 @@ class Layout:
         hidden: list[Path] = []
         for path in sorted({path.resolve() for path in private if os.path.exists(path)}):  # noqa: PTH110
             for source, target in self._shown.items():
-                if source in path.parents and not any(map(path.is_relative_to, hidden)):
+                if path.is_relative_to(source) and not any(map(path.is_relative_to, hidden)):
                     # Bubblewrap could not reach beneath a directory that is closed to the sandbox's user.
                     between = [parent for parent in reversed(path.parents) if source in parent.parents]
                     top = next((p for p in between if not p.stat().st_mode & stat.S_IXOTH), path)

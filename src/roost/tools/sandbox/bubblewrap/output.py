@@ -14,9 +14,8 @@ class Output:
         self._on_output: Callable[[bytes], None] | None = on_output
         self._loop = asyncio.get_running_loop()
         self.open = True
-        self.cut: asyncio.Future[Exception | None] = (
-            self._loop.create_future()
-        )  # with what `on_output` raised
+        # Done at the limit, or with what `on_output` raised.
+        self.cut: asyncio.Future[Exception | None] = self._loop.create_future()
         os.set_blocking(self._fd, False)
         self._loop.add_reader(self._fd, self._read, 65536)
 

@@ -54,11 +54,11 @@ def _open_files() -> Iterator[os.stat_result]:
 
 
 def restore_access() -> None:
-    """A server that is not root could not read or remove what a command closed with chmod."""
+    """A server that is not root could not archive what a command closed with chmod."""
     os.chmod("/workspace", 0o755)
     try:
         for directory, name, found in walk("/workspace"):
-            needed = {stat.S_IFDIR: 0o700, stat.S_IFREG: 0o400}.get(stat.S_IFMT(found.st_mode), 0)
+            needed = {stat.S_IFDIR: 0o500, stat.S_IFREG: 0o400}.get(stat.S_IFMT(found.st_mode), 0)
             if found.st_mode & needed != needed:
                 os.chmod(name, stat.S_IMODE(found.st_mode) | needed, dir_fd=directory)
     except (RecursionError, OSError):
@@ -78,6 +78,13 @@ class Disk:
     @property
     def full(self) -> bool:
         return (self.used or 0) > self.limit
+
+    def recheck(self) -> None:
+        """A command must not be barred from writing by a measurement from before files were removed."""
+        if self.full:
+            self.measuring = None
+            for _ in self._measure():
+                pass
 
     def overflows(self) -> bool:
         """Whether it has grown past the limit. A full workspace may still be read and emptied."""

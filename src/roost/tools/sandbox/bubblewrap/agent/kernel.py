@@ -17,6 +17,8 @@ MACHINES = {
     "x86_64": (0xC000003E, 41, (248, 249, 250, 321, 298, 323)),
     "aarch64": (0xC00000B7, 198, (217, 218, 219, 280, 241, 282)),
 }
+# What a parent is inside while it waits for a child that shares its memory: clone, vfork and clone3.
+SPAWNING = {"x86_64": (b"56", b"58", b"435"), "aarch64": (b"220", b"435")}[os.uname().machine]
 
 _libc = ctypes.CDLL(None, use_errno=True)
 

@@ -55,7 +55,7 @@ class Agent:
                 self.start(int(number), command, fds[0])
                 return
             case b"kill":
-                processes.kill(int(number))
+                self.kill(int(number))
                 if not self.suspended:
                     processes.thaw()
                 return
@@ -70,6 +70,8 @@ class Agent:
         self.server.send(b"%b 0 " % number)
 
     def start(self, number: int, command: bytes, output: int) -> None:
+        self.disk.recheck()
+        name = os.path.basename(self.shell).encode()
         if (pid := os.fork()) == 0:
             try:
                 os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
@@ -82,7 +84,7 @@ class Agent:
                 self.confine(0, number)
                 for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
                     signal.signal(ignored_by_python, signal.SIG_DFL)
-                os.execve(self.shell, [os.path.basename(self.shell), "-c", "--", command], self.environment)
+                os.execve(self.shell, [name, b"-c", b"--", command], self.environment)
             except OSError as error:
                 os.write(2, f"{error}\n".encode())
             finally:
@@ -90,6 +92,12 @@ class Agent:
         os.close(output)
         self.running[pid] = number
         self.next_watch = min(self.next_watch or float("inf"), time.monotonic() + BUSY_SECS)
+
+    def kill(self, number: int) -> None:
+        processes.kill(number)
+        for shell, its_number in self.running.items():
+            if its_number == number:  # `ulimit -x` may have changed the mark by which the rest were found
+                os.kill(shell, signal.SIGKILL)
 
     def confine(self, pid: int, number: int) -> None:
         for kind, most in (
@@ -166,7 +174,8 @@ def _listen(port: int) -> socket.socket:
 def _run(server: socket.socket) -> None:
     plan = marshal.loads(server.recv(MAX_MESSAGE))
     os.umask(0o022)
-    entry.write("/proc/self/oom_score_adj", b"500")  # a host short of memory ends sandboxes before the server
+    # A host short of memory ends sandboxes before the server. A container may forbid any lower score.
+    entry.write("/proc/self/oom_score_adj", b"1000")
     sources = plan["sources"]
     if os.geteuid() == 0:
         sources = entry.leave_root(plan["uid"], sources)

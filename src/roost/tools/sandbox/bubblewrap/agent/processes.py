@@ -57,7 +57,14 @@ def share_of_memory(pid: str) -> int:
 
 
 def is_still(pid: str) -> bool:
-    return all(_field(_read(f"{pid}/task/{t}/status"), b"State:") in b"TtZX0" for t in threads(pid))
+    return all(_is_still(f"{pid}/task/{thread}") for thread in threads(pid))
+
+
+def _is_still(thread: str) -> bool:
+    state = _field(_read(f"{thread}/status"), b"State:")
+    if state == b"D":  # after vfork, a parent cannot stop until its child, which has stopped, goes on
+        return _read(f"{thread}/syscall").partition(b" ")[0] in kernel.SPAWNING
+    return state in b"TtZX0"
 
 
 def send(pid: str, number: int) -> None:
