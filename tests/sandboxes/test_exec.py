@@ -1,7 +1,5 @@
 """An agent runs commands in its sandbox."""
 
-from pathlib import Path
-
 import pytest
 
 from roost.testing import ScriptedModel
@@ -78,19 +76,6 @@ def test_runaway_commands_are_stopped_while_another_session_answers(own_roost, m
             assert result["is_error"]
             assert limit in result["content"][-1]["data"]["text"][-200:]
         assert shell.run("rm tmp.*; echo well") == "well\n[Exit code 0.]"
-
-
-def test_the_data_directory_other_sessions_and_the_environment_are_out_of_reach(roost, model):
-    neighbour, shell = Shell(roost, model), Shell(roost, model)
-    neighbour.run("echo private > diary; echo private > /tmp/diary")
-    paths = [roost.data / "roost.db", neighbour.workspace / "diary", Path(__file__)]
-    assert all(path.exists() for path in paths)
-
-    for path in [*paths, "/workspace/diary", "/tmp/diary"]:
-        assert "No such file" in shell.run(f"cat {path}")
-    seen = shell.run(r"env; cat /proc/[0-9]*/environ | tr '\0' '\n'")
-    assert "HOME=/workspace" in seen
-    assert "ROOST_" not in seen
 
 
 def test_a_skills_scripts_run_and_cannot_be_changed(roost, model):

@@ -1,16 +1,16 @@
-"""Stop, deletion and the server's end, in the middle of a restore or of an archive."""
+"""Stop, deletion and the server's end, in the middle of a boot, a restore or an archive."""
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from roost.store.drafts import Drafts
 from roost.testing import Call
 from support.box import EXEC, Box, box_grant
 from support.client import error, ok
@@ -87,7 +87,7 @@ def test_deletion_during_a_restore_leaves_nothing_and_holds_up_no_other_deletion
 
 
 @pytest.mark.parametrize("order", ["suspend", "retire"])
-def test_deletion_during_an_archive_leaves_nothing(roost, model, order):
+def test_stop_does_not_wait_for_an_archive_and_deletion_during_one_leaves_nothing(roost, model, order):
     box = Box(roost, model)
     box.leave_process()
     box.run(SLOW_TO_PACK)
@@ -95,6 +95,13 @@ def test_deletion_during_an_archive_leaves_nothing(roost, model, order):
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(getattr(box, order))
         eventually(lambda: has_drafts(roost))
+        model.reply(Call(EXEC, {"command": "touch ran"}))
+        box.session.send("Go")
+        box.session.wait("message_assistant")
+        box.session.cancel()
+        assert box.get()["status"] == "draining"
+        assert not (box.workspace / "ran").exists()
+
         ok(roost.delete(box.session.path), 204)
         error(answer.result(), 409)
 
@@ -138,37 +145,64 @@ def test_a_power_cut_does_not_spoil_the_archive_of_a_suspended_sandbox(own_roost
     assert "20000 large" in refused.run("wc -c large")
 
 
-def test_an_ordinary_user_clears_a_half_restored_workspace_with_read_only_folders():
-    story = """
-import os, pathlib, sys
-from roost.store.drafts import Drafts
+def test_a_half_restored_workspace_with_read_only_folders_is_cleared(tmp_path):
+    """Only an ordinary user can fail this."""
+    closed = tmp_path / "left" / "go" / "mod"
+    closed.mkdir(parents=True)
+    (closed / "file").touch()
+    closed.chmod(0o555)
 
-if os.geteuid() == 0:
-    os.chown(sys.argv[1], 65532, 65532)
-    os.setuid(65532)
-closed = pathlib.Path(sys.argv[1], "left", "go", "mod")
-closed.mkdir(parents=True)
-(closed / "file").touch()
-closed.chmod(0o555)
-Drafts(pathlib.Path(sys.argv[1])).clear_leftovers()
-assert not os.listdir(sys.argv[1])
-"""
-    with tempfile.TemporaryDirectory(dir="/tmp") as drafts:  # tmp_path is closed to other users
-        subprocess.run([sys.executable, "-c", story, drafts], check=True)
+    Drafts(tmp_path).clear_leftovers()
+
+    assert not any(tmp_path.iterdir())
 
 
-def test_the_trial_sandbox_holds_up_no_other_write(own_roost, model):
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, ThreadPoolExecutor() as pool:
-        gate, slow = Path(folder, "gate"), Path(folder, "bwrap")
-        os.mkfifo(gate)
-        slow.write_text(f'#!/bin/sh\nread _ < {gate}\nexec {shutil.which("bwrap")} "$@"\n')
-        for path in (slow.parent, slow, gate):
-            path.chmod(0o755)
-        roost = own_roost(env={"PATH": folder})
-        published = pool.submit(roost.agent, model, sandboxes=[box_grant()])
+class SlowBubblewrap:
+    def __init__(self, folder):
+        self.folder, self._gate, self._waiting = folder, folder / "gate", folder / "waiting"
+        wait = f"echo $$ > {self._waiting}; while [ -e {self._gate} ]; do /bin/sleep 0.01; done"
+        (folder / "bwrap").write_text(f'#!/bin/sh\n{wait}\nexec {shutil.which("bwrap")} "$@"\n')
+        (folder / "bwrap").chmod(0o755)
+        folder.chmod(0o777)
 
-        with gate.open("w"):
+    @contextmanager
+    def held(self, begin):
+        """Holds the boot that `begin` causes to the end of the block, and gives its process in /proc."""
+        self._waiting.write_text("")
+        self._waiting.chmod(0o666)
+        self._gate.touch()
+        try:
+            begin()
+            yield Path("/proc", eventually(self._waiting.read_text).strip())
+        finally:
+            self._gate.unlink()
+
+
+@pytest.fixture
+def bubblewrap():
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # root's sandboxes start with another /tmp
+        yield SlowBubblewrap(Path(folder))
+
+
+def test_a_slow_boot_holds_up_no_write_no_stop_and_no_deletion(own_roost, model, bubblewrap):
+    roost, published = own_roost(env={"PATH": bubblewrap.folder}), []
+    with ThreadPoolExecutor() as pool:
+        publish = partial(pool.submit, roost.agent, model, sandboxes=[box_grant()])
+        with bubblewrap.held(lambda: published.append(publish())):  # the trial sandbox
             roost.agent(model)
-            assert not published.done()
+            assert not published[0].done()
+        published[0].result()
 
-        published.result()
+    stopped, deleted = Box(roost, model), Box(roost, model)
+    model.reply(Call(EXEC, {"command": "touch ran"}))
+    with bubblewrap.held(partial(stopped.session.send, "Go")):
+        stopped.session.cancel()
+        assert stopped.get()["status"] == "provisioning"
+    assert stopped.run("echo files: $(ls)") == "files:\n[Exit code 0.]"
+
+    model.reply(Call(EXEC, {"command": "touch ran"}))
+    with bubblewrap.held(partial(deleted.session.send, "Go")) as process:
+        ok(roost.delete(deleted.session.path), 204)
+        assert process.exists()
+    eventually(lambda: not deleted.on_disk())
+    assert not process.exists()

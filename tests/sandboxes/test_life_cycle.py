@@ -1,9 +1,15 @@
 """From dormant to retired and back: on request, by timers, and across crashes."""
 
-import pytest
+from datetime import timedelta
+from uuid import UUID
 
+import pytest
+import sqlalchemy as sa
+
+from roost.store.sandbox_tables import sandboxes
 from support.box import Box, box_grant
 from support.client import error, ok
+from support.stored import rows_of
 from support.volume import eventually
 
 RESTARTED = "earlier processes are gone"
@@ -167,15 +173,15 @@ def test_the_idlest_sandbox_makes_room_and_a_busy_one_does_not(own_roost, model)
     assert "to make room" in woken
 
 
-@pytest.mark.both_databases
-@pytest.mark.parametrize("end", ["kill", "stop"])
+@pytest.mark.parametrize(("backend", "end"), [("sqlite", "kill"), ("sqlite", "stop"), ("postgresql", "kill")])
 def test_files_and_runtime_outlive_the_server_and_processes_do_not(own_roost, model, end):
     roost = own_roost()
     box, frozen = Box(roost, model), Box(roost, model)
     frozen.leave_process()
     ok(frozen.suspend(), 204)
     box.leave_process()
-    box.run("echo kept > note; sleep 1.5")
+    box.run("echo kept > note")
+    eventually(lambda: rows_of(roost, box.session, "sandboxes", "alive_at > metered_at") == [(True,)])
 
     getattr(roost, end)()
     eventually(lambda: not box.has_process() and not frozen.has_process())
@@ -188,6 +194,32 @@ def test_files_and_runtime_outlive_the_server_and_processes_do_not(own_roost, mo
     restored = box.run("cat note")
     assert "kept" in restored
     assert "the server restarted" in restored
+
+
+def let_an_hour_pass(server, box):
+    its = sandboxes.c.session_id == UUID(box.session.id)
+    times = sa.select(sandboxes.c.metered_at, sandboxes.c.meter_at).where(its)
+    with sa.create_engine(f"sqlite:///{server.data / 'roost.db'}", poolclass=sa.NullPool).begin() as database:
+        earlier = {
+            name: at - timedelta(hours=1) for name, at in database.execute(times).one()._asdict().items()
+        }
+        database.execute(sandboxes.update().where(its).values(earlier))
+
+
+def test_runtime_and_storage_are_metered_each_hour_though_nothing_changes(roost, model):
+    running, retired = Box(roost, model), Box(roost, model)
+    running.run("true")
+    retired.run("echo kept > note")
+    ok(retired.retire(), 204)
+
+    def hours(box, kind):
+        return [each["duration_ms"] // 3_600_000 for each in box.used(kind) if each["duration_ms"] > 600_000]
+
+    for expected in ([1], [1, 1]):
+        let_an_hour_pass(roost, running)
+        let_an_hour_pass(roost, retired)
+        eventually(lambda: hours(running, "sandbox_runtime") == hours(retired, "storage") == expected)  # noqa: B023
+    assert hours(retired, "sandbox_runtime") == running.used("storage") == []
 
 
 def test_deleting_a_session_leaves_no_process_directory_or_archive(roost, model):

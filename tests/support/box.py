@@ -103,4 +103,5 @@ class Box:
         return [each for each in resources if each["session_id"] == self.session.id]
 
     def on_disk(self):
-        return list(self._server.data.glob(f"**/{self.session.id}"))
+        """By os.walk, which passes over a folder that is deleted meanwhile."""
+        return [place for place, folders, _ in os.walk(self._server.data) if self.session.id in folders]

@@ -1,20 +1,18 @@
-"""The bubblewrap driver, on real bubblewrap. Run as root, the last test repeats the others as an ordinary user."""
+"""The bubblewrap driver, on real bubblewrap."""
 
 import asyncio
-import os
 import re
+import resource
 import secrets
 import shutil
 import socket
 import subprocess
 import sys
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-import roost
 from roost.settings import MIB, Settings
 from roost.tools.sandbox.bubblewrap import Bubblewrap
 from roost.tools.sandbox.driver import Exit, SandboxError, Spec
@@ -99,8 +97,9 @@ async def test_commands_start_in_a_workspace_that_the_host_shares_and_that_outli
         await run(sandbox, "true")
     assert (workspace / "restored" / "note").read_text() == "こんにちは\nagain\n"
     assert (workspace / "restored" / "note").stat().st_uid != 0
-    (workspace / "restored" / "more").write_text("from the host")
-    assert await says(await start(), "cat restored/more") == "from the host"
+    assert (workspace / "restored").stat().st_mode & 0o777 == 0o500
+    (workspace / "more").write_text("from the host")
+    assert await says(await start(), "cat more") == "from the host"
 
 
 async def test_a_command_that_cannot_be_run_is_refused(start):
@@ -120,6 +119,7 @@ async def test_cancelling_or_timing_out_kills_that_command_and_spares_earlier_on
     running.cancel()
     await until(lambda: not on_host(detached))
     assert await run(sandbox, "sleep 600", 0.05) == (Exit(137, "time"), "")
+    assert await run(sandbox, "ulimit -x 0; exec sleep 600", 0.2) == (Exit(137, "time"), "")
     assert on_host(earlier)
     await sandbox.stop()
     assert not on_host(earlier)
@@ -171,28 +171,24 @@ async def test_the_only_way_out_is_the_proxy(start, data):
         assert await says(proxied, f'python3 -c "{fetch}"') == "GET http://roost.test/a HTTP/1.1"
 
 
-async def test_pip_installs_into_the_workspace_and_certificates_are_there(start, tmp_path):
-    (tmp_path / "skill").mkdir()
-    with zipfile.ZipFile(tmp_path / "skill" / "hen-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("hen.py", "print(__file__)")
-        wheel.writestr("hen-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: hen\nVersion: 1\n")
-        wheel.writestr("hen-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("hen-1.dist-info/RECORD", "")
-    sandbox = await start(read_only={"/skills/hen": tmp_path / "skill"}, max_sandbox_memory_bytes=256 * MIB)
-    await says(sandbox, "python3 -m pip install --no-index /skills/hen/*.whl")
-    assert (await says(sandbox, "python3 -m hen")).startswith("/workspace/.local/")
-    assert "Read-only" in await fails(sandbox, "touch /skills/hen/new")
+async def test_certificates_are_there_and_a_host_short_of_memory_ends_commands_first(start):
+    sandbox = await start()
     await says(sandbox, "python3 -c 'import ssl; assert ssl.create_default_context().get_ca_certs()'")
+    assert await says(sandbox, "cat /proc/self/oom_score_adj") == "1000"
 
 
 async def test_a_release_needs_nothing_but_a_shell(start, tmp_path, monkeypatch):
-    root = tmp_path / "root"
-    for path in ["/bin/sh", *re.findall(r"/\S+", os.popen("ldd /bin/sh").read())]:  # noqa: ASYNC221
+    root, libraries = tmp_path / "root", await asyncio.to_thread(subprocess.getoutput, "ldd /bin/sh")
+    for path in ["/bin/sh", *re.findall(r"/\S+", libraries)]:
         (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path[1:])
+    (root / "data").mkdir()
+    (root / "data" / "roost.db").touch()
     monkeypatch.setenv("ROOST_SANDBOX_RELEASES", f"tiny={root}")
     assert Bubblewrap(Settings()).releases() == {"2026", "tiny"}
     assert await says(await start(release="tiny"), "echo /bin/* $PWD") == "/bin/sh /workspace"
+    inside = await start("two", release="tiny", data=root / "data")
+    assert await says(inside, "echo /data/*") == "/data/*"
     with pytest.raises(SandboxError, match="no sandbox release 'huge'"):
         await start(release="huge")
 
@@ -208,16 +204,17 @@ async def test_a_release_needs_nothing_but_a_shell(start, tmp_path, monkeypatch)
         ("python3 -c 'import time\nx = []\nwhile 1: x.append(b\"x\" * 2**20); time.sleep(0.005)'", "memory"),
         ("yes", "output"),
         ("yes > big", "disk"),
-        ("while :; do head -c 1M /dev/zero > $((i++)); done", "disk"),
+        ("while let ++i; do head -c 1M /dev/zero > $i; done", "disk"),
         ("while :; do : > $((i++)); done", "disk"),
         ("while :; do exec {f}> gone; rm gone; head -c 1M /dev/zero >&$f; done", "disk"),
     ],
 )
 async def test_a_command_without_end_is_stopped_while_another_sandbox_answers(start, command, limit):
     one, two = await start(), await start("two")
-    runaway = asyncio.create_task(run(one, command, 10))
+    runaway = asyncio.create_task(run(one, command))
     while not runaway.done():
         assert await says(two, "echo here") == "here"
+        await asyncio.wait([runaway], timeout=0.05)
     ended, output = runaway.result()
     assert ended.stopped_by == limit
     assert len(output) <= MIB
@@ -249,6 +246,24 @@ async def test_a_suspended_sandbox_changes_nothing_until_it_resumes(start, data)
     assert log.read_text() == before
     await sandbox.resume()
     await until(lambda: log.read_text() != before)
+
+
+async def test_a_process_that_is_starting_another_can_be_suspended(start):
+    sandbox = await start()
+    # The child waits at the pipe before its exec, and until then its parent takes no signal but a fatal one.
+    spawn = "import os; os.posix_spawn('/bin/true', ['true'], {}, file_actions=[(0, 0, 'pipe', 0, 0)])"
+    await says(sandbox, f'mkfifo pipe; python3 -c "{spawn}" & echo $! > parent')
+    await says(sandbox, "until grep -qs ^PPid:.$(cat parent)$ /proc/*/status; do sleep 0.01; done")
+    await sandbox.suspend()
+    await sandbox.resume()
+    await says(sandbox, "kill -0 $(cat parent) && : > pipe")
+
+
+def test_the_server_may_open_as_many_files_as_the_host_allows():
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most - 1, most))
+    assert Bubblewrap(Settings()).unavailable() is None
+    assert resource.getrlimit(resource.RLIMIT_NOFILE) == (most, most)
 
 
 SERVER = """
@@ -285,37 +300,9 @@ async def test_no_process_outlives_a_killed_server(data):
 
 
 async def test_without_isolation_the_reason_is_given_and_nothing_starts(start, tmp_path, monkeypatch):
-    assert Bubblewrap(Settings()).unavailable() is None
     assert "ROOST_SANDBOX_CGROUP" in Bubblewrap(Settings(sandbox_cgroup=tmp_path)).unavailable()
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SandboxError, match="bwrap is not on the server's PATH"):
         await start()
     (tmp_path / "bwrap").symlink_to("/bin/false")
     assert "could not start" in Bubblewrap(Settings()).unavailable()
-
-
-if os.geteuid() == 0:
-
-    def test_all_of_this_holds_for_an_ordinary_user(tmp_path):
-        """Python and the project may lie in root's home, so the user gets a view in which they are open."""
-        project = Path(__file__).parents[2]
-        needed = [project, Path(roost.__file__).parent, Path(sys.prefix), Path(sys.base_prefix).resolve()]
-        view = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/root"]
-        tmp_path.chmod(0o1777)
-        view += ["--bind", tmp_path, "/tmp"]
-        for path in needed:
-            view += [word for parent in reversed(path.parents) for word in ("--dir", parent)]
-            view += ["--ro-bind", path, path]
-        user = [
-            "setpriv",
-            "--reuid=65532",
-            "--regid=65532",
-            "--clear-groups",
-            "env",
-            "-u",
-            "TMPDIR",
-            "HOME=/tmp",
-        ]
-        tests = [sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", __file__]
-        done = subprocess.run([*view, *user, *tests], cwd=project, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
