@@ -1,0 +1,43 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { Tokens } from "marked";
+import { parse } from "./parse.ts";
+
+const parts = (text: string, unfinished = false) =>
+  (parse(text, unfinished)[0] as Tokens.Paragraph).tokens.map(({ type, raw }) => [type, raw]);
+
+test("an address ends at Japanese punctuation", () => {
+  assert.deepEqual(parts("詳細はhttps://example.com/a。次へ")[1], ["link", "https://example.com/a"]);
+});
+
+test("HTML is text, but for a line break", () => {
+  assert.deepEqual(parts("<div>a<br>b</div>"), [
+    ["text", "<div>a"],
+    ["html", "<br>"],
+    ["text", "b</div>"],
+  ]);
+});
+
+test("a footnote's text is kept", () => {
+  assert.deepEqual(parts("[^1]: Ibid."), [
+    ["footnote", "[^1]"],
+    ["text", ": Ibid."],
+  ]);
+});
+
+test("marks are closed only while the text is unfinished", () => {
+  assert.deepEqual(parts("Run `npm te", true)[1], ["codespan", "`npm te`"]);
+  assert.deepEqual(parts("Run `npm te"), [["text", "Run `npm te"]]);
+});
+
+test("tangled text is left as it was written", () => {
+  for (const piece of ["*a ", "_a ", "~~a ", ">", "- "]) {
+    const text = `${piece.repeat(5000)}end`;
+    assert.deepEqual(parts(text), [["escape", text]], piece);
+  }
+});
+
+test("a long paragraph full of ordinary marks is still read", () => {
+  const found = parts("これは**「必須」**です。Set max_open_files to 2 * 3. ".repeat(400));
+  assert.equal(found.filter(([type]) => type === "strong").length, 400);
+});

@@ -1,0 +1,71 @@
+import { Marked, type MarkedExtension, type Token, Tokenizer } from "marked";
+import cjkEmphasis from "marked-cjk-friendly";
+import remend from "remend";
+import { closeBold } from "../conversation/closeBold.ts";
+import { FrugalLexer } from "./FrugalLexer.ts";
+
+const CJK_PUNCTUATION = /[、。，．？！：；（）【】「」『』〈〉《》]/;
+
+// A rule that gives `false` leaves the text to the library's own, and `undefined` means no match.
+const RULES: MarkedExtension = {
+  tokenizer: {
+    // HTML stays text, but for <br>, which is the only way to break a line in a table.
+    html: () => undefined,
+    tag: (source) => (/^<br ?\/?>/i.test(source) ? false : undefined),
+    // Japanese writes a range as 9~12, so one tilde must not strike text through.
+    del: (source) => (source.startsWith("~~") ? false : undefined),
+    // Read as the definition of a link, a footnote would vanish.
+    def: (source) => (/^ *\[\^/.test(source) ? undefined : false),
+    inlineText(source) {
+      const text = Tokenizer.prototype.inlineText.call(this, source);
+      (this.lexer as FrugalLexer).passOver(source, text?.raw ?? "");
+      return text;
+    },
+    // No space ends an address in Japanese text.
+    url(source) {
+      const link = Tokenizer.prototype.url.call(this, source);
+      const end = link?.raw.search(CJK_PUNCTUATION) ?? -1;
+      return end < 0 ? link : Tokenizer.prototype.url.call(this, source.slice(0, end));
+    },
+  },
+  extensions: [
+    {
+      name: "footnote",
+      level: "inline",
+      tokenizer(source) {
+        const [raw, text] = /^\[\^([\w-]{1,20})\](?!\()/.exec(source) ?? [];
+        return raw ? { type: "footnote", raw, text } : undefined;
+      },
+    },
+  ],
+};
+const REPAIRS = {
+  linkMode: "text-only" as const,
+  katex: false,
+  bold: false,
+  htmlTags: false,
+  singleTilde: false,
+  comparisonOperators: false,
+  handlers: [{ name: "closeBold", handle: closeBold }],
+};
+
+const { defaults } = new Marked(cjkEmphasis(), RULES);
+const lex = (text: string): Token[] => new FrugalLexer(defaults, text.length).lex(text);
+
+/** The blocks of a text. While it is `unfinished`, the marks that its last block left open are closed. */
+function blocksOf(text: string, unfinished: boolean): Token[] {
+  const blocks = lex(text);
+  const last = blocks.at(-1);
+  if (!unfinished || !last || last.type === "code") return blocks;
+  const repaired = remend(last.raw, REPAIRS);
+  return repaired === last.raw ? blocks : [...blocks.slice(0, -1), ...lex(repaired)];
+}
+
+/** Text that is too tangled to parse shows as it was written. */
+export function parse(text: string, unfinished: boolean): Token[] {
+  try {
+    return blocksOf(text, unfinished);
+  } catch {
+    return [{ type: "paragraph", raw: text, text, tokens: [{ type: "escape", raw: text, text }] }];
+  }
+}
