@@ -1,6 +1,6 @@
-import { useMemo } from "react";
+import { memo } from "react";
 import { useTranslation } from "react-i18next";
-import { indent, members } from "../log/json.ts";
+import { elements, indent, members } from "../log/json.ts";
 
 // What draws nothing, passes for a space or reorders its neighbours. Line feeds, tabs, the space and
 // the full-width space of Japanese text are what they appear to be.
@@ -24,32 +24,82 @@ export function Revealed({ text }: { text: string }) {
   );
 }
 
-/** Every argument in full. Strings read as text, between quotes that show where they end. */
+/** Every argument in full. */
 export function Arguments({ json }: { json: string }) {
   const { t } = useTranslation();
-  const named = useMemo(() => [...members(json)], [json]);
-  if (named.length === 0) return <p className="text-soft">{t("call.noArguments")}</p>;
+  if (/^\{\s*\}$/.test(json)) return <p className="text-soft">{t("call.noArguments")}</p>;
   return (
-    <dl className="verbatim grid gap-x-4 rounded-lg bg-wash px-3 py-2.5 sm:grid-cols-[fit-content(35%)_minmax(0,1fr)] sm:gap-y-1.5">
-      {named.map(([name, value]) => {
-        const isString = value.startsWith('"');
-        return (
-          <div key={name} className="not-first:mt-2 sm:contents">
-            <dt className="text-soft">
+    <div className="verbatim rounded-lg bg-wash px-3 py-2.5">
+      <Value json={json} />
+    </div>
+  );
+}
+
+// Past these, an outline is too narrow to read or too slow to draw, and the value is shown as indented JSON.
+const DEEPEST = 4;
+const LONGEST_OUTLINE = 20_000;
+const QUOTED = `before:text-soft before:content-['"'] after:text-soft after:content-['"']`;
+
+/** JSON as an outline, with nothing left out. Strings read as text, between quotes that show where they end. */
+export const Value = memo(({ json, depth = 0 }: { json: string; depth?: number }) => {
+  if (json.startsWith('"')) {
+    return (
+      <span className={QUOTED}>
+        <Revealed text={JSON.parse(json)} />
+      </span>
+    );
+  }
+  const outlined = depth === 0 || (depth < DEEPEST && json.length <= LONGEST_OUTLINE);
+  const named = outlined && json.startsWith("{") ? [...members(json)] : [];
+  const listed = outlined && json.startsWith("[") ? elements(json) : [];
+  if (named.length > 0) {
+    return (
+      <dl className={`flex flex-col gap-1 ${depth > 0 ? "border-l border-edge/40 pl-2.5" : ""}`}>
+        {named.map(([name, value]) => (
+          <div
+            key={name}
+            className={`flex gap-x-3 ${/^[[{].{2}/s.test(value) ? "flex-col gap-y-1" : "flex-wrap"}`}
+          >
+            <dt className="min-w-0 text-soft">
               <Revealed text={name} />
             </dt>
-            <dd
-              className={
-                isString
-                  ? `before:text-soft before:content-['"'] after:text-soft after:content-['"']`
-                  : "text-accent"
-              }
-            >
-              <Revealed text={isString ? JSON.parse(value) : indent(value)} />
+            <dd className="min-w-0">
+              <Value json={value} depth={depth + 1} />
             </dd>
           </div>
-        );
-      })}
-    </dl>
+        ))}
+      </dl>
+    );
+  }
+  if (listed.length > 0) {
+    return (
+      <ol className="grid grid-cols-[auto_minmax(0,1fr)] gap-x-2 gap-y-1.5 [counter-reset:item]">
+        {listed.map((value, index) => (
+          <li
+            // biome-ignore lint/suspicious/noArrayIndexKey: the elements of one value never move
+            key={index}
+            className="col-span-2 grid grid-cols-subgrid [counter-increment:item] before:text-right before:text-soft before:content-[counter(item)'.']"
+          >
+            <Value json={value} depth={depth + 1} />
+          </li>
+        ))}
+      </ol>
+    );
+  }
+  return (
+    <span className="text-accent">
+      <Revealed text={indent(json)} />
+    </span>
   );
+});
+
+/** Whether a tool's text is a JSON object or array that an outline would show better. */
+export function suitsOutline(text: string): boolean {
+  if (text.length > LONGEST_OUTLINE || !/^\s*[[{]/.test(text)) return false;
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,4 +1,6 @@
+import { Link } from "@tanstack/react-router";
 import {
+  ArrowRight,
   Ban,
   CircleCheck,
   CircleSlash,
@@ -9,17 +11,21 @@ import {
   MessageCircleQuestion,
   Wrench,
 } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useEffectEvent } from "react";
 import { useTranslation } from "react-i18next";
 import type { EventOf } from "../api/types.ts";
 import { FormRecord } from "../forms/FormRecord.tsx";
 import { members } from "../log/json.ts";
-import type { Call, CallState } from "../log/transcript.ts";
+import { useSessionId } from "../log/SessionLog.ts";
+import { type Call, type CallState, textOf } from "../log/transcript.ts";
 import { commandOf, Terminal } from "../sandboxes/Terminal.tsx";
+import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
+import { Time } from "../ui/Time.tsx";
 import { Approval } from "./Approval.tsx";
 import { Arguments, Revealed } from "./Arguments.tsx";
+import { formatDuration } from "./duration.ts";
 import { Result } from "./Result.tsx";
 import { parseToolName } from "./toolName.ts";
 
@@ -37,18 +43,23 @@ const LOOKS = {
 
 const HEAD = "flex w-full items-center gap-2.5 px-3.5 py-2.5 text-left";
 
-export function CallCard({ call }: { call: Call }) {
+/** The id of a call's card, which can take the focus. */
+export const cardId = (callId: string) => `card-${callId}`;
+
+export function CallCard({ call, linked }: { call: Call; linked: boolean }) {
   const { t } = useTranslation();
   const [open, toggle] = useOpenRow(call.key);
+  const reveal = useEffectEvent(() => open || toggle());
+  useEffect(() => void (linked && reveal()), [linked]);
   const awaiting = call.state === "awaiting";
   const { tool } = parseToolName(call.name);
   const command = commandOf(call);
-  // A terminal shows the command and the result itself.
-  const hasDetails = command === undefined || call.decision || members(call.arguments).size > 1;
   return (
     <article
+      id={cardId(call.id)}
+      tabIndex={-1}
       aria-label={t("call.name", { tool })}
-      className={`overflow-hidden rounded-xl border bg-card ${awaiting ? "border-wait-line shadow-sm" : ""}`}
+      className={`overflow-hidden rounded-xl border bg-card ${awaiting ? "border-wait-line shadow-sm" : ""} ${linked ? "ring-2 ring-accent/50" : ""}`}
     >
       {awaiting ? (
         <div className={`${HEAD} bg-wait-wash`}>
@@ -61,29 +72,13 @@ export function CallCard({ call }: { call: Call }) {
           onClick={toggle}
           className={`${HEAD} rounded-[inherit] -outline-offset-2`}
         >
-          <Summary call={call} />
+          <Summary call={call} glimpse={open || command !== undefined ? undefined : glimpseOf(call)} />
           <Chevron open={open} />
         </button>
       )}
       {command !== undefined && <Terminal command={command} call={call} open={open} />}
-      {(open || awaiting) && hasDetails && (
-        <div className={`flex flex-col gap-4 border-t p-3.5 ${awaiting ? "border-wait-line" : ""}`}>
-          <Section title={t("call.arguments")}>
-            {call.state === "preparing" ? (
-              <p className="verbatim">{call.arguments}</p>
-            ) : (
-              <Arguments json={call.arguments} />
-            )}
-          </Section>
-          {call.result && command === undefined && (
-            <Section title={t("call.result")}>
-              <Result blocks={call.result} />
-            </Section>
-          )}
-          {call.decision && <Decision decision={call.decision} />}
-          {awaiting && <Approval callId={call.id} tool={tool} />}
-        </div>
-      )}
+      {(open || awaiting) && <Details call={call} tool={tool} inTerminal={command !== undefined} />}
+      {call.decision && <Decision decision={call.decision} />}
       {call.appFailure && (
         <p className="border-t px-3.5 py-2.5 text-xs text-bad">{t(`appFailure.${call.appFailure}`)}</p>
       )}
@@ -95,8 +90,17 @@ export function CallCard({ call }: { call: Call }) {
   );
 }
 
-function Summary({ call }: { call: Call }) {
-  const { t } = useTranslation();
+const GLIMPSE_CHARACTERS = 120;
+
+/** The start of the first text among the arguments, which tells apart the calls of one tool. */
+function glimpseOf(call: Call): string | undefined {
+  if (call.state === "preparing") return;
+  const text = Object.values(JSON.parse(call.arguments)).find((value) => typeof value === "string");
+  return text?.slice(0, GLIMPSE_CHARACTERS);
+}
+
+function Summary({ call, glimpse }: { call: Call; glimpse?: string }) {
+  const { t, i18n } = useTranslation();
   const { source, grant, tool } = parseToolName(call.name);
   const [Icon, look] = LOOKS[call.state];
   return (
@@ -109,20 +113,72 @@ function Summary({ call }: { call: Call }) {
         <span className="text-xs text-soft">
           {[t(`source.${source}`), grant].filter(Boolean).join(" · ")}
         </span>
+        {glimpse && (
+          <bdi className="min-w-24 flex-1 basis-0 truncate font-mono text-xs text-soft">{glimpse}</bdi>
+        )}
       </span>
-      <span className={`flex shrink-0 items-center gap-1.5 text-xs font-medium ${look}`}>
-        <Icon className="size-3.5" />
-        {t(`call.${call.state}`)}
+      <span className="flex shrink-0 flex-col items-end gap-x-2.5 text-xs sm:flex-row-reverse">
+        <span className={`flex items-center gap-1.5 font-medium ${look}`}>
+          <Icon className="size-3.5" />
+          {t(`call.${call.state}`)}
+        </span>
+        {call.result && call.workedMs ? (
+          <span className="text-soft tabular-nums">{formatDuration(call.workedMs, i18n.language)}</span>
+        ) : null}
       </span>
     </>
   );
 }
 
-function Section({ title, children }: { title: string; children: ReactNode }) {
+/** A terminal shows the command and the result itself. */
+function Details({ call, tool, inTerminal }: { call: Call; tool: string; inTerminal: boolean }) {
+  const { t } = useTranslation();
+  const sessionId = useSessionId();
+  const awaiting = call.state === "awaiting";
+  if (call.state === "preparing") {
+    return <p className="verbatim border-t p-3.5">{call.arguments}</p>;
+  }
+  return (
+    <div className={`flex flex-col gap-3 border-t p-3.5 pt-2 ${awaiting ? "border-wait-line" : ""}`}>
+      {(!inTerminal || members(call.arguments).size > 1) && (
+        <Section title={t("call.arguments")} copy={t("call.copyArguments")} text={call.arguments}>
+          <Arguments json={call.arguments} />
+        </Section>
+      )}
+      {call.result && !inTerminal && (
+        <Section title={t("call.result")} copy={t("call.copyResult")} text={textOf(call.result)}>
+          <Result blocks={call.result} />
+        </Section>
+      )}
+      {awaiting && <Approval callId={call.id} tool={tool} />}
+      <div className="flex flex-wrap items-center justify-between gap-x-4 text-xs text-soft">
+        {awaiting && call.expiresAt && (
+          <p>
+            {t("approval.deadline")} <Time value={call.expiresAt} />
+          </p>
+        )}
+        <Link
+          to="/sessions/$sessionId/events"
+          params={{ sessionId }}
+          search={{ call: call.id }}
+          className="-mb-1 ml-auto flex items-center gap-1 rounded py-1 hover:text-ink hover:underline pointer-coarse:py-3"
+        >
+          {t("call.events")}
+          <ArrowRight className="size-3.5" />
+        </Link>
+      </div>
+    </div>
+  );
+}
+
+function Section(props: { title: string; copy: string; text: string; children: ReactNode }) {
   return (
     <div>
-      <h2 className="mb-1.5 text-xs font-medium text-soft">{title}</h2>
-      {children}
+      <div className="flex min-h-9 items-center justify-between">
+        <h2 className="text-xs font-medium text-soft">{props.title}</h2>
+        {props.text && <CopyButton label={props.copy} text={props.text} className="-mr-2" />}
+      </div>
+      {props.children}
     </div>
   );
 }
@@ -131,5 +187,17 @@ function Decision({ decision }: { decision: EventOf<"approval_resolved"> }) {
   const { t } = useTranslation();
   const name = decision.resolved_by_name || t("call.anApp");
   const key = decision.decision === "allow" ? "call.allowedBy" : "call.deniedBy";
-  return <p className="text-xs text-soft">{decision.resolved_by ? t(key, { name }) : t("call.expired")}</p>;
+  return (
+    <div className="border-t px-3.5 py-2 wrap-anywhere">
+      <p className="text-xs text-soft">
+        {decision.resolved_by ? t(key, { name }) : t("call.expired")}
+        <Time value={decision.created_at} className="ml-2" />
+      </p>
+      {decision.resolved_by && decision.deny_message && (
+        <p dir="auto" className="mt-0.5 whitespace-pre-wrap">
+          {decision.deny_message}
+        </p>
+      )}
+    </div>
+  );
 }

@@ -1,11 +1,14 @@
+import { useSearch } from "@tanstack/react-router";
 import { Hand, MessageCircle, MessageCircleQuestion } from "lucide-react";
-import { useCallback, useEffect, useRef } from "react";
+import { useCallback, useEffect, useEffectEvent, useRef } from "react";
 import { useTranslation } from "react-i18next";
 import { OpenForms } from "../forms/OpenForms.tsx";
 import { useLog } from "../log/SessionLog.ts";
-import type { Row } from "../log/transcript.ts";
+import type { Call, Row } from "../log/transcript.ts";
 import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
 import { Blank, Loading } from "../ui/States.tsx";
+import { Announcer } from "./Announcer.tsx";
+import { cardId } from "./CallCard.tsx";
 import { Composer } from "./Composer.tsx";
 import { RowView } from "./RowView.tsx";
 
@@ -23,9 +26,26 @@ export function ConversationTab() {
     if (matchMedia("(pointer: fine)").matches) box.current?.focus();
   }, []);
   useEffect(focusBox, [focusBox]);
+  // Allow, Deny, Retry and Stop go away once used, and would leave the keyboard nowhere.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: these two change when such a button goes
+  useEffect(() => {
+    if (document.activeElement === document.body) focusBox();
+  }, [focusBox, activity, awaiting.length]);
+
+  const { call } = useSearch({ from: "/member/sessions/$sessionId/" });
+  const linked = call ? rows.findIndex((row) => row.kind === "call" && row.id === call) : -1;
+  const goToCall = (index: number) => {
+    list.current?.toItem(index);
+    // A row cannot take the focus until it has been measured.
+    const card = () => document.getElementById(cardId((rows[index] as Call).id));
+    requestAnimationFrame(() => requestAnimationFrame(() => card()?.focus({ preventScroll: true })));
+  };
+  const followLink = useEffectEvent(() => goToCall(linked));
+  const found = linked >= 0 && call;
+  useEffect(() => void (found && followLink()), [found]);
   return (
     <>
-      {!loaded && <Loading />}
+      {loaded ? <Announcer /> : <Loading />}
       {loaded && rows.length === 0 && (
         <div className="flex min-h-0 flex-1 overflow-hidden">
           <Blank icon={MessageCircle} title={t("conversation.empty")} text={t("conversation.emptyHint")} />
@@ -37,9 +57,17 @@ export function ConversationTab() {
           label={t("session.conversation")}
           items={rows}
           startAt="end"
-          keepMounted={awaiting}
+          keepMounted={found ? [...new Set([...awaiting, linked])] : awaiting}
         >
-          {(row, index) => <RowView key={row.key} row={row} last={!continues(rows[index + 1])} />}
+          {(row, index) => (
+            <RowView
+              key={row.key}
+              row={row}
+              last={!continues(rows[index + 1])}
+              latest={index === rows.length - 1}
+              linked={index === linked}
+            />
+          )}
         </ScrollList>
       )}
       <div className="column flex min-h-0 flex-col pb-3 sm:pb-4">
@@ -59,7 +87,7 @@ export function ConversationTab() {
           {activity === "approval" && (
             <button
               type="button"
-              onClick={() => list.current?.toItem(awaiting[0] ?? 0)}
+              onClick={() => goToCall(awaiting[0] as number)}
               className="flex h-full items-center gap-1.5 rounded font-medium text-wait hover:underline"
             >
               <Hand className="size-3.5" />

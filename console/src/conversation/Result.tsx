@@ -6,6 +6,7 @@ import { useSessionId } from "../log/SessionLog.ts";
 import { textOf } from "../log/transcript.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { useObjectUrl } from "../ui/useObjectUrl.ts";
+import { suitsOutline, Value } from "./Arguments.tsx";
 
 export function Result({ blocks }: { blocks: Block[] }) {
   const { t } = useTranslation();
@@ -15,7 +16,14 @@ export function Result({ blocks }: { blocks: Block[] }) {
   return (
     <div className="flex flex-col items-start gap-2">
       {text && (
-        <pre className="verbatim max-h-96 w-full overflow-y-auto rounded-lg bg-wash px-3 py-2.5">{text}</pre>
+        <section
+          aria-label={t("call.result")}
+          // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari's keyboard cannot scroll it otherwise
+          tabIndex={0}
+          className="verbatim max-h-96 w-full overflow-y-auto rounded-lg bg-wash px-3 py-2.5"
+        >
+          {suitsOutline(text) ? <Value json={text.trim()} /> : text}
+        </section>
       )}
       {Array.from(images, (sha256) => (
         <ToolImage key={sha256} sha256={sha256} />

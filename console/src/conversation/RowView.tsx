@@ -6,31 +6,58 @@ import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
+import { Time } from "../ui/Time.tsx";
 import { Attachments } from "./Attachments.tsx";
 import { CallCard } from "./CallCard.tsx";
+import { RunFailure } from "./RunFailure.tsx";
+import { RunUsage } from "./RunUsage.tsx";
 
 // The renderer is large, so nothing waits for it: a call can be approved before it arrives.
 const markdown = import("./Markdown.tsx");
 const Markdown = lazy(async () => ({ default: (await markdown).Markdown }));
 
-/** `last` is true where the Agent wrote nothing more before the next message. */
-export const RowView = memo(({ row, last }: { row: Row; last: boolean }) => {
+interface Props {
+  row: Row;
+  /** The Agent wrote nothing more before the next message. */
+  last: boolean;
+  /** No row comes after it. */
+  latest: boolean;
+  /** The address names it. */
+  linked: boolean;
+}
+
+export const RowView = memo((props: Props) => {
   const { t } = useTranslation();
+  const { row, last } = props;
+  const copyable = last && row.kind === "text" && !row.streaming;
   return (
     <div className="column py-1.5">
-      <Content row={row} />
-      {last && row.kind === "text" && !row.streaming && (
-        <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />
+      <Content {...props} />
+      {(copyable || row.ends) && (
+        <div className="flex min-h-9 items-center gap-1">
+          {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}
+          {row.ends && <RunUsage run={row.ends} />}
+        </div>
       )}
     </div>
   );
 });
 
-function Content({ row }: { row: Row }) {
+function Content({ row, latest, linked }: Props) {
   const { t } = useTranslation();
   switch (row.kind) {
     case "user":
-      return <Bubble message={row} />;
+      return (
+        <div className="py-2.5">
+          <p className="mb-1 flex justify-end gap-1.5 px-1 text-xs text-soft">
+            {row.event.sent_by && (
+              <bdi className="truncate font-medium">{row.event.sent_by_name || t("conversation.anApp")}</bdi>
+            )}
+            <Time value={row.event.created_at} className="shrink-0" />
+          </p>
+          <Bubble message={row} />
+        </div>
+      );
     case "text":
       return (
         <article aria-label={t("conversation.reply")} aria-busy={row.streaming} className="py-1.5">
@@ -46,7 +73,7 @@ function Content({ row }: { row: Row }) {
     case "call":
       return (
         <div className="flex flex-col gap-3">
-          <CallCard call={row} />
+          <CallCard call={row} linked={linked} />
           {row.attachments && <Attachments files={row.attachments} />}
         </div>
       );
@@ -54,6 +81,7 @@ function Content({ row }: { row: Row }) {
       return (
         <p className="flex items-center gap-3 py-2 text-center text-xs text-soft before:min-w-4 before:flex-1 before:border-t before:border-line after:min-w-4 after:flex-1 after:border-t after:border-line">
           {t(`marker.${row.marker}`)}
+          {row.by && ` · ${row.by}`}
         </p>
       );
     case "problem":
@@ -63,18 +91,14 @@ function Content({ row }: { row: Row }) {
         </Notice>
       );
     case "failure":
-      return (
-        <Notice tone="bad" title={t([`failure.${row.event.code}`, "failure.internal"])}>
-          {row.event.error}
-        </Notice>
-      );
+      return <RunFailure event={row.event} latest={latest} />;
   }
 }
 
 function Bubble({ message: { text, attachments, queued } }: { message: UserMessage }) {
   const { t } = useTranslation();
   return (
-    <article aria-label={t("conversation.sent")} className="flex flex-col items-end gap-1.5 py-2.5">
+    <article aria-label={t("conversation.sent")} className="flex flex-col items-end gap-1.5">
       {attachments.length > 0 && <Attachments files={attachments} className="justify-end" />}
       {text.trim() && (
         <p

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { indent, members } from "./json.ts";
+import { elements, indent, members } from "./json.ts";
 
 test("indenting matches the usual layout", () => {
   const value = { a: [1, { b: null }, [], {}], 'c":,{': 'x\\"}]', d: true };
@@ -28,4 +28,10 @@ test("members are found past nested keys of the same name", () => {
 test("a string of a million escapes is one token", () => {
   const long = JSON.stringify("\n".repeat(1_000_000));
   assert.equal(members(`{"text":${long}}`).get("text"), long);
+});
+
+test("an array's elements keep their text, whatever they hold", () => {
+  const texts = ['"a,]"', "[1, [2]]", '{"b": [3, 4]}', "[]", "9007199254740993"];
+  assert.deepEqual(elements(`[ ${texts.join(" , ")} ]`), texts);
+  assert.deepEqual(elements("[ ]"), []);
 });

@@ -47,3 +47,17 @@ export function members(object: string): Map<string, string> {
   }
   return found;
 }
+
+/** The text of each value of a JSON array. */
+export function elements(array: string): string[] {
+  const found: string[] = [];
+  let depth = 0;
+  let start = 0;
+  for (const { 0: token, index } of array.matchAll(TOKEN)) {
+    if (depth === 1 && (token === "," || token === "]")) found.push(array.slice(start, index).trim());
+    if (token === "{" || token === "[") depth++;
+    if (depth === 1 && (token === "[" || token === ",")) start = index + 1;
+    if (token === "}" || token === "]") depth--;
+  }
+  return found;
+}

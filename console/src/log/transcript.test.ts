@@ -26,6 +26,7 @@ function running() {
   log("run_queued");
   return {
     log,
+    rows: () => transcript.rows,
     activity: () => transcript.activity,
     steer: (text: string) => log("message_user", { source: "steer", message: message(text) }),
     reply: (id: string, text: string, seen_seq = 1) =>
@@ -97,6 +98,27 @@ test("a form that expires no longer waits for an answer", () => {
   assert.equal(activity(), "input");
   log("input_resolved", { call_id: "c", resolution: { type: "expired" } });
   assert.equal(activity(), "working");
+});
+
+test("a call's duration leaves out its waits for a person", () => {
+  const { log, rows } = running();
+  const at = (second: number, more = {}) => ({
+    call_id: "c",
+    created_at: new Date(second * 1000).toISOString(),
+    ...more,
+  });
+  const call = { type: "tool_call", data: { id: "c", name: "mcp__crm__deploy", arguments: {} } };
+  log("message_assistant", { seen_seq: 1, message: { content: [call] } });
+  log("tool_call", at(0));
+  log("approval_requested", at(0));
+  log("approval_resolved", at(100, { decision: "allow" }));
+  log("input_requested", at(102, { request: { server: "crm" } }));
+  log("input_resolved", at(200));
+  log("tool_result", at(203, { content: [] }));
+  assert.deepEqual(
+    rows().map((row) => row.kind === "call" && row.workedMs),
+    [5000],
+  );
 });
 
 test("an event of an unknown type is passed over", () => {

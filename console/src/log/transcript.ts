@@ -32,7 +32,13 @@ export interface Call {
   state: CallState;
   /** JSON text; unfinished while the call is being prepared. */
   arguments: string;
+  /** When an approval that nobody decides is denied. */
+  expiresAt?: string;
   decision?: EventOf<"approval_resolved">;
+  /** When it began to work or last went on, unless it waits for a person. */
+  workingSince?: string;
+  /** How long it has worked before that. */
+  workedMs?: number;
   /** An MCP server may show several in turn. While the call is `asking`, the last one is open. */
   forms?: Asked[];
   appFailure?: EventOf<"client_tool_failed">["reason"];
@@ -48,13 +54,24 @@ export interface UserMessage {
   text: string;
   attachments: Attachment[];
   queued: boolean;
+  event: EventOf<"message_user">;
 }
 
-export type Row =
+export interface RunEnd {
+  id: string;
+  stopped: boolean;
+}
+
+/** The last row of a run that is over says which it `ends`. */
+export type Row = Content & { ends?: RunEnd };
+
+type Marker = "stopped" | "retried" | "trimmed" | "max_tokens" | "refusal" | "empty";
+
+type Content =
   | UserMessage
   | Call
   | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean }
-  | { kind: "marker"; key: string; marker: "stopped" | "trimmed" | "max_tokens" | "refusal" | "empty" }
+  | { kind: "marker"; key: string; marker: Marker; by?: string | null }
   | { kind: "problem"; key: string; message: string }
   | { kind: "failure"; key: string; event: EventOf<"run_failed"> };
 
@@ -98,11 +115,21 @@ export class Transcript {
     switch (event.type) {
       case "run_queued":
         this.#runId = event.run_id;
+        if (event.retry_of)
+          this.#rows.push({ kind: "marker", key, marker: "retried", by: event.retried_by_name });
         break;
       case "message_user": {
         const queued = event.source === "steer";
         const { seq, message, attachments } = event;
-        const row: Row = { kind: "user", key, seq, text: textOf(message.content), attachments, queued };
+        const row: Row = {
+          kind: "user",
+          key,
+          seq,
+          text: textOf(message.content),
+          attachments,
+          queued,
+          event,
+        };
         (queued ? this.#queued : this.#rows).push(row);
         break;
       }
@@ -110,23 +137,37 @@ export class Transcript {
         this.#addReply(event);
         break;
       case "tool_call":
-        this.#change(event.call_id, () => ({ arguments: members(json).get("arguments") }));
+        this.#change(event.call_id, () => ({
+          arguments: members(json).get("arguments"),
+          workingSince: event.created_at,
+        }));
         break;
       case "approval_requested":
-        this.#change(event.call_id, () => ({ state: "awaiting", arguments: members(json).get("arguments") }));
+        this.#change(event.call_id, () => ({
+          state: "awaiting",
+          arguments: members(json).get("arguments"),
+          expiresAt: event.expires_at,
+          workingSince: undefined,
+        }));
         break;
       case "approval_resolved":
         this.#change(event.call_id, () => ({
           state: event.decision === "allow" ? "running" : "denied",
           decision: event,
+          workingSince: event.decision === "allow" ? event.created_at : undefined,
         }));
         break;
       case "input_requested":
-        this.#change(event.call_id, ({ forms = [] }) => ({ state: "asking", forms: [...forms, { event }] }));
+        this.#change(event.call_id, (call) => ({
+          state: "asking",
+          forms: [...(call.forms ?? []), { event }],
+          ...workedUntil(call, event),
+        }));
         break;
       case "input_resolved":
         this.#change(event.call_id, ({ forms = [] }) => ({
           state: "running",
+          workingSince: event.created_at,
           forms: forms.map((form) => (form === forms.at(-1) ? { ...form, resolved: event } : form)),
         }));
         break;
@@ -148,6 +189,7 @@ export class Transcript {
         this.#change(event.call_id, (call) => ({
           state: outcome(call, event),
           result: event.content,
+          ...workedUntil(call, event),
           // A result that ends in "[Exit code 0.]" or the like holds the output. One cut short does not.
           output: call.output && !textOf(event.content).endsWith("]") ? call.output : undefined,
         }));
@@ -160,14 +202,21 @@ export class Transcript {
         break;
       case "run_completed":
         this.#endRun(event.run_id);
+        this.#rows.push({ ...(this.#rows.pop() as Row), ends: { id: event.run_id, stopped: false } });
         break;
       case "run_cancelled":
         this.#endRun(event.run_id);
-        this.#rows.push({ kind: "marker", key, marker: "stopped" });
+        this.#rows.push({
+          kind: "marker",
+          key,
+          marker: "stopped",
+          by: event.cancelled_by_name,
+          ends: { id: event.run_id, stopped: true },
+        });
         break;
       case "run_failed":
         this.#endRun(event.run_id);
-        this.#rows.push({ kind: "failure", key, event });
+        this.#rows.push({ kind: "failure", key, event, ends: { id: event.run_id, stopped: false } });
         break;
     }
   }
@@ -243,6 +292,11 @@ export class Transcript {
     const call = this.#rows[position] as Call;
     this.#rows[position] = { ...call, ...change(call) };
   }
+}
+
+function workedUntil({ workingSince, workedMs = 0 }: Call, { created_at }: LogEvent): Partial<Call> {
+  if (!workingSince) return {};
+  return { workingSince: undefined, workedMs: workedMs + Date.parse(created_at) - Date.parse(workingSince) };
 }
 
 function outcome({ state, forms }: Call, result: EventOf<"tool_result">): CallState {

@@ -26,6 +26,9 @@ export const call = {
   noResult: ["Empty", "なし"],
   image: ["Image shown to the model", "モデルに渡した画像"],
   noImage: ["The image could not be loaded", "画像を読み込めませんでした"],
+  copyArguments: ["Copy arguments", "引数をコピー"],
+  copyResult: ["Copy result", "結果をコピー"],
+  events: ["Show its Events", "関連する Event を表示"],
   hidden: ["An invisible character", "目に見えない文字"],
   allowedBy: ["Allowed by {{name}}", "許可：{{name}}"],
   deniedBy: ["Denied by {{name}}", "拒否：{{name}}"],
@@ -53,5 +56,6 @@ export const approval = {
     "Optional. The Agent reads it, and goes on without this call.",
     "任意。Agent は理由を読み、この呼び出しを行わずに処理を続けます。",
   ],
+  deadline: ["Denied if nobody decides by", "承認の期限："],
   settled: ["Too late: this call was already settled", "この呼び出しはすでに処理されています"],
 } satisfies Strings;

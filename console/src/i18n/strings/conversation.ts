@@ -7,6 +7,7 @@ export const conversation = {
     "Agent の処理中も、追加の指示を送ったり、停止したりできます。",
   ],
   sent: ["Sent to the Agent", "送信した内容"],
+  anApp: ["API client", "API クライアント"],
   reply: ["Reply", "応答"],
   thinking: ["Thinking", "Thinking"],
   queued: ["Queued: the Agent reads this at its next step", "順番待ち：Agent が次のステップで読みます"],
@@ -22,6 +23,7 @@ export const conversation = {
 
 export const marker = {
   stopped: ["The Run was stopped", "Run を停止しました"],
+  retried: ["The Run was retried", "Run を再試行しました"],
   trimmed: [
     "The conversation is too long for the model, so earlier parts are left out from here on",
     "会話がモデルの上限を超えたため、ここから先は古い内容を省いてモデルに渡します",
@@ -32,6 +34,29 @@ export const marker = {
   ],
   refusal: ["The model declined to go on", "モデルが応答を拒否しました"],
   empty: ["The model gave an empty reply", "モデルの応答は空でした"],
+} satisfies Strings;
+
+export const run = {
+  retry: ["Retry", "再試行"],
+  tokens: ["{{input}} tokens in · {{output}} out", "入力 {{input}} · 出力 {{output}} トークン"],
+  tokensCached: [
+    "{{input}} tokens in ({{cached}} cached) · {{output}} out",
+    "入力 {{input}}（キャッシュ {{cached}}）· 出力 {{output}} トークン",
+  ],
+} satisfies Strings;
+
+export const announce = {
+  message: ["New message from {{name}}.", "{{name}} からの新しいメッセージです。"],
+  approval: ["{{tool}} needs a decision.", "{{tool}} の実行に承認が必要です。"],
+  allow: ["The call may go ahead.", "呼び出しが許可されました。"],
+  deny: ["The call will not run.", "呼び出しは実行されません。"],
+  form: ["A form has opened above the message box.", "メッセージ欄の上にフォームが開きました。"],
+  run_completed: ["The Agent has replied.", "Agent の応答が届きました。"],
+  run_failed: [
+    "The Run ended in an error. You can retry it.",
+    "Run がエラーで終了しました。再試行できます。",
+  ],
+  run_cancelled: ["The Agent has stopped.", "Agent が処理を中止しました。"],
 } satisfies Strings;
 
 export const composer = {
@@ -76,4 +101,52 @@ export const failure = {
   ],
   storage: ["The server could not save the Run", "サーバーが Run を保存できませんでした"],
   internal: ["The Run failed", "Run が失敗しました"],
+} satisfies Strings;
+
+const WAIT: Strings[string] = ["Wait a moment, then retry.", "しばらく待ってから再試行してください。"];
+const ASK: Strings[string] = [
+  "Retry. If it fails again, ask your administrator to check the server's log.",
+  "再試行してください。繰り返し失敗する場合は、管理者にサーバーログの確認を依頼してください。",
+];
+
+export const remedy = {
+  provider_auth: [
+    "Have the provider's API key replaced, then retry.",
+    "プロバイダーの API キーを更新してから再試行してください。",
+  ],
+  provider_quota: [
+    "Add credit or raise the limit at the provider, then retry.",
+    "プロバイダー側で残高や上限を見直してから再試行してください。",
+  ],
+  provider_rate_limited: WAIT,
+  provider_unavailable: WAIT,
+  provider_unreachable: [
+    "Check the provider's address and that it is running, then retry.",
+    "プロバイダーの URL と稼働状況を確認してから再試行してください。",
+  ],
+  provider_refused: [
+    "Check the Agent's model settings. A new version of the Agent needs a new Session.",
+    "Agent のモデル設定を確認してください。新しいバージョンは、新しい Session から使われます。",
+  ],
+  provider_missing: [
+    "Publish the Agent with another provider, then start a new Session.",
+    "別のプロバイダーで Agent を公開し、新しい Session を開始してください。",
+  ],
+  model_not_found: [
+    "Make the model available at the provider and retry, or start a new Session with another model.",
+    "プロバイダー側でモデルを使えるようにして再試行するか、別のモデルで新しい Session を開始してください。",
+  ],
+  bad_reply: ["A retry often mends this.", "再試行すると解決することがあります。"],
+  output_limit: ["Retry, or ask for less at a time.", "再試行するか、依頼を小さく分けてください。"],
+  context_overflow: ["Start a new Session to go on.", "続けるには、新しい Session を開始してください。"],
+  model_call_limit: [
+    "Retry lets the Agent go on from where it was.",
+    "再試行すると、Agent は続きから処理を再開します。",
+  ],
+  content_refused: [
+    "What was refused is not sent again. Put it another way, or retry without it.",
+    "拒否された内容は再送されません。表現を変えて送るか、その内容を除いたまま再試行してください。",
+  ],
+  storage: ASK,
+  internal: ASK,
 } satisfies Strings;

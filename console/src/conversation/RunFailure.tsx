@@ -1,0 +1,46 @@
+import { useMutation } from "@tanstack/react-query";
+import { CircleAlert, RotateCw } from "lucide-react";
+import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
+import { api } from "../api/client.ts";
+import type { EventOf } from "../api/types.ts";
+import { useSessionId } from "../log/SessionLog.ts";
+import { Button } from "../ui/Button.tsx";
+import { ErrorNotice } from "../ui/Notice.tsx";
+
+/** The cause and what to do about it, in the reader's language, above the server's own account. */
+export function RunFailure({ event, latest }: { event: EventOf<"run_failed">; latest: boolean }) {
+  const { t } = useTranslation();
+  return (
+    <div className="flex gap-2.5 rounded-xl bg-bad-wash px-3.5 py-3">
+      <CircleAlert className="mt-0.5 text-bad" />
+      <div className="flex min-w-0 flex-1 flex-col gap-1">
+        <p className="font-medium text-bad">{t([`failure.${event.code}`, "failure.internal"])}</p>
+        {latest && <p>{t([`remedy.${event.code}`, "remedy.internal"])}</p>}
+        <p lang="en" className="text-xs whitespace-pre-wrap text-soft wrap-anywhere">
+          {event.error}
+        </p>
+        {latest && <Retry runId={event.run_id} />}
+      </div>
+    </div>
+  );
+}
+
+function Retry({ runId }: { runId: string }) {
+  const { t } = useTranslation();
+  const path = { session_id: useSessionId(), run_id: runId };
+  const retry = useMutation({
+    mutationFn: () => api.POST("/v1/sessions/{session_id}/runs/{run_id}/retry", { params: { path } }),
+  });
+  // A conflict means that someone else has gone on already, which the log is about to show.
+  const underWay = retry.isPending || retry.isSuccess || hasStatus(retry.error, 409);
+  return (
+    <>
+      <Button className="mt-1.5 sm:self-start" isPending={underWay} onPress={() => retry.mutate()}>
+        <RotateCw />
+        {t("run.retry")}
+      </Button>
+      <ErrorNotice error={!underWay && retry.error} />
+    </>
+  );
+}
