@@ -197,6 +197,10 @@ const pages = [
     lazyRouteComponent(() => import("./people/WorkspacePage.tsx"), "WorkspacePage"),
   ),
   page(
+    "settings/providers",
+    lazyRouteComponent(() => import("./providers/ProvidersPage.tsx"), "ProvidersPage"),
+  ),
+  page(
     "settings/api-keys",
     lazyRouteComponent(() => import("./keys/ApiKeysPage.tsx"), "ApiKeysPage"),
   ),

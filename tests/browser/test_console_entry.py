@@ -25,9 +25,7 @@ def test_the_printed_link_makes_the_first_administrator_once(new_page, own_roost
     create_account(page)
 
     expect(button(page, "Account")).to_contain_text("佐藤 花子")
-    expect(page.get_by_role("heading", name="There is no Agent yet")).to_be_visible()
-    for way in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "--model-url", "--local-model", "POST /v1/agents"):
-        expect(page.get_by_role("main")).to_contain_text(way)
+    expect(page.get_by_role("heading", name="Connect a model")).to_be_visible()
     page.get_by_role("link", name="Sessions", exact=True).click()
     expect(page.get_by_text("No Sessions yet")).to_be_visible()
 

@@ -2,8 +2,10 @@ import { QueryCache, QueryClient, queryOptions } from "@tanstack/react-query";
 import { hasStatus } from "./attempt.ts";
 import { anonymous, api, body, inWorkspace, ofSession } from "./client.ts";
 import { allPages } from "./paging.ts";
+import type { paths } from "./schema.ts";
 
 const REFRESH_MS = 3000;
+const HIDDEN_REFRESH_MS = 10_000;
 const ACCESS_REFRESH_MS = 15_000;
 const ACCESS = ["me", "workspaces"];
 const SESSIONS_PER_PAGE = 30;
@@ -63,17 +65,39 @@ export const agentsQuery = (workspaceId: string) =>
     refetchInterval: (query) => query.state.data?.length === 0 && REFRESH_MS,
   });
 
-export const sessionsQuery = (workspaceId: string, cursor: { after?: string; before?: string } = {}) =>
+type SessionsWanted = NonNullable<paths["/v1/sessions"]["get"]["parameters"]["query"]>;
+
+// Asked again and again, not streamed: that holds none of a browser's six connections, and costs a turn nothing.
+export const newestVersionQuery = (agentId: string) =>
   queryOptions({
-    queryKey: ["sessions", workspaceId, cursor],
+    queryKey: ["newest-version", agentId],
+    queryFn: () =>
+      body(
+        api.GET("/v1/agents/{agent_id}/versions", {
+          params: { path: { agent_id: agentId }, query: { limit: 1 } },
+        }),
+      ),
+  });
+
+export const sessionsQuery = (workspaceId: string, wanted: SessionsWanted = {}) =>
+  queryOptions({
+    queryKey: ["sessions", workspaceId, wanted],
     queryFn: () =>
       body(
         api.GET("/v1/sessions", {
-          params: { query: { limit: SESSIONS_PER_PAGE, ...cursor } },
+          params: { query: { limit: SESSIONS_PER_PAGE, ...wanted } },
           headers: inWorkspace(workspaceId),
         }),
       ),
     refetchInterval: REFRESH_MS,
+  });
+
+export const waitingCountQuery = (workspaceId: string) =>
+  queryOptions({
+    queryKey: ["sessions", workspaceId, "waiting"],
+    queryFn: () => body(api.GET("/v1/sessions/waiting-count", { headers: inWorkspace(workspaceId) })),
+    refetchInterval: () => (document.hidden ? HIDDEN_REFRESH_MS : REFRESH_MS),
+    refetchIntervalInBackground: true,
   });
 
 export const sessionQuery = (id: string) =>

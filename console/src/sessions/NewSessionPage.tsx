@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { Bot, Check } from "lucide-react";
-import { useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { FieldError, Label, Radio, RadioGroup } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { api, body, inWorkspace } from "../api/client.ts";
@@ -9,6 +9,7 @@ import { agentsQuery, refreshSessionLists } from "../api/queries.ts";
 import type { Agent } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { Page } from "../shell/Page.tsx";
+import { useSearchParams } from "../shell/search.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, Form } from "../ui/Form.tsx";
@@ -17,15 +18,25 @@ import { Failure, Loading } from "../ui/States.tsx";
 import { CredentialWarnings } from "../vaults/CredentialWarnings.tsx";
 import type { Vault } from "../vaults/queries.ts";
 import { VaultChoice } from "../vaults/VaultChoice.tsx";
-import { NoAgent } from "./NoAgent.tsx";
+import { Suggestions } from "../welcome/Suggestions.tsx";
+
+const Welcome = lazy(() => import("../welcome/Welcome.tsx"));
 
 export function NewSessionPage() {
   const { t } = useTranslation();
   const { data: agents, error, refetch } = useQuery(agentsQuery(useWorkspace().id));
+  const published = agents?.filter(({ latest_version }) => latest_version > 0);
+  if (published?.length === 0) {
+    return (
+      <Suspense fallback={<Loading />}>
+        <Welcome />
+      </Suspense>
+    );
+  }
   return (
     <Page title={t("sessions.new")} lead={t("newSession.lead")} narrow>
-      {!agents && (error ? <Failure error={error} retry={refetch} /> : <Loading />)}
-      {agents && (agents.length > 0 ? <NewSessionForm agents={agents} /> : <NoAgent />)}
+      {!published && (error ? <Failure error={error} retry={refetch} /> : <Loading />)}
+      {published && <NewSessionForm agents={published} />}
     </Page>
   );
 }
@@ -34,22 +45,29 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
   const { t } = useTranslation();
   const workspace = useWorkspace();
   const navigate = useNavigate();
-  const [agentId, setAgentId] = useState(agents.length === 1 ? agents[0]?.id : undefined);
+  const [search] = useSearchParams();
+  const [chosen, setAgentId] = useState(search.agent);
+  const agentId = (agents.length === 1 ? agents[0] : agents.find(({ id }) => id === chosen))?.id;
   const [label, setLabel] = useState("");
   const [vaults, setVaults] = useState<Vault[]>([]);
   const start = useAction({
-    run: (agent_id: string, once) => {
+    run: ({ agent_id }: { agent_id: string; message?: string }, once) => {
       const session = { agent_id, display_name: label.trim(), vault_ids: vaults.map(({ id }) => id) };
       const headers = { ...inWorkspace(workspace.id), ...once(session) };
       return body(api.POST("/v1/sessions", { body: session, headers }));
     },
-    onSuccess: ({ id }) => {
+    onSuccess: async ({ id }, { message }) => {
+      if (message) {
+        const draft = (await import("../conversation/Draft.ts")).Draft.of(id);
+        draft.write(message);
+        draft.send();
+      }
       void refreshSessionLists();
       return navigate({ to: "/sessions/$sessionId", params: { sessionId: id } });
     },
   });
   return (
-    <Form onSubmit={() => agentId && start.mutate(agentId)}>
+    <Form onSubmit={() => agentId && start.mutate({ agent_id: agentId })}>
       <RadioGroup isRequired value={agentId ?? null} onChange={setAgentId} className="flex flex-col gap-1.5">
         <Label className="font-medium">{t("sessions.agent")}</Label>
         <div className="relative -m-1 flex max-h-80 flex-col gap-2 overflow-y-auto p-1">
@@ -83,6 +101,13 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
       <Button type="submit" tone="primary" isPending={start.isPending} className="sm:self-start">
         {t("newSession.start")}
       </Button>
+      {agentId && (
+        <Suggestions
+          agentId={agentId}
+          isDisabled={start.isPending}
+          onPick={(message) => start.mutate({ agent_id: agentId, message })}
+        />
+      )}
     </Form>
   );
 }

@@ -1,0 +1,37 @@
+import type { ComponentProps } from "react";
+import { useTranslation } from "react-i18next";
+import { Field } from "../ui/Form.tsx";
+
+type Props = Omit<ComponentProps<typeof Field>, "label">;
+
+export function BaseUrlField(props: Props) {
+  const { t } = useTranslation();
+  return (
+    <Field
+      label={t("providers.baseUrl")}
+      invalid={t("providers.baseUrlInvalid")}
+      placeholder="https://llm.example.com/v1"
+      inputMode="url"
+      pattern="\s*https?://[^\s?#]+\s*"
+      maxLength={2048}
+      autoComplete="off"
+      isRequired
+      {...props}
+    />
+  );
+}
+
+export function KeyField(props: Props) {
+  const { t } = useTranslation();
+  return (
+    <Field
+      label={t("providers.key")}
+      hint={t(props.isRequired ? "providers.keyHint" : "providers.keyOptional")}
+      invalid={t("providers.keyInvalid")}
+      type="password"
+      pattern="\s*[!-~][ -~]*\s*"
+      autoComplete="new-password"
+      {...props}
+    />
+  );
+}
