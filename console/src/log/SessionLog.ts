@@ -6,6 +6,7 @@ import { type Entry, type Row, Transcript } from "./transcript.ts";
 const PAINT_MS = 40;
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
+const NETWORK_CHANGES = ["online", "offline"];
 
 export interface LogView {
   loaded: boolean;
@@ -46,10 +47,14 @@ export class SessionLog {
   subscribe = (listener: () => void) => {
     this.#listeners.add(listener);
     document.addEventListener("visibilitychange", this.#followIfWatched);
+    for (const change of NETWORK_CHANGES) addEventListener(change, this.#reconnect);
     this.#followIfWatched();
     return () => {
       this.#listeners.delete(listener);
-      if (this.#listeners.size === 0) document.removeEventListener("visibilitychange", this.#followIfWatched);
+      if (this.#listeners.size === 0) {
+        document.removeEventListener("visibilitychange", this.#followIfWatched);
+        for (const change of NETWORK_CHANGES) removeEventListener(change, this.#reconnect);
+      }
       this.#followIfWatched();
     };
   };
@@ -63,6 +68,13 @@ export class SessionLog {
       this.#following = new AbortController();
       void this.#follow(this.#following.signal);
     }
+  };
+
+  // A connection can outlive its network in silence. Only trying tells, as the server may be on this machine.
+  #reconnect = () => {
+    this.#following?.abort();
+    this.#following = undefined;
+    this.#followIfWatched();
   };
 
   async #follow(signal: AbortSignal): Promise<void> {

@@ -24,8 +24,6 @@ export async function readStream(
   const url = `/v1/sessions/${encodeURIComponent(sessionId)}/events/stream?deltas=true&output=true&after_seq=${afterSeq}`;
   // Without "no-store", Chrome's cache makes a second tab wait for the first one's answer to end.
   const request = new Request(url, { cache: "no-store", signal: AbortSignal.any([signal, done.signal]) });
-  const response = await authorized(request);
-  listener.opened();
   const parser = createParser({
     onEvent: ({ event, data }) => {
       if (event === "delta") listener.delta(JSON.parse(data));
@@ -41,6 +39,8 @@ export async function readStream(
   };
   try {
     heard("");
+    const response = await authorized(request);
+    listener.opened();
     await response.body
       ?.pipeThrough(new TextDecoderStream())
       .pipeTo(new WritableStream({ write: heard }), { signal: request.signal });

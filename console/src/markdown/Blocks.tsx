@@ -58,8 +58,8 @@ function CodeBlock({ text, language }: { text: string; language: string | undefi
         <span className="truncate">{language}</span>
         <CopyButton label={t("conversation.copyCode")} text={text} />
       </div>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: Safari's keyboard cannot scroll it otherwise */}
       <pre
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari's keyboard cannot scroll it otherwise
         tabIndex={0}
         className="overflow-x-auto px-4 py-3 font-mono text-[0.8125rem] leading-relaxed -outline-offset-2"
       >

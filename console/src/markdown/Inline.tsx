@@ -44,8 +44,10 @@ function element(token: InlineToken, key: number): ReactNode {
     case "codespan":
       return <code key={key}>{token.text}</code>;
     case "br":
-    case "html":
       return <br key={key} />;
+    case "html":
+      // HTML stays text, but for <br>, which is the only way to break a line in a table.
+      return /^<br ?\/?>$/i.test(token.raw) ? <br key={key} /> : token.raw;
     case "footnote":
       return <sup key={key}>{`[${token.text}]`}</sup>;
     case "checkbox":

@@ -10,12 +10,8 @@ test("an address ends at Japanese punctuation", () => {
   assert.deepEqual(parts("詳細はhttps://example.com/a。次へ")[1], ["link", "https://example.com/a"]);
 });
 
-test("HTML is text, but for a line break", () => {
-  assert.deepEqual(parts("<div>a<br>b</div>"), [
-    ["text", "<div>a"],
-    ["html", "<br>"],
-    ["text", "b</div>"],
-  ]);
+test("Markdown between tags is read", () => {
+  assert.deepEqual(parts("<div>**a**</div>")[1], ["strong", "**a**"]);
 });
 
 test("a footnote's text is kept", () => {

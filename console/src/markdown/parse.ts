@@ -9,9 +9,14 @@ const CJK_PUNCTUATION = /[、。，．？！：；（）【】「」『』〈〉
 // A rule that gives `false` leaves the text to the library's own, and `undefined` means no match.
 const RULES: MarkedExtension = {
   tokenizer: {
-    // HTML stays text, but for <br>, which is the only way to break a line in a table.
+    // HTML starts no block, so the Markdown between two tags is still read.
     html: () => undefined,
-    tag: (source) => (/^<br ?\/?>/i.test(source) ? false : undefined),
+    tag(source) {
+      const raw = this.rules.inline.tag.exec(source)?.[0];
+      return raw
+        ? { type: "html", raw, text: raw, block: false, inLink: false, inRawBlock: false }
+        : undefined;
+    },
     // Japanese writes a range as 9~12, so one tilde must not strike text through.
     del: (source) => (source.startsWith("~~") ? false : undefined),
     // Read as the definition of a link, a footnote would vanish.
