@@ -259,6 +259,30 @@ async def test_a_process_that_is_starting_another_can_be_suspended(start):
     await says(sandbox, "kill -0 $(cat parent) && : > pipe")
 
 
+async def test_a_stopped_sandbox_leaves_no_descriptor_open_in_the_server(start, data):
+    def held():
+        found = set()
+        for descriptor in Path("/proc/self/fd").iterdir():
+            with suppress(OSError):
+                found.add(str(descriptor.readlink()))
+        return found
+
+    async with await asyncio.start_unix_server(lambda _, writer: writer.close(), data / "p"):
+        before = held()
+        sandbox = await start(proxy=data / "p")
+        await says(sandbox, "cat < /dev/tcp/127.0.0.1/3128; sleep 600 &")
+        await run(sandbox, "sleep 600", 0.01)
+        running = asyncio.create_task(run(sandbox, "touch begun; sleep 600"))
+        await until((data / "one" / "workspace" / "begun").exists)
+        assert held() - before
+
+        await sandbox.stop()
+
+        with suppress(SandboxError):
+            await running
+        assert held() - before == set()
+
+
 def test_the_server_may_open_as_many_files_as_the_host_allows():
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most - 1, most))

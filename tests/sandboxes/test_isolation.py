@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import roost
 from support.shell import Shell
 
@@ -47,6 +49,7 @@ def test_the_servers_data_environment_and_loopback_and_other_sessions_are_out_of
 
 if os.geteuid() == 0:
 
+    @pytest.mark.timeout(400)  # it is some thirty tests
     def test_isolation_and_limits_hold_for_an_ordinary_user_too(tmp_path):
         """Python and the project may lie in root's home, so the user gets a view in which they are open."""
         project = HERE.parents[1]
