@@ -261,6 +261,7 @@ export const router = createRouter({
       newSession,
       session.addChildren([conversation, events, volume, sandbox]),
       ...pages,
+      page("$", MissingPage, "everyone"),
     ]),
   ]),
   parseSearch,
@@ -269,7 +270,6 @@ export const router = createRouter({
   defaultPendingComponent: Loading,
   defaultPendingMinMs: 0,
   defaultErrorComponent: BrokenPage,
-  defaultNotFoundComponent: MissingPage,
 });
 
 login.onLapse(() => void router.invalidate());

@@ -4,6 +4,7 @@ import { useTranslation } from "react-i18next";
 import { buttonStyle } from "../ui/Button.tsx";
 import { Blank, Failure } from "../ui/States.tsx";
 import { useTitle } from "../ui/useTitle.ts";
+import { TopBar } from "./Page.tsx";
 
 export function Missing({ title, text }: { title: string; text: string }) {
   const { t } = useTranslation();
@@ -19,7 +20,12 @@ export function Missing({ title, text }: { title: string; text: string }) {
 
 export function MissingPage() {
   const { t } = useTranslation();
-  return <Missing title={t("error.noPage")} text={t("error.noPageHint")} />;
+  return (
+    <>
+      <TopBar />
+      <Missing title={t("error.noPage")} text={t("error.noPageHint")} />
+    </>
+  );
 }
 
 // Reloading also mends the commonest cause: an upgrade has replaced the files that this page asks for.
