@@ -2,7 +2,18 @@
 
 from playwright.sync_api import expect
 
-from support.browser import NAME, button, choose, dialog, replies, row_action, say, sign_in, visit
+from support.browser import (
+    NAME,
+    account_menu,
+    button,
+    choose,
+    dialog,
+    replies,
+    row_action,
+    say,
+    sign_in,
+    visit,
+)
 from support.client import error, ok
 from support.tenants import PASSWORD, member_client, token_of
 
@@ -160,7 +171,7 @@ def test_a_workspace_is_made_shared_left_and_deleted(new_page, roost, model):
     expect(switcher(second_tab)).to_contain_text("Support desk")
     visit(second_tab, roost, roost.chat(model))
     home = ok(roost.get(f"/v1/workspaces/{roost.workspace_id}"))["name"]
-    expect(switcher(second_tab)).to_have_accessible_name(f"Workspace: {home}")
+    expect(switcher(second_tab)).to_contain_text(f"Workspace: {home}")
     admin.reload()
     expect(switcher(admin)).to_contain_text("Support desk")
 
@@ -171,7 +182,7 @@ def test_a_workspace_is_made_shared_left_and_deleted(new_page, roost, model):
     button(admin, "Delete").click()
     expect(row(admin, home).first).to_be_visible()
     expect(row(admin, "Support desk")).to_have_count(0)
-    expect(switcher(admin)).to_have_accessible_name(f"Workspace: {home}")
+    expect(switcher(admin)).to_contain_text(f"Workspace: {home}")
 
 
 def test_a_member_resets_a_forgotten_password_and_then_changes_it(page, roost):
@@ -187,7 +198,7 @@ def test_a_member_resets_a_forgotten_password_and_then_changes_it(page, roost):
     link(page, "Name and password").click()
     page.get_by_role("textbox", name="Name").fill(HANA)
     button(page, "Save").click()
-    expect(button(page, "Account")).to_contain_text(HANA)
+    expect(account_menu(page)).to_contain_text(HANA)
 
     page.get_by_label("Current password").fill(PASSWORD)
     page.get_by_label("New password").fill("the third password")

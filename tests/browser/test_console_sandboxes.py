@@ -25,6 +25,7 @@ def card(page, name):
 
 def test_a_sandbox_is_followed_from_its_start_to_the_deletion_of_its_archive(page, own_roost, model):
     roost = own_roost(max_sandbox_archive_bytes=100_000)
+    ok(roost.as_user().put("/v1/organization/rates", json={"kind": "storage", "per_gib_month": 10**12}))
     web = box_grant("web") | {"network": {"type": "allowlist", "hosts": ["pypi.org"]}}
     session = roost.chat(model, sandboxes=[box_grant(), web])
     archive = f"/v1/sessions/{session.id}/sandboxes/box/archive"
@@ -80,7 +81,7 @@ def test_a_sandbox_is_followed_from_its_start_to_the_deletion_of_its_archive(pag
     page.get_by_role("link", name="Usage").click()
     used = page.get_by_role("table", name="Runtime and storage")
     expect(used).to_contain_text("Sandbox time")
-    expect(used).to_contain_text("Storage")
+    expect(used.get_by_role("row").filter(has_text="Storage")).to_contain_text("$")
     visit(page, roost, "/settings/audit")
     for deed in ("suspended the Sandbox box", "retired the Sandbox box", "deleted a Sandbox's Archive"):
         expect(page.get_by_text(f"Admin {deed}").first).to_be_visible()

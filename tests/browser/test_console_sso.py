@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.browser import PLAIN_HOST, button
+from support.browser import PLAIN_HOST, account_menu, button
 from support.identity_provider import roost_with_sso
 from support.tenants import invite
 
@@ -27,7 +27,7 @@ def test_an_invited_person_signs_in_through_the_provider(page, tmp_path):
         page.goto(address)
         sign_in_at_provider(page)
 
-        expect(button(page, "Account")).to_contain_text("佐藤 花子")
+        expect(account_menu(page)).to_contain_text("佐藤 花子")
         expect(page).to_have_url(address)
         page.reload()
         expect(page.get_by_text("No Sessions yet")).to_be_visible()

@@ -1,6 +1,7 @@
 """The console in a real Chromium."""
 
 import asyncio
+import re
 import shutil
 import subprocess
 import sys
@@ -59,6 +60,10 @@ def sign_in(page, password=PASSWORD, email=EMAIL):
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
+
+
+def account_menu(page):
+    return page.get_by_role("button", name=re.compile("^(Account|アカウント): "))
 
 
 def dialog(page):

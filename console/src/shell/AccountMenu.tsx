@@ -24,11 +24,12 @@ export function AccountMenu() {
   });
   return (
     <MenuTrigger>
-      <Button
-        aria-label={t("shell.account")}
-        className="flex w-full items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash"
-      >
-        <span className="grid size-8 shrink-0 place-items-center rounded-full bg-accent-wash font-semibold text-accent uppercase">
+      <Button className="flex w-full items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash">
+        <span className="sr-only">{`${t("shell.account")}: `}</span>
+        <span
+          aria-hidden
+          className="grid size-8 shrink-0 place-items-center rounded-full bg-accent-wash font-semibold text-accent uppercase"
+        >
           {[...name][0]}
         </span>
         <span className="min-w-0 flex-1">

@@ -73,6 +73,9 @@ export default function GoTo({ onClose }: { onClose: () => void }) {
             >
               <Search className="text-soft" />
               <Input
+                role="combobox"
+                aria-expanded
+                aria-haspopup="menu"
                 placeholder={t("shell.goToSearch")}
                 className="h-12 min-w-0 flex-1 text-base outline-none placeholder:text-soft"
               />

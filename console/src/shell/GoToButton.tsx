@@ -13,7 +13,6 @@ export function GoToButton() {
   return (
     <>
       <Button
-        aria-label={t("shell.goTo")}
         onPress={() => setOpen(true)}
         className="flex h-9 items-center gap-2.5 rounded-lg border bg-page px-2.5 text-soft hover:text-ink pointer-coarse:h-11"
       >

@@ -1,5 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import { type ReactNode, use } from "react";
+import { WaitingLink } from "../sessions/waiting.tsx";
 import { Brand } from "../ui/Brand.tsx";
 import { useTitle } from "../ui/useTitle.ts";
 import { Drawer } from "./Drawer.tsx";
@@ -50,6 +51,7 @@ export function TopBar() {
         <Brand />
       </Link>
       <span className="ml-auto truncate pl-4 text-soft">{workspace?.name}</span>
+      <WaitingLink className="-mr-2" />
     </div>
   );
 }

@@ -14,7 +14,7 @@ export function WorkspaceSwitcher() {
   const { t } = useTranslation();
   const navigate = useNavigate();
   const { pathname } = useLocation();
-  const { sessionId, vaultId } = useParams({ strict: false });
+  const showsOne = Object.keys(useParams({ strict: false })).length > 0 && !pathname.startsWith("/settings");
   const { organization, role } = useMe();
   const workspaces = useSuspenseQuery(workspacesQuery).data;
   const { workspace, choose } = use(WorkspaceContext);
@@ -25,18 +25,16 @@ export function WorkspaceSwitcher() {
       </div>
     );
   }
-  // The page stays, but not a Session, Vault, filter or cursor of the workspace that is being left.
+  // The page stays, but not a Session, Agent, filter or cursor of the workspace that is being left.
   const switchTo = async (id: string) => {
     if (id === workspace.id) return;
-    await navigate({ href: sessionId ? "/sessions" : vaultId ? "/vaults" : pathname });
+    await navigate({ href: showsOne ? `/${pathname.split("/")[1]}` : pathname });
     choose(id);
   };
   return (
     <MenuTrigger>
-      <Button
-        aria-label={t("shell.switchWorkspace", { name: workspace.name })}
-        className="flex w-full items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash"
-      >
+      <Button className="flex w-full items-center gap-2.5 rounded-lg p-1.5 text-left hover:bg-wash">
+        <span className="sr-only">{`${t("nav.workspace")}: `}</span>
         <img src={logo} alt="" className="size-8" />
         <span className="min-w-0 flex-1">
           <span className="block truncate font-semibold">{workspace.name}</span>

@@ -18,7 +18,7 @@ export function Checkbox({
       {...props}
       className="group/box relative flex cursor-pointer gap-2.5 py-1 data-disabled:cursor-default data-disabled:opacity-40 pointer-coarse:py-2"
     >
-      <span className="mt-px grid size-4.5 shrink-0 place-items-center rounded border border-edge bg-card text-on-solid outline-offset-2 outline-accent group-data-focus-visible/box:outline-2 group-data-selected/box:border-accent group-data-selected/box:bg-accent">
+      <span className="mt-px grid size-4.5 shrink-0 place-items-center rounded border border-soft/70 bg-card text-on-solid outline-offset-2 outline-accent group-data-focus-visible/box:outline-2 group-data-selected/box:border-accent group-data-selected/box:bg-accent">
         <Check className="invisible size-3.5 group-data-selected/box:visible" />
       </span>
       <span className="min-w-0 wrap-anywhere">

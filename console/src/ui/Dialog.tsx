@@ -20,7 +20,7 @@ export function Dialog({ title, alert, wide, onClose, children }: Props) {
       className="fixed inset-x-0 top-0 z-40 flex h-(--visual-viewport-height) animate-appear items-center justify-center bg-scrim p-4"
     >
       <Modal
-        className={`relative max-h-full w-full overflow-y-auto rounded-2xl border bg-card p-5 sm:p-6 shadow-xl ${wide ? "max-w-2xl" : "max-w-md"}`}
+        className={`relative max-h-full w-full scroll-pb-20 overflow-y-auto rounded-2xl border bg-card p-5 sm:p-6 shadow-xl ${wide ? "max-w-2xl" : "max-w-md"}`}
       >
         <AriaDialog role={alert ? "alertdialog" : "dialog"} className="flex flex-col gap-5 outline-none">
           <Heading slot="title" className="text-lg font-semibold wrap-anywhere">

@@ -18,14 +18,17 @@ interface BlankProps {
   icon: LucideIcon;
   title: string;
   text: string;
+  failed?: boolean;
   children?: ReactNode;
 }
 
 /** Fills a place that has nothing to show, and says what to do about it. */
-export function Blank({ icon: Icon, title, text, children }: BlankProps) {
+export function Blank({ icon: Icon, title, text, failed, children }: BlankProps) {
   return (
     <div className="flex flex-1 flex-col items-center justify-center px-6 py-16 text-center">
-      <span className="grid size-12 place-items-center rounded-2xl bg-accent-wash text-accent">
+      <span
+        className={`grid size-12 place-items-center rounded-2xl ${failed ? "bg-bad-wash text-bad" : "bg-accent-wash text-accent"}`}
+      >
         <Icon className="size-5.5" />
       </span>
       <h2 className="mt-4 text-base font-semibold wrap-anywhere">{title}</h2>
@@ -39,7 +42,7 @@ export function Failure({ error, retry }: { error: unknown; retry: () => void })
   const { t } = useTranslation();
   const { title, detail } = explain(error, t);
   return (
-    <Blank icon={CircleAlert} title={title} text={detail}>
+    <Blank failed icon={CircleAlert} title={title} text={detail}>
       <Button onPress={() => retry()}>{t("common.retry")}</Button>
     </Blank>
   );

@@ -1,21 +1,13 @@
 import { useQueries, useQuery } from "@tanstack/react-query";
 import { useTranslation } from "react-i18next";
-import { api, body } from "../api/client.ts";
+import { newestVersionQuery } from "../api/queries.ts";
 import { Notice } from "../ui/Notice.tsx";
 import { credentialsQuery, type Vault } from "./queries.ts";
 
 /** Says which of an Agent's MCP servers would get no Credential from these Vaults. */
 export function CredentialWarnings({ agentId, vaults }: { agentId: string; vaults: Vault[] }) {
   const { t, i18n } = useTranslation();
-  const { data: newest } = useQuery({
-    queryKey: ["newest-version", agentId],
-    queryFn: () =>
-      body(
-        api.GET("/v1/agents/{agent_id}/versions", {
-          params: { path: { agent_id: agentId }, query: { limit: 1 } },
-        }),
-      ),
-  });
+  const { data: newest } = useQuery(newestVersionQuery(agentId));
   const lists = useQueries({ queries: vaults.map(({ id }) => credentialsQuery(id)) });
   if (lists.some((list) => !list.data)) return null;
 

@@ -3,13 +3,13 @@ import type { Strings } from "../translation.ts";
 export const audit = {
   lead: [
     "Who did what in this organization, over the past year.",
-    "この組織で誰が何をしたかを、過去 1 年分確認できます。",
+    "この組織で誰が何をしたかを、過去 1 年分さかのぼって確認できます。",
   ],
   all: ["All", "すべて"],
   category: ["Category", "カテゴリ"],
   management: ["Management", "管理"],
   session: ["Session", "Session"],
-  authentication: ["Sign-in", "サインイン"],
+  authentication: ["Sign-in", "ログイン"],
   action: ["Action", "操作"],
   result: ["Result", "結果"],
   success: ["Succeeded", "成功"],
@@ -317,9 +317,9 @@ export const auditAction = {
     "{{actor}} deleted a Sandbox's Archive from the Session {{subject}}",
     "{{actor}} が Session {{subject}} の Sandbox の Archive を削除しました",
   ],
-  login: ["{{actor}} signed in", "{{actor}} がサインインしました"],
-  login_refused: ["{{actor}} refused a sign-in", "{{actor}} がサインインを拒否しました"],
-  logout: ["{{actor}} signed out", "{{actor}} がサインアウトしました"],
+  login: ["{{actor}} signed in", "{{actor}} がログインしました"],
+  login_refused: ["{{actor}} refused a sign-in", "{{actor}} がログインを拒否しました"],
+  logout: ["{{actor}} signed out", "{{actor}} がログアウトしました"],
   password_changed: ["{{actor}} changed their password", "{{actor}} がパスワードを変更しました"],
   password_reset_issued: [
     "{{actor}} issued a password reset link for {{subject}}",
@@ -351,10 +351,10 @@ export const auditCase = {
     "{{actor}} がプラットフォームのパッケージ {{package}} を試しに実行しました",
   ],
   added: ["{{actor}} added {{subject}} to the organization", "{{actor}} が {{subject}} を組織に追加しました"],
-  signedInAs: ["{{actor}} signed in as {{subject}}", "{{actor}} が {{subject}} としてサインインしました"],
+  signedInAs: ["{{actor}} signed in as {{subject}}", "{{actor}} が {{subject}} としてログインしました"],
   refusedSignInAs: [
     "{{actor}} refused a sign-in as {{subject}}",
-    "{{actor}} が {{subject}} としてのサインインを拒否しました",
+    "{{actor}} が {{subject}} としてのログインを拒否しました",
   ],
   unknown: ["{{actor}} performed {{action}}", "{{actor}} が {{action}} を実行しました"],
   unknownOn: [

@@ -10,7 +10,6 @@ export const shell = {
   recent: ["Recent", "最近の Session"],
   account: ["Account", "アカウント"],
   language: ["Language", "言語"],
-  switchWorkspace: ["Workspace: {{name}}", "現在の Workspace: {{name}}"],
   manageWorkspaces: ["Manage Workspaces", "Workspace を管理"],
   lostWorkspace: ["You no longer have access to {{name}}", "{{name}} にアクセスできなくなりました"],
   noWorkspace: ["You are not in any Workspace", "参加している Workspace がありません"],

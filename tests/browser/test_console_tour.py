@@ -1,0 +1,53 @@
+"""What must hold on every page."""
+
+import pytest
+
+from support.browser import ROOT
+from support.showcase import Showcase
+from support.tour import Tour
+
+AXE = ROOT / "console" / "node_modules" / "axe-core" / "axe.min.js"
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+
+# The sidebar is the same from page to page, so it is checked only when it has changed.
+VIOLATIONS = """async () => {
+    const dialog = document.querySelector("[role$=dialog]");
+    const sidebar = document.querySelector("aside")?.textContent;
+    const context = dialog ?? { exclude: sidebar === window.checkedSidebar ? ["aside"] : [] };
+    if (!dialog) window.checkedSidebar = sidebar;
+    const { violations } = await axe.run(context, { resultTypes: ["violations"], preload: false });
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+}"""
+# What scrolls as a whole page must not scroll sideways. A table or a block of code may.
+TOO_WIDE = """[document.documentElement, ...document.querySelectorAll("main, main > *, [role$=dialog]")]
+    .some((box) => box.clientWidth > 1 && box.scrollWidth > box.clientWidth + 1)"""
+PAGES = """Object.values(__TSR_ROUTER__.routesById)
+    .filter((route) => !route.children && route.options.component).map((route) => route.id)"""
+
+
+@pytest.mark.timeout(300)
+def test_every_page_is_accessible_has_its_own_title_and_fits_a_phone(new_page, own_roost, model, mcp):
+    page = new_page()
+    page.add_init_script(AXE.read_text())
+    problems, titles = [], {}
+    for number, stop in enumerate(Tour(page, Showcase(own_roost(), model, mcp))):
+        problems += [f"{stop.name}: {violation}" for violation in page.evaluate(VIOLATIONS)]
+        if not stop.presses:
+            titles[page.evaluate("__TSR_ROUTER__.state.matches.at(-1).routeId")] = page.title()
+        page.set_viewport_size(PHONE)
+        if page.evaluate(TOO_WIDE):
+            problems.append(f"{stop.name}: wider than a phone")
+        page.set_viewport_size(DESKTOP)
+        # The pages share their colours, so each theme is checked on half of them.
+        page.emulate_media(color_scheme="light" if number % 2 else "dark")
+
+    problems += [
+        f"{route}: no stop in support/tour.py" for route in page.evaluate(PAGES) if route not in titles
+    ]
+    taken = ["Roost", *titles.values()]
+    problems += [
+        f"{route}: shares the title {title}" for route, title in titles.items() if taken.count(title) > 1
+    ]
+    assert not problems, "\n".join(problems)
