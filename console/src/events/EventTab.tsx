@@ -1,115 +1,119 @@
-import { memo } from "react";
+import { Copy, Radio, SearchX, X } from "lucide-react";
+import { useMemo, useState } from "react";
+import { ToggleButton } from "react-aria-components";
 import { useTranslation } from "react-i18next";
-import type { LogEvent } from "../api/types.ts";
-import { indent } from "../log/json.ts";
 import { useLog } from "../log/SessionLog.ts";
-import { type Entry, textOf } from "../log/transcript.ts";
-import { CopyButton } from "../ui/Button.tsx";
-import { Chevron } from "../ui/Chevron.tsx";
-import { ScrollList, useOpenRow } from "../ui/ScrollList.tsx";
-import { Loading } from "../ui/States.tsx";
-import { Time } from "../ui/Time.tsx";
-
-const GIST_LENGTH = 200;
+import type { Entry } from "../log/transcript.ts";
+import { useSearchParams } from "../shell/search.ts";
+import { Button, buttonStyle, IconButton } from "../ui/Button.tsx";
+import { copy } from "../ui/clipboard.ts";
+import { Notice } from "../ui/Notice.tsx";
+import { Blank, Loading } from "../ui/States.tsx";
+import { EventList } from "./EventList.tsx";
+import { ToCall } from "./EventRow.tsx";
+import { callOf } from "./summary.ts";
+import { TypeFilter } from "./TypeFilter.tsx";
 
 export function EventTab() {
-  const { t } = useTranslation();
   const entries = useLog("entries");
-  if (!useLog("loaded")) return <Loading />;
-  return (
-    <ScrollList label={t("session.events")} items={entries} startAt="start">
-      {(entry) => <EventRow key={entry.event.seq} entry={entry} />}
-    </ScrollList>
-  );
+  return useLog("loaded") ? <Events entries={entries} /> : <Loading />;
 }
 
-const EventRow = memo(({ entry: { event, json } }: { entry: Entry }) => {
+function Events({ entries }: { entries: readonly Entry[] }) {
   const { t } = useTranslation();
-  const [open, toggle] = useOpenRow(String(event.seq));
-  return (
-    <article className="mx-auto max-w-5xl px-2 sm:px-6">
-      <button
-        type="button"
-        aria-expanded={open}
-        onClick={toggle}
-        className="flex h-10 w-full items-center gap-3 rounded-lg px-2 text-left -outline-offset-2 hover:bg-wash"
-      >
-        <Chevron open={open} />
-        <span className="min-w-6 text-right font-mono text-xs text-soft">{event.seq}</span>
-        <span className="flex min-w-0 sm:min-w-40 sm:shrink-0">
-          <span className={`truncate rounded-md px-1.5 py-0.5 font-mono text-xs ${look(event)}`}>
-            {event.type}
-          </span>
-        </span>
-        <span className="flex-1 basis-0 truncate text-soft">{gist(event).slice(0, GIST_LENGTH)}</span>
-        <Time
-          value={event.created_at}
-          seconds
-          className="hidden shrink-0 text-xs text-soft tabular-nums sm:block"
-        />
-      </button>
-      {open && (
-        <div className="relative mx-2 mt-1 mb-3 rounded-xl border bg-card">
-          <pre className="verbatim p-4">{indent(json)}</pre>
-          <CopyButton label={t("session.copyJson")} text={json} className="absolute top-1.5 right-1.5" />
-        </div>
-      )}
-    </article>
+  const [{ seq, call, type }, change] = useSearchParams();
+  const [following, setFollowing] = useState(false);
+  const types = useMemo(() => type?.split(",").filter(Boolean) ?? [], [type]);
+  const inCall = useMemo(
+    () => (call ? entries.filter(({ event }) => callOf(event) === call) : entries),
+    [entries, call],
   );
-});
-
-function look(event: LogEvent): string {
-  if (
-    event.type === "run_failed" ||
-    event.type === "client_tool_failed" ||
-    (event.type === "tool_result" && event.is_error)
-  )
-    return "bg-bad-wash text-bad";
-  if (event.type === "error" || /^(approval|input)_/.test(event.type)) return "bg-wait-wash text-wait";
-  if (event.type.startsWith("message_")) return "bg-accent-wash text-accent";
-  return "bg-wash";
+  const shown = useMemo(
+    () => (types.length > 0 ? inCall.filter(({ event }) => types.includes(event.type)) : inCall),
+    [inCall, types],
+  );
+  const showAll = () => change({ call: undefined, type: undefined });
+  return (
+    <>
+      <div className="mx-auto flex w-full max-w-5xl shrink-0 flex-col gap-2 px-4 pt-3 pb-1 sm:px-8">
+        <div className="flex items-center gap-2">
+          <TypeFilter
+            entries={inCall}
+            types={types}
+            onChange={(chosen) => change({ type: chosen.join(","), seq: undefined })}
+          />
+          <Count shown={shown.length} all={entries.length} />
+          <IconButton
+            icon={Copy}
+            label={t("events.copyShown")}
+            isDisabled={shown.length === 0}
+            onPress={() => copy(`[${shown.map(({ json }) => json).join(",\n")}]`)}
+          />
+          <ToggleButton
+            isSelected={following}
+            onChange={setFollowing}
+            className={`${buttonStyle("plain")} data-selected:border-accent data-selected:bg-accent-wash data-selected:text-accent`}
+          >
+            <Radio />
+            <span className="max-sm:sr-only">{t("events.follow")}</span>
+          </ToggleButton>
+        </div>
+        {call && (
+          <CallBar
+            call={call}
+            entries={inCall}
+            onLeave={(first) => change({ call: undefined, type: undefined, seq: seq ?? first })}
+          />
+        )}
+        {seq && !entries.some(({ event }) => String(event.seq) === seq) && (
+          <Notice tone="wait" role="alert" title={t("events.missing", { seq })} />
+        )}
+      </div>
+      {shown.length === 0 ? (
+        <Blank icon={SearchX} title={t("events.none")} text={t("events.noneHint")}>
+          <Button onPress={showAll}>{t("events.showAll")}</Button>
+        </Blank>
+      ) : (
+        <EventList
+          seq={seq}
+          inCall={Boolean(call)}
+          key={`${call} ${type}`}
+          entries={shown}
+          following={following}
+          onFollow={setFollowing}
+        />
+      )}
+    </>
+  );
 }
 
-const parts = (...texts: (string | null | undefined)[]) => texts.filter(Boolean).join(" · ");
-const names = (named: { name: string }[]) => named.map(({ name }) => name).join(", ");
+function Count({ shown, all }: { shown: number; all: number }) {
+  const { t, i18n } = useTranslation();
+  const numbers = { shown: shown.toLocaleString(i18n.language), all: all.toLocaleString(i18n.language) };
+  return (
+    <p className="ml-1 flex-1 truncate text-xs text-soft tabular-nums">
+      {shown === all ? t("events.count", { count: all, ...numbers }) : t("events.countOf", numbers)}
+    </p>
+  );
+}
 
-function gist(event: LogEvent): string {
-  switch (event.type) {
-    case "message_user":
-      return parts(textOf(event.message.content), names(event.attachments));
-    case "message_attachments_added":
-      return names(event.attachments);
-    case "message_assistant":
-      return textOf(event.message.content);
-    case "tool_call":
-      return event.name;
-    case "tool_result":
-      return textOf(event.content);
-    case "approval_requested":
-    case "client_tool_dispatched":
-      return event.tool;
-    case "input_requested":
-      return parts(event.request.server, ...event.request.questions.map(({ prompt }) => prompt));
-    case "input_resolved":
-      return parts(event.resolution.type, event.resolved_by_name);
-    case "client_registered":
-      return parts(event.name, names(event.tools));
-    case "client_tools_updated":
-      return names(event.tools);
-    case "client_tool_acked":
-      return event.call_id;
-    case "client_left":
-    case "client_tool_failed":
-      return event.reason;
-    case "approval_resolved":
-      return parts(event.decision, event.resolved_by_name, event.deny_message);
-    case "session_display_name_changed":
-      return event.display_name;
-    case "run_failed":
-      return event.error;
-    case "error":
-      return event.message;
-    default:
-      return "";
-  }
+interface CallBarProps {
+  call: string;
+  entries: readonly Entry[];
+  /** Given the call's first Event, so that the whole log opens at the same place. */
+  onLeave: (seq: string | undefined) => void;
+}
+
+function CallBar({ call, entries, onLeave }: CallBarProps) {
+  const { t } = useTranslation();
+  const first = entries[0]?.event;
+  return (
+    <div className="flex items-center rounded-xl border bg-side py-1 pr-1 pl-3.5">
+      <p className="min-w-0 flex-1 py-1.5 max-sm:text-xs font-medium wrap-anywhere">
+        {t("events.ofCall", { name: first?.type === "tool_call" ? first.name : call })}
+      </p>
+      {first && <ToCall call={call} />}
+      <IconButton icon={X} label={t("events.showAll")} onPress={() => onLeave(first && String(first.seq))} />
+    </div>
+  );
 }

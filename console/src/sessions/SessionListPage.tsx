@@ -1,24 +1,31 @@
-import { useQuery } from "@tanstack/react-query";
-import { Link, useSearch } from "@tanstack/react-router";
-import { ChevronLeft, ChevronRight, MessagesSquare, Plus } from "lucide-react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
+import { ChevronLeft, ChevronRight, CircleCheck, MessagesSquare, Plus, SearchX } from "lucide-react";
+import { useEffect, useRef } from "react";
 import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
 import { sessionsQuery } from "../api/queries.ts";
-import type { Session } from "../api/types.ts";
-import { Missing } from "../shell/Fallbacks.tsx";
+import type { Schemas, Session } from "../api/types.ts";
 import { Page } from "../shell/Page.tsx";
+import { type Search, useSearchParams } from "../shell/search.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { buttonStyle } from "../ui/Button.tsx";
-import { ErrorNotice } from "../ui/Notice.tsx";
+import { ErrorNotice, explain } from "../ui/Notice.tsx";
+import { moveBetweenRows } from "../ui/rowKeys.ts";
 import { Blank, Failure, Loading } from "../ui/States.tsx";
 import { Time } from "../ui/Time.tsx";
 import { AgentFact, StarterFact } from "./Facts.tsx";
+import { Filters, filtersOf } from "./Filters.tsx";
 import { activityOf, Status } from "./Status.tsx";
 
 const COLUMNS = "gap-x-4 px-4 @3xl:grid-cols-[minmax(0,5fr)_minmax(0,5fr)_minmax(0,3fr)_7rem_8rem]";
 
 export function SessionListPage() {
   const { t } = useTranslation();
-  const cursor = useSearch({ from: "/member/sessions" });
+  const [{ after, before }] = useSearchParams();
+  const top = useRef<HTMLDivElement>(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each page of the list starts at its top
+  useEffect(() => void top.current?.scrollIntoView(), [after, before]);
   const start = (
     <Link to="/sessions/new" className={buttonStyle("primary")}>
       <Plus />
@@ -26,34 +33,87 @@ export function SessionListPage() {
     </Link>
   );
   return (
-    // The key starts each page of the list at its top.
-    <Page
-      key={cursor.after ?? cursor.before}
-      title={t("sessions.title")}
-      lead={t("sessions.lead")}
-      action={start}
-    >
-      <Sessions cursor={cursor} />
+    <Page title={t("sessions.title")} lead={t("sessions.lead")} action={start}>
+      <div ref={top} className="@container flex scroll-mt-96 flex-col gap-4">
+        <Filters />
+        <Sessions />
+      </div>
     </Page>
   );
 }
 
-function Sessions({ cursor }: { cursor: { after?: string; before?: string } }) {
+function Sessions() {
   const { t } = useTranslation();
-  const { data: page, error, refetch } = useQuery(sessionsQuery(useWorkspace().id, cursor));
+  const [search] = useSearchParams();
+  const filters = filtersOf(search);
+  const wanted = { ...filters, after: search.after, before: search.before };
+  const {
+    data: page,
+    error,
+    refetch,
+    isPlaceholderData,
+  } = useQuery({
+    ...sessionsQuery(useWorkspace().id, wanted),
+    placeholderData: keepPreviousData,
+  });
+  if (hasStatus(error, 400))
+    return <NoMatch title={t("sessions.badFilter")} text={explain(error, t).detail} />;
   if (!page) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
-  if (page.items.length === 0) {
-    if (cursor.after || cursor.before)
-      return <Missing title={t("sessions.noMore")} text={t("sessions.noMoreHint")} />;
+  if (page.items.length === 0 && isPlaceholderData) return <Loading />;
+  return (
+    <div
+      aria-busy={isPlaceholderData}
+      className="flex flex-col gap-4 transition-opacity aria-busy:opacity-60"
+    >
+      <ErrorNotice error={error} title={t("sessions.stale")} />
+      {page.items.length === 0 ? (
+        <div className="rounded-2xl border border-dashed border-edge">
+          <Empty search={search} />
+        </div>
+      ) : (
+        <Rows page={page} filters={filters} />
+      )}
+    </div>
+  );
+}
+
+function Empty({ search }: { search: Search }) {
+  const { t } = useTranslation();
+  const filters = filtersOf(search);
+  const set = Object.values(filters).filter(Boolean).length;
+  if (search.after || search.before) {
     return (
-      <div className="rounded-2xl border border-dashed border-edge">
-        <Blank icon={MessagesSquare} title={t("sessions.none")} text={t("sessions.noneHint")} />
-      </div>
+      <Blank icon={SearchX} title={t("sessions.noMore")} text={t("sessions.noMoreHint")}>
+        <Link to="/sessions" search={filters} className={buttonStyle("plain")}>
+          {t("sessions.firstPage")}
+        </Link>
+      </Blank>
     );
   }
+  if (set === 0)
+    return <Blank icon={MessagesSquare} title={t("sessions.none")} text={t("sessions.noneHint")} />;
+  if (set === 1 && filters.state === "waiting")
+    return (
+      <Blank icon={CircleCheck} title={t("sessions.noneWaiting")} text={t("sessions.noneWaitingHint")} />
+    );
+  return <NoMatch title={t("sessions.noMatch")} text={t("sessions.noMatchHint")} />;
+}
+
+function NoMatch(wording: { title: string; text: string }) {
+  const { t } = useTranslation();
   return (
-    <div className="@container flex flex-col gap-4">
-      <ErrorNotice error={error} title={t("sessions.stale")} />
+    <Blank icon={SearchX} {...wording}>
+      <Link to="/sessions" className={buttonStyle("plain")}>
+        {t("sessions.clear")}
+      </Link>
+    </Blank>
+  );
+}
+
+function Rows({ page, filters }: { page: Schemas["Page_Session_"]; filters: Search }) {
+  const { t } = useTranslation();
+  return (
+    <>
       <div className="overflow-hidden rounded-2xl border bg-card">
         <div
           aria-hidden
@@ -65,7 +125,7 @@ function Sessions({ cursor }: { cursor: { after?: string; before?: string } }) {
           <span>{t("sessions.started")}</span>
           <span>{t("sessions.status")}</span>
         </div>
-        <ul className="divide-y">
+        <ul className="divide-y" onKeyDown={moveBetweenRows}>
           {page.items.map((session) => (
             <SessionRow key={session.id} session={session} />
           ))}
@@ -73,7 +133,11 @@ function Sessions({ cursor }: { cursor: { after?: string; before?: string } }) {
       </div>
       <div className="flex">
         {page.prev_cursor && (
-          <Link to="/sessions" search={{ before: page.prev_cursor }} className={buttonStyle("plain")}>
+          <Link
+            to="/sessions"
+            search={{ ...filters, before: page.prev_cursor }}
+            className={buttonStyle("plain")}
+          >
             <ChevronLeft />
             {t("sessions.newer")}
           </Link>
@@ -81,7 +145,7 @@ function Sessions({ cursor }: { cursor: { after?: string; before?: string } }) {
         {page.next_cursor && (
           <Link
             to="/sessions"
-            search={{ after: page.next_cursor }}
+            search={{ ...filters, after: page.next_cursor }}
             className={`${buttonStyle("plain")} ml-auto`}
           >
             {t("sessions.older")}
@@ -89,7 +153,7 @@ function Sessions({ cursor }: { cursor: { after?: string; before?: string } }) {
           </Link>
         )}
       </div>
-    </div>
+    </>
   );
 }
 
@@ -98,6 +162,7 @@ function SessionRow({ session }: { session: Session }) {
   return (
     <li>
       <Link
+        data-row
         to="/sessions/$sessionId"
         params={{ sessionId: session.id }}
         className={`grid grid-cols-[minmax(0,1fr)_auto] items-center gap-y-1.5 py-3 -outline-offset-2 hover:bg-wash ${COLUMNS}`}

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link, Outlet, useParams } from "@tanstack/react-router";
+import { Link, Outlet, useMatches, useParams } from "@tanstack/react-router";
 import { ChevronLeft, WifiOff } from "lucide-react";
 import { Suspense, useEffect, useState } from "react";
 import { useTranslation } from "react-i18next";
@@ -9,6 +9,7 @@ import type { Session } from "../api/types.ts";
 import { LogContext, SessionLog, useLog, useSessionId } from "../log/SessionLog.ts";
 import { useHasSandbox } from "../sandboxes/queries.ts";
 import { Missing } from "../shell/Fallbacks.tsx";
+import { TopBar } from "../shell/Page.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
 import { useTitle } from "../ui/useTitle.ts";
 import { useHasVolume } from "../volume/queries.ts";
@@ -38,9 +39,20 @@ function OpenSession() {
   const { data: session, error, refetch } = useQuery(sessionQuery(useSessionId()));
   const connection = useLog("connection");
   if (connection === "gone" || hasStatus(error, 400, 404)) {
-    return <Missing title={t("session.gone")} text={t("session.goneHint")} />;
+    return (
+      <>
+        <TopBar />
+        <Missing title={t("session.gone")} text={t("session.goneHint")} />
+      </>
+    );
   }
-  if (!session) return error ? <Failure error={error} retry={refetch} /> : <Loading />;
+  if (!session)
+    return (
+      <>
+        <TopBar />
+        {error ? <Failure error={error} retry={refetch} /> : <Loading />}
+      </>
+    );
   return (
     <>
       <Header session={session} />
@@ -68,7 +80,9 @@ function Header({ session }: { session: Session }) {
   const name = useLog("name") ?? session.display_name;
   const title = name || t("sessions.untitled");
   const waiting = activity === "approval" || activity === "input";
-  useTitle(waiting ? `${t(`status.${activity}`)} · ${title}` : title);
+  const path = useMatches({ select: (matches) => matches.at(-1)?.fullPath });
+  const side = tabs.slice(1).find(([to]) => to === path);
+  useTitle([waiting && t(`status.${activity}`), side && t(side[1]), title].filter(Boolean).join(" · "));
   // biome-ignore lint/correctness/useExhaustiveDependencies: the lists show these two, so follow them
   useEffect(() => void refreshSessionLists(), [activity, name]);
   return (
@@ -104,7 +118,9 @@ function Header({ session }: { session: Session }) {
             </Link>
           ))}
         </nav>
-        <div className="flex min-w-0 gap-4 overflow-hidden text-xs text-soft">
+        <div
+          className={`flex min-w-0 gap-4 overflow-hidden text-xs text-soft ${tabs.length > 2 ? "max-sm:hidden" : ""}`}
+        >
           <AgentFact session={session} />
           <span className="hidden min-w-0 sm:flex">
             <StarterFact session={session} />

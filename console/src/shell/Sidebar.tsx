@@ -5,7 +5,9 @@ import { use } from "react";
 import { useTranslation } from "react-i18next";
 import { sessionsQuery } from "../api/queries.ts";
 import { activityOf, StatusDot } from "../sessions/Status.tsx";
+import { useWaitingCount, WaitingLink } from "../sessions/waiting.tsx";
 import { Time } from "../ui/Time.tsx";
+import { useTitleCount } from "../ui/useTitle.ts";
 import { AccountMenu } from "./AccountMenu.tsx";
 import { GoToButton } from "./GoToButton.tsx";
 import { NAV_HEADING, NAV_ITEM, NavLink } from "./NavLink.tsx";
@@ -17,6 +19,7 @@ import { useWorkspace, WorkspaceContext } from "./workspace.ts";
 const RECENT = 15;
 
 export function Sidebar() {
+  useTitleCount(useWaitingCount());
   const inSettings = useLocation({ select: ({ pathname }) => pathname.startsWith("/settings") });
   return (
     <aside className="flex h-full w-64 flex-col border-r bg-side">
@@ -42,7 +45,10 @@ function MainNav() {
     <>
       <nav aria-label={t("shell.navigation")} className="flex flex-col gap-0.5">
         {main.map((place) => (
-          <NavLink key={place.to} {...place} />
+          <div key={place.to} className="relative">
+            <NavLink {...place} />
+            {place.to === "/sessions" && <WaitingLink className="absolute top-0 right-0" />}
+          </div>
         ))}
         <NavLink
           to={workspace ? "/settings/workspace" : "/settings/account"}

@@ -3,6 +3,7 @@ import type { Strings } from "../translation.ts";
 export const status = {
   idle: ["Idle", "待機中"],
   working: ["Working", "処理中"],
+  waiting: ["Waiting", "対応待ち"],
   approval: ["Needs approval", "要承認"],
   input: ["Needs an answer", "要回答"],
 } satisfies Strings;
@@ -32,7 +33,34 @@ export const sessions = {
     "Session を開始して、Agent と会話しましょう。API から開始された Session もここに表示されます。",
   ],
   noMore: ["No Sessions on this page", "このページに Session はありません"],
-  noMoreHint: ["The ones that were here have been deleted.", "ここにあった Session は削除されました。"],
+  noMoreHint: [
+    "The ones that were here have been deleted, or no longer match.",
+    "ここにあった Session は、削除されたか、条件に合わなくなりました。",
+  ],
+  anyState: ["All", "すべて"],
+  anyAgent: ["Any Agent", "すべての Agent"],
+  anyStarter: ["Started by anyone", "すべての開始者"],
+  you: ["You", "自分"],
+  revokedKey: ["Revoked API key", "取り消し済みの API キー"],
+  search: ["Search by label or ID", "ラベルまたは ID で検索"],
+  clear: ["Clear filters", "絞り込みを解除"],
+  noMatch: ["No Session matches", "該当する Session はありません"],
+  noMatchHint: ["Try other words, or fewer filters.", "検索語や絞り込みの条件を変えてみてください。"],
+  noneWaiting: ["Nothing is waiting for a person", "対応待ちの Session はありません"],
+  noneWaitingHint: [
+    "A Session appears here when it needs an approval or an answer. The browser tab's title counts them.",
+    "承認や回答が必要になった Session がここに表示されます。件数はブラウザーのタブにも表示されます。",
+  ],
+  badFilter: ["The filters in this address are not valid", "URL の絞り込み条件が正しくありません"],
+  firstPage: ["Go to the first page", "最初のページへ"],
+  waitingCount_one: [
+    "{{count}} Session is waiting for a person",
+    "対応待ちの Session が {{count}} 件あります",
+  ],
+  waitingCount_other: [
+    "{{count}} Sessions are waiting for a person",
+    "対応待ちの Session が {{count}} 件あります",
+  ],
   stale: ["This list may be out of date", "一覧を更新できません"],
 } satisfies Strings;
 
@@ -50,30 +78,10 @@ export const newSession = {
   failed: ["The Session could not be started", "Session を開始できませんでした"],
 } satisfies Strings;
 
-export const noAgent = {
-  title: ["There is no Agent yet", "Agent がまだありません"],
-  restart: [
-    "Restart the server with a model in one of these ways, and Roost makes a starter Agent for you.",
-    "次のいずれかの方法でモデルを指定してサーバーを再起動すると、最初の Agent が自動で作成されます。",
-  ],
-  anthropic: ["With an Anthropic API key", "Anthropic の API キーを使う"],
-  openai: ["With an OpenAI API key", "OpenAI の API キーを使う"],
-  url: ["With an OpenAI-compatible server, such as Ollama", "Ollama などの OpenAI 互換サーバーを使う"],
-  local: [
-    "With a GGUF file or a Hugging Face model, run by Roost",
-    "GGUF ファイルや Hugging Face のモデルを Roost で動かす",
-  ],
-  api: [
-    "Or publish an Agent of your own through the API, starting with POST /v1/agents. It will appear here.",
-    "API（POST /v1/agents）で独自の Agent を公開することもできます。公開した Agent はここに表示されます。",
-  ],
-} satisfies Strings;
-
 export const session = {
   tabs: ["Session", "Session"],
   conversation: ["Conversation", "会話"],
   events: ["Event", "Event"],
-  copyJson: ["Copy JSON", "JSON をコピー"],
   reconnecting: ["Connection lost. Reconnecting…", "接続が切れました。再接続しています…"],
   gone: ["This Session does not exist", "Session が見つかりません"],
   goneHint: [
