@@ -8,9 +8,7 @@ import {
 } from "@tanstack/react-router";
 import { login } from "./api/login.ts";
 import { meQuery, queryClient, workspacesQuery } from "./api/queries.ts";
-import { SetupPage } from "./auth/SetupPage.tsx";
 import { SignInPage } from "./auth/SignInPage.tsx";
-import { NewSessionPage } from "./sessions/NewSessionPage.tsx";
 import { SessionPage } from "./sessions/SessionPage.tsx";
 import { BrokenPage, MissingPage } from "./shell/Fallbacks.tsx";
 import { Shell } from "./shell/Shell.tsx";
@@ -21,7 +19,11 @@ const text = (value: unknown) => (typeof value === "string" ? value : undefined)
 
 const root = createRootRoute();
 
-const setup = createRoute({ getParentRoute: () => root, path: "setup", component: SetupPage });
+const setup = createRoute({
+  getParentRoute: () => root,
+  path: "setup",
+  component: lazyRouteComponent(() => import("./auth/SetupPage.tsx"), "SetupPage"),
+});
 
 const join = createRoute({
   getParentRoute: () => root,
@@ -81,7 +83,7 @@ const newSession = createRoute({
   getParentRoute: () => member,
   path: "sessions/new",
   validateSearch: (search) => search as Search,
-  component: NewSessionPage,
+  component: lazyRouteComponent(() => import("./sessions/NewSessionPage.tsx"), "NewSessionPage"),
 });
 
 const session = createRoute({
