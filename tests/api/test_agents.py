@@ -34,7 +34,7 @@ def test_an_agent_is_created_renamed_and_deleted(roost):
     created = ok(roost.post("/v1/agents", json={"name": "受付"}), 201)
     path = f"/v1/agents/{created['id']}"
 
-    assert set(created) == {"id", "workspace_id", "name", "created_at"}
+    assert set(created) == {"id", "workspace_id", "name", "latest_version", "created_at"}
     assert created["created_at"].endswith("Z")
     assert ok(roost.get(path)) == created
     assert ok(roost.get(f"{path}/versions"))["items"] == []
@@ -152,3 +152,17 @@ def test_an_allowed_origin_must_be_exact(roost, agent):
         refused = error(roost.put(f"{agent}/security", json={"allowed_origins": ["*", origin]}), 400)
         assert refused["message"].startswith("allowed_origins[1]:")
     error(roost.put(f"{agent}/security", json={"allowed_origins": ["*"] * 33}), 400)
+
+
+@pytest.mark.both_databases
+def test_of_publishes_based_on_the_same_version_only_the_first_is_taken(roost, agent, publish):
+    first = ok(publish(based_on_version=0, system_prompt="Mine"), 201)
+
+    assert (
+        "the agent's latest is 1"
+        in error(publish(based_on_version=0, system_prompt="Theirs"), 409)["message"]
+    )
+    assert ok(roost.get(agent))["latest_version"] == 1
+    assert ok(roost.get(f"{agent}/versions/1")) == first
+    error(roost.get(f"{agent}/versions/2"), 404)
+    assert ok(publish(based_on_version=1), 201)["version"] == 2

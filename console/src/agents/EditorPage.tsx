@@ -37,7 +37,7 @@ function Opened({ agent }: { agent: Agent }) {
 }
 
 function Editor({ agent, base }: { agent: Agent; base: Version | null }) {
-  const { t } = useTranslation();
+  const { t, i18n } = useTranslation();
   const { draft, keep, isStored } = useDraft(agent.id);
   const original = valuesOf(base);
   const values = draft?.values ?? original;
@@ -70,7 +70,7 @@ function Editor({ agent, base }: { agent: Agent; base: Version | null }) {
   const { error, isPending } = publishing;
   const slips = slipsIn(tidy(values), t);
   const problems: Problems = {
-    ...(hasStatus(error, 400) && placed(error.message, values)),
+    ...(hasStatus(error, 400) && placed(error.message, values, i18n.language)),
     ...(attempts > 0 && slips),
   };
   const count = Object.keys(problems).length;

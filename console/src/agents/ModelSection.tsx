@@ -19,18 +19,20 @@ export function ModelSection({ value, onChange }: Part<Values>) {
   return (
     <Section title={t("agentModel.title")}>
       <div className={CARD}>
-        <ModelPicker
-          value={{ providerId: value.model_provider_id || undefined, model: model.model }}
-          onChange={(choice) =>
-            onChange({
-              ...value,
-              model_provider_id: choice.providerId,
-              model: { ...inFormat(model, choice.format), model: choice.model, ...choice.limits },
-            })
-          }
-          providerError={problems.model_provider_id}
-          modelError={problems["model.model"]}
-        />
+        <div data-problem={problems.model_provider_id} tabIndex={-1} className="outline-none">
+          <ModelPicker
+            value={{ providerId: value.model_provider_id || undefined, model: model.model }}
+            onChange={(choice) =>
+              onChange({
+                ...value,
+                model_provider_id: choice.providerId,
+                model: { ...inFormat(model, choice.format), model: choice.model, ...choice.limits },
+              })
+            }
+            providerError={problems.model_provider_id}
+            modelError={problems["model.model"]}
+          />
+        </div>
         <div className={COLUMNS}>
           {(["max_tokens", "context_window"] as const).map((key) => (
             <Count

@@ -9,6 +9,8 @@ export interface Fact {
   text: string;
   /** What is compared, where two different settings can read alike. */
   identity: string;
+  /** For a Tool's own Policy, the label of the fact that holds without it. */
+  otherwise?: string;
 }
 
 /** `nameOf` names a provider or a package by its id. */
@@ -16,7 +18,7 @@ export function factsOf(values: Values, t: TFunction, nameOf: (id: string) => st
   const facts: Fact[] = [];
   const under =
     (group: string) =>
-    (label: string, text: string | number | null | undefined | false, id = "") => {
+    (label: string, text: string | number | null | undefined | false, id = "", otherwise?: string) => {
       if (text)
         facts.push({
           key: `${group}\n${label}`,
@@ -24,6 +26,7 @@ export function factsOf(values: Values, t: TFunction, nameOf: (id: string) => st
           label,
           text: text.toLocaleString(),
           identity: id + text,
+          otherwise,
         });
     };
   type Note = ReturnType<typeof under>;
@@ -31,7 +34,7 @@ export function factsOf(values: Values, t: TFunction, nameOf: (id: string) => st
   const notePolicies = (note: Note, grant: Policies) => {
     note(t("agentTools.defaultPolicy"), t(`policy.${grant.default_policy}`));
     for (const { name, policy } of grant.tools)
-      note(t("agentTools.policyOf", { name }), t(`policy.${policy}`));
+      note(t("agentTools.policyOf", { name }), t(`policy.${policy}`), "", t("agentTools.defaultPolicy"));
   };
   const noteNetwork = (note: Note, network: Network) => {
     note(t("agentGrant.network"), t(`agentNetwork.${network.type}`));
@@ -107,11 +110,8 @@ export function changesBetween(before: Fact[], after: Fact[]): Change[] {
   ];
   return [...after, ...before.filter(({ key }) => !now.has(key))]
     .filter(({ key }) => old.get(key)?.identity !== now.get(key)?.identity)
-    .map(({ key, group, label }) => ({
-      key,
-      group,
-      label,
-      before: old.get(key)?.text,
-      after: now.get(key)?.text,
-    }));
+    .map(({ key, group, label, otherwise }) => {
+      const textIn = (facts: typeof old) => (facts.get(key) ?? facts.get(`${group}\n${otherwise}`))?.text;
+      return { key, group, label, before: textIn(old), after: textIn(now) };
+    });
 }

@@ -1,4 +1,5 @@
 import type { TFunction } from "i18next";
+import { inJapanese } from "../i18n/refusals.ts";
 import { GRANTS, type Network, schemaOf, type Values } from "./values.ts";
 
 /** Messages by the path of their field, as the API writes it: `mcp[0].url`. The path "" is the whole form. */
@@ -91,12 +92,13 @@ function withPath(message: string, values: Values): string {
 }
 
 /** Puts each part of the server's refusal at its field, or at the nearest thing that holds the field. */
-export function placed(refusal: string, values: Values): Problems {
+export function placed(refusal: string, values: Values, language: string): Problems {
   const found: Problems = {};
   for (const part of refusal.split(/; (?=[\w.[\]]+: )/)) {
     const message = withPath(part, values);
     const place = message.match(PLACE)?.[0] ?? "";
-    const text = message.slice(place.length).replace(/^(\[\d+\])?(: |\.)/, "");
+    const english = message.slice(place.length).replace(/^(\[\d+\])?(: |\.)/, "");
+    const text = language === "ja" ? inJapanese(english) : english;
     found[place] = found[place] ? `${found[place]} ${text}` : text;
   }
   return found;
