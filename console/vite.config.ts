@@ -17,7 +17,11 @@ function strings(): Plugin {
 
 export default defineConfig({
   plugins: [react(), tailwind(), strings(), { ...locales.vite({ locales: ["en", "ja"] }), enforce: "pre" }],
-  build: { chunkSizeWarningLimit: 700 },
+  build: {
+    chunkSizeWarningLimit: 700,
+    // Left alone, what every page needs is cut into dozens of files, which compress badly and queue.
+    rolldownOptions: { output: { codeSplitting: { groups: [{ name: "shell", tags: ["$initial"] }] } } },
+  },
   // The highlighter fetches its grammars one by one, which only a module can.
   worker: { format: "es" },
   // The Host header is passed on unchanged, so that the server finds it equal to the Origin.

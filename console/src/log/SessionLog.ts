@@ -126,11 +126,14 @@ export class SessionLog {
   }
 
   #changed(): void {
-    this.#paint ??= setTimeout(() => {
-      this.#paint = undefined;
-      this.#view = this.#nextView();
-      for (const listener of this.#listeners) listener();
-    }, PAINT_MS);
+    this.#paint ??= setTimeout(
+      () => {
+        this.#paint = undefined;
+        this.#view = this.#nextView();
+        for (const listener of this.#listeners) listener();
+      },
+      this.#view.loaded ? PAINT_MS : 0,
+    );
   }
 
   #nextView(): LogView {

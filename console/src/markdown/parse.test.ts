@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Tokens } from "marked";
-import { parse } from "./parse.ts";
+import { closeMarks } from "./closeMarks.ts";
+import { parse, type Repair } from "./parse.ts";
 
-const parts = (text: string, unfinished = false) =>
-  (parse(text, unfinished)[0] as Tokens.Paragraph).tokens.map(({ type, raw }) => [type, raw]);
+const parts = (text: string, repair?: Repair) =>
+  (parse(text, repair)[0] as Tokens.Paragraph).tokens.map(({ type, raw }) => [type, raw]);
 
 test("an address ends at Japanese punctuation", () => {
   assert.deepEqual(parts("詳細はhttps://example.com/a。次へ")[1], ["link", "https://example.com/a"]);
@@ -22,7 +23,7 @@ test("a footnote's text is kept", () => {
 });
 
 test("marks are closed only while the text is unfinished", () => {
-  assert.deepEqual(parts("Run `npm te", true)[1], ["codespan", "`npm te`"]);
+  assert.deepEqual(parts("Run `npm te", closeMarks)[1], ["codespan", "`npm te`"]);
   assert.deepEqual(parts("Run `npm te"), [["text", "Run `npm te"]]);
 });
 

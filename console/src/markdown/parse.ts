@@ -1,7 +1,5 @@
 import { Marked, type MarkedExtension, type Token, Tokenizer } from "marked";
 import cjkEmphasis from "marked-cjk-friendly";
-import remend from "remend";
-import { closeBold } from "../conversation/closeBold.ts";
 import { FrugalLexer } from "./FrugalLexer.ts";
 
 const CJK_PUNCTUATION = /[、。，．？！：；（）【】「」『』〈〉《》]/;
@@ -44,32 +42,25 @@ const RULES: MarkedExtension = {
     },
   ],
 };
-const REPAIRS = {
-  linkMode: "text-only" as const,
-  katex: false,
-  bold: false,
-  htmlTags: false,
-  singleTilde: false,
-  comparisonOperators: false,
-  handlers: [{ name: "closeBold", handle: closeBold }],
-};
 
 const { defaults } = new Marked(cjkEmphasis(), RULES);
 const lex = (text: string): Token[] => new FrugalLexer(defaults, text.length).lex(text);
 
-/** The blocks of a text. While it is `unfinished`, the marks that its last block left open are closed. */
-function blocksOf(text: string, unfinished: boolean): Token[] {
+/** Completes the last block of a text that is still being written. */
+export type Repair = (block: string) => string;
+
+function blocksOf(text: string, repair?: Repair): Token[] {
   const blocks = lex(text);
   const last = blocks.at(-1);
-  if (!unfinished || !last || last.type === "code") return blocks;
-  const repaired = remend(last.raw, REPAIRS);
+  if (!repair || !last || last.type === "code") return blocks;
+  const repaired = repair(last.raw);
   return repaired === last.raw ? blocks : [...blocks.slice(0, -1), ...lex(repaired)];
 }
 
 /** Text that is too tangled to parse shows as it was written. */
-export function parse(text: string, unfinished: boolean): Token[] {
+export function parse(text: string, repair?: Repair): Token[] {
   try {
-    return blocksOf(text, unfinished);
+    return blocksOf(text, repair);
   } catch {
     return [{ type: "paragraph", raw: text, text, tokens: [{ type: "escape", raw: text, text }] }];
   }
