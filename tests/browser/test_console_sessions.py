@@ -1,6 +1,7 @@
 """The Session list, New Session and Session actions."""
 
 import re
+from contextlib import suppress
 
 from playwright.sync_api import expect
 
@@ -9,12 +10,14 @@ from support.browser import (
     NAME,
     PLAIN_HOST,
     button,
+    choose,
     message_box,
     set_up_administrator,
     sign_in,
     visit,
 )
-from support.client import grant, ok
+from support.client import Client, grant, ok
+from support.tenants import key_client, new_workspace
 
 
 def listed(page, label=None):
@@ -81,6 +84,102 @@ def test_the_list_follows_what_each_session_is_doing(page, roost, model, mcp):
     session.wait("approval_requested")
     page.clock.fast_forward(3000)
     expect(listed(page, "Release")).to_contain_text("Needs approval")
+
+
+def asking(client, agent, model, label):
+    session = client.session(agent, display_name=label)
+    model.reply(Call("mcp__crm__deploy", {"target": "staging"}))
+    session.send("Ship it")
+    session.wait("approval_requested")
+    return session
+
+
+def team_of(page, roost, model, mcp):
+    """A new workspace, open in the console: its member's client, and an agent that asks for approval."""
+    member = Client(roost.url, roost.user_token, new_workspace(roost))
+    agent = member.agent(model, name="Deployer", mcp=[grant(mcp, deploy="require_approval")])
+    visit(page, roost, member.session(agent, display_name="Notes"))
+    expect(message_box(page)).to_be_visible()
+    return member, agent
+
+
+def test_filters_narrow_the_list_and_are_kept_in_its_address(page, roost, model, mcp):
+    member, agent = team_of(page, roost, model, mcp)
+    backend = key_client(roost, workspace_id=agent["workspace_id"])
+    asking(backend, agent, model, "Release 50%")
+    member.session(member.agent(model, name="Writer"), display_name="Release notes")
+    visit(page, roost, "/sessions")
+    states, search = page.get_by_role("navigation", name="Status"), page.get_by_role("searchbox")
+
+    def shows(*labels):
+        expect(listed(page)).to_have_text([re.compile(f"^{label}") for label in labels])
+
+    search.fill("RELEASE")
+    shows("Release notes", "Release 50%")
+    choose(page, "Agent", "Deployer")
+    shows("Release 50%")
+    states.get_by_role("link", name="Idle").click()
+    expect(page.get_by_text("No Session matches")).to_be_visible()
+    page.reload()
+    expect(search).to_have_value("RELEASE")
+    expect(states.locator("[aria-current=page]")).to_have_text("Idle")
+    page.get_by_role("link", name="Clear filters").click()
+    expect(search).to_have_value("")
+    shows("Release notes", "Release 50%", "Notes")
+
+    choose(page, "Started by", "API key")
+    shows("Release 50%")
+    choose(page, "Started by", NAME)
+    shows("Release notes", "Notes")
+    listed(page).first.get_by_role("link").press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Notes")
+    page.go_back()
+    shows("Release notes", "Notes")
+
+    visit(page, roost, "/sessions?agent_id=nonsense")
+    expect(page.get_by_text("The filters in this address are not valid")).to_be_visible()
+
+
+def test_waiting_sessions_are_counted_in_the_sidebar_and_in_a_hidden_tabs_title(page, roost, model, mcp):
+    page.clock.install()
+    member, agent = team_of(page, roost, model, mcp)
+    page.get_by_role("link", name="Vaults", exact=True).click()
+    expect(page).to_have_title("Vaults · Roost")
+
+    def title_becomes(title):
+        # One jump may fall while an answer is on its way, before the next question is scheduled.
+        for _ in range(20):
+            page.clock.fast_forward(10_000)
+            with suppress(AssertionError):
+                expect(page).to_have_title(title, timeout=500)
+                break
+        expect(page).to_have_title(title)
+
+    def set_hidden(hidden):
+        page.evaluate(
+            """hidden => {
+                const is = (value) => ({ value, configurable: true });
+                const visibilityState = is(hidden ? "hidden" : "visible");
+                Object.defineProperties(document, { hidden: is(hidden), visibilityState });
+                document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+            }""",
+            hidden,
+        )
+
+    set_hidden(True)
+    waiting = [asking(member, agent, model, label) for label in ("First", "Second")]
+    title_becomes("(2) Vaults · Roost")
+    set_hidden(False)
+    page.get_by_role("link", name="2 Sessions are waiting for a person").click()
+    expect(listed(page)).to_contain_text(["Second", "First"])
+    expect(listed(page)).to_have_count(2)
+
+    for session in waiting:
+        session.cancel()
+    title_becomes("Sessions · Roost")
+    page.clock.fast_forward(3000)
+    expect(page.get_by_text("Nothing is waiting for a person")).to_be_visible()
 
 
 def test_the_list_is_paged_and_each_page_has_an_address(page, roost, model):
