@@ -12,7 +12,9 @@ from support.volume import Area, eventually, platform_grant
 def test_a_call_names_the_skill_function_or_sandbox_that_it_came_from(page, roost, model):
     skills = [skill_grant(upload_skill(roost))]
     session = roost.chat(model, skills=skills, functions=[platform_grant("files")], sandboxes=[box_grant()])
-    model.reply(Call("SKILLTOOL", {}), Call("fn__files__list", {}), Call(EXEC, {"command": "true"}))
+    model.reply(
+        Call("skill__expenses__read", {}), Call("fn__files__list", {}), Call(EXEC, {"command": "true"})
+    )
     model.reply("Done.")
     session.ask("Go")
     visit(page, roost, session)

@@ -1,5 +1,7 @@
 """What must hold on every page."""
 
+import re
+
 import pytest
 
 from support.browser import ROOT
@@ -21,7 +23,7 @@ VIOLATIONS = """async () => {
         .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
 }"""
 # What scrolls as a whole page must not scroll sideways. A table or a block of code may.
-TOO_WIDE = """[document.documentElement, ...document.querySelectorAll("main, main > *, [role$=dialog]")]
+TOO_WIDE = """[document.documentElement, ...document.querySelectorAll("main, main > *, :has(> [role$=dialog])")]
     .some((box) => box.clientWidth > 1 && box.scrollWidth > box.clientWidth + 1)"""
 PAGES = """Object.values(__TSR_ROUTER__.routesById)
     .filter((route) => !route.children && route.options.component).map((route) => route.id)"""
@@ -35,7 +37,8 @@ def test_every_page_is_accessible_has_its_own_title_and_fits_a_phone(new_page, o
     for number, stop in enumerate(Tour(page, Showcase(own_roost(), model, mcp))):
         problems += [f"{stop.name}: {violation}" for violation in page.evaluate(VIOLATIONS)]
         if not stop.presses:
-            titles[page.evaluate("__TSR_ROUTER__.state.matches.at(-1).routeId")] = page.title()
+            route = page.evaluate("__TSR_ROUTER__.state.matches.at(-1).routeId")
+            titles[route] = re.sub(r"^\(\d+\) ", "", page.title())  # without the waiting count
         page.set_viewport_size(PHONE)
         if page.evaluate(TOO_WIDE):
             problems.append(f"{stop.name}: wider than a phone")
@@ -43,9 +46,7 @@ def test_every_page_is_accessible_has_its_own_title_and_fits_a_phone(new_page, o
         # The pages share their colours, so each theme is checked on half of them.
         page.emulate_media(color_scheme="light" if number % 2 else "dark")
 
-    problems += [
-        f"{route}: no stop in support/tour.py" for route in page.evaluate(PAGES) if route not in titles
-    ]
+    problems += [f"{route}: no stop in support/tour.py" for route in set(page.evaluate(PAGES)) ^ set(titles)]
     taken = ["Roost", *titles.values()]
     problems += [
         f"{route}: shares the title {title}" for route, title in titles.items() if taken.count(title) > 1

@@ -7,7 +7,7 @@ from roost.testing import Call, Thinking, Usage
 from support.box import EXEC, box_grant
 from support.browser import set_up_administrator
 from support.bundles import skill_grant, upload_skill
-from support.client import grant, ok
+from support.client import Client, grant, ok
 from support.functions import Guest
 from support.keys import new_key
 from support.tenants import PASSWORD, invite, new_workspace
@@ -101,7 +101,8 @@ class Showcase:
         vault = Vault(self._admin, "Storefront", external_id="cus_1042", metadata={"plan": "business"})
         vault.add(self._mcp, bearer("a token of the billing server"), "Billing")
         vault.add(["https://api.example.com"], headers(x_api_key="a key"), "Shipping API")
-        self.ids["vault"] = vault.id
+        elsewhere = Client(self.server.url, self.server.user_token, self.ids["workspace"])
+        self.ids |= {"vault": vault.id, "empty_vault": Vault(elsewhere, "会計システム").id}
         client = {
             "display_name": "Helpdesk",
             "authorization_endpoint": f"{self._mcp.url}/authorize",

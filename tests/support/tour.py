@@ -38,7 +38,7 @@ SIGNED_IN = [
     Stop("volume", "/sessions/{report}/volume", "売上_9月.csv"),
     Stop("sandbox", "/sessions/{report}/sandbox", "sandbox.environment"),
     Stop("agents", "/agents", "Sales analyst"),
-    Stop("agent-new", "/agents/new", "agentSession.naming"),
+    Stop("agent-new", "/agents/new", "common.create"),
     Stop("agent", "/agents/{agent}", "refund_charge"),
     Stop("agent-versions", "/agents/{agent}/versions", "agentVersions.first"),
     Stop("agent-version", "/agents/{agent}/versions/1", "agentVersions.json"),
@@ -71,6 +71,11 @@ SIGNED_IN = [
     Stop("audit", "/settings/audit", "Sales analyst"),
     Stop("account", "/settings/account", "account.current"),
     Stop("missing", "/nowhere", "error.noPageHint"),
+    # This link switches to a workspace that has nothing else in it.
+    Stop("vault-empty", "/vaults/{empty_vault}", "credentials.emptyHint"),
+    Stop("usage-empty", "/usage", "usage.emptyHint"),
+    Stop("sessions-empty", "/sessions", "sessions.none"),
+    Stop("first-run", "/sessions/new", "Ollama"),
 ]
 
 # The router puts itself on the window. Going through it spares a load of the console at each stop.
@@ -109,7 +114,7 @@ class Tour:
             page.evaluate(_GO, stop.path.format_map(self._showcase.ids))
             for key in stop.presses:
                 self._press(key)
-            within = page.locator("[role$=dialog]" if stop.presses else "main")
+            within = page.locator("[role$=dialog]" if stop.presses else "main, [role$=dialog]")
             shown = within.get_by_text(self._text(stop.shows)).filter(visible=True)
             expect(shown.first, stop.name).to_be_visible()
             page.evaluate(_STILL)

@@ -7,6 +7,7 @@ import {
   ChartColumn,
   CircleUser,
   Coins,
+  Cpu,
   Globe,
   KeyRound,
   LayoutGrid,
@@ -44,6 +45,7 @@ const MAIN: Place[] = [
 
 const WORKSPACE: Place[] = [
   { to: "/settings/workspace", icon: SlidersHorizontal, name: "nav.general" },
+  { to: "/settings/providers", icon: Cpu, name: "providers.title" },
   { to: "/settings/api-keys", icon: KeyRound, name: "nav.apiKeys" },
   { to: "/settings/origins", icon: Globe, name: "nav.origins" },
   { to: "/settings/oauth-clients", icon: Plug, name: "nav.oauthClients" },
