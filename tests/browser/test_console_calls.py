@@ -1,6 +1,7 @@
 """Tool calls, approvals, and the Event tab."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -27,8 +28,10 @@ def test_a_call_shows_its_name_source_and_outcome(page, roost, model, session):
     visit(page, roost, session)
     say(page, "Try both")
     expect(replies(page)).to_have_text("Done.")
-    expect(call_card(page, "get_weather")).to_have_text("get_weatherMCP server · crmCompleted")
-    expect(call_card(page, "fail")).to_have_text("failMCP server · crmFailed")
+    expect(call_card(page, "get_weather")).to_have_text(
+        re.compile(r"^get_weatherMCP server · crmKyotoCompleted[\d.]+ (ms|sec)$")
+    )
+    expect(call_card(page, "fail")).to_have_text(re.compile(r"^failMCP server · crmFailed[\d.]+ (ms|sec)$"))
 
 
 def test_an_opened_call_shows_its_arguments_result_and_images(page, roost, model, session):
@@ -58,14 +61,13 @@ def test_a_gated_call_waits_until_it_is_allowed(page, roost, model, mcp, session
     button(card, "Allow").click()
     expect(replies(page)).to_have_text("It is live.")
     expect(card).to_contain_text("Completed")
-    card.click()
     expect(card).to_contain_text(f"Allowed by {NAME}")
     assert mcp.calls == [("deploy", {"target": "production"})]
     assert model.requests[1].transcript[-1] == ("result", "Deployed to production.")
 
 
 def test_a_denial_is_not_a_failure_and_the_model_reads_its_reason(new_page, roost, model, mcp, session):
-    model.reply(deploy())
+    model.reply(deploy(notes="長い説明\n" * 60))
     model.reply("承知しました。")
     page = new_page(locale="ja-JP", viewport={"width": 375, "height": 667}, is_mobile=True, has_touch=True)
     visit(page, roost, session)
@@ -73,12 +75,15 @@ def test_a_denial_is_not_a_failure_and_the_model_reads_its_reason(new_page, roos
     button(page, "送信").tap()
     expect(page.get_by_text("承認待ち")).to_be_visible()
     expect(button(page, "許可")).to_be_in_viewport()
+    expect(page.get_by_text("deploy", exact=True)).to_be_in_viewport()
 
     button(page, "拒否…").tap()
     page.get_by_label("理由").fill("金曜日なので")
     button(page, "拒否").tap()
     expect(page.get_by_text("承知しました。")).to_be_visible()
-    expect(page.get_by_text("拒否済み")).to_be_visible()
+    expect(page.get_by_role("article").filter(has_text="拒否済み")).to_contain_text(
+        re.compile(f"拒否：{NAME}.*金曜日なので")
+    )
     assert "金曜日なので" in model.requests[1].transcript[-1][1]
     assert mcp.calls == []
 
@@ -90,16 +95,19 @@ def test_a_denial_is_not_a_failure_and_the_model_reads_its_reason(new_page, roos
 
 def test_an_approval_shows_exactly_what_will_run(page, roost, model, mcp, session):
     target = "stag\u200bing\u202enoitcudorp\U000e0041"
-    model.reply(deploy(target, account=BIG))
+    steps = [{"run": "make\nrm\u200b -r", "env": {}}, [[[[["deep\u202e"]]]]], None]
+    model.reply(deploy(target, account=BIG, steps=steps))
     model.reply("Done.")
     visit(page, roost, session)
     say(page, "Ship it")
     values = call_card(page, "deploy").get_by_role("definition")
-    expect(values).to_have_text(["stagU+200BingU+202EnoitcudorpU+E0041", str(BIG)])
+    expect(values.nth(0)).to_have_text("stagU+200BingU+202EnoitcudorpU+E0041")
+    expect(values.nth(1)).to_have_text(str(BIG))
+    expect(values.nth(2)).to_have_text('runmake rmU+200B -renv{}[ [ [ "deepU+202E" ] ] ]null')
 
     button(page, "Allow").click()
     expect(replies(page)).to_have_text("Done.")
-    assert mcp.calls == [("deploy", {"target": target, "account": BIG})]
+    assert mcp.calls == [("deploy", {"target": target, "account": BIG, "steps": steps})]
 
 
 def test_the_second_half_of_a_double_click_allows_nothing(page, roost, model, mcp, session):
@@ -168,7 +176,7 @@ def test_an_apps_call_shows_its_wait_and_its_failure_and_the_agent_renames_the_s
     ok(roost.post(f"{app}/calls/{session.wait('client_tool_dispatched')['call_id']}/ack"))
     expect(call_card(page, "zoom")).to_contain_text("Running")
     ok(roost.delete(app), 204)
-    expect(call_card(page, "zoom")).to_contain_text("FailedThe app left before it answered.")
+    expect(call_card(page, "zoom")).to_contain_text(re.compile("Failed.*The app left before it answered."))
 
     page.get_by_role("link", name="Event", exact=True).click()
     expect(page.get_by_role("button", name="client_registered")).to_contain_text("map · zoom")

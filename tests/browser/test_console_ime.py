@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roost.testing import Call
-from support.browser import button, message_box, replies, visit
+from support.browser import button, dialog, message_box, replies, set_up_administrator, visit
 from support.client import grant, ok
 
 
@@ -71,3 +71,41 @@ def test_confirming_a_conversion_does_not_submit_a_form(page, roost, model, conv
     expect(message_box(page)).to_be_visible()
     sessions = ok(roost.get("/v1/sessions", params={"agent_id": agent["id"]}))["items"]
     assert [session["display_name"] for session in sessions] == ["請求書2027"]
+
+
+DIALOGS = {
+    "/vaults": "New Vault",
+    "/settings/api-keys": "New API key",
+    "/settings/members": "Invite",
+    "/settings/oauth-clients": "Add OAuth client",
+    "/settings/rates": "Add rate",
+}
+# A form that is incomplete reports `invalid` in place of `submit`.
+WATCH = """() => {
+    window.reactions = [];
+    for (const type of ["keydown", "submit", "invalid"])
+        document.addEventListener(type, () => reactions.push(type), true);
+}"""
+
+
+def test_no_field_of_any_kind_hears_the_key_that_confirms_a_conversion(page, roost, convert):
+    def try_every_field(within):
+        fields = within.locator("textarea, input:not([type=checkbox], [type=radio], [type=date], [readonly])")
+        fields = fields.filter(visible=True)
+        expect(fields.first).to_be_visible()
+        page.evaluate(WATCH)
+        for field in fields.all():
+            field.focus()
+            convert("1")
+            assert "\n" not in field.input_value()
+        assert page.evaluate("reactions") == []
+        page.keyboard.press("Shift")
+        assert page.evaluate("reactions") == ["keydown"]
+
+    set_up_administrator(roost)
+    page.goto(f"{roost.url}/sign-in")
+    try_every_field(page)
+    for path, opener in DIALOGS.items():
+        visit(page, roost, path)
+        button(page, opener).first.click()
+        try_every_field(dialog(page))

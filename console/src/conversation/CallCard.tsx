@@ -59,10 +59,11 @@ export function CallCard({ call, linked }: { call: Call; linked: boolean }) {
       id={cardId(call.id)}
       tabIndex={-1}
       aria-label={t("call.name", { tool })}
-      className={`overflow-hidden rounded-xl border bg-card ${awaiting ? "border-wait-line shadow-sm" : ""} ${linked ? "ring-2 ring-accent/50" : ""}`}
+      className={`overflow-clip rounded-xl border bg-card ${awaiting ? "border-wait-line shadow-sm" : ""} ${linked ? "ring-2 ring-accent/50" : ""}`}
     >
       {awaiting ? (
-        <div className={`${HEAD} bg-wait-wash`}>
+        // Long arguments must not push the tool's name out of sight of whoever allows it.
+        <div className={`${HEAD} sticky top-0 z-1 bg-wait-wash`}>
           <Summary call={call} />
         </div>
       ) : (
@@ -161,7 +162,7 @@ function Details({ call, tool, inTerminal }: { call: Call; tool: string; inTermi
           to="/sessions/$sessionId/events"
           params={{ sessionId }}
           search={{ call: call.id }}
-          className="-mb-1 ml-auto flex items-center gap-1 rounded py-1 hover:text-ink hover:underline pointer-coarse:py-3"
+          className="-my-1 ml-auto flex items-center gap-1 rounded py-1 hover:text-ink hover:underline pointer-coarse:py-3"
         >
           {t("call.events")}
           <ArrowRight className="size-3.5" />

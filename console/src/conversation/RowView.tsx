@@ -1,5 +1,5 @@
 import { Clock } from "lucide-react";
-import { lazy, memo, Suspense } from "react";
+import { memo } from "react";
 import { useTranslation } from "react-i18next";
 import type { Row, UserMessage } from "../log/transcript.ts";
 import { CopyButton } from "../ui/Button.tsx";
@@ -9,12 +9,9 @@ import { useOpenRow } from "../ui/ScrollList.tsx";
 import { Time } from "../ui/Time.tsx";
 import { Attachments } from "./Attachments.tsx";
 import { CallCard } from "./CallCard.tsx";
+import { Markdown } from "./Markdown.tsx";
 import { RunFailure } from "./RunFailure.tsx";
 import { RunUsage } from "./RunUsage.tsx";
-
-// The renderer is large, so nothing waits for it: a call can be approved before it arrives.
-const markdown = import("./Markdown.tsx");
-const Markdown = lazy(async () => ({ default: (await markdown).Markdown }));
 
 interface Props {
   row: Row;
@@ -61,11 +58,7 @@ function Content({ row, latest, linked }: Props) {
     case "text":
       return (
         <article aria-label={t("conversation.reply")} aria-busy={row.streaming} className="py-1.5">
-          <Suspense
-            fallback={<p className="animate-late text-body whitespace-pre-wrap wrap-anywhere">{row.text}</p>}
-          >
-            <Markdown text={row.text} streaming={row.streaming} />
-          </Suspense>
+          <Markdown text={row.text} streaming={row.streaming} />
         </article>
       );
     case "thinking":

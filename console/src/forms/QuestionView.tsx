@@ -23,12 +23,12 @@ export function QuestionView(props: Props) {
   const id = useId();
   const { question, fault } = props;
   const { header, prompt, required } = question;
-  const above = [header, !required && t("form.optional")].filter(Boolean).join(" · ");
   return (
     <div className="flex flex-col gap-1.5">
-      {above && <p className="-mb-1 text-xs text-soft wrap-anywhere">{above}</p>}
-      <p id={`${id}-prompt`} dir="auto" className="font-medium whitespace-pre-wrap wrap-anywhere">
-        {prompt}
+      {header && <p className="-mb-1 text-xs text-soft wrap-anywhere">{header}</p>}
+      <p dir="auto" className="font-medium whitespace-pre-wrap wrap-anywhere">
+        <span id={`${id}-prompt`}>{prompt}</span>
+        {!required && <span className="ms-2 text-xs font-normal text-soft">{t("form.optional")}</span>}
       </p>
       <Widget {...props} names={{ "aria-labelledby": `${id}-prompt`, "aria-describedby": `${id}-notes` }} />
       <div id={`${id}-notes`} className="text-xs wrap-anywhere">
@@ -145,7 +145,7 @@ function Choices(props: WidgetProps & { options: Option<string>[]; multiple?: bo
             value={value}
             className="group/radio relative flex cursor-pointer gap-2.5 py-1 pointer-coarse:py-2"
           >
-            <span className="mt-px size-4.5 shrink-0 rounded-full border border-edge bg-card outline-offset-2 outline-accent group-data-focus-visible/radio:outline-2 group-data-selected/radio:border-5 group-data-selected/radio:border-accent" />
+            <span className="mt-px size-4.5 shrink-0 rounded-full border border-soft/70 bg-card outline-offset-2 outline-accent group-data-focus-visible/radio:outline-2 group-data-selected/radio:border-5 group-data-selected/radio:border-accent" />
             <span className="min-w-0 wrap-anywhere">
               {label}
               {hint && <span className="block text-xs text-soft">{hint}</span>}
