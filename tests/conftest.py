@@ -16,6 +16,7 @@ pytest_plugins = [
     "support.browser",
     "support.model_client",
     "support.everything",
+    "support.hub",
     "support.mcp_server",
     "support.oauth_server",
     "support.postgres",

@@ -180,3 +180,16 @@ def test_an_mcp_flag_grants_tools_that_wait_for_approval_until_it_is_left_out(ow
     assert "Tokyo" in text_of(session.wait("tool_result"))
     session.wait("run_completed")
     assert newest(restart(roost))["config"]["mcp"] == [STARTER_GRANT]
+
+
+def test_a_start_that_names_a_model_updates_the_starter_made_through_the_api(own_roost, restart, model):
+    roost = own_roost()
+    ok(
+        roost.post(
+            "/v1/starter-agents", json={"model_provider_id": roost.provider(model)["id"], "model": "old"}
+        )
+    )
+
+    version = newest(restart(roost, **at(model)))
+
+    assert (version["version"], version["config"]["model"]["model"]) == (2, model.name)

@@ -19,8 +19,8 @@ export function useTestedSave({ trial, save, onSaved }: Options) {
   const headers = inWorkspace(useWorkspace().id);
   const typed = JSON.stringify(trial);
   const [failed, setFailed] = useState<{ typed: string; problem: Problem }>();
-  const saving = useAction({
-    run: (_: void, once) => save(once),
+  const saving = useAction<Provider>({
+    run: (_, once) => save(once),
     refresh: [["providers"], ["provider-models"]],
     onSuccess: onSaved,
   });

@@ -3,6 +3,7 @@ import { Link, useNavigate } from "@tanstack/react-router";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, body, inWorkspace } from "../api/client.ts";
+import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { type ModelChoice, ModelPicker } from "../providers/ModelPicker.tsx";
 import { NewProvider } from "../providers/NewProvider.tsx";
@@ -43,8 +44,8 @@ function StarterForm({ provider }: { provider: Provider }) {
     model: "",
   });
   const [window, setWindow] = useState(ASSUMED_WINDOW);
-  const create = useAction({
-    run: (_: void, once) => {
+  const create = useAction<Schemas["AgentVersion"]>({
+    run: (_, once) => {
       const limits = choice.limits ?? { context_window: Number(window) };
       const starter = { model_provider_id: choice.providerId, model: choice.model.trim(), ...limits };
       const headers = { ...inWorkspace(workspace.id), ...once(starter) };

@@ -24,6 +24,7 @@ class Choice:
     # Beside a remote model, it stays at hand for the sessions that began with it.
     local: Launch | None
     memory: Memory | None  # to be saved, if it changed
+    local_is_for_starter: bool = True
 
 
 def choose(settings: Settings) -> Choice:
@@ -55,7 +56,7 @@ def choose(settings: Settings) -> Choice:
         tell(f"The local model of an earlier start is not usable. {error} Choose again with --local-model.")
         return Choice(remote, None, None)
     memory = Memory(model=local)
-    return Choice(remote, launch, None if memory == before else memory)
+    return Choice(remote, launch, None if memory == before else memory, local.for_starter)
 
 
 def how_to_get_a_model() -> str:
@@ -107,4 +108,5 @@ async def _has_provider(settings: Settings) -> bool:
 
 def _accepts_offer() -> bool:
     tell("Roost has no model yet. It can run a small one on this machine, with no account and no key.")
+    tell("To use Anthropic, OpenAI, Ollama or LM Studio instead, answer no and connect it in the console.")
     return typer.confirm(f"Download {DEFAULT_MODEL_SUMMARY} from Hugging Face?", default=True)

@@ -40,7 +40,8 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
         database = roost.services.database
         if choice.memory:
             remember(settings, choice.memory)
-        notes = await starter.apply(roost.services, roost.models, choice.remote, choice.local)
+        local = choice.local if choice.local_is_for_starter else None
+        notes = await starter.apply(roost.services, roost.models, choice.remote, local)
         if not notes and not await database.write(starter.has_provider):
             notes.append(first_model.how_to_get_a_model())
 

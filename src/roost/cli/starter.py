@@ -47,7 +47,7 @@ async def apply(services: Services, models: Models, remote: Remote | None, local
         binding, notes = None, []
         if local:
             model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
-            binding = Binding(provider_id=providers.ensure_embedded(tx, local.name, Operator()), model=model)
+            binding = Binding(provider_id=providers.ensure_embedded(tx, local.name), model=model)
         if named:
             binding = _ensure_provider(tx, services, record, named)
             if binding is None:

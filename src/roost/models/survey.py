@@ -54,14 +54,14 @@ async def survey(models: Models, guard: Guard, format: Format, endpoint: Endpoin
         return _failed("tls", str(error))
     except ModelError as error:
         return _failed(_PROBLEMS.get(error.code, "no_list"), str(error))
-    return ProviderSurvey(problem=None, models=await asyncio.to_thread(_offers, endpoint.base_url, listed))
+    return ProviderSurvey(problem=None, models=await asyncio.to_thread(offers, endpoint.base_url, listed))
 
 
 def _failed(code: ProblemCode, message: str, place: str | None = None) -> ProviderSurvey:
     return ProviderSurvey(problem=ProviderProblem(code=code, message=message, allow_private=place), models=[])
 
 
-def _offers(base_url: str, listed: list[Listed]) -> list[OfferedModel]:
+def offers(base_url: str, listed: list[Listed]) -> list[OfferedModel]:
     usable = [each for each in listed if not _NOT_FOR_CHAT.search(each.name)]
     usable.sort(key=lambda each: (each.name not in (USUAL_CLAUDE, USUAL_GPT), -each.created))
     return [_offer(base_url, each) for each in usable]

@@ -29,6 +29,7 @@ from roost.workspace.access import absent
 from roost.workspace.audit import Actor
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
+_OPERATOR = audit.Operator()
 _IS_PLATFORM = providers.c.workspace_id.is_(None)
 
 
@@ -56,7 +57,7 @@ def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | N
     return Byok(row.display_name, row.base_url.rstrip("/"), api_key)
 
 
-def ensure_embedded(tx: Tx, model: str, actor: Actor) -> UUID:
+def ensure_embedded(tx: Tx, model: str, actor: Actor = _OPERATOR) -> UUID:
     """The one platform provider, which now offers `model`."""
     row = tx.execute(providers.select().where(_IS_PLATFORM)).first()
     if row is None:

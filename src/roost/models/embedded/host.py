@@ -80,7 +80,8 @@ class Host:
 
     async def _install(self, actor: Actor) -> None:
         try:
-            chosen = LocalModel(weights=await _fetched(self._progress), reference=hub.DEFAULT_MODEL)
+            weights = await _fetched(self._progress)
+            chosen = LocalModel(weights=weights, reference=hub.DEFAULT_MODEL, for_starter=False)
             launch = chosen.launch(self._settings)
             await asyncio.to_thread(remember, self._settings, Memory(model=chosen))
         except (LocalModelError, OSError) as error:

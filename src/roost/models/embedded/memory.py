@@ -20,6 +20,8 @@ class LocalModel(BaseModel):
     context_window: int = DEFAULT_WINDOW
     # Chosen although a hosted key was set. That key must not quietly take over at the next start.
     over_hosted_key: bool = False
+    # False for one that was downloaded in the console, where the starter's model is a choice of its own.
+    for_starter: bool = True
 
     def launch(self, settings: Settings) -> Launch:
         require_extra()
