@@ -15,6 +15,7 @@ import { IconButton } from "./Button.tsx";
 
 const NEAR_END_PX = 32;
 const TOP_PADDING_PX = 16;
+const MORE_THAN_A_SCREEN = 200;
 
 export interface ScrollListHandle {
   toEnd(): void;
@@ -54,6 +55,10 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
   const following = useRef(startAt === "end");
   const lastTop = useRef(0);
   const [away, setAway] = useState(false);
+  // The virtualizer starts at the top, whose rows are not worth rendering on the way to the end.
+  const [arrived, setArrived] = useState(startAt === "start");
+  const skipped = (index: number) =>
+    !arrived && index < items.length - MORE_THAN_A_SCREEN && !keepMounted?.includes(index);
   const [openRows] = useState(() => ({
     keys: new Set<string>(),
     // What the reader has just opened must not be scrolled away from under them.
@@ -78,6 +83,7 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
     const box = scroller.current as HTMLElement;
     const atEnd = () => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
     const scrolled = () => {
+      setArrived(true);
       if (atEnd()) following.current = true;
       else if (box.scrollTop < lastTop.current) following.current = false;
       lastTop.current = box.scrollTop;
@@ -119,7 +125,7 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
               bufferSize={600}
               keepMounted={keepMounted}
             >
-              {children}
+              {(item, index) => (skipped(index) ? <div className="h-10" /> : children(item, index))}
             </Virtualizer>
           </OpenRows>
         </div>
