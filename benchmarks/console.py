@@ -147,7 +147,9 @@ def main() -> None:
             print(f"Filling a session with {EVENTS:,} events...", flush=True)
             events = _fill(session, model)
             model.reply(f"{replies.report(REPLY_BYTES)}### End of report 0")
-            session.ask("Write it all up.")
+            with session.stream() as stream:
+                session.send("Write it all up.")
+                stream.until("run_completed")
             with sync_playwright() as playwright:
                 chromium = playwright.chromium.launch(
                     executable_path=shutil.which("chromium"), args=browser.FLAGS

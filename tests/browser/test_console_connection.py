@@ -9,7 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from roost.testing import Call, Gate, Text
-from support.browser import button, message_box, replies, say, sent, status, visit
+from support.browser import (
+    PLAIN_HOST,
+    button,
+    message_box,
+    replies,
+    say,
+    sent,
+    set_up_administrator,
+    sign_in,
+    status,
+    visit,
+)
 from support.client import grant
 
 
@@ -89,6 +100,20 @@ def test_losing_the_server_shows_and_mends_itself(page, own_roost, model, mcp):
     expect(sent(page)).to_have_count(1)
 
 
+def test_going_offline_shows_and_what_was_missed_arrives_on_return(page, roost, model):
+    session = roost.chat(model)
+    visit(page, roost, session)
+    expect(page.get_by_text("Start the conversation")).to_be_visible()
+
+    page.context.set_offline(True)
+    expect(page.get_by_text("Connection lost")).to_be_visible()
+    model.reply("While you were away.")
+    session.ask("Any news?")
+    page.context.set_offline(False)
+    expect(page.get_by_role("article")).to_have_text(["Any news?", "While you were away."])
+    expect(page.get_by_text("Connection lost")).to_be_hidden()
+
+
 def set_visibility(tab, state):
     """A headless browser shows every tab at once, so the page is told what a real one would tell it."""
     tab.evaluate(
@@ -100,11 +125,16 @@ def set_visibility(tab, state):
     )
 
 
-def test_eight_tabs_work_because_hidden_ones_let_go_and_catch_up_later(page, roost, model):
+def test_eight_tabs_work_over_plain_http_because_hidden_ones_let_go_and_catch_up(page, own_roost, model):
+    roost = own_roost(public_url=f"http://{PLAIN_HOST}")
     session = roost.chat(model)
     tabs = [page] + [page.context.new_page() for _ in range(7)]
+    set_up_administrator(roost)
     for tab in tabs:
-        visit(tab, roost, session)
+        tab.goto(f"http://{PLAIN_HOST}:{roost.port}/sessions/{session.id}")
+        if tab is page:
+            assert not tab.evaluate("isSecureContext")
+            sign_in(tab)
         expect(tab.get_by_text("Start the conversation")).to_be_visible()
         if tab is not tabs[-1]:
             set_visibility(tab, "hidden")
