@@ -1,13 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
 import { Copy, Ellipsis, KeyRound, Pencil, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { MenuTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api, ofSession } from "../api/client.ts";
 import { queryClient, refreshSessionLists, sessionQuery } from "../api/queries.ts";
-import { TokensDialog } from "../keys/TokensDialog.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { copy } from "../ui/clipboard.ts";
 import { Field } from "../ui/Form.tsx";
@@ -19,6 +18,9 @@ interface Props {
   id: string;
   name: string;
 }
+
+// It brings the table and the drop-down list, which a conversation does not need.
+const TokensDialog = lazy(async () => ({ default: (await import("../keys/TokensDialog.tsx")).TokensDialog }));
 
 export function SessionActions({ id, name }: Props) {
   const { t } = useTranslation();
@@ -45,7 +47,11 @@ export function SessionActions({ id, name }: Props) {
         </Menu>
       </MenuTrigger>
       {dialog === "rename" && <RenameDialog id={id} name={name} onClose={close} />}
-      {dialog === "tokens" && <TokensDialog sessionId={id} onClose={close} />}
+      {dialog === "tokens" && (
+        <Suspense>
+          <TokensDialog sessionId={id} onClose={close} />
+        </Suspense>
+      )}
       {dialog === "delete" && <DeleteDialog id={id} name={name} onClose={close} />}
     </>
   );
