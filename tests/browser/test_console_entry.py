@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support.browser import PASSWORD, button, message_box, set_up_administrator, sign_in, visit
+from support.browser import PASSWORD, account_menu, button, message_box, set_up_administrator, sign_in, visit
 from support.server import EMAIL
 
 
@@ -24,7 +24,7 @@ def test_the_printed_link_makes_the_first_administrator_once(new_page, own_roost
     expect(page.get_by_label("Password")).to_have_attribute("aria-invalid", "true")
     create_account(page)
 
-    expect(button(page, "Account")).to_contain_text("佐藤 花子")
+    expect(account_menu(page)).to_contain_text("佐藤 花子")
     expect(page.get_by_role("heading", name="Connect a model")).to_be_visible()
     page.get_by_role("link", name="Sessions", exact=True).click()
     expect(page.get_by_text("No Sessions yet")).to_be_visible()
@@ -60,9 +60,9 @@ def test_signing_out_ends_the_login_in_every_tab(page, roost):
     visit(page, roost)
     other = page.context.new_page()
     visit(other, roost)
-    expect(button(other, "Account")).to_be_visible()
+    expect(account_menu(other)).to_be_visible()
 
-    button(page, "Account").click()
+    account_menu(page).click()
     page.get_by_role("menuitem", name="Sign out").click()
     for tab in (page, other):
         expect(tab.get_by_role("heading", name="Sign in")).to_be_visible()
@@ -84,7 +84,7 @@ def test_the_language_follows_the_browser_until_one_is_chosen(new_page, roost):
     expect(page.get_by_role("heading", name="新しい Session")).to_be_visible()
     expect(page.locator("html")).to_have_attribute("lang", "ja")
 
-    button(page, "アカウント").click()
+    account_menu(page).click()
     page.get_by_role("menuitemradio", name="English").click()
     expect(page.get_by_role("heading", name="New Session")).to_be_visible()
     page.reload()
