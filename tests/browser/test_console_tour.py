@@ -23,7 +23,7 @@ VIOLATIONS = """async () => {
         .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
 }"""
 # What scrolls as a whole page must not scroll sideways. A table or a block of code may.
-TOO_WIDE = """[document.documentElement, ...document.querySelectorAll("main, main > *, :has(> [role$=dialog])")]
+TOO_WIDE = """[...document.querySelectorAll("html, main, main > *, :has(> [role$=dialog])")]
     .some((box) => box.clientWidth > 1 && box.scrollWidth > box.clientWidth + 1)"""
 PAGES = """Object.values(__TSR_ROUTER__.routesById)
     .filter((route) => !route.children && route.options.component).map((route) => route.id)"""
