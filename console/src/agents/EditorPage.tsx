@@ -121,7 +121,7 @@ function Editor({ agent, base }: { agent: Agent; base: Version | null }) {
           <Sections value={values} onChange={onChange} />
         </div>
       </div>
-      <div className="sticky bottom-3 mt-8 flex flex-col gap-2 rounded-2xl border bg-card p-2.5 pl-4 shadow-lg">
+      <div className="sticky bottom-0 -mx-1 mt-8 flex flex-col gap-2 border-t bg-page px-1 py-3">
         {!hasStatus(error, 400, 409) && <ErrorNotice error={error} />}
         <div className="flex flex-wrap items-center justify-end gap-x-2 gap-y-1">
           <p role="status" className={`mr-auto ${count > 0 ? "font-medium text-bad" : "text-soft"}`}>
