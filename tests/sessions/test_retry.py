@@ -52,8 +52,10 @@ def test_only_the_latest_run_can_be_retried_and_only_if_it_failed(roost, model):
 
     model.reply("Both.")
     session.ask("Two")
-    for run_id in (second, session.events("run_completed")[0]["run_id"], uuid4()):
+    for run_id in (second, session.events("run_completed")[0]["run_id"]):
         error(retry(session, run_id), 409)
+    error(retry(session, uuid4()), 404)
+    assert used(session, first)["cost"] is None
     assert len(session.events("run_queued")) == 3
 
 
@@ -76,7 +78,7 @@ def test_a_runs_usage_is_the_sum_of_its_rows(roost, model, mcp):
     assert [total["tokens"][f"{kind}_tokens"] for kind in ("input", "cache_read", "output")] == [120, 100, 15]
     assert total["unpriced_tokens"] == 0
     assert (used(session, unpriced)["cost"], used(session, unpriced)["unpriced_tokens"]) == (None, 7)
-    assert not any(used(roost.chat(model), priced)["tokens"].values())
+    error(roost.get(f"{roost.chat(model).path}/runs/{priced}/usage"), 404)
 
 
 def test_a_message_and_a_stop_name_who_they_came_from(roost, model):

@@ -203,7 +203,7 @@ export interface paths {
         };
         /**
          * Get Run Usage
-         * @description So far, if the run is open. An id that no usage of this session names has none.
+         * @description So far, if the run is open.
          */
         get: operations["get_run_usage"];
         put?: never;

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from roost.protocol.messages import TokenUsage
 from roost.protocol.runs import RunUsage
 from roost.store.database import Tx
+from roost.store.run_reads import require_run
 from roost.store.usage_tables import usage
 
 _COUNTS = tuple(TokenUsage.model_fields)
@@ -22,5 +23,7 @@ _TOTAL = sa.select(
 
 def total(tx: Tx, session_id: UUID, run_id: UUID) -> RunUsage:
     *counts, unpriced, cost = tx.execute(_TOTAL, {"run": str(run_id), "session": session_id}).one()
+    if counts[0] is None:
+        require_run(tx, session_id, run_id)
     tokens = TokenUsage(**{name: count or 0 for name, count in zip(_COUNTS, counts, strict=True)})
     return RunUsage(tokens=tokens, unpriced_tokens=unpriced or 0, cost=cost)
