@@ -4,7 +4,9 @@ import { allPages } from "../api/paging.ts";
 import type { Schemas } from "../api/types.ts";
 
 export type OwnProvider = Schemas["ByokProvider"];
-export type Provider = OwnProvider | Schemas["PlatformProvider"];
+// The client's types drop a field that can only be null, as a model's `price` is.
+type PlatformProvider = Omit<Schemas["PlatformProvider"], "models"> & { models: { model: string }[] };
+export type Provider = OwnProvider | PlatformProvider;
 export type Format = Provider["format"];
 export type Problem = Schemas["ProviderProblem"];
 
