@@ -18,6 +18,7 @@ from roost.api.services import Services
 from roost.models.client import Models
 from roost.models.embedded.process import Launch
 from roost.runtime.dispatch import Dispatch
+from roost.runtime.hand_over import HandOver
 from roost.runtime.live import Live
 from roost.runtime.timers import every
 from roost.security.guard import Guard
@@ -25,6 +26,7 @@ from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
 from roost.sessions.providers import Providers
+from roost.sessions.recovery import Recovery
 from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
 from roost.sessions.service import Sessions
@@ -73,6 +75,7 @@ class Roost:
     asgi: ASGIApp
     services: Services
     models: Models
+    hand_over: HandOver
 
     def end_streams(self) -> None:
         """Call when shutdown begins: an HTTP server waits for its open responses."""
@@ -83,7 +86,7 @@ def open_database(settings: Settings) -> Database:
     """Makes the data directory if need be, and migrates."""
     _make_data_directory(settings)
     with _opening_database():
-        engine = create_engine(_database_url(settings))
+        engine = create_engine(_database_url(settings), settings.database_lock_secs)
         migrate(engine)
     return Database(engine)
 
@@ -156,6 +159,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
         replier = Replier(settings, database, live, blobs, broker, providers.call)
+        hand_over = HandOver(settings.shutdown_grace_secs)
         runner = Runner(
             settings,
             database,
@@ -164,6 +168,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             replier,
             Calls(settings, broker, live),
             Vaults(database, key, refresher),
+            await Recovery.load(database),
+            hand_over,
         )
 
         apps = Apps(settings, log)
@@ -205,7 +211,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             refresher=refresher,
             key_use=key_use,
         )
-        yield Roost(create_api(services), services, providers.models)
+        yield Roost(create_api(services), services, providers.models, hand_over)
 
 
 def _guard(allowed: list[str], flag: str, own_port: int) -> Guard:

@@ -5,9 +5,8 @@ import pytest
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of
 
-pytestmark = pytest.mark.both_databases
 
-
+@pytest.mark.both_databases
 def test_a_reply_cut_by_a_crash_is_asked_for_again(own_roost, model):
     roost = own_roost()
     session = roost.chat(model)
@@ -32,6 +31,7 @@ def test_a_reply_cut_by_a_crash_is_asked_for_again(own_roost, model):
     assert len(session.events("message_user")) == 2
 
 
+@pytest.mark.both_databases
 def test_an_approval_outlives_a_crash_and_so_does_the_rest_of_its_reply(own_roost, model, mcp):
     roost = own_roost()
     session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")])
@@ -57,9 +57,10 @@ def test_an_approval_outlives_a_crash_and_so_does_the_rest_of_its_reply(own_roos
     assert kinds == ["user", "thinking", "call", "thinking", "call", "result", "result"]
 
 
+@pytest.mark.both_databases
 @pytest.mark.parametrize("end", ["kill", "stop"])
 def test_a_call_cut_by_a_crash_is_never_run_again(own_roost, model, mcp, end):
-    roost = own_roost()
+    roost = own_roost(shutdown_grace_secs=0.05)
     session = roost.chat(model, mcp=[grant(mcp, slow="require_approval")])
     resumed = Gate()
     model.reply(Call("mcp__crm__slow", {"key": "pay"}))
@@ -80,6 +81,34 @@ def test_a_call_cut_by_a_crash_is_never_run_again(own_roost, model, mcp, end):
     assert mcp.calls == [("slow", {"key": "pay"})]
 
 
+def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(own_roost, model, mcp):
+    roost = own_roost()
+    deadly, bystander = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
+    calm = Gate()
+
+    def respond(request):
+        if request.transcript[-1] == ("user", "Stop that"):
+            return "Stopped."
+        if request.tools and request.transcript[0] == ("user", "Crash"):
+            return Call("mcp__crm__slow", {"key": str(len(mcp.calls))})
+        return Text(calm, "Fine.")
+
+    model.respond = respond
+    bystander.send("Go")
+    deadly.send("Crash")
+    for crash in range(6):
+        mcp.wait_started(str(crash))
+        roost.kill()
+        roost.start()
+
+    assert "The server crashed each time" in deadly.wait("run_failed")["error"]
+    assert len(mcp.calls) == len(deadly.events("tool_result")) == 6
+    calm.open()
+    assert bystander.wait_for_end()["type"] == "run_completed"
+    assert deadly.ask("Stop that") == "Stopped."
+
+
+@pytest.mark.both_databases
 def test_a_second_server_on_the_same_data_is_refused(own_roost):
     second = own_roost().command("serve", "--port", 0, check=False)
 

@@ -1,9 +1,140 @@
-"""A fault outside the run never makes it call the model without end."""
+"""A fault outside the run gives a clear error, and recovery needs no person."""
 
 import resource
+import socket
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager
 
-from roost.testing import Call, ScriptedModel
-from support.client import grant, text_of
+import psutil
+import psycopg
+import pytest
+
+from roost.testing import Call, Gate, ScriptedModel, Text
+from support.client import error, grant, ok, text_of
+from support.small_disk import ServerOnSmallDisk
+
+MIB = 1024 * 1024
+
+
+@pytest.fixture
+def full_disk(tmp_path):
+    roost = ServerOnSmallDisk(tmp_path)
+    yield roost, roost.disk_full, "disk is full"
+    roost.stop()
+    assert "Traceback" not in "".join(roost.output)
+
+
+@pytest.fixture
+def locked_database(own_roost):
+    roost = own_roost(database_lock_secs=0.2)
+
+    @contextmanager
+    def locked():
+        with closing(sqlite3.connect(roost.data / "roost.db", timeout=60)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            yield
+
+    return roost, locked, "holds a lock"
+
+
+@pytest.fixture
+def unreachable_database(own_roost, postgres):
+    url = postgres.new_database()
+    server, _, name = url.rpartition("/")
+
+    @contextmanager
+    def closed():
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
+            admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+            admin.execute(
+                "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = %s", [name]
+            )
+            yield
+            admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+    return own_roost(database_url=url, secret_key="k" * 32), closed, "cannot be reached"
+
+
+@pytest.mark.parametrize("kind", ["full_disk", "locked_database", "unreachable_database"])
+def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(request, model, mcp, kind):
+    roost, outage, cause = request.getfixturevalue(kind)
+    paying, writing = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
+    model.reply(Call("mcp__crm__slow", {"key": "pay"}))
+    model.reply(Text("A long ", last_word := Gate(), "answer."))
+    model.reply("Paid.")
+    model.reply("Hello.")
+    paying.send("Pay")
+    mcp.wait_started("pay")
+    writing.send("Write")
+    last_word.wait_reached()
+
+    def send():
+        message = {"type": "input", "text": "Hi"}
+        return roost.post(f"{writing.path}/events", json=message, headers={"Idempotency-Key": "hi"})
+
+    with outage():
+        mcp.release("pay")
+        last_word.open()
+        mcp.wait_idle()
+        for _ in range(3):
+            assert cause in error(send(), 503)["message"]
+        roost.wait_for_output(cause)
+
+    assert paying.wait_for_end()["type"] == writing.wait_for_end()["type"] == "run_completed"
+    assert [text_of(result) for result in paying.events("tool_result")] == ["Released pay."]
+    assert ok(send())["outcome"] == "new_run"
+    writing.wait("run_completed")
+    assert model.requests[-1].transcript == [
+        ("user", "Write"),
+        ("assistant", "A long answer."),
+        ("user", "Hi"),
+    ]
+    assert (len(mcp.calls), len(model.requests)) == (1, 4)
+    assert "".join(roost.output).count(cause) == 1
+
+
+def test_a_provider_that_stalls_is_left_and_asked_again_up_to_five_times(own_roost, model):
+    session = own_roost(model_idle_timeout_secs=0.2).chat(model)
+    model.respond = lambda _: Text("Half", Gate())
+
+    assert "ROOST_MODEL_IDLE_TIMEOUT_SECS" in session.ask_and_fail("Go")["error"]
+    assert len(model.requests) == 5
+
+    model.reply(Text("Half", stall := Gate()))
+    model.respond = lambda _: "Whole."
+    session.ask("Again")
+    stall.wait_abandoned()
+    assert [text_of(reply) for reply in session.events("message_assistant")] == ["Whole."]
+
+
+def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(own_roost, model):
+    roost = own_roost()
+    session = roost.chat(model)
+    model.reply(Text(held := Gate()))
+    session.send("Go")
+    held.wait_reached()
+    for _ in range(200):
+        session.send("x" * 60_000)
+    memory = psutil.Process(roost.process.pid).memory_info
+    before = memory().rss
+
+    with ExitStack() as readers:
+        for _ in range(40):
+            stuck = readers.enter_context(socket.socket())
+            stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            stuck.connect(("127.0.0.1", roost.port))
+            head = f"GET {session.path}/events/stream?after_seq=0 HTTP/1.1\r\nHost: localhost\r\n"
+            stuck.sendall(f"{head}Authorization: Bearer {roost.api_key}\r\n\r\n".encode())
+            assert stuck.recv(12) == b"HTTP/1.1 200"
+        with session.stream(after_seq=0) as lively:  # the others have got as far as they can by its end
+            for _ in range(201):
+                lively.until("message_user")
+
+        assert memory().rss - before < 40 * 3 * MIB  # each lacks 12 MB
+        roost.stop()
+
+    assert roost.process.returncode == 0
+    assert "graceful shutdown exceeded" not in "".join(roost.output)
 
 
 def test_a_reply_that_cannot_be_stored_fails_the_run_within_five_tries(own_roost):

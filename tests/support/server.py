@@ -36,7 +36,8 @@ class Server(Client):
         self.port = 0
         self.workspace_id = self.user_token = self.api_key = None
         self._arguments = [str(argument) for argument in arguments]
-        settings = {"data": data, "allow_private": "127.0.0.1", "model_retry_secs": 0.01} | settings
+        quick = {"model_retry_secs": 0.01, "shutdown_grace_secs": 0}
+        settings = {"data": data, "allow_private": "127.0.0.1"} | quick | settings
         named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
         self.environment = clean_environment(**named, **(env or {}))
         self._fresh = fresh or any(name.startswith(READ_AT_IMPORT) for name in env or ())
@@ -94,9 +95,12 @@ class Server(Client):
     def as_token(self, token):
         return Client(self.url, token)
 
+    def _command_line(self, arguments):
+        return [sys.executable, "-m", "roost", *arguments]
+
     def _spawn(self, arguments):
         return subprocess.Popen(
-            [sys.executable, "-m", "roost", *arguments],
+            self._command_line(arguments),
             env=self.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -1,10 +1,12 @@
 """The listening socket, and uvicorn on it."""
 
+import asyncio
 import errno
 import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 import uvicorn
 
@@ -13,6 +15,7 @@ from roost.cli.messages import CommandError
 
 BACKLOG = 2048
 DRAIN_SECS = 5
+STALLED_SECS = 1
 # Longer than the 60 s for which most proxies keep an idle connection, so they never reuse a closed one.
 IDLE_CONNECTION_SECS = 75
 
@@ -58,14 +61,38 @@ class Listener(uvicorn.Server):
         super().__init__(config)
         self._roost = roost
         self._on_ready = on_ready
+        self._hurried = False
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Requests are still served meanwhile, so that a call can be stopped, or its question answered.
+        handing_over = asyncio.create_task(self._roost.hand_over.finish())
+        while not handing_over.done() and not self._hurried:
+            await asyncio.wait([handing_over], timeout=0.1)
+        handing_over.cancel()
         self._roost.end_streams()
+        dropping = asyncio.create_task(self._drop_stalled())
         await super().shutdown(sockets)
+        dropping.cancel()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._hurried = self.should_exit
+        super().handle_exit(sig, frame)
+
+    async def _drop_stalled(self) -> None:
+        """A connection closes only once all is sent, which a client that does not read would put off."""
+        before: dict[asyncio.Transport, int] = {}
+        while True:
+            transports = [connection.transport for connection in self.server_state.connections]
+            unsent = {transport: transport.get_write_buffer_size() for transport in transports}
+            for transport, size in unsent.items():
+                if size and size == before.get(transport):
+                    transport.abort()
+            before = unsent
+            await asyncio.sleep(STALLED_SECS)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from roost.security import keys
 from roost.security.keys import MasterKey, MasterKeyError
 from roost.settings import Settings
 from roost.store.database import Database
+from roost.store.faults import StorageFault
 from roost.store.scrub import scrub
 from roost.workspace import master_key
 
@@ -25,8 +26,8 @@ def rotate_key(settings: Settings) -> None:
             asyncio.run(_rotate(settings, secret))
     except (StartupError, MasterKeyError) as error:
         raise CommandError(str(error)) from None
-    except (OSError, sa.exc.OperationalError) as error:
-        cause = getattr(error, "orig", error)
+    except (OSError, sa.exc.OperationalError, StorageFault) as error:
+        cause = getattr(error.__cause__ if isinstance(error, StorageFault) else error, "orig", error)
         raise CommandError(f"The rotation stopped: {cause}. Nothing is lost. Run it again.") from None
 
 

@@ -13,6 +13,7 @@ from roost.cli.messages import CommandError, tell
 from roost.models.embedded.files import LocalModelError
 from roost.models.embedded.memory import remember
 from roost.settings import Settings
+from roost.store.faults import StorageFault
 from roost.workspace.bootstrap import setup_token
 
 if sys.platform == "win32":
@@ -30,7 +31,7 @@ def run(settings: Settings) -> None:
             choice = first_model.choose(settings)
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
                 runner.run(_serve(settings, listening, choice))
-        except (StartupError, LocalModelError) as error:
+        except (StartupError, LocalModelError, StorageFault) as error:
             raise CommandError(str(error)) from None
 
 

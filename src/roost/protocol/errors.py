@@ -47,6 +47,12 @@ class Conflict(RoostError):
     status = 409
 
 
+class Unavailable(RoostError):
+    """Keeps the code `internal`, since clients know the protocol's codes as a closed list."""
+
+    status = 503
+
+
 class TooManyRequests(RoostError):
     code = "too_many_requests"
     status = 429

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from roost.store.database import Tx
+from roost.store.faults import StorageFault
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,9 @@ class Dispatch:
                 while nudged.is_set():
                     nudged.clear()
                     await self._work(session_id, nudged)
-        except Exception:
+        except* StorageFault:
+            pass  # the database has logged it, and the next sweep resumes the run
+        except* Exception:
             logger.exception("The run of session %s was interrupted. The next sweep resumes it", session_id)
         finally:
             if (job := self._jobs.get(session_id)) and job.nudged is nudged:

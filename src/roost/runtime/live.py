@@ -7,7 +7,7 @@ reader costs nobody else time or memory.
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
@@ -21,6 +21,7 @@ from roost.store.log import Stored
 
 RECENT_ROWS = 32
 PAGE_ROWS = 100
+CHUNK_BYTES = 256 * 1024  # with one more event, all that a reader who has stopped reading holds
 KEEP_ALIVE = b": keep-alive\n\n"
 ENDS_PREVIEW = frozenset({"message_assistant", "run_completed", "run_failed", "run_cancelled"})
 
@@ -52,6 +53,15 @@ def _frame(row: Stored) -> _Frame:
     return _Frame(row.seq, row.type in ENDS_PREVIEW, data)
 
 
+def _one_chunk(frames: Iterable[_Frame]) -> list[_Frame]:
+    taken, size = [], 0
+    for frame in frames:
+        taken.append(frame)
+        if (size := size + len(frame.data)) >= CHUNK_BYTES:
+            break
+    return taken
+
+
 class _Channel:
     def __init__(self) -> None:
         self.holders = 0
@@ -76,6 +86,7 @@ class Reader:
         self._channel = channel
         self._seq = after_seq
         self._extras = extras
+        self._page_rows = PAGE_ROWS
         self._closed = False
         self._cut = False
         self._unchecked = True  # rows may have been committed before this reader joined the channel
@@ -145,7 +156,7 @@ class Reader:
         if not self._unchecked and self._seq >= self._channel.head:
             return b""
         if recent and recent[0].seq <= self._seq + 1:
-            frames = [frame for frame in recent if frame.seq > self._seq]
+            frames = _one_chunk(frame for frame in recent if frame.seq > self._seq)
             self._unchecked = False
         else:
             frames = await self._read_log()
@@ -158,16 +169,21 @@ class Reader:
         return b"".join(frame.data for frame in frames)
 
     async def _read_log(self) -> list[_Frame]:
-        def read(tx: Tx) -> list[Stored] | None:
-            rows = log_reads.rows(tx, self._session_id, after=self._seq, limit=PAGE_ROWS)
-            return rows if rows or log_reads.head(tx, self._session_id) else None
+        def read(tx: Tx) -> tuple[list[_Frame], int] | None:
+            rows = log_reads.rows(tx, self._session_id, after=self._seq, limit=self._page_rows)
+            if not rows and not log_reads.head(tx, self._session_id):
+                return None
+            return _one_chunk(map(_frame, rows)), len(rows)
 
-        rows = await self._database.read(read)
-        if rows is None:
+        page = await self._database.read(read)
+        if page is None:
             self.close()
             return []
-        self._unchecked = len(rows) == PAGE_ROWS
-        return [_frame(row) for row in rows]
+        frames, found = page
+        self._unchecked = found == self._page_rows or len(frames) < found
+        # Large rows come few to a chunk, and would each be read many times over in full pages.
+        self._page_rows = len(frames) if len(frames) < found else min(2 * self._page_rows, PAGE_ROWS)
+        return frames
 
 
 class Live:

@@ -5,6 +5,8 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+from roost.store.faults import StorageFault
+
 logger = logging.getLogger(__name__)
 
 
@@ -16,6 +18,8 @@ async def every(seconds: float, work: Callable[[], Awaitable[object]]) -> AsyncI
         while True:
             try:
                 await work()
+            except StorageFault:
+                pass  # the database has logged it
             except Exception:
                 logger.exception("Recurring work failed, and will be done again in %g s", seconds)
             await asyncio.sleep(seconds)

@@ -11,11 +11,14 @@ from roost.engine import changes
 from roost.engine.state import State
 from roost.protocol.config import Config
 from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
 from roost.store.log import Appended, Change, Fenced, Log
 from roost.store.session_tables import sessions
 from roost.store.vault_tables import session_vaults
 from roost.workspace import agents
 from roost.workspace.usage import Account
+
+STORAGE_POLL_SECS = 0.5
 
 _RUNNABLE = sa.select(
     sessions.c.workspace_id,
@@ -83,7 +86,7 @@ class Claim:
             except Fenced:
                 return None
 
-        appended = await self._database.write(write)
+        appended = await self._write_patiently(write)
         if appended is None:
             raise Fenced
         self._see(appended.state)
@@ -102,6 +105,16 @@ class Claim:
 
     async def until_changed(self) -> None:
         await self._changed.wait()
+
+    async def _write_patiently(self, write: Callable[[Tx], Appended | None]) -> Appended | None:
+        """Waits out a full disk or a lock: a reply was paid for, and a tool's result cannot be had again."""
+        while True:
+            try:
+                return await self._database.write(write)
+            except StorageFault as fault:
+                if not fault.can_repeat:
+                    raise
+            await asyncio.sleep(STORAGE_POLL_SECS)
 
     def _see(self, state: State) -> None:
         if state.seq > self.state.seq:

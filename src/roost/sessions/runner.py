@@ -12,17 +12,24 @@ from roost.engine import changes
 from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
 from roost.engine.records import CallStarted
 from roost.engine.state import Call, Run
+from roost.runtime.hand_over import HandOver
 from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
+from roost.sessions.recovery import Recovery
 from roost.sessions.replier import TRIES, Replier
 from roost.settings import Settings
 from roost.store.database import Database
+from roost.store.faults import StorageFault
 from roost.store.log import Fenced, Log
 from roost.tools.apps import with_apps
 from roost.tools.broker import Broker, Listing, Scope
 from roost.tools.keyring import Holder, Keyring, Vaults
 
 UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
+CRASHING = (
+    "The server crashed each time that it went on with this run, so the run was given up. "
+    "It may need more memory than the server has."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -36,21 +43,30 @@ class Runner:
     replier: Replier
     calls: Calls
     vaults: Vaults
+    recovery: Recovery
+    hand_over: HandOver
     _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
     async def work(self, session_id: UUID, nudged: asyncio.Event) -> None:
         """Starting, resuming after a wait and recovering from a crash are all this one path."""
-        claim = await Claim.take(self.database, self.log, session_id, nudged)
-        if claim is None:
-            return
-        run_id = changes.run_id(claim.state)
+        async with self.recovery.attempt(session_id) as may_go_on:
+            if self.hand_over.begun:
+                return
+            if claim := await Claim.take(self.database, self.log, session_id, nudged):
+                await self._run(claim, may_go_on)
+
+    async def _run(self, claim: Claim, may_go_on: bool) -> None:
+        session_id, run_id = claim.session_id, changes.run_id(claim.state)
         try:
-            if self._unstored[run_id] >= TRIES:
+            if not may_go_on:
+                logger.error("The run of session %s was given up: the server kept crashing in it", session_id)
+                await claim.append(lambda state: changes.fail(state, "internal", CRASHING))
+            elif self._unstored[run_id] >= TRIES:
                 await claim.append(lambda state: changes.fail(state, "storage", UNSTORED))
             await self._steps(claim)
         except* Fenced:
             pass
-        except* OperationalError:
+        except* (StorageFault, OperationalError):
             self._unstored[run_id] += 1
             raise  # not the run's fault: it stays open, to be resumed
         except* Exception:
@@ -60,17 +76,23 @@ class Runner:
         del self._unstored[run_id]
 
     async def _steps(self, claim: Claim) -> None:
+        has_acted = False
         async with asyncio.TaskGroup() as running:
             while True:
                 await claim.catch_up()
+                if self.hand_over.begun:
+                    return  # once the running calls have ended
                 match decide(claim.state):
                     case StartRun():
                         await claim.append(changes.claim)
                     case CallModel(run):
+                        if has_acted:  # a reply is not enough, since its calls may be what crashes
+                            await self.recovery.survived(claim.session_id)
                         await self._call_model(claim, run)
+                        has_acted = True
                     case StartCalls():
-                        for call in await self._commit_starts(claim):
-                            running.create_task(self.calls.run(claim, self._scope(claim), call))
+                        await self._start_calls(claim, running)
+                        has_acted = True
                     case AwaitResults():
                         await claim.until_nudged()
                     case Rest():
@@ -95,6 +117,11 @@ class Runner:
         if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
             await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
         await self.replier.reply(claim, run)
+
+    async def _start_calls(self, claim: Claim, running: asyncio.TaskGroup) -> None:
+        with self.hand_over.held():
+            for call in await self._commit_starts(claim):
+                self.hand_over.waits_for(running.create_task(self.calls.run(claim, self._scope(claim), call)))
 
     async def _commit_starts(self, claim: Claim) -> list[Call]:
         appended = await claim.append(changes.start_calls)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -12,9 +13,12 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from roost.store.faults import StorageFault, storage_fault
+
 T = TypeVar("T")
 MAX_BATCH = 64
 READERS = 4
+REPORT_SECS = 60
 
 logger = logging.getLogger(__name__)
 
@@ -48,13 +52,15 @@ class _Write:
     callbacks: list[Callable[[], object]] = field(default_factory=list)
 
 
-def create_engine(url: sa.URL) -> sa.Engine:
+def create_engine(url: sa.URL, lock_wait_secs: float = 10) -> sa.Engine:
     # Errors would otherwise quote their parameters, which are people's messages.
     options: dict[str, Any] = {"pool_size": READERS + 1, "hide_parameters": True}
     if url.get_backend_name() != "sqlite":
         return sa.create_engine(url, pool_pre_ping=True, **options)
     # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
-    engine = sa.create_engine(url, connect_args={"isolation_level": None, "timeout": 10}, **options)
+    engine = sa.create_engine(
+        url, connect_args={"isolation_level": None, "timeout": lock_wait_secs}, **options
+    )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
@@ -73,10 +79,14 @@ def begin(connection: sa.Connection) -> None:
 
 
 class Database:
-    """Reads run side by side. Writes run in turn on one thread, and those that queue up share a commit."""
+    """Reads run side by side. Writes run in turn on one thread, and those that queue up share a commit.
+
+    Both raise `StorageFault` when the database is full, locked or out of reach, which is logged here.
+    """
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
+        self._reported: dict[str, float] = {}
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
         self._writes: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_until_closed, name="roost-write", daemon=True)
@@ -103,8 +113,20 @@ class Database:
         self.engine.dispose()
 
     def _read(self, work: Callable[[Tx], T]) -> T:
-        with self.engine.connect() as connection:
-            return work(Tx(connection))
+        try:
+            with self.engine.connect() as connection:
+                return work(Tx(connection))
+        except Exception as error:
+            if fault := storage_fault(error):
+                self._report(fault, error)
+                raise fault from error
+            raise
+
+    def _report(self, fault: StorageFault, cause: BaseException | None) -> None:
+        """Not every time, since the server's log is often on the disk that is full."""
+        if time.monotonic() >= self._reported.get(str(fault), 0):
+            self._reported[str(fault)] = time.monotonic() + REPORT_SECS
+            logger.error("%s The database said: %s", fault, getattr(cause, "orig", cause))
 
     def _write_until_closed(self) -> None:
         while first := self._writes.get():
@@ -117,8 +139,11 @@ class Database:
             try:
                 self._commit(batch)
             except Exception as error:
+                fault = error if isinstance(error, StorageFault) else storage_fault(error)
+                if fault:
+                    self._report(fault, error.__cause__ or error)
                 for write in batch:
-                    write.error = error
+                    write.error = fault or error
             first.future.get_loop().call_soon_threadsafe(_settle, batch)
 
     def _commit(self, batch: list[_Write]) -> None:
@@ -131,13 +156,17 @@ class Database:
                     write.result = write.work(tx)
                     write.callbacks = tx.callbacks
                 except Exception as error:
+                    if storage_fault(error):
+                        raise  # the whole transaction may be gone, and the savepoint with it
                     write.error = error
                     connection.exec_driver_sql("ROLLBACK TO SAVEPOINT write")
                 connection.exec_driver_sql("RELEASE SAVEPOINT write")
             try:
                 connection.commit()
-            except Exception:
+            except Exception as error:
                 connection.invalidate()  # or it would go back to the pool with the transaction still open
+                if fault := storage_fault(error, committing=True):
+                    raise fault from error
                 raise
 
 

@@ -85,5 +85,8 @@ waits = sa.Table(
     sa.Column("expires_at", Time, index=True),  # null once it is settled
 )
 
+# How often an open run has been resumed after a crash without getting anywhere.
+recoveries = sa.Table("recoveries", metadata, _session_key(), sa.Column("tries", sa.Integer, nullable=False))
+
 # Deleted sessions whose files are still to be removed.
 purges = sa.Table("purges", metadata, sa.Column("session_id", sa.Uuid, primary_key=True))
