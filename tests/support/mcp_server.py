@@ -14,7 +14,7 @@ import uvicorn
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from PIL import Image as Pillow
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 PATIENCE_SECS = 20
@@ -132,7 +132,10 @@ class McpServer:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
-        body = await request.body()
+        try:
+            body = await request.body()
+        except ClientDisconnect:  # Roost was killed
+            return None
         message = json.loads(body or "{}")
         self.requests.append((message.get("method", request.method), request.headers))
         if response := await self._own_answer(message, request.headers):
