@@ -64,6 +64,7 @@ from roost.workspace.volumes import Volumes
 
 SWEEP_SECS = 1
 PURGE_SECS = 3600
+RESTORING = ".restoring"  # the folder of the data directory in which `roost restore` works
 
 
 class StartupError(Exception):
@@ -85,14 +86,16 @@ class Roost:
 def open_database(settings: Settings) -> Database:
     """Makes the data directory if need be, and migrates."""
     _make_data_directory(settings)
-    with _opening_database():
-        engine = create_engine(_database_url(settings), settings.database_lock_secs)
+    if (settings.data / RESTORING).exists():
+        raise StartupError(f"A restore into {settings.data} has not finished. Run roost restore again.")
+    with opening_database():
+        engine = create_engine(database_url(settings), settings.database_lock_secs)
         migrate(engine)
     return Database(engine)
 
 
 @contextmanager
-def _opening_database() -> Iterator[None]:
+def opening_database() -> Iterator[None]:
     try:
         yield
     except ImportError:
@@ -244,12 +247,12 @@ def only_server(settings: Settings) -> Iterator[None]:
     with ExitStack() as held:
         held.callback(lock.release)
         if settings.database_url:
-            with _opening_database():
-                held.enter_context(exclusive(_database_url(settings)))
+            with opening_database():
+                held.enter_context(exclusive(database_url(settings)))
         yield
 
 
-def _database_url(settings: Settings) -> sa.URL:
+def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
         return sa.URL.create("sqlite", database=str(settings.data / "roost.db"))
     wrong = StartupError("--database-url must look like postgresql://USER:PASSWORD@HOST/DATABASE.")

@@ -106,6 +106,58 @@ def serve(
     server.run(settings)
 
 
+@roost.command()
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write. It must not exist.")],
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+    without_key: Annotated[bool, typer.Option("--without-key", help="Leave the master key out.")] = False,
+) -> None:
+    """Write all the data to one file. The server may be running."""
+    from roost.cli.backup import make_backup
+    from roost.cli.flags import read_settings
+
+    make_backup(read_settings({"data": data, "database_url": database_url}), file, with_key=not without_key)
+
+
+@roost.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that roost backup wrote.")],
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+    key_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The master key, if the backup does not hold it.")
+    ] = None,
+    resume_runs: Annotated[
+        bool,
+        typer.Option("--resume-runs", help="Keep open runs. Only if no server has run since the backup."),
+    ] = False,
+) -> None:
+    """Make a new data directory from a backup."""
+    from roost.cli.backup import restore_backup
+    from roost.cli.flags import read_settings
+
+    settings = read_settings({"data": data, "database_url": database_url})
+    restore_backup(settings, file, key_file=key_file, resume_runs=resume_runs)
+
+
+@roost.command()
+def doctor(
+    data: Data = None,
+    database_url: DatabaseUrl = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Make derived tables agree with the log.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Check the set-up and the data. The server may be running."""
+    from roost.cli.doctor import check_up
+    from roost.cli.flags import read_settings
+
+    if not check_up(
+        read_settings({"data": data, "database_url": database_url}), repair=repair, as_json=as_json
+    ):
+        raise typer.Exit(1)
+
+
 @admin.command()
 def bootstrap(
     email: Annotated[

@@ -55,7 +55,7 @@ def load_master_key(settings: Settings, fingerprint: bytes | None) -> MasterKey:
         source, secret = "ROOST_SECRET_KEY", settings.secret_key.get_secret_value().strip()
     else:
         path = settings.data / KEY_FILE
-        source, secret = str(path), _read_key_file(path, may_create=fingerprint is None)
+        source, secret = str(path), read_key_file(path, may_create=fingerprint is None)
     if fingerprint is None:
         check_length(secret, source)
     key = MasterKey(secret)
@@ -90,7 +90,7 @@ def stage_key_file(data: Path, secret: str, current: MasterKey) -> None:
             f"{path} is a link to a key that is kept elsewhere. "
             "Give that key in ROOST_SECRET_KEY and the new one in ROOST_NEW_SECRET_KEY."
         )
-    if MasterKey(_read_key_file(path)).fingerprint != current.fingerprint:
+    if MasterKey(read_key_file(path)).fingerprint != current.fingerprint:
         raise MasterKeyError(f"The master key is in {staged}, and could not replace {path}. Move it there.")
     for leftover in (staged, *data.glob(f".{KEY_FILE}.*")):
         leftover.unlink(missing_ok=True)
@@ -100,7 +100,7 @@ def stage_key_file(data: Path, secret: str, current: MasterKey) -> None:
 def install_key_file(data: Path, old: MasterKey) -> Path:
     """Makes the staged key the key. Returns where the old one is kept, which earlier backups need."""
     retired = data / f"{KEY_FILE}.retired-{old.fingerprint.hex()}"
-    _create_key_file(retired, _read_key_file(data / KEY_FILE))
+    _create_key_file(retired, read_key_file(data / KEY_FILE))
     (data / NEXT_KEY_FILE).replace(data / KEY_FILE)
     _sync_directory(data)
     return retired
@@ -110,7 +110,7 @@ def _rotated_key(settings: Settings, fingerprint: bytes, old: MasterKey) -> Mast
     """The key of a rotation that reached the database, but not yet the key file or ROOST_SECRET_KEY."""
     staged = settings.data / NEXT_KEY_FILE
     if settings.secret_key is None and staged.exists():
-        key = MasterKey(_read_key_file(staged))
+        key = MasterKey(read_key_file(staged))
         if key.fingerprint == fingerprint:
             with contextlib.suppress(OSError):  # a read-only key file must not keep the server down
                 install_key_file(settings.data, old)
@@ -122,7 +122,7 @@ def _rotated_key(settings: Settings, fingerprint: bytes, old: MasterKey) -> Mast
     return None
 
 
-def _read_key_file(path: Path, *, may_create: bool = False) -> str:
+def read_key_file(path: Path, *, may_create: bool = False) -> str:
     try:
         if may_create and not path.exists():
             _create_key_file(path, generate_secret())

@@ -18,6 +18,7 @@ from roost.store import trees
 from roost.store.blob_tables import discards
 from roost.store.database import Database, Tx
 from roost.store.drafts import Draft
+from roost.store.hold import is_held
 
 UNCONFIRMED_FOR = timedelta(minutes=10)
 
@@ -55,14 +56,14 @@ class Blobs:
     async def image(self, session_id: UUID, sha256: str) -> bytes | None:
         if not re.fullmatch(r"[0-9a-f]{64}", sha256):
             return None
-        return await asyncio.to_thread(self._read, _image_key(session_id, sha256))
+        return await asyncio.to_thread(self._read, image_key(session_id, sha256))
 
     async def image_sizes(self, session_id: UUID, digests: Sequence[str]) -> list[int]:
         """0 for one that is gone."""
 
         def size(sha256: str) -> int:
             try:
-                return self.path(_image_key(session_id, sha256)).stat().st_size
+                return self.path(image_key(session_id, sha256)).stat().st_size
             except FileNotFoundError:
                 return 0
 
@@ -88,9 +89,9 @@ class Blobs:
     async def remove_discarded(self, database: Database) -> None:
         due = sa.select(discards.c.key).where(discards.c.due_at <= now()).limit(500)
         keys = await database.read(lambda tx: list(tx.execute(due).scalars()))
-        for key in keys:
-            await asyncio.to_thread(self._remove, key)
-        if keys:
+        if keys and not is_held(self._directory.parent):
+            for key in keys:
+                await asyncio.to_thread(self._remove, key)
             await database.write(lambda tx: tx.execute(discards.delete().where(discards.c.key.in_(keys))))
 
     def _keep(self, key: str, draft: Draft) -> None:
@@ -102,7 +103,7 @@ class Blobs:
 
     def _put_image(self, session_id: UUID, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
-        key = _image_key(session_id, sha256)
+        key = image_key(session_id, sha256)
         # Writing it again would swap a synced file for one that is not synced yet.
         if self._read(key) != data:
             self._store.put(key, data, use_multipart=False)
@@ -121,5 +122,5 @@ class Blobs:
         trees.remove(self.path(key))
 
 
-def _image_key(session_id: UUID, sha256: str) -> str:
+def image_key(session_id: UUID, sha256: str) -> str:
     return session_key(session_id, "images", sha256)

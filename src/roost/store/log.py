@@ -170,6 +170,16 @@ class Log:
             self.forget(next(iter(self._cache)))
 
 
+def decode(body: bytes) -> Row:
+    return _ROW.validate_json(body)
+
+
+def refold(rows: Sequence[Row]) -> tuple[dict[str, Any], dict[tuple[str, str], datetime]]:
+    """The session's columns and the open waits that appending a whole log would leave."""
+    state = fold(State(), rows)
+    return _derived(state, rows), _waits(state)
+
+
 def _encode(row: Row) -> bytes:
     return row.__pydantic_serializer__.to_json(row)
 

@@ -23,6 +23,18 @@ def revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
+def revision_of(connection: sa.Connection) -> str | None:
+    """None for an empty database. Raises TooNew for one that this release does not know."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    current: str | None = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if current and current not in revisions():
+        raise TooNew(
+            f"The database was written by a newer Roost (schema {current}). Upgrade Roost to open it."
+        )
+    return current
+
+
 def migrate(engine: sa.Engine, to: str | None = None) -> None:
     """All in one transaction, under a lock, so that a crash or a second process finds nothing half done."""
     target = to or revisions()[-1]
@@ -30,15 +42,8 @@ def migrate(engine: sa.Engine, to: str | None = None) -> None:
         begin(connection)
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_ID)))
-        current = None
-        if sa.inspect(connection).has_table("alembic_version"):
-            current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-        if current == target:
+        if revision_of(connection) == target:
             return
-        if current and current not in revisions():
-            raise TooNew(
-                f"The database was written by a newer Roost (schema {current}). Upgrade Roost to open it."
-            )
         # Imported here because most starts have nothing to migrate.
         from alembic import command
 

@@ -42,6 +42,10 @@ def secret_columns(engine: sa.Engine) -> list[sa.Column[bytes]]:
     return [c for table in found.tables.values() for c in table.c if c.name.startswith("encrypted_")]
 
 
+def row_name(table: sa.Table, row_id: object) -> str:
+    return f"{table.name}/{UUID(str(row_id))}"  # SQLite keeps a UUID without its hyphens
+
+
 def rotate(tx: Tx, columns: list[sa.Column[bytes]], old: MasterKey, new: MasterKey) -> int:
     """Returns how many secrets there are. One transaction, so the database is never under two keys."""
     count = sum(_encrypt_again(tx, column, old, new) for column in columns)
@@ -59,7 +63,7 @@ def _encrypt_again(tx: Tx, column: sa.Column[bytes], old: MasterKey, new: Master
     count, rest = 0, select
     while rows := tx.execute(rest).all():
         for row_id, stored in rows:
-            name = f"{table.name}/{UUID(str(row_id))}"  # SQLite keeps a UUID without its hyphens
+            name = row_name(table, row_id)
             tx.execute(
                 update, {"row_id": row_id, column.name: new.encrypt(old.decrypt(stored, row=name), row=name)}
             )

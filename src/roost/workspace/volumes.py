@@ -19,7 +19,9 @@ from roost.settings import Settings
 from roost.store import trees
 from roost.store.database import Database, Tx
 from roost.store.drafts import Drafts
+from roost.store.hold import is_held
 from roost.store.log import NoSession
+from roost.store.session_tables import purges
 from roost.store.volume_area import Area
 from roost.workspace import volume_ledger as ledger
 
@@ -107,7 +109,8 @@ class Volumes:
             try:
                 await self._database.write(finish)
             except NoSession:
-                await self.purge(session_id)  # the sweep may have been there before the last write was
+                if not await self._awaits_backup(session_id):
+                    await self.purge(session_id)  # the sweep may have been there before the last write was
                 if succeeded:
                     raise
 
@@ -148,6 +151,11 @@ class Volumes:
                     await chore(session_id)
                 except OSError:
                     logger.exception("The volume of session %s cannot be swept", session_id)
+
+    async def _awaits_backup(self, session_id: UUID) -> bool:
+        """Whether the sweep is still to purge this deleted session, once a backup has ended."""
+        due = purges.select().filter_by(session_id=session_id)
+        return is_held(self._directory.parent) and bool(await self._database.read(lambda tx: tx.scalar(due)))
 
     async def _wipe(self, session_id: UUID) -> None:
         doomed = self._drafts.unused_path()

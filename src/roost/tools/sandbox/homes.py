@@ -17,6 +17,7 @@ from roost.store import trees
 from roost.store.blobs import Blobs, session_key
 from roost.store.database import Database
 from roost.store.drafts import Drafts
+from roost.store.hold import is_held
 from roost.tools.sandbox import ledger, tarball
 from roost.tools.sandbox.driver import SandboxError
 from roost.tools.sandbox.ledger import Key
@@ -80,8 +81,12 @@ class Homes:
     async def remove(self, key: Key) -> None:
         await asyncio.to_thread(self._destroy, self.of(key))
 
-    async def purge(self, session_id: UUID) -> None:
+    async def purge(self, session_id: UUID) -> bool:
+        """False while a backup may need the session's files."""
+        if is_held(self._settings.data):
+            return False
         await asyncio.to_thread(self._destroy, self._directory / str(session_id))
+        return True
 
     async def _save(self, key: Key, interrupt: threading.Event) -> None:
         blob = session_key(key[0], "archives", new_id())

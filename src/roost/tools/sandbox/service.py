@@ -168,8 +168,9 @@ class Sandboxes:
             await self._database.write(ledger.meter_due)
 
     async def purge(self, session_id: UUID) -> bool:
-        """The session was deleted, so its processes end. False while a step may still write its files.
+        """The session was deleted, so its processes end. False while its files must stay.
 
+        A backup may be reading them, or a step writing them.
         That step may be waiting behind other sandboxes' archives, and other deletions must not.
         """
         machines = [machine for key, machine in self._machines.items() if key[0] == session_id]
@@ -181,8 +182,7 @@ class Sandboxes:
             await asyncio.gather(*(each.instance.stop() for each in machines if each.instance))
             return False
         await asyncio.shield(asyncio.gather(*halts))
-        await self._homes.purge(session_id)
-        return True
+        return await self._homes.purge(session_id)
 
     async def close(self) -> None:
         """Archiving could outlast a supervisor's patience, so that is left for the next start."""

@@ -1,21 +1,25 @@
 """A workspace as a .tar.gz, and back. Both ways stream, block, and never follow a symlink."""
 
+import errno
 import gzip
 import io
 import os
 import stat
 import tarfile
+import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from roost.store import trees
 
 MAX_PATH_BYTES = 4096
 CHUNK = 256 * 1024
 MODE = 0o1777  # no set-user-id or set-group-id
+# What reading an entry gives once it has been deleted, or something of another kind has its name.
+_CHANGED = (*trees.NO_FOLDER, errno.EINVAL, errno.EISDIR, errno.ENXIO)
 
 
 class Interrupted(Exception):
@@ -83,6 +87,63 @@ def pack(
                 _add(tar, member, names[-1], folder)
     if capped.size > max_packed:
         raise TooLarge(capped.size)
+
+
+def pack_changing(root: Path, file: BinaryIO, *, max_unpacked: int, scratch: Path) -> list[str]:
+    """For a tree that is in use: each file as it was when read. Returns why anything was left out."""
+    first_names: dict[int, str] = {}
+    left_out: dict[str, None] = {}
+    room, added = max_unpacked, False
+    with (
+        closing(_Folders(root)) as folders,
+        gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1) as zipped,
+        tarfile.open(fileobj=zipped, mode="w", encoding="utf-8") as tar,
+    ):
+        for names, status in trees.walk(root, descend=lambda _: added):  # noqa: B023 (this entry's)
+            added = False
+            if status.st_nlink == 1:  # the number of a deleted file may be given to a new one
+                first_names.pop(status.st_ino, None)
+            # A tar states a file's size first, and the file may shrink.
+            with tempfile.SpooledTemporaryFile(16 * CHUNK, dir=str(scratch)) as copy:
+                try:
+                    folder = folders.enter(names[:-1])
+                    member = _member(names, status, folder, first_names)
+                    if member and member.isreg():
+                        member.size = _copy(names[-1], folder, copy, room)
+                    elif member and member.isdir():
+                        _try_folder(names[-1], folder)
+                except (OSError, ValueError) as error:
+                    if isinstance(error, PermissionError | ValueError):
+                        left_out[getattr(error, "strerror", str(error)).lower()] = None
+                    elif error.errno not in _CHANGED:
+                        raise
+                    first_names.pop(status.st_ino, None)
+                    continue
+                if member:
+                    tar.addfile(member, copy)
+                    _forget_members(tar)
+                    room, added = room - member.size, True
+    return list(left_out)
+
+
+def _try_folder(name: str, parent: int) -> None:
+    """Raises unless it can be both listed and entered."""
+    folder = os.open(name, trees.FOLDER, dir_fd=parent)
+    try:
+        os.stat(".", dir_fd=folder)
+    finally:
+        os.close(folder)
+
+
+def _copy(name: str, folder: int, copy: IO[bytes], room: int) -> int:
+    with os.fdopen(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+        size = left = os.fstat(file.fileno()).st_size
+        if size > room:
+            raise ValueError("the files are far over the quota")
+        while left and (chunk := file.read(min(left, CHUNK))):
+            left -= copy.write(chunk)
+    copy.seek(0)
+    return size - left
 
 
 def _member(

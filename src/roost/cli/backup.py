@@ -1,0 +1,60 @@
+"""`roost backup` and `roost restore`."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from roost.app import StartupError, opening_database
+from roost.cli.admin import require_data
+from roost.cli.messages import BadSetting, CommandError, tell
+from roost.security.keys import MasterKeyError
+from roost.settings import MIB, Settings
+from roost.upkeep.backup import back_up
+from roost.upkeep.backup_file import Refused
+from roost.upkeep.restore import restore
+
+KEY_NOTES = {
+    "included": "It holds the master key, so whoever can read it can read every stored secret.",
+    "left out": "It does not hold the master key. Keep that elsewhere: a restore needs it.",
+    "none yet": "No server has started on this database, so it has no master key yet.",
+}
+
+
+def make_backup(settings: Settings, path: Path, *, with_key: bool) -> None:
+    require_data(settings)
+    with _explained("No backup was made"):
+        made = back_up(settings, path, with_key=with_key)
+    tell(f"Backed up to {path} ({path.stat().st_size / MIB:.1f} MiB). Sessions: {made.sessions}")
+    tell(KEY_NOTES[made.key])
+    for warning in made.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+def restore_backup(settings: Settings, path: Path, *, key_file: Path | None, resume_runs: bool) -> None:
+    if key_file and settings.secret_key:
+        raise BadSetting("Give the master key with --key-file or in ROOST_SECRET_KEY, not both.")
+    with _explained("Nothing was restored"):
+        restored = restore(settings, path, key_file=key_file, resume_runs=resume_runs)
+    tell(f"Restored {settings.data} to how it was at {restored.made_at:%Y-%m-%d %H:%M:%S} UTC.")
+    if restored.ended_runs:
+        tell(f"Open runs that were ended, since they may have gone on afterwards: {restored.ended_runs}")
+    tell("Keys, members and sessions that were deleted since then are back. Delete them again.")
+
+
+@contextmanager
+def _explained(outcome: str) -> Iterator[None]:
+    # A supervisor's signal then clears up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with opening_database():
+            try:
+                yield
+            except (OSError, sa.exc.DBAPIError) as error:
+                cause = " ".join(str(getattr(error, "orig", error)).split())
+                raise CommandError(f"{outcome}: {cause}") from None
+    except (Refused, StartupError, MasterKeyError) as error:
+        raise CommandError(str(error)) from None

@@ -1,0 +1,76 @@
+"""A database as it was at one moment: to read, or to copy between SQLite and PostgreSQL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from roost.store.database import begin, create_engine
+from roost.store.migrate import migrate, revision_of
+
+BATCH = 200
+
+
+@contextmanager
+def opened(url: sa.URL | Path) -> Iterator[sa.Engine]:
+    """Without migrating it."""
+    engine = create_engine(sa.URL.create("sqlite", database=str(url)) if isinstance(url, Path) else url)
+    try:
+        yield engine
+    finally:
+        engine.dispose()
+
+
+@contextmanager
+def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """Every statement sees what the first one saw. Writers are not held up."""
+    with engine.connect() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection
+
+
+def copy_to_file(engine: sa.Engine, path: Path) -> None:
+    """Makes an SQLite database with the same schema and rows, and nothing of what was deleted."""
+    if engine.dialect.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        return
+    with snapshot(engine) as source, opened(path) as copy:
+        migrate(copy, to=revision_of(source))
+        with copy.begin() as target:
+            begin(target)
+            _copy_rows(source, target, _tables(source))
+
+
+def copy_to_postgresql(source: sa.Connection, target: sa.Connection) -> None:
+    """Both have the same schema, and the target has no rows."""
+    _copy_rows(source, target, _tables(target))
+
+
+def has_rows(connection: sa.Connection) -> bool:
+    return any(connection.execute(table.select().limit(1)).first() for table in _tables(connection))
+
+
+def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Table]) -> None:
+    for table in tables:
+        rows = source.execute(table.select().execution_options(yield_per=BATCH))
+        for batch in rows.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in batch])
+
+
+def _tables(postgresql: sa.Connection) -> list[sa.Table]:
+    """Parents first. PostgreSQL is asked, since SQLite does not know a UUID from text."""
+    found = sa.MetaData()
+
+    @sa.event.listens_for(found, "column_reflect")
+    def for_either_database(_inspector: object, _table: object, column: Any) -> None:
+        is_json = isinstance(column["type"], sa.JSON)
+        column["type"] = sa.JSON(none_as_null=column["nullable"]) if is_json else column["type"].as_generic()
+
+    found.reflect(postgresql)
+    return [table for table in found.sorted_tables if table.name != "alembic_version"]

@@ -1,0 +1,1 @@
+"""Backing up, restoring and checking a deployment, from outside its server."""

@@ -1,0 +1,153 @@
+"""Writing a deployment to one file, whether or not its server is running."""
+
+import io
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.app import database_url
+from roost.models.embedded.memory import MEMORY_FILE
+from roost.security.keys import KEY_FILE
+from roost.settings import Settings
+from roost.store import trees
+from roost.store.copying import copy_to_file, opened
+from roost.store.hold import holding
+from roost.store.migrate import revision_of
+from roost.store.sandbox_tables import sandboxes
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import workspaces
+from roost.tools.sandbox import tarball
+from roost.upkeep import references
+from roost.upkeep.backup_file import DATABASE, TREE, Refused, Writer, writing
+
+
+@dataclass(slots=True)
+class Made:
+    sessions: int = 0
+    key: Literal["included", "left out", "none yet"] = "none yet"
+    warnings: list[str] = field(default_factory=list)
+
+
+def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
+    if settings.database_url is None and not (settings.data / DATABASE).is_file():
+        raise Refused(f"{settings.data} holds no Roost database. Name it with --data or --database-url.")
+    if os.path.lexists(path):
+        raise Refused(f"{path} already exists. Choose another name, or delete it first.")
+    if not path.parent.is_dir():
+        raise Refused(f"There is no directory {path.parent} to write the backup in.")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".roost-backup-") as name:
+        scratch = Path(name)
+        with holding(settings.data), opened(database_url(settings)) as live:
+            made = _write(settings, live, scratch, with_key)
+        (scratch / "backup").rename(path)
+    trees.sync(path.parent)
+    return made
+
+
+def _write(settings: Settings, live: sa.Engine, scratch: Path, with_key: bool) -> Made:
+    with live.connect() as connection:
+        if (revision := revision_of(connection)) is None:
+            raise Refused("This database is empty, so there is nothing to back up.")
+    copy_to_file(live, scratch / DATABASE)
+    (scratch / "backup").touch(0o600)
+    with (scratch / "backup").open("wb") as file:
+        with writing(file, revision) as writer:
+            with opened(scratch / DATABASE) as copy, copy.connect() as copied:
+                files = _Files(settings, live, copied, writer, scratch)
+                files.add_all(with_key)
+            with (scratch / DATABASE).open("rb") as database:
+                writer.add(DATABASE, database)
+        file.flush()
+        os.fsync(file.fileno())
+    return files.made
+
+
+@dataclass(slots=True)
+class _Files:
+    """The files of what is in the copied database. It may have an earlier release's schema."""
+
+    settings: Settings
+    live: sa.Engine
+    copied: sa.Connection
+    writer: Writer
+    scratch: Path
+    made: Made = field(default_factory=Made)
+
+    def add_all(self, with_key: bool) -> None:
+        session_ids = set(map(str, self.copied.scalars(sa.select(sessions.c.id))))
+        self.made.sessions = len(session_ids)
+        self._add_key(with_key)
+        self._add_file(MEMORY_FILE)
+        # These change, so they go first, as close to the database's moment as can be.
+        for session_id in sorted(session_ids):
+            self._add_tree(f"volumes/{session_id}", self.settings.max_volume_bytes)
+        column = sandboxes.c
+        # A suspended sandbox's archive has all of its files.
+        unsaved = sa.or_(column.status != "suspended", column.problem.is_not(None))
+        for row in self.copied.execute(
+            sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
+        ):
+            self._add_workspace(*row)
+        for name in self._blobs(session_ids | set(map(str, self.copied.scalars(sa.select(workspaces.c.id))))):
+            self._add_file(name)
+        needed = {f"blobs/{key}" for key, _ in references.blobs_of(self.copied)}
+        if missing := needed - self.writer.sha256.keys():
+            self.made.warnings.append(
+                f"Files that were already missing from the data directory: {len(missing)}. "
+                "roost doctor names them."
+            )
+
+    def _add_key(self, wanted: bool) -> None:
+        if fingerprint := references.key_fingerprint(self.copied):
+            self.made.key = "left out"
+            wanted = wanted and self.settings.secret_key is None
+            if wanted and (secret := references.secret_in(self.settings.data, fingerprint)):
+                self.writer.add(KEY_FILE, io.BytesIO(f"{secret}\n".encode()))
+                self.made.key = "included"
+
+    def _blobs(self, owners: set[str]) -> Iterator[str]:
+        def wanted(names: list[str]) -> bool:
+            # A bundle is unpacked beside its archive, again at each start.
+            return len(names) < 2 or (names[1] in owners and not names[-1].endswith(".files"))
+
+        for names, status in trees.walk((self.settings.data / "blobs").resolve(), descend=wanted):
+            if stat.S_ISREG(status.st_mode) and len(names) > 2 and not names[-1].startswith("."):
+                yield "/".join(["blobs", *names])
+
+    def _add_file(self, name: str, source: str | None = None) -> None:
+        with suppress(FileNotFoundError), (self.settings.data / (source or name)).open("rb") as file:
+            self.writer.add(name, file)
+
+    def _add_workspace(self, session_id: UUID, name: str, archive: str | None) -> None:
+        folder = f"sandboxes/{session_id}/{name}/workspace"
+        if self._add_tree(folder, self.settings.max_sandbox_disk_bytes):
+            return
+        # If it was retired meanwhile, its files are in an archive that the copied database has not heard of.
+        with self.live.connect() as connection:
+            latest = connection.scalar(
+                sa.select(sandboxes.c.archive_key).filter_by(session_id=session_id, name=name)
+            )
+        if latest and latest != archive:
+            self._add_file(folder + TREE, f"blobs/{latest}")
+
+    def _add_tree(self, folder: str, quota: int) -> bool:
+        """False if it is not there, or was taken away as it was read."""
+        root = self.settings.data / folder
+        with suppress(FileNotFoundError):
+            before = root.stat()
+            with tempfile.TemporaryFile(dir=self.scratch) as packed:
+                reasons = tarball.pack_changing(root, packed, max_unpacked=2 * quota, scratch=self.scratch)
+                if os.path.samestat(before, root.stat()):
+                    packed.seek(0)
+                    self.writer.add(folder + TREE, packed)
+                    self.made.warnings += [f"Part of {folder} is left out: {reason}." for reason in reasons]
+                    return True
+        return False

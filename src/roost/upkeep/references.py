@@ -1,0 +1,60 @@
+"""What a database needs from outside itself: its blobs and its master key."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+import sqlalchemy as sa
+
+from roost.security import keys
+from roost.store.attachment_tables import attachments
+from roost.store.blobs import image_key
+from roost.store.package_tables import package_versions
+from roost.store.sandbox_tables import sandboxes
+from roost.store.session_tables import events
+from roost.store.workspace_tables import master_keys
+from roost.workspace import attachment_ledger
+
+
+def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:
+    """Each blob's key, and its size where that is recorded."""
+    for row in connection.execute(sa.select(attachments.c.session_id, attachments.c.id, attachments.c.bytes)):
+        yield attachment_ledger.key(row.session_id, row.id), row.bytes
+    for key in connection.scalars(sa.select(package_versions.c.bundle_key)):
+        yield key, None
+    archives = sa.select(sandboxes.c.archive_key, sandboxes.c.archive_bytes)
+    for row in connection.execute(archives.where(sandboxes.c.archive_key.is_not(None))):
+        yield row.archive_key, row.archive_bytes
+    shown = sa.select(events.c.session_id, events.c.body).where(
+        events.c.type.in_(("message_user", "tool_result"))
+    )
+    for row in connection.execute(shown.execution_options(yield_per=200)):
+        for digest in _images(row.body):
+            yield image_key(row.session_id, digest), None
+
+
+def _images(body: bytes) -> list[str]:
+    if b'"sha256"' not in body:
+        return []
+    try:
+        event = orjson.loads(body)
+        blocks = event.get("message", event)["content"]
+        return [block["data"]["sha256"] for block in blocks if block["type"] == "image"]
+    except (ValueError, KeyError):
+        return []  # the check of the logs reports it
+
+
+def key_fingerprint(connection: sa.Connection) -> bytes | None:
+    """None until a server has started on it."""
+    fingerprint: bytes | None = connection.scalar(
+        sa.select(master_keys.c.fingerprint).filter_by(slot="current")
+    )
+    return fingerprint
+
+
+def secret_in(data: Path, fingerprint: bytes) -> str | None:
+    """The key, if it is in the data directory. An interrupted rotation leaves it under another name."""
+    for path in (data / keys.KEY_FILE, data / keys.NEXT_KEY_FILE):
+        if path.exists() and keys.MasterKey(secret := keys.read_key_file(path)).fingerprint == fingerprint:
+            return secret
+    return None
