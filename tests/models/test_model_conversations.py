@@ -5,7 +5,7 @@ import json
 import pytest
 
 from roost.testing import Call, Gate, Stop, Text, Thinking, Usage
-from support.client import grant, text_of
+from support.client import error, grant, text_of
 from support.model_client import every_format
 
 WEATHER = "mcp__crm__get_weather"
@@ -152,6 +152,56 @@ def test_signed_thinking_goes_back_whole_and_in_order(roost, model, mcp, form):
         ("thinking", "Second"),
         ("call", WEATHER, {"city": "Osaka"}),
     ]
+
+
+@every_format
+def test_a_new_tool_drops_the_thinking_that_was_bound_to_the_old_list(roost, model, mcp, form):
+    def offer(*names):
+        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+        mcp.answer("tools/list", {"tools": tools, "ttlMs": 0, "cacheScope": "private"})
+
+    offer("find")
+    session = roost.chat(model, form, mcp=[grant(mcp)])
+    for thought in ("Old", "New", "Last"):
+        model.reply(Thinking(thought), "Yes.")
+    session.ask("One")
+    offer("find", "file")
+    session.ask("Two")
+    session.ask("Three")
+
+    assert [len(request.tools) for request in model.requests] == [1, 2, 2]
+    thoughts = [[entry[1] for entry in sent.transcript if entry[0] == "thinking"] for sent in model.requests]
+    assert thoughts == [[], [], ["New"]]
+
+
+@pytest.mark.both_databases
+def test_nul_is_kept_wherever_a_model_or_a_tool_puts_it(roost, model, mcp):
+    session = roost.chat(model, mcp=[grant(mcp, get_weather="require_approval")])
+    model.reply(Thinking("a\0"), "b\0", weather("c\0", id="d\0"), Call("e\0"))
+    model.fail(400, "f\0")
+    model.reply("g\0")
+
+    session.send("h\0")
+    session.allow(session.wait("approval_requested"))
+    assert "f\0" in session.wait("run_failed")["error"]
+
+    assert session.ask("Again") == "g\0"
+    assert model.requests[-1].transcript[:4] == [
+        ("user", "h\0"),
+        ("thinking", "a\0"),
+        ("assistant", "b\0"),
+        ("call", WEATHER, {"city": "c\0"}),
+    ]
+    assert "It is sunny in c\0." in map(text_of, session.events("tool_result"))
+
+
+def test_a_blank_message_is_refused_and_starts_no_run(roost, model):
+    session = roost.chat(model)
+
+    for blank in ("", " \r\n\t", "\u3000\u00a0"):
+        error(roost.post(f"{session.path}/events", json={"type": "input", "text": blank}), 400)
+
+    assert session.events("message_user", "run_queued") == []
 
 
 @every_format

@@ -37,6 +37,10 @@ async def test_a_status_decides_when_the_words_do_not(model, open_chat, form, st
     assert str(failure).endswith(f"(HTTP {status}: Their words)")
 
 
+def relayed(raw):
+    return {"message": "Provider returned error", "code": 400, "metadata": {"raw": raw}}
+
+
 OVERFLOW = ("context_overflow", "trim")
 STALE = ("provider_refused", "drop_thinking")
 
@@ -53,6 +57,12 @@ STALE = ("provider_refused", "drop_thinking")
         (500, {"message": "Context size has been exceeded.", "type": "server_error"}, OVERFLOW),
         (400, "prompt too long; exceeded max context length by 12 tokens", OVERFLOW),
         (400, {"message": "The input token count (9) exceeds the maximum number allowed (8)."}, OVERFLOW),
+        (400, {"message": "The engine prompt length 9 exceeds the max_model_len 8."}, OVERFLOW),
+        (400, {"message": "max_tokens=9 cannot be greater than max_model_len=max_total_tokens=8."}, OVERFLOW),
+        (400, {"message": "request (9 tokens) exceeds the available context size (8 tokens)"}, OVERFLOW),
+        (400, {"message": "Prompt exceeds max length"}, OVERFLOW),
+        (400, relayed("prompt is too long: 9 tokens > 8 maximum"), OVERFLOW),
+        (400, relayed(json.dumps([{"error": {"message": "Corrupted thought signature."}}])), STALE),
         (400, {"message": "messages.1.content.0: Invalid `signature` in `thinking` block."}, STALE),
         (400, {"message": "`thinking` blocks in the latest assistant message cannot be modified."}, STALE),
         (400, {"message": "It could not be verified.", "code": "invalid_encrypted_content"}, STALE),
@@ -89,6 +99,9 @@ async def test_each_servers_own_words_are_understood(model, open_chat, status, e
         ("insufficient_quota", "provider_quota", "none"),
         ("context_length_exceeded", "context_overflow", "trim"),
         ("invalid_prompt", "content_refused", "none"),
+        ("bio_policy", "content_refused", "none"),
+        ("misalignment_policy_violation", "content_refused", "none"),
+        ("data_residency_mismatch", "provider_refused", "none"),
     ],
 )
 async def test_an_error_inside_a_stream_is_judged_by_its_type(model, open_chat, form, kind, code, remedy):
@@ -122,6 +135,25 @@ async def test_retry_after_is_read_in_every_form(model, open_chat, headers, seco
     model.fail(429, headers=headers)
 
     assert (await open_chat(model, "anthropic").failure()).retry_after == seconds
+
+
+async def test_a_wait_that_is_asked_for_in_the_body_counts_like_retry_after(model, open_chat):
+    chat = open_chat(model, "openai_chat")
+    info = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "34s"}
+    model.fail(429, body=json.dumps([{"error": {"code": 429, "message": "Quota.", "details": [info]}}]))
+    model.fail(429, "Quota exceeded. Please retry in 12.5s.")
+    model.reply(StreamError("rate_limit", "Rate limit reached. Please try again in 250ms."))
+    model.fail(429, "Please try again in 9s.", retry_after=0)
+
+    assert [(await chat.failure()).retry_after for _ in range(4)] == [34, 12.5, 0.25, 0]
+
+
+async def test_a_gateway_is_quoted_with_the_error_that_it_relays(model, open_chat):
+    model.fail(400, body=json.dumps({"error": relayed('{"error": {"message": "Bad effort"}}')}))
+
+    failure = await open_chat(model, "openai_chat").failure()
+
+    assert str(failure).endswith("(HTTP 400: Provider returned error: Bad effort)")
 
 
 async def test_retry_after_as_a_date_counts_from_now(model, open_chat):

@@ -6,7 +6,7 @@ import pytest
 
 from roost.engine.turns import Reply, ToolUse
 from support.client import grant, text_of
-from support.model_client import every_format
+from support.model_client import FIND, every_format
 from support.real_model import QUESTION
 
 
@@ -61,6 +61,14 @@ async def test_its_errors_are_understood(real_model, open_chat, form):
 
     stranger = open_chat(replace(real_model, api_key="wrong-key"), form)
     assert (await stranger.failure()).code == "provider_auth"
+
+
+async def test_a_schema_that_it_cannot_compile_costs_no_reply(real_model, open_chat):
+    chat = open_chat(real_model, "openai_chat", max_tokens=1)
+    schema = {"type": "object", "properties": {"q": {"type": "string", "pattern": "^(a$"}}}
+    chat.tools = [FIND.model_copy(update={"parameters": schema})]
+
+    assert (await chat.ask()).stop_reason == "max_tokens"
 
 
 @every_format

@@ -59,6 +59,7 @@ class Chat:
         defaults = {"format": form, "model": provider.name, "max_tokens": 4096, "context_window": 200_000}
         self.model = TypeAdapter(Model).validate_python(defaults | model)
         self.max_tokens = self.model.max_tokens
+        self.tools = [FIND]
         self.turns = []
         self.images = {}
         self.say("Hello")
@@ -88,7 +89,7 @@ class Chat:
         request = Request(
             self.model,
             "Be brief.",
-            [FIND],
+            self.tools,
             self.turns,
             self.images,
             self.max_tokens,

@@ -164,3 +164,13 @@ def test_a_request_past_the_context_window_overflows_and_is_no_refusal(wire, sig
         assert status == 400
         assert sign in str(body)
         accepted(model, wire, **{key: [HI | {"content": "x" * 40}]})
+
+
+def test_a_rule_answers_400_without_using_up_a_reply_or_failing_the_test(model):
+    model.rule = lambda request: "No seeds here." if "seed" in request.body else None
+    model.reply("Hi")
+
+    status, body = answer(model, "openai_chat", seed=1)
+
+    assert (status, body["error"]["message"], model.refusals) == (400, "No seeds here.", [])
+    assert accepted(model, "openai_chat")["choices"][0]["message"]["content"] == "Hi"

@@ -5,9 +5,10 @@ import json
 import re
 
 from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse, Turn
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
+from roost.models.adapter import Adapter
 from roost.models.call import Request
 from roost.models.draft import Draft
+from roost.models.fallbacks import IMAGES, THOUGHTLESS_TURN, Refusals
 from roost.models.images import Album, Picture, move_pictures
 from roost.protocol.base import JsonObject
 from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
@@ -34,7 +35,9 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
     assert isinstance(model, AnthropicModel)
     album = Album(request, accepted=IMAGES not in refused)
     body: JsonObject = {"model": model.model, "max_tokens": request.max_tokens, "stream": True}
-    if thinking := _thinking(model, request.max_tokens, display="display" not in refused):
+    if THOUGHTLESS_TURN in refused:
+        body["thinking"] = {"type": "disabled"}
+    elif thinking := _thinking(model, request.max_tokens, display="display" not in refused):
         body["thinking"] = thinking
     if model.effort:
         body["output_config"] = {"effort": model.effort}
@@ -151,6 +154,7 @@ class _Decoder:
                 self._count(event.get("usage"))
             case "message_stop":
                 self._draft.stop_reason = _STOP_REASONS.get(self._stop_reason, "end_turn")
+                self._draft.window_full = self._stop_reason == "model_context_window_exceeded"
                 return True
         return False
 
@@ -178,8 +182,7 @@ class _Decoder:
                 self._draft.write(index, "thinking", delta["thinking"])
             case "signature_delta":
                 self._draft.spend(len(delta["signature"]))
-                block = self._started[index]
-                block["signature"] = (block.get("signature") or "") + delta["signature"]
+                self._started[index]["signature"] = delta["signature"]  # whole, unlike the other deltas
             case "input_json_delta" if index in self._started:  # else it is a tool that the provider runs
                 self._draft.write(index, "call", delta["partial_json"])
 
@@ -213,5 +216,9 @@ ADAPTER = Adapter(
     headers=_headers,
     encode=_encode,
     decoder=_Decoder,
-    extras={"display": r"thinking.{,40}\bdisplay", "cache_control": "cache_control", IMAGES: IMAGES_REFUSED},
+    extras={
+        "display": r"thinking.{,40}\bdisplay",
+        "cache_control": "cache_control",
+        THOUGHTLESS_TURN: r"must start with a thinking block|thinking mode must be passed back",
+    },
 )

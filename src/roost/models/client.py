@@ -7,12 +7,13 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from roost.models import anthropic, listing, openai_chat, openai_responses
-from roost.models.adapter import IMAGES, Adapter, Decoder, Refusals
+from roost.models import anthropic, fallbacks, listing, openai_chat, openai_responses
+from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, Request, Watcher
 from roost.models.connections import Connections
 from roost.models.draft import Draft
 from roost.models.failures import Complaint, Fault, explain, malformed, too_large
+from roost.models.fallbacks import Refusals
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
@@ -50,13 +51,15 @@ class Models:
         sends = 0
         while True:
             sends += 1
+            draft = self._draft(request, watcher)
             try:
-                answer = await self._exchange(adapter, endpoint, request, refused, watcher)
+                answer = await self._exchange(adapter, endpoint, request, refused, draft)
             except Fault as fault:
                 raise explain(fault, endpoint) from None
             except Complaint as complaint:
-                named = _extras_named(complaint, adapter, request) - refused
-                if not named or sends == MAX_SENDS:
+                named = fallbacks.blamed(complaint, adapter.extras, request, refused)
+                # A refusal may come inside a stream. After part of a reply, the watcher could not start over.
+                if not named or draft.parts or sends == MAX_SENDS:
                     raise explain(complaint, endpoint, request.model.model) from None
                 refused |= named
             else:
@@ -91,39 +94,31 @@ class Models:
         await self._connections.close()
 
     def _remember(self, target: int, refused: Refusals) -> None:
-        # One session's bad image must not hide the images of every other.
-        if refused := refused - {IMAGES}:
+        if refused := refused - fallbacks.OF_ONE_REQUEST:
             self._refusals[target] = refused
             if len(self._refusals) > MAX_REMEMBERED_MODELS:
                 del self._refusals[next(iter(self._refusals))]
 
+    def _draft(self, request: Request, watcher: Watcher) -> Draft:
+        size, depth = self._settings.max_model_reply_bytes, self._settings.max_body_depth
+        return Draft(watcher, max_tokens=request.max_tokens, max_size=size, max_depth=depth)
+
     async def _exchange(
-        self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, watcher: Watcher
+        self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, draft: Draft
     ) -> Answer:
         def encode() -> bytes:
-            return orjson.dumps(adapter.encode(request, refused))
+            return orjson.dumps(adapter.encode(fallbacks.without(request, refused), refused))
 
         url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
         body = await asyncio.to_thread(encode) if request.images else encode()
-        limit = self._settings.max_model_reply_bytes
-        draft = Draft(
-            watcher, max_tokens=request.max_tokens, max_size=limit, max_depth=self._settings.max_body_depth
-        )
         async with self._connections.request(url, headers, body) as response:
             await _check_status(response)
-            await _read_stream(response, adapter.decoder(draft), limit)
+            await _read_stream(response, adapter.decoder(draft), self._settings.max_model_reply_bytes)
         try:
             return draft.finish()
         except _MISSHAPEN:
             raise malformed() from None
-
-
-def _extras_named(complaint: Complaint, adapter: Adapter, request: Request) -> Refusals:
-    if complaint.streamed:  # the watcher may have heard part of a reply
-        return frozenset()
-    named = frozenset(extra for extra, words in adapter.extras.items() if complaint.says(words))
-    return named if request.images else named - {IMAGES}
 
 
 def _url(adapter: Adapter, endpoint: Endpoint, path: str) -> URL:

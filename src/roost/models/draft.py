@@ -37,6 +37,7 @@ class Draft:
     def __init__(self, watcher: Watcher, *, max_tokens: int, max_size: int, max_depth: int) -> None:
         self.parts: dict[Hashable, Part] = {}  # under keys of the decoder's choosing
         self.stop_reason: StopReason | None = None  # set once the provider has said that the reply is whole
+        self.window_full = False  # whether it was the context window, rather than `max_tokens`, that ran out
         self._watcher = watcher
         self._max_tokens = max_tokens
         self._max_depth = max_depth
@@ -128,6 +129,16 @@ class Draft:
             raise Fault("bad_reply", what, "retry") from None
 
     def _output_limit(self) -> Fault:
+        if self.window_full:
+            what = "ran out of context window inside a tool call, so it was not run."
+            return Fault("context_overflow", f"{what} Check the agent's context_window.", "trim")
+        if 0 < (written := self._usage.output_tokens) < self._max_tokens:
+            # llama.cpp says "length" of a full window, and a gateway of its own cap: trimming cures only one.
+            return Fault(
+                "output_limit",
+                f"stopped inside a tool call after {written} tokens, short of the agent's max_tokens, so it "
+                "was not run. Check that context_window is no more than the server's, or ask for less.",
+            )
         return Fault(
             "output_limit",
             f"reached the limit of {self._max_tokens} output tokens inside a tool call, so it was not run. "

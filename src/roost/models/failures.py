@@ -9,6 +9,7 @@ from typing import Any
 
 from roost.models.call import Endpoint, ModelError, Remedy, TlsError
 from roost.models.strict_json import mend, parse
+from roost.protocol.base import JsonObject
 from roost.protocol.events import FailureCode
 
 MAX_QUOTE_CHARS = 500
@@ -44,18 +45,17 @@ class Complaint(Exception):
     """A failure that the provider reported, with an HTTP status or inside its stream."""
 
     def __init__(self, body: Any, status: int | None = None, retry_after: float | None = None) -> None:
-        if isinstance(body, list) and body:  # Gemini wraps its error in an array
-            body = body[0]
-        error = (body.get("error") or body) if isinstance(body, dict) else body
-        if not isinstance(error, dict):
-            error = {"message": error}
+        error = _error_in(body)
         code = error.get("code")
         self.status = status or (code if isinstance(code, int) and 400 <= code < 600 else None)
-        self.streamed = status is None
-        self.retry_after = retry_after
-        self.message = mend(str(error.get("message") or error.get("detail") or ""))
-        labels = (error.get(key) for key in ("type", "code", "status", "param"))
+        layers = [error, *_relayed(error)]
+        texts = (str(layer.get("message") or layer.get("detail") or "") for layer in layers)
+        self.message = mend(": ".join(filter(None, texts)))
+        labels = (layer.get(key) for layer in layers for key in ("type", "code", "status", "param"))
         self._words = " ".join([*(label for label in labels if isinstance(label, str)), self.message[:4000]])
+        self.retry_after = retry_after
+        if retry_after is None:
+            self.retry_after = _wait_in_words(f"{self._words} {error.get('details')}")
 
     @classmethod
     def from_response(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Complaint":
@@ -67,6 +67,30 @@ class Complaint(Exception):
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self._words, re.IGNORECASE | re.DOTALL) is not None
+
+
+def _error_in(body: Any) -> JsonObject:
+    if isinstance(body, list) and body:  # Gemini wraps its error in an array
+        body = body[0]
+    error = (body.get("error") or body) if isinstance(body, dict) else body
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _relayed(error: JsonObject) -> list[JsonObject]:
+    """OpenRouter says only "Provider returned error", and keeps that provider's own error beside it."""
+    match error:
+        case {"metadata": {"raw": str(raw)}}:
+            try:
+                return [_error_in(parse(mend(raw).encode()))]
+            except ValueError:
+                return [{"message": raw}]
+    return []
+
+
+def _wait_in_words(words: str) -> float | None:
+    """Gemini sends no Retry-After, and an error inside a stream cannot."""
+    wait = re.search(r"(?:(?:try again|retry) in |retryDelay\W+)(\d{1,6}(?:\.\d+)?)(m?s)\b", words, re.I)
+    return float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -95,11 +119,16 @@ _OVERFLOW = "|".join(
         r"(prompt|input) (is )?too long|request.too.large",
         r"(exceed|longer than|greater than).{,30}context.(length|limit|size|window)",
         r"context.(length|limit|size|window).{,12}(exceed|is only)",
-        r"maximum (context|model|prompt|allowed input) length",
+        r"maximum (context|model|prompt|allowed input) length|prompt exceeds max length",
+        r"(exceeds|greater than).{,10}max_model_len",
         r"input token count.{,40}exceeds|model token limit|reduce the length of the messages",
     )
 )
-_FILTERED = r"content_filter|content_policy|invalid_prompt|data_inspection_failed|content exists risk"
+_FILTERED = (
+    r"content_filter|content_policy|invalid_prompt|bio_policy|policy_violation|data_inspection_failed"
+    r"|content exists risk"
+)
+_LASTING = r"invalid_|not_found|_policy|image_|_mismatch"  # the types of error that no wait cures
 _STALE_THINKING = "|".join(
     (
         r"signature.{,40}thinking|thinking.{,40}signature|invalid .data. in .redacted_thinking",
@@ -136,7 +165,7 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
         return Fault("provider_refused", "has no such API at its base URL. Check the URL and the format.")
     if status and status < 400:
         return Fault("provider_refused", "answered with a redirect. Set its base URL to the final address.")
-    if status in (408, 409) or (status >= 500 if status else not says(r"invalid_|not_found|_policy|image_")):
+    if status in (408, 409) or (status >= 500 if status else not says(_LASTING)):
         return Fault("provider_unavailable", "is overloaded or failing. Try again later.", "retry")
     return Fault("provider_refused", "refused the request. Check the agent's model settings.")
 

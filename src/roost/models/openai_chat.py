@@ -1,15 +1,17 @@
 """OpenAI's Chat Completions format, as OpenAI and the many compatible servers speak it."""
 
+import hashlib
 import json
 import re
 
 import orjson
 
 from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
+from roost.models.adapter import Adapter
 from roost.models.call import Request
 from roost.models.draft import Draft, Part
 from roost.models.failures import ended_early
+from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, result_parts
 from roost.protocol.base import JsonObject
@@ -26,6 +28,7 @@ _STOP_REASONS: dict[str, StopReason] = {
 }
 # What Gemini takes in place of a signature that is gone, as after a conversation was trimmed.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_AFTER_RESULTS = "(Results received.)"
 _BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|malformed", re.IGNORECASE)
 
 
@@ -58,7 +61,7 @@ def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
     for turn in request.turns:
         match turn:
             case Said():
-                if said and "two_user_messages" in refused:
+                if said and "loose_turns" in refused:
                     messages.pop()
                     said += album.show(turn.parts)
                 else:
@@ -70,10 +73,20 @@ def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
                 said = []  # a tool message holds text alone, so its images follow as a user's
                 for result in turn.results:
                     text = move_pictures(result_parts(result, album), result.provider_id, said)
-                    messages.append({"role": "tool", "tool_call_id": result.provider_id, "content": text})
+                    call_id = _call_id(result.provider_id, refused)
+                    messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
         if said:
+            if "loose_turns" in refused and messages and messages[-1]["role"] == "tool":
+                messages.append({"role": "assistant", "content": _AFTER_RESULTS})
             messages.append(_user(said))
     return messages
+
+
+def _call_id(provider_id: str, refused: Refusals) -> str:
+    """Mistral's tokenizers take nine letters and digits, and nothing else."""
+    if "free_ids" in refused and not re.fullmatch(r"[A-Za-z0-9]{9}", provider_id):
+        return hashlib.sha256(provider_id.encode()).hexdigest()[:9]
+    return provider_id
 
 
 def _user(parts: list[str | Picture]) -> JsonObject:
@@ -91,9 +104,11 @@ def _user(parts: list[str | Picture]) -> JsonObject:
 def _reply(reply: Reply, refused: Refusals) -> JsonObject:
     message: JsonObject = {"role": "assistant", "content": None}
     for part in reply.parts:
+        signature = {} if "extra_content" in refused else part.opaque or {}
         match part:
             case Text():
                 message["content"] = (message["content"] or "") + part.text
+                message |= signature
             case Thinking(opaque=dict(kept)) if "thinking" not in refused:
                 if field := kept.get("field"):
                     message[field] = part.text
@@ -103,8 +118,10 @@ def _reply(reply: Reply, refused: Refusals) -> JsonObject:
                 message["reasoning_content"] = part.text
             case ToolUse():
                 function = {"name": part.name, "arguments": orjson.dumps(part.arguments).decode()}
-                call = {"id": part.provider_id, "type": "function", "function": function}
-                message.setdefault("tool_calls", []).append(call | (part.opaque or {}))
+                call = {"id": _call_id(part.provider_id, refused), "type": "function", "function": function}
+                message.setdefault("tool_calls", []).append(call | signature)
+    if "no_thinking" in refused:  # DeepSeek wants the field even of a reply for which it did not think
+        message.setdefault("reasoning_content", "")
     if "tool_calls" in message and "no_signature" in refused:
         message["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
     return message
@@ -125,7 +142,9 @@ class _Decoder:
             if reason := choice.get("finish_reason"):
                 if _BROKEN_OFF.search(reason):
                     raise ended_early()
-                self._stop(_STOP_REASONS.get(reason, "end_turn"))
+                self._draft.window_full = reason == "model_length"
+                # Gemini adds the cause, as in "content_filter: RECITATION".
+                self._stop(_STOP_REASONS.get(reason.partition(":")[0], "end_turn"))
         return False  # usage may still follow
 
     def done(self) -> None:
@@ -147,12 +166,24 @@ class _Decoder:
         for detail in delta.get("reasoning_details") or ():
             self._draft.spend(len(json.dumps(detail)))
             _add_detail(self._kept_thinking().setdefault("details", []), detail)
-        self._draft.write("text", "text", delta.get("content"))
+        self._continue_content(delta.get("content"))
+        if (extra := delta.get("extra_content")) and (text := self._draft.parts.get("text")):
+            self._draft.spend(len(json.dumps(extra)))
+            text.opaque = {"extra_content": extra}  # Gemini signs a reply that has no call here
         if refusal := delta.get("refusal"):
             self._refused = True
             self._draft.write("text", "text", refusal)
         for call in delta.get("tool_calls") or ():
             self._continue_call(call)
+
+    def _continue_content(self, content: str | list[JsonObject] | None) -> None:
+        if not isinstance(content, list):
+            self._draft.write("text", "text", content)
+            return
+        for block in content:  # as Mistral's reasoning models send it
+            self._draft.write("text", "text", block.get("text"))
+            for thought in block.get("thinking") or ():
+                self._draft.write("thinking", "thinking", thought.get("text"))
 
     def _kept_thinking(self) -> JsonObject:
         part = self._draft.part("thinking", "thinking")
@@ -211,8 +242,9 @@ ADAPTER = Adapter(
             r"|\breasoning(_content|_details)?\b.{,60}(unsupported|not (permitted|allowed|supported))"
         ),
         "no_thinking": r"reasoning_content.{,60}(passed back|missing)|missing .reasoning_content",
+        "extra_content": r"\bextra_content\b",
         "no_signature": r"missing a .?thought_signature",
-        "two_user_messages": r"roles must alternate|successive user",
-        IMAGES: IMAGES_REFUSED,
+        "loose_turns": r"roles must alternate|successive user|role .user. after role .tool",
+        "free_ids": r"tool call ids?\b.{,120}length (of )?9",
     },
 )

@@ -7,10 +7,11 @@ from itertools import pairwise
 import orjson
 
 from roost.engine.turns import Reply, ReplyPart, Results, Said, Text, Thinking, ToolUse
-from roost.models.adapter import IMAGES, IMAGES_REFUSED, Adapter, Refusals
+from roost.models.adapter import Adapter
 from roost.models.call import Request
 from roost.models.draft import Draft, Kind
 from roost.models.failures import Complaint, ended_early
+from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, result_parts
 from roost.protocol.base import JsonObject
@@ -203,6 +204,12 @@ class _Decoder:
         count(self._draft, response.get("usage"), "input_tokens", "output_tokens")
         if outcome == "response.failed" or response.get("error"):
             raise Complaint(response.get("error"))
+        if response.get("status") in ("cancelled", "failed"):  # vLLM ends every stream as "completed"
+            raise ended_early()
+        for key, item_id in enumerate(self._ids):
+            # Ollama never closes a message that a call follows.
+            if item_id and (part := self._draft.parts.get(key)) and part.kind == "text":
+                part.opaque = part.opaque or {"id": item_id}
         for key, following in enumerate(self._ids[1:]):
             if (part := self._draft.parts.get(key)) and part.kind == "thinking" and part.opaque:
                 part.opaque["next"] = following
@@ -236,6 +243,5 @@ ADAPTER = Adapter(
         "include": r"encrypted content is not supported|reasoning\.encrypted_content|parameter: .include\b",
         "prompt_cache_key": "prompt_cache_key",
         "result_images": r"output of tool call should be",
-        IMAGES: IMAGES_REFUSED,
     },
 )

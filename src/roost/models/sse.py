@@ -30,6 +30,9 @@ class EventParser:
             field, _, value = line.removeprefix(codecs.BOM_UTF8).partition(b":")
             if field == b"data":
                 self._data += value + b"\n"
+            elif field == b"error":  # no field of the standard: llama.cpp's, in builds before late 2025
+                self._name = field
+                self._data += value + b"\n"
             elif field == b"event":
                 self._name = value.strip()
             elif not line:

@@ -42,6 +42,7 @@ class ScriptedModel:
 
     `respond` answers requests for which nothing is queued. It runs on the server's thread, so it must not
     block: to wait, return a `Gate` among the parts. `context_window` limits a request's tokens.
+    `rule` adds a server's own strictness: it gives the words of a 400, or None to let a request in.
     An empty `api_key` lets every request in.
     """
 
@@ -53,9 +54,11 @@ class ScriptedModel:
         name: str = "scripted-model",
         api_key: str = "scripted-api-key",
         port: int = 0,
+        rule: Callable[[Request], str | None] | None = None,
     ) -> None:
         self.respond = respond
         self.context_window = context_window
+        self.rule = rule
         self.name = name
         self.api_key = api_key
         self.port = port
@@ -154,6 +157,8 @@ class ScriptedModel:
             request = self._admit(name, dialect, http, await http.read())
             prompt_tokens = tokens.input_tokens(request)
             self._check_length(dialect, request, prompt_tokens)
+            if self.rule and (objection := self.rule(request)):
+                raise Failed(Rejection(objection))
             match self._next(request):
                 case _Failure(rejection, headers, body, gate):
                     if gate:
