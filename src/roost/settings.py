@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     max_streams_per_credential: PositiveInt = 10_000
     max_sign_in_attempts: PositiveInt = 10
     max_tool_result_chars: PositiveInt = 100_000
+    max_kept_result_bytes: PositiveInt = 256 * MIB
     max_mcp_response_bytes: PositiveInt = 32 * MIB
     max_model_reply_bytes: PositiveInt = 16 * MIB
     max_upload_bytes: PositiveInt = 1024 * MIB

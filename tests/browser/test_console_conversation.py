@@ -130,7 +130,7 @@ def test_a_problem_that_does_not_end_the_run_shows_as_a_notice(page, roost, mode
 
 
 def test_a_marker_shows_where_the_model_stopped_being_sent_everything(page, roost, model):
-    session = roost.chat(model, model={"context_window": 4000, "max_tokens": 500})
+    session = roost.chat(model, model={"context_window": 4000, "max_tokens": 99})  # no room for a summary
     for _ in range(6):
         model.reply("Noted.")
         session.ask("word " * 800)

@@ -1,4 +1,4 @@
-"""Nothing that is too long breaks a session for good."""
+"""Nothing that is too long breaks a session for good, even with no summary to be had."""
 
 import pytest
 
@@ -6,12 +6,13 @@ from roost.testing import Call, ScriptedModel, Usage
 from support.client import FORMATS, grant, text_of
 
 SMALL = {"context_window": 4000, "max_tokens": 500}
+TERSE = {"context_window": 4000, "max_tokens": 99}  # too little output for a summary
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_long_conversation_loses_its_oldest_turns_and_the_log_keeps_them(roost, format):
     with ScriptedModel(respond=lambda _: ["Noted."], context_window=4000) as model:
-        session = roost.chat(model, format, model=SMALL)
+        session = roost.chat(model, format, model=TERSE)
 
         for n in range(25):
             assert session.ask(f"Note {n}: " + "word " * 250) == "Noted."
@@ -57,13 +58,14 @@ def test_a_huge_result_is_cut_and_stays_with_its_call_and_its_task(roost, mcp, f
 def test_a_window_that_the_provider_counts_as_full_is_trimmed_without_being_refused(roost, model):
     session = roost.chat(model, model=SMALL)
     model.reply("Long. " * 500, Usage(input=3000, output=900))
+    model.fail(400)  # the summary
     model.reply("Short.")
 
     session.ask("First " * 500)
     session.ask("Second")
 
     assert len(session.events("context_trimmed")) == 1
-    assert "First" not in str(model.requests[1].transcript)
+    assert "First" not in str(model.requests[-1].transcript)
 
 
 def test_the_output_limit_shrinks_to_the_room_that_is_left(roost, model):
@@ -93,6 +95,7 @@ def test_a_trim_while_steering_keeps_the_task_and_the_call_that_just_ran(roost, 
     model.reply(
         "Deploying. " * 200, Call("mcp__crm__deploy", {"target": "prod"}), Usage(input=3900, output=50)
     )
+    model.fail(400)  # the summary
     model.reply("Done.")
     session.ask("Earlier")
     session.send("Deploy to prod")
@@ -109,6 +112,7 @@ def test_a_trim_while_steering_keeps_the_task_and_the_call_that_just_ran(roost, 
 def test_a_new_message_that_fits_by_itself_is_sent_whole(roost, model):
     session = roost.chat(model, model=SMALL)
     model.reply("Long. " * 500, Usage(input=3000, output=900))
+    model.fail(400)  # the summary
     model.reply("Read.")
     session.ask("First")
 

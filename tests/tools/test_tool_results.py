@@ -57,7 +57,8 @@ async def test_a_huge_result_becomes_a_marked_excerpt_with_both_ends(given):
     assert part.text.startswith("START")
     assert part.text.endswith("END")
     assert "900,009 of its 1,000,009 characters are left out" in part.text
-    assert len(part.text) < 100_100
+    head, mark, tail = part.text.split("\n", 2)
+    assert (len(head + tail), len(mark) < 200) == (100_000, True)
 
 
 async def test_the_excerpt_fits_a_small_model_and_keeps_the_images(given):

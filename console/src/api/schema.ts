@@ -449,6 +449,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sessions/{session_id}/results/{call_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Kept Result
+         * @description The UTF-8 text that a `tool_result` with `kept` is an excerpt of.
+         */
+        get: operations["get_kept_result"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/volume": {
         parameters: {
             query?: never;
@@ -2828,6 +2848,30 @@ export interface components {
             tools: components["schemas"]["ClientTool"][];
         };
         /**
+         * CompactionStarted
+         * @description The model is summarizing. That ends with `context_compacted`, an `error` or the end of the run.
+         */
+        CompactionStarted: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "compaction_started";
+            /** Run Id */
+            run_id: string;
+        };
+        /**
          * Completion
          * @description What the authorization server added to the redirect URI.
          */
@@ -2895,6 +2939,43 @@ export interface components {
              * @enum {string}
              */
             type: "confirm";
+        };
+        /**
+         * ContextCompacted
+         * @description The model is sent a summary in place of the oldest turns. The log keeps them all.
+         */
+        ContextCompacted: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "context_compacted";
+            /** Run Id */
+            run_id: string;
+            /**
+             * Through Seq
+             * @description The last turn that the summary stands in for
+             */
+            through_seq: number;
+            /**
+             * Summary
+             * @description It replaces any earlier summary
+             */
+            summary: string;
+            /** Model Call Id */
+            model_call_id: string;
+            usage: components["schemas"]["TokenUsage"];
         };
         /**
          * ContextTrimmed
@@ -3183,7 +3264,7 @@ export interface components {
         /** EventPage */
         EventPage: {
             /** Items */
-            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
+            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["CompactionStarted"] | components["schemas"]["ContextCompacted"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
             /** Next Cursor */
             next_cursor: number | null;
         };
@@ -3677,6 +3758,19 @@ export interface components {
             display_name?: string | null;
             /** Password */
             password: string;
+        };
+        /**
+         * KeptResult
+         * @description The text that a result is an excerpt of. `GET /v1/sessions/{id}/results/{call_id}` gives it.
+         */
+        KeptResult: {
+            /** Bytes */
+            bytes: number;
+            /**
+             * Whole
+             * @description False if only its start was kept
+             */
+            whole: boolean;
         };
         /** KeyActor */
         KeyActor: {
@@ -6102,6 +6196,7 @@ export interface components {
             content: (components["schemas"]["TextBlock"] | components["schemas"]["ThinkingBlock"] | components["schemas"]["ToolCallBlock"] | components["schemas"]["ImageBlock"])[];
             /** Is Error */
             is_error: boolean;
+            kept?: components["schemas"]["KeptResult"] | null;
         };
         /** ToolRule */
         ToolRule: {
@@ -8646,6 +8741,77 @@ export interface operations {
                 };
                 content: {
                     "image/*": string;
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_kept_result: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                call_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
                 };
             };
             /** @description `invalid_request`: the message names what is wrong */

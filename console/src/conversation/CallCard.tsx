@@ -26,6 +26,7 @@ import { Time } from "../ui/Time.tsx";
 import { Approval } from "./Approval.tsx";
 import { Arguments, Revealed } from "./Arguments.tsx";
 import { formatDuration } from "./duration.ts";
+import { KeptResult } from "./KeptResult.tsx";
 import { Result } from "./Result.tsx";
 import { parseToolName } from "./toolName.ts";
 
@@ -151,6 +152,7 @@ function Details({ call, tool, inTerminal }: { call: Call; tool: string; inTermi
           <Result blocks={call.result} />
         </Section>
       )}
+      {call.kept && <KeptResult callId={call.id} whole={call.kept.whole} />}
       {awaiting && <Approval callId={call.id} tool={tool} />}
       <div className="flex flex-wrap items-center justify-between gap-x-4 text-xs text-soft">
         {awaiting && call.expiresAt && (

@@ -12,6 +12,7 @@ import { CallCard } from "./CallCard.tsx";
 import { Markdown } from "./Markdown.tsx";
 import { RunFailure } from "./RunFailure.tsx";
 import { RunUsage } from "./RunUsage.tsx";
+import { DIVIDER, Summary } from "./Summary.tsx";
 
 interface Props {
   row: Row;
@@ -72,11 +73,13 @@ function Content({ row, latest, linked }: Props) {
       );
     case "marker":
       return (
-        <p className="flex items-center gap-3 py-2 text-center text-xs text-soft before:min-w-4 before:flex-1 before:border-t before:border-line after:min-w-4 after:flex-1 after:border-t after:border-line">
+        <p className={DIVIDER}>
           {t(`marker.${row.marker}`)}
           {row.by && ` · ${row.by}`}
         </p>
       );
+    case "summary":
+      return <Summary rowKey={row.key} text={row.text} />;
     case "problem":
       return (
         <Notice tone="wait" title={t("conversation.problem")}>

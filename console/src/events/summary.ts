@@ -50,6 +50,8 @@ export function gist(event: LogEvent): string {
       return parts(event.decision, event.resolved_by_name, event.deny_message);
     case "session_display_name_changed":
       return event.display_name;
+    case "context_compacted":
+      return event.summary;
     case "run_failed":
       return event.error;
     case "error":

@@ -45,6 +45,8 @@ export interface Call {
   attachments?: Attachment[];
   output?: Printed;
   result?: Block[];
+  /** What the server holds of a result that was cut. */
+  kept?: EventOf<"tool_result">["kept"];
 }
 
 export interface UserMessage {
@@ -65,13 +67,14 @@ export interface RunEnd {
 /** The last row of a run that is over says which it `ends`. */
 export type Row = Content & { ends?: RunEnd };
 
-type Marker = "stopped" | "retried" | "trimmed" | "max_tokens" | "refusal" | "empty";
+type Marker = "stopped" | "retried" | "summarizing" | "trimmed" | "max_tokens" | "refusal" | "empty";
 
 type Content =
   | UserMessage
   | Call
   | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean }
   | { kind: "marker"; key: string; marker: Marker; by?: string | null }
+  | { kind: "summary"; key: string; text: string }
   | { kind: "problem"; key: string; message: string }
   | { kind: "failure"; key: string; event: EventOf<"run_failed"> };
 
@@ -92,6 +95,8 @@ export class Transcript {
   #rows: Row[] = [];
   #queued: UserMessage[] = [];
   #preview: Preview | undefined;
+  /** Stands last while a summary is being written. */
+  #summarizing: Row[] = [];
   #runId: string | undefined;
   /** Where each call of the open run is in `#rows`. */
   #calls = new Map<string, number>();
@@ -100,7 +105,7 @@ export class Transcript {
 
   get rows(): Row[] {
     const preview = this.#preview?.rows.filter(Boolean) ?? [];
-    return [...this.#rows, ...preview, ...this.#queued];
+    return [...this.#rows, ...this.#summarizing, ...preview, ...this.#queued];
   }
 
   get activity(): "idle" | "working" | "approval" | "input" {
@@ -189,6 +194,7 @@ export class Transcript {
         this.#change(event.call_id, (call) => ({
           state: outcome(call, event),
           result: event.content,
+          kept: event.kept,
           ...workedUntil(call, event),
           // A result that ends in "[Exit code 0.]" or the like holds the output. One cut short does not.
           output: call.output && !textOf(event.content).endsWith("]") ? call.output : undefined,
@@ -197,7 +203,15 @@ export class Transcript {
       case "error":
         this.#rows.push({ kind: "problem", key, message: event.message });
         break;
+      case "compaction_started":
+        this.#summarizing = [{ kind: "marker", key, marker: "summarizing" }];
+        break;
+      case "context_compacted":
+        this.#summarizing = [];
+        this.#rows.push({ kind: "summary", key, text: event.summary });
+        break;
       case "context_trimmed":
+        this.#summarizing = [];
         this.#rows.push({ kind: "marker", key, marker: "trimmed" });
         break;
       case "run_completed":
@@ -233,6 +247,7 @@ export class Transcript {
     const preview = this.#preview;
     if (n <= preview.n) return;
     preview.n = n;
+    this.#summarizing = [];
     this.#markRead(seen_seq);
     for (const part of delta.data.parts) {
       const { index } = part.data;
@@ -247,6 +262,7 @@ export class Transcript {
   #addReply({ seq, message, seen_seq, stop_reason }: EventOf<"message_assistant">): void {
     const id = message.model_call_id ?? String(seq);
     this.#endPreview(id);
+    this.#summarizing = [];
     this.#markRead(seen_seq);
     const before = this.#rows.length;
     for (const [index, block] of message.content.entries()) {
@@ -278,6 +294,7 @@ export class Transcript {
     if (this.#preview?.runId === id) this.#preview = undefined;
     for (const call of this.#runCalls().filter(isOpen)) this.#change(call.id, () => ({ state: "stopped" }));
     this.#calls.clear();
+    this.#summarizing = [];
     this.#markRead(Number.POSITIVE_INFINITY);
     this.#runId = undefined;
   }

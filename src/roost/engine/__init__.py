@@ -4,5 +4,6 @@
     step = decide(state)        `decide.py`
     rows += change(state, ...)  `changes.py`, `replies.py`
 
-`view.py` gives the model its view of a state, and `window.py` keeps that view within the model's window.
+`view.py` gives the model its view of a state. `compaction.py` keeps that view within the model's window
+by summarizing, and `window.py` by trimming.
 """

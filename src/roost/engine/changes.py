@@ -86,13 +86,19 @@ def start_calls(state: State) -> list[Row]:
     return [CallStarted(call_id=call.id) for call in state.calls_that_are(Ready)]
 
 
-def answer(state: State, call_id: str, content: Sequence[Content], is_error: bool) -> list[Row]:
+def answer(
+    state: State,
+    call_id: str,
+    content: Sequence[Content],
+    is_error: bool,
+    kept: events.KeptResult | None = None,
+) -> list[Row]:
     """The result of a running call. If its tool gave up on a form, that is closed first."""
     call = state.call(call_id)
     if not call or not call.is_running:
         return []
     closed = events.InputResolved(run_id=run_id(state), call_id=call_id, resolution=Expired())
-    answered = result(state, call_id, content, is_error)
+    answered = result(state, call_id, content, is_error).model_copy(update={"kept": kept})
     return [closed, answered] if isinstance(call.stage, Prompting) else [answered]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from roost.engine import window
+from roost.engine import compaction, window
 from roost.engine.records import (
     CallPaused,
     CallStarted,
@@ -94,10 +94,13 @@ def _apply(state: State, row: Row) -> State:
         case events.ClientLeft():
             return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))
         case events.ToolResult():
+            state = replace(state, has_kept_results=True) if row.kept else state
             return _close_calls(_advance(state, row.call_id, Answered(_content(row.content), row.is_error)))
         case ToolsListed():
             state = state if row.tools == state.tools else _without_opaque(state)
             return replace(state, tools=row.tools, tool_problems=row.problems)
+        case events.ContextCompacted():
+            return _without_opaque(compaction.compacted(state, row))
         case events.ContextTrimmed():
             return _without_opaque(window.trimmed(state, row))
         case ThinkingDropped():

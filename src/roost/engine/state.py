@@ -87,7 +87,7 @@ class App:
 class Run:
     id: str
     started: bool = False
-    model_calls: int = 0
+    model_calls: int = 0  # replies and summaries
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +95,7 @@ class State:
     seq: int = 0
     run: Run | None = None
     failed_run_id: str | None = None  # the latest run, if it failed
+    summary: tuple[Said, ...] = ()  # one at most, which stands in for the turns before the history
     history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
     unread: tuple[Said, ...] = ()  # accepted messages that no reply has seen yet
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
@@ -102,6 +103,7 @@ class State:
     tool_problems: tuple[str, ...] = ()
     apps: tuple[App, ...] = ()  # those that are live
     app_names: frozenset[str] = frozenset()  # all that were ever given
+    has_kept_results: bool = False  # some result was cut, and the rest of it can be read
     tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
 
     def calls_that_are(self, stage: type[Stage]) -> list[Call]:

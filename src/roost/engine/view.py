@@ -10,7 +10,7 @@ NO_OUTPUT = Text("(no output)")
 def turns(state: State) -> list[Turn]:
     """Unread messages come last, so that none ever stands between a call and its result."""
     mended = (_mend(turn) for turn in state.history)
-    return [*(turn for turn in mended if turn), *state.unread]
+    return [*state.summary, *(turn for turn in mended if turn), *state.unread]
 
 
 def tools(state: State) -> list[Tool]:

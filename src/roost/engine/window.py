@@ -1,6 +1,6 @@
 """Keeping a request within the model's context window, so that no session is ever too long to go on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from roost.protocol.config import Config, Model
 from roost.protocol.events import ContextTrimmed
 
 IMAGE_CHARS = 5000  # as much text as costs about what an image does
+TOKEN_BYTES = 3
 SHORTEST_EXCERPT = 200
 GAP = Text("[Earlier parts of this conversation were left out to fit your context window.]")
 
@@ -29,10 +30,16 @@ def input_tokens(state: State, config: Config) -> int:
         if state.tokens and isinstance(turn, Reply):
             break
         uncounted.append(turn)
-    if not state.tokens:
-        preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state)))
-        uncounted.append(Said(0, tuple(map(Text, preamble))))
-    return state.tokens + _tokens(uncounted)
+    return tokens(uncounted) + (state.tokens or preamble_tokens(state, config) + tokens(state.summary))
+
+
+def preamble_tokens(state: State, config: Config) -> int:
+    preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state)))
+    return tokens([Said(0, tuple(map(Text, preamble)))])
+
+
+def sent(state: State) -> tuple[Turn, ...]:
+    return (*state.summary, *state.history, *state.unread)
 
 
 def max_tokens(state: State, config: Config) -> int:
@@ -46,13 +53,13 @@ def trim(state: State, model: Model) -> list[Row]:
 
     Returns nothing when there is no more to take away.
     """
-    whole = _chars((*state.history, *state.unread))
+    whole = _size(state)
     budget = min(whole // 2, model.context_window * 2)
-    start = _oldest_to_keep(state, budget)
+    start = oldest_to_keep(state, budget - _chars(state.summary), _chars)
     through_seq = state.history[start - 1].seq if start else 0
     event = ContextTrimmed(run_id=run_id(state), through_seq=through_seq, max_chars=whole)
     rest = trimmed(state, event)
-    if _size(rest) < whole and _tokens((*rest.history, *rest.unread)) <= _most_input(model):
+    if _size(rest) < whole and tokens(sent(rest)) <= _most_input(model):
         return [event]
     while (size := _size(trimmed(state, event))) > budget and event.max_chars > SHORTEST_EXCERPT:
         event = event.model_copy(update={"max_chars": max(event.max_chars * 3 // 4, SHORTEST_EXCERPT)})
@@ -60,19 +67,27 @@ def trim(state: State, model: Model) -> list[Row]:
 
 
 def trimmed(state: State, event: ContextTrimmed) -> State:
-    start = next((at + 1 for at, turn in enumerate(state.history) if turn.seq == event.through_seq), 0)
-    kept = state.history[start:]
-    if start:
-        # Deep in a run of tool calls, the message that asked for them is still the task.
-        asked = [turn for turn in state.history[:start] if isinstance(turn, Said)][-1:]
-        task = asked if _owes_results(state) and not any(isinstance(turn, Said) for turn in kept) else []
-        kept = (Said(event.seq, (GAP,)), *task, *kept)
+    count = count_through(state, event.through_seq)
+    kept = (Said(event.seq, (GAP,)), *after(state, count)) if count else state.history
     return replace(
         state,
-        history=tuple(_cut_turn(turn, event.max_chars) for turn in kept),
+        summary=tuple(Said(said.seq, _cut(said.parts, event.max_chars)) for said in state.summary),
+        history=tuple(cut_turn(turn, event.max_chars) for turn in kept),
         unread=tuple(Said(said.seq, _cut(said.parts, event.max_chars)) for said in state.unread),
         tokens=0,
     )
+
+
+def count_through(state: State, seq: int) -> int:
+    return next((at + 1 for at, turn in enumerate(state.history) if turn.seq == seq), 0)
+
+
+def after(state: State, count: int) -> tuple[Turn, ...]:
+    """The history without its oldest turns. Deep in a run of calls, the message that asked for them stays."""
+    kept = state.history[count:]
+    asked = [turn for turn in state.history[:count] if isinstance(turn, Said)][-1:]
+    task = asked if _owes_results(state) and not any(isinstance(turn, Said) for turn in kept) else []
+    return (*task, *kept)
 
 
 def _least_output(model: Model) -> int:
@@ -87,12 +102,12 @@ def _owes_results(state: State) -> bool:
     return bool(state.history) and isinstance(state.history[-1], Results)
 
 
-def _oldest_to_keep(state: State, budget: int) -> int:
+def oldest_to_keep(state: State, budget: int, measure: Callable[[Iterable[Turn]], int]) -> int:
     """A cut never parts a call from its result, and never takes what the model has yet to answer."""
     start = len(state.history) - (2 if _owes_results(state) else 0)
-    size = _chars((*state.history[start:], *state.unread))
+    size = measure((*state.history[start:], *state.unread))
     for at in reversed(range(start)):
-        size += _chars([state.history[at]])
+        size += measure([state.history[at]])
         if size > budget:
             break
         if not isinstance(state.history[at], Results):
@@ -114,16 +129,16 @@ def _chars(turns: Iterable[Turn]) -> int:
     return sum(len(_text(part)) for turn in turns for part in parts_of(turn))
 
 
-def _tokens(turns: Iterable[Turn]) -> int:
+def tokens(turns: Iterable[Turn]) -> int:
     """Overestimated, at three bytes to a token."""
-    return sum(len(_text(part).encode()) // 3 + 16 for turn in turns for part in parts_of(turn))
+    return sum(len(_text(part).encode()) // TOKEN_BYTES + 16 for turn in turns for part in parts_of(turn))
 
 
 def _size(state: State) -> int:
-    return _chars((*state.history, *state.unread))
+    return _chars(sent(state))
 
 
-def _cut_turn(turn: Turn, limit: int) -> Turn:
+def cut_turn(turn: Turn, limit: int) -> Turn:
     match turn:
         case Said():
             return Said(turn.seq, _cut(turn.parts, limit))
@@ -138,7 +153,7 @@ def _cut_turn(turn: Turn, limit: int) -> Turn:
 def _cut_written(part: ReplyPart, limit: int) -> ReplyPart:
     match part:
         case Text():
-            return _excerpt(part, limit)
+            return Text(excerpt(part.text, limit))
         case ToolUse():
             return replace(part, arguments=_cut_strings(part.arguments, limit))
         case _:
@@ -148,7 +163,7 @@ def _cut_written(part: ReplyPart, limit: int) -> ReplyPart:
 def _cut_strings(value: Any, limit: int) -> Any:
     match value:
         case str():
-            return _excerpt(Text(value), limit).text
+            return excerpt(value, limit)
         case list():
             return [_cut_strings(each, limit) for each in value]
         case dict():
@@ -160,14 +175,18 @@ def _cut_strings(value: Any, limit: int) -> Any:
 def _cut(parts: tuple[Content, ...], limit: int) -> tuple[Content, ...]:
     no_image = Text("[An image was left out to fit your context window.]")
     return tuple(
-        _excerpt(part, limit) if isinstance(part, Text) else part if limit >= IMAGE_CHARS else no_image
+        Text(excerpt(part.text, limit))
+        if isinstance(part, Text)
+        else part
+        if limit >= IMAGE_CHARS
+        else no_image
         for part in parts
     )
 
 
-def _excerpt(part: Text, limit: int) -> Text:
-    if len(part.text) <= limit:
-        return part
+def excerpt(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
     mark = "\n[The middle of this text was left out to fit your context window.]\n"
     half = (limit - len(mark)) // 2
-    return Text(part.text[:half] + mark + part.text[-half:])
+    return text[:half] + mark + text[-half:]

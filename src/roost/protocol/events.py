@@ -107,11 +107,19 @@ class ToolCall(InRun):
     arguments: JsonObject
 
 
+class KeptResult(Wire):
+    """The text that a result is an excerpt of. `GET /v1/sessions/{id}/results/{call_id}` gives it."""
+
+    bytes: int
+    whole: bool = Field(description="False if only its start was kept")
+
+
 class ToolResult(InRun):
     type: Literal["tool_result"] = "tool_result"
     call_id: str
     content: list[Block]
     is_error: bool
+    kept: KeptResult | None = omitted()
 
 
 class ApprovalRequested(InRun):
@@ -203,6 +211,22 @@ class ClientToolFailed(InRun):
     reason: ClientFailure
 
 
+class CompactionStarted(InRun):
+    """The model is summarizing. That ends with `context_compacted`, an `error` or the end of the run."""
+
+    type: Literal["compaction_started"] = "compaction_started"
+
+
+class ContextCompacted(InRun):
+    """The model is sent a summary in place of the oldest turns. The log keeps them all."""
+
+    type: Literal["context_compacted"] = "context_compacted"
+    through_seq: int = Field(description="The last turn that the summary stands in for")
+    summary: str = Field(description="It replaces any earlier summary")
+    model_call_id: str
+    usage: TokenUsage
+
+
 class ContextTrimmed(InRun):
     """The conversation outgrew the model's window, so the model is sent less. The log keeps it all."""
 
@@ -241,6 +265,8 @@ AnyEvent = (
     | ClientToolDispatched
     | ClientToolAcked
     | ClientToolFailed
+    | CompactionStarted
+    | ContextCompacted
     | ContextTrimmed
     | Problem
 )

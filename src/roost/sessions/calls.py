@@ -53,8 +53,8 @@ class Calls:
         match outcome:
             case Pause(form, memo):
                 await self._open(claim, call, form, memo, self._expiry())
-            case Outcome(content, is_error):
-                await claim.append(lambda state: changes.answer(state, call.id, content, is_error))
+            case Outcome(content, is_error, kept):
+                await claim.append(lambda state: changes.answer(state, call.id, content, is_error, kept))
         claim.nudge()
 
     def _expiry(self) -> datetime:

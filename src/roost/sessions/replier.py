@@ -1,13 +1,10 @@
 """Getting one reply from the model into the log: the request, its preview, its usage and its retries."""
 
-import asyncio
 import logging
-import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from uuid import UUID
 
 from roost.engine import changes, replies, view, window
@@ -18,12 +15,13 @@ from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.models.images import crowded_out
 from roost.protocol.base import new_id, now
 from roost.protocol.config import Config
-from roost.protocol.events import Problem
 from roost.protocol.forms import Form
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runtime.live import Live
 from roost.runtime.preview import Preview
+from roost.sessions import retries
 from roost.sessions.claim import Claim
+from roost.sessions.compactor import Compactor
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
@@ -32,8 +30,6 @@ from roost.workspace import usage
 from roost.workspace.usage import tariffs
 
 TRIES = 5
-LONGEST_WAIT_SECS = 120
-QUIET_WAIT_SECS = 5  # people are told of a longer one, so that they do not take it for a hang
 LEAST_OUTPUT_TOKENS = 256
 
 logger = logging.getLogger(__name__)
@@ -86,9 +82,8 @@ class Replier:
     async def reply(self, claim: Claim, run: Run) -> None:
         """Ends with a reply in the log, or with the run failed."""
         config = claim.config
-        trim = partial(window.trim, model=config.model)
-        if window.is_full(claim.state, config.model):
-            await claim.append(trim)
+        compactor = Compactor(self.settings, self.database, self.call)
+        await compactor.before_reply(claim)
         ceiling = config.model.max_tokens
         for tries in range(1, TRIES + 1):
             await claim.catch_up()
@@ -103,15 +98,15 @@ class Replier:
             if tries == TRIES:
                 break
             match error.remedy:
-                case "retry" if (error.retry_after or 0) <= LONGEST_WAIT_SECS:
-                    await self._back_off(claim, run, error, tries)
+                case "retry" if retries.may_pass(error):
+                    await retries.back_off(self.settings, claim, error, tries)
                 # Input and output share the window, so give up some of whichever asks for more of it.
                 case "trim" if max_tokens > max(
                     window.input_tokens(claim.state, config), LEAST_OUTPUT_TOKENS
                 ):
                     ceiling = max(max_tokens // 4, LEAST_OUTPUT_TOKENS)
                 case "trim":
-                    if not (await claim.append(trim)).rows:
+                    if not await compactor.after_overflow(claim):
                         break
                 case "drop_thinking":
                     await claim.append(lambda _: [ThinkingDropped()])
@@ -119,14 +114,6 @@ class Replier:
                     break
         withheld = [InputWithheld(through_seq=sent_seq)] if error.code == "content_refused" else []
         await claim.append(lambda state: [*withheld, *changes.fail(state, error.code, _explain(error))])
-
-    async def _back_off(self, claim: Claim, run: Run, error: ModelError, tries: int) -> None:
-        backoff = self.settings.model_retry_secs * 2 ** (tries - 1) * random.uniform(0.75, 1.25)
-        seconds = max(error.retry_after or 0, backoff)
-        if seconds > QUIET_WAIT_SECS:
-            notice = Problem(run_id=run.id, message=f"{error} Trying again in {seconds:.0f} seconds.")
-            await claim.append(lambda _: [notice])
-        await asyncio.sleep(seconds)
 
     async def _attempt(self, claim: Claim, run: Run, max_tokens: int) -> None:
         state, config, model_call_id = claim.state, claim.config, str(new_id())
@@ -201,6 +188,6 @@ class Replier:
 
 
 def _explain(error: ModelError) -> str:
-    if (error.retry_after or 0) > LONGEST_WAIT_SECS:
+    if (error.retry_after or 0) > retries.LONGEST_WAIT_SECS:
         return f"{error} The provider asks for a pause of {error.retry_after:.0f} seconds."
     return str(error)

@@ -23,6 +23,7 @@ from roost.store.faults import StorageFault
 from roost.store.log import Fenced, Log
 from roost.tools.apps import with_apps
 from roost.tools.broker import Broker, Listing, Scope
+from roost.tools.builtin import long_results
 from roost.tools.keyring import Holder, Keyring, Vaults
 
 UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
@@ -99,9 +100,9 @@ class Runner:
                         return
 
     async def _call_model(self, claim: Claim, run: Run) -> None:
-        if run.model_calls >= self.settings.max_model_calls_per_run:
+        if run.model_calls >= (limit := self.settings.max_model_calls_per_run):
             error = (
-                f"The run reached its limit of {run.model_calls} model calls. Send a message to go on, or "
+                f"The run reached its limit of {limit} model calls. Send a message to go on, or "
                 "have the administrator raise ROOST_MAX_MODEL_CALLS_PER_RUN."
             )
             await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
@@ -113,7 +114,7 @@ class Runner:
             await claim.catch_up()
         else:
             found = Listing(claim.state.tools, claim.state.tool_problems)
-        found = with_apps(found, claim.state.apps)
+        found = with_apps(long_results.with_reader(found, claim.state), claim.state.apps)
         if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
             await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
         await self.replier.reply(claim, run)

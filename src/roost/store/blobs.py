@@ -103,14 +103,17 @@ class Blobs:
 
     def _put_image(self, session_id: UUID, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
-        key = image_key(session_id, sha256)
+        self.put(image_key(session_id, sha256), data)
+        return sha256
+
+    def put(self, key: str, data: bytes) -> None:
+        """Blocks until the blob would survive a power cut."""
         # Writing it again would swap a synced file for one that is not synced yet.
         if self._read(key) != data:
             self._store.put(key, data, use_multipart=False)
         # obstore renames a file into place, but syncs neither it nor the folders that it made.
         for path in (Path(key), *Path(key).parents):
             trees.sync(self._directory / path)
-        return sha256
 
     def _read(self, key: str) -> bytes | None:
         try:

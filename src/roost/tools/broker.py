@@ -17,10 +17,10 @@ from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.tools import arguments as checks
 from roost.tools import redacted
-from roost.tools.builtin import ask_user
+from roost.tools.builtin import ask_user, long_results
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
-from roost.tools.results import Outcome, present
+from roost.tools.results import Outcome, present, room
 from roost.tools.source import UNKNOWN, CallScope, Catalog, Failure, Output, Pause, Scope, Source
 from roost.workspace.volumes import Volumes
 
@@ -84,7 +84,7 @@ class Broker:
             return Pause(redacted.form(scope.keyring.redactor, output.form), output.memo)
         if redactor := scope.keyring.redactor:
             output = await asyncio.to_thread(redacted.output, redactor, output)
-        return await present(output, scope, self._blobs, self._settings.max_tool_result_chars, self._volumes)
+        return await present(output, scope, self._blobs, self._settings, self._volumes)
 
     async def forget(self, session_id: UUID) -> None:
         for source in self._sources:
@@ -107,6 +107,9 @@ class Broker:
         except Exception:
             return Output([f"{_unread(scope)} The tool did not run."], is_error=True)
         try:
+            if tool.server == long_results.SERVER:  # no config grants it
+                page = room(scope, self._settings.max_tool_result_chars)
+                return await long_results.read(self._blobs, scope.session_id, arguments, page)
             source, grant = self._granted(scope.config)[tool.server]
             async with asyncio.timeout(limit):
                 return await source.call(scope, grant, tool, arguments)

@@ -9,8 +9,11 @@ from itertools import groupby
 
 from roost.engine.turns import Content, Image, Text
 from roost.protocol.errors import RoostError
+from roost.protocol.events import KeptResult
+from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.tools import images
+from roost.tools.builtin import long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
 from roost.tools.source import CallScope, Failure, Output, Scope
 from roost.workspace.volumes import Volumes
@@ -26,6 +29,7 @@ _darkroom = ThreadPoolExecutor(max_workers=1, thread_name_prefix="images")
 class Outcome:
     content: tuple[Content, ...]
     is_error: bool
+    kept: KeptResult | None = None
 
 
 def room(scope: Scope, max_chars: int) -> int:
@@ -34,7 +38,7 @@ def room(scope: Scope, max_chars: int) -> int:
 
 
 async def present(
-    output: Output, scope: CallScope, blobs: Blobs, max_chars: int, volumes: Volumes | None = None
+    output: Output, scope: CallScope, blobs: Blobs, settings: Settings, volumes: Volumes | None = None
 ) -> Outcome:
     parts: list[str | Image] = []
     seen = 0
@@ -46,18 +50,21 @@ async def present(
     if seen > MAX_IMAGES:
         parts.append(f"[Only the first {MAX_IMAGES} of {seen} images are shown.]")
 
-    parts, limit = list(_joined(parts)), room(scope, max_chars)
+    parts, limit = list(_joined(parts)), room(scope, settings.max_tool_result_chars)
     texts = [part for part in parts if isinstance(part, str)]
-    whereabouts = ""
-    if volumes and scope.config.functions and sum(map(len, texts)) > limit:
-        whereabouts = await _keep(texts, scope, volumes)
+    kept, whereabouts = None, ""
+    if sum(map(len, texts)) > limit:
+        data = await asyncio.to_thread(_encoded, texts)
+        kept, whereabouts = await _keep(data, scope, blobs, settings.max_kept_result_bytes, _head(limit))
+        if volumes and scope.config.functions:
+            whereabouts += await _copy_to_volume(data, scope, volumes)
     content = tuple(
         Text(_mended(part)) if isinstance(part, str) else part
         for part in _excerpt(parts, limit, whereabouts)
         if not isinstance(part, str) or part.strip()
     )
     silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
-    return Outcome(content or (Text(f"[{silence}]"),), output.is_error)
+    return Outcome(content or (Text(f"[{silence}]"),), output.is_error, kept)
 
 
 async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
@@ -74,15 +81,43 @@ async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
         return "[An image was left out. It could not be stored.]"
 
 
-async def _keep(texts: list[str], scope: CallScope, volumes: Volumes) -> str:
-    """Saves a long result in the volume, where the model can search it, and says what became of it."""
+def _encoded(texts: list[str]) -> bytes:
+    """Enough to tell whether there is more than can be kept."""
+    return _mended("\n".join(texts)[: MAX_KEPT_BYTES + 1]).encode()
+
+
+def _start(data: bytes, size: int) -> bytes:
+    return data if len(data) <= size else data[:size].decode(errors="ignore").encode()
+
+
+async def _keep(
+    data: bytes, scope: CallScope, blobs: Blobs, quota: int, offset: int
+) -> tuple[KeptResult | None, str]:
+    """What was kept of a long result, and how the model can read on."""
+
+    def save() -> int:
+        return long_results.keep(blobs, scope.session_id, scope.call_id, _start(data, MAX_KEPT_BYTES), quota)
+
+    try:
+        size = await asyncio.to_thread(save)
+    except Exception:  # the tool has run, so the excerpt must not be lost
+        log.exception("A long result could not be kept")
+        return None, " They could not be kept."
+    if not size:
+        return None, " This session has no room left to keep them."
+    how = f' To read on, call {long_results.READER} with call_id="{scope.call_id}", offset={offset}.'
+    whole = size == len(data)
+    return KeptResult(bytes=size, whole=whole), how if whole else f"{how} Only {size:,} bytes were kept."
+
+
+async def _copy_to_volume(data: bytes, scope: CallScope, volumes: Volumes) -> str:
+    """There the agent's functions can work on it."""
     volume = volumes.of(scope.session_id, scope.config)
     area, path = volume.area("tmp"), f"results/{scope.call_id}.txt"
 
     def save(space: int) -> tuple[int, bool]:
-        data = _mended("\n".join(texts)[: space + 1]).encode()
         with area.write(path) as file:
-            return file.write(data[:space].decode(errors="ignore").encode()), len(data) <= space
+            return file.write(_start(data, space)), len(data) <= space
 
     try:
         async with volumes.changing(volume, run_id=str(scope.run_id)) as change:
@@ -103,13 +138,17 @@ def _joined(parts: list[str | Image]) -> Iterator[str | Image]:
         yield from ["\n".join(map(str, run))] if is_text else run
 
 
+def _head(limit: int) -> int:
+    return limit - limit // 5
+
+
 def _excerpt(parts: list[str | Image], limit: int, whereabouts: str) -> Iterator[str | Image]:
     """Cuts from the middle: output tends to begin with its subject and end with its verdict."""
     total = sum(len(part) for part in parts if isinstance(part, str))
     if total <= limit:
         yield from parts
         return
-    start, end = limit - limit // 5, total - limit // 5
+    start, end = _head(limit), total - limit // 5
     left_out = f"{total - limit:,} of its {total:,} characters are left out"
     mark = f"\n[The result was cut here: {left_out}.{whereabouts}]\n"
     for part in parts:

@@ -15,6 +15,12 @@ export const conversation = {
   waiting_one: ["{{count}} call is waiting for your decision", "{{count}} 件の呼び出しに判断が必要です"],
   waiting_other: ["{{count}} calls are waiting for your decision", "{{count}} 件の呼び出しに判断が必要です"],
   asking: ["The Agent is waiting for an answer", "Agent が回答を待っています"],
+  summarized: ["The earlier conversation was summarized", "これまでの会話を要約しました"],
+  summary: ["Summary", "要約"],
+  summaryHint: [
+    "From here on, the model reads this summary in place of the older messages. They all stay in this Session.",
+    "ここから先、モデルは古いメッセージの代わりにこの要約を読みます。元のメッセージはすべてこの Session に残ります。",
+  ],
   problem: ["A problem came up during the Run", "Run の途中で問題が発生しました"],
   image: ["Image", "画像"],
   copyReply: ["Copy reply", "応答をコピー"],
@@ -24,6 +30,7 @@ export const conversation = {
 export const marker = {
   stopped: ["The Run was stopped", "Run を停止しました"],
   retried: ["The Run was retried", "Run を再試行しました"],
+  summarizing: ["Summarizing the earlier conversation…", "これまでの会話を要約しています…"],
   trimmed: [
     "The conversation is too long for the model, so earlier parts are left out from here on",
     "会話がモデルの上限を超えたため、ここから先は古い内容を省いてモデルに渡します",

@@ -1,0 +1,94 @@
+"""The whole of a result that was cut: keeping it, and the tool with which the agent reads on."""
+
+import asyncio
+import re
+import threading
+from functools import cache
+from uuid import UUID
+
+import orjson
+
+from roost.engine.state import State
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject
+from roost.protocol.config import PolicyGrant
+from roost.protocol.errors import NotFound
+from roost.store.blobs import Blobs, session_key
+from roost.tools.listing import MAX_TOOLS, Listing, assemble
+from roost.tools.source import Catalog, Failure, Offer, Output
+
+SERVER = "builtin:results"
+READER = "builtin__results__read"
+
+_NOTE_CHARS = 200
+_LEAD_CHARS = 200  # shown before what was searched for
+_PURPOSE = "Read a page of an earlier tool result that was cut because it was too long."
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "call_id": {"type": "string", "description": "As given where the result was cut."},
+        "offset": {"type": "integer", "minimum": 0, "description": "How many characters to skip."},
+        "find": {"type": "string", "description": "Skip on to the next place that has this exact text."},
+    },
+    "required": ["call_id"],
+}
+
+# Calls that end together must not each be given the same room.
+_measuring = threading.Lock()
+
+
+def with_reader(listing: Listing, state: State) -> Listing:
+    """Offered from a session's first cut result on, and for good: so the tool list changes once at most."""
+    if not state.has_kept_results or _reader() in listing.tools:
+        return listing
+    if sum(tool.policy != "deny" and not tool.from_app for tool in listing.tools) >= MAX_TOOLS:
+        return listing
+    return Listing((*listing.tools, _reader()), listing.problems)
+
+
+def key(session_id: UUID, call_id: str) -> str:
+    if not re.fullmatch(r"[0-9a-z_]{1,64}", call_id):
+        raise NotFound("That is not a call's id.")
+    return session_key(session_id, "results", call_id)
+
+
+def keep(blobs: Blobs, session_id: UUID, call_id: str, data: bytes, quota: int) -> int:
+    """Blocks. Returns how many of the first bytes of the text the session's quota had room for."""
+    where = key(session_id, call_id)
+    with _measuring:
+        room = quota - sum(file.stat().st_size for file in blobs.path(where).parent.glob("*"))
+        if len(data) > room:
+            data = data[: max(room, 0)].decode(errors="ignore").encode()
+        if data:
+            blobs.put(where, data)
+    return len(data)
+
+
+async def read(blobs: Blobs, session_id: UUID, arguments: JsonObject, room: int) -> Output:
+    def page() -> str:
+        try:
+            with blobs.open(key(session_id, arguments["call_id"])) as file:
+                text = file.read().decode()
+        except NotFound:
+            raise Failure("No result is kept under that call_id. Copy it from the mark at the cut.") from None
+        size = max(room - _NOTE_CHARS, 1)
+        return _page(text, int(arguments.get("offset", 0)), arguments.get("find", ""), size)
+
+    return Output([await asyncio.to_thread(page)])
+
+
+def _page(text: str, start: int, find: str, size: int) -> str:
+    if start >= len(text):
+        raise Failure(f"The result has {len(text)} characters, so offset {start} is past its end.")
+    if (found := text.find(find, start)) < 0:
+        return f"[That text is not in the result from offset {start} on.]"
+    start = max(start, found - min(_LEAD_CHARS, size // 4))
+    end = min(start + size, len(text))
+    more = f"For more, read again with offset={end}." if end < len(text) else "That is the end."
+    return f"{text[start:end]}\n[Characters {start} to {end} of {len(text)}. {more}]"
+
+
+@cache
+def _reader() -> Tool:
+    grant = PolicyGrant(name="results", default_policy="allow")
+    return assemble([(SERVER, grant, Catalog((Offer("read", _PURPOSE, orjson.dumps(_SCHEMA)),)))]).tools[0]
