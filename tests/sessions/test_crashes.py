@@ -1,5 +1,8 @@
 """`kill -9`, then a start, with no request to prompt the run."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from roost.testing import Call, Gate, Text, Thinking
@@ -106,6 +109,26 @@ def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(
     calm.open()
     assert bystander.wait_for_end()["type"] == "run_completed"
     assert deadly.ask("Stop that") == "Stopped."
+
+
+def test_a_session_that_crashes_even_the_giving_up_is_set_aside_until_an_orderly_restart(own_roost, model):
+    roost = own_roost()
+    session = roost.chat(model)
+    model.reply(Text(cut := Gate()))
+    model.reply("Done.")
+    session.send("Go")
+    cut.wait_reached()
+    roost.kill()
+    with closing(sqlite3.connect(roost.data / "roost.db")) as database, database:
+        database.execute("INSERT INTO recoveries SELECT id, 6 FROM sessions")
+
+    roost.start()
+    roost.wait_for_output(f"Session {session.id} is set aside")
+    roost.stop()
+    assert len(model.requests) == 1
+
+    roost.start()
+    assert session.wait_for_end()["type"] == "run_completed"
 
 
 @pytest.mark.both_databases

@@ -5,6 +5,7 @@ in good order. So only a crash leaves a count behind.
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -19,6 +20,8 @@ from roost.store.session_tables import recoveries, sessions
 TRIES = 5
 TRIES_TOGETHER = 2  # after these, runs take turns, so that a crash is counted against its cause alone
 LONGEST_TURN_SECS = 10
+
+logger = logging.getLogger(__name__)
 
 
 class Recovery:
@@ -43,10 +46,12 @@ class Recovery:
         try:
             if tries >= TRIES:
                 self._cause_found = True
-            else:
-                if tries >= TRIES_TOGETHER:
-                    await self._take_turn(session_id)
-                await self._database.write(partial(_count, session_id=session_id, tries=tries + 1))
+            elif tries >= TRIES_TOGETHER:
+                await self._take_turn(session_id)
+            if tries > TRIES:  # even giving up crashed, and that does no more than read the log
+                logger.error("Session %s is set aside: the server crashed while reading it", session_id)
+                await asyncio.Event().wait()  # until the run or the server is stopped
+            await self._database.write(partial(_count, session_id=session_id, tries=tries + 1))
             yield tries < TRIES
         finally:
             await self.survived(session_id)

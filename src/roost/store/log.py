@@ -16,12 +16,13 @@ from roost.engine.records import Record, Row, TaggedRow
 from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
-from roost.protocol.events import SessionRenamed
+from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionRenamed
 from roost.store.database import Database, Tx
 from roost.store.session_tables import events, fold_name, sessions, waits
 
 CACHED_SESSIONS = 2000
 CACHED_BYTES = 64 * 1024 * 1024
+FOLDED_AT_ONCE = 500
 
 Change = Callable[[State], Sequence[Row]]
 
@@ -51,7 +52,13 @@ class Appended:
 
 class _Folded(NamedTuple):
     state: State
-    size: int  # of the rows behind it, which bounds the memory that it holds
+    size: int  # in bytes, which bounds the memory that it holds
+
+    def followed_by(self, state: State, rows: Sequence[Row], size: int) -> "_Folded":
+        """A state grows by its rows' size at most. One that has let turns go is measured afresh."""
+        if any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
+            return _Folded(state, len(repr(state).encode()))
+        return _Folded(state, self.size + size)
 
 
 _ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
@@ -63,6 +70,7 @@ _AFTER = (
     sa.select(events.c.body)
     .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
     .order_by(events.c.seq)
+    .limit(FOLDED_AT_ONCE)
 )
 
 
@@ -144,7 +152,7 @@ class Log:
             stored = [Stored(row.seq, row.type, not isinstance(row, Record), _encode(row)) for row in rows]
             tx.execute(_INSERT, [{"session_id": session_id, **row._asdict()} for row in stored])
             _save_waits(tx, session_id, before.state, state)
-            folded = _Folded(state, before.size + sum(len(row.body) for row in stored))
+            folded = before.followed_by(state, rows, sum(len(row.body) for row in stored))
             tx.after_commit(lambda: self._remember(session_id, folded))
             tx.after_commit(lambda: self._publish(session_id, stored))
         return Appended(rows, state, epoch)
@@ -153,9 +161,13 @@ class Log:
         return self._cache.get(session_id) or _Folded(State(), 0)
 
     def _catch_up(self, tx: Tx, session_id: UUID, folded: _Folded) -> _Folded:
-        bodies = tx.execute(_AFTER, {"session": session_id, "seq": folded.state.seq}).scalars().all()
-        state = fold(folded.state, map(_ROW.validate_json, bodies))
-        return _Folded(state, folded.size + sum(map(len, bodies)))
+        """A page at a time, so that a long log is never in memory whole."""
+        while True:
+            bodies = tx.execute(_AFTER, {"session": session_id, "seq": folded.state.seq}).scalars().all()
+            rows = [_ROW.validate_json(body) for body in bodies]
+            folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, bodies)))
+            if len(rows) < FOLDED_AT_ONCE:
+                return folded
 
     def _remember(self, session_id: UUID, folded: _Folded) -> None:
         cached = self._cached(session_id)
