@@ -90,7 +90,7 @@ def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(requ
         ("user", "Hi"),
     ]
     assert (len(mcp.calls), len(model.requests)) == (1, 4)
-    assert "".join(roost.output).count(cause) == 1
+    assert sum(cause in line for line in roost.output) == 1
 
 
 def test_a_provider_that_stalls_is_left_and_asked_again_up_to_five_times(own_roost, model):

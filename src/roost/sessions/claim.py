@@ -1,8 +1,9 @@
 """A runner's hold on one session."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from roost.store.vault_tables import session_vaults
 from roost.workspace import agents
 from roost.workspace.usage import Account
 
+T = TypeVar("T")
 STORAGE_POLL_SECS = 0.5
 
 _RUNNABLE = sa.select(
@@ -86,7 +88,7 @@ class Claim:
             except Fenced:
                 return None
 
-        appended = await self._write_patiently(write)
+        appended = await _patiently(lambda: self._database.write(write))
         if appended is None:
             raise Fenced
         self._see(appended.state)
@@ -95,7 +97,7 @@ class Claim:
     async def catch_up(self) -> None:
         if self._nudged.is_set():
             self._nudged.clear()
-            self._see(await self._log.load(self.session_id))
+            self._see(await _patiently(lambda: self._log.load(self.session_id)))
 
     def nudge(self) -> None:
         self._nudged.set()
@@ -106,18 +108,19 @@ class Claim:
     async def until_changed(self) -> None:
         await self._changed.wait()
 
-    async def _write_patiently(self, write: Callable[[Tx], Appended | None]) -> Appended | None:
-        """Waits out a full disk or a lock: a reply was paid for, and a tool's result cannot be had again."""
-        while True:
-            try:
-                return await self._database.write(write)
-            except StorageFault as fault:
-                if not fault.can_repeat:
-                    raise
-            await asyncio.sleep(STORAGE_POLL_SECS)
-
     def _see(self, state: State) -> None:
         if state.seq > self.state.seq:
             self.state = state
             self._changed.set()
             self._changed.clear()
+
+
+async def _patiently(transaction: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a full disk or a lock: a reply was paid for, and a tool's result cannot be had again."""
+    while True:
+        try:
+            return await transaction()
+        except StorageFault as fault:
+            if not fault.can_repeat:
+                raise
+        await asyncio.sleep(STORAGE_POLL_SECS)

@@ -72,6 +72,5 @@ def _stream(story, log):
 
 def _difference(got, expected):
     lacks, extra = Counter(expected) - Counter(got), Counter(got) - Counter(expected)
-    if not lacks and not extra:
-        return "differs in order or content"
-    return f"lacks {list(lacks)[:5]} and has {list(extra)[:5]} too often"
+    found = [f"{how} {list(which)[:5]}" for how, which in (("lacks", lacks), ("has extra", extra)) if which]
+    return " and ".join(found) or "differs in order or content"
