@@ -1,0 +1,288 @@
+"""The moves. Most take a `pace`: how many commits follow before the next move, or None for all of them."""
+
+import sys
+from uuid import UUID
+
+from hypothesis import note
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from pydantic import TypeAdapter
+
+from roost.protocol.clients import ClientResult, NewClient
+from roost.protocol.forms import FormReply
+from roost.protocol.sessions import Allow, Deny
+from roost.testing import Call, RedactedThinking, Stop, Text, Thinking
+from simulation.provider import BREAKS, ERRORS
+from simulation.site import WINDOWS
+from simulation.tools import ENDINGS
+from simulation.world import DAY, World
+from support.client import FORMATS
+from support.forms import given, submitted
+
+QUESTIONS = {"questions": [{"id": "sure", "prompt": "Sure?", "widget": "confirm"}]}
+APP_TOOL = {"name": "click", "description": "Clicks.", "parameters": {"type": "object"}}
+LONG = " lorem ipsum" * 400
+PADDINGS = {"none": "", "odd": " 日本語\0\u2028", "long": LONG, "huge": LONG * 5}
+
+agents = st.tuples(st.sampled_from(FORMATS), st.sampled_from(list(WINDOWS)))
+paces = st.sampled_from([None, None, None, 0, 1, 2])
+picks = st.integers(0, 5)
+calls = st.sampled_from(
+    [*["free", "gated"] * 3, "ask", "ask", "click", "click", "forbidden", "made up!", "misfit", "not JSON"]
+)
+styles = st.sampled_from(["plain", "thinking", "redacted", "long", "blank", "same ids", "out of tokens"])
+paddings = st.sampled_from(["none", *PADDINGS])
+
+
+def pick(items, number):
+    return items[number % len(items)]
+
+
+def when(there_are):
+    return precondition(lambda self: there_are(self.world))
+
+
+def waiting(world, kind):
+    return [
+        (story, row) for story in world.living for row in story.of(kind) if row.get("call_id") in story.waits
+    ]
+
+
+def ever(world, kind):
+    """Open waits first, and then the latest row of that kind: a late answer is a move too."""
+    found = [(story, row) for story in world.living for row in story.of(kind)]
+    return waiting(world, kind) * 3 + found[-1:]
+
+
+class Sessions(RuleBasedStateMachine):
+    def __init__(self, site, reached):
+        super().__init__()
+        self.world = World(site, reached)
+
+    def teardown(self):
+        try:
+            if sys.exc_info()[0] is None:
+                self.world.recover()
+        finally:
+            for story in self.world.stories:
+                note(f"\nThe log of session {story.id}:\n{story}")
+            self.world.close()
+
+    # People
+
+    @initialize(agent=agents, app=st.booleans(), first=st.lists(calls, max_size=4), style=styles, pace=paces)
+    def begin(self, agent, app, first, style, pace):
+        """Starts in the middle of a run, where there is most to get wrong."""
+        story = self.world.open_session(agent)
+        if app:
+            self.app_joins(0, None, None)
+        self.world.send(story)
+        self.world.commit()
+        self.model_replies(0, first, style, pace)
+
+    @when(lambda world: len(world.living) < 2)
+    @rule(agent=agents, pace=paces)
+    def open_session(self, agent, pace):
+        self.world.send(self.world.open_session(agent))
+        self.world.commit(pace)
+
+    @when(lambda world: world.living)
+    @rule(which=picks, padding=paddings, pace=paces)
+    def send_or_steer(self, which, padding, pace):
+        self.world.send(pick(self.world.living, which), PADDINGS[padding])
+        self.world.commit(pace)
+
+    @when(lambda world: any(story.run_id for story in world.living))
+    @rule(which=picks, pace=paces, then_send=st.booleans())
+    def stop(self, which, pace, then_send):
+        story = pick(self.world.living, which)
+        self.world.ask(story, "sessions.cancel", type="run_cancelled")
+        if then_send:
+            self.world.send(story)
+        self.world.commit(pace)
+
+    @when(lambda world: len(world.living) > 1)
+    @rule(which=picks, pace=paces)
+    def delete(self, which, pace):
+        self.world.ask(pick(self.world.living, which), "sessions.delete")
+        self.world.commit(pace)
+
+    @when(lambda world: ever(world, "run_failed"))
+    @rule(which=picks, pace=paces)
+    def retry(self, which, pace):
+        story, failed = pick(ever(self.world, "run_failed"), which)
+        run_id = failed["run_id"]
+        self.world.ask(story, "sessions.retry", UUID(run_id), type="run_queued", retry_of=run_id)
+        self.world.commit(pace)
+
+    @when(lambda world: ever(world, "approval_requested"))
+    @rule(
+        which=picks,
+        decisions=st.lists(st.sampled_from(["allow", "deny"]), min_size=1, max_size=2),
+        pace=paces,
+    )
+    def decide(self, which, decisions, pace):
+        story, asked = pick(ever(self.world, "approval_requested"), which)
+        for decision in decisions:
+            body = (Allow if decision == "allow" else Deny)(decision=decision)
+            leaves = {"type": "approval_resolved", "call_id": asked["call_id"], "decision": decision}
+            self.world.ask(story, "sessions.resolve", asked["call_id"], body, **leaves)
+        self.world.commit(pace)
+
+    @when(lambda world: ever(world, "input_requested"))
+    @rule(which=picks, declines=st.booleans(), pace=paces)
+    def answer_form(self, which, declines, pace):
+        story, asked = pick(ever(self.world, "input_requested"), which)
+        body = {"type": "declined", "data": {}} if declines else submitted(sure=given(True))
+        leaves = {"type": "input_resolved", "call_id": asked["call_id"], "resolution": body}
+        reply = TypeAdapter(FormReply).validate_python(body)
+        self.world.ask(story, "sessions.answer", asked["call_id"], reply, **leaves)
+        self.world.commit(pace)
+
+    # Apps
+
+    @when(lambda world: any(not story.apps for story in world.living))
+    @rule(which=picks, lease=st.sampled_from([None, 60]), pace=paces)
+    def app_joins(self, which, lease, pace):
+        lifetime = {"type": "ttl", "data": {"seconds": lease}} if lease else {"type": "never"}
+        new = NewClient(name="page", lifetime=lifetime, tools=[APP_TOOL])
+        self.world.ask(pick(self.world.living, which), "apps.register", new, type="client_registered")
+        self.world.commit(pace)
+
+    @when(lambda world: ever(world, "client_tool_dispatched"))
+    @rule(which=picks, move=st.sampled_from(["answers", "acks", "leaves"]), pace=paces)
+    def app_acts(self, which, move, pace):
+        story, sent = pick(ever(self.world, "client_tool_dispatched"), which)
+        app_id, call_id = UUID(sent["client_id"]), sent["call_id"]
+        match move:
+            case "answers":
+                result = ClientResult(text=self.world.name("click"))
+                content = [{"type": "text", "data": {"text": result.text}}]
+                self.world.ask(
+                    story, "apps.answer", app_id, call_id, result, type="tool_result", content=content
+                )
+            case "acks":
+                self.world.ask(story, "apps.ack", app_id, call_id, type="client_tool_acked", call_id=call_id)
+            case "leaves":
+                self.world.ask(story, "apps.leave", app_id, type="client_left", client_id=str(app_id))
+        self.world.commit(pace)
+
+    # The model and the tools
+
+    @when(lambda world: world.node.provider.waiting)
+    @rule(which=picks, wanted=st.lists(calls, max_size=3), style=styles, pace=paces)
+    def model_replies(self, which, wanted, style, pace):
+        exchange = pick(self.world.node.provider.waiting, which)
+        exchange.reply(*self._parts(exchange, wanted, style))
+        self.world.commit(pace)
+
+    @when(lambda world: world.node.provider.waiting)
+    @rule(which=picks, fault=st.sampled_from([*BREAKS, *ERRORS]), times=st.sampled_from([1, 1, 2, 6]))
+    def provider_fails(self, which, fault, times):
+        story = pick(self.world.node.provider.waiting, which).story
+        for _ in range(times):
+            for exchange in self.world.node.provider.waiting:
+                if exchange.story is story:
+                    exchange.fail(fault, self.world.site.provider_key)
+            self.world.commit()
+            if times > 1:
+                self.world.pass_time(12)
+
+    @when(lambda world: world.node.tools.waiting)
+    @rule(which=picks, ending=st.sampled_from([*ENDINGS, "pause", "ask"]), pace=paces)
+    def tool_ends(self, which, ending, pace):
+        pick(self.world.node.tools.waiting, which).ending.set_result(ending)
+        self.world.commit(pace)
+
+    @when(lambda world: any(not story.run_id for story in world.living))
+    @rule(listing=st.sampled_from(["longer", "down", "usual"]), which=picks)
+    def tools_change(self, listing, which):
+        self.world.node.tools.listing = listing
+        self.send_or_steer(which, "none", None)
+
+    @rule(
+        which=picks,
+        rounds=st.lists(st.lists(calls, max_size=3), min_size=1, max_size=4),
+        style=styles,
+        pace=paces,
+    )
+    def all_goes_well(self, which, rounds, style, pace):
+        """Several ordinary moves at once, so that histories grow long between their faults."""
+        world = self.world
+        for wanted in rounds:
+            world.commit()
+            for kind, move, how in (
+                ("approval_requested", self.decide, ["allow"]),
+                ("input_requested", self.answer_form, False),
+                ("client_tool_dispatched", self.app_acts, "answers"),
+            ):
+                for _ in waiting(world, kind):
+                    move(0, how, None)
+            for story in world.living:
+                if not story.run_id:
+                    world.send(story, LONG[:1000])
+            world.commit()
+            for execution in world.node.tools.waiting:
+                execution.ending.set_result("result")
+            world.commit()
+            if world.node.provider.waiting:
+                self.model_replies(which, wanted, style, pace)
+
+    # Time, the disk and the process
+
+    @rule(seconds=st.sampled_from([12, 40, 400, 1000, DAY]), pace=paces)
+    def time_passes(self, seconds, pace):
+        self.world.pass_time(seconds)
+        self.world.commit(pace)
+
+    @when(lambda world: not world.is_quiet)
+    @rule(together=st.integers(1, 4), pace=paces)
+    def writes_share_a_commit(self, together, pace):
+        self.world.commit(1, together=together)
+        self.world.commit(pace)
+
+    @when(lambda world: not world.is_quiet)
+    @rule(together=st.integers(1, 3), code=st.sampled_from(["SQLITE_FULL", "SQLITE_IOERR_FSYNC"]))
+    def commit_fails(self, together, code):
+        self.world.fail_commit(together, code)
+
+    @when(lambda world: any(story.run_id for story in world.living))
+    @rule(unheard=st.booleans(), comes_back=st.booleans(), pace=paces)
+    def crash(self, unheard, comes_back, pace):
+        self.world.crash(unheard=unheard, comes_back=comes_back)
+        self.world.commit(pace)
+
+    @when(lambda world: world.old)
+    @rule(wanted=st.lists(calls, max_size=2), pace=paces)
+    def old_server_comes_back(self, wanted, pace):
+        old = self.world.old
+        self.world.run(old)
+        for exchange in old.provider.waiting:
+            self.world.reached["late reply"] += 1
+            exchange.reply(*self._parts(exchange, wanted, "plain"))
+        for execution in old.tools.waiting:
+            self.world.reached["late result"] += 1
+            execution.ending.set_result("result")
+        self.world.commit(pace, node=old)
+
+    def _parts(self, exchange, wanted, style):
+        wanted = [] if exchange.is_for_summary else wanted
+        made = [self._call(exchange, each, "call_0" if style == "same ids" else None) for each in wanted]
+        match style:
+            case "thinking":
+                return [Thinking("Let me ", "see."), exchange.name, *made]
+            case "redacted":
+                return [RedactedThinking(), *made]
+            case "long":
+                return [Text(exchange.name, LONG[:3000]), *made]
+            case "blank":
+                return [Text(" "), *made] if made else []
+            case "out of tokens":
+                return [exchange.name, *made, Stop("max_tokens")]
+        return [exchange.name, *made]
+
+    def _call(self, exchange, kind, id):
+        tool = "gated" if kind in ("misfit", "not JSON") else kind
+        name = next((name for name in exchange.request.tools if name.endswith(tool)), f"mcp__crm__{tool}")
+        odd = {"ask": QUESTIONS, "misfit": {"what": 1}, "not JSON": '{"what": '}
+        return Call(name, odd.get(kind) or {"what": self.world.name("argument")}, id=id)
