@@ -30,7 +30,7 @@ CHUNK_SECS = 0.02
 
 TARGETS = {
     "Opening, empty cache (ms)": "under 1,000",
-    "  main thread's CPU (ms)": "",
+    "  until all earlier runs are in (ms)": "",
     "Opening, scripts cached (ms)": "under 1,000",
     "Longest task while streaming (ms)": "at most 100",
     "  most CPU in one task (ms)": "",
@@ -45,6 +45,12 @@ WATCH = """text => {
         const list = heading?.closest("section").getBoundingClientRect();
         const shown = box && box.top >= list.top && box.bottom <= list.bottom;
         if (shown) setTimeout(() => resolve(performance.now()));
+        else requestAnimationFrame(look);
+    }));
+    // The latest runs alone are some thousands of pixels high.
+    window.wholeAt = new Promise(resolve => requestAnimationFrame(function look() {
+        const height = document.querySelector("article")?.closest("section").scrollHeight;
+        if (height > 200_000) resolve(performance.now());
         else requestAnimationFrame(look);
     }));
 }"""
@@ -122,18 +128,17 @@ def _round(
         profile.on("requestfinished", lambda request: requests.append(request))
         profile.add_init_script(f"({WATCH})('End of report {number}')")
         page = profile.new_page()
-        devtools = profile.new_cdp_session(page)
-        devtools.send("Performance.enable")
         cold = _open(page, server, session)
-        metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
+        whole = page.evaluate("wholeAt")
         # The highlighter is counted too, though the page does not wait for it.
         expect(page.locator("pre span").last).to_be_attached()
         script = _script_bytes(requests)
         warm = _open(page, server, session)
+        page.evaluate("wholeAt")
         with _tasks(chromium, page) as tasks:
             _stream(page, session, model, f"End of report {number + 1}")
     longest, busiest = (max(task.get(field, 0) for task in tasks) / 1000 for field in ("dur", "tdur"))
-    return [cold, metrics["ThreadTime"] * 1000, warm, longest, busiest, script / 1000]
+    return [cold, whole, warm, longest, busiest, script / 1000]
 
 
 def main() -> None:
@@ -158,9 +163,9 @@ def main() -> None:
         finally:
             server.stop()
     print(f"{events:,} events, {ROUNDS} rounds, load average {os.getloadavg()[0]:.1f}")
-    print(f"{'Measure':36}{'Median':>8}{'Worst':>8}  Target")
+    print(f"{'Measure':40}{'Median':>8}{'Worst':>8}  Target")
     for (name, target), values in zip(TARGETS.items(), zip(*rounds, strict=True), strict=True):
-        print(f"{name:36}{median(values):8.0f}{max(values):8.0f}  {target}")
+        print(f"{name:40}{median(values):8.0f}{max(values):8.0f}  {target}")
 
 
 if __name__ == "__main__":

@@ -30,14 +30,15 @@ function newsOf(event: LogEvent, t: TFunction): string | undefined {
 export function Announcer() {
   const { t } = useTranslation();
   const entries = useLog("entries");
-  const heard = useRef(entries.length);
+  const heard = useRef(entries.at(-1)?.event.seq ?? 0);
   const [told, setTold] = useState<{ seq: number; text: string }[]>([]);
   useEffect(() => {
-    const news = entries.slice(heard.current).flatMap(({ event }) => {
+    const unheard = entries.findLastIndex(({ event }) => event.seq <= heard.current) + 1;
+    const news = entries.slice(unheard).flatMap(({ event }) => {
       const text = newsOf(event, t);
       return text ? [{ seq: event.seq, text }] : [];
     });
-    heard.current = entries.length;
+    heard.current = entries.at(-1)?.event.seq ?? 0;
     if (news.length > 0) setTold((before) => [...before, ...news].slice(-KEPT));
   }, [entries, t]);
   return (

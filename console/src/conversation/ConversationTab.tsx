@@ -15,6 +15,7 @@ import { RowView } from "./RowView.tsx";
 export function ConversationTab() {
   const { t } = useTranslation();
   const loaded = useLog("loaded");
+  const whole = useLog("whole");
   const rows = useLog("rows");
   const activity = useLog("activity");
   const list = useRef<ScrollListHandle>(null);
@@ -57,6 +58,7 @@ export function ConversationTab() {
           label={t("session.conversation")}
           items={rows}
           startAt="end"
+          lacksStart={!whole}
           keepMounted={found ? [...new Set([...awaiting, linked])] : awaiting}
         >
           {(row, index) => (

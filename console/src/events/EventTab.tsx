@@ -16,7 +16,7 @@ import { TypeFilter } from "./TypeFilter.tsx";
 
 export function EventTab() {
   const entries = useLog("entries");
-  return useLog("loaded") ? <Events entries={entries} /> : <Loading />;
+  return useLog("whole") ? <Events entries={entries} /> : <Loading />;
 }
 
 function Events({ entries }: { entries: readonly Entry[] }) {
@@ -28,10 +28,12 @@ function Events({ entries }: { entries: readonly Entry[] }) {
     () => (call ? entries.filter(({ event }) => callOf(event) === call) : entries),
     [entries, call],
   );
-  const shown = useMemo(
-    () => (types.length > 0 ? inCall.filter(({ event }) => types.includes(event.type)) : inCall),
-    [inCall, types],
-  );
+  const shown = useMemo(() => {
+    const passes = (event: Entry["event"]) =>
+      (!call || callOf(event) === call) && (types.length === 0 || types.includes(event.type));
+    // No filter hides the Event that the address names.
+    return entries.filter(({ event }) => passes(event) || String(event.seq) === seq);
+  }, [entries, call, types, seq]);
   const showAll = () => change({ call: undefined, type: undefined });
   return (
     <>

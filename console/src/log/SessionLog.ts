@@ -1,6 +1,7 @@
 import { createContext, use, useSyncExternalStore } from "react";
 import { hasStatus } from "../api/attempt.ts";
-import { newestSeq, readStream } from "./stream.ts";
+import { History } from "./History.ts";
+import { latestRuns, readStream, type Span } from "./stream.ts";
 import { type Entry, type Row, Transcript } from "./transcript.ts";
 
 const PAINT_MS = 40;
@@ -9,7 +10,10 @@ const LONGEST_WAIT_MS = 5000;
 const NETWORK_CHANGES = ["online", "offline"];
 
 export interface LogView {
+  /** The latest runs are there. */
   loaded: boolean;
+  /** So is all that came before them. */
+  whole: boolean;
   connection: "fine" | "lost" | "gone";
   entries: readonly Entry[];
   rows: readonly Row[];
@@ -24,10 +28,14 @@ export class SessionLog {
   #entries: Entry[] = [];
   #transcript = new Transcript();
   #name: string | undefined;
-  #backlogEnd: number | undefined;
+  #latest: Span | undefined;
+  /** Kept only until it has been read to its end. */
+  #history: History | undefined;
+  #earlierRows: Row[] = [];
   #connection: LogView["connection"] = "fine";
   #view: LogView = {
     loaded: false,
+    whole: false,
     connection: "fine",
     entries: [],
     rows: [],
@@ -67,6 +75,7 @@ export class SessionLog {
     } else if (!this.#following) {
       this.#following = new AbortController();
       void this.#follow(this.#following.signal);
+      if (this.#view.loaded) void this.#readHistory(this.#following.signal);
     }
   };
 
@@ -81,7 +90,7 @@ export class SessionLog {
     let failures = 0;
     while (!signal.aborted) {
       try {
-        this.#backlogEnd ??= await newestSeq(this.sessionId, signal);
+        this.#latest ??= await latestRuns(this.sessionId, signal);
         await readStream(this.sessionId, this.#seq, signal, {
           opened: () => {
             failures = 0;
@@ -103,13 +112,34 @@ export class SessionLog {
         // One break that the next attempt mends is not worth telling of.
         if (failures > 0) this.#setConnection("lost");
       }
-      const wait = Math.min(FIRST_WAIT_MS * 2 ** failures++, LONGEST_WAIT_MS);
-      await new Promise((resolve) => setTimeout(resolve, wait));
+      await backOff(failures++);
     }
   }
 
+  async #readHistory(signal: AbortSignal): Promise<void> {
+    if (this.#view.whole || !this.#latest) return;
+    this.#history ??= new History(this.sessionId, this.#latest.after);
+    const history = this.#history;
+    for (let failures = 0; !(await history.read(signal)); failures++) {
+      await backOff(failures);
+      if (signal.aborted || this.#connection === "gone") return;
+    }
+    if (this.#history !== history) return;
+    this.#history = undefined;
+    this.#entries = history.entries.concat(this.#entries);
+    this.#earlierRows = history.transcript.rows;
+    // Nothing else changes in this view, so that the list can keep its place by counting from the end.
+    const { entries, rows } = this.#view;
+    this.#show({
+      ...this.#view,
+      whole: true,
+      entries: history.entries.concat(entries),
+      rows: this.#earlierRows.concat(rows),
+    });
+  }
+
   get #seq(): number {
-    return this.#entries.at(-1)?.event.seq ?? 0;
+    return this.#entries.at(-1)?.event.seq ?? this.#latest?.after ?? 0;
   }
 
   #add(entry: Entry): void {
@@ -129,23 +159,34 @@ export class SessionLog {
     this.#paint ??= setTimeout(
       () => {
         this.#paint = undefined;
-        this.#view = this.#nextView();
-        for (const listener of this.#listeners) listener();
+        const opening = !this.#view.loaded;
+        this.#show(this.#nextView());
+        if (opening && this.#view.loaded && this.#following) void this.#readHistory(this.#following.signal);
       },
       this.#view.loaded ? PAINT_MS : 0,
     );
   }
 
+  #show(view: LogView): void {
+    this.#view = view;
+    for (const listener of this.#listeners) listener();
+  }
+
   #nextView(): LogView {
     const connection = this.#connection;
     // Half a backlog would show approvals that have long been settled.
-    if (this.#backlogEnd === undefined || this.#seq < this.#backlogEnd) return { ...this.#view, connection };
+    if (!this.#latest || this.#seq < this.#latest.until) return { ...this.#view, connection };
     const grew = this.#entries.length > this.#view.entries.length;
     const entries = grew ? [...this.#entries] : this.#view.entries;
-    const { rows, activity } = this.#transcript;
-    return { loaded: true, connection, entries, rows, activity, name: this.#name };
+    const rows = this.#earlierRows.concat(this.#transcript.rows);
+    const whole = this.#view.whole || this.#latest.after === 0;
+    const { activity } = this.#transcript;
+    return { loaded: true, whole, connection, entries, rows, activity, name: this.#name };
   }
 }
+
+const backOff = (failures: number) =>
+  new Promise((resolve) => setTimeout(resolve, Math.min(FIRST_WAIT_MS * 2 ** failures, LONGEST_WAIT_MS)));
 
 export const LogContext = createContext<SessionLog | undefined>(undefined);
 

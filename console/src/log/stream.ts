@@ -5,6 +5,9 @@ import type { Entry } from "./transcript.ts";
 
 // The server sends a heartbeat every 15 s. A connection that misses three has died without saying so.
 const SILENCE_MS = 50_000;
+const LATEST_EVENTS = 120;
+// Beyond this, looking for the start of a run costs more than reading the whole log.
+const MOST_PAGES = 8;
 
 export interface Listener {
   opened(): void;
@@ -49,14 +52,24 @@ export async function readStream(
   }
 }
 
-/** The seq of the newest event. The stream does not say where its backlog ends. */
-export async function newestSeq(sessionId: string, signal: AbortSignal): Promise<number> {
+/** The events after one seq, up to and including another. */
+export interface Span {
+  after: number;
+  until: number;
+}
+
+/** The last few runs, which can be shown without the rest. The stream does not say where its backlog ends. */
+export async function latestRuns(sessionId: string, signal: AbortSignal): Promise<Span> {
+  let until: number | undefined;
   let before_seq: number | undefined;
-  do {
-    const params = { ...ofSession(sessionId), query: { limit: 3, before_seq } };
+  for (let pages = 0; pages < MOST_PAGES || !until; pages++) {
+    const params = { ...ofSession(sessionId), query: { limit: LATEST_EVENTS, before_seq } };
     const page = await body(api.GET("/v1/sessions/{session_id}/events", { params, signal }));
-    if (page.items[0]) return page.items[0].seq;
-    before_seq = page.next_cursor ?? undefined;
-  } while (before_seq);
-  return 0;
+    until ??= page.items[0]?.seq;
+    const start = page.items.findLast(({ type }) => type === "run_queued");
+    if (!page.next_cursor) return { after: 0, until: until ?? 0 };
+    if (start && until) return { after: start.seq - 1, until };
+    before_seq = page.next_cursor;
+  }
+  return { after: 0, until };
 }

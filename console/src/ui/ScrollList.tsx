@@ -41,19 +41,26 @@ interface Props<Item> {
   label: string;
   items: readonly Item[];
   startAt: "start" | "end";
+  /** Earlier items are still to come. They must arrive, alone, in the render that turns this off. */
+  lacksStart?: boolean;
   keepMounted?: number[];
   ref?: Ref<ScrollListHandle>;
   children: (item: Item, index: number) => ReactElement;
 }
 
 /** A list of any length that follows its own growth, but only while the reader is at its end. */
-export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, children }: Props<Item>) {
+export function ScrollList<Item>(props: Props<Item>) {
+  const { label, items, startAt, lacksStart, keepMounted, ref, children } = props;
   const { t } = useTranslation();
   const scroller = useRef<HTMLElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const list = useRef<VirtualizerHandle>(null);
   const following = useRef(startAt === "end");
   const lastTop = useRef(0);
+  const lackedStart = useRef(lacksStart);
+  useLayoutEffect(() => {
+    lackedStart.current = lacksStart;
+  });
   const [away, setAway] = useState(false);
   // The virtualizer starts at the top, whose rows are not worth rendering on the way to the end.
   const [arrived, setArrived] = useState(startAt === "start");
@@ -121,6 +128,7 @@ export function ScrollList<Item>({ label, items, startAt, keepMounted, ref, chil
               ref={list}
               scrollRef={scroller}
               data={items}
+              shift={lackedStart.current && !lacksStart}
               startMargin={TOP_PADDING_PX}
               bufferSize={600}
               keepMounted={keepMounted}
