@@ -7,6 +7,7 @@ import pytest
 
 from roost.models.listing import read
 from roost.models.survey import offers
+from roost.testing import Stop, Thinking
 from support.client import FORMATS, error, ok
 from support.mcp_server import Loopback
 
@@ -62,6 +63,33 @@ def test_every_page_is_read_with_the_limits_that_each_server_gives(roost):
     assert [each["model"] for each in models if each["image_input"] == "unsupported"] == ["b"]
 
 
+def test_a_bare_list_is_read_and_the_window_in_service_comes_before_the_models_own(roost):
+    openrouter = {
+        "id": "openrouter",
+        "context_length": 131_072,
+        "top_provider": {"context_length": 8192, "max_completion_tokens": None},
+        "architecture": {"input_modalities": ["text"]},
+    }
+    entries = [
+        openrouter,
+        {"id": "groq", "context_window": 131_072, "max_completion_tokens": 8192},
+        {"id": "mistral", "max_context_length": 32_000, "architecture": {"input_modalities": ["image"]}},
+        {"id": "llama.cpp", "meta": {"n_ctx": 4096, "n_ctx_train": 262_144}},
+        {"id": "older llama.cpp", "meta": {"n_ctx_train": 262_144}},
+    ]
+    with serving({b"": entries}) as server:
+        models = trial(roost, f"http://127.0.0.1:{server.port}")["models"]
+
+    assert limits(models) == [
+        ("openrouter", 8192, 2048),
+        ("groq", 131_072, 8192),
+        ("mistral", 32_000, 8000),
+        ("llama.cpp", 4096, 1024),
+        ("older llama.cpp", None, None),
+    ]
+    assert [each["model"] for each in models if each["image_input"] == "unsupported"] == ["openrouter"]
+
+
 def test_a_published_window_applies_only_at_its_providers_own_address():
     listed = [read({"id": "gpt-4o"})]
 
@@ -88,6 +116,21 @@ def test_each_failure_is_named(roost, model):
     assert [problem["code"] for problem in found.values()] == list(cases)
     assert "a-mistyped-key" not in str(found)
     assert [problem for problem in found.values() if problem["allow_private"]] == []
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_greeting_finds_what_a_list_of_models_cannot(roost, model, format):
+    path = f"/v1/model-providers/{roost.provider(model, format)['id']}/greetings"
+    model.fail(402)
+    model.reply("OK")
+    model.reply(Thinking("A model that thinks first runs out of room"), Stop("max_tokens"))
+
+    names = [model.name] * 3 + ["misspelt"]
+    failures = [ok(roost.post(path, json={"model": name}))["failure"] for name in names]
+    model.refusals.pop()
+
+    assert [each and each["code"] for each in failures] == ["provider_quota", None, None, "model_not_found"]
+    assert [value for name, value in model.requests[1].body.items() if name.startswith("max_")] == [16]
 
 
 def test_a_starter_fits_its_model_and_needs_a_provider_of_the_workspace(roost, model):

@@ -43,6 +43,7 @@ def relayed(raw):
 
 OVERFLOW = ("context_overflow", "trim")
 STALE = ("provider_refused", "drop_thinking")
+THROTTLED = ("provider_rate_limited", "retry")
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,19 @@ STALE = ("provider_refused", "drop_thinking")
         (400, {"message": "max_tokens=9 cannot be greater than max_model_len=max_total_tokens=8."}, OVERFLOW),
         (400, {"message": "request (9 tokens) exceeds the available context size (8 tokens)"}, OVERFLOW),
         (400, {"message": "Prompt exceeds max length"}, OVERFLOW),
+        (400, "However, the model is loaded with context length of only 4096 tokens", OVERFLOW),
+        (400, {"message": "Prompt has 9 tokens, but the configured context size is 8 tokens"}, OVERFLOW),
+        (400, {"message": "Range of input length should be [1, 8]"}, OVERFLOW),
+        (400, {"message": "prompt token count of 9 exceeds the limit of 8"}, OVERFLOW),
+        (400, {"message": "Too many input tokens. Max input tokens: 8"}, OVERFLOW),
+        (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8.", OVERFLOW),
+        (422, "Input validation error: `inputs` must have less than 8 tokens.", OVERFLOW),
+        (429, {"message": "Request too large for gpt-4o on tokens per min (TPM): Limit 8"}, OVERFLOW),
+        (429, {"message": "Too many tokens, please wait before trying again."}, THROTTLED),
+        (429, {"message": "This would exceed the rate limit of 8 input tokens per minute."}, THROTTLED),
+        (400, {"message": "Failed to call a function.", "code": "tool_use_failed"}, ("bad_reply", "retry")),
+        (403, {"message": 'Your input was flagged for "violence"'}, ("content_refused", "none")),
+        (404, {"message": "No endpoints found for acme/old."}, ("model_not_found", "none")),
         (400, relayed("prompt is too long: 9 tokens > 8 maximum"), OVERFLOW),
         (400, relayed(json.dumps([{"error": {"message": "Corrupted thought signature."}}])), STALE),
         (400, {"message": "messages.1.content.0: Invalid `signature` in `thinking` block."}, STALE),
@@ -73,7 +87,7 @@ STALE = ("provider_refused", "drop_thinking")
             ("provider_quota", "none"),
         ),
         (400, {"message": "Your credit balance is too low."}, ("provider_quota", "none")),
-        (429, {"message": "You exceeded your current quota."}, ("provider_rate_limited", "retry")),
+        (429, {"message": "You exceeded your current quota."}, THROTTLED),
         (400, {"message": "API key not valid. Please pass a valid API key."}, ("provider_auth", "none")),
         (404, "model 'qwen' not found", ("model_not_found", "none")),
         (403, {"message": "No access.", "code": "model_not_found"}, ("model_not_found", "none")),
@@ -154,6 +168,12 @@ async def test_a_gateway_is_quoted_with_the_error_that_it_relays(model, open_cha
     failure = await open_chat(model, "openai_chat").failure()
 
     assert str(failure).endswith("(HTTP 400: Provider returned error: Bad effort)")
+
+
+async def test_a_gateway_with_no_route_for_the_request_does_not_blame_the_base_url(model, open_chat):
+    model.fail(404, body=json.dumps({"error": {"message": "No endpoints found that support tool use."}}))
+
+    assert "Check the agent's model settings" in str(await open_chat(model, "openai_chat").failure())
 
 
 async def test_retry_after_as_a_date_counts_from_now(model, open_chat):

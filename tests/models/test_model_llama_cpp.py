@@ -63,6 +63,14 @@ async def test_its_errors_are_understood(real_model, open_chat, form):
     assert (await stranger.failure()).code == "provider_auth"
 
 
+async def test_its_list_gives_the_window_that_it_was_started_with(real_model, open_chat):
+    chat = open_chat(real_model, "openai_chat")
+
+    [listed] = await chat.models.describe_models("openai_chat", chat.endpoint)
+
+    assert listed.context_window == real_model.context_window
+
+
 async def test_a_schema_that_it_cannot_compile_costs_no_reply(real_model, open_chat):
     chat = open_chat(real_model, "openai_chat", max_tokens=1)
     schema = {"type": "object", "properties": {"q": {"type": "string", "pattern": "^(a$"}}}

@@ -199,6 +199,24 @@ async def test_a_window_that_fills_inside_a_call_asks_for_a_shorter_request(mode
         assert (failure.code, failure.remedy) == ("context_overflow", "trim")
 
 
+@pytest.mark.parametrize("reason", ["model_length", "model_context_window_exceeded"])
+async def test_a_full_window_asks_for_a_shorter_request_unless_an_answer_began(model, open_chat, reason):
+    chat = open_chat(model, "openai_chat")
+    for delta in ({}, {"reasoning_content": "Hm"}, {"content": "Hal"}):
+        model.reply(chunk(reason, **delta), DONE)
+
+    assert [(await chat.failure()).remedy for _ in range(2)] == ["trim", "trim"]
+    assert (await chat.ask()).stop_reason == "max_tokens"
+
+
+async def test_a_reply_that_zai_finds_sensitive_makes_no_call(model, open_chat):
+    model.reply(chunk("sensitive", tool_calls=[whole_call("find", {})]), DONE)
+
+    answer = await open_chat(model, "openai_chat").ask()
+
+    assert (answer.parts, answer.stop_reason) == ((), "refusal")
+
+
 async def test_a_call_cut_short_of_max_tokens_points_at_the_servers_window(model, open_chat):
     chat = open_chat(model, "openai_chat")
     for output in (40, 4096):

@@ -79,7 +79,8 @@ class Models:
                     await _check_status(response)
                     body = await _read(response, self._settings.max_model_reply_bytes)
                 try:
-                    page = parse(body)
+                    if isinstance(page := parse(body), list):  # Together's has no envelope
+                        page = {"data": page}
                     found |= {model.name: model for model in map(listing.read, page["data"] or ())}
                     if not (page.get("has_more") and page.get("last_id")):
                         break

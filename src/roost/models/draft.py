@@ -97,6 +97,8 @@ class Draft:
         parts = list(self.parts.values())
         if stop_reason == "refusal":  # the provider may have cut in anywhere, so nothing may run
             parts = list(takewhile(lambda part: part.kind != "call", parts))
+        if self.window_full and all(part.kind == "thinking" for part in parts):
+            raise self._output_limit()
         if stop_reason == "max_tokens" and parts and parts[-1].kind == "call":
             raise self._output_limit()
         if any(part.kind == "call" for part in parts):
@@ -130,7 +132,7 @@ class Draft:
 
     def _output_limit(self) -> Fault:
         if self.window_full:
-            what = "ran out of context window inside a tool call, so it was not run."
+            what = "ran out of context window before it finished an answer or a tool call."
             return Fault("context_overflow", f"{what} Check the agent's context_window.", "trim")
         if 0 < (written := self._usage.output_tokens) < self._max_tokens:
             # llama.cpp says "length" of a full window, and a gateway of its own cap: trimming cures only one.

@@ -112,21 +112,23 @@ _NO_CREDIT = r"insufficient_quota|billing_error|billing_hard_limit|credit balanc
 _BAD_KEY = r"authentication_error|invalid_api_key|api key not valid|incorrect api key|pass a valid api key"
 _NO_MODEL = (
     r"model_not_found|DeploymentNotFound|not_found_error.{,20}model:|(unknown|invalid|no such) model"
-    r"|\bmodels?\b.{,300}\b(not found|not exist)|not a valid model"
+    r"|\bmodels?\b.{,300}\b(not found|not exist)|not a valid model|no endpoints found for"
 )
 _OVERFLOW = "|".join(
     (
         r"(prompt|input) (is )?too long|request.too.large",
         r"(exceed|longer than|greater than).{,30}context.(length|limit|size|window)",
-        r"context.(length|limit|size|window).{,12}(exceed|is only)",
+        r"context.(length|limit|size|window).{,12}(exceed|is only|of only)|configured context size",
         r"maximum (context|model|prompt|allowed input) length|prompt exceeds max length",
-        r"(exceeds|greater than).{,10}max_model_len",
+        r"(exceeds|greater than).{,10}max_model_len|range of input length should be",
+        r"prompt token count.{,40}exceeds|too many input tokens",
+        r".inputs. (tokens \+ .max_new_tokens. must be|must have less than)",
         r"input token count.{,40}exceeds|model token limit|reduce the length of the messages",
     )
 )
 _FILTERED = (
     r"content_filter|content_policy|invalid_prompt|bio_policy|policy_violation|data_inspection_failed"
-    r"|content exists risk"
+    r"|content exists risk|input was flagged for"
 )
 _LASTING = r"invalid_|not_found|_policy|image_|_mismatch"  # the types of error that no wait cures
 _STALE_THINKING = "|".join(
@@ -146,6 +148,8 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
         return Fault("provider_quota", "has no credit or quota left for this key. Check its billing.")
     if status == 401 or says(_BAD_KEY):
         return Fault("provider_auth", "refused the API key. Give the provider a valid key.")
+    if says("tool_use_failed"):  # Groq's: it checks calls itself, and blames the request for a bad one
+        return Fault("bad_reply", "could not read its model's tool call. Try again.", "retry")
     if status == 413 or says(_OVERFLOW):
         advice = "Check the agent's context_window, or start a new session."
         return Fault("context_overflow", f"found the conversation too long for the model. {advice}", "trim")
@@ -161,7 +165,7 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
         return Fault("provider_auth", "denied access. Check what the API key is allowed to use.")
     if status == 429 or says("rate_limit|too_many_requests|resource_exhausted"):
         return Fault("provider_rate_limited", "is limiting this key's requests. Try again later.", "retry")
-    if status in (404, 405, 501):
+    if status in (404, 405, 501) and not says("no endpoints found"):  # OpenRouter's, for an unmet need
         return Fault("provider_refused", "has no such API at its base URL. Check the URL and the format.")
     if status and status < 400:
         return Fault("provider_refused", "answered with a redirect. Set its base URL to the final address.")

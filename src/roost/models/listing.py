@@ -5,8 +5,15 @@ from typing import Any
 
 from roost.models.strict_json import mend
 
-# Anthropic's, vLLM's, OpenRouter's and Groq's.
-_WINDOW_FIELDS = ("max_input_tokens", "max_model_len", "context_length", "context_window")
+_WINDOW_FIELDS = (
+    ("max_input_tokens",),  # Anthropic
+    ("max_model_len",),  # vLLM
+    ("top_provider", "context_length"),  # OpenRouter, where it can be far less than the model's own
+    ("context_length",),  # OpenRouter and Together
+    ("context_window",),  # Groq
+    ("max_context_length",),  # Mistral
+    ("meta", "n_ctx"),  # llama.cpp, whose `n_ctx_train` is not what the server was started with
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +29,13 @@ class Listed:
 def read(entry: Any) -> Listed:
     name, shown = mend(entry["id"]), entry.get("display_name")
     takes_images = _at(entry, "capabilities", "image_input", "supported")
+    if isinstance(inputs := _at(entry, "architecture", "input_modalities"), list):
+        takes_images = "image" in inputs
     return Listed(
         name=name,
         display_name=mend(shown) if shown and isinstance(shown, str) else name,
         created=_count(entry.get("created")) or 0,
-        context_window=_count(*map(entry.get, _WINDOW_FIELDS)),
+        context_window=_count(*(_at(entry, *path) for path in _WINDOW_FIELDS)),
         output_limit=_count(
             entry.get("max_tokens"),
             entry.get("max_completion_tokens"),

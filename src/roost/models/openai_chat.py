@@ -21,10 +21,12 @@ from roost.protocol.messages import StopReason
 # OpenAI's reasoning models refuse `max_tokens`, and some other servers silently ignore its successor.
 _OPENAI_MODEL = re.compile(r"(chat)?gpt-\d|o\d+(-|$)")
 _THINKING_FIELDS = ("reasoning_content", "reasoning")
+_WINDOW_FULL = ("model_length", "model_context_window_exceeded")  # Mistral's and Z.ai's
 _STOP_REASONS: dict[str, StopReason] = {
     "length": "max_tokens",
-    "model_length": "max_tokens",
+    **dict.fromkeys(_WINDOW_FULL, "max_tokens"),
     "content_filter": "refusal",
+    "sensitive": "refusal",
 }
 # What Gemini takes in place of a signature that is gone, as after a conversation was trimmed.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -142,7 +144,7 @@ class _Decoder:
             if reason := choice.get("finish_reason"):
                 if _BROKEN_OFF.search(reason):
                     raise ended_early()
-                self._draft.window_full = reason == "model_length"
+                self._draft.window_full = reason in _WINDOW_FULL
                 # Gemini adds the cause, as in "content_filter: RECITATION".
                 self._stop(_STOP_REASONS.get(reason.partition(":")[0], "end_turn"))
         return False  # usage may still follow
