@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from roost.store.log import FOLDED_AT_ONCE
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of
 
@@ -82,6 +83,23 @@ def test_a_call_cut_by_a_crash_is_never_run_again(own_roost, model, mcp, end):
     assert result["is_error"]
     assert text_of(result).startswith("Outcome unknown")
     assert mcp.calls == [("slow", {"key": "pay"})]
+
+
+def test_a_log_of_several_pages_is_read_to_its_end_after_a_crash(own_roost, model):
+    roost = own_roost()
+    session = roost.chat(model)
+    model.reply(*(Call("missing", {"number": number}) for number in range(FOLDED_AT_ONCE // 2)))
+    model.reply(Text(cut := Gate()))
+    model.reply("Done.")
+    session.send("Go")
+    cut.wait_reached()
+    assert session.events()[-1]["seq"] > FOLDED_AT_ONCE
+
+    roost.kill()
+    roost.start()
+
+    assert session.wait_for_end()["type"] == "run_completed"
+    assert model.requests[2].transcript == model.requests[1].transcript
 
 
 def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(own_roost, model, mcp):

@@ -107,6 +107,22 @@ def test_a_provider_that_stalls_is_left_and_asked_again_up_to_five_times(own_roo
     assert [text_of(reply) for reply in session.events("message_assistant")] == ["Whole."]
 
 
+def test_a_slow_call_is_neither_started_again_nor_taken_for_lost(own_roost, model, mcp):
+    # The approval is the clock: sweeps expire it, and the same sweeps resume runs that look abandoned.
+    session = own_roost(approval_timeout_secs=1.1).chat(model, mcp=[grant(mcp, deploy="require_approval")])
+    model.reply(Call("mcp__crm__slow", {"key": "pay"}), Call("mcp__crm__deploy", {"target": "prod"}))
+    model.reply("Paid.")
+    session.send("Pay")
+    mcp.wait_started("pay")
+
+    session.wait("approval_resolved")
+    mcp.release("pay")
+
+    assert session.wait_for_end()["type"] == "run_completed"
+    assert text_of(session.events("tool_result")[-1]) == "Released pay."
+    assert mcp.calls == [("slow", {"key": "pay"})]
+
+
 def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(own_roost, model):
     roost = own_roost()
     session = roost.chat(model)
