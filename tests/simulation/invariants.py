@@ -66,7 +66,8 @@ def check_row(world, story, row, open_run):
             seen = story.of("message_assistant")[-1]["seen_seq"]
             require(story.of("message_user")[-1]["seq"] <= seen, 6, "a run completed with a message unread")
         case "run_failed":
-            require(row["code"] != "internal" or "crashed" in row["error"], 7, "a run failed inside Roost")
+            given_up = "crashed" in row["error"] and world.crashes > MOST_TRIES
+            require(row["code"] != "internal" or given_up, 7, "a run failed inside Roost")
     if row["type"] in RUN_ENDS:
         number = 9 if row["type"] == "run_cancelled" else 7
         require(not story.open_calls and not story.waits, number, "a run ended with a call unanswered")
@@ -230,7 +231,10 @@ def check_moment(world):
     while world.output.records:
         record, text = world.output.records.pop()
         _keeps_secrets(world, text, "the server's log")
-        planted = Planted.__name__ in text or "kept crashing" in text
+        if "is set aside" in text:
+            world.set_aside.add(record.args[0])
+        crash_loop = world.crashes > MOST_TRIES and ("kept crashing" in text or "is set aside" in text)
+        planted = Planted.__name__ in text or crash_loop
         require(record.levelname != "ERROR" or planted, 7, f"the server logged: {text}")
     rows = sum(len(story.rows) for story in world.stories)
     require(world.node.folded <= 3 * rows + 30, 12, f"{world.node.folded} rows were folded, of {rows}")

@@ -22,6 +22,8 @@ from support.forms import given, submitted
 QUESTIONS = {"questions": [{"id": "sure", "prompt": "Sure?", "widget": "confirm"}]}
 APP_TOOL = {"name": "click", "description": "Clicks.", "parameters": {"type": "object"}}
 LONG = " lorem ipsum" * 400
+# Hypothesis likes to repeat a move, and more of these would only crowd out the others.
+MOST_SESSIONS, MOST_CRASHES = 3, 9
 PADDINGS = {"none": "", "odd": " 日本語\0\u2028", "long": LONG, "huge": LONG * 5}
 
 agents = st.tuples(st.sampled_from(FORMATS), st.sampled_from(list(WINDOWS)))
@@ -64,15 +66,22 @@ class Sessions(RuleBasedStateMachine):
             if sys.exc_info()[0] is None:
                 self.world.recover()
         finally:
-            for story in self.world.stories:
-                note(f"\nThe log of session {story.id}:\n{story}")
+            note(self.world.logs)
             self.world.close()
 
     # People
 
-    @initialize(agent=agents, app=st.booleans(), first=st.lists(calls, max_size=4), style=styles, pace=paces)
-    def begin(self, agent, app, first, style, pace):
+    @initialize(
+        agent=agents,
+        app=st.booleans(),
+        together=st.sampled_from([1, 8]),
+        first=st.lists(calls, min_size=1, max_size=4),
+        style=styles,
+        pace=paces,
+    )
+    def begin(self, agent, app, together, first, style, pace):
         """Starts in the middle of a run, where there is most to get wrong."""
+        self.world.together = together
         story = self.world.open_session(agent)
         if app:
             self.app_joins(0, None, None)
@@ -80,7 +89,7 @@ class Sessions(RuleBasedStateMachine):
         self.world.commit()
         self.model_replies(0, first, style, pace)
 
-    @when(lambda world: len(world.living) < 2)
+    @when(lambda world: len(world.living) < 2 and len(world.stories) < MOST_SESSIONS)
     @rule(agent=agents, pace=paces)
     def open_session(self, agent, pace):
         self.world.send(self.world.open_session(agent))
@@ -181,12 +190,26 @@ class Sessions(RuleBasedStateMachine):
     def provider_fails(self, which, fault, times):
         story = pick(self.world.node.provider.waiting, which).story
         for _ in range(times):
-            for exchange in self.world.node.provider.waiting:
-                if exchange.story is story:
-                    exchange.fail(fault, self.world.site.provider_key)
+            for exchange in self.world.asking(story):
+                exchange.fail(fault, self.world.site.provider_key)
             self.world.commit()
             if times > 1:
                 self.world.pass_time(12)
+
+    @when(lambda world: world.node.provider.waiting)
+    @rule(which=picks, wanted=st.lists(st.just("forbidden"), max_size=1), pace=paces)
+    def window_overflows(self, which, wanted, pace):
+        """With enough behind it to summarize. The next move finds the summary being written."""
+        world = self.world
+        story = pick(world.node.provider.waiting, which).story
+        for _ in range(2):
+            world.send(story, LONG[:1500])
+            for exchange in world.asking(story):
+                exchange.reply(*self._parts(exchange, wanted, "long"))
+            world.commit()
+        for exchange in world.asking(story):
+            exchange.fail("overflow", world.site.provider_key)
+        world.commit(pace)
 
     @when(lambda world: world.node.tools.waiting)
     @rule(which=picks, ending=st.sampled_from([*ENDINGS, "pause", "ask"]), pace=paces)
@@ -246,7 +269,7 @@ class Sessions(RuleBasedStateMachine):
     def commit_fails(self, together, code):
         self.world.fail_commit(together, code)
 
-    @when(lambda world: any(story.run_id for story in world.living))
+    @when(lambda world: world.crashes < MOST_CRASHES and any(story.run_id for story in world.living))
     @rule(unheard=st.booleans(), comes_back=st.booleans(), pace=paces)
     def crash(self, unheard, comes_back, pace):
         self.world.crash(unheard=unheard, comes_back=comes_back)

@@ -86,7 +86,7 @@ class Node:
         }
         with (
             mock.patch.multiple(app, **parts),
-            mock.patch.object(client, "Connections", lambda *_, **__: self.provider),
+            mock.patch.object(client, "Connections", return_value=self.provider),
         ):
             opened = self._finish(self._stack.enter_async_context(app.open_roost(site.settings, port=1)))
         self.services = opened.services

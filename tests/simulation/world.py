@@ -1,6 +1,7 @@
 """Everything around the servers. Nothing happens but by a method here, and each ends by checking."""
 
 import logging
+import math
 import random
 from collections import Counter
 from contextlib import ExitStack
@@ -31,6 +32,10 @@ class Ask:
     leaves: dict  # part of the row that it must have left, if it is acknowledged
 
 
+class FuseBurnt(Exception):
+    """Breaks off a move, once `World.fuse` commits have been made and acted on."""
+
+
 class _Output(logging.Handler):
     def __init__(self):
         super().__init__()
@@ -54,6 +59,9 @@ class World:
         self.output = _Output()
         self.old = None  # a server that was taken for dead
         self.crashes = 0
+        self.together = 1  # how many waiting writes share a commit
+        self.fuse = math.inf
+        self.set_aside = set()  # sessions that were taken for the cause of the crashes
         self._unbilled = {}
         self._counts = Counter()
         self._stack = ExitStack()
@@ -76,14 +84,18 @@ class World:
     def is_quiet(self):
         return not self.node.database.waiting
 
+    @property
+    def logs(self):
+        return "\n".join(f"\nThe log of session {story.id}:\n{story}" for story in self.stories)
+
+    def asking(self, story):
+        return [exchange for exchange in self.node.provider.waiting if exchange.story is story]
+
     # People and apps
 
     def open_session(self, agent):
-        new, caller = (
-            NewSession(agent_id=self.site.agents[agent], vault_ids=[self.site.vault_id]),
-            self.caller,
-        )
-        create = self.node.services.sessions.create
+        new = NewSession(agent_id=self.site.agents[agent], vault_ids=[self.site.vault_id])
+        create, caller = self.node.services.sessions.create, self.caller
         task = self._write(lambda tx: create(tx, caller, caller.workspace_id, new))
         self.commit()
         self.stories.append(story := Story(task.result().id))
@@ -133,7 +145,7 @@ class World:
             invariants.check_answer(self, ask)
         invariants.check_moment(self)
 
-    def commit(self, times=None, *, together=1, node=None):
+    def commit(self, times=None, *, together=None, node=None):
         """With no `times`, until nothing more is waiting."""
         node = node or self.node
         self.run(node)
@@ -141,8 +153,11 @@ class World:
             if done == times or not node.database.waiting:
                 return
             invariants.require(done < 200, 7, "the server writes without end")
-            node.hear(self._commit(node, together))
+            node.hear(self._commit(node, together or self.together))
             self.run(node)
+            self.fuse -= 1
+            if not self.fuse:
+                raise FuseBurnt
 
     def fail_commit(self, together, code):
         self.reached["failed commit"] += 1
@@ -163,6 +178,7 @@ class World:
         if not comes_back:
             self.bury_old()
         self.node = Node(self.site, self.clock, self.name)
+        self.set_aside.clear()
         self.crashes += 1
         for story in self.stories:
             story.contested, story.stream = False, None
@@ -201,7 +217,10 @@ class World:
             self.commit()
             if not any(story.run_id for story in self.living):
                 return
-            if self.node.provider.waiting:
+            if parked := [story for story in self.living if story.id in self.set_aside]:
+                self.set_aside.remove(parked[0].id)
+                self.ask(parked[0], "sessions.cancel", type="run_cancelled")
+            elif self.node.provider.waiting:
                 exchange = self.node.provider.waiting[0]
                 exchange.reply(exchange.name)
             elif self.node.tools.waiting:
