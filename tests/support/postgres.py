@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -43,6 +44,12 @@ def _free_port():
 
 @pytest.fixture(scope="session")
 def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@contextmanager
+def running_postgres():
     programs, port, password = _programs(), _free_port(), secrets.token_hex(16)
     # Not under pytest's own directory, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="roost-postgres-") as directory:
