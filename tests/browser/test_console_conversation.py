@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from roost.testing import Call, Cut, Gate, Text, Thinking
+from roost.testing import Call, Cut, Gate, Text, Thinking, Usage
 from support.browser import button, call_card, message_box, replies, say, sent, status, visit
 from support.client import grant, text_of
 
@@ -139,6 +139,40 @@ def test_a_marker_shows_where_the_model_stopped_being_sent_everything(page, roos
     assert session.events("context_trimmed")
     visit(page, roost, session)
     expect(page.get_by_text("earlier parts are left out").last).to_be_in_viewport()
+
+
+def test_a_summary_shows_while_it_is_written_and_opens_afterwards(page, roost, model):
+    session = roost.chat(model, model={"context_window": 4000, "max_tokens": 500})
+    model.reply("Noted.", Usage(input=3300, output=5))
+    model.reply(gate := Gate(), "They sent a **long** note.")
+    model.reply("Still here.")
+    session.ask("word " * 600)
+    visit(page, roost, session)
+
+    say(page, "Go on")
+    expect(page.get_by_text("Summarizing the earlier conversation")).to_be_visible()
+    gate.open()
+
+    expect(replies(page)).to_have_text(["Noted.", "Still here."])
+    expect(page.get_by_text("Summarizing the earlier conversation")).to_have_count(0)
+    button(page, "The earlier conversation was summarized").click()
+    expect(page.get_by_role("article", name="Summary")).to_contain_text("They sent a long note.")
+
+
+def test_the_whole_of_a_result_that_was_cut_can_be_saved(page, roost, model, mcp):
+    long = "長い行です。\n" * 1000
+    mcp.answer("tools/call", {"resultType": "complete", "content": [{"type": "text", "text": long}]})
+    session = roost.chat(model, model={"context_window": 8000, "max_tokens": 500}, mcp=[grant(mcp)])
+    model.reply(Call("mcp__crm__picture"))
+    model.reply("Long.")
+    session.ask("Fetch it")
+    visit(page, roost, session)
+
+    call_card(page, "picture").get_by_role("button", expanded=False).click()
+    with page.expect_download() as download:
+        button(page, "Download the whole result").click()
+
+    assert download.value.path().read_text(encoding="utf-8") == long
 
 
 def test_a_failed_send_keeps_its_text_and_sending_it_again_counts_once(page, roost, model):

@@ -35,6 +35,7 @@ def run_usage(session, event):
     return ok(session.client.get(f"{session.path}/runs/{event['run_id']}/usage"))
 
 
+@pytest.mark.timeout(120 + TURNS)
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_session_on_a_small_window_keeps_answering_and_remembering(own_roost, mcp, format):
     """The model knows only what it is sent, so the code word survives only from summary to summary."""
@@ -44,7 +45,7 @@ def test_a_session_on_a_small_window_keeps_answering_and_remembering(own_roost, 
         code = re.search(r"code word is (\w+)", sent)[1]
         if wants_summary(request):
             return f"The code word is {code}. " + "Much was said. " * 100
-        kind, text = request.transcript[-1]
+        kind = request.transcript[-1][0]
         turn = int(re.findall(r"Turn (\d+)", sent)[-1])
         if kind == "user" and turn % 5 == 0:
             return [Thinking("Look it up."), *(Call("mcp__crm__get_weather", {"city": c}) for c in "AB")]
@@ -138,6 +139,30 @@ def test_a_long_run_of_calls_keeps_its_task_and_counts_its_summaries(own_roost, 
         assert len(model.requests) in (12, 13)  # a summary is always followed by its reply
 
 
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_summary_between_calls_keeps_them_with_their_results_and_drops_stale_thinking(
+    roost, model, mcp, format
+):
+    thinking = {"thinking": {"type": "adaptive"}} if format == "anthropic" else {}
+    session = roost.chat(model, format, model=SMALL | thinking, mcp=[grant(mcp)])
+    weather = [Call("mcp__crm__get_weather", {"city": city}) for city in "ABC"]
+    model.reply("First answer.")
+    model.reply(Thinking("Old"), *weather[:2], Usage(input=3250, output=10))
+    model.reply("They asked once.")
+    model.reply(Thinking("New"), weather[2])
+    model.reply("Sunny.")
+    session.ask(f"First question. {WORDS}")
+
+    assert session.ask("Check the cities.") == "Sunny."
+
+    sent = model.requests[-1].transcript
+    assert [entry[1] for entry in sent[1:4]] == ["They asked once.", "First answer.", "Check the cities."]
+    kinds = [entry[0] for entry in sent[4:] if entry[0] != "thinking"]
+    assert kinds == ["call", "call", "result", "result", "call", "result"]
+    assert ("thinking", "Old") not in sent
+    assert ("thinking", "New") in sent
+
+
 def test_a_message_sent_during_a_summary_reaches_the_model_in_full(roost, model):
     session = nearly_full(roost, model)
     model.reply(Text("They asked", gate := Gate(), " twice."))
@@ -154,8 +179,8 @@ def test_a_message_sent_during_a_summary_reaches_the_model_in_full(roost, model)
 
 
 @pytest.mark.parametrize("ending", ["stop", "crash"])
-def test_a_summary_that_is_cut_short_changes_nothing_and_is_written_again(own_roost, model, ending):
-    roost = own_roost()
+def test_a_summary_that_is_cut_short_changes_nothing_and_is_written_again(roost, own_roost, model, ending):
+    roost = own_roost() if ending == "crash" else roost
     session = nearly_full(roost, model)
     model.reply(Text("Half a", gate := Gate(), " summary."))
     model.reply("They asked twice.")
@@ -166,6 +191,7 @@ def test_a_summary_that_is_cut_short_changes_nothing_and_is_written_again(own_ro
     if ending == "stop":
         session.cancel()
         session.wait("run_cancelled")
+        gate.wait_abandoned()
         session.send("Go on.")
     else:
         roost.kill()
@@ -182,13 +208,15 @@ def test_a_summary_that_is_cut_short_changes_nothing_and_is_written_again(own_ro
 )
 def test_a_bad_summary_gives_way_to_trimming(roost, model, bad):
     session = nearly_full(roost, model)
-    model.reply(*bad)
-    model.reply("Third answer.")
+    model.reply(*bad, Usage(input=700, output=30))
+    model.reply("Third answer.", Usage(input=200, output=5))
 
     assert session.ask("Third question.") == "Third answer."
 
     assert session.types()[-5:-2] == ["compaction_started", "error", "context_trimmed"]
     assert "First question." not in str(model.requests[-1].transcript)
+    tokens = run_usage(session, session.events("error")[-1])["tokens"]
+    assert (tokens["input_tokens"], tokens["output_tokens"]) == (900, 35)
 
 
 def test_an_outage_during_a_summary_loses_no_turn_that_still_fits(roost, model):
@@ -228,3 +256,17 @@ def test_an_output_limit_as_large_as_the_window_does_not_summarize_for_ever(roos
             assert session.ask(WORDS) == "Noted."
 
         assert 1 <= len(session.events("compaction_started")) <= 2
+
+
+def test_a_provider_that_is_never_satisfied_fails_the_run_and_the_session_goes_on(roost, model):
+    session = nearly_full(roost, model)
+    model.context_window = 1
+    before = len(model.requests)
+
+    assert session.ask_and_fail("Third question.")["code"] == "context_overflow"
+
+    assert len(model.requests) - before <= 10
+    model.context_window = None
+    model.reply("Third answer.")
+    assert session.ask("Go on.") == "Third answer."
+    assert ("user", "Third question.") in model.requests[-1].transcript

@@ -2,8 +2,9 @@
 
 import re
 
-from roost.testing import Call
-from support.client import error, grant, text_of
+from roost.testing import Call, ScriptedModel
+from support.client import Client, error, grant, ok, text_of
+from support.volume import eventually
 
 READ = "builtin__results__read"
 LONG = "".join(f"{n}行目\n" for n in range(3000))
@@ -63,3 +64,39 @@ def test_past_its_quota_a_session_keeps_a_start_and_then_nothing(own_roost, mode
     assert (LONG.startswith(start.decode()), 2000 <= len(start) <= 2002) == (True, True)
     assert "kept" not in third
     assert "no room left" in text_of(third)
+
+
+def test_a_kept_result_survives_a_backup_and_goes_with_its_session(own_roost, model, mcp, tmp_path):
+    original = own_roost(max_tool_result_chars=1000)
+    session = original.chat(model, mcp=[grant(mcp)])
+    call_id = cut_result(session, model, mcp)["call_id"]
+    original.command("backup", tmp_path / "backup.zip")
+
+    [file] = original.data.rglob(call_id)
+    ok(original.delete(session.path))
+    eventually(lambda: not file.exists())
+
+    original.command("restore", tmp_path / "backup.zip", "--data", tmp_path / "restored")
+    restored = Client(own_roost(data=tmp_path / "restored", bootstrap=False).url, original.api_key)
+    assert restored.get(f"{session.path}/results/{call_id}").content.decode() == LONG
+
+
+def test_megabytes_of_result_leave_a_small_window_room_to_answer_and_to_summarize(roost, mcp):
+    def respond(request):
+        if (request.system or "").startswith("You summarize"):
+            return "Several were fetched."
+        return "Long." if request.transcript[-1][0] == "result" else Call("mcp__crm__picture")
+
+    huge = "A line of a log.\n" * 300_000
+    mcp.answer("tools/call", {"resultType": "complete", "content": [{"type": "text", "text": huge}]})
+    with ScriptedModel(respond=respond, context_window=8000) as model:
+        session = roost.chat(model, model={"context_window": 8000, "max_tokens": 2000}, mcp=[grant(mcp)])
+
+        for _ in range(6):
+            assert session.ask("Fetch it") == "Long."
+
+    assert [result["kept"] for result in session.events("tool_result")] == 6 * [
+        {"bytes": len(huge), "whole": True}
+    ]
+    assert session.events("context_compacted")
+    assert not session.events("context_trimmed", "error")

@@ -1087,6 +1087,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/model-providers/{provider_id}/greetings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Greet Model
+         * @description Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200.
+         */
+        post: operations["greet_model"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/model-provider-trials": {
         parameters: {
             query?: never;
@@ -2849,7 +2869,7 @@ export interface components {
         };
         /**
          * CompactionStarted
-         * @description The model is summarizing. That ends with `context_compacted`, an `error` or the end of the run.
+         * @description The model is summarizing. `context_compacted` follows, unless that fails or is interrupted.
          */
         CompactionStarted: {
             /**
@@ -3454,6 +3474,21 @@ export interface components {
              * @description Why this server cannot run sandboxes, if it cannot
              */
             sandbox_problem: string | null;
+        };
+        /** Greeting */
+        Greeting: {
+            /** @description What a run on this model would fail with */
+            failure: components["schemas"]["GreetingFailure"] | null;
+        };
+        /** GreetingFailure */
+        GreetingFailure: {
+            /**
+             * Code
+             * @enum {string}
+             */
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "internal";
+            /** Message */
+            message: string;
         };
         /** HarnessRuntime */
         HarnessRuntime: {
@@ -4189,6 +4224,11 @@ export interface components {
              * @default []
              */
             tools?: components["schemas"]["ClientTool"][];
+        };
+        /** NewGreeting */
+        NewGreeting: {
+            /** Model */
+            model: string;
         };
         /** NewHttpCredential */
         NewHttpCredential: {
@@ -12548,6 +12588,91 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    greet_model: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                provider_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewGreeting"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Greeting"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -126,3 +126,19 @@ test("an event of an unknown type is passed over", () => {
   log("from_a_newer_server");
   assert.deepEqual(shown(), []);
 });
+
+test("the note that a summary is being written goes, however that ends", () => {
+  const endings: [(run: ReturnType<typeof running>) => void, string[]][] = [
+    [({ log }) => log("context_compacted", { summary: "In short" }), ["In short"]],
+    [({ write }) => write("a", 1, "Hello"), ["Hello"]],
+    [({ reply }) => reply("a", "Hello"), ["Hello"]],
+    [({ log }) => log("run_failed"), ["failure"]],
+  ];
+  for (const [end, left] of endings) {
+    const run = running();
+    run.log("compaction_started");
+    assert.deepEqual(run.shown(), ["marker"]);
+    end(run);
+    assert.deepEqual(run.shown(), left);
+  }
+});

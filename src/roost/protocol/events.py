@@ -212,7 +212,7 @@ class ClientToolFailed(InRun):
 
 
 class CompactionStarted(InRun):
-    """The model is summarizing. That ends with `context_compacted`, an `error` or the end of the run."""
+    """The model is summarizing. `context_compacted` follows, unless that fails or is interrupted."""
 
     type: Literal["compaction_started"] = "compaction_started"
 
