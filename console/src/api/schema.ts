@@ -3486,7 +3486,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal";
             /** Message */
             message: string;
         };
@@ -5310,7 +5310,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal";
         };
         /** RunQueued */
         RunQueued: {

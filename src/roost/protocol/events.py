@@ -66,6 +66,7 @@ FailureCode = Literal[
     "context_overflow",
     "model_call_limit",
     "storage",
+    "restored",
     "internal",
 ]
 

@@ -1,4 +1,4 @@
-"""Checks of a deployment. They change nothing unless asked to repair, and a busy server does not upset them."""
+"""Checks of a deployment. They change nothing unless asked to repair, and can run beside a busy server."""
 
 import os
 import shutil

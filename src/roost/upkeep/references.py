@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from uuid import UUID
 
 import orjson
 import sqlalchemy as sa
 
+from roost.protocol.errors import NotFound
 from roost.security import keys
 from roost.store.attachment_tables import attachments
 from roost.store.blobs import image_key
@@ -13,6 +15,7 @@ from roost.store.package_tables import package_versions
 from roost.store.sandbox_tables import sandboxes
 from roost.store.session_tables import events
 from roost.store.workspace_tables import master_keys
+from roost.tools.builtin import long_results
 from roost.workspace import attachment_ledger
 
 
@@ -29,19 +32,25 @@ def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:
         events.c.type.in_(("message_user", "tool_result"))
     )
     for row in connection.execute(shown.execution_options(yield_per=200)):
-        for digest in _images(row.body):
-            yield image_key(row.session_id, digest), None
+        yield from _named_in(row.session_id, row.body)
 
 
-def _images(body: bytes) -> list[str]:
-    if b'"sha256"' not in body:
+def _named_in(session_id: UUID, body: bytes) -> list[tuple[str, int | None]]:
+    """An event's images, and the whole of a result that was cut."""
+    if b'"sha256"' not in body and b'"kept"' not in body:
         return []
     try:
         event = orjson.loads(body)
-        blocks = event.get("message", event)["content"]
-        return [block["data"]["sha256"] for block in blocks if block["type"] == "image"]
-    except (ValueError, KeyError):
+        named: list[tuple[str, int | None]] = [
+            (image_key(session_id, block["data"]["sha256"]), None)
+            for block in event.get("message", event)["content"]
+            if block["type"] == "image"
+        ]
+        if kept := event.get("kept"):
+            named.append((long_results.key(session_id, event["call_id"]), kept["bytes"]))
+    except (ValueError, KeyError, NotFound):
         return []  # the check of the logs reports it
+    return named
 
 
 def key_fingerprint(connection: sa.Connection) -> bytes | None:

@@ -175,7 +175,7 @@ def _end_run(state: State) -> list[Row]:
             rows += changes.undelivered(state, call, "run_gone")
         elif not isinstance(call.stage, Answered):
             rows.append(changes.result(state, call.id, [Text(OUTCOME_UNKNOWN)], True))
-    return [*rows, events.RunFailed(run_id=state.run.id, code="storage", error=RUN_ENDED)]
+    return [*rows, events.RunFailed(run_id=state.run.id, code="restored", error=RUN_ENDED)]
 
 
 def _install(settings: Settings, staging: Path) -> None:

@@ -107,6 +107,7 @@ export const failure = {
     "モデルプロバイダーのコンテンツフィルターが入力を拒否しました",
   ],
   storage: ["The server could not save the Run", "サーバーが Run を保存できませんでした"],
+  restored: ["The server was restored from a backup", "サーバーがバックアップから復元されました"],
   internal: ["The Run failed", "Run が失敗しました"],
 } satisfies Strings;
 
@@ -155,5 +156,9 @@ export const remedy = {
     "拒否された内容は再送されません。表現を変えて送るか、その内容を除いたまま再試行してください。",
   ],
   storage: ASK,
+  restored: [
+    "The Run may have gone on after the backup was made. Check what it did before you retry.",
+    "バックアップの後も Run が進んでいた可能性があります。実行済みの処理を確認してから再試行してください。",
+  ],
   internal: ASK,
 } satisfies Strings;
