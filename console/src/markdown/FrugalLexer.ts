@@ -3,6 +3,8 @@ import { Lexer, type MarkedOptions, type Token } from "marked";
 // Ordinary text is read two to five times over.
 const READINGS = 12;
 const SPARE_CHARACTERS = 60_000;
+// React renders nesting by recursion, so a few thousand levels would take the whole page down.
+const MAX_DEPTH = 64;
 // An underscore inside a word, or a mark before a space, is dismissed without a search.
 const OPENING = /^(\*+[^\s*]|_+[^\s_]|~~\S)/;
 
@@ -12,6 +14,7 @@ const OPENING = /^(\*+[^\s*]|_+[^\s_]|~~\S)/;
  */
 export class FrugalLexer extends Lexer {
   #left: number;
+  #depth = 0;
   #afterWord = false;
 
   constructor(options: MarkedOptions, length: number) {
@@ -20,19 +23,25 @@ export class FrugalLexer extends Lexer {
   }
 
   override blockTokens<Tokens extends Token[]>(source: string, tokens?: Tokens, clipped?: boolean): Tokens {
-    this.#read(source);
-    return super.blockTokens(source, tokens, clipped) as Tokens;
+    return this.#within(source, () => super.blockTokens(source, tokens, clipped) as Tokens);
   }
 
   override inlineTokens(source: string, tokens?: Token[]): Token[] {
-    this.#read(source);
-    return super.inlineTokens(source, tokens);
+    return this.#within(source, () => super.inlineTokens(source, tokens));
   }
 
   /** Every other rule has failed on `source`, so its start was taken as this plain text. */
   passOver(source: string, plain: string): void {
     if (OPENING.test(source) && !(source[0] === "_" && this.#afterWord)) this.#read(source);
     this.#afterWord = /[a-z\d]/i.test(plain.slice(-1));
+  }
+
+  #within<Tokens>(source: string, lex: () => Tokens): Tokens {
+    this.#read(source);
+    if (++this.#depth > MAX_DEPTH) throw new RangeError("The text is nested too deeply to read as Markdown");
+    const tokens = lex();
+    this.#depth--;
+    return tokens;
   }
 
   #read(source: string): void {

@@ -34,6 +34,19 @@ test("tangled text is left as it was written", () => {
   }
 });
 
+test("nesting is read to a depth that a page can hold", () => {
+  assert.equal(parse(`${"> ".repeat(20)}a`)[0]?.type, "blockquote");
+  for (const text of [`${">".repeat(100)}a`, `${"*".repeat(200)}a${"*".repeat(200)}`])
+    assert.deepEqual(parts(text), [["escape", text]]);
+});
+
+test("a table may have short rows, but not more cells than characters", () => {
+  const table = (columns: number, rows: number) =>
+    parse(`${"|a".repeat(columns)}\n${"|-".repeat(columns)}\n${"a\n".repeat(rows)}`)[0]?.type;
+  assert.equal(table(4, 3), "table");
+  assert.equal(table(1000, 2000), "paragraph");
+});
+
 test("a long paragraph full of ordinary marks is still read", () => {
   const found = parts("これは**「必須」**です。Set max_open_files to 2 * 3. ".repeat(400));
   assert.equal(found.filter(([type]) => type === "strong").length, 400);

@@ -17,6 +17,13 @@ const RULES: MarkedExtension = {
     },
     // Japanese writes a range as 9~12, so one tilde must not strike text through.
     del: (source) => (source.startsWith("~~") ? false : undefined),
+    // Short rows are filled with empty cells, so 8 KB could ask for two million of them.
+    table(source) {
+      const [raw = "", , divider = "", rows = ""] = this.rules.block.table.exec(source) ?? [];
+      const cells = (divider.match(/-+/g)?.length ?? 0) * rows.split("\n").length;
+      if (cells > raw.length) throw new RangeError("The table has more cells than characters");
+      return false;
+    },
     // Read as the definition of a link, a footnote would vanish.
     def: (source) => (/^ *\[\^/.test(source) ? undefined : false),
     inlineText(source) {
