@@ -23,7 +23,10 @@ export const call = {
   arguments: ["Arguments", "引数"],
   noArguments: ["None", "なし"],
   result: ["Result", "結果"],
-  excerpt: ["The result was long, so the model was given an excerpt", "結果が長いため、モデルには抜粋を渡しました"],
+  excerpt: [
+    "The result was long, so the model was given an excerpt",
+    "結果が長いため、モデルには抜粋を渡しました",
+  ],
   saveWhole: ["Download the whole result", "全文をダウンロード"],
   saveKept: ["Download the part that was kept", "保存された部分をダウンロード"],
   noResult: ["Empty", "なし"],
