@@ -127,6 +127,15 @@ def test_a_body_of_unknown_length_is_held_to_the_same_limit(roost):
     assert "larger than" in error(post(roost, padded(8 * MIB + 1)), 400)["message"]
 
 
+def test_a_client_that_sends_all_before_it_reads_still_gets_the_refusal(roost):
+    connection = http.client.HTTPConnection("127.0.0.1", roost.port, timeout=20)
+    headers = {"Authorization": f"Bearer {roost.api_key}", **JSON}
+
+    connection.request("POST", "/v1/agents", b" " * 40 * MIB, headers)
+
+    assert "larger than" in json.load(connection.getresponse())["error"]["message"]
+
+
 def test_a_bad_id_is_named(roost):
     assert error(roost.get("/v1/agents/latest"), 400)["message"] == "agent_id: must be a UUID"
     error(roost.get(f"/v1/agents/{uuid4()}"), 404)

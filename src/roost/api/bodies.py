@@ -5,14 +5,36 @@ import re
 from itertools import islice
 from typing import Any
 
-from fastapi import Request
+from fastapi import Request, Response
+from starlette.types import Receive, Scope, Send
 
 from roost.protocol.errors import InvalidRequest
-from roost.settings import Settings
+from roost.settings import MIB, Settings
 
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)', re.DOTALL)
 _TOKENS_PER_VALUE = 4
+MAX_DISCARDED_BYTES = 64 * MIB
+
+
+class BodyTooLarge(InvalidRequest):
+    pass
+
+
+class HangUp(Response):
+    """Sends `answer` at once, and closes the connection on a client that keeps sending."""
+
+    def __init__(self, answer: Response) -> None:
+        super().__init__(answer.body, answer.status_code, {**answer.headers, "connection": "close"})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        # Some clients read nothing until they have sent everything, and would see only a broken connection.
+        discarded = 0
+        while discarded < MAX_DISCARDED_BYTES and (message := await receive()).get("more_body"):
+            discarded += len(message["body"])
+        await send({"type": "http.response.body"})
 
 
 class JsonRequest(Request):
@@ -32,12 +54,12 @@ class JsonRequest(Request):
     async def _read_at_most(self, max_bytes: int) -> bytes:
         too_large = f"The body is larger than the limit of {max_bytes} bytes."
         if int(self.headers.get("content-length", 0)) > max_bytes:
-            raise InvalidRequest(too_large)
+            raise BodyTooLarge(too_large)
         body = bytearray()
         async for chunk in self.stream():
             body += chunk
             if len(body) > max_bytes:
-                raise InvalidRequest(too_large)
+                raise BodyTooLarge(too_large)
         return bytes(body)
 
 

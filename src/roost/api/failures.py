@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from roost.api import denials
+from roost.api.bodies import BodyTooLarge, HangUp
 from roost.api.responses import json
 from roost.protocol.errors import (
     Conflict,
@@ -46,6 +47,8 @@ def refusal(error: RoostError) -> Response:
             response.headers["WWW-Authenticate"] = "Bearer"
         case TooManyRequests():
             response.headers["Retry-After"] = str(error.retry_after)
+        case BodyTooLarge():
+            return HangUp(response)
     return response
 
 
