@@ -11,7 +11,7 @@ from roost.api.bodies import JsonRequest
 from roost.api.idempotency import KEY_HEADER, Done, commit
 from roost.api.services import Use
 from roost.api.session_access import Reading, ReadingFiles, WritingFiles
-from roost.api.transfers import GIVES_BYTES, IMMUTABLE, TAKES_BYTES, Download, receive
+from roost.api.transfers import GIVES_ANY_TYPE, IMMUTABLE, TAKES_BYTES, Download, receive
 from roost.protocol.attachments import FileName, Upload
 from roost.protocol.errors import NotFound
 from roost.protocol.volume import DownloadLink
@@ -51,7 +51,7 @@ async def upload_attachment(
             )
 
 
-@router.get("/attachments/{attachment_id}", **GIVES_BYTES)
+@router.get("/attachments/{attachment_id}", **GIVES_ANY_TYPE)
 async def get_attachment(access: ReadingFiles, use: Use, attachment_id: UUID) -> Response:
     """A file that a message carries. Its bytes never change."""
     file = await use.database.read(lambda tx: ledger.get(tx, access.session_id, attachment_id))

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from roost.api import responses
 from roost.api.logins import origin_of
 from roost.api.services import Use, services_of
-from roost.api.transfers import GIVES_BYTES, OCTETS, Download
+from roost.api.transfers import GIVES_ANY_TYPE, OCTETS, Download
 from roost.protocol.base import Wire, now
 from roost.protocol.errors import NotFound
 from roost.protocol.volume import AreaName, DownloadLink
@@ -47,7 +47,7 @@ def link(request: Request, file: InBlobs | InVolume, size: int) -> DownloadLink:
     return DownloadLink(url=url, bytes=size, expires_at=ticket.expires_at)
 
 
-@router.get("/{ticket}", **GIVES_BYTES)
+@router.get("/{ticket}", **GIVES_ANY_TYPE)
 async def follow_download_link(ticket: str, use: Use) -> Response:
     """Where the `url` of a download link leads. It takes no bearer token."""
     lapsed = "This download link is wrong or has expired. Ask for a new one."

@@ -27,6 +27,9 @@ _BINARY = {"content": {OCTETS: {"schema": {"type": "string", "format": "binary"}
 # Keywords for a route's decorator, which describe it in the OpenAPI document.
 TAKES_BYTES: dict[str, Any] = {"openapi_extra": {"requestBody": {"required": True, **_BINARY}}}
 GIVES_BYTES: dict[str, Any] = {"response_class": Response, "responses": {200: _BINARY}}
+GIVES_ANY_TYPE: dict[str, Any] = GIVES_BYTES | {
+    "responses": {200: {"content": {"*/*": _BINARY["content"][OCTETS]}}}
+}
 
 
 @asynccontextmanager
