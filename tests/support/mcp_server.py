@@ -61,12 +61,13 @@ class Loopback:
 class McpServer:
     """Speaks the stateless revision, unless `sessions` limits it to the older ones, which keep a session."""
 
-    def __init__(self, *, sessions=False):
+    def __init__(self, *, sessions=False, **transport):
         self.calls = []  # (tool, arguments), as each call begins
         self.requests = []  # (JSON-RPC method, or else HTTP method; headers), as each arrives
         self.tokens = None  # if given, the only bearer tokens that are let in
         self.sdk = MCPServer("test", log_level=None, middleware=[self._record])
         self._sessions = sessions
+        self._transport = transport  # options of the SDK's HTTP app
         self._answers = {}
         self._events = defaultdict(threading.Event)
         self._lock = threading.Lock()
@@ -115,7 +116,7 @@ class McpServer:
         return sum(seen == method for seen, _ in self.requests)
 
     def _start(self, port):
-        self._app = self.sdk.streamable_http_app()
+        self._app = self.sdk.streamable_http_app(**self._transport)
         self._loopback = Loopback(self._serve, port=port)
         self.port = self._loopback.port
 

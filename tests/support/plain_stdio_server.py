@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 TOOLS = ["pid", "env", "crash", "flood", "chatter", "cling", "hang", "ask"]
+TOOLS += ["babble", "abandon", "garble", "wait", "refuse", "odd"]
 
 
 def send(**message):
@@ -26,6 +27,15 @@ def call(tool):
         case "flood" | "chatter":
             while True:
                 sys.stdout.write("x" * 4096 if tool == "flood" else "working\n")
+        case "babble":
+            while True:
+                send(id=999, result={})
+        case "abandon":
+            subprocess.Popen(["sleep", "60"])
+            sys.exit(4)
+        case "wait":
+            Path("waiting").touch()
+            Path("heard").write_text(sys.stdin.readline())
         case "cling":
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             return str(subprocess.Popen(["sleep", "60"]).pid)
@@ -49,6 +59,13 @@ for line in sys.stdin:
             result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
         case "tools/list":
             result = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in TOOLS]}
+        case "tools/call" if message["params"]["name"] == "garble":
+            result = None
+        case "tools/call" if message["params"]["name"] == "odd":
+            result = {"resultType": "task"}
+        case "tools/call" if message["params"]["name"] == "refuse":
+            send(id=message["id"], error={"code": -32602, "message": "No", "data": {"missing": "city"}})
+            continue
         case "tools/call":
             result = {"content": [{"type": "text", "text": call(message["params"]["name"])}]}
         case _ if "id" in message:
@@ -56,3 +73,4 @@ for line in sys.stdin:
         case _:
             continue
     send(id=message["id"], result=result)
+Path(f"left-{os.getpid()}").touch()

@@ -110,13 +110,44 @@ async def test_a_crash_in_mid_call_is_not_repeated(plain, tmp_path, caplog):
     assert "Lost the database at [redacted]" in caplog.text
 
 
-@pytest.mark.parametrize("tool", ["flood", "chatter"])
+@pytest.mark.parametrize("tool", ["flood", "chatter", "babble"])
 async def test_endless_output_is_cut_off(plain, tool):
     session = plain(max_mcp_response_bytes=100_000)
     pid = await session.text("pid")
 
     assert "more than 100,000 bytes" in await session.text(tool)
     assert is_gone(pid)
+
+
+async def test_short_lines_are_cut_off_long_before_the_limit_in_bytes(plain):
+    assert "more than 50,000 lines" in await plain().text("chatter")
+
+
+async def test_an_exit_is_noticed_though_a_child_holds_the_pipes(plain):
+    assert "exited with status 4. The outcome is unknown" in await plain(tool_timeout_secs=20).text("abandon")
+
+
+async def test_an_error_or_a_malformed_answer_ends_the_call_and_not_the_process(plain):
+    session = plain(tool_timeout_secs=20)
+    pid = await session.text("pid")
+
+    assert "could not be read. The outcome is unknown" in await session.text("garble")
+    assert "does not know: 'task'. The outcome is unknown" in await session.text("odd")
+    assert (await session.text("refuse")).endswith('error -32602: No. Details: {"missing":"city"}')
+    assert await session.text("pid") == pid
+
+
+async def test_a_server_hears_of_a_cancellation_and_may_exit_by_itself_when_stopped(plain, tmp_path):
+    session = plain()
+    pid, call = await session.text("pid"), asyncio.create_task(session.call("wait"))
+    await asyncio.to_thread(until, (tmp_path / "waiting").exists)
+
+    call.cancel()
+
+    assert await session.text("pid") == pid
+    assert json.loads((tmp_path / "heard").read_text())["method"] == "notifications/cancelled"
+    await session.broker.close()
+    assert (tmp_path / f"left-{pid}").exists()
 
 
 async def test_a_server_that_does_not_start_costs_only_its_own_tools(session_with, listed):

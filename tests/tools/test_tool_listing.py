@@ -6,7 +6,7 @@ import json
 import re
 
 import pytest
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from roost.protocol.config import Config
 from roost.protocol.errors import InvalidRequest
@@ -118,6 +118,20 @@ async def test_every_page_is_read(session_with, mcp):
     mcp.answer("tools/list", lambda params: pages[params.get("cursor")])
     listing = await session_with(crm=mcp.url).list()
     assert ([tool.tool for tool in listing.tools], listing.problems) == (["a", "b"], ())
+
+
+REFUSAL = JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32602, "message": "Bad cursor"}})
+
+
+@pytest.mark.parametrize(
+    ("then", "names"),
+    [(page("b"), "ab"), (page("a", nextCursor=""), "a"), (page(nextCursor=""), "a"), (REFUSAL, "a")],
+    ids=["more", "the start again", "nothing", "a refusal"],
+)
+async def test_an_empty_cursor_is_followed_and_may_also_mean_the_end(session_with, mcp, then, names):
+    mcp.answer("tools/list", lambda params: then if params.get("cursor") == "" else page("a", nextCursor=""))
+    listing = await session_with(crm=mcp.url).list()
+    assert ("".join(tool.tool for tool in listing.tools), listing.problems) == (names, ())
 
 
 @pytest.mark.parametrize("cursors", [itertools.repeat, itertools.count])

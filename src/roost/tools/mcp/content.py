@@ -2,6 +2,8 @@
 
 import base64
 from collections.abc import Iterator
+from contextlib import suppress
+from email.message import Message
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +11,7 @@ from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
 from roost.security.redaction import Redactor
+from roost.tools.documents.text import Unreadable, decode
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer, Output
 
 
@@ -58,18 +61,31 @@ def _pieces(block: Any, redactor: Redactor) -> Iterator[str | bytes]:
         case {"type": "resource", "resource": {"text": str(text)} as resource}:
             yield f"Resource {resource.get('uri')}:\n{text}"
         case {"type": "resource", "resource": {"blob": str(blob)} as resource}:
-            yield from _file(str(resource.get("uri")), str(resource.get("mimeType")), _decoded(blob))
+            yield from _file(str(resource.get("uri")), str(resource.get("mimeType") or ""), _decoded(blob))
         case _:
             yield f"[Content of an unknown kind: {redactor.text(to_json(block).decode())[:1000]}]"
 
 
 def _file(uri: str, media_type: str, data: bytes) -> Iterator[str | bytes]:
-    if media_type.startswith("text/") or media_type.partition(";")[0].endswith(("json", "xml", "yaml")):
-        yield f"Resource {uri}:\n{data.decode('utf-8-sig', errors='replace')}"
-    elif media_type.startswith("image/"):
+    if media_type.lower().startswith("image/") and "svg" not in media_type:
         yield from (f"Resource {uri}:", data)
+    elif (text := _text(media_type, data)) is not None:
+        yield f"Resource {uri}:\n{text}"
     else:
-        yield f"[Resource {uri} ({media_type}, {len(data):,} bytes) was left out. It is not text.]"
+        about = f"{media_type or 'no type'}, {len(data):,} bytes"
+        yield f"[Resource {uri} ({about}) was left out. It is not text.]"
+
+
+def _text(media_type: str, data: bytes) -> str | None:
+    (header := Message())["content-type"] = media_type
+    kind = header.get_content_type()  # text/plain if there is none
+    if not kind.startswith("text/") and not kind.endswith(("json", "xml", "yaml")):
+        return None
+    for encoding in dict.fromkeys([header.get_content_charset(), None]):
+        with suppress(Unreadable):
+            text = decode(data, encoding).text
+            return text if media_type or "\0" not in text else None
+    return data.decode(errors="replace") if media_type else None
 
 
 def _decoded(data: str) -> bytes:

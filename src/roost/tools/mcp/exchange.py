@@ -9,29 +9,31 @@ from typing import Any
 
 import anyio
 import httpx2
+from anyio.abc import ObjectReceiveStream
 from mcp import Client, ClientSession, ConnectionClosedError, MCPError, SessionNotFoundError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from roost.protocol.base import JsonObject
 from roost.security.transport import TooLarge, Unreachable
 from roost.tools.mcp.elicitation import Elicit
 from roost.tools.mcp.listener import listening
-from roost.tools.mcp.requests import Greeting, client_options
+from roost.tools.mcp.requests import Declined, Greeting, client_options, is_ignored, quoted
 from roost.tools.mcp.wire import SESSION_HEADER, Wire
 from roost.tools.source import Failure
 
 _FLUSH_SECS = 2
 
 
-class Declined(Failure):
-    """The server's own error, which says all that is known."""
-
-
 class Expired(Failure):
-    """The server no longer knows the MCP session, and so refused the request before running it."""
+    """The server no longer knows the MCP session or its version, and so refused the request unrun."""
+
+
+class Mismatched(Declined):
+    """The server wants other arguments as headers than it listed, and so refused the request unrun."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,7 @@ class Exchange:
                     both = listening(self._http, self._url, version, streams, caller.alone)
                     streams = await stack.enter_async_context(both)
                 options = client_options(caller.elicit) if caller else client_options()
-                dispatcher = _OneRequest(streams, headers or {})
+                dispatcher = _OneRequest(streams, headers or {}, self.wire)
                 async with ClientSession(dispatcher=dispatcher, **options) as session:
                     session.adopt(handshake.result)
                     # The SDK rejects a whole result for one bad item. Ours are read one by one.
@@ -148,21 +150,27 @@ class Exchange:
             error = error.exceptions[0]
         status = self.wire.status or 0
         match error:
+            case MCPError(code=types.CONNECTION_CLOSED) if self.wire.cut:
+                return Failure(self.wire.cut)
             case ConnectionClosedError(__cause__=Unreachable() | TooLarge() as cause):
                 return Failure(str(cause))
             case ConnectionClosedError():
                 return Failure("The connection to the MCP server was lost.")
             case MCPError() if self._expired(error):
                 return Expired("The MCP server has ended the session.")
+            case MCPError(code=types.UNSUPPORTED_PROTOCOL_VERSION) if not self.wire.may_have_run:
+                return Expired(quoted(error, status))
+            case MCPError(code=types.HEADER_MISMATCH) if not self.wire.may_have_run:
+                return Mismatched(quoted(error, status))
             case MCPError() if status in (401, 403):
                 return Failure(f"The MCP server refused access (HTTP {status}). {self.wire.why_refused()}")
             case MCPError(code=types.PARSE_ERROR) if status < 300:
                 return Failure("The MCP server's answer could not be read.")
             case MCPError(code=types.INTERNAL_ERROR | types.INVALID_REQUEST | types.CONNECTION_CLOSED):
                 # The SDK also makes these up, for an answer that is not MCP at all.
-                return Failure(_quoted(error, status))
+                return Failure(quoted(error, status))
             case MCPError():
-                return Declined(_quoted(error, status))
+                return Declined(quoted(error, status))
             case _:
                 return Failure("The server's answer is not in a version of MCP that Roost knows.")
 
@@ -175,15 +183,35 @@ class Exchange:
         )
 
 
-def _quoted(error: MCPError, status: int) -> str:
-    code = f"HTTP {status}" if status >= 300 else f"error {error.code}"
-    return f"The MCP server answered with {code}: {error.message.rstrip('.')}."
+class _Incoming(ObjectReceiveStream[Any]):
+    """The SDK would wait for ever after a JSON answer with the wrong id, though only one request is open."""
+
+    def __init__(self, stream: Any, request_id: str) -> None:
+        self._stream = stream
+        self._request_id = request_id
+
+    async def receive(self) -> Any:
+        item = await self._stream.receive()
+        while isinstance(item, SessionMessage) and is_ignored(item.message):
+            item = await self._stream.receive()
+        match item:
+            case SessionMessage(message=types.JSONRPCResponse(id=answered)) if answered != self._request_id:
+                error = types.ErrorData(code=types.PARSE_ERROR, message="The answer is to another request.")
+                return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=self._request_id, error=error))
+        return item
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class _OneRequest(JSONRPCDispatcher[Any]):
-    def __init__(self, streams: Any, headers: Mapping[str, str]) -> None:
-        super().__init__(*streams)
+    def __init__(self, streams: Any, headers: Mapping[str, str], wire: Wire) -> None:
+        # Each client counts from 1, but ids must be unique in the MCP session that they all share.
+        self._id = uuid.uuid4().hex
+        incoming, outgoing = streams
+        super().__init__(_Incoming(incoming, self._id), outgoing)
         self._extra_headers = headers
+        self._wire = wire
         self.result: JsonObject | None = None
 
     async def send_raw_request(
@@ -192,9 +220,13 @@ class _OneRequest(JSONRPCDispatcher[Any]):
         opts = {
             **(opts or {}),
             "headers": {**(opts or {}).get("headers", {}), **self._extra_headers},
-            # Each client counts from 1, but ids must be unique in the MCP session that they all share.
-            "request_id": uuid.uuid4().hex,
+            "request_id": self._id,
             "cancel_on_abandon": method == "tools/call",
         }
-        self.result = await super().send_raw_request(method, params, opts, **more)
+        try:
+            self.result = await super().send_raw_request(method, params, opts, **more)
+        except MCPError:
+            if self._wire.cut:  # an older server does not take a closed connection for a cancellation
+                await self.notify("notifications/cancelled", {"requestId": self._id})
+            raise
         return self.result

@@ -12,6 +12,7 @@ from typing import IO
 from roost.tools.mcp.programs import Program
 
 _GRACE_SECS = 1
+_WATCH_SECS = 0.25
 _STDERR_BYTES = 32_000
 # It leads the process group, and waits on a pipe that the kernel closes when Roost dies.
 _KEEPER = f"trap '' TERM HUP; read _; kill -TERM 0; sleep {_GRACE_SECS}; kill -KILL 0"
@@ -48,6 +49,7 @@ async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
         await read(process.stdout, asyncio.StreamReaderProtocol(stdout))
         await read(process.stderr, stderr)
         stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+        stack.callback(asyncio.create_task(_watch(keeper, process)).cancel)
         try:
             yield Child(process, stdin, stdout, stderr)
         finally:
@@ -80,6 +82,14 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
         keeper.kill()
         keeper.communicate()
         raise
+
+
+async def _watch(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
+    """A child that outlives the server would hold its stdout open, and so hide that it has exited."""
+    while process.poll() is None:  # noqa: ASYNC110  # Popen has no event to wait for
+        await asyncio.sleep(_WATCH_SECS)
+    assert keeper.stdin
+    keeper.stdin.close()
 
 
 async def _end(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:

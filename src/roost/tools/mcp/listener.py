@@ -11,6 +11,7 @@ import anyio
 import httpx2
 from mcp import types
 from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
 
 _OPEN_SECS = 0.25  # some servers send no headers until they have something to say
 _AMBIGUOUS = types.ErrorData(
@@ -38,7 +39,7 @@ async def listening(
             async with http.sse(url, headers={"mcp-protocol-version": version}) as events:
                 opened.set()
                 async for event in events:
-                    if event.data:
+                    with suppress(ValidationError):  # such as a keep-alive, sent as an event
                         await take(types.jsonrpc_message_adapter.validate_json(event.data, by_name=False))
         opened.set()
 
@@ -47,7 +48,7 @@ async def listening(
             await outgoing.send(
                 SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=message.id, error=_AMBIGUOUS))
             )
-        else:
+        elif isinstance(message, types.JSONRPCRequest | types.JSONRPCNotification):
             await arrive.send(SessionMessage(message))
 
     with arrive, merged:

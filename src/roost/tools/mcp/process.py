@@ -1,6 +1,7 @@
 """One run of a local MCP server, and the official client on its pipes."""
 
 import asyncio
+import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
@@ -18,11 +19,20 @@ from roost.security.redaction import Redactor
 from roost.tools.mcp.elicitation import Elicit, NotSent
 from roost.tools.mcp.keeper import Child, kept
 from roost.tools.mcp.programs import START_SECS, Program
-from roost.tools.mcp.requests import Greeting, checked, client_options, no_call_is_open
-from roost.tools.mcp.wire import mend
+from roost.tools.mcp.reading import Excess, Tally, mend
+from roost.tools.mcp.requests import (
+    Declined,
+    Greeting,
+    checked,
+    client_options,
+    is_ignored,
+    no_call_is_open,
+    quoted,
+)
 from roost.tools.source import UNKNOWN, Failure
 
-_LINE_COST = 1000  # so that a flood of short lines is cut off as soon as one of long lines
+_LINES_A_TURN = 50  # reading what is already buffered never yields to other sessions
+_UNREADABLE = types.ErrorData(code=types.PARSE_ERROR, message="")
 
 log = logging.getLogger(__name__)
 _written: ContextVar[JsonObject] = ContextVar("written")
@@ -35,6 +45,8 @@ class Process:
         self.users = 0
         self._program = program
         self._max_bytes = self._allowance = max_bytes
+        self._tally = Tally(in_lines=True)
+        self._awaited: set[str] = set()  # ids of requests
         self._session: ClientSession | None = None
         self._settled = asyncio.Event()  # it has greeted, or never will
         self._scope = anyio.CancelScope()
@@ -63,7 +75,11 @@ class Process:
         stateless = isinstance(greeting := await self.greeting(), types.DiscoverResult)
         async with nullcontext() if stateless else self._one_call:
             with nullcontext() if stateless else self._answering(elicit):
-                return checked(await self.ask(request, UNKNOWN), greeting)
+                result = await self.ask(request, UNKNOWN)
+        try:
+            return checked(result, greeting)
+        except Failure as failure:
+            raise Failure(f"{failure} {UNKNOWN}") from None
 
     async def ask(self, request: types.ClientRequest, if_lost: str = "") -> JsonObject:
         """Sends the request once, and returns the result as the server wrote it."""
@@ -78,9 +94,11 @@ class Process:
             await asyncio.wait([self.task])
             raise Failure(f"{self._why()} {if_lost}".strip()) from None
         except MCPError as error:
-            unsure = if_lost if error.code == types.INTERNAL_ERROR else ""
-            said = f"The MCP server answered with error {error.code}: {error.message.rstrip('.')}. {unsure}"
-            raise Failure(said.strip()) from None
+            if error.error == _UNREADABLE:
+                raise Failure(f"The MCP server's answer could not be read. {if_lost}".strip()) from None
+            if error.code == types.INTERNAL_ERROR:
+                raise Failure(f"{quoted(error)} {if_lost}".strip()) from None
+            raise Declined(quoted(error)) from None
         return _written.get()
 
     @contextmanager
@@ -160,28 +178,50 @@ class Process:
                 pumps.cancel_scope.cancel()
 
     async def _read(self, child: Child, to: ObjectSendStream[SessionMessage], closed: asyncio.Event) -> None:
+        skipped = 0
         try:
             while line := await child.stdout.readline():
-                self._allowance -= max(len(line), min(_LINE_COST, self._max_bytes // 100))
+                self._allowance -= len(line)
                 if self._allowance < 0:
                     raise ValueError
-                try:
-                    message = types.jsonrpc_message_adapter.validate_json(mend(line), by_name=False)
-                except ValidationError:  # many servers print a banner or a log there
+                self._tally.add(line)
+                if message := self._message(mend(line)):
+                    await to.send(SessionMessage(message))
+                elif (skipped := skipped + 1) % _LINES_A_TURN == 0:
                     await asyncio.sleep(0)
-                    continue
-                if isinstance(message, types.JSONRPCResponse):
-                    self._allowance = self._max_bytes
-                await to.send(SessionMessage(message))
-        except ValueError:
-            self._trouble = f"wrote more than {self._max_bytes:,} bytes for one answer, and was stopped"
+        except (ValueError, Excess) as error:
+            limit = error if isinstance(error, Excess) else f"{self._max_bytes:,} bytes"
+            self._trouble = f"wrote more than {limit} for one answer, and was stopped"
+            child.process.terminate()  # it is writing, and would not notice its stdin close
         except (OSError, anyio.BrokenResourceError):
             pass
         closed.set()
         await to.aclose()
 
+    def _message(self, line: bytes) -> types.JSONRPCMessage | None:
+        """None for what needs no action. Many servers print a banner or a log among their messages."""
+        if not line.lstrip().startswith(b"{"):
+            return None
+        message: types.JSONRPCMessage | None
+        try:
+            message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+        except ValidationError:
+            message = _as_unreadable(line)
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            if str(message.id) not in self._awaited:
+                return None
+            self._awaited.remove(str(message.id))
+            self._count_afresh()
+        return None if message is None or is_ignored(message) else message
+
+    def _count_afresh(self) -> None:
+        self._allowance, self._tally = self._max_bytes, Tally(in_lines=True)
+
     async def _write(self, child: Child, messages: ObjectReceiveStream[SessionMessage]) -> None:
         async for each in messages:
+            if isinstance(each.message, types.JSONRPCRequest):
+                self._awaited.add(str(each.message.id))
+                self._count_afresh()
             if not child.stdin.is_closing():
                 child.stdin.write(
                     each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
@@ -196,6 +236,15 @@ class Process:
                 self._trouble,
                 said[-2000:],
             )
+
+
+def _as_unreadable(line: bytes) -> types.JSONRPCError | None:
+    """A malformed answer is still the only one that its request will get."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line, strict=False):
+            case {"id": int(answered) | str(answered), "jsonrpc": _, **rest} if "method" not in rest:
+                return types.JSONRPCError(jsonrpc="2.0", id=answered, error=_UNREADABLE)
+    return None
 
 
 async def _keep_result(message: Any, call_next: Callable[[Any], Awaitable[JsonObject]]) -> JsonObject:

@@ -1,8 +1,10 @@
 """One session's dealings with one MCP server over HTTP. Between them, nothing is open."""
 
 import asyncio
-from contextlib import aclosing
+import json
+from contextlib import aclosing, suppress
 from functools import partial
+from typing import Any
 
 import httpx2
 from mcp import types
@@ -13,8 +15,8 @@ from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools.keyring import Badge, Keyring
 from roost.tools.mcp.elicitation import Elicit, NotSent
-from roost.tools.mcp.exchange import Caller, Declined, Exchange, Expired, Handshake
-from roost.tools.mcp.requests import call_request, checked, list_tools
+from roost.tools.mcp.exchange import Caller, Exchange, Expired, Handshake, Mismatched
+from roost.tools.mcp.requests import Declined, call_request, checked, list_tools
 from roost.tools.mcp.wire import Signature, Wire
 from roost.tools.source import UNKNOWN, Catalog, Failure
 
@@ -44,14 +46,24 @@ class Remote:
         self, tool: Tool, arguments: JsonObject, badge: Badge | None, more: JsonObject, elicit: Elicit
     ) -> JsonObject:
         request = call_request(tool, arguments, more)
-        headers = mcp_param_headers(x_mcp_header_map(tool.original_schema or tool.parameters), arguments)
+        headers = _mirrored(tool.original_schema or tool.parameters, arguments)
         async with await self._exchange(badge) as exchange:
-            send = partial(self._call, exchange, request, headers, elicit)
+            send = partial(self._call, exchange, request, elicit)
             handshake = await self._greeted_for_call(exchange)
             try:
-                return await send(handshake)
-            except Expired:
-                return await send(await self._greeted_for_call(exchange, handshake))
+                return await send(handshake, headers)
+            except Expired as refusal:
+                handshake = await self._greeted_for_call(exchange, handshake)
+                if more and not handshake.stateless:  # it would take the answers for a new call
+                    raise NotSent(refusal) from None
+            except Mismatched as refusal:
+                refused, headers = headers, _mirrored(await _schema(exchange, handshake, tool), arguments)
+                if headers == refused:
+                    raise NotSent(refusal) from None
+            try:
+                return await send(handshake, headers)
+            except (Expired, Mismatched) as refusal:
+                raise NotSent(refusal) from None
 
     async def end(self) -> None:
         if self._handshake and self._handshake.session_id:
@@ -79,9 +91,9 @@ class Remote:
         self,
         exchange: Exchange,
         request: types.CallToolRequest,
-        headers: dict[str, str],
         elicit: Elicit,
         handshake: Handshake,
+        headers: dict[str, str],
     ) -> JsonObject:
         self._open_calls += 1
         try:
@@ -96,6 +108,20 @@ class Remote:
             ) from None
         finally:
             self._open_calls -= 1
+
+
+def _mirrored(schema: Any, arguments: JsonObject) -> dict[str, str]:
+    return mcp_param_headers(x_mcp_header_map(schema), arguments)
+
+
+async def _schema(exchange: Exchange, handshake: Handshake, tool: Tool) -> Any:
+    """As the server lists it now, or else as it was."""
+    with suppress(Failure, ValueError):
+        catalog, _ = await _list(exchange, handshake, Keyring())
+        for offer in catalog.offers:
+            if offer.name == tool.tool:
+                return json.loads(offer.schema)
+    return tool.original_schema or tool.parameters
 
 
 async def _list(exchange: Exchange, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:

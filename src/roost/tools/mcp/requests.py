@@ -5,15 +5,16 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.shared.inbound import find_invalid_x_mcp_header
+from pydantic_core import to_json
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.tools.keyring import Keyring
 from roost.tools.mcp.content import read_tool
 from roost.tools.mcp.elicitation import Elicit
-from roost.tools.source import Catalog, Failure
+from roost.tools.source import Catalog, Failure, Offer
 
 MAX_LISTED_TOOLS = 1000
 MAX_PAGES = 100
@@ -25,6 +26,21 @@ Greeting = types.DiscoverResult | types.InitializeResult
 # These would log servers' URLs and answers, which can hold secrets. Failures go to the session's log.
 for _name in ("client", "mcp.client", "mcp.shared", "httpx2", "httpcore2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+class Declined(Failure):
+    """The server's own error, which says all that is known."""
+
+
+def quoted(error: MCPError, status: int = 200) -> str:
+    code = f"HTTP {status}" if status >= 300 else f"error {error.code}"
+    details = f" Details: {to_json(error.data).decode()}" if error.data else ""
+    return f"The MCP server answered with {code}: {error.message.rstrip('.')}.{details}"
+
+
+def is_ignored(message: types.JSONRPCMessage) -> bool:
+    """Roost acts on no other notice, and the SDK would spend a task on each."""
+    return isinstance(message, types.JSONRPCNotification) and message.method != "notifications/cancelled"
 
 
 async def no_call_is_open(params: JsonObject) -> JsonObject:
@@ -54,8 +70,11 @@ def call_request(tool: Tool, arguments: JsonObject, more: JsonObject) -> types.C
 
 
 def checked(result: JsonObject, greeting: Greeting) -> JsonObject:
-    """An older server would take a call that is sent again, with answers, for a new one."""
-    if result.get("resultType") == "input_required" and not isinstance(greeting, types.DiscoverResult):
+    kind = result.get("resultType")
+    if kind not in (None, "complete", "input_required"):
+        raise Failure(f"The MCP server gave a kind of result that Roost does not know: {kind!r}.")
+    # An older server would take a call that is sent again, with answers, for a new one.
+    if kind == "input_required" and not isinstance(greeting, types.DiscoverResult):
         raise Failure(
             "The tool stopped to ask for more input, in a way that its version of MCP does not have."
         )
@@ -66,41 +85,57 @@ async def list_tools(
     ask: Callable[[types.ClientRequest], Awaitable[JsonObject]], greeting: Greeting, keyring: Keyring
 ) -> tuple[Catalog, float]:
     """The server's tools, and for how many seconds they need not be asked for again."""
-    entries: list[Any] = []
-    cursors: list[str] = []
+    found: list[Offer | str] = []  # a tool, or why one was left out
+    first: list[Offer | str] | None = None
+    cursor: str | None = None
+    followed: set[int] = set()  # hashes, since a cursor may be of any size
     fresh_secs: float = _MAX_FRESH_SECS
     while True:
-        params = types.PaginatedRequestParams(cursor=cursors[-1]) if cursors else None
-        page = await ask(types.ListToolsRequest(params=params))
+        params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
+        # An empty cursor is a cursor. A server that means the end by it refuses it, or starts again.
+        try:
+            page = await ask(types.ListToolsRequest(params=params))
+        except Declined:
+            if cursor == "":
+                return _catalog(found, complete=True), fresh_secs
+            raise
         if not isinstance(page.get("tools"), list):
             raise Failure("The MCP server's answer holds no list of tools.")
-        redactor, listed = keyring.redactor, page["tools"]  # redacted here, since they are cut short and kept
-        entries += await asyncio.to_thread(redactor.json, listed) if redactor else listed
+        redactor, listed = keyring.redactor, page["tools"][: MAX_LISTED_TOOLS + 1]
+        if redactor:  # here, since they are cut short and kept
+            listed = await asyncio.to_thread(redactor.json, listed)
+        read = [_offer(entry, greeting) for entry in listed]
+        if cursor == "" and read and read == first:
+            return _catalog(found, complete=True), fresh_secs
+        first = read if first is None else first
+        found += read
         fresh_secs = min(fresh_secs, _fresh_secs(greeting, page))
-        cursor = page.get("nextCursor")
-        finished = not cursor or not isinstance(cursor, str)
-        if finished or cursor in cursors or len(cursors) + 1 >= MAX_PAGES or len(entries) >= MAX_LISTED_TOOLS:
-            complete = finished and len(entries) <= MAX_LISTED_TOOLS
-            return _catalog(entries[:MAX_LISTED_TOOLS], greeting, complete), fresh_secs
-        cursors.append(str(cursor))
+        if not isinstance(cursor := page.get("nextCursor"), str):
+            return _catalog(found, complete=True), fresh_secs
+        if hash(cursor) in followed or len(followed) + 1 >= MAX_PAGES or len(found) >= MAX_LISTED_TOOLS:
+            return _catalog(found, complete=cursor == "" and not read), fresh_secs
+        followed.add(hash(cursor))
 
 
-def _catalog(entries: list[Any], greeting: Greeting, complete: bool) -> Catalog:
-    offers = []
-    problems = [] if complete else ["Its list of tools is too long or never ends. Only the start was read."]
-    for entry in entries:
-        offer = read_tool(entry)
-        if offer is None:
-            problems.append("A tool with no name was left out.")
-        elif (
-            isinstance(greeting, types.DiscoverResult)
-            and b"x-mcp-header" in offer.schema
-            and find_invalid_x_mcp_header(entry["inputSchema"])
-        ):
-            problems.append(f"The tool {offer.name[:80]!r} was left out. It has an invalid x-mcp-header.")
-        else:
-            offers.append(offer)
-    return Catalog(tuple(dict.fromkeys(offers)), tuple(dict.fromkeys(problems)))
+def _offer(entry: Any, greeting: Greeting) -> Offer | str:
+    offer = read_tool(entry)
+    if offer is None:
+        return "A tool with no name was left out."
+    if (
+        isinstance(greeting, types.DiscoverResult)
+        and b"x-mcp-header" in offer.schema
+        and find_invalid_x_mcp_header(entry["inputSchema"])
+    ):
+        return f"The tool {offer.name[:80]!r} was left out. It has an invalid x-mcp-header."
+    return offer
+
+
+def _catalog(found: list[Offer | str], *, complete: bool) -> Catalog:
+    kept = dict.fromkeys(found[:MAX_LISTED_TOOLS])
+    problems = [each for each in kept if isinstance(each, str)]
+    if not complete or len(found) > MAX_LISTED_TOOLS:
+        problems.insert(0, "Its list of tools is too long or never ends. Only the start was read.")
+    return Catalog(tuple(each for each in kept if isinstance(each, Offer)), tuple(problems))
 
 
 def _fresh_secs(greeting: Greeting, page: JsonObject) -> float:

@@ -1,21 +1,16 @@
 """The HTTP under the MCP client. It notes what the client hides, and mends what the client would reject."""
 
-import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 import httpx2
 
 from roost.security.guard import Guard
-from roost.security.transport import GuardedTransport, Unreachable
+from roost.security.transport import GuardedTransport, TooLarge, Unreachable
 from roost.tools.keyring import Badge, Unavailable
+from roost.tools.mcp.reading import Excess, Tally, mend
 
 SESSION_HEADER = "mcp-session-id"
-
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_LONE_SURROGATE = re.compile(
-    rb"\\ud[89ab][0-9a-f]{2}(?!\\ud[c-f])|\\ud[c-f][0-9a-f]{2}(?<!\\ud[89ab][0-9a-f]{2}.{6})", re.IGNORECASE
-)
 
 
 @dataclass(slots=True, repr=False)
@@ -48,6 +43,7 @@ class Wire(GuardedTransport):
     status: int | None = None  # of the latest POST
     may_have_run = False  # some POST was neither refused nor left unsent
     listens = False  # a call is there to read the standing stream
+    cut: str | None = None  # why an answer was not read to its end
 
     def __init__(self, guard: Guard, max_bytes: int, signature: Signature | None = None) -> None:
         super().__init__(guard, max_bytes)
@@ -61,15 +57,21 @@ class Wire(GuardedTransport):
 
     def reset(self) -> None:
         self.session_id, self.status, self.may_have_run = None, None, False
-        self.listens = False
+        self.listens, self.cut = False, None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers and not self.listens:
             return httpx2.Response(405)  # the standing stream of notices, which nothing would stay to read
         response = await (self._post if request.method == "POST" else self._signed)(request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Mended(response.stream)
+        events = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+        response.stream = _Mended(response.stream, Tally(in_lines=events), self._cut_off)
         return response
+
+    def _cut_off(self, why: str) -> httpx2.SSEError:
+        """After any other kind of error, the SDK would try to resume the stream."""
+        self.cut, self._bytes_read = why, 0  # or the notice of cancellation would be refused too
+        return httpx2.SSEError(why)
 
     async def _post(self, request: httpx2.Request) -> httpx2.Response:
         self.status = None
@@ -108,28 +110,30 @@ def _with(more: dict[str, str], request: httpx2.Request) -> httpx2.Request:
 class _Mended(httpx2.AsyncByteStream):
     """Passes on whole lines, since neither a character nor a JSON escape spans two."""
 
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+    def __init__(
+        self, stream: httpx2.AsyncByteStream, tally: Tally, cut_off: Callable[[str], Exception]
+    ) -> None:
         self._stream = stream
+        self._tally = tally
+        self._cut_off = cut_off
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         held = bytearray()
-        async for chunk in self._stream:
-            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-            held += chunk[:end]
-            if end:
-                yield mend(held)
-                held.clear()
-            held += chunk[end:]
+        try:
+            async for chunk in self._stream:
+                end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+                held += chunk[:end]
+                if end:
+                    self._tally.add(held)
+                    yield mend(held)
+                    held.clear()
+                held += chunk[end:]
+            self._tally.add(held)
+        except TooLarge as error:
+            raise self._cut_off(str(error)) from None
+        except Excess as limit:
+            raise self._cut_off(f"The answer is larger than the limit of {limit}.") from None
         yield mend(held)
 
     async def aclose(self) -> None:
         await self._stream.aclose()
-
-
-def mend(lines: bytes | bytearray) -> bytes:
-    """The SDK rejects a whole message for one broken character, such as half of a cut emoji."""
-    data = lines.decode(errors="replace").encode()
-    if not _SURROGATE.search(data):
-        return data
-    # Respelled first, so that the second half of an escaped backslash cannot pass for the start of an escape.
-    return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c"))
