@@ -7,10 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from roost.store.audit_tables import PackedUuid
 from roost.store.database import begin, create_engine
 from roost.store.migrate import migrate, revision_of
 
 BATCH = 200
+_REVISION = "alembic_version"
 
 
 @contextmanager
@@ -44,16 +46,17 @@ def copy_to_file(engine: sa.Engine, path: Path) -> None:
         migrate(copy, to=revision_of(source))
         with copy.begin() as target:
             begin(target)
-            _copy_rows(source, target, _tables(source))
+            _copy_rows(source, target, _tables(source, sqlite=target))
 
 
 def copy_to_postgresql(source: sa.Connection, target: sa.Connection) -> None:
     """Both have the same schema, and the target has no rows."""
-    _copy_rows(source, target, _tables(target))
+    _copy_rows(source, target, _tables(target, sqlite=source))
 
 
 def has_rows(connection: sa.Connection) -> bool:
-    return any(connection.execute(table.select().limit(1)).first() for table in _tables(connection))
+    names = set(sa.inspect(connection).get_table_names()) - {_REVISION}
+    return any(connection.scalar(sa.select(1).select_from(sa.table(name)).limit(1)) for name in names)
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Table]) -> None:
@@ -63,14 +66,25 @@ def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Tab
             target.execute(table.insert(), [dict(row) for row in batch])
 
 
-def _tables(postgresql: sa.Connection) -> list[sa.Table]:
+def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Table]:
     """Parents first. PostgreSQL is asked, since SQLite does not know a UUID from text."""
     found = sa.MetaData()
+    binary = {
+        (table, column["name"])
+        for (_, table), columns in sa.inspect(sqlite).get_multi_columns().items()
+        for column in columns
+        if isinstance(column["type"], sa.LargeBinary)
+    }
 
     @sa.event.listens_for(found, "column_reflect")
-    def for_either_database(_inspector: object, _table: object, column: Any) -> None:
-        is_json = isinstance(column["type"], sa.JSON)
-        column["type"] = sa.JSON(none_as_null=column["nullable"]) if is_json else column["type"].as_generic()
+    def for_either_database(_inspector: object, table: sa.Table, column: Any) -> None:
+        match column["type"]:
+            case sa.JSON():
+                column["type"] = sa.JSON(none_as_null=column["nullable"])
+            case sa.Uuid() if (table.name, column["name"]) in binary:
+                column["type"] = sa.Uuid().with_variant(PackedUuid(), "sqlite")
+            case other:
+                column["type"] = other.as_generic()
 
     found.reflect(postgresql)
-    return [table for table in found.sorted_tables if table.name != "alembic_version"]
+    return [table for table in found.sorted_tables if table.name != _REVISION]
