@@ -70,6 +70,8 @@ def a_full_day(moves):
     moves.model_replies(0, [], "plain", None)  # the summary
     moves.model_replies(0, ["free", "gated"], "plain", None)
     moves.stop(0, None, True)
+    moves.stop(0, 0, True)
+    moves.model_replies(0, [], "plain", None)  # its write is queued behind the stop's
     moves.model_replies(0, [], "plain", None)
 
 
