@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from support.mcp_server import Loopback
 
 JAPANESE = "見積書の送付について、ご確認をお願いいたします。"
+CSV = "item,count\n" * 800 + "見積書①,髙橋"
 PAGES = {
     "/": HTMLResponse(
         "<title>News</title><style>p {}</style><nav><a>Menu</a></nav><script>let a = '<p>'</script>"
@@ -18,6 +19,8 @@ PAGES = {
     "/old": Response(
         f'<meta charset="shift_jis"><p>{JAPANESE}'.encode("cp932"), headers={"content-type": "text/html"}
     ),
+    "/csv": Response(CSV.encode("cp932"), headers={"content-type": "text/csv"}),
+    "/named": Response(CSV.encode("cp932"), headers={"content-type": "text/csv; charset=Shift_JIS"}),
     "/long": HTMLResponse("<p>" + "word " * 1_000_000),
     "/file": Response(b"%PDF", media_type="application/pdf"),
     "/gone": Response(status_code=404),
@@ -81,3 +84,8 @@ async def test_a_page_that_cannot_be_read_says_why(starter, site, path, told):
 async def test_an_address_allowed_for_servers_is_not_thereby_allowed_for_pages(session_with, site):
     session = session_with(starter="roost://starter", settings={"allow_private": [site]})
     assert "--allow-private-for-tools" in await session.text("read_web_page", url=f"http://{site}/")
+
+
+@pytest.mark.parametrize("path", ["/csv", "/named"])
+async def test_a_csv_from_excel_reads_as_its_utf_8_twin(starter, site, path):
+    assert (await starter.text("read_web_page", url=f"http://{site}{path}")).endswith(CSV)

@@ -105,6 +105,12 @@ def test_odd_tools_are_accepted_in_every_format_and_a_bad_one_is_logged(roost, m
     assert "'bad' was left out" in problem["message"]
 
 
+def test_a_server_name_that_a_provider_would_refuse_cannot_be_published(roost, model, mcp):
+    for name in ("Docs (internal)", "顧客", "x" * 33):
+        with pytest.raises(AssertionError, match=r"mcp.*name"):
+            roost.agent(model, mcp=[grant(mcp, name)])
+
+
 def test_a_private_server_cannot_be_granted_unless_it_is_listed(roost, model):
     agent = ok(roost.post("/v1/agents", json={"name": "Agent"}), 201)
     version = {

@@ -1,6 +1,7 @@
 """Fetches a web page and keeps what a reader would read."""
 
 import asyncio
+from contextlib import suppress
 from html.parser import HTMLParser
 
 import httpx2
@@ -8,6 +9,7 @@ from charset_normalizer import from_bytes
 
 from roost.security.guard import Guard, Refused
 from roost.security.transport import GuardedTransport, TooLarge, Unreachable
+from roost.tools.documents.text import Unreadable, decode
 from roost.tools.source import Failure
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -69,11 +71,15 @@ def _media_type(response: httpx2.Response) -> str:
     return str(response.headers.get("content-type", "text/html")).partition(";")[0].strip().lower()
 
 
+def _decoded(response: httpx2.Response, body: bytes) -> str:
+    if response.charset_encoding or "html" not in _media_type(response):
+        with suppress(Unreadable):
+            return decode(body, response.charset_encoding, errors="replace").text
+    return str(from_bytes(body).best() or "")  # also heeds a <meta charset>
+
+
 def _text(response: httpx2.Response, body: bytes) -> str:
-    if response.charset_encoding:
-        text = body.decode(response.encoding or "utf-8", errors="replace")
-    else:
-        text = str(from_bytes(body).best() or "")  # also heeds a <meta charset>
+    text = _decoded(response, body)
     if "html" not in _media_type(response):
         return text
     reader = _Reader()
