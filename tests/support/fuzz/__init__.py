@@ -1,0 +1,1 @@
+"""Schemathesis against a real server. `scripts/fuzz` runs it."""
