@@ -101,7 +101,6 @@ ROUTES = [
     Route(f"GET {ORG}", USER),
     Route(f"GET {ORG}/members", USER),
     Route("GET /v1/workspaces", USER),
-    Route("POST /v1/auth/sign-out", USER),
     Route(f"PATCH {ORG}", ADMIN, NAME),
     Route(f"PUT {ORG}/members/{{user_id}}", ADMIN, {"role": "member"}),
     Route(f"DELETE {ORG}/members/{{user_id}}", ADMIN),
@@ -217,4 +216,5 @@ ROUTES = [
     Route(f"GET {S}/runs/{{run_id}}/usage", "usage.read"),
     Route(f"POST {S}/runs/{{run_id}}/retry", "session.manage", scope="chat", gives=409),
     Route(f"POST {S}/cancel", "session.manage", scope="chat"),
+    Route("POST /v1/auth/sign-out", USER),  # last, since it ends the login that USER routes are tried with
 ]

@@ -53,10 +53,10 @@ export function NewProvider({ onAdded }: Props) {
   const { t } = useTranslation();
   const [kind, setKind] = useState<Kind>("anthropic");
   return (
-    <div className="flex flex-col gap-5">
+    <div className="@container flex flex-col gap-5">
       <RadioGroup value={kind} onChange={(value) => setKind(value as Kind)}>
         <Label className="sr-only">{t("providers.provider")}</Label>
-        <div className="grid grid-cols-2 gap-2 sm:grid-cols-3">
+        <div className="grid grid-cols-2 gap-2 @xl:grid-cols-3">
           {KINDS.map(([each, Icon]) => (
             <Radio
               key={each}
@@ -127,7 +127,11 @@ function Connect({ id, onAdded }: Props & { id: PresetId }) {
           <KeyField value={key} onChange={setKey} />
         </>
       )}
-      <ProblemNotice problem={connect.problem} onSaveAnyway={connect.saveAnyway} />
+      <ProblemNotice
+        problem={connect.problem}
+        isKeyless={connect.isKeyless}
+        onSaveAnyway={connect.saveAnyway}
+      />
       <ErrorNotice error={connect.error} />
       <Button type="submit" tone="primary" isPending={connect.isPending} className="sm:self-start">
         {t("providers.connect")}

@@ -5,15 +5,19 @@ import type { Problem } from "./queries.ts";
 
 interface Props {
   problem: Problem | undefined | null;
+  /** The key was left empty. */
+  isKeyless?: boolean;
   /** For a form, which also goes on by itself once a private address is allowed. */
   onSaveAnyway?: () => void;
 }
 
 /** What a connection test found wrong, and what to do about it. */
-export function ProblemNotice({ problem, onSaveAnyway }: Props) {
+export function ProblemNotice({ problem, isKeyless, onSaveAnyway }: Props) {
   const { t } = useTranslation();
   if (!problem) return null;
   const { code, message, allow_private: place } = problem;
+  if (isKeyless && code === "key_refused")
+    return <Notice tone="bad" role="alert" title={t("providers.keyNeeded")} />;
   const title = t(`providerProblem.${code}`);
   if (place) {
     const flag = `--allow-private ${place.includes("[") ? `'${place}'` : place}`;

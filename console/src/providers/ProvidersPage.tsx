@@ -9,10 +9,11 @@ import { MenuItem } from "../ui/Menu.tsx";
 import { RowMenu } from "../ui/RowMenu.tsx";
 import { Blank } from "../ui/States.tsx";
 import { Table } from "../ui/Table.tsx";
-import { DeleteDialog, EditDialog, KeyDialog, TestDialog } from "./dialogs.tsx";
+import { DeleteDialog, EditDialog, KeyDialog } from "./dialogs.tsx";
 import { NewProviderDialog } from "./NewProvider.tsx";
 import { FORMATS } from "./presets.ts";
 import { type Provider, providersQuery } from "./queries.ts";
+import { TestDialog } from "./TestDialog.tsx";
 
 export function ProvidersPage() {
   const { t } = useTranslation();

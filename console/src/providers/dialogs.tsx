@@ -1,25 +1,18 @@
-import { useQuery } from "@tanstack/react-query";
-import { CircleCheck } from "lucide-react";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, body } from "../api/client.ts";
 import { unlessGone, useAction } from "../api/useAction.ts";
-import { useWorkspace } from "../shell/workspace.ts";
-import { Button } from "../ui/Button.tsx";
-import { Dialog } from "../ui/Dialog.tsx";
 import { Field } from "../ui/Form.tsx";
 import { ConfirmDialog, FormDialog } from "../ui/FormDialog.tsx";
-import { ErrorNotice } from "../ui/Notice.tsx";
-import { Loading } from "../ui/States.tsx";
 import { toast } from "../ui/Toast.tsx";
 import { BaseUrlField, KeyField } from "./fields.tsx";
 import { ProblemNotice } from "./ProblemNotice.tsx";
 import { baseOf, NO_KEY } from "./presets.ts";
-import { modelsQuery, type OwnProvider, ofProvider, type Provider } from "./queries.ts";
+import { type OwnProvider, ofProvider } from "./queries.ts";
 import { useTestedSave } from "./useTestedSave.ts";
 
-interface Props<Kind = OwnProvider> {
-  provider: Kind;
+interface Props {
+  provider: OwnProvider;
   onClose: () => void;
 }
 
@@ -73,7 +66,7 @@ export function EditDialog(props: Props) {
       />
       <BaseUrlField value={url} onChange={setUrl} />
       {isMoved && <KeyField hint={t("providers.keyAgain")} value={key} onChange={setKey} />}
-      <ProblemNotice problem={change.problem} onSaveAnyway={change.saveAnyway} />
+      <ProblemNotice problem={change.problem} isKeyless={change.isKeyless} onSaveAnyway={change.saveAnyway} />
     </FormDialog>
   );
 }
@@ -114,37 +107,5 @@ export function DeleteDialog({ provider, onClose }: Props) {
       action={remove}
       onClose={onClose}
     />
-  );
-}
-
-export function TestDialog({ provider, onClose }: Props<Provider>) {
-  const { t } = useTranslation();
-  const query = modelsQuery(useWorkspace().id, provider.id);
-  const { data, error, isFetching, refetch } = useQuery({ ...query, refetchOnMount: "always" });
-  const survey = isFetching || error ? undefined : data;
-  return (
-    <Dialog title={t("providers.test")} onClose={onClose}>
-      {isFetching ? <Loading /> : <ErrorNotice error={error} />}
-      <ProblemNotice problem={survey?.problem} />
-      {survey && !survey.problem && (
-        <div role="status" className="flex flex-col gap-3">
-          <p className="flex items-center gap-2 font-medium">
-            <CircleCheck className="text-accent" />
-            {t("providers.works")}
-          </p>
-          <p className="leading-relaxed text-soft wrap-anywhere">
-            {survey.models.length === 0
-              ? t("providers.noModels")
-              : t("providers.offers", { models: survey.models.map(({ model }) => model).join(", ") })}
-          </p>
-        </div>
-      )}
-      <div className="flex justify-end gap-2">
-        <Button onPress={() => refetch()}>{t("providers.testAgain")}</Button>
-        <Button tone="primary" onPress={onClose}>
-          {t("common.done")}
-        </Button>
-      </div>
-    </Dialog>
   );
 }

@@ -3,6 +3,7 @@ import { api, body, inWorkspace } from "../api/client.ts";
 import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { NO_KEY } from "./presets.ts";
 import type { Problem, Provider } from "./queries.ts";
 
 const RETEST_MS = 2000;
@@ -44,6 +45,7 @@ export function useTestedSave({ trial, save, onSaved }: Options) {
 
   return {
     problem,
+    isKeyless: trial?.api_key === NO_KEY,
     mutate: () => (trial ? test(trial) : saving.mutate()),
     saveAnyway: () => saving.mutate(),
     isPending: saving.isPending || (isTesting && !awaitsRestart),

@@ -15,6 +15,8 @@ from roost.models.call import Endpoint
 from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.providers import (
     ByokProvider,
+    Greeting,
+    NewGreeting,
     NewProvider,
     Provider,
     ProviderPage,
@@ -23,6 +25,7 @@ from roost.protocol.providers import (
     ProviderTrial,
     ProviderType,
 )
+from roost.sessions.greeting import greet
 from roost.store.database import Tx
 from roost.workspace import providers, urls
 from roost.workspace.access import Caller, absent, authorize
@@ -37,8 +40,7 @@ def _authorize_change(tx: Tx, caller: Caller, provider_id: UUID) -> None:
     authorize(caller, provider.workspace_id, "model_provider.manage", "model provider")
 
 
-async def _readable(request: Request, caller: Caller, use: Services, provider_id: UUID) -> Provider:
-    workspace_id = workspace_for(request, caller, "model_provider.read")
+async def _usable(use: Services, workspace_id: UUID, provider_id: UUID) -> Provider:
     provider = await use.database.read(lambda tx: providers.get(tx, provider_id))
     if isinstance(provider, ByokProvider) and provider.workspace_id != workspace_id:
         raise absent("model provider")
@@ -70,13 +72,24 @@ async def create_model_provider(request: Request, caller: Who, use: Use, body: N
 
 @router.get("/model-providers/{provider_id}", response_model=Provider)
 async def get_model_provider(provider_id: UUID, request: Request, caller: Who, use: Use) -> Response:
-    return json(await _readable(request, caller, use, provider_id))
+    workspace_id = workspace_for(request, caller, "model_provider.read")
+    return json(await _usable(use, workspace_id, provider_id))
 
 
 @router.get("/model-providers/{provider_id}/models", response_model=ProviderSurvey)
 async def list_provider_models(provider_id: UUID, request: Request, caller: Who, use: Use) -> Response:
     """Asks the provider, so this also tests the connection. A failure to reach it is a 200 with `problem`."""
-    return json(await use.providers.survey_saved(await _readable(request, caller, use, provider_id)))
+    workspace_id = workspace_for(request, caller, "model_provider.read")
+    return json(await use.providers.survey_saved(await _usable(use, workspace_id, provider_id)))
+
+
+@router.post("/model-providers/{provider_id}/greetings", response_model=Greeting)
+async def greet_model(
+    provider_id: UUID, request: Request, caller: Who, use: Use, body: NewGreeting
+) -> Response:
+    """Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200."""
+    provider = await _usable(use, workspace_for(request, caller, "model_provider.manage"), provider_id)
+    return json(await greet(use.providers, provider.id, provider.format, body.model))
 
 
 @router.post("/model-provider-trials", response_model=ProviderSurvey)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from roost.protocol.base import DisplayName, NoNul, Wire
 from roost.protocol.config import Format, Tokens
+from roost.protocol.events import FailureCode
 
 _FEDERATED = ("aws_web_identity", "anthropic_workload_identity", "openai_workload_identity")
 ProviderType = Literal["platform", "byok"]
@@ -43,6 +44,7 @@ BaseUrl = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=2048),
     AfterValidator(_can_take_a_path),
 ]
+ModelName = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
 Description = Annotated[str, StringConstraints(max_length=1024), NoNul]
 
 
@@ -170,9 +172,22 @@ class ProviderSurvey(Wire):
     models: list[OfferedModel]
 
 
+class NewGreeting(Wire):
+    model: ModelName
+
+
+class GreetingFailure(Wire):
+    code: FailureCode
+    message: str
+
+
+class Greeting(Wire):
+    failure: GreetingFailure | None = Field(description="What a run on this model would fail with")
+
+
 class NewStarter(Wire):
     model_provider_id: UUID
-    model: Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
+    model: ModelName
     context_window: Tokens | None = None
     max_tokens: Tokens | None = None
     image_input: ImageInput | None = None

@@ -50,6 +50,7 @@ export const providers = {
     "The stored key is never sent to a new address. Enter it again, unless the server needs none.",
     "保存済みのキーは新しい URL には送信されません。キーが必要なサーバーでは、もう一度入力してください。",
   ],
+  keyNeeded: ["This server needs an API key", "このサーバーには API キーが必要です"],
   keyInvalid: [
     "Paste the key. It has only ASCII letters, digits and symbols.",
     "キーを半角の英数字と記号で入力してください。",
@@ -62,8 +63,13 @@ export const providers = {
   ],
   test: ["Test the connection", "接続をテスト"],
   testAgain: ["Test again", "再テスト"],
-  works: ["The connection works", "接続できました"],
-  offers: ["Models: {{models}}", "モデル: {{models}}"],
+  lists: ["Connected. Models listed: {{models}}", "接続できました。モデルは {{models}} 件です"],
+  greet: ["Send a test message", "テストメッセージを送信"],
+  greetHint: [
+    "Only a reply shows that the key works and has credit. It costs a few tokens.",
+    "キーが有効で残高があるかは、実際の応答で確認します。トークンをわずかに消費します。",
+  ],
+  answered: ["{{model}} answered", "{{model}} から応答がありました"],
   edit: ["Edit", "編集"],
   editTitle: ["Edit the provider", "プロバイダーを編集"],
   replaceKey: ["Replace the key", "キーを差し替え"],

@@ -1,0 +1,46 @@
+"""The shortest model call that there can be. A list of models proves neither the key nor its credit."""
+
+import asyncio
+from uuid import UUID
+
+from roost.engine.turns import Said, Text
+from roost.models.call import ModelError, Request
+from roost.protocol.config import Format
+from roost.protocol.messages import TokenUsage
+from roost.protocol.providers import Greeting, GreetingFailure
+from roost.sessions.providers import Providers
+from roost.workspace.starter import ASSUMED_WINDOW, model_of
+
+MAX_TOKENS = 16  # the least that OpenAI's Responses API takes
+TIMEOUT_SECS = 60  # a local server loads its model first
+
+
+class _Unheard:
+    def text(self, index: int, text: str) -> None: ...
+
+    def thinking(self, index: int, text: str) -> None: ...
+
+    def tool_call(self, index: int, name: str, arguments: str) -> None: ...
+
+    def usage(self, usage: TokenUsage) -> None: ...
+
+
+async def greet(providers: Providers, provider_id: UUID, format: Format, model: str) -> Greeting:
+    request = Request(
+        model=model_of(format, model, ASSUMED_WINDOW, max_tokens=MAX_TOKENS),
+        system_prompt=None,
+        tools=(),
+        turns=[Said(0, (Text("Say OK."),))],
+        images={},
+        max_tokens=MAX_TOKENS,
+        cache_key=str(provider_id),
+    )
+    try:
+        async with asyncio.timeout(TIMEOUT_SECS):
+            await providers.call(provider_id, request, _Unheard())
+    except ModelError as error:
+        return Greeting(failure=GreetingFailure(code=error.code, message=str(error)))
+    except TimeoutError:
+        message = f"The model did not answer within {TIMEOUT_SECS} seconds."
+        return Greeting(failure=GreetingFailure(code="provider_unavailable", message=message))
+    return Greeting(failure=None)
