@@ -66,6 +66,10 @@ def test_events_are_filtered_copied_and_linked_to_their_call(new_page, roost, mo
     expect(row(page, call["seq"]).locator("pre")).to_contain_text("production")
     expect(page).to_have_url(f"{roost.url}{tab}?seq={call['seq']}")
 
+    visit(page, roost, f"{tab}?type=run_completed&seq={call['seq']}")
+    lists(page, wanted[1:])
+    expect(row(page, call["seq"]).locator("pre")).to_contain_text("production")
+
     visit(page, roost, f"{tab}?type=run_failed&seq=999")
     expect(page.get_by_role("alert")).to_have_text("This Session has no Event 999")
     expect(page.get_by_text("No Event matches")).to_be_visible()
@@ -116,7 +120,7 @@ def test_an_address_opens_one_event_of_ten_thousand_and_the_log_can_be_followed(
     expect(follow).to_have_attribute("aria-pressed", "false")
 
     visit(page, roost, f"/sessions/{session.id}/events?seq=10005")
-    expect(row(page, 10_005).locator("pre")).to_be_in_viewport()
+    expect(row(page, 10_005).locator("pre")).to_be_in_viewport(ratio=1)
     for _ in range(30):
         ok(roost.patch(session.path, json={"display_name": "x"}))
     log_another(10_036)

@@ -70,9 +70,13 @@ export function EventList({ entries, seq, inCall, following, onFollow }: Props) 
     pinned.current = true;
     stopped();
   }, [index, seq, stopped]);
+  // Near the log's end there is no room to scroll to an Event until it has opened, or more have come.
+  const keepInView = useCallback(() => {
+    if (pinned.current && index >= 0) list.current?.toItem(index);
+  }, [index]);
   useEffect(() => {
-    if (pinned.current && index >= 0 && index < entries.length) list.current?.toItem(index);
-  }, [index, entries.length]);
+    if (index < entries.length) keepInView();
+  }, [index, entries.length, keepInView]);
 
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: the keys are pressed on the rows' buttons
@@ -93,6 +97,7 @@ export function EventList({ entries, seq, inCall, following, onFollow }: Props) 
             inCall={inCall}
             onToggle={toggled}
             onReveal={stopped}
+            onResize={keepInView}
           />
         )}
       </ScrollList>
