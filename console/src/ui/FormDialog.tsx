@@ -34,7 +34,7 @@ export function FormDialog({
       <Form onSubmit={() => action.isPending || action.mutate()}>
         {children}
         <ErrorNotice error={action.error} refusals={refusals} />
-        <div className="sticky -bottom-5 -mx-1 -my-3 flex justify-end gap-2 bg-card px-1 py-3 sm:-bottom-6">
+        <div className="sticky -bottom-5 -mx-5 -mb-5 flex justify-end gap-2 border-t bg-card px-5 py-3 sm:-bottom-6 sm:-mx-6 sm:-mb-6 sm:px-6">
           <Button onPress={onClose}>{t("common.cancel")}</Button>
           <Button type="submit" tone={destructive ? "danger" : "primary"} isPending={action.isPending}>
             {confirm}

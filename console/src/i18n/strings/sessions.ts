@@ -39,7 +39,7 @@ export const sessions = {
   ],
   anyState: ["All", "すべて"],
   anyAgent: ["Any Agent", "すべての Agent"],
-  anyStarter: ["Started by anyone", "すべての開始者"],
+  anyStarter: ["By anyone", "すべての開始者"],
   you: ["You", "自分"],
   revokedKey: ["Revoked API key", "取り消し済みの API キー"],
   search: ["Search by label or ID", "ラベルまたは ID で検索"],
