@@ -137,7 +137,8 @@ def new_page(_chromium):
             faults.append(message.text)
 
     def open_page(**options):
-        context = chromium.new_context(**{"locale": "en-US"} | options)
+        # With no GPU, each frame of a fade or a spinner is drawn on the CPU.
+        context = chromium.new_context(**{"locale": "en-US", "reduced_motion": "reduce"} | options)
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         context.on("console", note_violation)
         contexts.append(context)
