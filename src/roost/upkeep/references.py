@@ -26,13 +26,13 @@ def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:
     for key in connection.scalars(sa.select(package_versions.c.bundle_key)):
         yield key, None
     archives = sa.select(sandboxes.c.archive_key, sandboxes.c.archive_bytes)
-    for row in connection.execute(archives.where(sandboxes.c.archive_key.is_not(None))):
-        yield row.archive_key, row.archive_bytes
+    for archive in connection.execute(archives.where(sandboxes.c.archive_key.is_not(None))):
+        yield archive.archive_key, archive.archive_bytes
     shown = sa.select(events.c.session_id, events.c.body).where(
         events.c.type.in_(("message_user", "tool_result"))
     )
-    for row in connection.execute(shown.execution_options(yield_per=200)):
-        yield from _named_in(row.session_id, row.body)
+    for session_id, body in connection.execute(shown.execution_options(yield_per=200)):
+        yield from _named_in(session_id, body)
 
 
 def _named_in(session_id: UUID, body: bytes) -> list[tuple[str, int | None]]:
