@@ -26,6 +26,7 @@ class Relay:
         self.upstream = port
         self.seen = []
         self._faults = []
+        self.streams = []
         self._arrived = threading.Condition()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Exchange)
         self._server.relay = self
@@ -41,6 +42,11 @@ class Relay:
 
     def cut(self, pattern, after_bytes, then=lambda: None):
         self._faults.append((pattern, {"cut": after_bytes, "then": then}))
+
+    def drop_streams(self):
+        while self.streams:
+            with suppress(OSError):
+                self.streams.pop().shutdown(socket.SHUT_RDWR)
 
     def hold(self, pattern):
         """Until the event that this returns is set."""
@@ -75,6 +81,8 @@ class _Exchange(BaseHTTPRequestHandler):
         relay, body = self.server.relay, self._body()
         headers = {name.lower(): value for name, value in self.headers.items()}
         fault = relay.note(Seen(f"{self.command} {self.path}", headers, body))
+        if "/stream" in self.path:
+            relay.streams.append(self.connection)
         if "hold" in fault:
             fault["hold"].wait(PATIENCE)
         with suppress(OSError, HTTPException):

@@ -326,3 +326,27 @@ def test_a_run_and_its_app_outlast_restarts_of_the_server(own_roost, model):
     assert [each for each in shown if isinstance(each, events.Logged)] == logged
     [half] = [each for each in shown if isinstance(each, Delta) and each.text == "Half"]
     assert Discard(model_call_id=half.model_call_id) in shown
+
+
+def test_a_late_answer_does_not_land_on_the_tools_next_form(client, roost, model, mcp):
+    def question(message):
+        schema = {"type": "object", "properties": {}}
+        return {"method": "elicitation/create", "params": {"message": message, "requestedSchema": schema}}
+
+    asks = {"resultType": "input_required", "inputRequests": {"a": question("One?"), "b": question("Two?")}}
+    mcp.answer("tools/call", asks)
+    model.reply(Call("mcp__crm__deploy", {"target": "a"}))
+    session = client.sessions.open(roost.chat(model, mcp=[grant(mcp)]).id)
+
+    def decline_too_late(form):
+        [asked] = form.request.questions
+        if asked.prompt != "One?":
+            return None
+        session.answer(form.call_id, {asked.id: True})
+        session.wait()
+        return Decline()
+
+    [form] = session.run("Go", on_form=decline_too_late).forms
+
+    assert form.request.questions[0].prompt == "Two?"
+    assert session.events(order="desc").first() == form

@@ -19,7 +19,7 @@ from roost.client.errors import (
 )
 from roost.client.feeds import Feed, Pages
 from roost.client.modes import Async
-from roost.client.reading import Unknown, UnknownEvent
+from roost.client.reading import Unknown, UnknownEvent, as_json
 from roost.client.root import AsyncRoost, Roost
 from roost.client.runs import Reply, Waiting, text_of
 from roost.client.sessions import Session, SessionInfo
@@ -68,6 +68,7 @@ __all__ = [
     "UnknownEvent",
     "Unreachable",
     "Waiting",
+    "as_json",
     "events",
     "text_of",
     "tool",

@@ -7,6 +7,7 @@ from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
 from roost.client.modes import M, operation
 from roost.client.naming import find
+from roost.client.reading import as_json
 from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
 from roost.protocol.config import Config
 from roost.protocol.grants import GrantOptions, McpListing
@@ -74,7 +75,7 @@ class Agents(Resource[M]):
         based_on_version: int | None = None,
     ) -> AgentVersion:
         """With `based_on_version`, raises `Conflict` if someone has published since."""
-        new = dict(config) | given(model_provider_id=model_provider_id, based_on_version=based_on_version)
+        new = as_json(config) | given(model_provider_id=model_provider_id, based_on_version=based_on_version)
         return await (self._at / agent_id / "versions").post(AgentVersion, new)
 
     def versions(self, agent_id: Id, **paging: Unpack[Paging]) -> Pages[AgentVersion, M]:

@@ -35,15 +35,17 @@ class App(Scoped[M]):
         self._seq = 0
         self._calls: dict[str, asyncio.Task[None]] = {}
         self._leaving = False
+        self._changing = asyncio.Lock()
 
     @operation
     async def set_tools(self, *tools: Tool[..., Any]) -> None:
         """Replaces them all, from the model's next call on."""
         self._tools |= _by_name(tools)
-        with suppress(NotFound):  # the lease has lapsed, and the app will join again with these
-            if self._id:
-                await (self._own / "tools").put(object, {"tools": [each.declaration for each in tools]})
-        self._offered = tools
+        async with self._changing:
+            with suppress(NotFound):  # the lease has lapsed, and the app will join again with these
+                if self._id:
+                    await (self._own / "tools").put(object, {"tools": [each.declaration for each in tools]})
+            self._offered = tools
 
     @operation
     async def wait(self) -> None:
@@ -122,7 +124,8 @@ class App(Scoped[M]):
                     case events.ClientToolFailed(call_id=call_id) if call_id in self._calls:
                         self._calls[call_id].cancel()
                     case events.ClientLeft(client_id=self._id, reason="timed_out") if not self._leaving:
-                        await self._join()
+                        async with self._changing:
+                            await self._join()
                     case events.ClientLeft(client_id=self._id):
                         return
                 if isinstance(frame, events.Logged):

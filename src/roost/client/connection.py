@@ -29,6 +29,7 @@ FIRST_CONTACT_SECS = 2  # a wrong URL should not take as long to report as a res
 FIRST_PAUSE_SECS = 0.1
 MAX_PAUSE_SECS = 4
 MAX_SERVER_FAULTS = 3
+SLOW_SECS = 600
 BROKEN = (httpx2.NetworkError, httpx2.TimeoutException, httpx2.RemoteProtocolError, httpx2.ProxyError)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _PASSING = (408, 429, 502, 503, 504)
@@ -50,6 +51,7 @@ class Request:
     content: bytes | Content | None = None
     anonymous: bool = False
     repeatable: bool = True  # False where a second arrival would have a second effect
+    is_slow: bool = False
     streamed: bool = False  # the caller reads the answer's body, and closes it
 
 
@@ -147,6 +149,7 @@ class Connection:
             params=request.query or None,
             headers={**request.headers, **({} if request.anonymous else self._credentials())},
             content=request.content,
+            timeout=max(self.timeout_secs, SLOW_SECS if request.is_slow else 0),
         )
         response = await pool.send(built, stream=request.streamed)
         if not response.is_success:
@@ -168,7 +171,6 @@ class Connection:
             self._pools[loop] = httpx2.AsyncClient(
                 headers={"User-Agent": "roost-python"},
                 cookies=self._cookies,
-                timeout=self.timeout_secs,
                 verify=self.tls or True,
                 # Each stream holds a connection, so any cap would let streams starve requests.
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2),

@@ -14,7 +14,7 @@ from roost.client.connection import Connection, Content, Request, json_of
 from roost.client.errors import InvalidRequest
 from roost.client.feeds import Pages
 from roost.client.modes import M, Modal, T
-from roost.client.reading import read
+from roost.client.reading import as_json, read
 from roost.protocol.base import JsonObject, Order, Wire
 
 Id = UUID | str
@@ -43,6 +43,7 @@ class Endpoint(Generic[M]):
     url: str
     anonymous: bool = False
     repeatable: bool = True
+    is_slow: bool = False
 
     def __truediv__(self, name: Id | int) -> Self:
         # URLs are normalized on the way, so such a name would reach another route.
@@ -60,6 +61,11 @@ class Endpoint(Generic[M]):
         """The server keeps no receipt here, so a request that may have arrived is not sent again."""
         return replace(self, repeatable=False)
 
+    @property
+    def slow(self) -> Self:
+        """The server may work for minutes before it answers."""
+        return replace(self, is_slow=True)
+
     def request(self, method: str, query: Json | None = None, **more: Any) -> Request:
         return Request(
             method,
@@ -67,6 +73,7 @@ class Endpoint(Generic[M]):
             _query(query or {}),
             anonymous=self.anonymous,
             repeatable=self.repeatable,
+            is_slow=self.is_slow,
             **more,
         )
 
@@ -101,7 +108,7 @@ class Endpoint(Generic[M]):
             headers["Idempotency-Key"] = str(uuid4()) if key is None else quote(key)
         if content or body is not None:
             headers["Content-Type"] = "application/octet-stream" if content else "application/json"
-        sent = content or (None if body is None else to_json(body, serialize_as_any=True, fallback=_plain))
+        sent = content or (None if body is None else to_json(as_json(body)))
         response = await self.connection.send(self.request(method, query, headers=headers, content=sent))
         return cast(T, read(kind, json_of(response)))
 
@@ -144,12 +151,6 @@ class Resource(Modal[M]):
 def given(**fields: object) -> JsonObject:
     """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"{type(value).__name__} cannot be sent as JSON.")
 
 
 def _query(fields: Json) -> JsonObject:

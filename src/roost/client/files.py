@@ -16,6 +16,8 @@ from roost.protocol.attachments import Upload
 from roost.protocol.sandboxes import Sandbox, SandboxList
 from roost.protocol.volume import AreaName, DownloadLink, VolumeEntry, VolumeFile, VolumeListing, VolumeStatus
 
+VOLUME_PAGE = 1000
+
 
 class Attachments(Resource[M]):
     @operation
@@ -52,7 +54,7 @@ class Volume(Resource[M]):
             after: str | None = ""
             while after is not None:
                 at = self._at / "volume" / area
-                page = await at.get(VolumeListing, prefix=prefix, depth=depth, after=after, limit=1000)
+                page = await at.get(VolumeListing, prefix=prefix, depth=depth, after=after, limit=VOLUME_PAGE)
                 yield page.entries
                 after = page.next_cursor
 
@@ -97,11 +99,11 @@ class Sandboxes(Resource[M]):
 
     @operation
     async def suspend(self, name: str) -> None:
-        await (self._at / name / "suspend").post(object)
+        await (self._at / name / "suspend").slow.post(object)
 
     @operation
     async def retire(self, name: str) -> None:
-        await (self._at / name / "retire").post(object)
+        await (self._at / name / "retire").slow.post(object)
 
     @operation
     async def link(self, name: str) -> DownloadLink:

@@ -65,10 +65,10 @@ class _Packages(Resource[M], Generic[T, M]):
 
     async def _upload(self, at: Endpoint[M], source: Source, on_progress: Progress | None) -> T:
         if not (isinstance(source, str | os.PathLike) and await asyncio.to_thread(Path(source).is_dir)):
-            return await upload(at, self._version, "POST", source, on_progress)
+            return await upload(at.slow, self._version, "POST", source, on_progress)
         with tempfile.TemporaryFile() as packed:
             await asyncio.to_thread(_pack, Path(source), self._PACKED, packed)
-            return await upload(at, self._version, "POST", packed, on_progress)
+            return await upload(at.slow, self._version, "POST", packed, on_progress)
 
 
 class Skills(_Packages[SkillVersion, M]):
@@ -112,7 +112,7 @@ class Functions(_Packages[FunctionVersion, M]):
             network=network,
             timeout_secs=timeout_secs,
         )
-        return await (self._api / "function-trials").once.post(Trial, new)
+        return await (self._api / "function-trials").slow.once.post(Trial, new)
 
 
 def _pack(folder: Path, only: tuple[str, ...] | None, packed: IO[bytes]) -> None:

@@ -75,7 +75,7 @@ class Providers(Resource[M]):
     @operation
     async def greet(self, provider_id: Id, *, model: str) -> Greeting:
         """Asks a model for a few tokens, to learn whether a run would fail."""
-        return await (self._at / provider_id / "greetings").once.post(Greeting, {"model": model})
+        return await (self._at / provider_id / "greetings").slow.once.post(Greeting, {"model": model})
 
     @operation
     async def trial(self, *, format: Format, base_url: str, api_key: str | None = None) -> ProviderSurvey:

@@ -1,10 +1,12 @@
-"""From JSON to the protocol's types, keeping whatever a newer server has added."""
+"""From JSON to the protocol's types and back, keeping whatever a newer server has added."""
 
+from collections.abc import Mapping
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from roost.client.errors import UnexpectedAnswer
 from roost.protocol.base import JsonObject, Wire
@@ -28,6 +30,22 @@ def read(kind: Any, value: Any) -> Any:
         return _adapter(kind).validate_python(value, extra="allow")
     except ValidationError:
         return _read_in_parts(kind, value)
+
+
+def as_json(value: object) -> Any:
+    """Plain data for `json.dumps`. Unlike `model_dump`, it gives an answer as the server sent it."""
+    match value:
+        case BaseModel():
+            fields = type(value).model_fields
+            unset = fields.keys() - value.model_fields_set - {"type"}
+            aliases = {name: field.alias for name, field in fields.items()}
+            return {aliases.get(name) or name: as_json(each) for name, each in value if name not in unset}
+        case Mapping():
+            return {name: as_json(each) for name, each in value.items()}
+        case list() | tuple():
+            return [as_json(each) for each in value]
+        case _:
+            return to_jsonable_python(value)
 
 
 @cache

@@ -73,7 +73,9 @@ async def perform(tool: Tool[..., Any], given: JsonObject) -> ClientResult:
         return _result(value if isinstance(value, str) else to_json(value, serialize_unknown=True).decode())
     except ToolError as error:
         return _result(str(error), is_error=True)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from error
         logger.exception("The tool %s failed.", tool.declaration.name)
         return _result(f"The tool failed with {type(error).__name__}.", is_error=True)
 
