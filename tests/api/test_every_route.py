@@ -128,6 +128,7 @@ def test_every_route_refuses_each_wrong_caller_and_admits_the_right_one(own_roos
         if route.needs != ANYONE:
             assert list(trial.breaches(route)) == [], route.line
 
+    model.reply("Hello.")  # to the greeting
     deletions = [route for route in reversed(ROUTES) if route.method == "DELETE"]
     for route in [route for route in ROUTES if route not in deletions] + deletions:
         for token, names in trial.right_callers(route):

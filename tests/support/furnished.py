@@ -38,7 +38,7 @@ class Tenant:
         self.id = new_workspace(roost)
         self.admin = Client(roost.url, roost.user_token, self.id)
         self.names = names = {"workspace_id": self.id, "peer": crm.origin}
-        names |= {"version": "1", "area": "tmp", "path": "a.txt", "name": "box"}
+        names |= {"version": "1", "area": "tmp", "path": "a.txt", "name": "box", "model": model.name}
 
         def make(path, body):
             return ok(self.admin.post(filled(path, names), json=filled(body, names)))["id"]

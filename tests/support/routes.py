@@ -84,6 +84,8 @@ def _of_packages(kind):
 
 ROUTES = [
     Route("GET /healthz", ANYONE),
+    Route("GET /readyz", ANYONE),
+    Route("GET /metrics", ANYONE, gives=404),  # it has a token of its own: see test_metrics.py
     Route("GET /openapi.json", ANYONE),
     Route("GET /v1/auth/methods", ANYONE),
     Route("GET /v1/auth/sso", ANYONE, gives=404),
@@ -131,7 +133,7 @@ ROUTES = [
     Route("POST /v1/model-providers", "model_provider.manage", PROVIDER),
     Route("GET /v1/model-providers/{provider_id}", "model_provider.read"),
     Route("GET /v1/model-providers/{provider_id}/models", "model_provider.read"),
-    Route("POST /v1/model-providers/{provider_id}/greetings", "model_provider.manage", {"model": "m"}),
+    Route("POST /v1/model-providers/{provider_id}/greetings", "model_provider.manage", {"model": "{model}"}),
     Route("POST /v1/model-provider-trials", "model_provider.manage", PROVIDER),
     Route("GET /v1/local-model", USER),
     Route("POST /v1/local-model/download", ADMIN, {"reference": "not/offered"}, gives=400),
