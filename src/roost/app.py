@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import filelock
@@ -17,10 +17,10 @@ from roost.api.server import create_api
 from roost.api.services import Services
 from roost.models.client import Models
 from roost.models.embedded.process import Launch
-from roost.runtime.dispatch import Dispatch
+from roost.runtime.dispatch import Dispatch, Ticket
 from roost.runtime.hand_over import HandOver
 from roost.runtime.live import Live
-from roost.runtime.timers import every
+from roost.runtime.timers import Chore, every
 from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
@@ -39,6 +39,7 @@ from roost.store.drafts import Drafts
 from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
+from roost.store.shared_database import SharedDatabase
 from roost.tools.broker import Broker
 from roost.tools.builtin.ask_user import AskUserSource
 from roost.tools.builtin.attachments import AttachmentsSource
@@ -61,6 +62,10 @@ from roost.workspace.master_key import unlock
 from roost.workspace.oauth.refresher import Refresher
 from roost.workspace.packages.shelf import Shelf
 from roost.workspace.volumes import Volumes
+
+if TYPE_CHECKING:
+    from roost.runtime.cluster.cluster import Cluster
+    from roost.runtime.cluster.dispatch import Work
 
 SWEEP_SECS = 1
 PURGE_SECS = 3600
@@ -91,7 +96,7 @@ def open_database(settings: Settings) -> Database:
     with opening_database():
         engine = create_engine(database_url(settings), settings.database_lock_secs)
         migrate(engine)
-    return Database(engine)
+    return SharedDatabase(engine, settings.node_lease_secs) if settings.valkey_url else Database(engine)
 
 
 @contextmanager
@@ -124,6 +129,17 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         except MasterKeyError as error:
             raise StartupError(str(error)) from None
 
+        # An append queues a run, and a run appends, so one of the two must be named before it exists.
+        async def work(session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None = None) -> None:
+            await runner.work(session_id, nudged, ticket)
+
+        hand_over = HandOver(settings.shutdown_grace_secs)
+        if cluster := _cluster(settings, database, work, hand_over):
+            await stack.enter_async_context(cluster.joined())
+        dispatch = cluster.dispatch if cluster else Dispatch(work, settings.max_concurrent_runs)
+        live = cluster.live if cluster else Live(database, settings.max_streams_per_credential)
+        log = Log(database, dispatch.queue, live.publish)
+
         refresher = Refresher(database, key, guard)
         stack.push_async_callback(refresher.close)
         blobs = Blobs(settings.data / "blobs")
@@ -137,15 +153,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             settings, database, Bubblewrap(settings), Homes(settings, database, blobs, drafts)
         )
         stack.push_async_callback(sandboxes.close)
-        await sandboxes.recover()
+        if not cluster:
+            await sandboxes.recover()
 
-        # An append queues a run, and a run appends, so one of the two must be named before it exists.
-        async def work(session_id: UUID, nudged: asyncio.Event) -> None:
-            await runner.work(session_id, nudged)
-
-        dispatch = Dispatch(work, settings.max_concurrent_runs)
-        live = Live(database, settings.max_streams_per_credential)
-        log = Log(database, dispatch.queue, live.publish)
         functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
         attaching = AttachmentsSource(settings, log, drafts, attachments, volumes)
         mcp = Mcp(settings, guard, tool_guard, programs)
@@ -162,7 +172,6 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
         replier = Replier(settings, database, live, blobs, broker, providers.call)
-        hand_over = HandOver(settings.shutdown_grace_secs)
         runner = Runner(
             settings,
             database,
@@ -171,26 +180,33 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             replier,
             Calls(settings, broker, live),
             Vaults(database, key, refresher),
-            await Recovery.load(database),
+            Recovery(database, {}) if cluster else await Recovery.load(database),
             hand_over,
         )
 
         apps = Apps(settings, log)
         sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps)
         key_use = KeyUse(database)
-        for chore in (
-            every(SWEEP_SECS, sweep.resume_runs),
-            every(SWEEP_SECS, sweep.expire_waits),
-            every(SWEEP_SECS, sweep.lapse_apps),
-            every(SWEEP_SECS, sweep.purge_files),
-            every(SWEEP_SECS, volumes.sweep),
-            every(SWEEP_SECS, sandboxes.sweep),
+        # One of a cluster's workers does these for all.
+        timers: list[Chore] = [sweep.expire_waits, sweep.lapse_apps, sweep.purge_files, volumes.sweep]
+        chores = [
             every(SWEEP_SECS, key_use.save),
-            every(ATTACHMENT_SWEEP_SECS, attachments.sweep),
             every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),
-            every(PURGE_SECS, partial(purge_expired, database)),
             every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)),
-        ):
+        ]
+        if settings.role != "api":
+            chores += [
+                every(SWEEP_SECS, sandboxes.sweep),
+                every(ATTACHMENT_SWEEP_SECS, attachments.sweep),
+                every(PURGE_SECS, partial(purge_expired, database)),
+            ]
+        if cluster:
+            cluster.checks.append(partial(end_lapsed_streams, database, live))
+            cluster.live.on_deleted.append(log.forget)
+            chores += [cluster.working(timers)] if settings.role != "api" else []
+        else:
+            chores += [every(SWEEP_SECS, chore) for chore in (sweep.resume_runs, *timers)]
+        for chore in chores:
             await stack.enter_async_context(chore)
 
         services = Services(
@@ -215,6 +231,19 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             key_use=key_use,
         )
         yield Roost(create_api(services), services, providers.models, hand_over)
+
+
+def _cluster(settings: Settings, database: Database, work: "Work", hand_over: HandOver) -> "Cluster | None":
+    if not isinstance(database, SharedDatabase):
+        return None
+    try:
+        from roost.runtime.cluster.cluster import Cluster
+    except ImportError:
+        raise StartupError('A cluster needs more packages. Install Roost with the extra "cluster".') from None
+    try:
+        return Cluster(settings, database, work, hand_over)
+    except ValueError:
+        raise StartupError("ROOST_VALKEY_URL must look like redis://:PASSWORD@HOST:6379.") from None
 
 
 def _guard(allowed: list[str], flag: str, own_port: int) -> Guard:
@@ -248,7 +277,7 @@ def only_server(settings: Settings) -> Iterator[None]:
         held.callback(lock.release)
         if settings.database_url:
             with opening_database():
-                held.enter_context(exclusive(database_url(settings)))
+                held.enter_context(exclusive(database_url(settings), cluster=bool(settings.valkey_url)))
         yield
 
 

@@ -1,7 +1,7 @@
 """Every setting. Each is also an environment variable: `data` is `ROOST_DATA`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, DirectoryPath, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -35,6 +35,12 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     secret_key: SecretStr | None = None
     new_secret_key: SecretStr | None = None
+
+    role: Literal["api", "worker", "all"] = "all"
+    valkey_url: SecretStr | None = None  # what makes a server a node of a cluster
+    blob_url: SecretStr | None = None
+    volume_dir: Path | None = None
+    node_lease_secs: float = Field(default=5, ge=1)
 
     host: str = "127.0.0.1"
     port: int = Field(default=8700, ge=0, le=65535)

@@ -12,7 +12,7 @@ from roost import app
 from roost.models import client
 from roost.runtime.dispatch import Dispatch
 from roost.sessions.sweep import Sweep
-from roost.store.database import Database, _settle, _Write
+from roost.store.database import Database, Write, settle
 from roost.store.faults import StorageFault
 from simulation.loop import Loop
 from simulation.provider import SESSION, Provider
@@ -29,7 +29,7 @@ class SteppedDatabase(Database):
         self._readers = None
 
     async def write(self, work):
-        self.waiting.append(_Write(work, future := asyncio.get_running_loop().create_future()))
+        self.waiting.append(Write(work, future := asyncio.get_running_loop().create_future()))
         return await future
 
     def commit(self, count):
@@ -95,7 +95,7 @@ class Node:
         self.loop.run_forever()
 
     def hear(self, batch):
-        self.loop.call_soon(_settle, batch)
+        self.loop.call_soon(settle, batch)
 
     def sweep(self):
         """Starts each chore of `Sweep` that is not still at work, as its timer would."""

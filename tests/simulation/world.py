@@ -12,7 +12,8 @@ from unittest import mock
 
 from roost.protocol import base
 from roost.protocol.sessions import Input, NewSession
-from roost.runtime.live import Admission, Extras
+from roost.runtime.live import Admission
+from roost.runtime.reader import Extras
 from roost.sessions.access import Access
 from roost.store import log
 from simulation import invariants

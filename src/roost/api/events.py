@@ -14,7 +14,7 @@ from roost.protocol.base import Order
 from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
-from roost.runtime.live import Extras
+from roost.runtime.reader import Extras
 from roost.store import log_reads
 from roost.store.log_reads import LAST_SEQ
 

@@ -33,17 +33,24 @@ class Done:
 
 
 async def commit(
-    request: Request, caller: Caller, work: Callable[[Tx], Done], *, session_id: UUID | None = None
+    request: Request,
+    caller: Caller,
+    work: Callable[[Tx], Done],
+    *,
+    session_id: UUID | None = None,
+    within_session: bool = False,
 ) -> Response:
     """Run `work` in a write, unless the request's key shows that it has run. A failure is not stored.
 
     With `session_id`, the receipt is deleted along with that session.
+    `within_session` is for work that `Database.write_session` may run.
     A raw body counts as the same input if its declared length is the same.
     """
     database = services_of(request).database
+    write = database.write_session if within_session else database.write
     key = request.headers.get(KEY_HEADER)
     if key is None:
-        return _response(_answer(await database.write(work)))
+        return _response(_answer(await write(work)))
     if not 1 <= len(key) <= MAX_KEY_CHARS:
         raise InvalidRequest(f"{KEY_HEADER}: must be 1 to {MAX_KEY_CHARS} characters")
     key_hash, input_hash = _hashes(cast(JsonRequest, request), caller, key)
@@ -59,7 +66,7 @@ async def commit(
         receipts.fill(tx, key_hash, stored, session_id)
         return _response(answer)
 
-    return await database.write(once)
+    return await write(once)
 
 
 async def purge_expired(database: Database) -> None:

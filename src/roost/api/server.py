@@ -124,8 +124,11 @@ def create_api(services: Services) -> FastAPI:
     )
     app.state.services = services
     # `include_router` would build every route a second time, and match each request twice.
-    app.router.routes.extend(_routes())
-    app.router.default = console_files()
+    if services.settings.role == "worker":
+        app.router.routes.extend(_server.routes)
+    else:
+        app.router.routes.extend(_routes())
+        app.router.default = console_files()
     app.add_middleware(Edge, settings=services.settings, database=services.database)
     answer_failures(app)
     return app

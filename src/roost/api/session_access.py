@@ -51,4 +51,4 @@ Managing = Annotated[Access, Depends(_Needs("session.manage", None))]
 async def append(request: Request, access: Access, work: Callable[[Tx], Done]) -> Response:
     """`commit`, for a POST that adds to the session's log."""
     await services_of(request).sessions.log.warm(access.session_id)
-    return await commit(request, access.caller, work, session_id=access.session_id)
+    return await commit(request, access.caller, work, session_id=access.session_id, within_session=True)

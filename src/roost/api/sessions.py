@@ -76,7 +76,7 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
         )
         return Done(Created(**dict(receipt), session_token=token.session_token), 201, replay=receipt)
 
-    return await commit(request, caller, create)
+    return await commit(request, caller, create, within_session=True)
 
 
 @router.get("/{session_id}", response_model=Session)

@@ -8,7 +8,7 @@ from starlette.types import Receive, Scope, Send
 from roost.api.auth import may_have_lapsed
 from roost.api.services import Services
 from roost.protocol.errors import Unauthorized
-from roost.runtime.live import Extras
+from roost.runtime.reader import Extras
 from roost.sessions.access import Access
 from roost.workspace import admissions
 
@@ -24,11 +24,13 @@ class EventStream(Response):
     def __init__(self, services: Services, access: Access, after_seq: int, extras: Extras) -> None:
         super().__init__()
         self._services = services
+        self._session_id = access.session_id
         self._admission = admissions.of(access.caller, access.workspace_id)
         self._reader = services.live.reader(access.session_id, self._admission, after_seq, extras)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._reader as reader:
+            await self._services.live.ready(self._session_id)
             # A revocation since the caller was identified found no reader to end. Any later one will.
             if may_have_lapsed(Request(scope)) and await self._has_lapsed():
                 raise Unauthorized("The token no longer opens this session.")

@@ -34,6 +34,12 @@ def serve(
     context: typer.Context,
     data: Data = None,
     database_url: DatabaseUrl = None,
+    role: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROLE", help="In a cluster: api, worker or all.  [default: all]"
+        ),
+    ] = None,
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="The address to listen on.  [default: 127.0.0.1]")
     ] = None,

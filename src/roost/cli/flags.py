@@ -50,6 +50,7 @@ def for_serving(settings: Settings) -> Settings:
     if settings.model_url:
         typed.append(_place("--model-url", settings.model_url.strip()))
     _check_single_sign_on(settings)
+    _check_cluster(settings)
     return settings.model_copy(
         update={"allow_private": [*settings.allow_private, *typed], "public_url": public_origin(settings)}
     )
@@ -84,6 +85,14 @@ def _place(flag: str, url: str) -> str:
     except Refused as error:
         raise BadSetting(f"{flag}: {error}") from None
     return place
+
+
+def _check_cluster(settings: Settings) -> None:
+    if not settings.valkey_url and settings.role == "all":
+        return
+    needed = ("valkey_url", "database_url", "blob_url", "volume_dir", "secret_key")
+    if missing := [f"ROOST_{name.upper()}" for name in needed if not getattr(settings, name)]:
+        raise BadSetting(f"A node of a cluster also needs {', '.join(missing)}.")
 
 
 def _check_single_sign_on(settings: Settings) -> None:

@@ -3,16 +3,42 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from uuid import UUID
 
-from roost.store.database import Tx
+from roost.store import log_reads
+from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
 
 logger = logging.getLogger(__name__)
 
 # Works on a session until it rests. The event is set whenever someone else has added to its log.
 Work = Callable[[UUID, asyncio.Event], Awaitable[None]]
+
+
+class Dispatcher(Protocol):
+    """Where runs are performed: by this process, or by a cluster's workers."""
+
+    def queue(self, tx: Tx, session_id: UUID) -> None:
+        """The session has something new to do, once `tx` commits."""
+
+    def abort(self, tx: Tx, session_id: UUID) -> None:
+        """Its run has been ended by `tx`."""
+
+    async def resume(self, database: Database) -> None:
+        """Goes on with the runs that a crash or a fault has left with nobody."""
+
+
+class Ticket(Protocol):
+    """A worker's right to a session, where several workers could claim it."""
+
+    after_crash: bool  # the worker that had the session before has died
+
+    def take(self, tx: Tx) -> bool:
+        """False if it has passed to another."""
+
+    def give_up(self, tx: Tx) -> None:
+        """The session rests, and whoever wakes it will queue it anew."""
 
 
 class _Job(NamedTuple):
@@ -33,6 +59,10 @@ class Dispatch:
 
     def abort(self, tx: Tx, session_id: UUID) -> None:
         tx.after_commit(lambda: self._abort(session_id))
+
+    async def resume(self, database: Database) -> None:
+        for session_id in await database.read(log_reads.runnable):
+            self.ensure(session_id)
 
     def ensure(self, session_id: UUID) -> None:
         if session_id not in self._jobs and not self._closed:

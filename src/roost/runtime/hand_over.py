@@ -10,9 +10,13 @@ logger = logging.getLogger(__name__)
 
 class HandOver:
     def __init__(self, grace_secs: float) -> None:
-        self.begun = False
+        self.beginning = asyncio.Event()
         self._grace_secs = grace_secs
         self._awaited: set[asyncio.Future[None]] = set()
+
+    @property
+    def begun(self) -> bool:
+        return self.beginning.is_set()
 
     def waits_for(self, work: asyncio.Future[None]) -> None:
         self._awaited.add(work)
@@ -27,7 +31,7 @@ class HandOver:
             block.set_result(None)
 
     async def finish(self) -> None:
-        self.begun = True
+        self.beginning.set()
         if self._awaited:
             logger.info(
                 "Waiting up to %g s for running tool calls. Signal again to stop now", self._grace_secs

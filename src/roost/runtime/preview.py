@@ -14,14 +14,15 @@ MAX_BYTES = 2 * 1024 * 1024
 
 class Preview:
     def __init__(self, run_id: str, model_call_id: str, seen_seq: int, changed: Callable[[], None]) -> None:
+        self.model_call_id = model_call_id
         self.seen_seq = seen_seq
+        self.changed = changed
         self.frames: list[bytes] = []
         self._head = {
             "run_id": run_id,
             "target": {"type": "model_call", "data": {"model_call_id": model_call_id}},
             "seen_seq": seen_seq,
         }
-        self._changed = changed
         self._room = MAX_BYTES
         self._pending: list[tuple[str, str, JsonObject, list[str]]] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -66,4 +67,4 @@ class Preview:
         )
         self.frames.append(frame)
         self._room -= len(frame)
-        self._changed()
+        self.changed()

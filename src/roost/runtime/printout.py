@@ -10,21 +10,34 @@ KEPT_CHARS = 32_000
 class Printout:
     def __init__(self, call_id: str, changed: Callable[[], None]) -> None:
         self.end = 0  # the position after its last character
-        self._call_id = call_id
-        self._changed = changed
+        self.call_id = call_id
+        self.changed = changed
         self._text = ""
 
     def add(self, text: str, after_gap: bool) -> None:
         self._text = (text if after_gap else self._text + text)[-KEPT_CHARS:]
         self.end += after_gap + len(text)  # a gap takes a position, so that every reader finds it missed one
-        self._changed()
+        self.changed()
+
+    def since(self, position: int) -> tuple[int, str]:
+        """The text from `position` on, as far as it is still kept, and where that begins."""
+        text = self._text[max(position - (self.end - len(self._text)), 0) :]
+        return self.end - len(text), text
+
+    def place(self, start: int, text: str) -> None:
+        """Copies what `since` gave for the same call on another node."""
+        if start + len(text) >= self.end:
+            offset = start - (self.end - len(self._text))
+            before = self._text[:offset] if 0 <= offset <= len(self._text) else ""
+            self._text, self.end = (before + text)[-KEPT_CHARS:], start + len(text)
+            self.changed()
 
     def frame(self, position: int) -> bytes:
         """All that a reader at `position` lacks, as far as it is still kept."""
-        start = self.end - len(self._text)
+        start, text = self.since(position)
         data = {
-            "call_id": self._call_id,
-            "text": self._text[max(position - start, 0) :],
+            "call_id": self.call_id,
+            "text": text,
             "replace": position == 0 or position < start,
             "truncated": position < start,
         }

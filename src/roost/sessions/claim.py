@@ -9,11 +9,13 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.engine import changes
+from roost.engine.decide import Rest, decide
 from roost.engine.state import State
 from roost.protocol.config import Config
+from roost.runtime.dispatch import Ticket
 from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
-from roost.store.log import Appended, Change, Fenced, Log
+from roost.store.log import Appended, Change, Fenced, Log, NoSession
 from roost.store.session_tables import sessions
 from roost.store.vault_tables import session_vaults
 from roost.workspace import agents
@@ -42,19 +44,23 @@ class Claim:
     _database: Database
     _log: Log
     _nudged: asyncio.Event
+    _ticket: Ticket | None
+    _given_up: bool = False
     _changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     @classmethod
     async def take(
-        cls, database: Database, log: Log, session_id: UUID, nudged: asyncio.Event
+        cls, database: Database, log: Log, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None
     ) -> "Claim | None":
-        """None when the session has nothing to do."""
+        """None when the session has nothing to do, or is another worker's."""
 
         def take(tx: Tx) -> Claim | None:
             row = tx.execute(_RUNNABLE, {"session": session_id}).first()
             if row is None:
                 return None
             claimed = log.take_over(tx, session_id, changes.claim)
+            if ticket and not ticket.take(tx):
+                raise Fenced
             version = agents.version(tx, row.agent_version_id)
             account = Account(row.workspace_id, row.agent_id, session_id, row.metadata)
             provider_id = version.model_provider_id
@@ -68,10 +74,14 @@ class Claim:
                 database,
                 log,
                 nudged,
+                ticket,
             )
 
         await log.warm(session_id)
-        return await database.write(take)
+        try:
+            return await database.write_session(take)
+        except (Fenced, NoSession):
+            return None
 
     @property
     def session_id(self) -> UUID:
@@ -84,11 +94,16 @@ class Claim:
             if regardless:
                 regardless(tx)
             try:
-                return self._log.append_as(tx, self.session_id, self._epoch, change)
+                appended = self._log.append_as(tx, self.session_id, self._epoch, change)
             except Fenced:
                 return None
+            if self._ticket:
+                self._given_up = isinstance(decide(appended.state), Rest)
+                if self._given_up:
+                    self._ticket.give_up(tx)
+            return appended
 
-        appended = await _patiently(lambda: self._database.write(write))
+        appended = await _patiently(lambda: self._database.write_session(write))
         if appended is None:
             raise Fenced
         self._see(appended.state)
@@ -97,7 +112,9 @@ class Claim:
     async def catch_up(self) -> None:
         if self._nudged.is_set():
             self._nudged.clear()
-            self._see(await _patiently(lambda: self._log.load(self.session_id)))
+            state = await _patiently(lambda: self._log.load(self.session_id))
+            if not self._given_up:  # what woke the session since is another job's
+                self._see(state)
 
     def nudge(self) -> None:
         self._nudged.set()

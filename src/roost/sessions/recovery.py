@@ -36,6 +36,11 @@ class Recovery:
     async def load(cls, database: Database) -> "Recovery":
         return cls(database, await database.write(_left_open))
 
+    async def expect(self, session_id: UUID) -> None:
+        """For a run that another worker has left open by dying."""
+        counted = sa.select(recoveries.c.tries).where(recoveries.c.session_id == session_id)
+        self._tries[session_id] = await self._database.read(lambda tx: tx.scalar(counted)) or 0
+
     @asynccontextmanager
     async def attempt(self, session_id: UUID) -> AsyncIterator[bool]:
         """Around all work on a session. Gives False if its run has had all its tries."""
@@ -51,7 +56,7 @@ class Recovery:
             if tries > TRIES:  # even giving up crashed, and that does no more than read the log
                 logger.error("Session %s is set aside: the server crashed while reading it", session_id)
                 await asyncio.Event().wait()  # until the run or the server is stopped
-            await self._database.write(partial(_count, session_id=session_id, tries=tries + 1))
+            await self._database.write_session(partial(_count, session_id=session_id, tries=tries + 1))
             yield tries < TRIES
         finally:
             await self.survived(session_id)
@@ -61,7 +66,7 @@ class Recovery:
             return
         try:
             with suppress(StorageFault):  # a stale count costs the run a try, at worst
-                await self._database.write(partial(_forget, session_id=session_id))
+                await self._database.write_session(partial(_forget, session_id=session_id))
         finally:
             self._end_turn(session_id)
 

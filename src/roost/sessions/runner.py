@@ -12,6 +12,7 @@ from roost.engine import changes
 from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
 from roost.engine.records import CallStarted
 from roost.engine.state import Call, Run
+from roost.runtime.dispatch import Ticket
 from roost.runtime.hand_over import HandOver
 from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
@@ -48,12 +49,15 @@ class Runner:
     hand_over: HandOver
     _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
-    async def work(self, session_id: UUID, nudged: asyncio.Event) -> None:
+    async def work(self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None = None) -> None:
         """Starting, resuming after a wait and recovering from a crash are all this one path."""
+        if ticket and ticket.after_crash:
+            ticket.after_crash = False
+            await self.recovery.expect(session_id)
         async with self.recovery.attempt(session_id) as may_go_on:
             if self.hand_over.begun:
                 return
-            if claim := await Claim.take(self.database, self.log, session_id, nudged):
+            if claim := await Claim.take(self.database, self.log, session_id, nudged, ticket):
                 await self._run(claim, may_go_on)
 
     async def _run(self, claim: Claim, may_go_on: bool) -> None:

@@ -30,7 +30,7 @@ from roost.protocol.sessions import (
     NewSession,
     SessionBase,
 )
-from roost.runtime.dispatch import Dispatch
+from roost.runtime.dispatch import Dispatcher
 from roost.runtime.live import Live
 from roost.sessions import catalog
 from roost.sessions.access import Access
@@ -50,7 +50,7 @@ from roost.workspace.packages import pins
 class Sessions:
     settings: Settings
     log: Log
-    dispatch: Dispatch
+    dispatch: Dispatcher
     live: Live
 
     def create(self, tx: Tx, caller: Caller, workspace_id: UUID, new: NewSession) -> SessionBase:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roost.engine import deadlines
 from roost.protocol.base import now
 from roost.protocol.events import ApprovalResolved, InputResolved
-from roost.runtime.dispatch import Dispatch
+from roost.runtime.dispatch import Dispatcher
 from roost.sessions.apps import Apps, overdue
 from roost.store import log_reads
 from roost.store.blobs import Blobs
@@ -28,7 +28,7 @@ from roost.workspace.volumes import Volumes
 class Sweep:
     database: Database
     log: Log
-    dispatch: Dispatch
+    dispatch: Dispatcher
     broker: Broker
     blobs: Blobs
     volumes: Volumes
@@ -36,15 +36,14 @@ class Sweep:
     apps: Apps
 
     async def resume_runs(self) -> None:
-        for session_id in await self.database.read(log_reads.runnable):
-            self.dispatch.ensure(session_id)
+        await self.dispatch.resume(self.database)
 
     async def expire_waits(self) -> None:
         at = now()
         for session_id in await self.database.read(partial(log_reads.overdue, at=at)):
             await self.log.warm(session_id)
             with suppress(NoSession):
-                await self.database.write(partial(self._expire, session_id=session_id, at=at))
+                await self.database.write_session(partial(self._expire, session_id=session_id, at=at))
 
     def _expire(self, tx: Tx, session_id: UUID, at: datetime) -> None:
         rows = self.log.append(tx, session_id, partial(deadlines.expire, now=at)).rows

@@ -27,6 +27,7 @@ class Tx:
     """One transaction, or one savepoint of a commit that several share."""
 
     def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
         self.execute = connection.execute
         self.scalar = connection.scalar
         self.dialect = connection.dialect.name
@@ -44,7 +45,7 @@ class Tx:
 
 
 @dataclass(slots=True)
-class _Write:
+class Write:
     work: Callable[[Tx], Any]
     future: asyncio.Future[Any]
     result: Any = None
@@ -88,7 +89,7 @@ class Database:
         self.engine = engine
         self._reported: dict[str, float] = {}
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
-        self._writes: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
+        self._writes: queue.SimpleQueue[Write | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_until_closed, name="roost-write", daemon=True)
         self._writer.start()
 
@@ -102,8 +103,15 @@ class Database:
         Cancelling the caller does not withdraw the write.
         """
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._writes.put(_Write(work, future))
+        self._writes.put(Write(work, future))
         return await future
+
+    async def write_session(self, work: Callable[[Tx], T]) -> T:
+        """`write`, for work that only adds rows, or changes one session's after locking it.
+
+        A cluster runs these side by side.
+        """
+        return await self.write(work)
 
     async def close(self) -> None:
         """Finish the writes that are queued, and let go of the database."""
@@ -114,13 +122,16 @@ class Database:
 
     def _read(self, work: Callable[[Tx], T]) -> T:
         try:
-            with self.engine.connect() as connection:
-                return work(Tx(connection))
+            return self._look(work)
         except Exception as error:
             if fault := storage_fault(error):
                 self._report(fault, error)
                 raise fault from error
             raise
+
+    def _look(self, work: Callable[[Tx], T]) -> T:
+        with self.engine.connect() as connection:
+            return work(Tx(connection))
 
     def _report(self, fault: StorageFault, cause: BaseException | None) -> None:
         """Not every time, since the server's log is often on the disk that is full."""
@@ -144,9 +155,9 @@ class Database:
                     self._report(fault, error.__cause__ or error)
                 for write in batch:
                     write.error = fault or error
-            first.future.get_loop().call_soon_threadsafe(_settle, batch)
+            first.future.get_loop().call_soon_threadsafe(settle, batch)
 
-    def _commit(self, batch: list[_Write]) -> None:
+    def _commit(self, batch: list[Write]) -> None:
         with self.engine.connect() as connection:
             begin(connection)
             for write in batch:
@@ -161,16 +172,19 @@ class Database:
                     write.error = error
                     connection.exec_driver_sql("ROLLBACK TO SAVEPOINT write")
                 connection.exec_driver_sql("RELEASE SAVEPOINT write")
-            try:
-                connection.commit()
-            except Exception as error:
-                connection.invalidate()  # or it would go back to the pool with the transaction still open
-                if fault := storage_fault(error, committing=True):
-                    raise fault from error
-                raise
+            self._finish(connection)
+
+    def _finish(self, connection: sa.Connection) -> None:
+        try:
+            connection.commit()
+        except Exception as error:
+            connection.invalidate()  # or it would go back to the pool with the transaction still open
+            if fault := storage_fault(error, committing=True):
+                raise fault from error
+            raise
 
 
-def _settle(batch: list[_Write]) -> None:
+def settle(batch: list[Write]) -> None:
     for write in batch:
         if write.error is not None:
             if not write.future.done():

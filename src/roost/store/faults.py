@@ -19,7 +19,8 @@ class StorageFault(Unavailable):
 
 def storage_fault(error: Exception, *, committing: bool = False) -> StorageFault | None:
     if not isinstance(error, sa.exc.OperationalError):
-        return None
+        lost = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
+        return StorageFault(_UNREACHABLE, can_repeat=not committing) if lost else None
     if name := getattr(error.orig, "sqlite_errorname", None):
         return _of_sqlite(name)
     state = getattr(error.orig, "sqlstate", None)

@@ -1,0 +1,71 @@
+"""What a session's readers on this node share: its latest rows, and what is being written or printed now."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from roost.runtime.preview import Preview
+from roost.runtime.printout import Printout
+from roost.store.log import Stored
+
+RECENT_ROWS = 32
+ENDS_PREVIEW = frozenset({"message_assistant", "run_completed", "run_failed", "run_cancelled"})
+
+
+class Frame(NamedTuple):
+    seq: int
+    ends_preview: bool
+    data: bytes
+
+
+def frame_of(row: Stored) -> Frame:
+    data = b"id: %d\nevent: %b\ndata: %b\n\n" % (row.seq, row.type.encode(), row.body) if row.on_wire else b""
+    return Frame(row.seq, row.type in ENDS_PREVIEW, data)
+
+
+class Channel:
+    def __init__(self) -> None:
+        self.holders = 0
+        self.waiters: set[asyncio.Event] = set()
+        self.closed = False
+        self.head = 0
+        self.recent: deque[Frame] = deque(maxlen=RECENT_ROWS)  # consecutive rows, up to `head`
+        self.preview: Preview | None = None
+        self.previews_ended_at = 0
+        self.printouts: list[Printout] = []
+
+    def add(self, rows: Sequence[Stored]) -> None:
+        """Rows that different nodes or threads committed may come in any order."""
+        if rows[-1].seq > self.head:
+            if rows[0].seq != self.head + 1:
+                self.recent.clear()
+            self.recent.extend(map(frame_of, rows))
+            self.head = rows[-1].seq
+        for row in rows:
+            if row.type in ENDS_PREVIEW:
+                self.end_previews(row.seq)
+        self.notify()
+
+    def reach(self, seq: int) -> None:
+        """The log is known to go this far, and readers must get from it what they lack."""
+        if seq > self.head:
+            self.recent.clear()
+            self.head = seq
+            self.notify()
+
+    def end_previews(self, seq: int) -> None:
+        if seq > self.previews_ended_at:
+            self.previews_ended_at = seq
+            self.printouts.clear()
+            if self.preview and self.preview.seen_seq < seq:
+                self.preview = None
+
+    def close(self) -> None:
+        """The session has been deleted, or the server is stopping."""
+        self.closed = True
+        self.notify()
+
+    def notify(self) -> None:
+        for waiter in self.waiters:
+            waiter.set()

@@ -1,0 +1,160 @@
+"""Runs as Procrastinate's jobs. Any node queues them, and any worker performs them."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from uuid import UUID
+
+from roost.runtime.cluster import node, tickets
+from roost.runtime.cluster.bus import Bus, Hint
+from roost.runtime.cluster.node import Node
+from roost.runtime.dispatch import Ticket
+from roost.runtime.hand_over import HandOver
+from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
+
+CROWDED_SHARE = 0.8  # of a worker's places. The rest are kept for workspaces with few runs
+RETRY_SECS = 1
+
+logger = logging.getLogger(__name__)
+
+Work = Callable[[UUID, asyncio.Event, Ticket], Awaitable[None]]
+
+
+@dataclass(eq=False, slots=True)
+class _Job:
+    session_id: UUID
+    number: UUID
+    node_id: UUID
+    after_crash: bool
+    nudged: asyncio.Event = field(default_factory=asyncio.Event)
+    taken: bool = False
+    given_up: bool = False
+    seen_seq: int = 0
+
+    def take(self, tx: Tx) -> bool:
+        tx.after_commit(partial(setattr, self, "taken", True))
+        return tickets.take(tx, self.session_id, self.number, self.node_id)
+
+    def give_up(self, tx: Tx) -> None:
+        tickets.give_up(tx, self.session_id, self.number)
+        tx.after_commit(partial(setattr, self, "given_up", True))
+
+
+class ClusterDispatch:
+    def __init__(
+        self, work: Work, limit: int, database: Database, bus: Bus, this: Node, hand_over: HandOver
+    ) -> None:
+        self._work = work
+        self._limit = limit
+        self._slots = asyncio.Semaphore(limit)
+        self._database = database
+        self._bus = bus
+        self._node = this
+        self._hand_over = hand_over
+        self._jobs: dict[UUID, tuple[_Job, asyncio.Task[None]]] = {}  # by ticket
+        self._queues: list[str] = []
+        bus.listen(this.id, self._hear)
+
+    def queue(self, tx: Tx, session_id: UUID) -> None:
+        if not tickets.issue(tx, session_id):
+            self._tell(tx, "nudge", tickets.holder(tx, session_id))
+
+    def abort(self, tx: Tx, session_id: UUID) -> None:
+        self._tell(tx, "abort", tickets.void(tx, session_id))
+
+    async def resume(self, database: Database) -> None:
+        for session_id, left in await database.read(tickets.abandoned):
+            crashed = bool(left and left.taken)
+            await database.write_session(
+                partial(tickets.reissue, session_id=session_id, left=left, after_crash=crashed)
+            )
+
+    def queues(self) -> list[str]:
+        """Procrastinate listens to these, and reads the list again each time that it looks for a job."""
+        self._queues = [str(self._node.id), tickets.ORDINARY, tickets.CROWDED]
+        return self._queues
+
+    async def perform(self, session: str, ticket: str, after_crash: bool, **_later: object) -> None:
+        """The task of a job. The run outlives it, should Procrastinate's worker be started again."""
+        job = _Job(UUID(session), UUID(ticket), self._node.id, after_crash)
+        if job.number not in self._jobs:
+            task = asyncio.create_task(self._run(job))
+            self._jobs[job.number] = job, task
+            task.add_done_callback(lambda _: self._forget(job))
+            self._keep_room()
+            await asyncio.wait([task])
+
+    async def catch_up(self) -> None:
+        """Finds in the database what lost hints would have told."""
+        if not (taken := [(job, task) for job, task in self._jobs.values() if job.taken]):
+            return
+        held = await self._database.read(partial(tickets.held_by, node_id=self._node.id))
+        for job, task in taken:
+            if job.number not in held:
+                task.cancel()
+            elif held[job.number] != job.seen_seq:
+                job.seen_seq = held[job.number]
+                job.nudged.set()
+
+    async def close(self) -> None:
+        tasks = [task for _, task in self._jobs.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def leave(self) -> None:
+        """Passes on what this worker still holds, so that nobody has to wait for its lease to lapse."""
+
+        def leave(tx: Tx) -> None:
+            node.remove(tx, self._node.id)
+            for session_id, left in tickets.abandoned(tx, most=None):
+                if left and left.node_id == self._node.id:
+                    tickets.reissue(tx, session_id, left, after_crash=False)
+
+        await self._database.write(leave)
+
+    def _tell(self, tx: Tx, what: str, holder: tickets.Holder | None) -> None:
+        if holder and holder.node_id == self._node.id:
+            tx.after_commit(lambda: self._hear([what, str(holder.number)]))
+        elif holder and holder.node_id:
+            tx.after_commit(lambda: self._bus.send(holder.node_id, what, holder.number))
+
+    def _hear(self, hint: Hint) -> None:
+        match hint:
+            case ["nudge", number] if found := self._jobs.get(UUID(number)):
+                found[0].nudged.set()
+            case ["abort", number] if found := self._jobs.get(UUID(number)):
+                found[1].cancel()
+
+    def _forget(self, job: _Job) -> None:
+        del self._jobs[job.number]
+        self._keep_room()
+
+    def _keep_room(self) -> None:
+        crowded = len(self._jobs) < math.ceil(self._limit * CROWDED_SHARE)
+        self._queues[2:] = [tickets.CROWDED] if crowded else []
+
+    async def _run(self, job: _Job) -> None:
+        async with self._slots:
+            while not await self._attempt(job):
+                pass
+
+    async def _attempt(self, job: _Job) -> bool:
+        """True once this job has nothing more to do."""
+        try:
+            job.nudged.clear()
+            await self._work(job.session_id, job.nudged, job)
+            settle = partial(tickets.settle, session_id=job.session_id, number=job.number)
+            return job.given_up or await self._database.write_session(
+                partial(settle, pass_on=self._hand_over.begun)
+            )
+        except* StorageFault:
+            pass  # the database has logged it
+        except* Exception:
+            logger.exception("The run of session %s was interrupted, and is resumed", job.session_id)
+        await asyncio.sleep(RETRY_SECS)
+        return False

@@ -1,0 +1,74 @@
+"""This worker's standing in the cluster: alive for as long as it renews its lease."""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+
+from roost.runtime.cluster import jobs
+from roost.store.cluster_tables import nodes
+from roost.store.database import Tx
+from roost.store.faults import StorageFault
+from roost.store.shared_database import SharedDatabase
+
+_ALWAYS = sa.true()
+
+logger = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(self, database: SharedDatabase, lease_secs: float) -> None:
+        self.id = uuid4()
+        self.lease_secs = lease_secs
+        # Called when it finds that it was taken for dead. Its runs and its leases are others' by then.
+        self.on_lapse: list[Callable[[], object]] = []
+        self._database = database
+        self._steady_since = self._renewed_at = time.monotonic()
+
+    async def join(self) -> None:
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        entry = nodes.insert().values(id=self.id, name=name, alive_at=sa.func.clock_timestamp())
+        await self._database.urgently(lambda tx: tx.execute(entry).close())
+
+    async def renew(self) -> None:
+        renewal = nodes.update().where(nodes.c.id == self.id).values(alive_at=sa.func.clock_timestamp())
+        try:
+            known = await self._database.urgently(lambda tx: tx.execute(renewal).rowcount)
+        except StorageFault:
+            self._renewed_at = -self.lease_secs
+            raise
+        if time.monotonic() - self._renewed_at > self.lease_secs / 2:
+            self._steady_since = time.monotonic()
+        self._renewed_at = time.monotonic()
+        if not known:
+            logger.warning("This worker was silent for longer than its lease, and has lost its runs")
+            for lapse in self.on_lapse:
+                lapse()
+            await self.join()
+
+    @property
+    def may_judge(self) -> bool:
+        """When the database was away, every lease looks lapsed. Others get a whole one to come back in."""
+        now = time.monotonic()
+        return now - self._steady_since >= self.lease_secs and now - self._renewed_at < self.lease_secs / 2
+
+    async def remove_the_dead(self) -> None:
+        lapsed = nodes.c.alive_at < sa.func.clock_timestamp() - timedelta(seconds=self.lease_secs)
+        for node_id, name in await self._database.read(
+            lambda tx: tx.execute(sa.select(nodes.c.id, nodes.c.name).where(lapsed)).all()
+        ):
+            if await self._database.write_session(partial(remove, node_id=node_id, only_if=lapsed)):
+                logger.warning("Worker %s has not renewed its lease. Its runs go to the others", name)
+
+
+def remove(tx: Tx, node_id: UUID, only_if: sa.ColumnElement[bool] = _ALWAYS) -> bool:
+    """Its leases end with it, and the jobs that were queued for it alone."""
+    if removed := tx.execute(nodes.delete().where(nodes.c.id == node_id, only_if)).rowcount == 1:
+        tx.execute(jobs.table.delete().where(jobs.table.c.queue_name == str(node_id)))
+    return removed

@@ -1,0 +1,200 @@
+"""Live fan-out across nodes: what happens on one is told to those that have readers of its session."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from roost.runtime.channel import ENDS_PREVIEW, Channel
+from roost.runtime.cluster.bus import EVERYONE, Bus, Hint
+from roost.runtime.live import Admission, Live
+from roost.runtime.preview import Preview
+from roost.runtime.printout import Printout
+from roost.runtime.reader import Extras, Reader
+from roost.store.database import Database, Tx
+from roost.store.log import Stored
+from roost.store.session_tables import sessions
+
+RELAYED_BYTES = 64 * 1024  # of larger rows, only their place is told
+JOIN_SECS = 1
+REPLAY_SECS = 0.5
+
+_HEADS = sa.select(sessions.c.id, sessions.c.last_seq, sessions.c.runnable).where(
+    sessions.c.id == sa.any_(sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid)))
+)
+
+
+class _Subscription:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.joined = asyncio.Event()
+        self.next_replay = 0.0
+
+
+class Relay(Live):
+    def __init__(self, database: Database, streams_per_credential: int, bus: Bus) -> None:
+        super().__init__(database, streams_per_credential)
+        self.on_deleted: list[Callable[[UUID], object]] = []  # told of what other nodes delete
+        self._bus = bus
+        self._subscriptions: dict[UUID, _Subscription] = {}
+        self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # of what this node is producing
+        bus.listen(EVERYONE, self._hear_everyone)
+
+    def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
+        super().publish(session_id, rows)
+        if sum(len(row.body) for row in rows if row.on_wire) <= RELAYED_BYTES:
+            told = [(row.seq, row.type, row.body.decode() if row.on_wire else None) for row in rows]
+            self._bus.send(session_id, "rows", told)
+        else:
+            ended_at = max((row.seq for row in rows if row.type in ENDS_PREVIEW), default=0)
+            self._bus.send(session_id, "head", rows[-1].seq, ended_at)
+
+    @contextmanager
+    def preview(self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int) -> Iterator[Preview]:
+        def tell(start: int) -> None:
+            frames = [frame.decode() for frame in preview.frames[start:]]
+            self._bus.send(session_id, "deltas", run_id, model_call_id, seen_seq, start, frames)
+
+        def changed() -> None:
+            notify()
+            tell(len(preview.frames) - 1)
+
+        try:
+            with super().preview(session_id, run_id, model_call_id, seen_seq) as preview:
+                notify, preview.changed = preview.changed, changed
+                with self._replayable(session_id, tell):
+                    yield preview
+        except BaseException:
+            self._bus.send(session_id, "discarded", model_call_id)
+            raise
+
+    @contextmanager
+    def printout(self, session_id: UUID, call_id: str) -> Iterator[Printout]:
+        told = 0
+
+        def tell(position: int) -> None:
+            self._bus.send(session_id, "output", call_id, *printout.since(position))
+
+        def changed() -> None:
+            nonlocal told
+            notify()
+            tell(told)
+            told = printout.end
+
+        with super().printout(session_id, call_id) as printout, self._replayable(session_id, tell):
+            notify, printout.changed = printout.changed, changed
+            try:
+                yield printout
+            finally:
+                if told:
+                    self._bus.send(session_id, "printed", call_id)
+
+    @contextmanager
+    def reader(
+        self, session_id: UUID, admission: Admission, after_seq: int, extras: Extras
+    ) -> Iterator[Reader]:
+        with self._channel(session_id) as channel:
+            try:
+                with super().reader(session_id, admission, after_seq, extras) as reader:
+                    if session_id not in self._subscriptions:
+                        self._subscribe(session_id, channel)
+                    yield reader
+            finally:
+                if not channel.waiters and session_id in self._subscriptions:
+                    del self._subscriptions[session_id]
+                    self._bus.leave(session_id)
+
+    async def ready(self, session_id: UUID) -> None:
+        if self._bus.up:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(JOIN_SECS):
+                    await self._subscriptions[session_id].joined.wait()
+
+    def close(self, session_id: UUID) -> None:
+        super().close(session_id)
+        self._bus.send(EVERYONE, "deleted", session_id)
+
+    def evict(self, tx: Tx, credential: UUID) -> None:
+        super().evict(tx, credential)
+        tx.after_commit(lambda: self._bus.send(EVERYONE, "evicted", credential))
+
+    async def catch_up(self) -> None:
+        """Finds in the log what lost hints would have told."""
+        if not (asked := dict(self._subscriptions)):
+            return
+        found = await self._database.read(lambda tx: tx.execute(_HEADS, {"ids": list(asked)}).all())
+        for session_id, last_seq, runnable in found:
+            channel = asked.pop(session_id).channel
+            channel.reach(last_seq)
+            if not runnable:
+                channel.end_previews(last_seq)
+        for deleted in asked.values():
+            deleted.channel.close()
+
+    @contextmanager
+    def _replayable(self, session_id: UUID, tell: Callable[[int], None]) -> Iterator[None]:
+        replays = self._replays.setdefault(session_id, [])
+        replays.append(tell)
+        try:
+            yield
+        finally:
+            replays.remove(tell)
+            if not replays:
+                del self._replays[session_id]
+
+    def _subscribe(self, session_id: UUID, channel: Channel) -> None:
+        def joined() -> None:
+            subscription.joined.set()
+            self._bus.send(EVERYONE, "replay", session_id)
+
+        subscription = self._subscriptions[session_id] = _Subscription(channel)
+        self._bus.listen(session_id, partial(self._hear_session, session_id, subscription), joined)
+
+    def _hear_everyone(self, hint: Hint) -> None:
+        match hint:
+            case ["replay", session_id]:
+                for tell in self._replays.get(UUID(session_id), ()):
+                    tell(0)
+            case ["evicted", credential]:
+                self._evict(UUID(credential))
+            case ["deleted", session_id]:
+                super().close(UUID(session_id))
+                for forget in self.on_deleted:
+                    forget(UUID(session_id))
+
+    def _hear_session(self, session_id: UUID, subscription: _Subscription, hint: Hint) -> None:
+        channel = subscription.channel
+        match hint:
+            case ["rows", rows]:
+                channel.add(
+                    [Stored(seq, kind, bool(body), (body or "").encode()) for seq, kind, body in rows]
+                )
+            case ["head", seq, ended_at]:
+                channel.reach(seq)
+                channel.end_previews(ended_at)
+            case ["deltas", run_id, call_id, seen_seq, start, frames] if (
+                seen_seq >= channel.previews_ended_at
+            ):
+                if not (channel.preview and channel.preview.model_call_id == call_id):
+                    channel.reach(seen_seq)  # the events that led to them go first
+                    channel.preview = Preview(run_id, call_id, seen_seq, channel.notify)
+                known = channel.preview.frames
+                if start <= len(known):
+                    known += (frame.encode() for frame in frames[len(known) - start :])
+                    channel.notify()
+                elif time.monotonic() >= subscription.next_replay:
+                    subscription.next_replay = time.monotonic() + REPLAY_SECS
+                    self._bus.send(EVERYONE, "replay", session_id)
+            case ["discarded", call_id] if channel.preview and channel.preview.model_call_id == call_id:
+                channel.preview = None
+            case ["output", call_id, start, text] if text:
+                if not (printout := next((p for p in channel.printouts if p.call_id == call_id), None)):
+                    channel.printouts.append(printout := Printout(call_id, channel.notify))
+                printout.place(start, text)
+            case ["printed", call_id]:
+                channel.printouts = [each for each in channel.printouts if each.call_id != call_id]

@@ -1,0 +1,124 @@
+"""Which job may work on a session. Each change is made with the session's row locked.
+
+Whoever wakes a resting session issues a ticket and queues its job. Whoever finds a ticket there only nudges
+its holder. So a job is harmless once its ticket has been replaced, however late or often it runs.
+"""
+
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from roost.runtime.cluster import jobs
+from roost.store.cluster_tables import nodes, tickets
+from roost.store.database import Tx
+from roost.store.session_tables import sessions
+
+TASK = "run"
+ORDINARY, CROWDED = "runs", "crowded"
+FEW_RUNS = 4  # a workspace with this many under way has its next ones queued as crowded
+LOWEST_PRIORITY = 100
+BATCH = 500
+
+_SESSION = sa.bindparam("session", type_=sa.Uuid)
+_ITS = tickets.c.session_id == _SESSION
+_THIS = _ITS & (tickets.c.ticket == sa.bindparam("number"))
+_HELD = tickets.c.node_id, tickets.c.ticket, tickets.c.taken
+_ISSUE = sa.text(f"""
+    INSERT INTO tickets (session_id, workspace_id, ticket, taken, node_id)
+    SELECT id, workspace_id, :number, false, (SELECT node_id FROM leases WHERE session_id = :session)
+    FROM sessions WHERE id = :session
+    ON CONFLICT DO NOTHING
+    RETURNING node_id, (
+        SELECT count(*) FROM (
+            SELECT 1 FROM tickets others WHERE others.workspace_id = tickets.workspace_id
+            LIMIT {LOWEST_PRIORITY}
+        ) counted
+    )
+""")
+_HOLDER = sa.select(*_HELD).where(_ITS)
+_VOID = tickets.delete().where(_ITS).returning(*_HELD)
+_TAKE = tickets.update().where(_THIS).values(node_id=sa.bindparam("node"), taken=True)
+_GIVE_UP = tickets.delete().where(_THIS)
+_LOCK = sa.select(sessions.c.runnable).where(sessions.c.id == _SESSION).with_for_update(key_share=True)
+
+
+class Holder(NamedTuple):
+    node_id: UUID | None
+    number: UUID
+    taken: bool
+
+
+def issue(tx: Tx, session_id: UUID, *, after_crash: bool = False) -> bool:
+    """False if the session has a ticket already."""
+    number = uuid4()
+    issued = tx.execute(_ISSUE, {"session": session_id, "number": number}).first()
+    if issued:
+        leased_to, others = issued
+        queue = str(leased_to) if leased_to else ORDINARY if others < FEW_RUNS else CROWDED
+        named = {"session": str(session_id), "ticket": str(number), "after_crash": after_crash}
+        jobs.defer(tx, TASK, queue, priority=-others, **named)
+    return bool(issued)
+
+
+def holder(tx: Tx, session_id: UUID) -> Holder | None:
+    row = tx.execute(_HOLDER, {"session": session_id}).first()
+    return Holder(*row) if row else None
+
+
+def void(tx: Tx, session_id: UUID) -> Holder | None:
+    row = tx.execute(_VOID, {"session": session_id}).first()
+    return Holder(*row) if row else None
+
+
+def take(tx: Tx, session_id: UUID, number: UUID, node_id: UUID) -> bool:
+    return tx.execute(_TAKE, {"session": session_id, "number": number, "node": node_id}).rowcount == 1
+
+
+def give_up(tx: Tx, session_id: UUID, number: UUID) -> None:
+    tx.execute(_GIVE_UP, {"session": session_id, "number": number})
+
+
+def settle(tx: Tx, session_id: UUID, number: UUID, *, pass_on: bool) -> bool:
+    """For a job whose runner has returned. False if the job must go on, since there is more to do."""
+    runnable = tx.scalar(_LOCK, {"session": session_id})
+    if (found := holder(tx, session_id)) is None or found.number != number:
+        return True
+    if runnable and not pass_on:
+        return False
+    give_up(tx, session_id, number)
+    if runnable:
+        issue(tx, session_id)
+    return True
+
+
+def held_by(tx: Tx, node_id: UUID) -> dict[UUID, int]:
+    """The last seq of each session, by its ticket."""
+    found = sa.select(tickets.c.ticket, sessions.c.last_seq).join(sessions)
+    return dict(tx.execute(found.where(tickets.c.node_id == node_id)).tuples().all())
+
+
+def abandoned(tx: Tx, most: int | None = BATCH) -> list[tuple[UUID, Holder | None]]:
+    """The sessions that nobody will work on, with the tickets that they were left with."""
+    job = sa.select(1).where(
+        sa.type_coerce(jobs.table.c.args, postgresql.JSONB)["ticket"].astext
+        == sa.cast(tickets.c.ticket, sa.Text)
+    )
+    left = sa.select(tickets.c.session_id, *_HELD)
+    of_the_dead = left.where(tickets.c.node_id.is_not(None), tickets.c.node_id.not_in(sa.select(nodes.c.id)))
+    with_no_job = left.where(~job.exists(), ~tickets.c.taken)
+    with_no_ticket = sa.select(sessions.c.id, sa.null(), sa.null(), sa.null()).where(
+        sessions.c.runnable, ~sa.exists().where(tickets.c.session_id == sessions.c.id)
+    )
+    found = tx.execute(sa.union_all(of_the_dead, with_no_job, with_no_ticket).limit(most))
+    return [(row.session_id, row.ticket and Holder(*row[1:])) for row in found]
+
+
+def reissue(tx: Tx, session_id: UUID, left: Holder | None, *, after_crash: bool) -> None:
+    """Does nothing if the ticket has been taken or replaced since it was found."""
+    runnable = tx.scalar(_LOCK, {"session": session_id})
+    if holder(tx, session_id) == left:
+        void(tx, session_id)
+        if runnable:
+            issue(tx, session_id, after_crash=after_crash)
