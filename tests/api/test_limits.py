@@ -1,8 +1,11 @@
+from uuid import uuid4
+
 from roost.settings import MIB
 from roost.testing import ScriptedModel
 from support.bundles import SKILL_MD, bundle
 from support.client import error, ok
 from support.floods import FLOODS, Flood, cap_memory, peak_memory
+from support.routes import APP, TRIAL, VERSION
 
 
 def test_under_a_memory_cap_each_flood_is_cut_while_another_session_answers(own_roost, model, mcp):
@@ -48,3 +51,32 @@ def test_the_limits_on_bodies_and_bundles_follow_their_settings(own_roost):
     ok(upload("skill", 5000), 201)
     assert "more than 5000 bytes" in error(upload("skill", 5001), 413)["message"]
     assert "more than 6000 bytes" in error(upload("function", 6001), 413)["message"]
+
+
+def test_an_integer_beyond_64_bits_is_refused_in_json_that_is_passed_on(roost, model):
+    agent = roost.agent(model)
+    session = roost.session(agent)
+
+    def schema(number):
+        return {"type": "object", "properties": {"n": {"enum": [number]}}}
+
+    def app(number):
+        return APP | {"tools": [{"name": "zoom", "description": "Zoom", "parameters": schema(number)}]}
+
+    ok(roost.post(f"{session.path}/clients", json=app(2**64 - 1)), 201)
+    for number in (2**64, -(2**63) - 1):
+        widget = {"type": "custom", "id": "a", "description": "A", "props": schema(number), "answer": {}}
+        version = VERSION | {
+            "model_provider_id": str(uuid4()),
+            "builtin": {"ask_user": {"widgets": [widget]}},
+        }
+        answer = {"question_id": "a", "outcome": {"type": "answered", "data": {"value": [number]}}}
+        answers = {"type": "submitted", "data": {"answers": [answer]}}
+        for path, body, field in [
+            (f"{session.path}/clients", app(number), "parameters"),
+            (f"/v1/agents/{agent['id']}/versions", version, "props"),
+            ("/v1/function-trials", TRIAL | {"arguments": {"n": number}}, "arguments"),
+            (f"{session.path}/inputs/{uuid4()}", answers, "value"),
+        ]:
+            message = error(roost.post(path, json=body), 400)["message"]
+            assert f"{field}: must not hold an integer beyond 64 bits" in message

@@ -40,6 +40,20 @@ def _refuse_nul(text: str) -> str:
 NoNul = AfterValidator(_refuse_nul)
 
 
+def _refuse_huge_integers(value: T) -> T:
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise ValueError("must not hold an integer beyond 64 bits")
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _refuse_huge_integers(each)
+    return value
+
+
+# For JSON of the caller's own shape that is passed on to a model or a tool, which could not read it exactly.
+Portable = AfterValidator(_refuse_huge_integers)
+PortableObject = Annotated[JsonObject, Portable]
+
+
 def _refuse_reserved(key: str) -> str:
     if key.startswith("subako_"):
         raise ValueError('the prefix "subako_" is reserved')

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, StringConstraints
 
-from roost.protocol.base import JsonObject, Wire
+from roost.protocol.base import PortableObject, Wire
 
 
 class Never(Wire):
@@ -28,7 +28,7 @@ Lifetime = Annotated[Never | Ttl, Field(discriminator="type")]
 class ClientTool(Wire):
     name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
     description: Annotated[str, StringConstraints(max_length=4096)]
-    parameters: JsonObject
+    parameters: PortableObject
 
 
 class ClientTools(Wire):

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from roost.protocol.base import Closed, JsonObject, Switch, omitted
+from roost.protocol.base import Closed, PortableObject, Switch, omitted
 
 Format = Literal["anthropic", "openai_responses", "openai_chat"]
 Action = Literal["allow", "require_approval", "deny"]
@@ -182,8 +182,8 @@ class CustomWidget(Closed):
     type: Literal["custom"]
     id: Annotated[str, StringConstraints(pattern=r"^[a-z0-9_-]{1,64}$")]
     description: Annotated[str, StringConstraints(max_length=1024)]
-    props: JsonObject
-    answer: JsonObject
+    props: PortableObject
+    answer: PortableObject
 
 
 class AskUser(Closed):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, StringConstraints
 
-from roost.protocol.base import Closed, Wire, omitted
+from roost.protocol.base import Closed, Portable, Wire, omitted
 
 MAX_QUESTIONS = 4
 MAX_ANSWER_CHARS = 65536
@@ -78,7 +78,7 @@ class Form(Wire):
 
 
 class Value(Closed):
-    value: Any
+    value: Annotated[Any, Portable]
 
 
 class Given(Closed):

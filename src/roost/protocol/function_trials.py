@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from roost.protocol.base import Closed, JsonObject, NoNul, Wire
+from roost.protocol.base import Closed, NoNul, PortableObject, Wire
 from roost.protocol.config import Allowlist, Network, PlatformSource, WorkspaceSource
 
 
 class NewTrial(Closed):
     source: Annotated[PlatformSource | WorkspaceSource, Field(discriminator="type")]
     tool: Annotated[str, Field(max_length=256), NoNul]
-    arguments: JsonObject = Field(default={})
+    arguments: PortableObject = Field(default={})
     files: dict[str, str] = Field(
         default={},
         max_length=100,
