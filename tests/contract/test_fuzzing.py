@@ -11,7 +11,7 @@ FUZZ = Path(__file__).parents[2] / "scripts" / "fuzz"
 
 @pytest.mark.timeout(300)
 def test_schemathesis_gets_no_server_error_and_no_answer_outside_the_document():
-    command = [sys.executable, FUZZ, "--seed", "1", "--examples", "4", "--no-boundaries"]
+    command = [sys.executable, FUZZ, "--seed", "1", "--examples", "5", "--no-boundaries"]
 
     done = subprocess.run(command, capture_output=True, text=True)
 

@@ -44,10 +44,21 @@ async def list_events(
     return responses.json(b'{"items":[%b],"next_cursor":%b}' % (items, cursor))
 
 
+_FRAME = {
+    "description": "One server-sent event",
+    "type": "object",
+    "properties": {
+        "event": {"type": "string", "description": "A logged event's `type`, or the name of a live frame"},
+        "data": {"type": "string", "description": "JSON. For a logged event, what listing events gives"},
+        "id": {"type": "string", "description": "The `seq` to resume after"},
+    },
+}
+
+
 @router.get(
     "/events/stream",
     response_class=Response,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+    responses={200: {"content": {"text/event-stream": {"schema": _FRAME}}}},
 )
 async def stream_events(
     access: Reading,

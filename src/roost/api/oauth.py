@@ -53,7 +53,12 @@ async def _start(request: Request, caller: Caller, use: Services, vault: Vault, 
     return await commit(request, caller, start)
 
 
-@router.post("/vaults/{vault_id}/credentials/oauth", response_model=Started, status_code=201)
+@router.post(
+    "/vaults/{vault_id}/credentials/oauth",
+    response_model=Started,
+    status_code=201,
+    responses={200: {"model": StartedEarlier}},
+)
 async def start_oauth(vault_id: UUID, request: Request, caller: Who, use: Use, body: Start) -> Response:
     """Send a person to `authorization_url`. A replay answers 200, without that URL."""
     vault = await _vault(use, caller, vault_id)
@@ -82,7 +87,12 @@ async def complete_oauth(
         raise
 
 
-@router.post("/vaults/{vault_id}/credentials/{credential_id}/oauth", response_model=Started, status_code=201)
+@router.post(
+    "/vaults/{vault_id}/credentials/{credential_id}/oauth",
+    response_model=Started,
+    status_code=201,
+    responses={200: {"model": StartedEarlier}},
+)
 async def reconnect_credential(
     vault_id: UUID, credential_id: UUID, request: Request, caller: Who, use: Use, body: Reconnect
 ) -> Response:

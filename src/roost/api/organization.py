@@ -86,7 +86,9 @@ async def list_invitations(
     return json(await use.database.read(lambda tx: invitations.listed(tx, pending, paging)))
 
 
-@router.post("/invitations", response_model=IssuedInvitation, status_code=201)
+@router.post(
+    "/invitations", response_model=IssuedInvitation, status_code=201, responses={200: {"model": Invitation}}
+)
 async def create_invitation(request: Request, user: Person, body: NewInvitation) -> Response:
     """Roost sends no mail: pass `link` on yourself."""
     return await commit(

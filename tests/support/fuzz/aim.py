@@ -2,6 +2,7 @@
 
 import random
 import threading
+from collections import Counter
 from urllib.parse import parse_qsl, urlsplit
 
 from support.client import ok
@@ -19,7 +20,7 @@ REAL_SHARE = 0.9
 class Aim:
     def __init__(self, roost, model, mcp, crm, seed):
         self._random = random.Random(seed)
-        self._tried = set()
+        self._sent = Counter()
         self._tenant = tenant = Tenant(roost, model, mcp, crm)
         self._token = roost.user_token
         self._names = tenant.names | {
@@ -32,40 +33,42 @@ class Aim:
         self._member = member_client(roost, password=PASSWORD).http.headers["Authorization"]
 
     def __call__(self, case):
-        """An operation's first request is the one in the table of routes. Later ones stray from it."""
+        """An operation's first request is the one in the table of routes, and a POST's second replays it."""
         label = case.operation.label
-        route, first = BY_LABEL[label], label not in self._tried
-        self._tried.add(label)
+        route = BY_LABEL[label]
+        self._sent[label] += 1
+        sound = self._sent[label] <= (2 if route.method == "POST" else 1)
         names = self._names | {"call_id": self._names[route.call]}
         query = dict(parse_qsl(urlsplit(route.url).query))
         body = route.body() if callable(route.body) else filled(route.body, names)
 
         for name in case.path_parameters:
-            if first or self._random.random() < self._share_of(name):
+            if sound or self._random.random() < self._share_of(name):
                 case.path_parameters[name] = names[name]
-        case.query = query if first else self._blend(query, case.query)
+        case.query = query if sound else self._blend(query, case.query)
         if body is not None:
-            case.body = body if first else self._blend(body, case.body)
+            case.body = body if sound else self._blend(body, case.body)
             case.media_type = "application/octet-stream" if callable(route.body) else "application/json"
-        if first:
+        if sound:
             case.headers.clear()
-        if first or self._random.random() < REAL_SHARE:
+            case.headers["Idempotency-Key"] = "sound"
+        if sound or self._random.random() < REAL_SHARE:
             case.headers["Kikuvi-Workspace"] = self._tenant.id
         case.headers["Authorization"] = self._credential(label)
 
     def _share_of(self, name):
         return REAL_SHARE if name.endswith("_id") or name == "area" else 0.5
 
-    def _blend(self, sound, generated):
-        """What was generated, or a sound input with some generated fields in it."""
-        if not (isinstance(sound, dict) and isinstance(generated, dict)) or self._random.random() < 0.3:
+    def _blend(self, listed, generated):
+        """What was generated, or the listed input with some generated fields in it."""
+        if not (isinstance(listed, dict) and isinstance(generated, dict)) or self._random.random() < 0.3:
             return generated
         taken = {name: value for name, value in generated.items() if self._random.random() < 0.5}
         real = {name: self._names[name] for name in taken if name.endswith("_id") and name in self._names}
-        return sound | taken | (real if self._random.random() < REAL_SHARE else {})
+        return listed | taken | (real if self._random.random() < REAL_SHARE else {})
 
     def _credential(self, label):
-        if label == "PUT /v1/me/password" or label == "POST /v1/auth/sign-out":
+        if label in ("PUT /v1/me/password", "POST /v1/auth/sign-out"):
             return self._member  # these end their caller's logins
         if label != STREAM:
             return f"Bearer {self._token}"
