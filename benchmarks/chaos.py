@@ -5,6 +5,7 @@ import asyncio
 import sys
 import tempfile
 import time
+from collections import Counter
 
 SHOWN_VIOLATIONS = 40
 
@@ -46,6 +47,9 @@ def main() -> int:
         print(f"{kills:8} kills with a {activity} under way")
     for name, total in report.totals.items():
         print(f"{total:8} {name}")
+    kinds = Counter(violation.partition(":")[0] for violation in report.violations)
+    for kind, count in kinds.most_common():
+        print(f"{count:8} violations of the kind {kind!r}")
     print(f"{len(report.violations):8} violations", *report.violations[:SHOWN_VIOLATIONS], sep="\n")
     return int(bool(report.violations) or report.kills < options["kills"])
 

@@ -172,6 +172,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
         replier = Replier(settings, database, live, blobs, broker, providers.call)
+        backoff = settings.crash_backoff_secs
         runner = Runner(
             settings,
             database,
@@ -180,7 +181,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             replier,
             Calls(settings, broker, live),
             Vaults(database, key, refresher),
-            Recovery(database, {}) if cluster else await Recovery.load(database),
+            Recovery(database, {}, backoff) if cluster else await Recovery.load(database, backoff),
             hand_over,
         )
 

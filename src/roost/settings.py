@@ -107,6 +107,7 @@ class Settings(BaseSettings):
     app_result_timeout_secs: PositiveFloat = 300
     session_token_secs: float = Field(default=3600, gt=0, le=MAX_TOKEN_SECS)
     shutdown_grace_secs: float = Field(default=20, ge=0)
+    crash_backoff_secs: float = Field(default=1, ge=0)
     database_lock_secs: PositiveFloat = 10
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300

@@ -5,9 +5,15 @@ from contextlib import closing
 
 import pytest
 
+from roost.sessions.recovery import TRIES
 from roost.store.log import FOLDED_AT_ONCE
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of
+
+
+def count_tries(roost, tries):
+    with closing(sqlite3.connect(roost.data / "roost.db")) as database, database:
+        database.execute("INSERT INTO recoveries SELECT id, ? FROM sessions", [tries])
 
 
 @pytest.mark.both_databases
@@ -103,7 +109,7 @@ def test_a_log_of_several_pages_is_read_to_its_end_after_a_crash(own_roost, mode
 
 
 def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(own_roost, model, mcp):
-    roost = own_roost()
+    roost = own_roost(crash_backoff_secs=0)
     deadly, bystander = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
     calm = Gate()
 
@@ -117,16 +123,37 @@ def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(
     model.respond = respond
     bystander.send("Go")
     deadly.send("Crash")
-    for crash in range(6):
+    for crash in range(8):
         mcp.wait_started(str(crash))
         roost.kill()
         roost.start()
 
     assert "The server crashed each time" in deadly.wait("run_failed")["error"]
-    assert len(mcp.calls) == len(deadly.events("tool_result")) == 6
+    assert len(mcp.calls) == len(deadly.events("tool_result")) == 8
     calm.open()
     assert bystander.wait_for_end()["type"] == "run_completed"
     assert deadly.ask("Stop that") == "Stopped."
+
+
+def test_a_server_that_keeps_dying_for_another_reason_does_not_use_up_a_runs_last_try(own_roost, model):
+    roost = own_roost()
+    session = roost.chat(model)
+    model.reply(Text(cut := Gate()))
+    model.reply("Done.")
+    session.send("Go")
+    cut.wait_reached()
+    roost.kill()
+    count_tries(roost, TRIES - 1)
+
+    for _ in range(2):
+        printed = len(roost.output)
+        roost.start()
+        roost.wait_for_output(f"Session {session.id} waits 64 s", printed)
+        roost.kill()
+    roost.environment["ROOST_CRASH_BACKOFF_SECS"] = "0"
+    roost.start()
+
+    assert session.wait_for_end()["type"] == "run_completed"
 
 
 def test_a_session_that_crashes_even_the_giving_up_is_set_aside_until_an_orderly_restart(own_roost, model):
@@ -137,8 +164,7 @@ def test_a_session_that_crashes_even_the_giving_up_is_set_aside_until_an_orderly
     session.send("Go")
     cut.wait_reached()
     roost.kill()
-    with closing(sqlite3.connect(roost.data / "roost.db")) as database, database:
-        database.execute("INSERT INTO recoveries SELECT id, 6 FROM sessions")
+    count_tries(roost, TRIES + 1)
 
     roost.start()
     roost.wait_for_output(f"Session {session.id} is set aside")

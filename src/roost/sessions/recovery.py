@@ -17,24 +17,26 @@ from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
 from roost.store.session_tables import recoveries, sessions
 
-TRIES = 5
 TRIES_TOGETHER = 2  # after these, runs take turns, so that a crash is counted against its cause alone
+TRIES = TRIES_TOGETHER + 5
+BACKOFF_FACTOR = 4
 LONGEST_TURN_SECS = 10
 
 logger = logging.getLogger(__name__)
 
 
 class Recovery:
-    def __init__(self, database: Database, tries: dict[UUID, int]) -> None:
+    def __init__(self, database: Database, tries: dict[UUID, int], backoff_secs: float) -> None:
         self._database = database
+        self._backoff_secs = backoff_secs
         self._tries = tries  # of the runs that were left open and have not got anywhere since
         self._turn = asyncio.Lock()
         self._turn_ends: dict[UUID, asyncio.TimerHandle] = {}
         self._cause_found = False
 
     @classmethod
-    async def load(cls, database: Database) -> "Recovery":
-        return cls(database, await database.write(_left_open))
+    async def load(cls, database: Database, backoff_secs: float) -> "Recovery":
+        return cls(database, await database.write(_left_open), backoff_secs)
 
     async def expect(self, session_id: UUID) -> None:
         """For a run that another worker has left open by dying."""
@@ -49,13 +51,14 @@ class Recovery:
             yield True
             return
         try:
-            if tries >= TRIES:
-                self._cause_found = True
-            elif tries >= TRIES_TOGETHER:
-                await self._take_turn(session_id)
             if tries > TRIES:  # even giving up crashed, and that does no more than read the log
                 logger.error("Session %s is set aside: the server crashed while reading it", session_id)
                 await asyncio.Event().wait()  # until the run or the server is stopped
+            elif tries == TRIES:
+                self._cause_found = True
+            elif tries >= TRIES_TOGETHER:
+                await self._back_off(session_id, tries - TRIES_TOGETHER)
+                await self._take_turn(session_id)
             await self._database.write_session(partial(_count, session_id=session_id, tries=tries + 1))
             yield tries < TRIES
         finally:
@@ -69,6 +72,13 @@ class Recovery:
                 await self._database.write_session(partial(_forget, session_id=session_id))
         finally:
             self._end_turn(session_id)
+
+    async def _back_off(self, session_id: UUID, turns_crashed: int) -> None:
+        """A server that dies for another reason dies during this wait, which costs the run no try."""
+        if turns_crashed and self._backoff_secs:
+            seconds = self._backoff_secs * BACKOFF_FACTOR ** (turns_crashed - 1)
+            logger.warning("Session %s waits %g s: the server crashed during its run", session_id, seconds)
+            await asyncio.sleep(seconds)
 
     async def _take_turn(self, session_id: UUID) -> None:
         await self._turn.acquire()

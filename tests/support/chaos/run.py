@@ -92,6 +92,7 @@ def _totals(ledger, events):
     stories = ledger.stories.values()
     return {
         "messages acknowledged": sum(len(story.acknowledged) for story in stories),
+        "messages of the least busy session": min(len(story.acknowledged) for story in stories),
         "messages that steered": sum(m["source"] == "steer" for m in checks.of_type(events, "message_user")),
         "requests answered from a receipt": ledger.replays,
         "runs completed": len(checks.of_type(events, "run_completed")),
