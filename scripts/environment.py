@@ -67,7 +67,7 @@ def prepare(for_tests: bool = False) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)  # two scripts may start at once
         _create_venv()
         _require(_install("packages", *project["project"]["dependencies"], *build))
-        for name in ("local", "postgres"):
+        for name in ("cluster", "local", "otel", "postgres"):
             # Building these from source takes a compiler and a long time.
             if not _install(f"{name} extra", "--only-binary=:all:", *extras[name]):
                 _require(not for_tests)

@@ -10,10 +10,11 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from roost.testing import ScriptedModel  # noqa: E402
-from support.server import Server  # noqa: E402
+from support.server import Server, check_output  # noqa: E402
 
 pytest_plugins = [
     "support.browser",
+    "support.cluster",
     "support.model_client",
     "support.everything",
     "support.hub",
@@ -66,7 +67,7 @@ def roost(request, backend, _shared_servers, tmp_path_factory):
     server = _shared_servers[backend]
     before = len(server.output)
     yield server
-    _check_output(server.output[before:])
+    check_output(server.output[before:])
 
 
 @pytest.fixture
@@ -86,10 +87,4 @@ def own_roost(request, backend, tmp_path_factory):
     for server in servers:
         server.stop()
     for server in servers:
-        _check_output(server.output)
-
-
-def _check_output(lines):
-    printed = "".join(lines)
-    print(printed)
-    assert "Traceback" not in printed
+        check_output(server.output)

@@ -5,20 +5,33 @@ import os
 import pwd
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
 
 class Postgres:
-    def __init__(self, port, password):
-        self._server = f"postgresql://roost:{password}@127.0.0.1:{port}"
+    def __init__(self, home, durable):
+        self.port, password = free_port(), secrets.token_hex(16)
+        self._home, self._durable = home, durable
+        self._server = f"postgresql://roost:{password}@127.0.0.1:{self.port}"
         self._numbers = itertools.count(1)
+        self._account = {}
+        (home / "password").write_text(password)
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            for path in (home, home / "password"):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        login = ["--username=roost", "--pwfile=password", "--auth=scram-sha-256"]
+        self._run("initdb", *login, "--encoding=UTF8", "--locale=" + _locale(), "--no-sync")
 
     def new_database(self):
         """The URL of an empty database."""
@@ -26,6 +39,49 @@ class Postgres:
         with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{self._server}/{name}"
+
+    @property
+    def pid(self):
+        """None while it is stopped."""
+        file = self._home / "data" / "postmaster.pid"
+        return int(file.read_text().split()[0]) if file.exists() else None
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=300"
+        options += "" if self._durable else " -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=fast")
+
+    def kill(self):
+        """As in a crash: the next start replays the write-ahead log."""
+        if self.pid:
+            self.thaw()
+            self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def freeze(self):
+        self._signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._signal(signal.SIGCONT)
+
+    def _signal(self, number):
+        main = psutil.Process(self.pid)
+        main.send_signal(number)
+        for child in main.children():
+            with suppress(psutil.NoSuchProcess):
+                child.send_signal(number)
+
+    def _run(self, program, *arguments):
+        command = [_programs() / program, "--pgdata=data", *arguments]
+        done = subprocess.run(command, cwd=self._home, capture_output=True, text=True, **self._account)
+        log = "".join(path.read_text() for path in self._home.glob("log"))
+        assert done.returncode == 0, done.stdout + done.stderr + log
 
 
 def _programs():
@@ -37,7 +93,7 @@ def _programs():
     return Path(initdb).resolve().parent
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
@@ -49,33 +105,16 @@ def postgres():
 
 
 @contextmanager
-def running_postgres():
-    programs, port, password = _programs(), _free_port(), secrets.token_hex(16)
+def running_postgres(durable=False):
+    """Commits wait for the disk only if it is `durable`."""
     # Not under pytest's own directory, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="roost-postgres-") as directory:
-        home = Path(directory)
-        (home / "password").write_text(password)
-        account = {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            nobody = pwd.getpwnam("nobody")
-            account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            for path in (home, home / "password"):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid)
-
-        def run(program, *arguments):
-            command = [programs / program, "--pgdata=data", *arguments]
-            done = subprocess.run(command, cwd=home, capture_output=True, text=True, **account)
-            log = "".join(path.read_text() for path in home.glob("log"))
-            assert done.returncode == 0, done.stdout + done.stderr + log
-
-        login = ["--username=roost", "--pwfile=password", "--auth=scram-sha-256"]
-        run("initdb", *login, "--encoding=UTF8", "--locale=" + _locale(), "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
+        server = Postgres(Path(directory), durable)
+        server.start()
         try:
-            yield Postgres(port, password)
+            yield server
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+            server.kill()
 
 
 def _locale():

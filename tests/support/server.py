@@ -18,7 +18,8 @@ READ_AT_IMPORT = ("SSL_", "HF_", "PYTHON", "TMPDIR")
 
 def clean_environment(**more):
     """No provider's key and no Roost setting of the person running the tests."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "OPENAI_", "ROOST_"))}
+    theirs = ("ANTHROPIC_", "AWS_", "OPENAI_", "ROOST_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
     return kept | {name: str(value) for name, value in more.items()}
 
 
@@ -43,9 +44,7 @@ class Server(Client):
         self._fresh = fresh or any(name.startswith(READ_AT_IMPORT) for name in env or ())
         self._printed = threading.Condition()
         if bootstrap:
-            made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
-            self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
-            self.api_key = made["api_key"]
+            self._bootstrap()
         self.start()
         super().__init__(self.url, self.api_key)
 
@@ -62,7 +61,7 @@ class Server(Client):
         self.process = self._spawn(arguments) if self._fresh else forked.Forked(arguments, self.environment)
         self._reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
         self._reader.start()
-        ready = self.wait_for_output(r"Roost is ready at (http://\S+:(\d+))", already)
+        ready = self.wait_for_output(r"Roost(?: worker)? is ready at (http://\S+:(\d+))", already)
         self.url, self.port = ready[1], int(ready[2])
 
     def wait_for_output(self, pattern, from_line=0):
@@ -95,6 +94,11 @@ class Server(Client):
     def as_token(self, token):
         return Client(self.url, token)
 
+    def _bootstrap(self):
+        made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
+        self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
+        self.api_key = made["api_key"]
+
     def _command_line(self, arguments):
         return [sys.executable, "-m", "roost", *arguments]
 
@@ -111,8 +115,17 @@ class Server(Client):
     def _read(self, pipe):
         with pipe:
             for line in iter(pipe.readline, None):
-                with self._printed:
-                    self.output.append(line)
-                    self._printed.notify_all()
+                self._record(line)
                 if not line:
                     return
+
+    def _record(self, line):
+        with self._printed:
+            self.output.append(line)
+            self._printed.notify_all()
+
+
+def check_output(lines):
+    printed = "".join(lines)
+    print(printed)
+    assert "Traceback" not in printed
