@@ -7,10 +7,11 @@ from roost.testing import Call
 from support.browser import button, dialog, message_box, replies, set_up_administrator, visit
 from support.client import grant, ok
 
+BROWSERS = ["Chrome", "Safari"]
 
-@pytest.fixture(params=["Chrome", "Safari"])
-def convert(request, page):
-    """Converts text in the focused field and confirms it, with the events in each browser's order."""
+
+def input_method(page, browser):
+    """Converts text in the focused field and confirms it, with the events in that browser's order."""
     keyboard = page.context.new_cdp_session(page)
 
     def enter(code):
@@ -23,13 +24,18 @@ def convert(request, page):
 
     def type_and_confirm(text):
         keyboard.send("Input.imeSetComposition", {"text": text, "selectionStart": 0, "selectionEnd": 0})
-        if request.param == "Chrome":
+        if browser == "Chrome":
             enter(13)  # so that only `isComposing` tells
         keyboard.send("Input.insertText", {"text": text})
-        if request.param == "Safari":
+        if browser == "Safari":
             enter(229)
 
     return type_and_confirm
+
+
+@pytest.fixture(params=BROWSERS)
+def convert(request, page):
+    return input_method(page, request.param)
 
 
 def test_confirming_a_conversion_sends_no_message_denial_or_answer(page, roost, model, mcp, convert):
@@ -88,7 +94,9 @@ WATCH = """() => {
 }"""
 
 
-def test_no_field_of_any_kind_hears_the_key_that_confirms_a_conversion(page, roost, convert):
+def test_no_field_of_any_kind_hears_the_key_that_confirms_a_conversion(page, roost):
+    input_methods = [input_method(page, browser) for browser in BROWSERS]
+
     def try_every_field(within):
         fields = within.locator("textarea, input:not([type=checkbox], [type=radio], [type=date], [readonly])")
         fields = fields.filter(visible=True)
@@ -96,7 +104,8 @@ def test_no_field_of_any_kind_hears_the_key_that_confirms_a_conversion(page, roo
         page.evaluate(WATCH)
         for field in fields.all():
             field.focus()
-            convert("1")
+            for convert in input_methods:
+                convert("1")
             assert "\n" not in field.input_value()
         assert page.evaluate("reactions") == []
         page.keyboard.press("Shift")
