@@ -12,7 +12,7 @@ from roost.protocol.errors import Forbidden
 from roost.store.database import Database
 from roost.workspace import origins
 
-_SESSION_PATH = re.compile(r"/v1/sessions/([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})(?:/|$)")
+SESSION_PATH = re.compile(r"/v1/sessions/([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})(?:/|$)")
 _ALLOW_ORIGIN = b"access-control-allow-origin"
 # On every answer, or a cache would give one that was fetched with no Origin to a page that needs it.
 _VARY = {b"vary": b"Origin"}
@@ -28,7 +28,7 @@ _PREFLIGHT = {
 
 async def headers_for(database: Database, path: str, headers: Headers) -> dict[bytes, bytes]:
     """What to add to the answer, whatever it turns out to be."""
-    if not (match := _SESSION_PATH.match(path)):
+    if not (match := SESSION_PATH.match(path)):
         return {}
     origin = headers.get("origin")
     if origin is None or headers.get("sec-fetch-site") == "same-origin":

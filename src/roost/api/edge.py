@@ -14,6 +14,7 @@ from roost.protocol.base import new_id
 from roost.protocol.errors import InvalidRequest, RoostError
 from roost.settings import Settings
 from roost.store.database import Database
+from roost.telemetry import context
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ class Edge:
             await self._app(scope, receive, send)
             return
         request_id = scope["roost.request_id"] = str(new_id())
+        of_session = cors.SESSION_PATH.match(scope["path"])
+        context.enter_request(request_id, of_session[1].lower() if of_session else None)
         started = False
         granted: dict[bytes, bytes] = {}
 
@@ -61,7 +64,7 @@ class Edge:
         except Exception:
             if started:
                 raise
-            logger.exception("Request %s failed", request_id)
+            logger.exception("The request failed")
             fault = RoostError(f"The server failed. Its log has the cause, under request {request_id}.")
             await refusal(fault)(scope, receive, send_with_headers)
 

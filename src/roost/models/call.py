@@ -60,9 +60,15 @@ class ModelError(Exception):
     """One failed attempt. The message tells a person what to do, and holds no secret."""
 
     def __init__(
-        self, code: FailureCode, message: str, remedy: Remedy = "none", retry_after: float | None = None
+        self,
+        code: FailureCode,
+        message: str,
+        remedy: Remedy = "none",
+        retry_after: float | None = None,
+        unquoted: str | None = None,
     ) -> None:
         super().__init__(message)
+        self.unquoted = unquoted or message  # for the server's log: a provider's words can quote the request
         self.code: FailureCode = code
         self.remedy: Remedy = remedy
         self.retry_after = retry_after

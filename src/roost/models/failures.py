@@ -182,9 +182,10 @@ def explain(failure: Fault | Complaint, endpoint: Endpoint, model: str | None = 
         kind = TlsError if isinstance(fault, TlsFault) else ModelError
         return kind(fault.code, _without_key(message, key), fault.remedy)
     quote = " ".join(_without_key(failure.message, key).split())[:MAX_QUOTE_CHARS]
+    unquoted = f"{message} (HTTP {failure.status})" if failure.status else message
     if detail := ": ".join(filter(None, (f"HTTP {failure.status}" if failure.status else "", quote))):
         message += f" ({detail})"
-    return ModelError(fault.code, message, fault.remedy, failure.retry_after)
+    return ModelError(fault.code, message, fault.remedy, failure.retry_after, unquoted)
 
 
 def _without_key(text: str, key: str) -> str:

@@ -84,6 +84,13 @@ def count_waiting(tx: Tx, workspace_id: UUID) -> int:
     return tx.execute(sa.select(sa.func.count()).select_from(_waiting(workspace_id).subquery())).scalar_one()
 
 
+def count_open_runs(tx: Tx) -> dict[str, int]:
+    """In every workspace, by state."""
+    select = sa.select(sessions.c.waiting_for.is_(None), sa.func.count()).where(sessions.c.id.in_(_IN_A_RUN))
+    counts = dict(tx.execute(select.group_by(sessions.c.waiting_for.is_(None))).tuples().all())
+    return {"working": counts.get(True, 0), "waiting": counts.get(False, 0)}
+
+
 def _waiting(workspace_id: UUID) -> sa.Select[UUID]:
     waiting = sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None)
     return sa.select(sessions.c.id).where(*waiting).correlate(None)

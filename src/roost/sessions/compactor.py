@@ -85,7 +85,7 @@ class Compactor:
                 return True
             except ModelError as failed:
                 error = failed
-            logger.warning("Summary call %d of session %s failed: %s", tries, claim.session_id, error)
+            logger.warning("Summary call %d failed: %s", tries, error.unquoted)
             if tries == TRIES:
                 break
             if retries.may_pass(error):

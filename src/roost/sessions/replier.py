@@ -1,10 +1,12 @@
 """Getting one reply from the model into the log: the request, its preview, its usage and its retries."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from roost.engine import changes, replies, view, window
@@ -25,6 +27,7 @@ from roost.sessions.compactor import Compactor
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
+from roost.store.faults import FilesFault
 from roost.tools.broker import Broker
 from roost.workspace import usage
 from roost.workspace.usage import tariffs
@@ -92,9 +95,13 @@ class Replier:
             try:
                 await self._attempt(claim, run, max_tokens)
                 return
+            except FilesFault as fault:
+                unread = f"The conversation's images could not be read. {fault}"
+                await claim.append(partial(changes.fail, code="storage", error=unread))
+                return
             except ModelError as failed:
                 error = failed
-            logger.warning("Model call %d of session %s failed: %s", tries, claim.session_id, error)
+            logger.warning("Model call %d failed: %s", tries, error.unquoted)
             if tries == TRIES:
                 break
             match error.remedy:
@@ -183,8 +190,9 @@ class Replier:
         if not digests:
             return {}, 0
         left_out = crowded_out(await self.blobs.image_sizes(claim.session_id, digests))
-        found = {each: await self.blobs.image(claim.session_id, each) for each in set(digests[left_out:])}
-        return {digest: data for digest, data in found.items() if data is not None}, left_out
+        shown = list(set(digests[left_out:]))
+        found = await asyncio.gather(*(self.blobs.image(claim.session_id, each) for each in shown))
+        return {digest: data for digest, data in zip(shown, found, strict=True) if data is not None}, left_out
 
 
 def _explain(error: ModelError) -> str:

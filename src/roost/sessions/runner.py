@@ -22,6 +22,7 @@ from roost.settings import Settings
 from roost.store.database import Database
 from roost.store.faults import StorageFault
 from roost.store.log import Fenced, Log
+from roost.telemetry import context
 from roost.tools.apps import with_apps
 from roost.tools.broker import Broker, Listing, Scope
 from roost.tools.builtin import long_results
@@ -62,6 +63,7 @@ class Runner:
 
     async def _run(self, claim: Claim, may_go_on: bool) -> None:
         session_id, run_id = claim.session_id, changes.run_id(claim.state)
+        context.enter_run(session_id, run_id)
         try:
             if not may_go_on:
                 logger.error("The run of session %s was given up: the server kept crashing in it", session_id)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,8 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.forms import Form
 from roost.settings import Settings
 from roost.store.blobs import Blobs
+from roost.store.faults import FilesFault
+from roost.telemetry import tracebacks
 from roost.tools import arguments as checks
 from roost.tools import redacted
 from roost.tools.builtin import ask_user, long_results
@@ -55,8 +56,8 @@ class Broker:
             return Listing((), ())
         try:
             await scope.keyring.read()
-        except Exception:
-            return Listing((), (f"The tools are unavailable. {_unread(scope)}",))
+        except Exception as error:
+            return Listing((), (f"The tools are unavailable. {_unread(scope, error)}",))
         catalogs = await asyncio.gather(*(catalog_of(scope, *each) for each in granted.values()))
 
         def assembled() -> Listing:
@@ -104,8 +105,8 @@ class Broker:
         limit = self._settings.tool_timeout_secs
         try:
             await scope.keyring.read()
-        except Exception:
-            return Output([f"{_unread(scope)} The tool did not run."], is_error=True)
+        except Exception as error:
+            return Output([f"{_unread(scope, error)} The tool did not run."], is_error=True)
         try:
             if tool.server == long_results.SERVER:  # no config grants it
                 page = room(scope, self._settings.max_tool_result_chars)
@@ -113,14 +114,14 @@ class Broker:
             source, grant = self._granted(scope.config)[tool.server]
             async with asyncio.timeout(limit):
                 return await source.call(scope, grant, tool, arguments)
-        except Failure as failure:
+        except (Failure, FilesFault) as failure:
             reason = _reason(scope, failure)
         except Unavailable as failure:
             reason = f"{_reason(scope, failure)} The tool did not run."
         except TimeoutError:
             reason = f"The tool gave no result within {limit:g} seconds and was cancelled. {UNKNOWN}"
-        except Exception:
-            _log_exception(scope, f"A call to {tool.server} failed")
+        except Exception as error:
+            _log_exception(scope, f"A call to {tool.server} failed", error)
             reason = f"The call failed inside Roost. {UNKNOWN}"
         return Output([reason], is_error=True)
 
@@ -130,8 +131,8 @@ async def catalog_of(scope: Scope, source: Source[Any], grant: PolicyGrant) -> C
         return await source.list(scope, grant)
     except (Failure, Unavailable) as failure:
         reason = _reason(scope, failure)
-    except Exception:
-        _log_exception(scope, f"Listing the tools of {grant.name} failed")
+    except Exception as error:
+        _log_exception(scope, f"Listing the tools of {grant.name} failed", error)
         reason = "Listing them failed inside Roost."
     return Catalog((), (f"Its tools are unavailable. {reason}",))
 
@@ -142,10 +143,10 @@ def _reason(scope: Scope, failure: Exception) -> str:
     return text if len(text) <= _MAX_REASON_CHARS else f"{text[: _MAX_REASON_CHARS - 300]} … {text[-200:]}"
 
 
-def _unread(scope: Scope) -> str:
-    _log_exception(scope, f"The vaults of session {scope.session_id} could not be read")
+def _unread(scope: Scope, error: Exception) -> str:
+    _log_exception(scope, f"The vaults of session {scope.session_id} could not be read", error)
     return "Roost could not read this session's vaults. The server's log has the details."
 
 
-def _log_exception(scope: Scope, what: str) -> None:
-    log.error("%s\n%s", what, scope.keyring.redactor.text(traceback.format_exc()))
+def _log_exception(scope: Scope, what: str, error: Exception) -> None:
+    log.error("%s\n%s", what, scope.keyring.redactor.text(tracebacks.describe(error)))
