@@ -91,7 +91,7 @@ def test_a_damaged_archive_fails_its_sandbox_until_it_is_deleted(roost, model):
 
     ok(box.delete_archive(), 204)
     assert "42" in box.run("echo $((6 * 7))")
-    assert box.get()["problem"] is None
+    assert "problem" not in box.get()
 
 
 def test_a_workspace_too_large_to_archive_loses_no_file(own_roost, model):
@@ -106,7 +106,7 @@ def test_a_workspace_too_large_to_archive_loses_no_file(own_roost, model):
     assert box.archived() == {"note": b"small\n"}
     assert "300000 large" in box.run("wc -c large && rm large")
     ok(box.suspend(), 204)
-    assert box.get()["archive_refused_bytes"] is box.get()["problem"] is None
+    assert not box.get().keys() & {"archive_refused_bytes", "problem"}
 
 
 def test_files_kept_in_place_of_an_archive_can_be_deleted(roost, model):

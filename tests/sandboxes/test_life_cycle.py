@@ -23,7 +23,7 @@ def test_grants_are_listed_by_name_before_they_start(roost, model):
 
     assert (build["name"], web["name"]) == ("build", "web")
     assert (web["status"], web["class"], web["network"]) == ("dormant", "standard", {"type": "none"})
-    assert web["last_used_at"] is web["archive_bytes"] is None
+    assert web.keys() == {"name", "status", "class", "environment", "network", "created_at"}
     error(roost.get(f"{path}/web/archive"), 404)
     error(roost.delete(f"{path}/web/archive"), 404)
     error(roost.post(f"{path}/web/suspend"), 409)

@@ -781,6 +781,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/config-checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Config
+         * @description Refuses what publishing would refuse, and changes nothing.
+         */
+        post: operations["check_config"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/mcp-listings": {
         parameters: {
             query?: never;
@@ -2991,6 +3011,60 @@ export interface components {
              *     }
              */
             builtin: components["schemas"]["Builtin-Output"];
+        };
+        /** ConfigCheck */
+        ConfigCheck: {
+            /** Model */
+            model: components["schemas"]["AnthropicModel-Input"] | components["schemas"]["ResponsesModel-Input"] | components["schemas"]["ChatModel-Input"];
+            /** System Prompt */
+            system_prompt?: string | null;
+            /**
+             * Mcp
+             * @default []
+             */
+            mcp?: components["schemas"]["McpGrant-Input"][];
+            /**
+             * Skills
+             * @default []
+             */
+            skills?: components["schemas"]["SkillGrant"][];
+            /**
+             * Sandboxes
+             * @default []
+             */
+            sandboxes?: components["schemas"]["SandboxGrant-Input"][];
+            /**
+             * Functions
+             * @default []
+             */
+            functions?: components["schemas"]["FunctionGrant-Input"][];
+            /**
+             * @default {
+             *       "data": {
+             *         "type": "disabled"
+             *       }
+             *     }
+             */
+            volume?: components["schemas"]["Volume-Input"];
+            /**
+             * @default {
+             *       "type": "disabled"
+             *     }
+             */
+            attachments?: components["schemas"]["Switch"];
+            /**
+             * @default {
+             *       "session_display_name": {
+             *         "when": "never"
+             *       }
+             *     }
+             */
+            builtin?: components["schemas"]["Builtin-Input"];
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
         };
         /** Confirm */
         Confirm: {
@@ -5453,27 +5527,27 @@ export interface components {
              */
             created_at: string;
             /** Last Used At */
-            last_used_at: string | null;
+            last_used_at?: string | null;
             /**
              * Archive Bytes
-             * @description Null if there is no archive
+             * @description Absent if there is no archive
              */
-            archive_bytes: number | null;
+            archive_bytes?: number | null;
             /**
              * Archive Refused Bytes
              * @description The size of the last snapshot, if it was too large. Its files are kept
              */
-            archive_refused_bytes: number | null;
+            archive_refused_bytes?: number | null;
             /**
              * Archived At
              * @description When the archive was made
              */
-            archived_at: string | null;
+            archived_at?: string | null;
             /**
              * Problem
              * @description Why it failed, or why its last snapshot did
              */
-            problem: string | null;
+            problem?: string | null;
         };
         /** SandboxGrant */
         "SandboxGrant-Input": {
@@ -10690,6 +10764,87 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    check_config: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigCheck"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };

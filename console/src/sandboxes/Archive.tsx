@@ -16,7 +16,13 @@ const ROUTE = "/v1/sessions/{session_id}/sandboxes/{name}/archive";
 
 export function Archive({ sandbox }: { sandbox: Sandbox }) {
   const { t } = useTranslation();
-  const { name, status, archive_bytes: bytes, archive_refused_bytes: refused, archived_at } = sandbox;
+  const {
+    name,
+    status,
+    archive_bytes: bytes = null,
+    archive_refused_bytes: refused = null,
+    archived_at,
+  } = sandbox;
   const path = { session_id: useSessionId(), name };
   const [deleting, setDeleting] = useState(false);
   const noteId = useId();

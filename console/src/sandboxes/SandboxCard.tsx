@@ -26,7 +26,7 @@ export function SandboxCard({ sandbox }: { sandbox: Sandbox }) {
   const { t } = useTranslation();
   const { name, status, environment, network, last_used_at, problem } = sandbox;
   // The archive's own notice tells of a refused snapshot, in the reader's language.
-  const explained = sandbox.archive_refused_bytes !== null && status !== "failed";
+  const explained = typeof sandbox.archive_refused_bytes === "number" && status !== "failed";
   const [retiring, setRetiring] = useState(false);
   return (
     <section aria-label={t("sandbox.named", { name })} className="rounded-2xl border bg-card">

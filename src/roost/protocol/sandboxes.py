@@ -1,11 +1,11 @@
 """A session's sandboxes, one for each grant."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from roost.protocol.base import Wire
+from roost.protocol.base import Wire, omitted
 from roost.protocol.config import Allowlist, Environment, Network
 
 SandboxStatus = Literal["dormant", "provisioning", "running", "draining", "suspended", "archived", "failed"]
@@ -22,13 +22,16 @@ class Sandbox(Wire):
     environment: Environment
     network: Network | Allowlist = Field(discriminator="type")
     created_at: datetime
-    last_used_at: datetime | None = None
-    archive_bytes: int | None = Field(default=None, description="Null if there is no archive")
-    archive_refused_bytes: int | None = Field(
-        default=None, description="The size of the last snapshot, if it was too large. Its files are kept"
+    last_used_at: datetime | None = omitted()
+    archive_bytes: Annotated[int | None, Field(description="Absent if there is no archive")] = omitted()
+    archive_refused_bytes: Annotated[
+        int | None,
+        Field(description="The size of the last snapshot, if it was too large. Its files are kept"),
+    ] = omitted()
+    archived_at: Annotated[datetime | None, Field(description="When the archive was made")] = omitted()
+    problem: Annotated[str | None, Field(description="Why it failed, or why its last snapshot did")] = (
+        omitted()
     )
-    archived_at: datetime | None = Field(default=None, description="When the archive was made")
-    problem: str | None = Field(default=None, description="Why it failed, or why its last snapshot did")
 
 
 class SandboxList(Wire):
