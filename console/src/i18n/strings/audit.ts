@@ -121,6 +121,10 @@ export const auditAction = {
     "{{actor}} changed the model provider {{subject}}",
     "{{actor}} がモデルプロバイダー {{subject}} を変更しました",
   ],
+  model_greeted: [
+    "{{actor}} sent a model a test message",
+    "{{actor}} がモデルにテストメッセージを送信しました",
+  ],
   model_provider_tried: [
     "{{actor}} tested a model provider",
     "{{actor}} がモデルプロバイダーの接続をテストしました",
