@@ -12,6 +12,7 @@ import filelock
 import sqlalchemy as sa
 from starlette.types import ASGIApp
 
+from roost.api import sandbox_orders
 from roost.api.idempotency import purge_expired
 from roost.api.server import create_api
 from roost.api.services import Services
@@ -20,11 +21,13 @@ from roost.models.embedded.process import Launch
 from roost.runtime.dispatch import Dispatch, Ticket
 from roost.runtime.hand_over import HandOver
 from roost.runtime.live import Live
+from roost.runtime.readiness import Readiness
 from roost.runtime.timers import Chore, every
 from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
+from roost.sessions.observer import Observer
 from roost.sessions.providers import Providers
 from roost.sessions.recovery import Recovery
 from roost.sessions.replier import Replier
@@ -33,12 +36,13 @@ from roost.sessions.service import Sessions
 from roost.sessions.sweep import Sweep
 from roost.sessions.uploads import Uploads
 from roost.settings import Settings
+from roost.store import markers
 from roost.store.blobs import Blobs
 from roost.store.database import Database, create_engine
-from roost.store.drafts import Drafts
 from roost.store.exclusive import InUse, exclusive
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
+from roost.store.places import Places
 from roost.store.shared_database import SharedDatabase
 from roost.tools.broker import Broker
 from roost.tools.builtin.ask_user import AskUserSource
@@ -60,6 +64,7 @@ from roost.workspace.attachments import Attachments
 from roost.workspace.key_use import KeyUse
 from roost.workspace.master_key import unlock
 from roost.workspace.oauth.refresher import Refresher
+from roost.workspace.packages.shelf import SWEEP_SECS as SHELF_SWEEP_SECS
 from roost.workspace.packages.shelf import Shelf
 from roost.workspace.volumes import Volumes
 
@@ -124,9 +129,13 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         stack.enter_context(only_server(settings))
         database = open_database(settings)
         stack.push_async_callback(database.close)
+        observer = await stack.enter_async_context(Observer(settings, database))
+        places = Places(settings)
+        stack.callback(places.close)
         try:
             key = await database.write(lambda tx: unlock(tx, settings))
-        except MasterKeyError as error:
+            await markers.check(settings, database, places)
+        except (MasterKeyError, markers.BadPlace) as error:
             raise StartupError(str(error)) from None
 
         # An append queues a run, and a run appends, so one of the two must be named before it exists.
@@ -136,29 +145,40 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         hand_over = HandOver(settings.shutdown_grace_secs)
         if cluster := _cluster(settings, database, work, hand_over):
             await stack.enter_async_context(cluster.joined())
+            for taken in (port, *cluster.ports):
+                guard.reserve(taken)
+                tool_guard.reserve(taken)
         dispatch = cluster.dispatch if cluster else Dispatch(work, settings.max_concurrent_runs)
         live = cluster.live if cluster else Live(database, settings.max_streams_per_credential)
-        log = Log(database, dispatch.queue, live.publish)
+        log = Log(database, dispatch.queue, observer.events(live.publish))
 
         refresher = Refresher(database, key, guard)
         stack.push_async_callback(refresher.close)
-        blobs = Blobs(settings.data / "blobs")
-        drafts = Drafts(settings.data / "drafts")
-        volumes = Volumes(settings, database, drafts)
-        shelf = Shelf(database, blobs, drafts)
+        places.serve()
+        blobs, drafts = Blobs(places.blobs, settings.data), places.drafts
+        volumes = Volumes(settings, database, places)
+        shelf = Shelf(settings, database, blobs, drafts)
         attachments = Attachments(database, blobs)
         providers = Providers(settings, database, key, guard, local)
         stack.push_async_callback(providers.close)
-        sandboxes = Sandboxes(
-            settings, database, Bubblewrap(settings), Homes(settings, database, blobs, drafts)
-        )
-        stack.push_async_callback(sandboxes.close)
-        if not cluster:
+        if cluster:
+            from roost.tools.sandbox.leased import LeasedHomes, LeasedSandboxes
+
+            homes = LeasedHomes(settings, database, blobs, drafts, hand_over)
+            leased = LeasedSandboxes(
+                settings, database, Bubblewrap(settings), homes, cluster.leases, hand_over
+            )
+            sandboxes: Sandboxes = leased
+        else:
+            sandboxes = Sandboxes(
+                settings, database, Bubblewrap(settings), Homes(settings, database, blobs, drafts)
+            )
             await sandboxes.recover()
+        stack.push_async_callback(sandboxes.close)
 
         functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
         attaching = AttachmentsSource(settings, log, drafts, attachments, volumes)
-        mcp = Mcp(settings, guard, tool_guard, programs)
+        mcp = Mcp(settings, guard, tool_guard, programs, cluster.leases if cluster else None)
         sources: list[Source[Any]] = [
             mcp,
             Skills(settings, shelf),
@@ -171,7 +191,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         broker = Broker(settings, blobs, sources, volumes)
         stack.push_async_callback(broker.close)
         stack.push_async_callback(dispatch.close)  # first, since runs use all of the above
-        replier = Replier(settings, database, live, blobs, broker, providers.call)
+        replier = Replier(settings, database, live, blobs, broker, observer.models(providers.call))
         backoff = settings.crash_backoff_secs
         runner = Runner(
             settings,
@@ -179,7 +199,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             log,
             broker,
             replier,
-            Calls(settings, broker, live),
+            Calls(settings, observer.tools(broker.call), live),
             Vaults(database, key, refresher),
             Recovery(database, {}, backoff) if cluster else await Recovery.load(database, backoff),
             hand_over,
@@ -193,7 +213,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         chores = [
             every(SWEEP_SECS, key_use.save),
             every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),
-            every(PURGE_SECS, partial(asyncio.to_thread, drafts.clear_leftovers)),
+            every(PURGE_SECS, partial(asyncio.to_thread, places.clear_leftovers)),
+            every(SHELF_SWEEP_SECS, shelf.sweep),
         ]
         if settings.role != "api":
             chores += [
@@ -203,7 +224,12 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             ]
         if cluster:
             cluster.checks.append(partial(end_lapsed_streams, database, live))
-            cluster.live.on_deleted.append(log.forget)
+            cluster.live.on_deleted += [log.forget, mcp.forget]
+            timers.append(leased.mark_lost)
+            chores += [
+                every(PURGE_SECS, homes.clear_leftovers),
+                cluster.errands.answered_by(lambda request: sandbox_orders.answer(services, request)),
+            ]
             chores += [cluster.working(timers)] if settings.role != "api" else []
         else:
             chores += [every(SWEEP_SECS, chore) for chore in (sweep.resume_runs, *timers)]
@@ -221,6 +247,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             drafts=drafts,
             volumes=volumes,
             sandboxes=sandboxes,
+            errands=cluster.errands if cluster else None,
             shelf=shelf,
             functions=functions,
             mcp=mcp,
@@ -230,6 +257,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             live=live,
             refresher=refresher,
             key_use=key_use,
+            readiness=Readiness(database, hand_over),
+            metrics=observer.metrics,
         )
         yield Roost(create_api(services), services, providers.models, hand_over)
 

@@ -1,9 +1,19 @@
 """Every setting. Each is also an environment variable: `data` is `ROOST_DATA`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
-from pydantic import BeforeValidator, DirectoryPath, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from roost.protocol.config import Format
@@ -25,6 +35,25 @@ def _pairs(value: Any) -> Any:
     return {name: directory for name, _, directory in pairs}
 
 
+def _bearer_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]{16,}", token.get_secret_value()):
+        raise ValueError("must be at least 16 ASCII characters, with no space")
+    return token
+
+
+def _http_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
+        raise ValueError("must be a URL with no password or query, such as http://localhost:4318")
+    return url
+
+
+def _blob_url(url: SecretStr) -> SecretStr:
+    bucket, folder = r"s3://[\w.-]+(/\w[\w.-]*)*/?", r"file:///[^?#]+"
+    if not re.fullmatch(f"{bucket}|{folder}", url.get_secret_value(), re.ASCII):
+        raise ValueError("must be s3://BUCKET/PREFIX or file:///DIRECTORY. Keys go in the AWS_* variables")
+    return url
+
+
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -38,8 +67,8 @@ class Settings(BaseSettings):
 
     role: Literal["api", "worker", "all"] = "all"
     valkey_url: SecretStr | None = None  # what makes a server a node of a cluster
-    blob_url: SecretStr | None = None
-    volume_dir: Path | None = None
+    blob_url: Annotated[SecretStr, AfterValidator(_blob_url)] | None = None
+    volume_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     node_lease_secs: float = Field(default=5, ge=1)
 
     host: str = "127.0.0.1"
@@ -48,6 +77,11 @@ class Settings(BaseSettings):
     allow_host: Words = []
     allow_private: Words = []
     allow_private_for_tools: Words = []
+
+    log_format: Literal["text", "json"] = "text"
+    log_activity: bool = False
+    metrics_token: Annotated[SecretStr, AfterValidator(_bearer_token)] | None = None
+    otlp_endpoint: Annotated[str, AfterValidator(_http_url)] | None = None
 
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
@@ -124,3 +158,9 @@ class Settings(BaseSettings):
     function_list_secs: PositiveFloat = 20
     upload_expiry_secs: PositiveFloat = 24 * 3600
     local_mcp_idle_secs: PositiveFloat = 900
+
+    @property
+    def blob_dir(self) -> Path | None:
+        """The mount that `blob_url` names, if it names one."""
+        url = self.blob_url.get_secret_value() if self.blob_url else ""
+        return Path(unquote(url.removeprefix("file://"))) if url.startswith("file://") else None

@@ -4,7 +4,9 @@ from roost.protocol.base import new_id
 from roost.protocol.config import Config
 from roost.security.guard import Guard
 from roost.settings import Settings
+from roost.store.blob_folder import Folder
 from roost.store.blobs import Blobs
+from roost.store.drafts import Drafts
 from roost.tools.broker import Broker
 from roost.tools.mcp.programs import read_programs
 from roost.tools.mcp.source import Mcp
@@ -49,7 +51,7 @@ async def session_with(tmp_path):
 
     def make(*, model=None, settings=None, **grants):
         settings = Settings(**{"allow_private": ["127.0.0.1"], **(settings or {})})
-        blobs = Blobs(tmp_path / "blobs")
+        blobs = Blobs(Folder(tmp_path / "blobs", Drafts(tmp_path / "drafts")), tmp_path)
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
         source = Mcp(settings, Guard(settings.allow_private), tool_guard, read_programs(settings.mcp_servers))
         brokers.append(Broker(settings, blobs, [source]))

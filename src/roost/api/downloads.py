@@ -60,7 +60,7 @@ async def follow_download_link(ticket: str, use: Use) -> Response:
         raise NotFound(lapsed)
     match opened.file:
         case InBlobs(key=key, name=name, media_type=media_type):
-            return Download(await asyncio.to_thread(use.blobs.open, key), name, media_type)
+            return Download(await use.blobs.open(key), name, media_type)
         case InVolume(session_id=session_id, area=area, path=path):
             file = await asyncio.to_thread(use.volumes.area(session_id, area).open, path)
             return Download(file, path.rpartition("/")[2])

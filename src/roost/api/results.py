@@ -1,7 +1,5 @@
 """The whole of a tool's result, where the log holds an excerpt."""
 
-import asyncio
-
 from fastapi import Response
 
 from roost.api import responses
@@ -18,7 +16,7 @@ router = responses.router("/v1/sessions/{session_id}", "Events")
 async def get_kept_result(access: Reading, use: Use, call_id: str) -> Response:
     """The UTF-8 text that a `tool_result` with `kept` is an excerpt of."""
     try:
-        file = await asyncio.to_thread(use.blobs.open, long_results.key(access.session_id, call_id))
+        file = await use.blobs.open(long_results.key(access.session_id, call_id))
     except NotFound:
         raise NotFound("No result is kept for this call. Only one that was cut is.") from None
     return Download(file, f"{call_id}.txt", headers=IMMUTABLE)

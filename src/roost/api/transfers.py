@@ -1,8 +1,6 @@
 """Files in and out, a piece at a time, so that their size costs no memory."""
 
-import asyncio
 import errno
-import os
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -16,8 +14,10 @@ from starlette.types import Receive, Scope, Send
 from roost.api.bodies import JsonRequest
 from roost.api.services import services_of
 from roost.protocol.errors import InvalidRequest, RoostError
+from roost.store.blob_store import size_of
 from roost.store.closing import closed_in_thread
-from roost.store.drafts import Draft
+from roost.store.drafts import Draft, Drafts
+from roost.store.file_threads import on_file_thread
 
 OCTETS = "application/octet-stream"
 PIECE_BYTES = 1024 * 1024
@@ -33,15 +33,15 @@ GIVES_ANY_TYPE: dict[str, Any] = GIVES_BYTES | {
 
 
 @asynccontextmanager
-async def receive(request: Request, max_bytes: int) -> AsyncIterator[Draft]:
-    """The whole body in a draft, positioned at its start."""
+async def receive(request: Request, max_bytes: int, drafts: Drafts | None = None) -> AsyncIterator[Draft]:
+    """The whole body in a draft, positioned at its start. By default it is one of this server's own."""
     too_large = f"The upload is larger than the limit of {max_bytes} bytes."
     declared = request.headers.get("content-length", "")
     if int(declared or 0) > max_bytes:
         raise InvalidRequest(too_large)
     cast(JsonRequest, request).canonical = declared.encode()
     try:
-        async with closed_in_thread(services_of(request).drafts.new()) as draft:
+        async with closed_in_thread((drafts or services_of(request).drafts).new()) as draft:
             size, piece = 0, bytearray()
             async for chunk in request.stream():
                 size += len(chunk)
@@ -49,9 +49,9 @@ async def receive(request: Request, max_bytes: int) -> AsyncIterator[Draft]:
                     raise InvalidRequest(too_large)
                 piece += chunk
                 if len(piece) >= PIECE_BYTES:
-                    await asyncio.to_thread(draft.file.write, piece)
+                    await on_file_thread(draft.file.write, piece)
                     piece = bytearray()
-            await asyncio.to_thread(draft.file.write, piece)
+            await on_file_thread(draft.file.write, piece)
             draft.file.seek(0)
             yield draft
     except OSError as error:
@@ -67,7 +67,7 @@ class Download(StreamingResponse):
         self, file: BinaryIO, name: str, media_type: str = OCTETS, headers: Mapping[str, str] | None = None
     ) -> None:
         self._file = file
-        size = os.fstat(file.fileno()).st_size
+        size = size_of(file)
         plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)
         names = f"filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, safe='')}"
         own = {
@@ -84,6 +84,6 @@ class Download(StreamingResponse):
 
     async def _pieces(self, left: int) -> AsyncIterator[bytes]:
         # If a function shortens the file meanwhile, the answer breaks off, and clients notice.
-        while left and (piece := await asyncio.to_thread(self._file.read, min(left, PIECE_BYTES))):
+        while left and (piece := await on_file_thread(self._file.read, min(left, PIECE_BYTES))):
             left -= len(piece)
             yield piece

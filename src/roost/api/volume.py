@@ -121,7 +121,7 @@ async def upload_volume_file(
     target = volume.area(area)
     split(path)
     Change(await use.volumes.room(access.session_id)).need_room()
-    async with receive(request, use.settings.max_upload_bytes) as draft:
+    async with receive(request, use.settings.max_upload_bytes, target.drafts) as draft:
         size = draft.size
         async with use.volumes.changing(
             volume, then=lambda tx: access.audit(tx, "volume_file_written", area=area, bytes=size)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import HttpUrl, ValidationError
 
 from roost.cli.messages import BadSetting
+from roost.models.embedded.files import NOT_IN_A_CLUSTER
 from roost.protocol.config import McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
@@ -21,7 +22,7 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value not in (None, "", (), [])}
     # An environment file saved on Windows leaves a carriage return on every value.
     os.environ.update(
-        {name: value.strip() for name, value in os.environ.items() if name.startswith("ROOST_")}
+        {name: value.strip() for name, value in os.environ.items() if name.startswith(("ROOST_", "AWS_"))}
     )
     try:
         settings = Settings(**given)
@@ -93,6 +94,9 @@ def _check_cluster(settings: Settings) -> None:
     needed = ("valkey_url", "database_url", "blob_url", "volume_dir", "secret_key")
     if missing := [f"ROOST_{name.upper()}" for name in needed if not getattr(settings, name)]:
         raise BadSetting(f"A node of a cluster also needs {', '.join(missing)}.")
+    if settings.local_model not in (None, "none") or settings.chat_template:
+        flag = "--chat-template" if settings.chat_template else "--local-model"
+        raise BadSetting(f"{flag}: {NOT_IN_A_CLUSTER}")
 
 
 def _check_single_sign_on(settings: Settings) -> None:

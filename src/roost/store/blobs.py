@@ -1,8 +1,8 @@
 """Bytes that are too large for the log. Each belongs to one session or workspace, and goes with it."""
 
-import asyncio
 import hashlib
 import re
+import threading
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -10,17 +10,21 @@ from typing import BinaryIO
 from uuid import UUID
 
 import sqlalchemy as sa
-from obstore.store import LocalStore
 
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
-from roost.store import trees
+from roost.store.blob_store import BlobStore
 from roost.store.blob_tables import discards
 from roost.store.database import Database, Tx
 from roost.store.drafts import Draft
+from roost.store.faults import FilesFault
+from roost.store.file_threads import on_file_thread
 from roost.store.hold import is_held
 
-UNCONFIRMED_FOR = timedelta(minutes=10)
+UNCONFIRMED_FOR = timedelta(hours=2)
+CLOCKS_DIFFER_BY = timedelta(minutes=5)
+
+_DELETED = "This file has been deleted."
 
 
 def session_key(session_id: UUID, *names: object) -> str:
@@ -35,94 +39,82 @@ def workspace_key(workspace_id: UUID, *names: object) -> str:
 
 def confirm(tx: Tx, key: str) -> None:
     """Call in the transaction that records a blob that was just kept."""
-    tx.execute(discards.delete().where(discards.c.key == key))
+    in_time = discards.delete().where(discards.c.key == key, discards.c.due_at > now() + CLOCKS_DIFFER_BY)
+    if not tx.execute(in_time).rowcount:  # the sweep may be removing it
+        raise FilesFault("Storing the file took too long, so it was not kept.")
 
 
 def discard(tx: Tx, key: str, after: timedelta = timedelta()) -> None:
     """Has the blob, or every blob under `key`, removed soon after this commits."""
-    confirm(tx, key)
+    tx.execute(discards.delete().where(discards.c.key == key))
     tx.insert_if_absent(discards, {"key": key, "due_at": now() + after})
 
 
 class Blobs:
-    def __init__(self, directory: Path) -> None:
-        self._directory = directory.absolute()
-        self._store = LocalStore(self._directory, mkdir=True, automatic_cleanup=True)
+    def __init__(self, store: BlobStore, data: Path) -> None:
+        self.store = store
+        self._data = data
 
     async def put_image(self, session_id: UUID, data: bytes) -> str:
         """Returns the image's SHA-256, once the image would survive a power cut."""
-        return await asyncio.to_thread(self._put_image, session_id, data)
+        sha256 = await on_file_thread(lambda: hashlib.sha256(data).hexdigest())
+        await on_file_thread(self.store.put, image_key(session_id, sha256), data)
+        return sha256
 
     async def image(self, session_id: UUID, sha256: str) -> bytes | None:
         if not re.fullmatch(r"[0-9a-f]{64}", sha256):
             return None
-        return await asyncio.to_thread(self._read, image_key(session_id, sha256))
+        try:
+            return await on_file_thread(self.store.read, image_key(session_id, sha256))
+        except FileNotFoundError:
+            return None
 
     async def image_sizes(self, session_id: UUID, digests: Sequence[str]) -> list[int]:
         """0 for one that is gone."""
+        sizes = await self.sizes(session_key(session_id, "images"))
+        return [sizes.get(image_key(session_id, sha256), 0) for sha256 in digests]
 
-        def size(sha256: str) -> int:
-            try:
-                return self.path(image_key(session_id, sha256)).stat().st_size
-            except FileNotFoundError:
-                return 0
-
-        return await asyncio.to_thread(lambda: list(map(size, digests)))
+    async def sizes(self, folder: str) -> dict[str, int]:
+        return await on_file_thread(lambda: dict(self.store.sizes(folder)))
 
     async def purge(self, session_id: UUID) -> None:
-        await asyncio.to_thread(self._remove, session_key(session_id))
+        await on_file_thread(self.store.remove, session_key(session_id))
 
     async def keep(self, database: Database, key: str, draft: Draft) -> None:
-        """Moves the draft to a new key, durably. Unless `confirm` follows, it is discarded after a while."""
+        """Stores the draft under a new key, durably. Unless `confirm` follows, it is discarded in a while."""
         await database.write(lambda tx: discard(tx, key, UNCONFIRMED_FOR))
-        await asyncio.to_thread(self._keep, key, draft)
+        given_up = threading.Event()
 
-    def path(self, key: str) -> Path:
-        return self._directory / key
+        def take() -> None:
+            self.store.take(key, draft)
+            if given_up.is_set():  # its caller has discarded it, and the sweep may have been first
+                self.store.remove(key)
 
-    def open(self, key: str) -> BinaryIO:
         try:
-            return self.path(key).open("rb")
+            await on_file_thread(take)
+        finally:
+            given_up.set()
+
+    async def open(self, key: str) -> BinaryIO:
+        """Reading it may wait for the network, so do that `on_file_thread`."""
+        try:
+            return await on_file_thread(self.store.open, key)
         except FileNotFoundError:
-            raise NotFound("This file has been deleted.") from None
+            raise NotFound(_DELETED) from None
+
+    async def read(self, key: str) -> bytes:
+        try:
+            return await on_file_thread(self.store.read, key)
+        except FileNotFoundError:
+            raise NotFound(_DELETED) from None
 
     async def remove_discarded(self, database: Database) -> None:
         due = sa.select(discards.c.key).where(discards.c.due_at <= now()).limit(500)
         keys = await database.read(lambda tx: list(tx.execute(due).scalars()))
-        if keys and not is_held(self._directory.parent):
+        if keys and not is_held(self._data):
             for key in keys:
-                await asyncio.to_thread(self._remove, key)
+                await on_file_thread(self.store.remove, key)
             await database.write(lambda tx: tx.execute(discards.delete().where(discards.c.key.in_(keys))))
-
-    def _keep(self, key: str, draft: Draft) -> None:
-        path = self.path(key)
-        draft.sync()
-        trees.make(path.parent)
-        draft.path.rename(path)
-        trees.sync(path.parent)
-
-    def _put_image(self, session_id: UUID, data: bytes) -> str:
-        sha256 = hashlib.sha256(data).hexdigest()
-        self.put(image_key(session_id, sha256), data)
-        return sha256
-
-    def put(self, key: str, data: bytes) -> None:
-        """Blocks until the blob would survive a power cut."""
-        # Writing it again would swap a synced file for one that is not synced yet.
-        if self._read(key) != data:
-            self._store.put(key, data, use_multipart=False)
-        # obstore renames a file into place, but syncs neither it nor the folders that it made.
-        for path in (Path(key), *Path(key).parents):
-            trees.sync(self._directory / path)
-
-    def _read(self, key: str) -> bytes | None:
-        try:
-            return bytes(self._store.get(key).bytes())
-        except FileNotFoundError:
-            return None
-
-    def _remove(self, key: str) -> None:
-        trees.remove(self.path(key))
 
 
 def image_key(session_id: UUID, sha256: str) -> str:

@@ -31,3 +31,22 @@ leases = sa.Table(
     sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("node_id", sa.ForeignKey("nodes.id", ondelete="CASCADE"), nullable=False, index=True),
 )
+
+# A request on its way to the worker that has a session's lease, and then that worker's answer.
+errands = sa.Table(
+    "errands",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("request", sa.LargeBinary, nullable=False),
+    sa.Column("taken", sa.Boolean, nullable=False),
+    sa.Column("answer", sa.LargeBinary),
+)
+
+# The name of a file in the place that has the blobs, and in the one that has the volumes.
+markers = sa.Table(
+    "markers",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("marker", sa.Uuid, nullable=False),
+)

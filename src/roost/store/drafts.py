@@ -1,6 +1,6 @@
 """Where a file is until it is whole, and where a folder goes to be deleted."""
 
-import asyncio
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -11,6 +11,10 @@ from typing import BinaryIO
 
 from roost.settings import MIB
 from roost.store import trees
+from roost.store.faults import FilesFault, Report
+from roost.store.file_threads import on_file_thread
+
+ABANDONED_SECS = 6 * 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +36,12 @@ class Draft:
 
 async def pour(source: BinaryIO, target: BinaryIO, left: int) -> None:
     """In pieces, so that a stop ends it, and no more than `left` bytes, though the source may be growing."""
-    while left and (piece := await asyncio.to_thread(source.read, min(left, MIB))):
-        left -= await asyncio.to_thread(target.write, piece)
+    while left and (piece := await on_file_thread(source.read, min(left, MIB))):
+        left -= await on_file_thread(target.write, piece)
 
 
 class Drafts:
-    """Its directory must be on the same file system as blobs and volumes, since files move by renaming."""
+    """Its directory must be on the same file system as where they go, since files move by renaming."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory.absolute()
@@ -53,6 +57,12 @@ class Drafts:
         finally:
             path.unlink(missing_ok=True)
 
+    def has(self, draft: Draft) -> bool:
+        return draft.path.parent == self._directory
+
+    def need_mount(self) -> None:
+        """Raises FilesFault if the file system has been taken away, which only a shared one can be."""
+
     def unused_path(self) -> Path:
         """Whatever is put there is removed when the server next starts."""
         return self._directory / uuid.uuid4().hex
@@ -63,7 +73,11 @@ class Drafts:
         with suppress(FileNotFoundError):
             path.rename(doomed)
             trees.sync(path.parent)
-            trees.remove(doomed)
+            self.remove(doomed)
+
+    def remove(self, doomed: Path) -> None:
+        """For what was moved to an unused path."""
+        trees.remove(doomed)
 
     def clear_leftovers(self) -> None:
         """Removes what was here before this server started."""
@@ -71,3 +85,50 @@ class Drafts:
             leftover = self._leftovers.pop()
             trees.unlock(leftover)
             trees.remove(leftover)
+
+
+class SharedDrafts(Drafts):
+    """On a mount that nodes share. Each has a folder there, which others clear once it is left untouched.
+
+    Times are compared with this folder's own, so only the file server's clock matters.
+    """
+
+    def __init__(self, mount: Path, report: Report) -> None:
+        if not mount.is_dir():
+            raise FilesFault(f"There is no directory {mount}.")
+        self._report = report
+        self._all = mount.resolve() / ".drafts"
+        super().__init__(self._all / uuid.uuid4().hex)
+
+    def need_mount(self) -> None:
+        if not self._all.is_dir():
+            fault = FilesFault("The shared mount that has the files is missing on this server.")
+            self._report(self._all.parent, fault)
+            raise fault
+
+    def unused_path(self) -> Path:
+        self.need_mount()
+        self._directory.mkdir(exist_ok=True)  # a node that was frozen for long has lost it
+        return super().unused_path()
+
+    def remove(self, doomed: Path) -> None:
+        try:
+            trees.remove(doomed)
+        except OSError as error:
+            if error.errno != errno.EBUSY:  # NFS keeps a file that is still open, and so its folder
+                raise
+            self._leftovers.append(doomed)
+
+    def clear_leftovers(self) -> None:
+        """Also shows that this node is alive, so call it much more often than every `ABANDONED_SECS`."""
+        self.unused_path()
+        os.utime(self._directory)
+        now = self._directory.stat().st_mtime
+        for folder in self._all.iterdir():
+            with suppress(FileNotFoundError):
+                if now - folder.stat().st_mtime > ABANDONED_SECS:
+                    self._leftovers.append(folder.rename(self.unused_path()))
+        super().clear_leftovers()
+
+    def close(self) -> None:
+        trees.remove(self._directory)

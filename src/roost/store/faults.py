@@ -1,4 +1,6 @@
-"""Failures of the database that are no fault of the transaction that met them."""
+"""Failures of storage that are no fault of the work that met them."""
+
+from collections.abc import Callable
 
 import sqlalchemy as sa
 
@@ -15,6 +17,16 @@ class StorageFault(Unavailable):
     def __init__(self, message: str, *, can_repeat: bool) -> None:
         super().__init__(message)
         self.can_repeat = can_repeat
+
+
+class FilesFault(StorageFault):
+    """The bucket or a shared mount is out of reach, or refuses."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, can_repeat=False)
+
+
+Report = Callable[[object, FilesFault], None]  # given the place that failed
 
 
 def storage_fault(error: Exception, *, committing: bool = False) -> StorageFault | None:

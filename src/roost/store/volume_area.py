@@ -63,6 +63,7 @@ class Area:
         def descend(names: list[str]) -> bool:
             return deep and len("/".join(names)) < MAX_PATH_BYTES
 
+        self.drafts.need_mount()
         found = trees.walk(self.root, start, after=resume[len(start) :], descend=descend)
         return (entry for names, status in found if (entry := _entry("/".join(names), status)))
 
@@ -117,9 +118,10 @@ class Area:
         with self._parent(path) as (folder, name):
             os.rename(name, doomed, src_dir_fd=folder)
             os.fsync(folder)
-        trees.remove(doomed)
+        self.drafts.remove(doomed)
 
     def measure(self) -> int:
+        self.drafts.need_mount()
         return sum(status.st_size for _, status in trees.walk(self.root) if stat.S_ISREG(status.st_mode))
 
     @contextmanager
@@ -133,6 +135,7 @@ class Area:
                 os.close(folder)
 
     def _enter(self, names: Sequence[str], *, create: bool) -> int:
+        self.drafts.need_mount()
         if create:
             trees.make(self.root)
         return trees.enter(self.root, names, create=create)

@@ -1,4 +1,4 @@
-"""What is known of the volumes that were written to. Their files are in the data directory."""
+"""What is known of the volumes that were written to."""
 
 import sqlalchemy as sa
 

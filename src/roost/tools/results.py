@@ -12,6 +12,7 @@ from roost.protocol.errors import RoostError
 from roost.protocol.events import KeptResult
 from roost.settings import Settings
 from roost.store.blobs import Blobs
+from roost.store.faults import FilesFault
 from roost.tools import images
 from roost.tools.builtin import long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
@@ -76,6 +77,8 @@ async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
         return f"[An image was left out. {failure}]"
     try:
         return Image(images.media_type(data), await blobs.put_image(scope.session_id, data))
+    except FilesFault as fault:
+        return f"[An image was left out. {fault}]"
     except Exception:  # the tool has run, so the rest of its result must not be lost
         log.exception("An image could not be stored")
         return "[An image was left out. It could not be stored.]"
@@ -94,12 +97,11 @@ async def _keep(
     data: bytes, scope: CallScope, blobs: Blobs, quota: int, offset: int
 ) -> tuple[KeptResult | None, str]:
     """What was kept of a long result, and how the model can read on."""
-
-    def save() -> int:
-        return long_results.keep(blobs, scope.session_id, scope.call_id, _start(data, MAX_KEPT_BYTES), quota)
-
+    start = await asyncio.to_thread(_start, data, MAX_KEPT_BYTES)
     try:
-        size = await asyncio.to_thread(save)
+        size = await long_results.keep(blobs, scope.session_id, scope.call_id, start, quota)
+    except FilesFault as fault:
+        return None, f" They could not be kept. {fault}"
     except Exception:  # the tool has run, so the excerpt must not be lost
         log.exception("A long result could not be kept")
         return None, " They could not be kept."

@@ -1,6 +1,5 @@
 """The bytes of uploads and attachments."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -35,11 +34,10 @@ class Attachments:
             await self.database.write(lambda tx: ledger.discard_unless_added(tx, session_id, file.id))
 
     async def open(self, session_id: UUID, file: Attachment) -> BinaryIO:
-        return await asyncio.to_thread(self.blobs.open, ledger.key(session_id, file.id))
+        return await self.blobs.open(ledger.key(session_id, file.id))
 
     async def read(self, session_id: UUID, file: Attachment) -> bytes:
-        with await self.open(session_id, file) as opened:
-            return await asyncio.to_thread(opened.read)
+        return await self.blobs.read(ledger.key(session_id, file.id))
 
     async def sweep(self) -> None:
         while due := await self.database.read(ledger.due):

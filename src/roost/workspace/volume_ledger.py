@@ -104,7 +104,8 @@ def due(tx: Tx) -> tuple[list[UUID], list[UUID]]:
 def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:
     """True if `tmp` has expired. Turns do not move the deadline as they go: it is put off here, when due."""
     at = now()
-    found = sa.select(sessions.c.status).join(volumes)
+    # In a cluster, only the session's lock keeps a message out until this has committed.
+    found = sa.select(sessions.c.status).join(volumes).with_for_update(key_share=True, of=sessions)
     row = tx.execute(found.where(sessions.c.id == session_id, volumes.c.wipe_at <= at)).first()
     if row is None:
         return False

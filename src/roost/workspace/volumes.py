@@ -1,13 +1,11 @@
 """Session Volumes: their areas, their quota, and the expiry of `tmp`."""
 
-import asyncio
 import logging
 import posixpath
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 from typing import get_args
 from uuid import UUID
 
@@ -18,9 +16,10 @@ from roost.protocol.volume import AreaName
 from roost.settings import Settings
 from roost.store import trees
 from roost.store.database import Database, Tx
-from roost.store.drafts import Drafts
+from roost.store.file_threads import on_file_thread
 from roost.store.hold import is_held
 from roost.store.log import NoSession
+from roost.store.places import Places
 from roost.store.session_tables import purges
 from roost.store.volume_area import Area
 from roost.workspace import volume_ledger as ledger
@@ -58,10 +57,12 @@ class Change:
 
 
 class Volumes:
-    def __init__(self, settings: Settings, database: Database, drafts: Drafts) -> None:
-        self._directory = settings.data.absolute() / "volumes"
+    def __init__(self, settings: Settings, database: Database, places: Places) -> None:
+        self._data = settings.data
+        self._directory = places.volumes
         self._database = database
-        self._drafts = drafts
+        self._drafts = places.volume_drafts
+        self._own_drafts = places.drafts
         self._quota = settings.max_volume_bytes
         self._tmp_idle = timedelta(seconds=settings.volume_tmp_idle_secs)
 
@@ -101,8 +102,7 @@ class Volumes:
                 then(tx)
 
         try:
-            for area in volume.areas:
-                await asyncio.to_thread(trees.make, area.root)
+            await on_file_thread(self._make, volume)
             yield change
             succeeded = True
         finally:
@@ -117,14 +117,14 @@ class Volumes:
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Volume]:
         """Both areas, empty, of no session, and gone afterwards. It needs no `changing`."""
-        root = self._drafts.unused_path()
-        areas = tuple(Area(name, root / name, self._drafts) for name in get_args(AreaName))
+        root = self._own_drafts.unused_path()
+        areas = tuple(Area(name, root / name, self._own_drafts) for name in get_args(AreaName))
         try:
             for area in areas:
                 area.root.mkdir(parents=True)
             yield Volume(new_id(), areas)
         finally:
-            await asyncio.to_thread(trees.remove, root)
+            await on_file_thread(trees.remove, root)
 
     async def room(self, session_id: UUID) -> int:
         """At least this many more bytes fit. Measuring walks every file, so it waits until it matters."""
@@ -138,10 +138,10 @@ class Volumes:
 
     async def empty(self, session_id: UUID) -> None:
         for name in get_args(AreaName):
-            await asyncio.to_thread(self._drafts.destroy, self.area(session_id, name).root)
+            await on_file_thread(self._drafts.destroy, self.area(session_id, name).root)
 
     async def purge(self, session_id: UUID) -> None:
-        await asyncio.to_thread(self._drafts.destroy, self._directory / str(session_id))
+        await on_file_thread(self._drafts.destroy, self._directory / str(session_id))
 
     async def sweep(self) -> None:
         expired, unmeasured = await self._database.read(ledger.due)
@@ -152,28 +152,32 @@ class Volumes:
                 except OSError:
                     logger.exception("The volume of session %s cannot be swept", session_id)
 
+    def _make(self, volume: Volume) -> None:
+        self._drafts.need_mount()
+        for area in volume.areas:
+            trees.make(area.root)
+
     async def _awaits_backup(self, session_id: UUID) -> bool:
         """Whether the sweep is still to purge this deleted session, once a backup has ended."""
         due = purges.select().filter_by(session_id=session_id)
-        return is_held(self._directory.parent) and bool(await self._database.read(lambda tx: tx.scalar(due)))
+        return is_held(self._data) and bool(await self._database.read(lambda tx: tx.scalar(due)))
 
     async def _wipe(self, session_id: UUID) -> None:
         doomed = self._drafts.unused_path()
 
-        def claim(tx: Tx) -> Path | None:
+        def claim(tx: Tx) -> None:
             # Moved inside the transaction, so that no message or upload can come between check and wipe.
             if ledger.claim_wipe(tx, session_id, self._tmp_idle):
                 with suppress(FileNotFoundError):
-                    return self.area(session_id, "tmp").root.rename(doomed)
-            return None
+                    self.area(session_id, "tmp").root.rename(doomed)
 
-        if await self._database.write(claim):
-            await asyncio.to_thread(trees.remove, doomed)
+        await self._database.write(claim)
+        await on_file_thread(self._drafts.remove, doomed)
 
     async def _measure(self, session_id: UUID) -> int:
         before = await self._database.read(lambda tx: ledger.size(tx, session_id))
         areas = [self.area(session_id, name) for name in get_args(AreaName)]
-        measured = await asyncio.to_thread(lambda: sum(area.measure() for area in areas))
+        measured = await on_file_thread(lambda: sum(area.measure() for area in areas))
         await self._database.write(
             lambda tx: ledger.note_measurement(tx, session_id, before.revision, measured)
         )

@@ -1,7 +1,6 @@
 """The tools with which an agent reads a session's attachments, and attaches files of its own."""
 
 import asyncio
-import os
 import posixpath
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -21,6 +20,7 @@ from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import RoostError
 from roost.protocol.messages import Attachment
 from roost.settings import Settings
+from roost.store.blob_store import size_of
 from roost.store.database import Tx
 from roost.store.drafts import Drafts, pour
 from roost.store.log import Log
@@ -129,11 +129,11 @@ class AttachmentsSource(Source[PolicyGrant]):
         area, path = place.area, place.path
         if to.endswith("/") or await asyncio.to_thread(place.kind) == "dir":
             path = posixpath.join(path, name)
-        size = os.fstat(source.fileno()).st_size
+        size = size_of(source)
         async with self.volumes.changing(volume, run_id=str(scope.run_id), grant=grant, tool=tool) as change:
             if size > change.room:
                 raise Failure(f"The volume has room for {change.room:,} bytes, and this is {size:,}.")
-            with self.drafts.new() as draft:
+            with area.drafts.new() as draft:
                 await pour(source, draft.file, size)
                 await asyncio.to_thread(area.install, path, draft)
                 change.written = draft.size
@@ -166,7 +166,7 @@ class AttachmentsSource(Source[PolicyGrant]):
         if not rest:
             raise Failure(f"{area.mount} is a folder, not a file.")
         with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
-            size, limit = os.fstat(source.fileno()).st_size, self.settings.max_upload_bytes
+            size, limit = size_of(source), self.settings.max_upload_bytes
             if size > limit:
                 path = f"{area.mount}/{rest}"
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-import threading
 from functools import cache
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -14,6 +14,7 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import PolicyGrant
 from roost.protocol.errors import NotFound
 from roost.store.blobs import Blobs, session_key
+from roost.store.file_threads import on_file_thread
 from roost.tools.listing import MAX_TOOLS, Listing, assemble
 from roost.tools.source import Catalog, Failure, Offer, Output
 
@@ -33,8 +34,8 @@ _SCHEMA = {
     "required": ["call_id"],
 }
 
-# Calls that end together must not each be given the same room.
-_measuring = threading.Lock()
+# Calls that end together must not each be given the same room. A session's calls all run on one node.
+_measuring: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
 def with_reader(listing: Listing, state: State) -> Listing:
@@ -52,29 +53,24 @@ def key(session_id: UUID, call_id: str) -> str:
     return session_key(session_id, "results", call_id)
 
 
-def keep(blobs: Blobs, session_id: UUID, call_id: str, data: bytes, quota: int) -> int:
-    """Blocks. Returns how many of the first bytes of the text the session's quota had room for."""
-    where = key(session_id, call_id)
-    with _measuring:
-        room = quota - sum(file.stat().st_size for file in blobs.path(where).parent.glob("*"))
+async def keep(blobs: Blobs, session_id: UUID, call_id: str, data: bytes, quota: int) -> int:
+    """Returns how many of the first bytes of the text the session's quota had room for."""
+    async with _measuring.setdefault(session_id, asyncio.Lock()):
+        room = quota - sum((await blobs.sizes(session_key(session_id, "results"))).values())
         if len(data) > room:
-            data = data[: max(room, 0)].decode(errors="ignore").encode()
+            data = await asyncio.to_thread(lambda: data[: max(room, 0)].decode(errors="ignore").encode())
         if data:
-            blobs.put(where, data)
+            await on_file_thread(blobs.store.put, key(session_id, call_id), data)
     return len(data)
 
 
 async def read(blobs: Blobs, session_id: UUID, arguments: JsonObject, room: int) -> Output:
-    def page() -> str:
-        try:
-            with blobs.open(key(session_id, arguments["call_id"])) as file:
-                text = file.read().decode()
-        except NotFound:
-            raise Failure("No result is kept under that call_id. Copy it from the mark at the cut.") from None
-        size = max(room - _NOTE_CHARS, 1)
-        return _page(text, int(arguments.get("offset", 0)), arguments.get("find", ""), size)
-
-    return Output([await asyncio.to_thread(page)])
+    try:
+        data = await blobs.read(key(session_id, arguments["call_id"]))
+    except NotFound:
+        raise Failure("No result is kept under that call_id. Copy it from the mark at the cut.") from None
+    start, find, size = int(arguments.get("offset", 0)), arguments.get("find", ""), max(room - _NOTE_CHARS, 1)
+    return Output([await asyncio.to_thread(lambda: _page(data.decode(), start, find, size))])
 
 
 def _page(text: str, start: int, find: str, size: int) -> str:

@@ -17,6 +17,7 @@ from roost.protocol.attachments import MAX_PER_MESSAGE
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 from roost.store import trees
+from roost.store.blob_store import size_of
 from roost.store.drafts import Draft, pour
 from roost.store.volume_area import Area
 from roost.tools.builtin.attachments import AttachmentsSource, in_volume
@@ -131,7 +132,7 @@ class Copier:
         area, path = self._locate(to)
         if not path or to.endswith("/"):
             path = posixpath.join(path, name)
-        settings, size = self.attachments.settings, os.fstat(source.fileno()).st_size
+        settings, size = self.attachments.settings, size_of(source)
         left = max(settings.max_sandbox_disk_bytes - await asyncio.to_thread(area.measure), 0)
         if size > (room := min(left, settings.max_sandbox_file_bytes)):
             raise Failure(f"The sandbox has room for a file of {room:,} bytes, and this is {size:,}.")

@@ -1,22 +1,22 @@
 """Where sandboxes' files are: in a directory of the host while in use, and otherwise in an archive."""
 
 import asyncio
-import ctypes
-import os
 import tarfile
 import threading
 import zlib
 from datetime import timedelta
 from pathlib import Path
+from typing import BinaryIO
 from uuid import UUID
 
 from roost.protocol.base import new_id
 from roost.protocol.errors import NotFound
 from roost.settings import Settings
 from roost.store import trees
-from roost.store.blobs import Blobs, session_key
-from roost.store.database import Database
+from roost.store.blobs import Blobs, discard, session_key
+from roost.store.database import Database, Writing
 from roost.store.drafts import Drafts
+from roost.store.faults import FilesFault
 from roost.store.hold import is_held
 from roost.tools.sandbox import ledger, tarball
 from roost.tools.sandbox.driver import SandboxError
@@ -54,28 +54,26 @@ class Homes:
             return False
         try:
             async with self._unpacking:
-                await asyncio.to_thread(self._restore, archive, workspace, interrupt)
-        except (OSError, ValueError, EOFError, NotFound, tarfile.TarError, zlib.error) as error:
+                await asyncio.to_thread(self._restore, await self._blobs.open(archive), workspace, interrupt)
+        except (OSError, ValueError, EOFError, NotFound, FilesFault, tarfile.TarError, zlib.error) as error:
             raise SandboxError(f"The sandbox's archive cannot be restored: {_cause(error)}.") from None
         return True
 
-    async def save(self, key: Key, interrupt: threading.Event) -> bool:
+    async def save(self, key: Key, interrupt: threading.Event, write: Writing) -> bool:
         """True if the archive now has all the files. If not, the sandbox's entry says why."""
         if not await asyncio.to_thread(self.workspace(key).exists):
             return True
         refused = None
         try:
-            await self._save(key, interrupt)
+            await self._save(key, interrupt, write)
         except tarball.TooLarge as error:
             refused, cause = error.size, "it is too large"
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, FilesFault) as error:
             cause = _cause(error)
         else:
             return True
         problem = f"/workspace cannot be archived: {cause}. Its files are kept on the server."
-        await self._database.write(
-            lambda tx: ledger.change(tx, key, archive_refused_bytes=refused, problem=problem)
-        )
+        await write(lambda tx: ledger.change(tx, key, archive_refused_bytes=refused, problem=problem))
         return False
 
     async def remove(self, key: Key) -> None:
@@ -88,7 +86,10 @@ class Homes:
         await asyncio.to_thread(self._destroy, self._directory / str(session_id))
         return True
 
-    async def _save(self, key: Key, interrupt: threading.Event) -> None:
+    def _max_archive_bytes(self) -> int:
+        return self._settings.max_sandbox_archive_bytes
+
+    async def _save(self, key: Key, interrupt: threading.Event, write: Writing) -> None:
         blob = session_key(key[0], "archives", new_id())
         with self._drafts.new() as draft:
             async with self._packing:
@@ -96,24 +97,27 @@ class Homes:
                     tarball.pack,
                     self.workspace(key),
                     draft.file,
-                    max_packed=self._settings.max_sandbox_archive_bytes,
+                    max_packed=self._max_archive_bytes(),
                     max_unpacked=2 * self._settings.max_sandbox_disk_bytes,
                     interrupt=interrupt,
                 )
             size = draft.size
             await self._blobs.keep(self._database, blob, draft)
         links_last = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
-        await self._database.write(lambda tx: ledger.note_archive(tx, key, blob, size, links_last))
-
-    def _restore(self, archive: str, workspace: Path, interrupt: threading.Event) -> None:
-        draft = self._drafts.unused_path()
-        draft.mkdir()
         try:
-            with self._blobs.open(archive) as file:
-                tarball.unpack(file, draft, interrupt)
-                # Or after a power cut, empty files would pass for newer than the archive, and replace it.
-                if ctypes.CDLL(None, use_errno=True).syncfs(file.fileno()):
-                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            await write(lambda tx: ledger.note_archive(tx, key, blob, size, links_last))
+        except tarball.Interrupted:  # the lease has ended, and a deleted session may have been purged already
+            await self._database.write(lambda tx: discard(tx, blob))
+            raise
+
+    def _restore(self, archive: BinaryIO, workspace: Path, interrupt: threading.Event) -> None:
+        draft = self._drafts.unused_path()
+        try:
+            with archive:
+                draft.mkdir()
+                tarball.unpack(archive, draft, interrupt)
+            # Or after a power cut, empty files would pass for newer than the archive, and replace it.
+            trees.sync_all(draft)
             trees.make(workspace.parent)
             draft.rename(workspace)
         finally:

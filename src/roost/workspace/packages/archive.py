@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import PackageFile, TooLarge
@@ -43,7 +44,7 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
         tar = Tar(packed, max_overhead=max_files * _OVERHEAD_PER_FILE)
         for entry in tar:
             path = _path(entry.name)
-            if _is_clutter(path) or (entry.isdir() and (not path or path in folders)):
+            if is_clutter(path) or (entry.isdir() and (not path or path in folders)):
                 if (idle := idle + 1) > 2 * max_files:
                     raise InvalidRequest(
                         f"The bundle holds more than {2 * max_files} entries that add nothing,"
@@ -101,10 +102,10 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def unpack(packed: Path, directory: Path) -> None:
-    """For what `pack` wrote, and nothing else."""
-    with packed.open("rb") as stream:
-        tar, place = Tar(stream, max_overhead=sys.maxsize), _places(directory)
+def unpack(packed: BinaryIO, directory: Path) -> None:
+    """For what `pack` wrote, and nothing else. Closes `packed`."""
+    with packed:
+        tar, place = Tar(packed, max_overhead=sys.maxsize), _places(directory)
         for entry in tar:
             with place(_path(entry.name)).open("x+b") as file:
                 file.writelines(tar.content())
@@ -161,7 +162,7 @@ def _too_long(path: str) -> InvalidRequest:
     return InvalidRequest(f"In the bundle, the path {quoted(path)} is longer than {MAX_PATH_BYTES} bytes.")
 
 
-def _is_clutter(path: str) -> bool:
+def is_clutter(path: str) -> bool:
     """What macOS leaves in folders and adds to archives."""
     parts = path.split("/")
     return "__MACOSX" in parts or parts[-1] in (".DS_Store", "Icon\r") or parts[-1].startswith("._")

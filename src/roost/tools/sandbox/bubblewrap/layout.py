@@ -122,8 +122,7 @@ def _private(settings: Settings, spec: Spec) -> Iterator[Path]:
     """What must not show even if it lies under a system directory."""
     yield from (Path("/usr", name) for name in PRIVATE_IN_USR.split())
     yield from (settings.data, spec.home)
-    if settings.mcp_servers:
-        yield settings.mcp_servers
+    yield from filter(None, (settings.mcp_servers, settings.volume_dir, settings.blob_dir))
     own = [Path.cwd(), Path(os.environ.get("HOME", "/")), Path(sys.prefix)]
     shared = {"", "local", "share", *SYSTEM}
     yield from (path for path in own if not shared.issuperset(path.parts[1:]))
