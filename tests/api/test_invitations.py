@@ -73,7 +73,7 @@ def test_a_link_is_shown_once_and_never_stored(roost):
     first = ok(roost.as_user().post(PATH, json=body, headers=headers), 201)
     link = first.pop("link")
 
-    assert ok(roost.as_user().post(PATH, json=body, headers=headers), 200) == first
+    assert ok(roost.as_user().post(PATH, json=body, headers=headers), 201) == first
     assert token_of(link).encode() not in stored_bytes(roost)
 
 

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 from support.client import Session, error, ok
+from support.keys import new_key
 from support.tenants import PASSWORD, audited, has_ended, in_parallel, invite, member_client
 
 MEMBERS = "/v1/organization/members"
@@ -87,3 +88,18 @@ def test_removing_a_member_ends_their_access_and_reports_their_keys(roost, model
     assert ok(returned.get("/v1/me"))["user"]["id"] == member.id
     assert ok(returned.get("/v1/workspaces"))["items"] == []
     error(member.get("/v1/me"), 401)
+
+
+def test_an_api_key_lacks_the_organizations_permissions_and_its_attempts_are_audited(roost):
+    key = new_key(roost.as_user())
+    client = roost.as_token(key["secret"])
+
+    for refused in (
+        client.get(MEMBERS),
+        client.get("/v1/organization/audit-logs"),
+        client.post("/v1/workspaces", json={"name": "Mine"}),
+    ):
+        assert "token of a user" in error(refused, 403)["message"]
+
+    missing = [each["missing_permission"] for each in audited(roost, result="denied", actor_id=key["id"])]
+    assert missing == ["org.members.read", "org.audit.read", "workspace.create"]

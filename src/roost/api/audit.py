@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from pydantic import AwareDatetime, StringConstraints
 
 from roost.api import responses
-from roost.api.auth import Person
+from roost.api.auth import Who
 from roost.api.paging import Paging
 from roost.api.responses import json
 from roost.api.services import Use
@@ -23,7 +23,7 @@ Word = Annotated[str, StringConstraints(min_length=1, max_length=200), NoNul]
 
 @router.get("/organization/audit-logs", response_model=Page[AuditEntry])
 async def list_audit_logs(
-    user: Person,
+    caller: Who,
     use: Use,
     paging: Paging,
     since: Annotated[AwareDatetime | None, Query(description="Inclusive")] = None,
@@ -36,7 +36,7 @@ async def list_audit_logs(
     subject: Annotated[Word | None, Query(description="The id of what was acted on")] = None,
 ) -> Response:
     """Reaches back one year."""
-    authorize_in_organization(user, "org.audit.read")
+    authorize_in_organization(caller, "org.audit.read")
     subject = subject and subject.lower()
     filters = audit_listing.Filters(since, until, category, action, result, actor_id, workspace_id, subject)
     return json(await use.database.read(lambda tx: audit_listing.listed(tx, filters, paging)))

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -15,7 +15,7 @@ from roost.api.bodies import JsonRequest
 from roost.api.responses import encode, json
 from roost.api.services import services_of
 from roost.protocol.errors import InvalidRequest
-from roost.store.database import Database, Tx
+from roost.store.database import Database, Tx, Writing
 from roost.workspace import audit, logins, receipts, session_tokens, sign_in
 from roost.workspace.access import Caller, SessionCaller, UserCaller
 from roost.workspace.receipts import Receipt
@@ -29,7 +29,15 @@ class Done:
     body: BaseModel | bytes | None
     status: int = 200
     replay: BaseModel | None = None
-    """Where `body` holds a secret: what is stored in its place, and replayed with 200."""
+    """Where `body` holds a secret: what is stored in its place, and replayed."""
+    replay_status: int = 200
+
+
+class Keyed(NamedTuple):
+    """What tells a request with an idempotency key from others."""
+
+    key_hash: bytes
+    input_hash: bytes
 
 
 async def commit(
@@ -48,12 +56,28 @@ async def commit(
     """
     database = services_of(request).database
     write = database.write_session if within_session else database.write
+    return await commit_keyed(write, keyed(request, caller), work, session_id)
+
+
+def keyed(request: Request, caller: Caller) -> Keyed | None:
     key = request.headers.get(KEY_HEADER)
     if key is None:
-        return _response(_answer(await write(work)))
+        return None
     if not 1 <= len(key) <= MAX_KEY_CHARS:
         raise InvalidRequest(f"{KEY_HEADER}: must be 1 to {MAX_KEY_CHARS} characters")
-    key_hash, input_hash = _hashes(cast(JsonRequest, request), caller, key)
+    return Keyed(*_hashes(cast(JsonRequest, request), caller, key))
+
+
+async def commit_keyed(
+    write: Writing,
+    key: Keyed | None,
+    work: Callable[[Tx], Done],
+    session_id: UUID | None,
+) -> Response:
+    """`commit`, for a node that has the request's key but not the request."""
+    if key is None:
+        return _response(_answer(await write(work)))
+    key_hash, input_hash = key
 
     def once(tx: Tx) -> Response:
         if earlier := receipts.claim(tx, key_hash, input_hash):
@@ -62,7 +86,7 @@ async def commit(
             return response
         done = work(tx)
         answer = _answer(done)
-        stored = answer if done.replay is None else Receipt(200, encode(done.replay))
+        stored = answer if done.replay is None else Receipt(done.replay_status, encode(done.replay))
         receipts.fill(tx, key_hash, stored, session_id)
         return _response(answer)
 

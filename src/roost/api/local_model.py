@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from roost.api import responses
-from roost.api.auth import Person
+from roost.api.auth import Person, Who
 from roost.api.responses import json
 from roost.api.services import Use
 from roost.protocol.providers import LocalModelDownload, LocalModelStatus
@@ -18,8 +18,8 @@ async def get_local_model(caller: Person, use: Use) -> Response:
 
 
 @router.post("/download", response_model=LocalModelStatus, status_code=202)
-async def download_local_model(caller: Person, use: Use, body: LocalModelDownload) -> Response:
+async def download_local_model(caller: Who, use: Use, body: LocalModelDownload) -> Response:
     """Begins the download, unless it is under way or done. The model then appears as a platform provider."""
-    authorize_in_organization(caller, "org.manage")
-    use.providers.local.download(caller, body.reference)
+    user = authorize_in_organization(caller, "org.manage")
+    use.providers.local.download(user, body.reference)
     return json(use.providers.local.status(), 202)

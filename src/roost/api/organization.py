@@ -7,7 +7,7 @@ from uuid import UUID
 from fastapi import Query, Request, Response
 
 from roost.api import responses
-from roost.api.auth import Person
+from roost.api.auth import Person, Who
 from roost.api.idempotency import Done, commit
 from roost.api.logins import origin_of
 from roost.api.paging import Paging, Search
@@ -37,23 +37,23 @@ async def get_organization(user: Person, use: Use) -> Response:
 
 
 @router.patch("", response_model=Organization)
-async def update_organization(user: Person, use: Use, body: OrganizationPatch) -> Response:
+async def update_organization(caller: Who, use: Use, body: OrganizationPatch) -> Response:
+    user = authorize_in_organization(caller, "org.manage")
     await use.database.write(lambda tx: organization.rename(tx, user, body.name))
     return await get_organization(user, use)
 
 
 @router.get("/members", response_model=Page[Member])
-async def list_organization_members(
-    user: Person, use: Use, paging: Paging, search: Search = None
-) -> Response:
+async def list_organization_members(caller: Who, use: Use, paging: Paging, search: Search = None) -> Response:
     """`search` also looks in email addresses."""
-    authorize_in_organization(user, "org.members.read")
+    authorize_in_organization(caller, "org.members.read")
     return json(await use.database.read(lambda tx: organization.listed(tx, search, paging)))
 
 
 @router.put("/members/{user_id}", status_code=204)
-async def set_organization_role(user_id: UUID, user: Person, use: Use, body: MemberRole) -> Response:
+async def set_organization_role(user_id: UUID, caller: Who, use: Use, body: MemberRole) -> Response:
     """The last administrator cannot be demoted. The invitation links of one who is demoted expire."""
+    user = authorize_in_organization(caller, "org.members.manage")
 
     def set_role(tx: Tx) -> None:
         organization.lock_as_admin(tx, user, "org.members.manage")
@@ -65,8 +65,9 @@ async def set_organization_role(user_id: UUID, user: Person, use: Use, body: Mem
 
 
 @router.delete("/members/{user_id}", response_model=RemovedMember)
-async def remove_organization_member(user_id: UUID, user: Person, use: Use) -> Response:
+async def remove_organization_member(user_id: UUID, caller: Who, use: Use) -> Response:
     """Their logins, workspace memberships and the invitations they issued go too. Their API keys stay."""
+    user = authorize_in_organization(caller, "org.members.manage")
 
     def remove(tx: Tx) -> RemovedMember:
         use.live.evict(tx, user_id)
@@ -77,34 +78,37 @@ async def remove_organization_member(user_id: UUID, user: Person, use: Use) -> R
 
 @router.get("/invitations", response_model=Page[Invitation])
 async def list_invitations(
-    user: Person,
+    caller: Who,
     use: Use,
     paging: Paging,
     pending: Annotated[bool, Query(description="Leave out those that were accepted")] = False,
 ) -> Response:
-    authorize_in_organization(user, "invitation.read")
+    authorize_in_organization(caller, "invitation.read")
     return json(await use.database.read(lambda tx: invitations.listed(tx, pending, paging)))
 
 
 @router.post(
     "/invitations", response_model=IssuedInvitation, status_code=201, responses={200: {"model": Invitation}}
 )
-async def create_invitation(request: Request, user: Person, body: NewInvitation) -> Response:
+async def create_invitation(request: Request, caller: Who, body: NewInvitation) -> Response:
     """Roost sends no mail: pass `link` on yourself."""
+    user = authorize_in_organization(caller, "invitation.manage")
     return await commit(
         request, user, _with_link(request, 201, lambda tx: invitations.create(tx, user, body))
     )
 
 
 @router.post("/invitations/{invitation_id}/renew", response_model=IssuedInvitation)
-async def renew_invitation(invitation_id: UUID, request: Request, user: Person) -> Response:
+async def renew_invitation(invitation_id: UUID, request: Request, caller: Who) -> Response:
     """A new link, with a new expiry. The earlier link stops working."""
+    user = authorize_in_organization(caller, "invitation.manage")
     work = _with_link(request, 200, lambda tx: invitations.renew(tx, user, invitation_id))
     return await commit(request, user, work)
 
 
 @router.delete("/invitations/{invitation_id}", status_code=204)
-async def revoke_invitation(invitation_id: UUID, user: Person, use: Use) -> Response:
+async def revoke_invitation(invitation_id: UUID, caller: Who, use: Use) -> Response:
+    user = authorize_in_organization(caller, "invitation.manage")
     await use.database.write(lambda tx: invitations.revoke(tx, user, invitation_id))
     return no_content()
 
@@ -117,6 +121,6 @@ def _with_link(
     def work(tx: Tx) -> Done:
         invitation, token = issue(tx)
         issued = IssuedInvitation(link=f"{origin}/join#token={token}", **dict(invitation))
-        return Done(issued, status, replay=invitation)
+        return Done(issued, status, replay=invitation, replay_status=status)
 
     return work

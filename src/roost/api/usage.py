@@ -8,7 +8,7 @@ from fastapi import Body, Depends, Query, Request, Response
 from pydantic import AfterValidator, AwareDatetime
 
 from roost.api import responses
-from roost.api.auth import Person, Who
+from roost.api.auth import Who
 from roost.api.paging import Paging, metadata_filter
 from roost.api.services import Services, Use
 from roost.protocol.base import Page
@@ -85,51 +85,51 @@ async def report_workspace_usage(workspace_id: UUID, caller: Who, use: Use, quer
 @router.get("/organization/usage", response_model=Page[UsageEvent])
 async def list_organization_usage(
     request: Request,
-    user: Person,
+    caller: Who,
     use: Use,
     paging: Paging,
     starting_at: Instant | None = None,
     ending_at: Instant | None = None,
 ) -> Response:
     """Includes the usage of deleted workspaces."""
-    authorize_in_organization(user, "org.usage.read")
+    authorize_in_organization(caller, "org.usage.read")
     selection = rows.Selection(None, starting_at, ending_at, metadata_filter(request))
     return responses.json(await use.database.read(lambda tx: rows.listed(tx, selection, paging)))
 
 
 @router.get("/organization/usage-report", response_model=UsageReport)
-async def report_organization_usage(user: Person, use: Use, query: Question) -> Response:
+async def report_organization_usage(caller: Who, use: Use, query: Question) -> Response:
     """Includes the usage of deleted workspaces."""
-    authorize_in_organization(user, "org.usage.read")
+    authorize_in_organization(caller, "org.usage.read")
     return await _report(use, None, query)
 
 
 @router.get("/organization/rates", response_model=Page[Rate])
-async def list_rates(user: Person, use: Use, paging: Paging) -> Response:
-    authorize_in_organization(user, "org.usage.read")
+async def list_rates(caller: Who, use: Use, paging: Paging) -> Response:
+    authorize_in_organization(caller, "org.usage.read")
     return responses.json(await use.database.read(lambda tx: rates.listed(tx, paging)))
 
 
 @router.put("/organization/rates", response_model=Rate)
-async def set_rate(user: Person, use: Use, terms: Annotated[Terms, Body()]) -> Response:
+async def set_rate(caller: Who, use: Use, terms: Annotated[Terms, Body()]) -> Response:
     """Replaces the rate that applies to the same things, if any. Usage already recorded keeps its cost."""
-    authorize_in_organization(user, "org.manage")
+    authorize_in_organization(caller, "org.manage")
 
     def put(tx: Tx) -> Rate:
         rate = rates.put(tx, terms)
-        audit.record(tx, user, "rate_set", ("rate", rate.id), None, **terms.model_dump())
+        audit.record(tx, caller, "rate_set", ("rate", rate.id), None, **terms.model_dump())
         return rate
 
     return responses.json(await use.database.write(put))
 
 
 @router.delete("/organization/rates/{rate_id}", status_code=204)
-async def delete_rate(rate_id: UUID, user: Person, use: Use) -> Response:
-    authorize_in_organization(user, "org.manage")
+async def delete_rate(rate_id: UUID, caller: Who, use: Use) -> Response:
+    authorize_in_organization(caller, "org.manage")
 
     def delete(tx: Tx) -> None:
         rate = rates.delete(tx, rate_id)
-        audit.record(tx, user, "rate_deleted", ("rate", rate.id), None, **rate.terms.model_dump())
+        audit.record(tx, caller, "rate_deleted", ("rate", rate.id), None, **rate.terms.model_dump())
 
     await use.database.write(delete)
     return responses.no_content()

@@ -14,7 +14,7 @@ from roost.protocol.base import Page
 from roost.protocol.people import Member, MemberRole, NewMember, Workspace, WorkspaceName
 from roost.store.database import Tx
 from roost.workspace import workspaces
-from roost.workspace.access import authorize
+from roost.workspace.access import authorize, authorize_in_organization
 
 router = responses.router("/v1/workspaces", "People")
 
@@ -26,8 +26,9 @@ async def list_workspaces(user: Person, use: Use, paging: Paging, search: Search
 
 
 @router.post("", response_model=Workspace, status_code=201)
-async def create_workspace(request: Request, user: Person, body: WorkspaceName) -> Response:
+async def create_workspace(request: Request, caller: Who, body: WorkspaceName) -> Response:
     """The caller becomes its administrator."""
+    user = authorize_in_organization(caller, "workspace.create")
     return await commit(request, user, lambda tx: Done(workspaces.create(tx, user, body.name), 201))
 
 

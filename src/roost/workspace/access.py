@@ -110,6 +110,10 @@ def authorize_scope(token: SessionCaller, scope: Scope) -> None:
         raise Denied(scope, token.workspace_id, "session token scope")
 
 
-def authorize_in_organization(user: UserCaller, permission: str) -> None:
-    if user.organization_role != "admin" and permission != "org.members.read":
+def authorize_in_organization(caller: Caller, permission: str) -> UserCaller:
+    """Gives the user who holds `permission`. No API key can carry one of the organization's."""
+    if not isinstance(caller, UserCaller):
+        raise Denied(permission, caller.workspace_id, "token of a user with the permission")
+    if caller.organization_role != "admin" and permission != "org.members.read":
         raise Denied(permission, None)
+    return caller
