@@ -219,6 +219,7 @@ def agents(roost, model, mcp, provider_id, vault_id):
         "functions": [platform_grant("files")],
         "sandboxes": [box_grant()],
     }
+    roost.agents.check(config, model_provider_id=provider_id)
     second = roost.agents.publish(agent.id, config, model_provider_id=provider_id, based_on_version=1)
     assert roost.agents.versions(agent.id).first() == roost.agents.version(agent.id, 2) == second
     assert roost.agents.set_security(agent.id, allowed_origins=["*"]) == roost.agents.security(agent.id)

@@ -175,6 +175,7 @@ ROUTES = [
     Route("POST /v1/agents/{agent_id}/versions", "agent.publish", VERSION),
     Route("GET /v1/agents/{agent_id}/versions/{version}", "agent.read"),
     Route("GET /v1/grant-options", "agent.publish"),
+    Route("POST /v1/config-checks", "agent.publish", VERSION),
     Route("POST /v1/mcp-listings", "agent.publish", {"url": "roost://starter"}),
     Route("GET /v1/sessions", "session.read"),
     Route("GET /v1/sessions/waiting-count", "session.read"),

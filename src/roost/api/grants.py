@@ -6,13 +6,16 @@ from fastapi import Request, Response
 
 from roost.api import responses
 from roost.api.auth import Who, workspace_for
-from roost.api.responses import json
+from roost.api.responses import json, no_content
 from roost.api.services import Use
+from roost.protocol.agents import ConfigCheck
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.grants import GrantOptions, McpListing, NewMcpListing
+from roost.store.database import Tx
 from roost.tools.keyring import Borrower, Keyring, Vaults
 from roost.tools.mcp import preview
-from roost.workspace import vaults
+from roost.workspace import providers, vaults
+from roost.workspace.packages import pins
 
 router = responses.router("/v1", "Agents")
 
@@ -30,6 +33,20 @@ async def get_grant_options(request: Request, caller: Who, use: Use) -> Response
             sandbox_problem=problem,
         )
     )
+
+
+@router.post("/config-checks", status_code=204)
+async def check_config(request: Request, caller: Who, use: Use, body: ConfigCheck) -> Response:
+    """Refuses what publishing would refuse, and changes nothing."""
+    workspace_id = workspace_for(request, caller, "agent.publish")
+    await asyncio.to_thread(use.broker.check_config, body)
+
+    def check(tx: Tx) -> None:
+        providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)
+        pins.check(tx, workspace_id, body)
+
+    await use.database.read(check)
+    return no_content()
 
 
 @router.post("/mcp-listings", response_model=McpListing)

@@ -78,6 +78,12 @@ class Agents(Resource[M]):
         new = as_json(config) | given(model_provider_id=model_provider_id, based_on_version=based_on_version)
         return await (self._at / agent_id / "versions").post(AgentVersion, new)
 
+    @operation
+    async def check(self, config: Config | Json, *, model_provider_id: Id) -> None:
+        """Raises the `InvalidRequest` that `publish` would, and changes nothing."""
+        new = as_json(config) | given(model_provider_id=model_provider_id)
+        await (self._api / "config-checks").post(object, new)
+
     def versions(self, agent_id: Id, **paging: Unpack[Paging]) -> Pages[AgentVersion, M]:
         return (self._at / agent_id / "versions").pages(AgentVersion, **paging)
 

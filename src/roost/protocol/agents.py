@@ -44,8 +44,11 @@ class AgentSecurity(Wire):
     allowed_origins: list[Origin] = Field(default=[], max_length=32)
 
 
-class NewVersion(Config):
+class ConfigCheck(Config):
     model_provider_id: UUID
+
+
+class NewVersion(ConfigCheck):
     based_on_version: Annotated[int, Field(strict=True, ge=0)] | None = Field(
         default=None, description="Refuses with 409 unless this is still the agent's `latest_version`"
     )

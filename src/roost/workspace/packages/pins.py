@@ -32,9 +32,8 @@ class _Grant(NamedTuple):
     pin: Latest | Pinned
 
 
-def grant(tx: Tx, workspace_id: UUID, agent_version_id: UUID, config: Config) -> None:
-    """Refuses a pin that names nothing in the workspace. The others' packages can no longer be deleted."""
-    granted = set()
+def check(tx: Tx, workspace_id: UUID, config: Config) -> None:
+    """Refuses a pin that names nothing in the workspace."""
     for kind, name, package_id, pin in _grants(config):
         latest = tx.scalar(
             sa.select(packages.c.latest_version).where(
@@ -45,7 +44,12 @@ def grant(tx: Tx, workspace_id: UUID, agent_version_id: UUID, config: Config) ->
             raise InvalidRequest(f'{kind}s: "{name}" names a {kind} that is not in this workspace.')
         if isinstance(pin, Pinned) and pin.number > latest:
             raise InvalidRequest(f'{kind}s: "{name}" pins version {pin.number}, but the newest is {latest}.')
-        granted.add(package_id)
+
+
+def grant(tx: Tx, workspace_id: UUID, agent_version_id: UUID, config: Config) -> None:
+    """Once checked, the packages can no longer be deleted."""
+    check(tx, workspace_id, config)
+    granted = {each.package_id for each in _grants(config)}
     if rows := [{"agent_version_id": agent_version_id, "package_id": each} for each in granted]:
         tx.execute(package_grants.insert(), rows)
 
