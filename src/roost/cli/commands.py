@@ -7,15 +7,17 @@ from typing import Annotated
 import typer
 
 from roost.cli.messages import CommandError
+from roost.cli.remote.commands import commands as remote_commands
+from roost.cli.terminal.inert import inert
 
 roost = typer.Typer(
     help="Roost, a self-hosted server for AI agent sessions.",
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 admin = typer.Typer(help="Work on the data directly, with or without a running server.", no_args_is_help=True)
+roost.add_typer(remote_commands)
 roost.add_typer(admin, name="admin")
 
 Data = Annotated[
@@ -36,9 +38,7 @@ def serve(
     database_url: DatabaseUrl = None,
     role: Annotated[
         str | None,
-        typer.Option(
-            metavar="ROLE", help="In a cluster: api, worker or all.  [default: all]"
-        ),
+        typer.Option(metavar="ROLE", help="In a cluster: api, worker or all.  [default: all]"),
     ] = None,
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="The address to listen on.  [default: 127.0.0.1]")
@@ -164,6 +164,25 @@ def doctor(
         raise typer.Exit(1)
 
 
+@roost.command(epilog="ROOST_DATABASE_URL, ROOST_BLOB_URL and ROOST_VOLUME_DIR say where it goes.")
+def migrate_to_cluster(
+    data: Data = None,
+    from_database_url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="ROOST_FROM_DATABASE_URL",
+            help="The server's database, if it is PostgreSQL.",
+        ),
+    ] = None,
+) -> None:
+    """Copy a stopped server's data to a cluster, and verify it."""
+    from roost.cli import moving
+    from roost.cli.flags import read_settings
+
+    moving.migrate_to_cluster(read_settings({"data": data}), from_database_url)
+
+
 @admin.command()
 def bootstrap(
     email: Annotated[
@@ -204,9 +223,18 @@ def rotate_key(data: Data = None, database_url: DatabaseUrl = None) -> None:
     rotate.rotate_key(read_settings({"data": data, "database_url": database_url}))
 
 
+@admin.command()
+def end_open_runs(data: Data = None, database_url: DatabaseUrl = None) -> None:
+    """After restoring the database by other means: end its open runs, so that none repeats a call."""
+    from roost.cli import backup
+    from roost.cli.flags import read_settings
+
+    backup.end_open_runs(read_settings({"data": data, "database_url": database_url}))
+
+
 def main() -> None:
     try:
         roost(prog_name="roost")
     except CommandError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {inert(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""Agents that are declared in a YAML file: reading it, comparing it with a server, and writing it."""

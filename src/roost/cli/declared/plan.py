@@ -1,0 +1,87 @@
+"""What would make a server agree with a file."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from difflib import unified_diff
+from pathlib import Path
+from typing import Literal
+
+from roost.cli.declared.document import Node
+from roost.cli.declared.names import Names
+from roost.cli.declared.reading import Declared, read_agents
+from roost.cli.declared.writing import origin_fields, to_yaml, version_fields
+from roost.cli.messages import Mistakes
+from roost.client import InvalidRequest, Roost
+from roost.protocol.agents import Agent
+from roost.protocol.base import JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    declared: Declared
+    agent: Agent | None
+    publishes: bool
+    new_origins: list[str] | None
+    diff: list[str]
+
+    @property
+    def action(self) -> Literal["create", "update", "none"]:
+        return "create" if self.agent is None else "update" if self.diff else "none"
+
+    @property
+    def based_on(self) -> int:
+        return self.agent.latest_version if self.agent else 0
+
+    @property
+    def version(self) -> int:
+        """The agent's latest, afterwards."""
+        return self.based_on + self.publishes
+
+
+def plan(roost: Roost, file: Path, root: Node) -> list[Change]:
+    """Raises Mistakes with all that is wrong, whether it is found here or by the server."""
+    names = Names(roost)
+    agents, mistakes = read_agents(file, root, names)
+    existing = defaultdict(list)
+    for agent in roost.agents.list():
+        existing[agent.name].append(agent)
+    changes = []
+    for declared in agents:
+        if len(alike := existing[declared.name]) > 1:
+            said = f'{len(alike)} agents on the server are named "{declared.name}". Rename all but one.'
+            mistakes.append(declared.mistake(["name"], said))
+            continue
+        changes.append(change := _compare(roost, names, declared, alike[0] if alike else None))
+        if change.publishes:
+            try:
+                roost.agents.check(declared.config, model_provider_id=declared.provider_id)
+            except InvalidRequest as refusal:
+                mistakes.append(declared.refused(str(refusal)))
+    if mistakes:
+        raise Mistakes(*mistakes)
+    return changes
+
+
+def latest_fields(roost: Roost, names: Names, agent: Agent) -> JsonObject:
+    if not agent.latest_version:
+        return {}
+    latest = roost.agents.version(agent.id, agent.latest_version)
+    return version_fields(latest.model_provider_id, latest.config, names)
+
+
+def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None) -> Change:
+    before = _lines(latest_fields(roost, names, agent) if agent else {})
+    after = _lines(version_fields(declared.provider_id, declared.config, names))
+    publishes, new_origins = before != after, None
+    if (wanted := declared.allowed_origins) is not None:
+        origins = roost.agents.security(agent.id).allowed_origins if agent else []
+        if set(origins) != set(wanted):
+            new_origins = wanted
+            before += _lines(origin_fields(origins))
+            after += _lines(origin_fields(wanted))
+    diff = list(unified_diff(before, after, lineterm=""))[2:]
+    return Change(declared, agent, publishes, new_origins, diff)
+
+
+def _lines(fields: JsonObject) -> list[str]:
+    return to_yaml(fields).split("\n")[:-1] if fields else []

@@ -1,0 +1,122 @@
+"""A skill's or a function's folder, read as the server will read it, to learn its name and what changed."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from roost.cli.messages import Exit, Failed, Mistake, Mistakes
+from roost.cli.text_files import read_text
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.packages import FunctionVersion, PackageKind, SkillVersion
+from roost.workspace.packages import archive, frontmatter
+from roost.workspace.packages.function_bundle import ASSETS, MANIFEST, MODULE, Declared
+from roost.workspace.packages.skill_bundle import INSTRUCTIONS
+
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]')
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    path: Path
+    name: str
+    description: str
+    files: dict[str, str]  # SHA-256 by path
+
+
+def read_folder(kind: PackageKind, path: Path) -> Folder:
+    return _skill(path) if kind == "skill" else _function(path)
+
+
+def published_files(version: SkillVersion | FunctionVersion) -> dict[str, str]:
+    if isinstance(version, SkillVersion):
+        return {file.path: file.sha256 for file in version.manifest}
+    assets = version.assets.files if version.assets else []
+    return {MODULE: version.module_sha256} | {f"{ASSETS}/{file.path}": file.sha256 for file in assets}
+
+
+def _skill(folder: Path) -> Folder:
+    file = next(
+        (each for each in sorted(folder.iterdir()) if each.name.lower() == INSTRUCTIONS.lower()), None
+    )
+    if file is None:
+        raise Failed(Exit.MISTAKE, f"{folder} has no {INSTRUCTIONS}.")
+    text = read_text(file)
+    blank_lines = text[: len(text) - len(text.lstrip())].count("\n")
+    head = text[: text.find("\n---", len(text) - len(text.lstrip()))]
+    keys = [(key[1], _line(text, key)) for key in re.finditer(r"^([\w-]+) *:(?!\S)", head, re.MULTILINE)]
+    try:
+        about = frontmatter.parse(text)
+    except InvalidRequest as refusal:
+        said = str(refusal)
+        if place := re.search(r", on line (\d+)", said):
+            raise Mistakes(Mistake(file, blank_lines + int(place[1]), said.replace(place[0], ""))) from None
+        line = next((line for key, line in keys if f"needs a {key}:" in said), blank_lines + 1)
+        raise Mistakes(Mistake(file, line, said)) from None
+    _refuse_repeats(file, keys)
+    files = dict(_digests(folder, folder))
+    files[INSTRUCTIONS] = files.pop(file.name)
+    return Folder(folder, about["name"], about["description"], files)
+
+
+def _function(folder: Path) -> Folder:
+    file = folder / MANIFEST
+    text = read_text(file)
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        raise Mistakes(Mistake(file, error.lineno, f"This is not JSON. {error.msg}.")) from None
+    keys = list(_top_keys(text))
+    _refuse_repeats(file, keys)
+    try:
+        declared = Declared.model_validate_json(text)
+    except ValidationError as error:
+        fields = [(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()]
+        found = [
+            Mistake(file, dict(keys).get(key, 1), f"{key or 'The file'}: {said}") for key, said in fields
+        ]
+        raise Mistakes(*found) from None
+    if not (folder / MODULE).is_file():
+        raise Failed(Exit.MISTAKE, f"{folder} has no {MODULE}.")
+    files = {MODULE: archive.digest(folder / MODULE), **dict(_digests(folder, folder / ASSETS))}
+    return Folder(folder, declared.name, declared.description, files)
+
+
+def _top_keys(text: str) -> Iterator[tuple[str, int]]:
+    """With their lines, which the JSON parser does not give."""
+    depth = 0
+    for token in _JSON_TOKEN.finditer(text):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[2] and depth == 1:
+            yield json.loads(token[1]), _line(text, token)
+
+
+def _line(text: str, found: re.Match[str]) -> int:
+    return text.count("\n", 0, found.start()) + 1
+
+
+def _refuse_repeats(file: Path, keys: Iterable[tuple[str, int]]) -> None:
+    seen: dict[str, int] = {}
+    for key, line in keys:
+        if key in seen:
+            raise Mistakes(Mistake(file, line, f'"{key}" is already given on line {seen[key]}.'))
+        seen[key] = line
+
+
+def _digests(folder: Path, under: Path) -> Iterator[tuple[str, str]]:
+    """What is neither a file nor a folder matches nothing, so it is sent, and the server names it."""
+    for parent, folders, files in os.walk(under):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in folders + files if not name.startswith(".")):
+            name = unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
+            if archive.is_clutter(name):
+                continue
+            if path.is_symlink() or not (path.is_file() or path.is_dir()):
+                yield name, ""
+            elif path.is_file():
+                yield name, archive.digest(path)

@@ -1,0 +1,86 @@
+"""Which server a command talks to, and what each way of failing makes it exit with."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from roost import client
+from roost.cli.messages import Exit, Failed
+from roost.cli.remote import credentials
+from roost.cli.terminal.inert import one_line
+from roost.client import AsyncRoost, Roost
+
+RETRY_SECS = 15  # long enough for a restart, and short enough for someone who is watching
+
+_EXITS: dict[type[client.RoostError], Exit] = {
+    client.InvalidRequest: Exit.MISTAKE,
+    client.Unauthorized: Exit.NOT_ALLOWED,
+    client.Forbidden: Exit.NOT_ALLOWED,
+    client.NotFound: Exit.NOT_FOUND,
+    client.Conflict: Exit.CONFLICT,
+    client.Unreachable: Exit.UNREACHABLE,
+    client.UnexpectedAnswer: Exit.UNREACHABLE,
+    client.RunFailed: Exit.RUN_FAILED,
+    client.RunCancelled: Exit.RUN_FAILED,
+}
+
+
+def chosen_url(given: str | None = None) -> str:
+    """Spelled as the client spells it, so that it finds the saved key."""
+    return new_client(given or _variable("ROOST_URL") or credentials.load().url, "").url
+
+
+def new_client(url: str | None, key: str) -> Roost:
+    try:
+        return Roost(url, key, retry_secs=RETRY_SECS)
+    except ValueError as error:
+        raise Failed(Exit.MISTAKE, str(error)) from None
+
+
+@contextmanager
+def connected() -> Iterator[Roost]:
+    with explained(), new_client(*_access()) as roost:
+        yield roost
+
+
+def for_streams() -> AsyncRoost:
+    """Within `connected`, for a command that does several things at once."""
+    return AsyncRoost(*_access(), retry_secs=RETRY_SECS)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    if re.search(r"[\ud800-\udfff]", "".join(sys.argv[1:])):
+        raise Failed(Exit.MISTAKE, f"An argument is not {sys.getfilesystemencoding()} text.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the locale may lack characters that a reply has
+    try:
+        yield
+    except client.RoostError as error:
+        raise Failed(_exit_for(error), one_line(str(error))) from None
+    except BrokenPipeError:
+        raise  # as under `head`. Typer ends quietly
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        raise Failed(Exit.FAILED, one_line(cause)) from None
+
+
+def _exit_for(error: client.RoostError) -> Exit:
+    if isinstance(error, client.ApiError) and error.status in (502, 503, 504):
+        return Exit.UNREACHABLE
+    return _EXITS.get(type(error), Exit.FAILED)
+
+
+def _access() -> tuple[str, str]:
+    """A saved key goes only to the URL that it was saved for."""
+    url = chosen_url()
+    if key := _variable("ROOST_API_KEY") or credentials.load().keys.get(url):
+        return url, key
+    raise Failed(Exit.NOT_ALLOWED, f"You are not logged in to {url}. Run roost login, or set ROOST_API_KEY.")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()

@@ -1,0 +1,1 @@
+"""Showing things to a person, and asking them. Whatever others wrote passes through `inert`."""

@@ -1,0 +1,66 @@
+"""A model's Markdown, drawn in a terminal."""
+
+from unicodedata import east_asian_width
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
+from rich import markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+
+from roost.cli.terminal.inert import inert
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark expects spaces between words, so it finds no bold in これは**「必須」**です."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start].strip(), state.src[state.pos : state.pos + 1].strip()
+    if state.src[start] == "*" and any(east_asian_width(each) in "WF" for each in before + after):
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = bool(after), bool(before)
+    return True
+
+
+# Rich would leave out HTML, and an image's address. This way they are shown as text.
+_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).disable("image")
+_PARSER.inline.ruler.at("emphasis", _emphasis)
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            assert isinstance(table, Table)
+            for column in table.columns:
+                column.overflow = "fold"  # rather than cut a long word short
+            yield table
+
+
+class Markdown(markdown.Markdown):
+    """A link is shown with its address, and is not clickable: its label could name another site."""
+
+    elements = markdown.Markdown.elements | {"table_open": _Table}
+
+    def __init__(self, text: str) -> None:
+        super().__init__("", code_theme="ansi_dark", justify="default", hyperlinks=False)
+        self.parsed = _PARSER.parse(inert(text))
+        for block in self.parsed:
+            for token in block.children or ():
+                # Parsing decodes entities, and the percent signs of an autolink.
+                token.content = inert(token.content)
+                if token.type == "softbreak":
+                    token.type = "hardbreak"
+
+
+def ending(text: str, lines: int) -> str:
+    """Enough of the end to draw its last lines, so that a redraw costs no more as a reply grows."""
+    rows = text.split("\n")
+    first = len(rows) - lines
+    above = [each for each in _PARSER.parse(text) if each.level == 0 and each.map and each.map[0] <= first]
+    if not above or not (span := above[-1].map):
+        return text
+    heading = {"fence": 1, "table_open": 2}.get(above[-1].type)
+    if heading and span[0] + heading < first < span[1]:
+        return "\n".join(rows[span[0] : span[0] + heading] + rows[first:])
+    return "\n".join(rows[span[0] :])

@@ -1,0 +1,122 @@
+"""What a session's events say to a reader. The terminal and the Markdown export both tell it this way."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from roost.cli.terminal.inert import json_text
+from roost.client import Event, events, text_of
+from roost.protocol import forms
+from roost.protocol.base import JsonObject
+from roost.protocol.messages import Attachment, ImageBlock
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    who: str | None
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Replied:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    tool: str
+    arguments: JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    tool: str
+    text: str
+    is_error: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    text: str
+    tone: Literal["quiet", "attention", "bad"] = "quiet"
+
+
+Entry = Said | Replied | Called | Returned | Note
+
+_CUT_SHORT = {"max_tokens": "The reply reached the model's output limit.", "refusal": "The model refused."}
+
+
+class Narrator:
+    def __init__(self) -> None:
+        self.open_calls: dict[str, str] = {}  # their tools, by call id
+
+    def tell(self, event: Event) -> list[Entry]:
+        match event:
+            case events.MessageUser():
+                return [Said(event.sent_by_name, text_of(event)), *map(_attached, event.attachments)]
+            case events.MessageAssistant():
+                told: list[Entry] = [Replied(text_of(event))] if text_of(event).strip() else []
+                cause = _CUT_SHORT.get(event.stop_reason)
+                return [*told, Note(cause, "attention")] if cause else told
+            case events.ToolCall():
+                self.open_calls[event.call_id] = event.name
+                return [Called(event.name, event.arguments)]
+            case events.ToolResult():
+                images = "".join("\n(an image)" for block in event.content if isinstance(block, ImageBlock))
+                tool = self.open_calls.pop(event.call_id, "a tool")
+                return [Returned(tool, (text_of(event) + images).strip("\n"), event.is_error)]
+            case events.ApprovalRequested():
+                return [Note(f"{self._tool(event.call_id)} needs approval.", "attention")]
+            case events.ApprovalResolved():
+                verdict = "allowed" if event.decision == "allow" else "denied"
+                told_by = f"{self._tool(event.call_id)} was {verdict}{_by(event.resolved_by_name)}"
+                return [Note(_with_reason(told_by, event.deny_message))]
+            case events.InputRequested():
+                return [Note(f"Asked: {each.prompt}", "attention") for each in event.request.questions]
+            case events.InputResolved():
+                return [Note(_resolution(event))]
+            case events.AttachmentsAdded():
+                return [*map(_attached, event.attachments)]
+            case events.SessionRenamed():
+                return [Note(f"The session is now named {event.display_name}")]
+            case events.ContextCompacted():
+                return [Note("The model now reads a summary in place of the oldest turns.")]
+            case events.ContextTrimmed():
+                return [Note("The model no longer reads the oldest turns.")]
+            case events.Problem():
+                return [Note(event.message, "attention")]
+            case events.RunFailed():
+                return [Note(f"The run failed ({event.code}). {event.error}", "bad")]
+            case events.RunCancelled():
+                return [Note(f"Stopped{_by(event.cancelled_by_name)}.", "attention")]
+        return []
+
+    def _tool(self, call_id: str) -> str:
+        return self.open_calls.get(call_id, "A call")
+
+
+def _attached(file: Attachment) -> Note:
+    return Note(f"Attached {file.name} ({file.bytes:,} bytes)")
+
+
+def _resolution(event: events.InputResolved) -> str:
+    by = _by(event.resolved_by_name)
+    match event.resolution:
+        case forms.Submitted(data=data):
+            return f"Answered{by}: " + ", ".join(map(_answer, data.answers))
+        case forms.Declined(data=data):
+            return _with_reason(f"The form was declined{by}", data.message)
+    return "The form closed without an answer."
+
+
+def _answer(answer: forms.Answer) -> str:
+    outcome = answer.outcome
+    told = json_text(outcome.data.value) if isinstance(outcome, forms.Given) else outcome.type
+    return f"{answer.question_id} = {told}"
+
+
+def _by(name: str | None) -> str:
+    return f" by {name}" if name else ""
+
+
+def _with_reason(what: str, reason: str | None) -> str:
+    return f"{what}: {reason}" if reason else f"{what}."

@@ -1,0 +1,75 @@
+"""A session's events, printed as a conversation."""
+
+import sys
+
+from rich.text import Text
+
+from roost.cli.terminal.inert import brief, inert, one_line
+from roost.cli.terminal.markdown import Markdown
+from roost.cli.terminal.narration import Called, Entry, Narrator, Note, Replied, Returned, Said
+from roost.cli.terminal.preview import Preview
+from roost.cli.terminal.screen import out, say
+from roost.client import Delta, Discard, Event, Frame, Output, events
+
+RESULT_LINES = 3
+RESULT_LINE_CHARS = 200
+
+_TONES = {"quiet": "dim", "attention": "yellow", "bad": "red"}
+
+
+class Transcript:
+    def __init__(self, hint: str = "") -> None:
+        self.seq = 0  # each event is printed once, however often it comes
+        self.preview = Preview(hint)
+        self._narrator = Narrator()
+
+    def take(self, frame: Frame) -> None:
+        if isinstance(frame, Delta | Discard | Output):
+            self.preview.take(frame)
+        else:
+            for entry in self.pass_over(frame):
+                _print(entry)
+
+    def pass_over(self, event: Event) -> list[Entry]:
+        """Takes it in, and gives what `take` would have printed."""
+        if event.seq <= self.seq:
+            return []
+        self.seq = event.seq
+        entries = self._narrator.tell(event)
+        if isinstance(event, events.MessageAssistant | events.ToolResult | events.ContextCompacted):
+            self.preview.clear()
+        if isinstance(event, events.CompactionStarted):
+            self.preview.doing = "Summarizing"
+        return entries
+
+
+def _print(entry: Entry) -> None:
+    match entry:
+        case Said(who, text):
+            out.line()
+            if who:
+                say(one_line(who), "dim")
+            say("› " + text.replace("\n", "\n  "), "bold")
+        case Replied(text):
+            out.line()
+            if sys.stdout.isatty():
+                out.print(Markdown(text))
+            else:
+                say(text)
+        case Called(tool, arguments):
+            out.line()
+            line = Text.assemble((f"● {one_line(tool)} ", "cyan"), (brief(arguments), "dim"))
+            out.print(line, soft_wrap=True)
+        case Returned(tool, text, is_error):
+            lines = inert(text).split("\n")
+            shown = [_cut(line) for line in lines[:RESULT_LINES]]
+            if more := len(lines) - len(shown):
+                shown.append(f"… and {more} more")
+            say(f"  {'✗' if is_error else '←'} {one_line(tool)}", "red" if is_error else "dim")
+            say("\n".join(f"    {line}" for line in shown), "dim")
+        case Note(text, tone):
+            say("  " + text.replace("\n", "\n  "), _TONES[tone])
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= RESULT_LINE_CHARS else line[:RESULT_LINE_CHARS] + "…"
