@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 from support.client import ok
 from support.furnished import Tenant, filled
 from support.keys import new_token
-from support.routes import RATE, ROUTES
+from support.oauth_server import query_of
+from support.routes import RATE, ROUTES, START, C
 from support.tenants import PASSWORD, invite, member_client
 
 BY_LABEL = {route.line.partition("?")[0]: route for route in ROUTES}
@@ -23,7 +24,9 @@ class Aim:
         self._sent = Counter()
         self._tenant = tenant = Tenant(roost, model, mcp, crm)
         self._token = roost.user_token
+        started = ok(tenant.admin.post(filled(f"{C}/oauth", tenant.names), json=filled(START, tenant.names)))
         self._names = tenant.names | {
+            "state": query_of(started["authorization_url"])["state"],  # only who started it can complete it
             "model_provider_id": tenant.names["provider_id"],
             "user_id": member_client(roost, [tenant.id]).id,
             "newcomer_id": member_client(roost).id,

@@ -44,7 +44,8 @@ class Findings:
         """A run that is refused everywhere would find nothing, and must not pass."""
         for label, route in BY_LABEL.items():
             seen = self.statuses[label]
-            if not (seen[route.gives] if route.gives else any(200 <= status < 300 for status in seen)):
+            first = next(iter(seen), None)  # a later refusal may have the listed status by chance
+            if not (first == route.gives if route.gives else any(200 <= each < 300 for each in seen)):
                 self.faults[f"{label}: never admitted"] = f"Its statuses were {dict(seen)}."
 
 
