@@ -9,6 +9,7 @@ from statistics import median
 
 from roost.settings import MIB
 from roost.testing import ScriptedModel
+from support.client import grant
 from support.floods import FLOODS, MEMORY_CAP, Flood, cap_memory, peak_memory
 from support.mcp_server import McpServer
 from support.server import Server
@@ -29,9 +30,9 @@ def _measure(server: Server) -> None:
         McpServer() as mcp,
         ThreadPoolExecutor(1) as beside,
     ):
-        flood, other = Flood(server, model, mcp), server.chat(other_model)
+        flood, other = Flood(server, model, mcp), server.chat(other_model, mcp=[grant(mcp)])
         turn = partial(_timed, partial(other.ask, "Still there?"), "Here.")
-        turn()
+        turn()  # loads the MCP client, which waits for its first use
         for send, cause in FLOODS.items():
             times, turns = [], []
             for _ in range(ROUNDS):
