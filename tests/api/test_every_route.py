@@ -68,8 +68,9 @@ class Trial:
         if route.needs == USER_OR_KEY:
             return
         lacking = ours.key(all_but(route.needs, KEY_PERMISSIONS))
-        yield "a key lacking the permission", lacking, 403 if for_keys else 401
-        hidden = 404 if for_keys else 401
+        of_organization = route.needs == ADMIN or route.line == "GET /v1/organization/members"
+        yield "a key lacking the permission", lacking, 403 if for_keys or of_organization else 401
+        hidden = 403 if of_organization else 404 if for_keys else 401
         yield "another workspace's key", self.theirs.key(), hidden if "{" in route.url else 403
         if of_session:
             token = ours.token(ours.session, all_but(route.scope, get_args(Scope)))
