@@ -260,3 +260,10 @@ def test_a_name_that_two_agents_share_is_a_mistake(roost, declare, run, name):
     declare()
 
     assert "agents.yaml:2: 2 agents on the server are named" in run("apply", FILE, "--yes", code=2).err
+
+
+def test_a_name_pasted_with_a_no_break_space_does_not_make_a_twin(roost, declare, run, name):
+    ok(roost.post("/v1/agents", json={"name": f"{name} desk"}))
+    declare(whole=AGENT.replace("name: NAME", "name: NAME\xa0desk"))
+
+    assert "agents.yaml:2: This would be a new agent" in run("apply", FILE, "--yes", code=2).err

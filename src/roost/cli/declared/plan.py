@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 from roost.cli.declared.document import Node
 from roost.cli.declared.names import Names
@@ -45,10 +46,15 @@ def plan(roost: Roost, file: Path, root: Node) -> list[Change]:
     existing = defaultdict(list)
     for agent in roost.agents.list():
         existing[agent.name].append(agent)
+    by_looks = {_looks(name): name for name in existing}
     changes = []
     for declared in agents:
         if len(alike := existing[declared.name]) > 1:
             said = f'{len(alike)} agents on the server are named "{declared.name}". Rename all but one.'
+            mistakes.append(declared.mistake(["name"], said))
+            continue
+        if not alike and (twin := by_looks.get(_looks(declared.name))):
+            said = f'This would be a new agent, but only spaces or full-width forms tell it from "{twin}".'
             mistakes.append(declared.mistake(["name"], said))
             continue
         changes.append(change := _compare(roost, names, declared, alike[0] if alike else None))
@@ -81,6 +87,10 @@ def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None
             after += _lines(origin_fields(wanted))
     diff = list(unified_diff(before, after, lineterm=""))[2:]
     return Change(declared, agent, publishes, new_origins, diff)
+
+
+def _looks(name: str) -> str:
+    return " ".join(normalize("NFKC", name).split())
 
 
 def _lines(fields: JsonObject) -> list[str]:

@@ -30,7 +30,7 @@ _LISTS = {
 _WORDING = {
     "missing": "is required",
     "string_type": "must be text. If it looks like a number, put it in quotes",
-    "int_type": "must be a whole number, such as 8192",
+    "int_type": "must be a whole number, such as 8192, without quotes",
     "list_type": "must be a list",
     "dict_type": "must be a mapping",
     "model_type": "must be a mapping",

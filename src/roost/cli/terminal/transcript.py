@@ -36,10 +36,15 @@ class Transcript:
             return []
         self.seq = event.seq
         entries = self._narrator.tell(event)
-        if isinstance(event, events.MessageAssistant | events.ToolResult | events.ContextCompacted):
-            self.preview.clear()
-        if isinstance(event, events.CompactionStarted):
-            self.preview.doing = "Summarizing"
+        match event:
+            case events.MessageAssistant() | events.ToolResult() | events.ContextCompacted():
+                self.preview.clear()
+            case events.ApprovalRequested() | events.InputRequested():
+                self.preview.doing = "Waiting for a person"
+            case events.ApprovalResolved() | events.InputResolved():
+                self.preview.doing = "Working"
+            case events.CompactionStarted():
+                self.preview.doing = "Summarizing"
         return entries
 
 
