@@ -122,7 +122,6 @@ def test_an_upload_its_link_and_the_clients_address_pass_through(own_roost, mode
     with nginx_before(roost, tmp_path, "60s") as proxied:
         session = Session(proxied, direct.created)
         assert session.ask("Keep this", session.upload("data.bin", iter([data]))) == "Got it."
-        error(proxied.post(f"{session.path}/uploads", params={"name": "more"}, content=data * 2), 400)
         [attachment] = session.events("message_user")[0]["attachments"]
         link = ok(proxied.get(f"{session.path}/attachments/{attachment['id']}/link"))["url"]
         assert link.startswith("https://localhost/v1/downloads/")
@@ -131,6 +130,8 @@ def test_an_upload_its_link_and_the_clients_address_pass_through(own_roost, mode
         )
         assert fetched.content == data
         assert proxied.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 404
+        # Last, since nginx closes a connection whose body it did not read, having called it keep-alive.
+        error(proxied.post(f"{session.path}/uploads", params={"name": "more"}, content=data * 2), 400)
     roost.stop()
 
     request_id, of_nginx = fetched.headers["x-request-id"], (tmp_path / "roost.log").read_text()

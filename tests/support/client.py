@@ -45,14 +45,14 @@ def grant(server, name="crm", default_policy="allow", **policies):
 class Client:
     """`get`, `post`, `put`, `patch` and `delete` give the raw response."""
 
-    def __init__(self, url, token, workspace_id=None):
+    def __init__(self, url, token, workspace_id=None, verify=_TLS):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         if workspace_id:
             headers["Kikuvi-Workspace"] = workspace_id
         self.url = url
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=2)
         self.http = httpx2.Client(
-            base_url=url, headers=headers, timeout=PATIENCE, limits=limits, trust_env=False, verify=_TLS
+            base_url=url, headers=headers, timeout=PATIENCE, limits=limits, trust_env=False, verify=verify
         )
         self.get, self.post, self.put = self.http.get, self.http.post, self.http.put
         self.patch, self.delete = self.http.patch, self.http.delete

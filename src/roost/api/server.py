@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-from typing import Literal
 
 import orjson
 from fastapi import APIRouter, FastAPI, Response
@@ -25,7 +24,9 @@ from roost.api import (
     oauth_clients,
     organization,
     people,
+    probes,
     providers,
+    reference,
     results,
     runs,
     sandboxes,
@@ -42,23 +43,14 @@ from roost.api import (
 from roost.api.console import console_files
 from roost.api.edge import Edge
 from roost.api.failures import answer_failures
+from roost.api.measured import Measured
 from roost.api.openapi import describe
 from roost.api.responses import json
 from roost.api.services import Services
-from roost.protocol.base import JsonObject, Wire
+from roost.protocol.base import JsonObject
 
 _server = APIRouter(tags=["Server"])
-
-
-class Health(Wire):
-    status: Literal["ok"] = "ok"
-
-
-@_server.head("/healthz", include_in_schema=False)
-@_server.get("/healthz", response_model=Health, operation_id="get_health")
-async def get_health() -> Response:
-    """200 once the server is ready."""
-    return json(Health())
+_server.routes.extend(probes.router.routes)
 
 
 @_server.get("/openapi.json", response_model=JsonObject, operation_id="get_openapi")
@@ -100,6 +92,7 @@ def _routes() -> list[BaseRoute]:
         sso.router,
         logins.router,
         logins.anonymous_router,
+        reference.router,
         _server,
     )
     return [route for router in routers for route in router.routes]
@@ -131,4 +124,6 @@ def create_api(services: Services) -> FastAPI:
         app.router.default = console_files()
     app.add_middleware(Edge, settings=services.settings, database=services.database)
     answer_failures(app)
+    if services.metrics or services.settings.log_activity:
+        app.add_middleware(Measured, metrics=services.metrics, log=services.settings.log_activity)
     return app

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Request
 
 if TYPE_CHECKING:
+    from roost.runtime.cluster.errands import Errands
     from roost.runtime.live import Live
+    from roost.runtime.readiness import Readiness
     from roost.security.guard import Guard
     from roost.security.keys import MasterKey
     from roost.sessions.apps import Apps
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from roost.store.blobs import Blobs
     from roost.store.database import Database
     from roost.store.drafts import Drafts
+    from roost.telemetry.metrics import Metrics
     from roost.tools.broker import Broker
     from roost.tools.functions.source import Functions
     from roost.tools.mcp.source import Mcp
@@ -41,6 +44,7 @@ class Services:
     drafts: Drafts
     volumes: Volumes
     sandboxes: Sandboxes
+    errands: Errands | None  # in a cluster
     shelf: Shelf
     functions: Functions
     mcp: Mcp
@@ -50,6 +54,8 @@ class Services:
     live: Live
     refresher: Refresher
     key_use: KeyUse
+    readiness: Readiness
+    metrics: Metrics | None
 
 
 def services_of(request: Request) -> Services:

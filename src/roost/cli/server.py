@@ -4,8 +4,10 @@ import asyncio
 import logging
 import socket
 import sys
+from functools import partial
+from importlib import import_module
 
-from roost.app import StartupError, open_roost
+from roost.app import Roost, StartupError, open_roost
 from roost.cli import first_model, starter
 from roost.cli.first_model import Choice
 from roost.cli.listener import Listener, bind, origin_of
@@ -14,6 +16,7 @@ from roost.models.embedded.files import LocalModelError
 from roost.models.embedded.memory import remember
 from roost.settings import Settings
 from roost.store.faults import StorageFault
+from roost.telemetry import logs
 from roost.workspace.bootstrap import setup_token
 
 if sys.platform == "win32":
@@ -21,10 +24,15 @@ if sys.platform == "win32":
 else:
     from uvloop import new_event_loop
 
+SETUP_LINK_FILE = "setup-link"
+
+logger = logging.getLogger(__name__)
+
 
 def run(settings: Settings) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("roost").setLevel(logging.INFO)
+    logs.configure(settings)
+    if settings.otlp_endpoint:
+        _require_traces()
     # Bound first, so that nobody waits for a download only to learn that the port is taken.
     with bind(settings.host, settings.port) as listening:
         try:
@@ -35,26 +43,57 @@ def run(settings: Settings) -> None:
             raise CommandError(str(error)) from None
 
 
+def _require_traces() -> None:
+    try:
+        import_module("roost.telemetry.traces")
+    except ImportError:
+        raise CommandError('Traces need more packages. Install Roost with the extra "otel".') from None
+
+
 async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -> None:
     port = listening.getsockname()[1]
     async with open_roost(settings, port=port, local=choice.local) as roost:
-        database = roost.services.database
-        if choice.memory:
-            remember(settings, choice.memory)
-        local = choice.local if choice.local_is_for_starter else None
-        notes = await starter.apply(roost.services, roost.models, choice.remote, local)
-        if not notes and not await database.write(starter.has_provider):
-            notes.append(first_model.how_to_get_a_model())
-
         origin = origin_of(settings.host, port)
-        notes.append(f"Roost is ready at {origin}")
-        if token := await database.write(setup_token):
-            link = f"{settings.public_url or origin}/setup#token={token}"
-            notes.append(f"Create the first administrator with this one-time link:\n  {link}")
+        if settings.role == "worker":
+            notes = [f"Roost worker is ready at {origin}"]
+        else:
+            notes = await _prepare(settings, roost, choice, origin)
 
         def on_ready() -> None:
-            tell("\n".join(notes))
+            if settings.log_format == "json":
+                for note in notes:
+                    logger.info("%s", note)
+            else:
+                tell("\n".join(notes))
             if not choice.remote:
                 roost.services.providers.local.start()
 
         await Listener(roost, on_ready).serve([listening])
+
+
+async def _prepare(settings: Settings, roost: Roost, choice: Choice, origin: str) -> list[str]:
+    """Makes the starter agent and the set-up link. Returns what to tell the person."""
+    database = roost.services.database
+    if choice.memory:
+        remember(settings, choice.memory)
+    local = choice.local if choice.local_is_for_starter else None
+    notes = await starter.apply(roost.services, roost.models, choice.remote, local)
+    if not notes and not await database.write(starter.has_provider):
+        notes.append(first_model.how_to_get_a_model(settings))
+
+    notes.append(f"Roost is ready at {origin}")
+    (settings.data / SETUP_LINK_FILE).unlink(missing_ok=True)
+    # Each API node of a cluster prints a link, and nobody can tell which printed last.
+    if token := await database.write(partial(setup_token, keep_earlier=bool(settings.valkey_url))):
+        notes.append(_invitation(settings, f"{settings.public_url or origin}/setup#token={token}"))
+    return notes
+
+
+def _invitation(settings: Settings, link: str) -> str:
+    if settings.log_format == "text":
+        return f"Create the first administrator with this one-time link:\n  {link}"
+    # A JSON log is shipped elsewhere, and the link makes whoever reads it the administrator.
+    file = settings.data / SETUP_LINK_FILE
+    file.touch(mode=0o600)
+    file.write_text(f"{link}\n")
+    return f"Create the first administrator with the one-time link in {file}"

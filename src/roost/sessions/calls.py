@@ -1,6 +1,7 @@
 """Running one started call, and getting its result or its question into the log."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -8,19 +9,20 @@ from uuid import UUID
 
 from roost.engine import changes, forms
 from roost.engine.state import Call
+from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject, now
 from roost.protocol.forms import Form, Resolution
 from roost.runtime.live import Live
 from roost.sessions.claim import Claim
 from roost.settings import Settings
-from roost.tools.broker import Broker, Outcome
+from roost.tools.broker import Outcome
 from roost.tools.source import CallScope, Pause, Scope
 
 
 @dataclass(frozen=True, slots=True)
 class Calls:
     settings: Settings
-    broker: Broker
+    call: Callable[[CallScope, Tool, JsonObject], Awaitable[Outcome | Pause]]  # the broker's
     live: Live
 
     async def run(self, claim: Claim, scope: Scope, call: Call) -> None:
@@ -49,7 +51,7 @@ class Calls:
             resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
         )
         with self.live.printout(scope.session_id, call.id) as printout:
-            outcome = await self.broker.call(replace(within, show=printout.add), tool, call.arguments)
+            outcome = await self.call(replace(within, show=printout.add), tool, call.arguments)
         match outcome:
             case Pause(form, memo):
                 await self._open(claim, call, form, memo, self._expiry())
