@@ -43,6 +43,16 @@ def test_files_go_to_and_from_the_volume(roost, model):
     assert tmp.get("out/sum").text.split()[0] == hashlib.sha256(DATA).hexdigest()
 
 
+def test_a_copy_that_boots_the_sandbox_again_says_so(roost, model):
+    shell, _ = shell_with_files(roost, model)
+    shell.run("touch kept")
+
+    for path, fails in (("kept", False), ("absent", True)):
+        ok(roost.post(f"{shell.session.path}/sandboxes/box/retire"), 204)
+        text, failed = shell.use("copy_to_volume", path=path)
+        assert (text.startswith("[The sandbox was retired on request."), failed) == (True, fails)
+
+
 def test_no_link_is_followed_and_only_plain_files_are_copied(roost, model, tmp_path):
     (tmp_path / "private").write_text("private")
     shell, tmp = shell_with_files(roost, model)

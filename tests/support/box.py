@@ -25,6 +25,17 @@ def box_grant(name="box"):
     }
 
 
+def workspace_of(server, session):
+    """In a cluster, it is on whichever running worker has it."""
+    found = (
+        workspace
+        for worker in getattr(server, "workers", ())
+        if worker.running and not worker.frozen
+        for workspace in worker.data.glob(f"leased/*/{session.id}.box/workspace")
+    )
+    return next(found, server.data / "sandboxes" / session.id / "box" / "workspace")
+
+
 def _parent_of(pid):
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
@@ -36,8 +47,11 @@ class Box:
         self._server, self._model = server, model
         self.session = server.chat(model, sandboxes=[box_grant()])
         self.path = f"{self.session.path}/sandboxes/box"
-        self.workspace = server.data / "sandboxes" / self.session.id / "box" / "workspace"
         self._nap = str(10**6 + secrets.randbelow(10**9))
+
+    @property
+    def workspace(self):
+        return workspace_of(self._server, self.session)
 
     def run(self, *commands):
         """The results of calls that are made at once, joined."""
@@ -49,7 +63,7 @@ class Box:
     def begin_endless_call(self):
         self._model.reply(Call(EXEC, {"command": "touch begun; sleep infinity"}))
         self.session.send("Go")
-        eventually((self.workspace / "begun").exists)
+        eventually(lambda: (self.workspace / "begun").exists())
 
     def leave_process(self):
         self.run(f"sleep {self._nap} > /dev/null 2>&1 &")
@@ -61,7 +75,8 @@ class Box:
     def break_instance(self):
         """Kills the server's child from which the process that was left descends."""
         pid = self._process()
-        while (parent := _parent_of(pid)) != self._server.process.pid:
+        servers = [each.process.pid for each in getattr(self._server, "workers", [self._server])]
+        while (parent := _parent_of(pid)) not in servers:
             pid = parent
         os.kill(pid, signal.SIGKILL)
 
@@ -104,4 +119,5 @@ class Box:
 
     def on_disk(self):
         """By os.walk, which passes over a folder that is deleted meanwhile."""
-        return [place for place, folders, _ in os.walk(self._server.data) if self.session.id in folders]
+        walk = os.walk(getattr(self._server, "home", self._server.data))
+        return [place for place, folders, _ in walk if any(self.session.id in name for name in folders)]

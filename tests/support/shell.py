@@ -1,17 +1,20 @@
 """A session whose agent has a sandbox, for the tests of its tools."""
 
 from roost.testing import Call
-from support.box import EXEC, box_grant
+from support.box import EXEC, box_grant, workspace_of
 from support.client import text_of
 
 
 class Shell:
     def __init__(self, server, model, network=None, vaults=(), **config):
-        self._model = model
+        self._server, self._model = server, model
         grant = box_grant() | ({"network": network} if network else {})
         agent = server.agent(model, sandboxes=[grant], **config)
         self.session = server.session(agent, vault_ids=[vault.id for vault in vaults])
-        self.workspace = server.data / "sandboxes" / self.session.id / "box" / "workspace"
+
+    @property
+    def workspace(self):
+        return workspace_of(self._server, self.session)
 
     def use(self, tool, **arguments):
         """The result's text, and whether it is an error."""

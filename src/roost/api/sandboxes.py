@@ -1,13 +1,11 @@
 """A session's sandboxes and their archives."""
 
-from collections.abc import Callable
-from functools import partial
-
 from fastapi import Request, Response
 
 from roost.api import downloads, responses
-from roost.api.idempotency import Done, commit
-from roost.api.responses import json, no_content
+from roost.api.idempotency import keyed
+from roost.api.responses import json
+from roost.api.sandbox_orders import Order, give
 from roost.api.services import Services, Use
 from roost.api.session_access import Managing, Reading, ReadingFiles, WritingFiles
 from roost.protocol.config import SandboxGrant, Slug
@@ -16,7 +14,6 @@ from roost.protocol.sandboxes import SandboxList
 from roost.protocol.volume import DownloadLink
 from roost.sessions import catalog
 from roost.sessions.access import Access
-from roost.store.database import Tx
 
 router = responses.router("/v1/sessions/{session_id}/sandboxes", "Sandboxes")
 
@@ -42,27 +39,14 @@ async def list_sandboxes(access: Reading, use: Use) -> Response:
 async def suspend_sandbox(request: Request, access: Managing, use: Use, name: Slug) -> Response:
     """Freezes its processes and saves its archive. 409 during a call, or if it is not live."""
     await _need_grant(use, access, name)
-    record = partial(_record, request, access, "sandbox_suspended", name)
-    return await use.sandboxes.order(access.session_id, name, "suspended", record)
+    return await give(use, Order("sandbox_suspended", access, name, keyed(request, access.caller)))
 
 
 @router.post("/{name}/retire", status_code=204)
 async def retire_sandbox(request: Request, access: Managing, use: Use, name: Slug) -> Response:
     """Ends its processes and saves its archive. 409 during a call, or if it never started."""
     await _need_grant(use, access, name)
-    record = partial(_record, request, access, "sandbox_retired", name)
-    return await use.sandboxes.order(access.session_id, name, "archived", record)
-
-
-async def _record(
-    request: Request, access: Access, action: str, name: str, accept: Callable[[Tx], bool]
-) -> Response:
-    def work(tx: Tx) -> Done:
-        if accept(tx):
-            access.audit(tx, action, name=name)
-        return Done(None, 204)
-
-    return await commit(request, access.caller, work, session_id=access.session_id)
+    return await give(use, Order("sandbox_retired", access, name, keyed(request, access.caller)))
 
 
 @router.get("/{name}/archive", response_model=DownloadLink)
@@ -78,7 +62,4 @@ async def get_sandbox_archive(request: Request, access: ReadingFiles, use: Use, 
 async def delete_sandbox_archive(access: WritingFiles, use: Use, name: Slug) -> Response:
     """The sandbox next starts with an empty /workspace. 409 unless it is `archived` or `failed`."""
     await _need_grant(use, access, name)
-    await use.sandboxes.delete_archive(
-        access.session_id, name, lambda tx, size: access.audit(tx, "sandbox_archive_deleted", bytes=size)
-    )
-    return no_content()
+    return await give(use, Order("sandbox_archive_deleted", access, name, None))

@@ -50,3 +50,6 @@ markers = sa.Table(
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("marker", sa.Uuid, nullable=False),
 )
+
+# No copy of the database has their rows: they are about one deployment's machines.
+NOT_COPIED = {table.name for table in (nodes, tickets, leases, errands, markers)}

@@ -5,10 +5,10 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -42,6 +42,12 @@ class Tx:
         insert = postgresql.insert(table) if self.dialect == "postgresql" else sqlite.insert(table)
         statement = insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
         return self.execute(statement, values).rowcount == 1
+
+
+class Writing(Protocol):
+    """`Database.write`, or another way to commit one transaction."""
+
+    def __call__(self, work: Callable[[Tx], T], /) -> Awaitable[T]: ...
 
 
 @dataclass(slots=True)

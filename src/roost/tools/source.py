@@ -27,6 +27,7 @@ class Scope:
     workspace_id: UUID
     config: Config
     keyring: Keyring = field(default_factory=Keyring)
+    is_preview: bool = False  # then there is no such session
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

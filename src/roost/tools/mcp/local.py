@@ -9,7 +9,7 @@ from roost.protocol.base import JsonObject
 from roost.settings import Settings
 from roost.tools.keyring import Badge, Keyring
 from roost.tools.mcp.elicitation import Elicit, NotSent
-from roost.tools.mcp.process import Process
+from roost.tools.mcp.process import Lease, Process
 from roost.tools.mcp.programs import Program
 from roost.tools.mcp.requests import call_request, list_tools
 from roost.tools.source import Catalog
@@ -21,7 +21,7 @@ class Processes:
         self._places: set[Process] = set()
         self._idle: dict[Process, asyncio.TimerHandle] = {}  # longest idle first
 
-    def start(self, program: Program) -> Process:
+    def start(self, program: Program, lease: Lease | None) -> Process:
         limit, former = self._settings.max_local_mcp_servers, None
         if len(self._places) >= limit:
             former = next((each for each in self._places if each.ending), None) or next(
@@ -34,7 +34,7 @@ class Processes:
             former.stop()
             self._places.remove(former)
             self._wake(former)
-        process = Process(program, self._settings.max_mcp_response_bytes, after=former)
+        process = Process(program, self._settings.max_mcp_response_bytes, former, lease)
         self._places.add(process)
         process.task.add_done_callback(lambda _: self._ended(process))
         return process
@@ -68,7 +68,8 @@ class Processes:
 class Local:
     """One session's dealings with one local server."""
 
-    def __init__(self, program: Program, processes: Processes) -> None:
+    def __init__(self, program: Program, processes: Processes, lease: Lease | None) -> None:
+        self._lease = lease
         self._program = program
         self._processes = processes
         self._process: Process | None = None
@@ -89,5 +90,5 @@ class Local:
 
     def _running(self) -> Process:
         if self._process is None or self._process.ending:
-            self._process = self._processes.start(self._program)
+            self._process = self._processes.start(self._program, self._lease)
         return self._process

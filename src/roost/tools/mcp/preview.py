@@ -23,7 +23,8 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
         mcp.check(grant)
     except Failure as failure:
         raise InvalidRequest(f"url: {failure}") from None
-    scope = Scope(new_id(), workspace_id, Config.model_construct(mcp=[grant]), keyring)  # type: ignore[call-arg]
+    config = Config.model_construct(mcp=[grant])  # type: ignore[call-arg]
+    scope = Scope(new_id(), workspace_id, config, keyring, is_preview=True)
     await keyring.read()
     try:
         catalog = await catalog_of(scope, mcp, grant)

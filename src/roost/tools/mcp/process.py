@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,6 +15,7 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from roost.protocol.base import JsonObject
+from roost.protocol.errors import RoostError
 from roost.security.redaction import Redactor
 from roost.tools.mcp.elicitation import Elicit, NotSent
 from roost.tools.mcp.keeper import Child, kept
@@ -37,11 +38,16 @@ _UNREADABLE = types.ErrorData(code=types.PARSE_ERROR, message="")
 log = logging.getLogger(__name__)
 _written: ContextVar[JsonObject] = ContextVar("written")
 
+# Keeps a session's runs on this worker. It is given what stops the process, and what stops it if it is idle.
+Lease = Callable[[Callable[[], None], Callable[[], None]], AbstractAsyncContextManager[None]]
+
 
 class Process:
     """Its own task holds it, so no caller that is cancelled can leave it half started or half stopped."""
 
-    def __init__(self, program: Program, max_bytes: int, after: "Process | None") -> None:
+    def __init__(
+        self, program: Program, max_bytes: int, after: "Process | None", lease: Lease | None
+    ) -> None:
         self.users = 0
         self._program = program
         self._max_bytes = self._allowance = max_bytes
@@ -53,7 +59,7 @@ class Process:
         self._trouble: str | None = None
         self._one_call = asyncio.Lock()
         self._elicit: Elicit = no_call_is_open
-        self.task: asyncio.Task[None] = asyncio.create_task(self._run(after))
+        self.task: asyncio.Task[None] = asyncio.create_task(self._run(after, lease))
 
     @property
     def ending(self) -> bool:
@@ -61,6 +67,10 @@ class Process:
 
     def stop(self) -> None:
         self._scope.cancel()
+
+    def stop_if_idle(self) -> None:
+        if not self.users:
+            self.stop()
 
     async def greeting(self) -> Greeting:
         await self._settled.wait()
@@ -123,22 +133,14 @@ class Process:
     def _why(self) -> str:
         return f"The local MCP server {self._trouble or 'was stopped'}."
 
-    async def _run(self, after: "Process | None") -> None:
+    async def _run(self, after: "Process | None", lease: Lease | None) -> None:
         try:
             if after:
                 await asyncio.wait([after.task])
-            # Some older servers exit at a first request that is not `initialize`.
-            for mode in ("auto", "legacy"):
-                if not self.ending:
-                    self._trouble = None
-                    async with kept(self._program, self._max_bytes) as child:
-                        hung_up = await self._serve(child, mode)
-                    if hung_up and not self._trouble:
-                        self._trouble = f"exited with status {child.process.returncode}"
-                    if self._session or not hung_up or mode == "legacy":
-                        self._report(child)
-                        break
-                    self._scope = anyio.CancelScope() if not self.ending else self._scope
+            async with lease(self.stop, self.stop_if_idle) if lease else nullcontext():
+                await self._spawn()
+        except RoostError as error:
+            self._trouble = f"could not be started. {str(error).rstrip('.')}"
         except OSError as error:
             self._trouble = f"could not be started: {error.strerror}"
         except ValueError:
@@ -146,6 +148,20 @@ class Process:
         finally:
             self.stop()
             self._settled.set()
+
+    async def _spawn(self) -> None:
+        # Some older servers exit at a first request that is not `initialize`.
+        for mode in ("auto", "legacy"):
+            if not self.ending:
+                self._trouble = None
+                async with kept(self._program, self._max_bytes) as child:
+                    hung_up = await self._serve(child, mode)
+                if hung_up and not self._trouble:
+                    self._trouble = f"exited with status {child.process.returncode}"
+                if self._session or not hung_up or mode == "legacy":
+                    self._report(child)
+                    break
+                self._scope = anyio.CancelScope() if not self.ending else self._scope
 
     async def _serve(self, child: Child, mode: str) -> bool:
         """Returns when it is to end. True if that was the server's own doing."""

@@ -22,6 +22,7 @@ from roost.tools.mcp.programs import SCHEME, START_SECS, Program
 from roost.tools.source import CallScope, Catalog, Failure, Output, Pause, Scope
 
 if TYPE_CHECKING:
+    from roost.runtime.cluster.leases import Leases
     from roost.tools.mcp.local import Local, Processes
     from roost.tools.mcp.remote import Remote
     from roost.tools.mcp.starter import Starter
@@ -46,12 +47,18 @@ class Mcp:
     kind = "mcp"
 
     def __init__(
-        self, settings: Settings, guard: Guard, tool_guard: Guard, programs: dict[str, Program] | None = None
+        self,
+        settings: Settings,
+        guard: Guard,
+        tool_guard: Guard,
+        programs: dict[str, Program] | None = None,
+        leases: "Leases | None" = None,
     ) -> None:
         self._settings = settings
         self._guard = guard
         self._tool_guard = tool_guard
         self._programs = programs or {}
+        self._leases = leases
         self._processes: Processes | None = None
         self._links: OrderedDict[UUID, dict[str, _Link]] = OrderedDict()  # least recently used first
         self._farewells: set[asyncio.Task[None]] = set()
@@ -133,18 +140,19 @@ class Mcp:
             self.forget(next(iter(self._links)))
         account = badge.account if badge else None
         if grant.name not in links or links[grant.name].account != account:
-            server = starter if grant.url == STARTER_URL else self._server(grant.url, program)
+            server = starter if grant.url == STARTER_URL else self._server(scope, grant.url, program)
             links[grant.name] = _Link(server, account)
         return links[grant.name], badge
 
-    def _server(self, url: str, program: Program | None) -> "Remote | Local":
+    def _server(self, scope: Scope, url: str, program: Program | None) -> "Remote | Local":
         from roost.tools.mcp.local import Local, Processes
         from roost.tools.mcp.remote import Remote
 
         if program is None:
             return Remote(url, self._guard, self._settings.max_mcp_response_bytes)
         self._processes = self._processes or Processes(self._settings)
-        return Local(program, self._processes)
+        lease = partial(self._leases.holding, scope.session_id) if self._leases else None
+        return Local(program, self._processes, None if scope.is_preview else lease)
 
     def _load(self) -> "Starter":
         """The SDK takes half a second to import, so that waits for the first use, on a thread."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -19,11 +20,14 @@ from roost.workspace.usage import record_sandbox_runtime, record_storage
 from roost.workspace.volume_ledger import account
 
 METER_EVERY = timedelta(hours=1)
+SILENCE = timedelta(seconds=10)  # one that was last seen running longer ago has lost its server
 BATCH = 100
 LIVE = ("provisioning", "running", "draining", "suspended")
 RETIRED = ("archived", "failed")
 
 _MILLISECOND = timedelta(milliseconds=1)
+_ALL = sa.true()
+_ALL_LIVE = sandboxes.c.status.in_(LIVE)
 
 Key = tuple[UUID, str]  # a session, and the name of its grant
 
@@ -36,6 +40,7 @@ class Entry:
     last_used_at: datetime | None
     problem: str | None
     notice: str | None
+    changes: Literal["unsaved", "lost"] | None
     archive_key: str | None
     archive_bytes: int | None
     archive_refused_bytes: int | None
@@ -99,14 +104,20 @@ def note_archive(tx: Tx, key: Key, blob: str, size: int, links_last: timedelta) 
         blobs.discard(tx, before.archive_key, after=links_last)
     blobs.confirm(tx, blob)
     saved = {"archive_key": blob, "archive_bytes": size, "archived_at": now()}
+    if before and before.changes == "unsaved":
+        saved["changes"] = None
     change(tx, key, **saved, archive_refused_bytes=None, problem=None)
 
 
-def drop_archive(tx: Tx, entry: Entry) -> None:
+def drop_archive(tx: Tx, key: Key) -> Entry:
+    """Returns the entry as it was."""
+    if (entry := find(tx, key)) is None:
+        raise NoSession
     if entry.archive_key:
         blobs.discard(tx, entry.archive_key)
-    gone = dict.fromkeys(("archive_key", "archive_bytes", "archive_refused_bytes", "archived_at"))
-    change(tx, entry.key, **gone, problem=entry.problem if entry.status == "failed" else None)
+    gone = dict.fromkeys(("archive_key", "archive_bytes", "archive_refused_bytes", "archived_at", "changes"))
+    change(tx, key, **gone, problem=entry.problem if entry.status == "failed" else None)
+    return entry
 
 
 def note_alive(tx: Tx, last_used: Mapping[Key, datetime]) -> None:
@@ -120,10 +131,10 @@ def note_alive(tx: Tx, last_used: Mapping[Key, datetime]) -> None:
     tx.execute(seen, rows)
 
 
-def strand(tx: Tx, notice: str) -> list[Entry]:
+def strand(tx: Tx, notice: str, which: sa.ColumnElement[bool] = _ALL_LIVE) -> list[Entry]:
     """Marks as draining the sandboxes that the last server left unretired, and returns them as they were."""
     at = now()
-    stranded = _entries(tx, sandboxes.c.status.in_(LIVE))
+    stranded = _entries(tx, which)
     for entry in stranded:
         _meter(tx, entry, at, ran_until=entry.alive_at or entry.metered_at)
         told = entry.notice or notice
@@ -133,13 +144,13 @@ def strand(tx: Tx, notice: str) -> list[Entry]:
     return stranded
 
 
-def due(tx: Tx) -> list[Key]:
-    found = sa.select(sandboxes.c.session_id, sandboxes.c.name).where(sandboxes.c.meter_at <= now())
+def due(tx: Tx, only: sa.ColumnElement[bool] = _ALL) -> list[Key]:
+    found = sa.select(sandboxes.c.session_id, sandboxes.c.name).where(sandboxes.c.meter_at <= now(), only)
     return [(row.session_id, row.name) for row in tx.execute(found.limit(BATCH))]
 
 
-def meter_due(tx: Tx) -> None:
-    for key in due(tx):
+def meter_due(tx: Tx, only: sa.ColumnElement[bool] = _ALL) -> None:
+    for key in due(tx, only):
         change(tx, key)
 
 
@@ -147,7 +158,8 @@ def settle(tx: Tx, session_id: UUID) -> None:
     """Records the last of what a session's sandboxes used. Call as it is deleted."""
     at = now()
     for entry in _entries(tx, sandboxes.c.session_id == session_id):
-        _meter(tx, entry, at, ran_until=at)
+        seen = entry.alive_at or entry.metered_at
+        _meter(tx, entry, at, ran_until=at if at - seen < SILENCE else seen)
 
 
 def _meter(tx: Tx, entry: Entry, at: datetime, *, ran_until: datetime) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from roost.protocol.base import now
 from roost.protocol.sandboxes import SandboxStatus
-from roost.store.database import Database
+from roost.store.database import Writing
 from roost.store.log import NoSession
 from roost.tools.sandbox import ledger
 from roost.tools.sandbox.driver import Driver, Instance, SandboxError, Spec
@@ -35,10 +35,10 @@ Fit = Callable[[Path], AbstractAsyncContextManager[Fittings]]
 class Machine:
     """Each step is taken under `lock`, in a task that nothing cancels."""
 
-    def __init__(self, key: ledger.Key, database: Database, driver: Driver, homes: Homes) -> None:
+    def __init__(self, key: ledger.Key, write: Writing, driver: Driver, homes: Homes) -> None:
         self.key = key
         self.lock = asyncio.Lock()
-        self.interrupt = threading.Event()  # set for good, when its session or the server ends
+        self.interrupt = threading.Event()  # set when its session, its lease or the server ends
         self.status: SandboxStatus = "dormant"  # while there is no instance, only the ledger knows
         self.instance: Instance | None = None
         self.calls = 0  # that are using it, or waiting to
@@ -47,7 +47,7 @@ class Machine:
         self.booted = self.idle_since = time.monotonic()
         self.saved = False  # whether its archive has all its files
         self._held = AsyncExitStack()
-        self._database = database
+        self.write = write
         self._driver = driver
         self._homes = homes
 
@@ -75,7 +75,7 @@ class Machine:
 
     async def _boot(self, release: str, fit: Fit) -> Instance:
         self.status, self.saved = "provisioning", False
-        entry = await self._database.write(lambda tx: ledger.begin(tx, self.key))
+        entry = await self.write(lambda tx: ledger.begin(tx, self.key))
         has_files = await self._homes.prepare(self.key, entry.archive_key, self.interrupt)
         home = self._homes.of(self.key)
         fittings = await self._held.enter_async_context(fit(home))
@@ -83,27 +83,26 @@ class Machine:
         self._held.push_async_callback(self.instance.stop)
         self.booted = time.monotonic()
         if entry.notice:
-            files = (
-                "/workspace has its files." if has_files else "/workspace is empty: its archive was deleted."
-            )
             self.notice = (
                 f"{entry.notice} It has started anew, so earlier processes are gone, "
-                f"as are files outside /workspace. {files}"
+                f"as are files outside /workspace. {_files(entry, has_files)}"
             )
-        await self._become("running", notice=None, problem=None, last_used_at=self.last_used_at)
+        await self._become(
+            "running", notice=None, problem=None, changes="unsaved", last_used_at=self.last_used_at
+        )
         return self.instance
 
     async def resume(self) -> None:
         assert self.instance
         self.saved = False
         await self.instance.resume()
-        await self._become("running", last_used_at=self.last_used_at)
+        await self._become("running", changes="unsaved", last_used_at=self.last_used_at)
 
     async def suspend(self) -> None:
         assert self.instance
         await self._become("draining", last_used_at=self.last_used_at)
         await self.instance.suspend()
-        self.saved = await self._homes.save(self.key, self.interrupt)
+        self.saved = await self._save()
         self.idle_since = time.monotonic()
         await self._become("suspended")
 
@@ -113,7 +112,7 @@ class Machine:
 
     async def fail(self, problem: str) -> None:
         await self.stop(f"The sandbox failed. {problem}")
-        await self._homes.save(self.key, self.interrupt)
+        await self._save()
         # The directory stays, since the call that saw it fail may still be copying a file.
         await self._become("failed", problem=problem)
 
@@ -125,7 +124,7 @@ class Machine:
             await self.halt()
 
     async def shelve(self) -> None:
-        if self.saved or await self._homes.save(self.key, self.interrupt):
+        if self.saved or await self._save():
             await self._homes.remove(self.key)
         await self._become("archived")
 
@@ -133,6 +132,20 @@ class Machine:
         self.instance, self.status = None, "draining"
         await self._held.aclose()
 
+    async def _save(self) -> bool:
+        return await self._homes.save(self.key, self.interrupt, self.write)
+
     async def _become(self, status: SandboxStatus, **values: object) -> None:
         self.status = status
-        await self._database.write(lambda tx: ledger.change(tx, self.key, status=status, **values))
+        await self.write(lambda tx: ledger.change(tx, self.key, status=status, **values))
+
+
+def _files(entry: ledger.Entry, has_files: bool) -> str:
+    if entry.changes != "lost":
+        return "/workspace has its files." if has_files else "/workspace is empty: its archive was deleted."
+    if entry.archived_at is None:
+        return "/workspace is empty: its files were lost."
+    return (
+        f"/workspace is as it was saved at {entry.archived_at:%Y-%m-%d %H:%M:%S} UTC. "
+        "Later changes to it were lost, so check it before you rely on earlier results."
+    )

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -33,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Lease:
+class InUse:
     instance: Instance
     workspace: Path
     _machine: Machine
@@ -57,19 +58,24 @@ class Sandboxes:
         self._watches: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[Lease]:
+    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
         """Boots, restores or wakes the sandbox, and keeps it running to the end of the block."""
         machine = self._machine((session_id, grant.name))
         machine.calls += 1
         machine.touch()
         try:
             instance = machine.instance
-            if not instance or machine.status != "running" or machine.lock.locked():
+            if (
+                not instance
+                or machine.status != "running"
+                or machine.lock.locked()
+                or machine.interrupt.is_set()
+            ):
                 try:
                     instance = await self._step(machine, partial(self._wake, machine, grant, fit))
                 except (NoSession, Interrupted):
                     raise SandboxError("The sandbox was shut down.") from None
-            yield Lease(instance, self._homes.workspace(machine.key), machine)
+            yield InUse(instance, self._homes.workspace(machine.key), machine)
         finally:
             machine.calls -= 1
             machine.touch()
@@ -131,22 +137,17 @@ class Sandboxes:
         """Also deletes files that were kept because they could not be archived."""
         machine = self._machine((session_id, name))
 
-        def retired(tx: Tx) -> ledger.Entry:
+        def retired(tx: Tx) -> None:
             entry = ledger.find(tx, machine.key)
             if entry and entry.status in ledger.LIVE:
                 raise Conflict(f"This sandbox is {entry.status}. Retire it before deleting its archive.")
             if entry is None or not (entry.archive_key or self._homes.workspace(machine.key).exists()):
                 raise NotFound(NO_ARCHIVE)
-            return entry
-
-        def drop(tx: Tx, entry: ledger.Entry) -> None:
-            ledger.drop_archive(tx, entry)
-            then(tx, entry.stored_bytes)
 
         async def delete() -> None:
-            entry = await self._database.read(retired)
+            await self._database.read(retired)
             await self._homes.remove(machine.key)
-            await self._database.write(partial(drop, entry=entry))
+            await machine.write(lambda tx: then(tx, ledger.drop_archive(tx, machine.key).stored_bytes))
 
         await self._database.read(retired)  # refused now, not after the step that is under way
         await self._request(machine, delete)
@@ -162,10 +163,7 @@ class Sandboxes:
     async def sweep(self) -> None:
         for machine in self._live:
             self._tend(machine)
-        if running := {each.key: each.last_used_at for each in self._live if each.status == "running"}:
-            await self._database.write(lambda tx: ledger.note_alive(tx, running))
-        if await self._database.read(ledger.due):
-            await self._database.write(ledger.meter_due)
+        await self._meter({each.key: each.last_used_at for each in self._live if each.status == "running"})
 
     async def purge(self, session_id: UUID) -> bool:
         """The session was deleted, so its processes end. False while its files must stay.
@@ -201,8 +199,18 @@ class Sandboxes:
 
     def _machine(self, key: ledger.Key) -> Machine:
         return self._machines.get(key) or self._machines.setdefault(
-            key, Machine(key, self._database, self.driver, self._homes)
+            key, Machine(key, partial(self._write, key), self.driver, self._homes)
         )
+
+    async def _write(self, key: ledger.Key, work: Callable[[Tx], T]) -> T:
+        """Every change that a sandbox's steps make to its entry."""
+        return await self._database.write(work)
+
+    async def _meter(self, running: Mapping[ledger.Key, datetime]) -> None:
+        if running:
+            await self._database.write(lambda tx: ledger.note_alive(tx, running))
+        if await self._database.read(ledger.due):
+            await self._database.write(ledger.meter_due)
 
     def _start(self, machine: Machine, step: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:
         async def in_turn() -> T:
@@ -244,10 +252,12 @@ class Sandboxes:
         if machine.instance:
             return machine.instance
         instance = await machine.boot(grant.environment.release, fit, partial(self._seat, machine))
-        watch = asyncio.create_task(self._watch(machine, instance))
+        self._keep(asyncio.create_task(self._watch(machine, instance)))
+        return instance
+
+    def _keep(self, watch: asyncio.Task[None]) -> None:
         self._watches.add(watch)
         watch.add_done_callback(self._watches.discard)
-        return instance
 
     async def _watch(self, machine: Machine, instance: Instance) -> None:
         problem = await instance.ended()

@@ -1,7 +1,7 @@
 """A sandbox's tools: `exec`, and those that carry files in and out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,7 @@ from roost.tools.sandbox import copying
 from roost.tools.sandbox.driver import Exit, SandboxError
 from roost.tools.sandbox.machine import Fittings
 from roost.tools.sandbox.proxy import Proxy
-from roost.tools.sandbox.service import Sandboxes
+from roost.tools.sandbox.service import InUse, Sandboxes
 from roost.tools.sandbox.source_output import Capture
 from roost.tools.skills import place_in_sandbox
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
@@ -66,20 +66,18 @@ class SandboxSource(Source[SandboxGrant]):
         if tool.tool == "exec":
             _check_command(arguments["command"])
         try:
-            async with self.sandboxes.using(
-                scope.session_id, grant, partial(self._fit, scope, grant)
-            ) as lease:
+            async with self.sandboxes.using(scope.session_id, grant, partial(self._fit, scope, grant)) as box:
                 if tool.tool != "exec":
-                    copier = copying.Copier(self.attachments, scope, grant.name, lease.workspace)
-                    return await copier.call(tool.tool, arguments)
+                    copier = copying.Copier(self.attachments, scope, grant.name, box.workspace)
+                    return await _with_notice(box, copier.call(tool.tool, arguments))
                 default, longest = self._timeouts()
                 timeout = min(arguments.get("timeout_secs") or default, longest)
                 room = results.room(scope, self.settings.max_tool_result_chars)
-                notice = lease.take_notice()
+                notice = box.take_notice()
                 room = max(room - _NOTES_CHARS - len(notice or ""), room // 2)
                 with closing(Capture(room, scope.keyring.redactor, scope.show)) as capture:
                     try:
-                        ended = await lease.instance.exec(arguments["command"], timeout, capture.add)
+                        ended = await box.instance.exec(arguments["command"], timeout, capture.add)
                         verdict, failed = _verdict(ended, timeout), ended != Exit(0)
                     except SandboxError as error:  # what it printed may tell how far it got
                         verdict, failed = str(error), True
@@ -113,6 +111,17 @@ class SandboxSource(Source[SandboxGrant]):
                 stack.callback(self._proxies.pop, key, None)
                 socket = await stack.enter_async_context(proxy.listening(home / "proxy.sock"))
             yield Fittings(skills, socket)
+
+
+async def _with_notice(box: InUse, copy: Awaitable[Output]) -> Output:
+    """A file may be missing, or older than the model takes it for."""
+    if not (notice := box.take_notice()):
+        return await copy
+    try:
+        output = await copy
+    except (Failure, RoostError) as error:
+        output = Output([str(error)], is_error=True)
+    return Output([f"[{notice}]", *output.pieces], output.is_error)
 
 
 def _check_command(command: str) -> None:

@@ -1,0 +1,150 @@
+"""Which worker has a session's processes and files. The session's runs go to it for as long as it does.
+
+Only the worker that is running the session can take its lease, so a run and its lease are never apart.
+"""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.errors import Conflict
+from roost.runtime.cluster import tickets
+from roost.runtime.hand_over import HandOver
+from roost.store.cluster_tables import leases, nodes
+from roost.store.database import Database, Tx
+from roost.store.log import NoSession
+from roost.store.session_tables import sessions
+
+
+class NotHere(Conflict):
+    def __init__(self) -> None:
+        super().__init__("The session has passed to another worker.")
+
+
+@dataclass(eq=False, slots=True)
+class Hold:
+    """One reason for this worker to keep a session's lease."""
+
+    session_id: UUID
+    on_loss: Callable[[], object]  # the session was deleted, or this worker was taken for dead
+    on_leaving: Callable[[], object]  # called again and again once the worker wants to leave
+    granted: bool = False
+    lost: bool = False
+
+
+class Leases:
+    """Taking and giving up rely on `Database.write`, which runs this node's writes in their order."""
+
+    def __init__(self, database: Database, node_id: UUID, hand_over: HandOver) -> None:
+        self.node_id = node_id
+        # Called as a session that had no lease gets one, to settle what an earlier worker left.
+        self.on_new: list[Callable[[Tx, UUID], object]] = []
+        self._database = database
+        self._hand_over = hand_over
+        self._holds: dict[UUID, set[Hold]] = {}  # an empty set is a lease that is still to be given up
+
+    async def take(self, hold: Hold) -> None:
+        """Raises `NotHere`, `NoSession` or `StorageFault`."""
+        self._holds.setdefault(hold.session_id, set()).add(hold)
+        try:
+            await self._database.write(partial(self._take, session_id=hold.session_id))
+            if hold.lost:
+                raise NotHere
+        except BaseException:
+            self.end(hold)
+            raise
+        hold.granted = True
+
+    def end(self, hold: Hold) -> None:
+        self._holds.get(hold.session_id, set()).discard(hold)
+
+    @asynccontextmanager
+    async def holding(
+        self, session_id: UUID, on_loss: Callable[[], object], on_leaving: Callable[[], object]
+    ) -> AsyncIterator[None]:
+        await self.take(hold := Hold(session_id, on_loss, on_leaving))
+        try:
+            yield
+        finally:
+            self.end(hold)
+
+    def is_valid(self, tx: Tx, hold: Hold) -> bool:
+        """In a write, it then stays so until `tx` ends.
+
+        A worker that was taken for dead may have the lease anew, but its earlier holds were lost by then.
+        """
+        return holder(tx, hold.session_id) == self.node_id and not hold.lost
+
+    def held(self, tx: Tx) -> set[UUID]:
+        return set(tx.execute(sa.select(leases.c.session_id).filter_by(node_id=self.node_id)).scalars())
+
+    def lose(self, session_id: UUID) -> None:
+        for hold in list(self._holds.get(session_id, ())):
+            self._lose(hold)
+
+    def lose_all(self) -> None:
+        for session_id in list(self._holds):
+            self.lose(session_id)
+
+    async def catch_up(self) -> None:
+        """Finds in the database what lost hints would have told."""
+        if granted := [hold for holds in self._holds.values() for hold in holds if hold.granted]:
+            held = await self._database.read(self.held)
+            for hold in granted:
+                if hold.session_id not in held:
+                    self._lose(hold)
+
+    async def give_up_unused(self) -> None:
+        if self._hand_over.begun:
+            for hold in [hold for holds in self._holds.values() for hold in holds]:
+                hold.on_leaving()
+        if unused := [session_id for session_id, holds in self._holds.items() if not holds]:
+            for session_id in unused:
+                del self._holds[session_id]
+            try:
+                await self._database.write(partial(self._give_up, session_ids=unused))
+            except Exception:
+                for session_id in unused:
+                    self._holds.setdefault(session_id, set())
+                raise
+
+    def _lose(self, hold: Hold) -> None:
+        if hold in self._holds.get(hold.session_id, ()):
+            self.end(hold)
+            hold.lost = True
+            hold.on_loss()
+
+    def _take(self, tx: Tx, session_id: UUID) -> None:
+        if not _lock(tx, session_id):
+            raise NoSession
+        if (has_it := holder(tx, session_id)) == self.node_id:
+            return
+        ticket = tickets.holder(tx, session_id)
+        runs_here = ticket and ticket.taken and ticket.node_id == self.node_id
+        if has_it or not runs_here or not tx.scalar(sa.select(nodes.c.id).filter_by(id=self.node_id)):
+            raise NotHere
+        for settle in self.on_new:
+            settle(tx, session_id)
+        tx.execute(leases.insert().values(session_id=session_id, node_id=self.node_id))
+
+    def _give_up(self, tx: Tx, session_ids: list[UUID]) -> None:
+        for session_id in session_ids:
+            _lock(tx, session_id)
+            tx.execute(leases.delete().filter_by(session_id=session_id, node_id=self.node_id))
+            ticket = tickets.holder(tx, session_id)
+            if ticket and ticket.node_id == self.node_id and not ticket.taken:  # it waits in this one's queue
+                tickets.reissue(tx, session_id, ticket, after_crash=False)
+
+
+def holder(tx: Tx, session_id: UUID) -> UUID | None:
+    found = sa.select(leases.c.node_id).filter_by(session_id=session_id)
+    return tx.execute(found.with_for_update(read=True, key_share=True)).scalar()
+
+
+def _lock(tx: Tx, session_id: UUID) -> bool:
+    found = sa.select(sessions.c.id).filter_by(id=session_id).with_for_update(key_share=True)
+    return tx.scalar(found) is not None

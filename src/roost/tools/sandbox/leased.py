@@ -1,0 +1,218 @@
+"""Sandboxes in a cluster. One is on the worker that has its session's lease, or else only in its archive."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeVar
+from uuid import UUID
+
+from roost.protocol.config import SandboxGrant
+from roost.protocol.errors import Conflict
+from roost.runtime.cluster.leases import Hold, Leases, holder
+from roost.runtime.hand_over import HandOver
+from roost.settings import Settings
+from roost.store.blobs import Blobs
+from roost.store.database import Database, Tx
+from roost.store.drafts import Drafts
+from roost.tools.sandbox import ledger, losses
+from roost.tools.sandbox.driver import Driver, Instance, SandboxError, Spec
+from roost.tools.sandbox.homes import Homes
+from roost.tools.sandbox.machine import Fit, Machine
+from roost.tools.sandbox.service import InUse, Sandboxes
+from roost.tools.sandbox.tarball import Interrupted
+
+T = TypeVar("T")
+
+MOVED = "The sandbox was moved, because its server shut down."
+
+logger = logging.getLogger(__name__)
+
+
+class LeasedHomes(Homes):
+    """Each start has a new directory, since another worker may have gone on from what the last one left."""
+
+    def __init__(
+        self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts, hand_over: HandOver
+    ) -> None:
+        super().__init__(settings, database, blobs, drafts)
+        self._starts = Drafts(settings.data / "leased")
+        self._directory = self._starts.unused_path()
+        self._hand_over = hand_over
+
+    def of(self, key: ledger.Key) -> Path:
+        return self._directory / f"{key[0]}.{key[1]}"
+
+    async def clear_leftovers(self) -> None:
+        await asyncio.to_thread(self._starts.clear_leftovers)
+
+    def _max_archive_bytes(self) -> int:
+        """A worker that is leaving cannot keep the files of a refused archive."""
+        return sys.maxsize if self._hand_over.begun else super()._max_archive_bytes()
+
+
+class OnWorkers:
+    """The driver of an API node, which starts no sandbox and so needs nothing that isolates one."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._releases = driver.releases()
+
+    def unavailable(self) -> None:
+        return None
+
+    def releases(self) -> frozenset[str]:
+        return self._releases
+
+    async def start(self, spec: Spec) -> Instance:
+        raise SandboxError("Only a worker starts sandboxes.")
+
+    async def close(self) -> None:
+        return None
+
+
+class LeasedSandboxes(Sandboxes):
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        driver: Driver,
+        homes: LeasedHomes,
+        leases: Leases,
+        hand_over: HandOver,
+    ) -> None:
+        super().__init__(settings, database, OnWorkers(driver) if settings.role == "api" else driver, homes)
+        self._leases = leases
+        self._hand_over = hand_over
+        self._holds: dict[Machine, Hold] = {}  # of those that have an instance or a directory here
+        leases.on_new.append(losses.record)
+
+    @asynccontextmanager
+    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
+        # After a freeze, a run may come before this worker has heard that its instance is out of date.
+        hold = self._holds.get(self._machine((session_id, grant.name)))
+        if hold and not await self._database.read(partial(self._leases.is_valid, hold=hold)):
+            await self._leases.catch_up()
+        async with super().using(session_id, grant, fit) as in_use:
+            yield in_use
+
+    async def order(
+        self,
+        session_id: UUID,
+        name: str,
+        status: Literal["suspended", "archived"],
+        record: Callable[[Callable[[Tx], bool]], Awaitable[T]],
+    ) -> T:
+        def fenced(accept: Callable[[Tx], bool], tx: Tx) -> bool:
+            self._fence(tx, (session_id, name))
+            return accept(tx)
+
+        return await super().order(session_id, name, status, lambda accept: record(partial(fenced, accept)))
+
+    async def sweep(self) -> None:
+        for machine in self._holds:
+            self._tend(machine)
+        await super().sweep()
+
+    async def mark_lost(self) -> None:
+        """For the sandboxes of workers that have died. One worker does this for all."""
+        for session_id in await self._database.read(losses.unrecorded):
+            await self._database.write(partial(_record_unless_leased, session_id=session_id))
+
+    async def close(self) -> None:
+        """No later start takes up this one's directories, so their files are archived now."""
+        self._hand_over.beginning.set()
+        if self._holds:
+            logger.info("Saving the archives of %d sandboxes", len(self._holds))
+        leaving = [self._start(machine, partial(self._leave, machine)) for machine in self._machines.values()]
+        await asyncio.gather(*leaving, return_exceptions=True)
+        for machine in self._holds:
+            logger.error(
+                "Sandbox %s of session %s could not be archived. Until the next start, its files are in %s",
+                *machine.key[::-1],
+                self._homes.workspace(machine.key),
+            )
+        await super().close()
+
+    async def _write(self, key: ledger.Key, work: Callable[[Tx], T]) -> T:
+        def fenced(tx: Tx) -> T:
+            self._fence(tx, key)
+            return work(tx)
+
+        return await self._database.write(fenced)
+
+    def _fence(self, tx: Tx, key: ledger.Key) -> None:
+        """Raises unless this node may change the sandbox's entry. Call within one of its steps."""
+        if hold := self._holds.get(self._machines[key]):
+            if not self._leases.is_valid(tx, hold):
+                raise Interrupted
+        elif _record_unless_leased(tx, key[0]) not in (None, self._leases.node_id):
+            raise Conflict("This sandbox's session has just gone to a worker. Try again.")
+
+    async def _meter(self, running: Mapping[ledger.Key, datetime]) -> None:
+        def note_alive(tx: Tx) -> None:
+            held = self._leases.held(tx)
+            if ours := {key: at for key, at in running.items() if key[0] in held}:
+                ledger.note_alive(tx, ours)
+
+        if running:
+            await self._database.write_session(note_alive)
+        known = losses.known_to(self._leases.node_id)
+        if await self._database.read(partial(ledger.due, only=known)):
+            await self._database.write(partial(ledger.meter_due, only=known))
+
+    async def _wake(self, machine: Machine, grant: SandboxGrant, fit: Fit) -> Instance:
+        if machine not in self._holds and not machine.interrupt.is_set():
+            hold = Hold(machine.key[0], partial(self._lose, machine), partial(self._tend, machine))
+            await self._homes.remove(machine.key)  # in case that failed as the last hold ended
+            await self._leases.take(hold)
+            self._holds[machine] = hold
+        return await super()._wake(machine, grant, fit)
+
+    def _due(self, machine: Machine) -> Callable[[], Awaitable[None]] | None:
+        if machine not in self._holds or machine.calls or machine.interrupt.is_set():
+            return None
+        if self._hand_over.begun:
+            return partial(self._leave, machine)
+        return super()._due(machine) if machine.instance else partial(self._let_go, machine)
+
+    async def _leave(self, machine: Machine) -> None:
+        if machine in self._holds:
+            if machine.instance:
+                await machine.stop(MOVED)
+            await self._let_go(machine, must_save=True)
+
+    async def _let_go(self, machine: Machine, *, must_save: bool = False) -> None:
+        """Ends the hold of one that has no instance, unless it has files that its archive lacks."""
+        find = partial(ledger.find, key=machine.key)
+        entry = await self._database.read(find)
+        if entry and (entry.status in ledger.LIVE or (must_save and entry.changes == "unsaved")):
+            await machine.shelve()
+            entry = await self._database.read(find)
+        if entry is None or entry.changes != "unsaved":
+            await self._homes.remove(machine.key)
+            self._leases.end(self._holds.pop(machine))
+
+    def _lose(self, machine: Machine) -> None:
+        async def abandon() -> None:
+            try:
+                await machine.halt()
+                await self._homes.remove(machine.key)
+            finally:
+                self._holds.pop(machine, None)
+                machine.interrupt.clear()  # a later run may bring the session here again
+
+        machine.interrupt.set()
+        if machine.instance:  # now, though a step may be waiting behind other sandboxes' archives
+            self._keep(asyncio.create_task(machine.instance.stop()))
+        self._start(machine, abandon)
+
+
+def _record_unless_leased(tx: Tx, session_id: UUID) -> UUID | None:
+    """Gives the worker that has the lease."""
+    if not (worker := holder(tx, session_id)):
+        losses.record(tx, session_id)
+    return worker
