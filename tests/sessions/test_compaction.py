@@ -270,3 +270,17 @@ def test_a_provider_that_is_never_satisfied_fails_the_run_and_the_session_goes_o
     model.reply("Third answer.")
     assert session.ask("Go on.") == "Third answer."
     assert ("user", "Third question.") in model.requests[-1].transcript
+
+
+def test_a_summary_that_a_content_filter_refuses_is_withheld_once_the_input_is_cleared(roost, model):
+    session = nearly_full(roost, model, "openai_chat")
+    model.reply("A FLAGGED summary.")
+    for _ in range(2):
+        model.fail(400, code="content_filter", message="The prompt was filtered")
+    model.reply("Here.")
+
+    assert session.ask_and_fail("Third question.")["code"] == "content_refused"
+    assert session.ask_and_fail("Hello?")["code"] == "content_refused"
+    assert session.ask("Anyone?") == "Here."
+
+    assert ["FLAGGED" in str(request.transcript) for request in model.requests[-3:]] == [True, True, False]

@@ -40,6 +40,7 @@ from roost.engine.turns import (
     Text,
     Thinking,
     ToolUse,
+    parts_of,
 )
 from roost.protocol import events
 from roost.protocol.messages import Attachment, Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
@@ -216,11 +217,23 @@ def _close_calls(state: State) -> State:
 def _withheld(state: State, through_seq: int) -> State:
     """The filter does not say which part it refused, so all that no reply has seen gives way to a note."""
     history = state.history
+    if _summary_is_suspect(state):
+        state = replace(
+            state, summary=tuple(Said(said.seq, (said.parts[0], *WITHHELD)) for said in state.summary)
+        )
     if history and isinstance(last := history[-1], Results):
         noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
         history = (*history[:-1], Results(last.seq, noted))
     unread = (Said(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
     return replace(state, history=history, unread=tuple(unread))
+
+
+def _summary_is_suspect(state: State) -> bool:
+    """Withholding the input did not help, and the summary has never passed the filter either."""
+    last_reply = max((turn.seq for turn in state.history if isinstance(turn, Reply)), default=0)
+    untried = any(said.seq > last_reply for said in state.summary)
+    owed = (turn for turn in state.history[-1:] if isinstance(turn, Results))
+    return untried and any(WITHHELD[0] in parts_of(turn) for turn in (*owed, *state.unread))
 
 
 def _without_opaque(state: State) -> State:

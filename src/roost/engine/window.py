@@ -66,7 +66,28 @@ def trim(state: State, model: Model) -> list[Row]:
     return [event] if size < whole else []
 
 
+def shed(state: State, model: Model) -> list[Row]:
+    """The last resort, when what the model has yet to answer is refused even with every text cut short.
+
+    It would be refused with every later message too, so all but the newest messages go.
+    """
+    turns, budget = (*state.history, *state.unread), _most_input(model) // 2
+    if not state.unread or tokens(turns) <= budget:
+        return []
+    start = len(turns) - 1
+    size = tokens([turns[start]])
+    while start > len(state.history) and (size := size + tokens([turns[start - 1]])) <= budget:
+        start -= 1
+    if not start:
+        return []
+    event = ContextTrimmed(run_id=run_id(state), through_seq=turns[start - 1].seq, max_chars=_size(state))
+    return [event] if _size(trimmed(state, event)) < _size(state) else []
+
+
 def trimmed(state: State, event: ContextTrimmed) -> State:
+    if any(said.seq == event.through_seq for said in state.unread):
+        gone = tuple(said for said in state.unread if said.seq <= event.through_seq)
+        state = replace(state, history=(*state.history, *gone), unread=state.unread[len(gone) :])
     count = count_through(state, event.through_seq)
     kept = (Said(event.seq, (GAP,)), *after(state, count)) if count else state.history
     return replace(

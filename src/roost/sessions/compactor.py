@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from uuid import UUID
@@ -66,13 +67,16 @@ class Compactor:
         """Whether the request is now smaller."""
         # The real window is smaller than what was just refused, whatever the config says.
         size = min(claim.config.model.context_window, window.input_tokens(claim.state, claim.config))
-        try:
-            return await self._summarize(claim, size) or await self._trim(claim)
-        except ModelError:
-            return await self._trim(claim)
+        with suppress(ModelError):
+            if await self._summarize(claim, size):
+                return True
+        return await self._trim(claim) or await self._shed(claim)
 
     async def _trim(self, claim: Claim) -> bool:
         return bool((await claim.append(partial(window.trim, model=claim.config.model))).rows)
+
+    async def _shed(self, claim: Claim) -> bool:
+        return bool((await claim.append(partial(window.shed, model=claim.config.model))).rows)
 
     async def _summarize(self, claim: Claim, size: int) -> bool:
         """False if there is too little to summarize. A failure is logged, then raised."""
