@@ -215,3 +215,34 @@ def test_any_result_makes_a_request_that_a_small_model_accepts(roost, text):
 
         app.session.wait("run_completed")
         assert small.requests[-1].transcript[-1][0] == "result"
+
+
+def test_a_long_result_can_be_paged_and_no_later_one_replaces_it(roost, model):
+    session = roost.chat(model, model={"context_window": 20_000})
+    app, other = App(session), App(session, "other", tools=())
+    call, long = app.called(model), "".join(f"{n}行目\n" for n in range(3000))
+    kept = f"{session.path}/results/{call['call_id']}"
+
+    error(other.answer(call, long), 404)
+    error(roost.get(kept), 404)
+    ok(app.answer(call, long))
+    result = session.wait("tool_result")
+    session.wait("run_completed")
+    error(app.answer(call, "x" * 20_000), 409)
+
+    assert result["kept"] == {"bytes": len(long.encode()), "whole": True}
+    assert roost.get(kept).content.decode() == long
+    assert "2000行目" not in text_of(result)
+    model.reply(Call("builtin__results__read", {"call_id": call["call_id"], "find": "2000行目"}))
+    model.reply("Read.")
+    session.ask("Read on")
+    assert "2000行目" in text_of(session.events("tool_result")[-1])
+
+
+def test_a_long_result_with_no_room_to_be_kept_is_logged_whole(own_roost, model):
+    app = App(own_roost(max_tool_result_chars=1000, max_kept_result_bytes=2000).chat(model))
+
+    ok(app.answer(app.called(model), long := "row " * 1000))
+
+    result = app.session.wait("tool_result")
+    assert (text_of(result), "kept" in result) == (long, False)

@@ -11,6 +11,7 @@ from roost.api.services import Use
 from roost.api.session_access import Serving, append
 from roost.protocol.clients import ClientResult, ClientTools, Lease, NewClient, Registered
 from roost.protocol.events import ClientToolAcked, ClientToolsUpdated
+from roost.sessions.app_results import AppResults
 from roost.store.database import Tx
 from roost.tools import apps as app_tools
 
@@ -56,8 +57,11 @@ async def ack_client_call(
 async def answer_client_call(
     request: Request, access: Serving, use: Use, client_id: UUID, call_id: str, result: ClientResult
 ) -> Response:
-    def answer(tx: Tx) -> Done:
-        use.apps.answer(tx, access, client_id, call_id, result)
-        return Done(None, 204)
+    results = AppResults(use.settings, use.database, use.apps.log, use.blobs)
+    async with results.fitted(access, client_id, call_id, result) as (fitted, kept):
 
-    return await append(request, access, answer)
+        def answer(tx: Tx) -> Done:
+            use.apps.answer(tx, access, client_id, call_id, fitted, kept)
+            return Done(None, 204)
+
+        return await append(request, access, answer)

@@ -75,9 +75,16 @@ def ack(state: State, call_id: str, now: datetime, result_by: datetime) -> list[
     return [] if stage.ack else [acked]
 
 
-def answer(state: State, call_id: str, given: ClientResult, now: datetime) -> list[Row]:
+def answer(
+    state: State, call_id: str, given: ClientResult, now: datetime, kept: events.KeptResult | None = None
+) -> list[Row]:
     call, _ = _open_call(state, call_id, now)
-    return [result(state, call.id, [Text(given.text)], given.is_error)]
+    return [result(state, call.id, [Text(given.text)], given.is_error).model_copy(update={"kept": kept})]
+
+
+def awaits(state: State, app_id: str, call_id: str) -> bool:
+    call = state.call(call_id)
+    return call is not None and isinstance(call.stage, Dispatched) and call.stage.app_id == app_id
 
 
 def _open_call(state: State, call_id: str, now: datetime) -> tuple[Call, Dispatched]:

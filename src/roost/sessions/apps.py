@@ -12,7 +12,7 @@ from roost.engine.state import Dispatched
 from roost.protocol.base import new_id, now
 from roost.protocol.clients import ClientResult, ClientTool, Lease, NewClient, Registered, Ttl
 from roost.protocol.errors import NotFound
-from roost.protocol.events import ClientRegistered, ClientToolAcked, ClientToolsUpdated
+from roost.protocol.events import ClientRegistered, ClientToolAcked, ClientToolsUpdated, KeptResult
 from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.store import log_reads
@@ -71,9 +71,19 @@ class Apps:
         assert acked
         return acked
 
-    def answer(self, tx: Tx, access: Access, app_id: UUID, call_id: str, result: ClientResult) -> None:
+    def answer(
+        self,
+        tx: Tx,
+        access: Access,
+        app_id: UUID,
+        call_id: str,
+        result: ClientResult,
+        kept: KeptResult | None = None,
+    ) -> None:
         _require_call(tx, access, app_id, call_id)
-        self.log.append(tx, access.session_id, partial(apps.answer, call_id=call_id, given=result, now=now()))
+        self.log.append(
+            tx, access.session_id, partial(apps.answer, call_id=call_id, given=result, now=now(), kept=kept)
+        )
 
     def lapse(self, tx: Tx, session_id: UUID, app_id: UUID) -> None:
         """Does nothing if a ping has come since the lease was found overdue."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
+from uuid import UUID
 
 from roost.engine.turns import Content, Image, Text
 from roost.protocol.errors import RoostError
@@ -56,7 +57,7 @@ async def present(
     kept, whereabouts = None, ""
     if sum(map(len, texts)) > limit:
         data = await asyncio.to_thread(_encoded, texts)
-        kept, whereabouts = await _keep(data, scope, blobs, settings.max_kept_result_bytes, _head(limit))
+        kept, whereabouts = await _keep(data, scope.session_id, scope.call_id, blobs, settings, limit)
         if volumes and scope.config.functions:
             whereabouts += await _copy_to_volume(data, scope, volumes)
     content = tuple(
@@ -66,6 +67,19 @@ async def present(
     )
     silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
     return Outcome(content or (Text(f"[{silence}]"),), output.is_error, kept)
+
+
+async def excerpted(
+    text: str, scope: Scope, call_id: str, blobs: Blobs, settings: Settings
+) -> tuple[str, KeptResult | None]:
+    """For a text that the log could hold as it is, and so is cut only if all of it can be kept."""
+    limit = room(scope, settings.max_tool_result_chars)
+    if len(text) <= limit:
+        return text, None
+    kept, whereabouts = await _keep(_encoded([text]), scope.session_id, call_id, blobs, settings, limit)
+    if not (kept and kept.whole):
+        return text, None
+    return "".join(map(str, _excerpt([text], limit, whereabouts))), kept
 
 
 async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
@@ -94,12 +108,12 @@ def _start(data: bytes, size: int) -> bytes:
 
 
 async def _keep(
-    data: bytes, scope: CallScope, blobs: Blobs, quota: int, offset: int
+    data: bytes, session_id: UUID, call_id: str, blobs: Blobs, settings: Settings, limit: int
 ) -> tuple[KeptResult | None, str]:
     """What was kept of a long result, and how the model can read on."""
     start = await asyncio.to_thread(_start, data, MAX_KEPT_BYTES)
     try:
-        size = await long_results.keep(blobs, scope.session_id, scope.call_id, start, quota)
+        size = await long_results.keep(blobs, session_id, call_id, start, settings.max_kept_result_bytes)
     except FilesFault as fault:
         return None, f" They could not be kept. {fault}"
     except Exception:  # the tool has run, so the excerpt must not be lost
@@ -107,7 +121,7 @@ async def _keep(
         return None, " They could not be kept."
     if not size:
         return None, " This session has no room left to keep them."
-    how = f' To read on, call {long_results.READER} with call_id="{scope.call_id}", offset={offset}.'
+    how = f' To read on, call {long_results.READER} with call_id="{call_id}", offset={_head(limit)}.'
     whole = size == len(data)
     return KeptResult(bytes=size, whole=whole), how if whole else f"{how} Only {size:,} bytes were kept."
 
