@@ -38,8 +38,9 @@ from roost.sessions.uploads import Uploads
 from roost.settings import Settings
 from roost.store import markers
 from roost.store.blobs import Blobs
+from roost.store.copying import opened
 from roost.store.database import Database, create_engine
-from roost.store.exclusive import InUse, exclusive
+from roost.store.exclusive import InUse, exclusive, has_nodes
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.store.places import Places
@@ -133,8 +134,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         places = Places(settings)
         stack.callback(places.close)
         try:
-            key = await database.write(lambda tx: unlock(tx, settings))
             await markers.check(settings, database, places)
+            key = await database.write(lambda tx: unlock(tx, settings))
         except (MasterKeyError, markers.BadPlace) as error:
             raise StartupError(str(error)) from None
 
@@ -308,6 +309,17 @@ def only_server(settings: Settings) -> Iterator[None]:
         if settings.database_url:
             with opening_database():
                 held.enter_context(exclusive(database_url(settings), cluster=bool(settings.valkey_url)))
+        yield
+
+
+@contextmanager
+def alone(settings: Settings) -> Iterator[None]:
+    """For a command that no server may run beside, though the nodes of a cluster run beside each other."""
+    if settings.database_url:
+        with opening_database(), opened(database_url(settings)) as engine, engine.connect() as connection:
+            if has_nodes(connection):
+                raise StartupError("A cluster is running on this database. Stop every node first.")
+    with only_server(settings.model_copy(update={"valkey_url": None})):
         yield
 
 

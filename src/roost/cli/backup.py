@@ -1,4 +1,4 @@
-"""`roost backup` and `roost restore`."""
+"""`roost backup`, `roost restore` and `roost admin end-open-runs`."""
 
 import signal
 import sys
@@ -8,13 +8,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from roost.app import StartupError, opening_database
+from roost.app import StartupError, alone, database_url, opening_database
 from roost.cli.admin import require_data
 from roost.cli.messages import BadSetting, CommandError, tell
 from roost.security.keys import MasterKeyError
 from roost.settings import MIB, Settings
+from roost.store.copying import opened
+from roost.store.faults import StorageFault
+from roost.store.markers import BadPlace
+from roost.store.migrate import migrate
 from roost.upkeep.backup import back_up
 from roost.upkeep.backup_file import Refused
+from roost.upkeep.open_runs import after_restore
 from roost.upkeep.restore import restore
 
 KEY_NOTES = {
@@ -26,7 +31,7 @@ KEY_NOTES = {
 
 def make_backup(settings: Settings, path: Path, *, with_key: bool) -> None:
     require_data(settings)
-    with _explained("No backup was made"):
+    with explained("No backup was made"):
         made = back_up(settings, path, with_key=with_key)
     tell(f"Backed up to {path} ({path.stat().st_size / MIB:.1f} MiB). Sessions: {made.sessions}")
     tell(KEY_NOTES[made.key])
@@ -37,7 +42,7 @@ def make_backup(settings: Settings, path: Path, *, with_key: bool) -> None:
 def restore_backup(settings: Settings, path: Path, *, key_file: Path | None, resume_runs: bool) -> None:
     if key_file and settings.secret_key:
         raise BadSetting("Give the master key with --key-file or in ROOST_SECRET_KEY, not both.")
-    with _explained("Nothing was restored"):
+    with explained("Nothing was restored"):
         restored = restore(settings, path, key_file=key_file, resume_runs=resume_runs)
     tell(f"Restored {settings.data} to how it was at {restored.made_at:%Y-%m-%d %H:%M:%S} UTC.")
     if restored.ended_runs:
@@ -45,16 +50,23 @@ def restore_backup(settings: Settings, path: Path, *, key_file: Path | None, res
     tell("Keys, members and sessions that were deleted since then are back. Delete them again.")
 
 
+def end_open_runs(settings: Settings) -> None:
+    require_data(settings)
+    with explained("No run was ended"), alone(settings), opened(database_url(settings)) as engine:
+        migrate(engine)
+        tell(f"Open runs that were ended: {after_restore(engine)}")
+
+
 @contextmanager
-def _explained(outcome: str) -> Iterator[None]:
+def explained(outcome: str) -> Iterator[None]:
     # A supervisor's signal then clears up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with opening_database():
             try:
                 yield
-            except (OSError, sa.exc.DBAPIError) as error:
+            except (OSError, sa.exc.DBAPIError, StorageFault) as error:
                 cause = " ".join(str(getattr(error, "orig", error)).split())
                 raise CommandError(f"{outcome}: {cause}") from None
-    except (Refused, StartupError, MasterKeyError) as error:
+    except (Refused, StartupError, MasterKeyError, BadPlace) as error:
         raise CommandError(str(error)) from None

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from roost.app import StartupError, opening_database
 from roost.cli.messages import CommandError, tell
 from roost.settings import Settings
-from roost.upkeep.doctor import Finding, examine
+from roost.upkeep.doctor import examine
+from roost.upkeep.findings import Finding
 
 SHOWN_DETAILS = 20
 

@@ -4,7 +4,7 @@ import asyncio
 
 import sqlalchemy as sa
 
-from roost.app import StartupError, only_server, open_database
+from roost.app import StartupError, alone, open_database
 from roost.cli.admin import require_data
 from roost.cli.messages import BadSetting, CommandError, tell
 from roost.security import keys
@@ -22,8 +22,9 @@ def rotate_key(settings: Settings) -> None:
     secret = _new_secret(settings)
     require_data(settings)
     try:
-        with only_server(settings):
-            asyncio.run(_rotate(settings, secret))
+        with alone(settings):
+            # As a single server, whose transactions may take as long as they need.
+            asyncio.run(_rotate(settings.model_copy(update={"valkey_url": None}), secret))
     except (StartupError, MasterKeyError) as error:
         raise CommandError(str(error)) from None
     except (OSError, sa.exc.OperationalError, StorageFault) as error:

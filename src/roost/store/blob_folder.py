@@ -1,6 +1,7 @@
 """Blobs as files: in the data directory, or on a mount that nodes share."""
 
 import io
+import posixpath
 import shutil
 import stat
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ class Folder(BlobStore):
     def sizes(self, folder: str) -> Iterator[tuple[str, int]]:
         for names, status in trees.walk(self._path(folder), descend=lambda at: not at[-1].endswith(UNPACKED)):
             if stat.S_ISREG(status.st_mode):
-                yield "/".join([folder, *names]), status.st_size
+                yield posixpath.join(folder, *names), status.st_size
 
     def remove(self, key: str) -> None:
         trees.remove(self._path(key))

@@ -1,13 +1,15 @@
 """A database as it was at one moment: to read, or to copy between SQLite and PostgreSQL."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from roost.store.audit_tables import PackedUuid
+from roost.store.cluster_tables import NOT_COPIED
 from roost.store.database import begin, create_engine
 from roost.store.migrate import migrate, revision_of
 
@@ -54,8 +56,27 @@ def copy_to_postgresql(source: sa.Connection, target: sa.Connection) -> None:
     _copy_rows(source, target, _tables(target, sqlite=source))
 
 
-def has_rows(connection: sa.Connection) -> bool:
-    names = set(sa.inspect(connection).get_table_names()) - {_REVISION}
+class Tally(NamedTuple):
+    rows: int
+    digest: int  # the sum of the rows' SHA-256, which their order does not change
+
+
+def tallies(postgresql: sa.Connection, sqlite: sa.Connection) -> dict[str, tuple[Tally, Tally]]:
+    """Of each table that is copied, in both databases."""
+
+    def tally(connection: sa.Connection, table: sa.Table) -> Tally:
+        rows = digest = 0
+        for row in connection.execute(table.select().execution_options(yield_per=BATCH)):
+            rows += 1
+            digest += int.from_bytes(hashlib.sha256(ascii(tuple(row)).encode()).digest())
+        return Tally(rows, digest)
+
+    tables = _tables(postgresql, sqlite=sqlite)
+    return {table.name: (tally(postgresql, table), tally(sqlite, table)) for table in tables}
+
+
+def has_rows(connection: sa.Connection, besides: str = "") -> bool:
+    names = set(sa.inspect(connection).get_table_names()) - {_REVISION, besides}
     return any(connection.scalar(sa.select(1).select_from(sa.table(name)).limit(1)) for name in names)
 
 
@@ -86,5 +107,8 @@ def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Tabl
             case other:
                 column["type"] = other.as_generic()
 
-    found.reflect(postgresql)
-    return [table for table in found.sorted_tables if table.name != _REVISION]
+    # SQLite has only Roost's own, where PostgreSQL may have Procrastinate's too.
+    found.reflect(
+        postgresql, only=sorted(set(sa.inspect(sqlite).get_table_names()) - {_REVISION, *NOT_COPIED})
+    )
+    return found.sorted_tables

@@ -45,8 +45,11 @@ class Drafts:
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory.absolute()
+        self._leftovers = list(self._directory.glob("*"))
+
+    def serve(self) -> None:
+        """For a server, once it has found that this is the right place."""
         self._directory.mkdir(parents=True, exist_ok=True)
-        self._leftovers = list(self._directory.iterdir())
 
     @contextmanager
     def new(self) -> Iterator[Draft]:
@@ -65,6 +68,8 @@ class Drafts:
 
     def unused_path(self) -> Path:
         """Whatever is put there is removed when the server next starts."""
+        self.need_mount()
+        self._directory.mkdir(parents=True, exist_ok=True)  # a node that was frozen for long has lost it
         return self._directory / uuid.uuid4().hex
 
     def destroy(self, path: Path) -> None:
@@ -98,18 +103,18 @@ class SharedDrafts(Drafts):
             raise FilesFault(f"There is no directory {mount}.")
         self._report = report
         self._all = mount.resolve() / ".drafts"
+        self._serving = False
         super().__init__(self._all / uuid.uuid4().hex)
 
+    def serve(self) -> None:
+        super().serve()
+        self._serving = True
+
     def need_mount(self) -> None:
-        if not self._all.is_dir():
+        if self._serving and not self._all.is_dir():
             fault = FilesFault("The shared mount that has the files is missing on this server.")
             self._report(self._all.parent, fault)
             raise fault
-
-    def unused_path(self) -> Path:
-        self.need_mount()
-        self._directory.mkdir(exist_ok=True)  # a node that was frozen for long has lost it
-        return super().unused_path()
 
     def remove(self, doomed: Path) -> None:
         try:

@@ -27,7 +27,10 @@ from roost.store.sandbox_tables import sandboxes
 from roost.store.volume_tables import volumes
 
 FOLDER = ".roost"
+MOVING = "moving"  # in place of a kind, until `roost migrate-to-cluster` has finished
 SAMPLES = 5
+
+_TRIAL = f"{FOLDER}/trial-"
 
 Kind = Literal["blobs", "volumes"]
 SETTINGS: dict[Kind, str] = {"blobs": "ROOST_BLOB_URL", "volumes": "ROOST_VOLUME_DIR"}
@@ -52,7 +55,7 @@ class Place:
 
     def try_out(self) -> None:
         """Does each thing that a server needs to be allowed."""
-        folder = f"{FOLDER}/trial-{uuid.uuid4()}"
+        folder = f"{_TRIAL}{uuid.uuid4()}"
         with explained(self.kind):
             self.store.put(f"{folder}/file", b"trial")
             self.store.read(f"{folder}/file")
@@ -88,7 +91,21 @@ def explained(kind: Kind) -> Iterator[None]:
         raise BadPlace(f"{SETTINGS[kind]} cannot be used: {error}.") from None
 
 
+def is_trial(key: str) -> bool:
+    return key.startswith(_TRIAL)
+
+
 def recorded(connection: sa.Connection) -> dict[Kind, uuid.UUID]:
+    if MOVING in (found := _rows(connection)):
+        raise BadPlace("A move into this database has not finished. Run roost migrate-to-cluster again.")
+    return {kind: found[kind] for kind in SETTINGS if kind in found}
+
+
+def of_unfinished_move(connection: sa.Connection) -> uuid.UUID | None:
+    return _rows(connection).get(MOVING)
+
+
+def _rows(connection: sa.Connection) -> dict[str, uuid.UUID]:
     if not sa.inspect(connection).has_table(markers.name):  # an earlier release's
         return {}
     return {row.kind: row.marker for row in connection.execute(markers.select())}

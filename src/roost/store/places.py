@@ -48,8 +48,10 @@ class Places:
         return (self._settings.volume_dir or self._settings.data / "volumes").resolve()
 
     def serve(self) -> None:
-        """From now on, a place that fails is logged."""
+        """Call once both places have been checked. From now on, one that fails is logged."""
         self._report_at = 0
+        for drafts in (self.drafts, *self._shared):
+            drafts.serve()
         if self._settings.blob_url is None:
             (self._settings.data / "blobs").mkdir(exist_ok=True)
 

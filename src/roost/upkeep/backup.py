@@ -2,10 +2,8 @@
 
 import io
 import os
-import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -17,13 +15,14 @@ from roost.app import database_url
 from roost.models.embedded.memory import MEMORY_FILE
 from roost.security.keys import KEY_FILE
 from roost.settings import Settings
-from roost.store import trees
+from roost.store import markers, trees
 from roost.store.copying import copy_to_file, opened
+from roost.store.exclusive import exclusive, has_nodes
 from roost.store.hold import holding
 from roost.store.migrate import revision_of
+from roost.store.places import Places
 from roost.store.sandbox_tables import sandboxes
 from roost.store.session_tables import sessions
-from roost.store.workspace_tables import workspaces
 from roost.tools.sandbox import tarball
 from roost.upkeep import references
 from roost.upkeep.backup_file import DATABASE, TREE, Refused, Writer, writing
@@ -45,23 +44,42 @@ def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
         raise Refused(f"There is no directory {path.parent} to write the backup in.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".roost-backup-") as name:
         scratch = Path(name)
-        with holding(settings.data), opened(database_url(settings)) as live:
-            made = _write(settings, live, scratch, with_key)
+        with (
+            opened(database_url(settings)) as live,
+            _held(settings, live),
+            closing(Places(settings)) as places,
+        ):
+            made = _write(settings, places, live, scratch, with_key)
         (scratch / "backup").rename(path)
     trees.sync(path.parent)
     return made
 
 
-def _write(settings: Settings, live: sa.Engine, scratch: Path, with_key: bool) -> Made:
+def _held(settings: Settings, live: sa.Engine) -> AbstractContextManager[None]:
+    """Keeps files from being removed. Only a single server can be asked to wait with that."""
+    with live.connect() as connection:
+        if has_nodes(connection):
+            raise Refused(
+                "A cluster is running on this database. Back it up with PostgreSQL's own tools, the bucket's "
+                "versioning and snapshots of the mount, or stop every node and run this again."
+            )
+    if settings.valkey_url and settings.database_url:
+        return exclusive(live.url)
+    return holding(settings.data)
+
+
+def _write(settings: Settings, places: Places, live: sa.Engine, scratch: Path, with_key: bool) -> Made:
     with live.connect() as connection:
         if (revision := revision_of(connection)) is None:
             raise Refused("This database is empty, so there is nothing to back up.")
+        for kind, marker in markers.recorded(connection).items():
+            markers.Place.of(kind, settings, places).need(marker)
     copy_to_file(live, scratch / DATABASE)
     (scratch / "backup").touch(0o600)
     with (scratch / "backup").open("wb") as file:
         with writing(file, revision) as writer:
             with opened(scratch / DATABASE) as copy, copy.connect() as copied:
-                files = _Files(settings, live, copied, writer, scratch)
+                files = _Files(settings, places, live, copied, writer, scratch)
                 files.add_all(with_key)
             with (scratch / DATABASE).open("rb") as database:
                 writer.add(DATABASE, database)
@@ -75,6 +93,7 @@ class _Files:
     """The files of what is in the copied database. It may have an earlier release's schema."""
 
     settings: Settings
+    places: Places
     live: sa.Engine
     copied: sa.Connection
     writer: Writer
@@ -85,10 +104,13 @@ class _Files:
         session_ids = set(map(str, self.copied.scalars(sa.select(sessions.c.id))))
         self.made.sessions = len(session_ids)
         self._add_key(with_key)
-        self._add_file(MEMORY_FILE)
+        with suppress(FileNotFoundError), (self.settings.data / MEMORY_FILE).open("rb") as file:
+            self.writer.add(MEMORY_FILE, file)
         # These change, so they go first, as close to the database's moment as can be.
         for session_id in sorted(session_ids):
-            self._add_tree(f"volumes/{session_id}", self.settings.max_volume_bytes)
+            self._add_tree(
+                f"volumes/{session_id}", self.places.volumes / session_id, self.settings.max_volume_bytes
+            )
         column = sandboxes.c
         # A suspended sandbox's archive has all of its files.
         unsaved = sa.or_(column.status != "suspended", column.problem.is_not(None))
@@ -96,8 +118,8 @@ class _Files:
             sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
         ):
             self._add_workspace(*row)
-        for name in self._blobs(session_ids | set(map(str, self.copied.scalars(sa.select(workspaces.c.id))))):
-            self._add_file(name)
+        for key, _ in references.stored(self.places.blobs, references.owners(self.copied)):
+            self._add_blob(f"blobs/{key}", key)
         needed = {f"blobs/{key}" for key, _ in references.blobs_of(self.copied)}
         if missing := needed - self.writer.sha256.keys():
             self.made.warnings.append(
@@ -113,22 +135,13 @@ class _Files:
                 self.writer.add(KEY_FILE, io.BytesIO(f"{secret}\n".encode()))
                 self.made.key = "included"
 
-    def _blobs(self, owners: set[str]) -> Iterator[str]:
-        def wanted(names: list[str]) -> bool:
-            # A bundle is unpacked beside its archive, again at each start.
-            return len(names) < 2 or (names[1] in owners and not names[-1].endswith(".files"))
-
-        for names, status in trees.walk((self.settings.data / "blobs").resolve(), descend=wanted):
-            if stat.S_ISREG(status.st_mode) and len(names) > 2 and not names[-1].startswith("."):
-                yield "/".join(["blobs", *names])
-
-    def _add_file(self, name: str, source: str | None = None) -> None:
-        with suppress(FileNotFoundError), (self.settings.data / (source or name)).open("rb") as file:
+    def _add_blob(self, name: str, key: str) -> None:
+        with suppress(FileNotFoundError), self.places.blobs.open(key) as file:
             self.writer.add(name, file)
 
     def _add_workspace(self, session_id: UUID, name: str, archive: str | None) -> None:
         folder = f"sandboxes/{session_id}/{name}/workspace"
-        if self._add_tree(folder, self.settings.max_sandbox_disk_bytes):
+        if self._add_tree(folder, self.settings.data / folder, self.settings.max_sandbox_disk_bytes):
             return
         # If it was retired meanwhile, its files are in an archive that the copied database has not heard of.
         with self.live.connect() as connection:
@@ -136,11 +149,10 @@ class _Files:
                 sa.select(sandboxes.c.archive_key).filter_by(session_id=session_id, name=name)
             )
         if latest and latest != archive:
-            self._add_file(folder + TREE, f"blobs/{latest}")
+            self._add_blob(folder + TREE, latest)
 
-    def _add_tree(self, folder: str, quota: int) -> bool:
+    def _add_tree(self, folder: str, root: Path, quota: int) -> bool:
         """False if it is not there, or was taken away as it was read."""
-        root = self.settings.data / folder
         with suppress(FileNotFoundError):
             before = root.stat()
             with tempfile.TemporaryFile(dir=self.scratch) as packed:

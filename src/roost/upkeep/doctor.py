@@ -1,13 +1,11 @@
 """Checks of a deployment. They change nothing unless asked to repair, and can run beside a busy server."""
 
 import os
-import shutil
 import stat
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Literal
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -15,48 +13,54 @@ import sqlalchemy as sa
 from roost.api import console
 from roost.app import RESTORING, database_url
 from roost.security import keys
-from roost.settings import MIB, Settings
+from roost.settings import Settings
+from roost.store import markers
 from roost.store.copying import opened, snapshot
 from roost.store.database import begin
+from roost.store.faults import FilesFault
 from roost.store.hold import holding
 from roost.store.migrate import TooNew, revision_of, revisions
+from roost.store.places import Places
 from roost.store.session_tables import sessions
 from roost.tools.sandbox.bubblewrap import Bubblewrap
-from roost.upkeep import derived, references
+from roost.upkeep import cluster_checks, derived, references
 from roost.upkeep.backup_file import DATABASE
+from roost.upkeep.findings import Finding, space
 from roost.workspace.master_key import row_name, secret_columns
 
-LOW_SPACE = 1024 * MIB
-NO_SPACE = 64 * MIB
 RENAMED_BETWEEN = ("blobs", "volumes", "sandboxes", "drafts")
-
-Status = Literal["ok", "repaired", "warning", "failed", "skipped"]
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    status: Status
-    message: str
-    details: Sequence[str] = ()
-
 
 Check = Callable[[], Finding]
 
 
 def examine(settings: Settings, *, repair: bool) -> Iterator[tuple[str, Finding]]:
-    """Every check by name, always in the same order. One that needs what has failed is skipped."""
+    """Every check that applies, by name, always in the same order. One that needs what has failed is skipped."""
     data = settings.data
     yield "directory", (directory := _run(partial(_directory, data)))
     there = directory.status != "failed"
     yield "permissions", _run(partial(_permissions, data), there)
-    yield "space", _run(partial(_space, data), there)
-    with opened(database_url(settings)) as engine:
+    yield "space", _run(partial(space, data), there)
+    with opened(database_url(settings)) as engine, closing(Places(settings)) as places:
         yield "database", (database := _run(partial(_database, settings, engine), there))
         yield "migrations", (schema := _run(partial(_migrations, engine), database.status == "ok"))
         readable = schema.status in ("ok", "warning")
         yield "master_key", _run(partial(_master_key, settings, engine), readable)
-        yield "blobs", _run(partial(_blobs, data, engine), readable)
+        reachable = readable
+        if settings.blob_url:
+            store = _run(partial(cluster_checks.place, "blobs", settings, places, engine), readable)
+            reachable = store.status in ("ok", "warning")
+            yield "blob_store", store
+        if settings.volume_dir:
+            yield (
+                "volume_mount",
+                _run(partial(cluster_checks.place, "volumes", settings, places, engine), readable),
+            )
+        yield "blobs", _run(partial(_blobs, settings, places, engine), reachable)
         yield "logs", _run(partial(_logs, engine, repair), schema.status == "ok")
+        if settings.valkey_url:
+            yield "valkey", _run(partial(cluster_checks.valkey, settings.valkey_url.get_secret_value()))
+            shared = schema.status == "ok" and settings.database_url is not None
+            yield "workers", _run(partial(cluster_checks.workers, settings, engine), shared)
     yield "console", _run(_console)
     yield "sandboxes", _run(partial(_sandboxes, settings))
 
@@ -68,7 +72,7 @@ def _run(check: Check, possible: bool = True) -> Finding:
         return check()
     except sa.exc.DBAPIError as error:
         return Finding("failed", f"The database gave an error: {' '.join(str(error.orig).split())}")
-    except (OSError, TooNew, keys.MasterKeyError) as error:
+    except (OSError, TooNew, keys.MasterKeyError, markers.BadPlace, FilesFault) as error:
         return Finding("failed", str(error))
 
 
@@ -92,13 +96,6 @@ def _permissions(data: Path) -> Finding:
             "warning", "Other users have access. Close it with chmod go-rwx.", [*map(str, exposed)]
         )
     return Finding("ok", "Only the owner has access.")
-
-
-def _space(data: Path) -> Finding:
-    free = shutil.disk_usage(data).free
-    if free < LOW_SPACE:
-        return Finding("failed" if free < NO_SPACE else "warning", f"Only {free // MIB} MiB are free.")
-    return Finding("ok", f"{free / (1024 * MIB):.1f} GiB are free.")
 
 
 def _database(settings: Settings, engine: sa.Engine) -> Finding:
@@ -147,15 +144,24 @@ def _master_key(settings: Settings, engine: sa.Engine) -> Finding:
     return Finding("ok", f"It decrypts every stored secret ({count}).")
 
 
-def _blobs(data: Path, engine: sa.Engine) -> Finding:
+def _blobs(settings: Settings, places: Places, engine: sa.Engine) -> Finding:
     count, faults = 0, {}
-    with holding(data), snapshot(engine) as connection:
+    folder = "" if settings.blob_url else "blobs/"
+    with holding(settings.data), snapshot(engine) as connection:
+        for kind, marker in markers.recorded(connection).items():
+            if not (place := markers.Place.of(kind, settings, places)).is_shared:
+                place.need(marker)
+        connection.scalar(sa.select(sessions.c.id).limit(1))  # the snapshot must begin before the listing
+        sizes = dict(references.stored(places.blobs))
         for key, size in references.blobs_of(connection):
             count += 1
-            if not (path := data / "blobs" / key).is_file():
-                faults[key] = f"blobs/{key} is missing"
-            elif size is not None and path.stat().st_size != size:
-                faults[key] = f"blobs/{key} has {path.stat().st_size} bytes, and should have {size}"
+            if key not in sizes:
+                faults[key] = f"{folder}{key} is missing"
+            elif size is not None and sizes[key] != size:
+                faults[key] = f"{folder}{key} has {sizes[key]} bytes, and should have {size}"
+    if faults:  # other nodes know nothing of the hold, and may have deleted them meanwhile
+        with snapshot(engine) as connection:
+            faults = {key: faults[key] for key, _ in references.blobs_of(connection) if key in faults}
     if faults:
         return Finding("failed", "Files are lost or damaged. Copy them from a backup.", [*faults.values()])
     return Finding("ok", f"Every file that the database refers to is there ({count}).")

@@ -1,6 +1,6 @@
 """What a database needs from outside itself: its blobs and its master key."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from uuid import UUID
 
@@ -10,13 +10,31 @@ import sqlalchemy as sa
 from roost.protocol.errors import NotFound
 from roost.security import keys
 from roost.store.attachment_tables import attachments
+from roost.store.blob_store import BlobStore
 from roost.store.blobs import image_key
 from roost.store.package_tables import package_versions
 from roost.store.sandbox_tables import sandboxes
-from roost.store.session_tables import events
-from roost.store.workspace_tables import master_keys
+from roost.store.session_tables import events, sessions
+from roost.store.workspace_tables import master_keys, workspaces
 from roost.tools.builtin import long_results
 from roost.workspace import attachment_ledger
+
+
+def owners(connection: sa.Connection) -> set[str]:
+    """The ids of the sessions and workspaces. Any other's files are waiting to be removed."""
+    return {
+        str(each) for table in (sessions, workspaces) for each in connection.scalars(sa.select(table.c.id))
+    }
+
+
+def stored(store: BlobStore, owners: Collection[str] | None = None) -> Iterator[tuple[str, int]]:
+    """The key and the size of each blob that is there, or of each that belongs to one of `owners`."""
+    for top in ("sessions", "workspaces"):
+        for key, size in store.sizes(top):
+            names = key.split("/")
+            is_blob = len(names) > 2 and not names[-1].startswith(".") and "#" not in key  # nor a stray draft
+            if is_blob and (owners is None or names[1] in owners):
+                yield key, size
 
 
 def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:

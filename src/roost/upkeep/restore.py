@@ -1,6 +1,5 @@
 """Making a data directory from a backup. All is unpacked and checked aside, and then moved into place."""
 
-import asyncio
 import os
 import tempfile
 import threading
@@ -11,36 +10,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-import sqlalchemy as sa
-
 from roost.app import RESTORING, database_url, only_server
-from roost.engine import changes
-from roost.engine.records import Row
-from roost.engine.state import Answered, Dispatched, State
-from roost.engine.turns import Text
-from roost.protocol import events
-from roost.protocol.base import now
 from roost.security import keys
 from roost.settings import Settings
 from roost.store import trees
+from roost.store.cluster_tables import markers
 from roost.store.copying import copy_to_postgresql, has_rows, opened
-from roost.store.database import Database, Tx
-from roost.store.log import Log
 from roost.store.migrate import migrate
-from roost.store.session_tables import sessions
-from roost.store.volume_tables import volumes
 from roost.tools.sandbox import tarball
 from roost.upkeep import references
 from roost.upkeep.backup_file import DATABASE, TREE, Reader, Refused, is_tree
+from roost.upkeep.open_runs import after_restore
 
-RUN_ENDED = (
-    "This run was open in the backup from which the server was restored. It may have gone on after the "
-    "backup was made, so check what it did before you retry it."
-)
-OUTCOME_UNKNOWN = (
-    "Outcome unknown: the server was restored from a backup in which this call was open. It may or may not "
-    "have run after that backup, and so may later calls. Check before repeating any."
-)
 _NOT_DATA = {"server.lock", "lost+found", RESTORING}
 
 
@@ -51,6 +32,11 @@ class Restored:
 
 
 def restore(settings: Settings, path: Path, *, key_file: Path | None, resume_runs: bool) -> Restored:
+    if settings.valkey_url or settings.blob_url or settings.volume_dir:
+        raise Refused(
+            "A backup is restored as a single server's data directory. Restore it with ROOST_DATABASE_URL, "
+            "ROOST_VALKEY_URL, ROOST_BLOB_URL and ROOST_VOLUME_DIR unset, and then run roost migrate-to-cluster."
+        )
     with ExitStack() as stack:
         backup = Reader(path, stack.enter_context(_open(path)))
         staging = stack.enter_context(_empty_place(settings))
@@ -63,7 +49,9 @@ def restore(settings: Settings, path: Path, *, key_file: Path | None, resume_run
             for name in backup.manifest.sha256.keys() - {DATABASE, keys.KEY_FILE}:
                 _unpack(backup, name, staging)
             migrate(engine)
-            ended = asyncio.run(_prepare(engine, resume_runs))
+            with engine.begin() as connection:
+                connection.execute(markers.delete())  # the files are all in the data directory now
+            ended = after_restore(engine, resume_runs=resume_runs)
         os.sync()
         _install(settings, staging)
     return Restored(backup.manifest.created_at, ended)
@@ -144,38 +132,6 @@ def _settle_key(settings: Settings, staging: Path, key_file: Path | None, finger
     if settings.secret_key is None:
         kept.touch(0o600)
         kept.write_text(f"{secret}\n", encoding="utf-8")
-
-
-async def _prepare(engine: sa.Engine, resume_runs: bool) -> int:
-    """Returns how many runs were ended."""
-    database = Database(engine)
-    log = Log(database, queue_run=lambda *_: None, publish=lambda *_: None)
-
-    def work(tx: Tx) -> int:
-        # Their files were read after the database was, so their sizes are to be measured again.
-        tx.execute(volumes.update().values(revision=volumes.c.revision + 1, measure_at=now()))
-        if resume_runs:
-            return 0
-        active = tx.execute(sa.select(sessions.c.id).filter_by(status="active")).scalars().all()
-        return sum(bool(log.take_over(tx, session_id, _end_run).rows) for session_id in active)
-
-    try:
-        return await database.write(work)
-    finally:
-        await database.close()
-
-
-def _end_run(state: State) -> list[Row]:
-    """Even a call that was still to be approved, or still to be made, may have run in the original."""
-    if not state.run:
-        return []
-    rows: list[Row] = []
-    for call in state.calls:
-        if isinstance(call.stage, Dispatched):
-            rows += changes.undelivered(state, call, "run_gone")
-        elif not isinstance(call.stage, Answered):
-            rows.append(changes.result(state, call.id, [Text(OUTCOME_UNKNOWN)], True))
-    return [*rows, events.RunFailed(run_id=state.run.id, code="restored", error=RUN_ENDED)]
 
 
 def _install(settings: Settings, staging: Path) -> None:
