@@ -1,9 +1,12 @@
 """Fixtures for every test.
 
-A test marked `both_databases` runs once on SQLite and once on PostgreSQL. Any other runs on SQLite.
+A test marked `both_databases` runs once on SQLite and once on PostgreSQL, and one marked `on_cluster`
+also against a cluster. Any other runs on SQLite. With `--cluster`, all but those marked `one_server` run
+against a cluster instead.
 """
 
 import os
+from functools import partial
 
 import pytest
 
@@ -28,20 +31,33 @@ for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPEN
     del os.environ[name]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="make each server two API nodes and two workers")
+
+
 def pytest_generate_tests(metafunc):
-    if metafunc.definition.get_closest_marker("both_databases") and "backend" in metafunc.fixturenames:
-        metafunc.parametrize("backend", ["sqlite", "postgresql"])
+    marks = {"both_databases": "postgresql", "on_cluster": "cluster"}
+    others = [backend for mark, backend in marks.items() if metafunc.definition.get_closest_marker(mark)]
+    if others and "backend" in metafunc.fixturenames and not metafunc.config.getoption("cluster"):
+        metafunc.parametrize("backend", ["sqlite", *others])
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("cluster"):
+        left_out = [item for item in items if item.get_closest_marker("one_server")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture
-def backend():
-    return "sqlite"
+def backend(request):
+    return "cluster" if request.config.getoption("cluster") else "sqlite"
 
 
 @pytest.fixture
 def database_url(request, backend):
     """For an empty database; None stands for SQLite in the data directory."""
-    return request.getfixturevalue("postgres").new_database() if backend == "postgresql" else None
+    return request.getfixturevalue("postgres").new_database() if backend != "sqlite" else None
 
 
 @pytest.fixture
@@ -61,6 +77,9 @@ def _shared_servers():
 @pytest.fixture
 def roost(request, backend, _shared_servers, tmp_path_factory):
     """A server that other tests use before and after this one, so it already holds agents and sessions."""
+    if backend == "cluster":
+        yield request.getfixturevalue("cluster")
+        return
     if backend not in _shared_servers:
         url = request.getfixturevalue("database_url")
         _shared_servers[backend] = Server(tmp_path_factory.mktemp("roost"), database_url=url)
@@ -73,6 +92,10 @@ def roost(request, backend, _shared_servers, tmp_path_factory):
 @pytest.fixture
 def own_roost(request, backend, tmp_path_factory):
     """Starts an empty server for this test alone: `own_roost(*flags, bootstrap=True, **settings)`."""
+    if backend == "cluster":
+        # Many of these tests kill the server, and a dead worker's runs wait until its lease has lapsed.
+        yield partial(request.getfixturevalue("own_cluster"), node_lease_secs=None)
+        return
     servers = []
     postgres = request.getfixturevalue("postgres") if backend == "postgresql" else None
 

@@ -65,6 +65,7 @@ def test_a_symlink_to_the_host_is_not_followed(roost, model, tmp_path):
 
 
 @pytest.mark.parametrize("path", ["link/planted", "../planted", "{outside}/planted"])
+@pytest.mark.one_server("it alters the archive's file")
 def test_an_altered_archive_writes_nothing_outside_the_workspace(roost, model, tmp_path, path):
     box = Box(roost, model)
     box.run("true")
@@ -79,6 +80,7 @@ def test_an_altered_archive_writes_nothing_outside_the_workspace(roost, model, t
     assert [*tmp_path.iterdir(), *roost.data.glob("*/planted")] == []
 
 
+@pytest.mark.one_server("it alters the archive's file")
 def test_a_damaged_archive_fails_its_sandbox_until_it_is_deleted(roost, model):
     box = Box(roost, model)
     box.run("echo lost > note")

@@ -103,6 +103,7 @@ def test_an_unknown_release_is_refused_at_publish(roost, model):
     assert 'no release "1999". It offers: 2026.' in error(publish(roost, model, grant), 400)["message"]
 
 
+@pytest.mark.one_server("an API node starts no trial sandbox")
 def test_a_server_that_cannot_isolate_refuses_to_publish_and_says_why(own_roost, model, tmp_path):
     server = own_roost(env={"PATH": tmp_path})
 

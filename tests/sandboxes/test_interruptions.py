@@ -43,9 +43,10 @@ def restoring(server, model, box):
 
 
 def has_drafts(server):
-    return any((server.data / "drafts").iterdir())
+    return any(any((each.data / "drafts").iterdir()) for each in getattr(server, "workers", [server]))
 
 
+@pytest.mark.one_server("a pipe stands in for the archive's file")
 def test_stop_during_a_restore_runs_no_command_and_loses_no_file(roost, model):
     box = retired_box(roost, model)
 
@@ -60,6 +61,7 @@ def test_stop_during_a_restore_runs_no_command_and_loses_no_file(roost, model):
     assert "earlier processes are gone" in listed
 
 
+@pytest.mark.one_server("a pipe stands in for the archive's file")
 def test_a_crash_during_a_restore_loses_no_file(own_roost, model):
     roost = own_roost()
     box = retired_box(roost, model)
@@ -74,6 +76,7 @@ def test_a_crash_during_a_restore_loses_no_file(own_roost, model):
     eventually(lambda: not has_drafts(roost))
 
 
+@pytest.mark.one_server("a pipe stands in for the archive's file")
 def test_deletion_during_a_restore_leaves_nothing_and_holds_up_no_other_deletion(roost, model):
     box, other = retired_box(roost, model), Box(roost, model)
     other.leave_process()
@@ -111,6 +114,7 @@ def test_stop_does_not_wait_for_an_archive_and_deletion_during_one_leaves_nothin
 
 
 @pytest.mark.parametrize("end", ["kill", "stop"])
+@pytest.mark.one_server("a worker takes up no earlier directory")
 def test_the_servers_end_during_an_archive_loses_no_file(own_roost, model, end):
     roost = own_roost(sandbox_idle_secs=0.01)
     box = Box(roost, model)
@@ -127,6 +131,7 @@ def test_the_servers_end_during_an_archive_loses_no_file(own_roost, model, end):
     eventually(lambda: not has_drafts(roost))
 
 
+@pytest.mark.one_server("a worker takes up no earlier directory")
 def test_a_power_cut_does_not_spoil_the_archive_of_a_suspended_sandbox(own_roost, model):
     roost = own_roost(max_sandbox_archive_bytes=10_000)
     box, refused = Box(roost, model), Box(roost, model)
@@ -184,6 +189,7 @@ def bubblewrap():
         yield SlowBubblewrap(Path(folder))
 
 
+@pytest.mark.one_server("an API node starts no trial sandbox")
 def test_a_slow_boot_holds_up_no_write_no_stop_and_no_deletion(own_roost, model, bubblewrap):
     roost, published = own_roost(env={"PATH": bubblewrap.folder}), []
     with ThreadPoolExecutor() as pool:

@@ -33,7 +33,10 @@ def test_the_servers_data_environment_and_loopback_and_other_sessions_are_out_of
     listed = shell.run("\n".join(f"cat {path}" for path in [*paths, "/workspace/diary", "/tmp/diary"]))
     assert listed.count("No such file") == 5
 
-    assert b"swordfish" in Path(f"/proc/{server.process.pid}/environ").read_bytes()
+    assert (
+        b"swordfish"
+        in Path(f"/proc/{getattr(server, 'workers', [server])[0].process.pid}/environ").read_bytes()
+    )
     seen = shell.run(r"env; cat /proc/[0-9]*/environ | tr '\0' '\n'")
     assert "HOME=/workspace" in seen
     assert "swordfish" not in seen

@@ -10,6 +10,7 @@ from roost.store.sandbox_tables import sandboxes
 from support.box import Box, box_grant
 from support.client import error, ok
 from support.stored import rows_of
+from support.tenants import transaction
 from support.volume import eventually
 
 RESTARTED = "earlier processes are gone"
@@ -154,6 +155,7 @@ def test_a_sandbox_past_its_age_finishes_its_call_first(own_roost, model):
     assert "maximum age" in box.run("true")
 
 
+@pytest.mark.one_server("each worker has its own limit")
 def test_the_idlest_sandbox_makes_room_and_a_busy_one_does_not(own_roost, model):
     roost = own_roost(max_live_sandboxes=2)
     first, second, third = (Box(roost, model) for _ in range(3))
@@ -174,6 +176,7 @@ def test_the_idlest_sandbox_makes_room_and_a_busy_one_does_not(own_roost, model)
 
 
 @pytest.mark.parametrize(("backend", "end"), [("sqlite", "kill"), ("sqlite", "stop"), ("postgresql", "kill")])
+@pytest.mark.one_server("a worker takes up no earlier directory")
 def test_files_and_runtime_outlive_the_server_and_processes_do_not(own_roost, model, end):
     roost = own_roost()
     box, frozen = Box(roost, model), Box(roost, model)
@@ -199,7 +202,7 @@ def test_files_and_runtime_outlive_the_server_and_processes_do_not(own_roost, mo
 def let_an_hour_pass(server, box):
     its = sandboxes.c.session_id == UUID(box.session.id)
     times = sa.select(sandboxes.c.metered_at, sandboxes.c.meter_at).where(its)
-    with sa.create_engine(f"sqlite:///{server.data / 'roost.db'}", poolclass=sa.NullPool).begin() as database:
+    with transaction(server) as database:
         earlier = {
             name: at - timedelta(hours=1) for name, at in database.execute(times).one()._asdict().items()
         }
@@ -222,13 +225,13 @@ def test_runtime_and_storage_are_metered_each_hour_though_nothing_changes(roost,
     assert hours(retired, "sandbox_runtime") == running.used("storage") == []
 
 
-def test_deleting_a_session_leaves_no_process_directory_or_archive(roost, model):
+def test_deleting_a_session_leaves_no_process_directory_or_archive(roost, model, backend):
     box = Box(roost, model)
     box.leave_process()
     box.run("mkdir -p locked/in && touch locked/in/file && chmod 500 locked/in && chmod 0 locked")
     ok(box.suspend(), 204)
     box.begin_endless_call()
-    assert len(box.on_disk()) == 2
+    assert len(box.on_disk()) == (1 if backend == "cluster" else 2)  # whose archives are in a bucket
     before = len(box.used("sandbox_runtime"))
 
     ok(roost.delete(box.session.path), 204)

@@ -15,8 +15,10 @@ from support.client import Client
 from support.cluster_parts import S3, Valkey
 from support.postgres import Postgres, running_postgres
 from support.server import Server, check_output
+from support.stored import query
 
-LONG_LEASE_SECS = 120  # so that no worker is taken for dead on a busy machine
+# No worker is taken for dead on a busy machine, and no check of the database hides a hint that is lost.
+LONG_LEASE_SECS = 120
 
 
 class Parts(NamedTuple):
@@ -129,6 +131,12 @@ class Cluster(Server):
         number = sum(node.role == role for node in self.nodes) + 1
         return self._sign_in(self._add(f"{role}-{number}", *arguments, **settings))
 
+    def worker_of(self, session):
+        """The worker that has taken the session's run."""
+        holder = "SELECT name FROM nodes JOIN tickets ON node_id = nodes.id WHERE taken AND session_id = "
+        [(name,)] = query(self, f"{holder}'{session.id}'")
+        return next(node for node in self.workers if name.endswith(f":{node.pid}"))
+
     def start(self):
         _together(Node.start, [node for node in self.nodes if not node.running])
 
@@ -165,6 +173,33 @@ def _together(action, each):
         list(threads.map(action, each))
 
 
+_SHARED = pytest.StashKey()
+
+
+def _shares_cluster(item):
+    if item is None:
+        return False
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "own_roost" in item.fixturenames and "roost" not in item.fixturenames:
+        return False
+    if "roost" in item.fixturenames and item.config.getoption("cluster"):
+        return True
+    return "cluster" in item.fixturenames or any(
+        isinstance(value, str) and value == "cluster" for value in parameters.values()
+    )
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=_shares_cluster, reverse=True)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Idle nodes poll the database, which would slow all the other tests."""
+    if _SHARED in item.config.stash and _shares_cluster(item) and not _shares_cluster(nextitem):
+        item.config.stash[_SHARED].stop()
+
+
 @pytest.fixture(scope="session")
 def s3():
     with S3() as server:
@@ -178,8 +213,8 @@ def cluster_parts(postgres, s3):
 
 
 @pytest.fixture(scope="session")
-def _shared_cluster(cluster_parts, tmp_path_factory):
-    shared = Cluster(cluster_parts, tmp_path_factory.mktemp("cluster"))
+def _shared_cluster(pytestconfig, cluster_parts, tmp_path_factory):
+    shared = pytestconfig.stash[_SHARED] = Cluster(cluster_parts, tmp_path_factory.mktemp("cluster"))
     yield shared
     shared.close()
 

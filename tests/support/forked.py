@@ -14,6 +14,7 @@ _context.set_forkserver_preload(
         "roost.cli.admin",
         "roost.tools.mcp.remote",
         "roost.tools.mcp.starter",
+        "roost.runtime.cluster.cluster",
         "alembic.command",
     ]
 )

@@ -29,6 +29,8 @@ class Choice:
 
 def choose(settings: Settings) -> Choice:
     """May ask at the terminal, and may download."""
+    if settings.valkey_url:
+        return Choice(_remote(settings, None), None, None)
     before = local_model.recall(settings)
     remote = _remote(settings, before)
     local = before.model if before else None
@@ -59,11 +61,12 @@ def choose(settings: Settings) -> Choice:
     return Choice(remote, launch, None if memory == before else memory, local.for_starter)
 
 
-def how_to_get_a_model() -> str:
+def how_to_get_a_model(settings: Settings) -> str:
     download = f"download {DEFAULT_MODEL_SUMMARY} and run it here"
+    local = f"  --local-model default    {download}{'' if has_extra() else f'; first {INSTALL_EXTRA}'}\n"
     return (
         "Roost has no model yet. Connect one in the console, or start again with one of these:\n"
-        f"  --local-model default    {download}{'' if has_extra() else f'; first {INSTALL_EXTRA}'}\n"
+        f"{'' if settings.valkey_url else local}"
         "  --model-url URL          use your own server, such as http://localhost:11434/v1\n"
         "  ANTHROPIC_API_KEY or OPENAI_API_KEY in the environment"
     )

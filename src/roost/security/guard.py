@@ -41,6 +41,7 @@ class Guard:
         self._flag = flag
         self._resolver = resolver or _system_resolver
         self._own_ports: set[int] = set()
+        self._reserved_ports: set[int] = set()
         self._entries: list[_Entry] = []
         for text in allow_private:
             try:
@@ -53,6 +54,10 @@ class Guard:
     def protect(self, port: int) -> None:
         """Puts one of Roost's own ports out of reach on this machine's addresses, listed or not."""
         self._own_ports.add(port)
+
+    def reserve(self, port: int) -> None:
+        """For a port that a cluster uses on other machines too. Only an entry that names it opens it."""
+        self._reserved_ports.add(port)
 
     def check_url(self, url: str) -> None:
         """Refuses what is wrong whatever a name resolves to. For the moment a URL is saved."""
@@ -98,7 +103,8 @@ class Guard:
         return None if secure else self._needs_https(host, port)
 
     def _listed_at(self, port: int) -> list[str | Network]:
-        return [entry.host for entry in self._entries if entry.port in (None, port)]
+        opening = (port,) if port in self._reserved_ports else (None, port)
+        return [entry.host for entry in self._entries if entry.port in opening]
 
     def _may_be_listed(self, name: str, port: int) -> bool:
         return any(

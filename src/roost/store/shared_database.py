@@ -22,11 +22,12 @@ _OVERTAKEN = ("40P01", "23503", "23505")
 _TAKE_TURN = sa.select(sa.func.pg_advisory_xact_lock(int.from_bytes(b"write")))
 
 
-def patience(lease_secs: float) -> dict[str, Any]:
+def patience(url: sa.URL, lease_secs: float) -> dict[str, Any]:
     """Options of libpq with which a node that freezes or vanishes holds no lock for longer than its lease."""
     lease_ms = int(lease_secs * 1000)
+    given = url.normalized_query.get("options", ())
     return {
-        "options": f"-c idle_in_transaction_session_timeout={lease_ms}",
+        "options": " ".join([*given, f"-c idle_in_transaction_session_timeout={lease_ms}"]),
         "connect_timeout": max(2, int(lease_secs)),
         "tcp_user_timeout": 2 * lease_ms,
         "keepalives_idle": max(1, int(lease_secs)),
@@ -37,7 +38,7 @@ class SharedDatabase(Database):
     def __init__(self, engine: sa.Engine, lease_secs: float) -> None:
         super().__init__(engine)
         # No ping and no transaction around a read: they would cost three round trips more than the read.
-        options: dict[str, Any] = {"hide_parameters": True, "connect_args": patience(lease_secs)}
+        options: dict[str, Any] = {"hide_parameters": True, "connect_args": patience(engine.url, lease_secs)}
         self._reading = sa.create_engine(
             engine.url,
             pool_size=READERS + 1,

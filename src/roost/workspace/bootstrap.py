@@ -68,10 +68,12 @@ def bootstrap(tx: Tx, email: str) -> Bootstrapped:
     )
 
 
-def setup_token(tx: Tx) -> str | None:
-    """A one-time token that replaces any earlier one, or None once an administrator can sign in."""
-    tx.execute(setup_tokens.delete())
-    if tx.scalar(sa.select(_AN_ADMINISTRATOR_CAN_SIGN_IN)):
+def setup_token(tx: Tx, *, keep_earlier: bool = False) -> str | None:
+    """A one-time token, or None once an administrator can sign in."""
+    is_set_up = tx.scalar(sa.select(_AN_ADMINISTRATOR_CAN_SIGN_IN))
+    if is_set_up or not keep_earlier:
+        tx.execute(setup_tokens.delete())
+    if is_set_up:
         return None
     token = tokens.new_secret()
     expires_at = now() + SETUP_LIFETIME
@@ -101,6 +103,7 @@ async def set_up(database: Database, given: Setup, via: Via) -> logins.Login:
     def finish(tx: Tx) -> logins.Login:
         if tx.execute(setup_tokens.delete().where(valid)).rowcount == 0:
             raise spent
+        tx.execute(setup_tokens.delete())  # those that other nodes printed
         workspace_id, user_id = ensure_workspace(tx), people.ensure_user(tx, given.email)
         _make_administrator(tx, audit.Visitor(user_id, via), workspace_id, user_id, given.email)
         people.update(tx, user_id, **changes)

@@ -169,8 +169,8 @@ export const localModel = {
   ],
   unsupported: ["This server cannot run a model yet", "このサーバーではまだモデルを実行できません"],
   unsupportedHint: [
-    'Install Roost with its "local" extra (pip install ".[local]"), and start it again.',
-    'local オプション付きで Roost をインストールし（pip install ".[local]"）、再起動してください。',
+    'Install Roost with its "local" extra (pip install ".[local]"), and start it again. A cluster cannot run one: connect a model server instead.',
+    'local オプション付きで Roost をインストールし（pip install ".[local]"）、再起動してください。クラスタでは実行できないため、モデルサーバーを接続してください。',
   ],
   adminsOnly: [
     "Ask an administrator of the organization to download it.",

@@ -4,6 +4,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 INSTALL_EXTRA = 'install Roost with its "local" extra, or run: pip install xllamacpp huggingface-hub'
+NOT_IN_A_CLUSTER = (
+    "A cluster does not run the embedded model. Serve the model with llama.cpp, Ollama or vLLM, "
+    "and connect that server as a model provider."
+)
 
 
 class LocalModelError(Exception):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from roost.models.call import Endpoint, ModelError
 from roost.models.embedded import hub
-from roost.models.embedded.files import INSTALL_EXTRA, LocalModelError, has_extra
+from roost.models.embedded.files import INSTALL_EXTRA, NOT_IN_A_CLUSTER, LocalModelError, has_extra
 from roost.models.embedded.memory import LocalModel, Memory, remember
 from roost.models.embedded.process import EmbeddedModel, Launch
 from roost.protocol.errors import InvalidRequest
@@ -38,6 +38,7 @@ class Host:
     async def endpoint(self) -> Endpoint:
         if self._model is None:
             advice = "Download it under Model providers, or start Roost with --local-model."
+            advice = NOT_IN_A_CLUSTER if self._settings.valkey_url else advice
             raise ModelError("provider_missing", f"This agent's embedded model is not running. {advice}")
         return await self._model.endpoint()
 
@@ -56,6 +57,8 @@ class Host:
         if reference != hub.DEFAULT_MODEL:
             raise InvalidRequest(f'reference: must be "{hub.DEFAULT_MODEL}". For another, use --local-model')
         match self._state():
+            case "unsupported" if self._settings.valkey_url:
+                raise InvalidRequest(NOT_IN_A_CLUSTER)
             case "unsupported":
                 raise InvalidRequest(f"To run a local model, {INSTALL_EXTRA}")
             case "absent" | "failed":
@@ -76,7 +79,7 @@ class Host:
             return "downloading"
         if self._error:
             return "failed"
-        return "absent" if has_extra() else "unsupported"
+        return "absent" if has_extra() and not self._settings.valkey_url else "unsupported"
 
     async def _install(self, actor: Actor) -> None:
         try:

@@ -33,6 +33,11 @@ class Bus:
         self.up = False
         self.outages = 0
         self._valkey = Valkey.from_url(url, socket_connect_timeout=SILENCE_SECS)
+        try:
+            self._valkey.connection_pool.make_connection()  # connects to nothing yet
+        except TypeError as error:
+            raise ValueError("The URL has an unknown option.") from error
+        self.port: int = self._valkey.get_connection_kwargs().get("port", 6379)
         self._prefix = f"roost:{cluster}:"
         self._sender = node_id.bytes
         self._listeners: dict[str, _Listener] = {}

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from uuid import UUID
@@ -31,17 +31,18 @@ class _Job:
     node_id: UUID
     after_crash: bool
     nudged: asyncio.Event = field(default_factory=asyncio.Event)
-    taken: bool = False
     given_up: bool = False
     seen_seq: int = 0
 
     def take(self, tx: Tx) -> bool:
-        tx.after_commit(partial(setattr, self, "taken", True))
         return tickets.take(tx, self.session_id, self.number, self.node_id)
 
     def give_up(self, tx: Tx) -> None:
         tickets.give_up(tx, self.session_id, self.number)
         tx.after_commit(partial(setattr, self, "given_up", True))
+
+    def settle(self, tx: Tx, *, pass_on: bool) -> bool:
+        return tickets.settle(tx, self.session_id, self.number, self.node_id, pass_on=pass_on)
 
 
 class ClusterDispatch:
@@ -68,7 +69,8 @@ class ClusterDispatch:
 
     async def resume(self, database: Database) -> None:
         for session_id, left in await database.read(tickets.abandoned):
-            crashed = bool(left and left.taken)
+            # Even if it was never taken: a worker can die of reading the log, before it takes the ticket.
+            crashed = left is not None
             await database.write_session(
                 partial(tickets.reissue, session_id=session_id, left=left, after_crash=crashed)
             )
@@ -90,10 +92,13 @@ class ClusterDispatch:
 
     async def catch_up(self) -> None:
         """Finds in the database what lost hints would have told."""
-        if not (taken := [(job, task) for job, task in self._jobs.values() if job.taken]):
+        if not (asked := list(self._jobs.values())):
             return
-        held = await self._database.read(partial(tickets.held_by, node_id=self._node.id))
-        for job, task in taken:
+        session_ids = [job.session_id for job, _ in asked]
+        held = await self._database.read(partial(tickets.last_seqs, session_ids=session_ids))
+        for job, task in asked:
+            if job.given_up:
+                continue
             if job.number not in held:
                 task.cancel()
             elif held[job.number] != job.seen_seq:
@@ -101,10 +106,14 @@ class ClusterDispatch:
                 job.nudged.set()
 
     async def close(self) -> None:
-        tasks = [task for _, task in self._jobs.values()]
-        for task in tasks:
+        """Passes its runs on now, since saving sandboxes' archives may keep the worker from leaving."""
+        ended = list(self._jobs.values())
+        for _, task in ended:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*(task for _, task in ended), return_exceptions=True)
+        with suppress(StorageFault):
+            for job, _ in ended:
+                await self._database.write_session(partial(job.settle, pass_on=True))
 
     async def leave(self) -> None:
         """Passes on what this worker still holds, so that nobody has to wait for its lease to lapse."""
@@ -135,8 +144,8 @@ class ClusterDispatch:
         self._keep_room()
 
     def _keep_room(self) -> None:
-        crowded = len(self._jobs) < math.ceil(self._limit * CROWDED_SHARE)
-        self._queues[2:] = [tickets.CROWDED] if crowded else []
+        has_room = len(self._jobs) < max(1, int(self._limit * CROWDED_SHARE))
+        self._queues[2:] = [tickets.CROWDED] if has_room else []
 
     async def _run(self, job: _Job) -> None:
         async with self._slots:
@@ -148,9 +157,8 @@ class ClusterDispatch:
         try:
             job.nudged.clear()
             await self._work(job.session_id, job.nudged, job)
-            settle = partial(tickets.settle, session_id=job.session_id, number=job.number)
             return job.given_up or await self._database.write_session(
-                partial(settle, pass_on=self._hand_over.begun)
+                partial(job.settle, pass_on=self._hand_over.begun)
             )
         except* StorageFault:
             pass  # the database has logged it

@@ -2,22 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 from procrastinate import App, PsycopgConnector, SyncPsycopgConnector, exceptions, jobs
-from procrastinate.manager import JobManager
+from procrastinate.manager import JobManager, NotificationCallback
 from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 
 from roost.store.database import Tx
 from roost.store.shared_database import patience
 
-# Procrastinate misses a notification that comes while it is looking for a job, until it next looks.
-POLL_SECS = 0.25
+POLL_SECS = 0.5  # for what no notification tells, such as that a crowded worker has room again
 RESTART_SECS = 0.5
 
 logger = logging.getLogger(__name__)
@@ -51,6 +50,25 @@ def _driver(tx: Tx) -> psycopg.Connection[Any]:
 
 
 class _Jobs(JobManager):
+    _notifications = 0
+
+    async def listen_for_jobs(
+        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
+    ) -> None:
+        async def count(*, channel: str, notification: jobs.Notification) -> None:
+            self._notifications += 1
+            await on_notification(channel=channel, notification=notification)
+
+        await super().listen_for_jobs(on_notification=count, queues=queues)
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> jobs.Job | None:
+        """Procrastinate forgets a notification that comes during a fetch, and the job waits for a poll."""
+        while True:
+            before = self._notifications
+            job = await super().fetch_job(queues, worker_id)
+            if job or self._notifications == before:
+                return job
+
     async def finish_job(self, job: jobs.Job, status: jobs.Status, delete_job: bool) -> None:
         """The job may have been cleared away as stalled. If it is still there, it will be."""
         with suppress(exceptions.ConnectorException):
@@ -77,7 +95,7 @@ class Queues:
         address = url.set(drivername="postgresql").render_as_string(hide_password=False)
         async with AsyncConnectionPool(
             address,
-            kwargs=patience(lease_secs),
+            kwargs=patience(url, lease_secs),
             configure=configure,
             min_size=1,
             max_size=4,

@@ -70,5 +70,5 @@ class Node:
 def remove(tx: Tx, node_id: UUID, only_if: sa.ColumnElement[bool] = _ALWAYS) -> bool:
     """Its leases end with it, and the jobs that were queued for it alone."""
     if removed := tx.execute(nodes.delete().where(nodes.c.id == node_id, only_if)).rowcount == 1:
-        tx.execute(jobs.table.delete().where(jobs.table.c.queue_name == str(node_id)))
+        tx.execute(jobs.table.delete().where(jobs.table.c.queue_name.startswith(str(node_id))))
     return removed

@@ -39,7 +39,7 @@ class _Subscription:
 class Relay(Live):
     def __init__(self, database: Database, streams_per_credential: int, bus: Bus) -> None:
         super().__init__(database, streams_per_credential)
-        self.on_deleted: list[Callable[[UUID], object]] = []  # told of what other nodes delete
+        self.on_deleted: list[Callable[[UUID], object]] = []  # a hint, like the rest
         self._bus = bus
         self._subscriptions: dict[UUID, _Subscription] = {}
         self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # of what this node is producing
@@ -116,7 +116,7 @@ class Relay(Live):
                     await self._subscriptions[session_id].joined.wait()
 
     def close(self, session_id: UUID) -> None:
-        super().close(session_id)
+        self._deleted(session_id)
         self._bus.send(EVERYONE, "deleted", session_id)
 
     def evict(self, tx: Tx, credential: UUID) -> None:
@@ -163,9 +163,12 @@ class Relay(Live):
             case ["evicted", credential]:
                 self._evict(UUID(credential))
             case ["deleted", session_id]:
-                super().close(UUID(session_id))
-                for forget in self.on_deleted:
-                    forget(UUID(session_id))
+                self._deleted(UUID(session_id))
+
+    def _deleted(self, session_id: UUID) -> None:
+        super().close(session_id)
+        for forget in self.on_deleted:
+            forget(session_id)
 
     def _hear_session(self, session_id: UUID, subscription: _Subscription, hint: Hint) -> None:
         channel = subscription.channel

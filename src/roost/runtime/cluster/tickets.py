@@ -18,7 +18,7 @@ from roost.store.session_tables import sessions
 TASK = "run"
 ORDINARY, CROWDED = "runs", "crowded"
 FEW_RUNS = 4  # a workspace with this many under way has its next ones queued as crowded
-LOWEST_PRIORITY = 100
+MOST_COUNTED = 128
 BATCH = 500
 
 _SESSION = sa.bindparam("session", type_=sa.Uuid)
@@ -33,13 +33,21 @@ _ISSUE = sa.text(f"""
     RETURNING node_id, (
         SELECT count(*) FROM (
             SELECT 1 FROM tickets others WHERE others.workspace_id = tickets.workspace_id
-            LIMIT {LOWEST_PRIORITY}
+            LIMIT {MOST_COUNTED}
         ) counted
     )
 """)
 _HOLDER = sa.select(*_HELD).where(_ITS)
 _VOID = tickets.delete().where(_ITS).returning(*_HELD)
-_TAKE = tickets.update().where(_THIS).values(node_id=sa.bindparam("node"), taken=True)
+_NODE = sa.bindparam("node", type_=sa.Uuid)
+_NOT_ANOTHERS = ~tickets.c.taken | (tickets.c.node_id == _NODE)
+_TAKE = tickets.update().where(_THIS, _NOT_ANOTHERS).values(node_id=_NODE, taken=True)
+_MAY_TAKE = sa.select(tickets.c.ticket).where(_THIS, _NOT_ANOTHERS)
+_LAST_SEQS = (
+    sa.select(tickets.c.ticket, sessions.c.last_seq)
+    .join(sessions)
+    .where(tickets.c.session_id == sa.any_(sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid))))
+)
 _GIVE_UP = tickets.delete().where(_THIS)
 _LOCK = sa.select(sessions.c.runnable).where(sessions.c.id == _SESSION).with_for_update(key_share=True)
 
@@ -58,7 +66,8 @@ def issue(tx: Tx, session_id: UUID, *, after_crash: bool = False) -> bool:
         leased_to, others = issued
         queue = str(leased_to) if leased_to else ORDINARY if others < FEW_RUNS else CROWDED
         named = {"session": str(session_id), "ticket": str(number), "after_crash": after_crash}
-        jobs.defer(tx, TASK, queue, priority=-others, **named)
+        # Coarse steps keep a workspace's own runs in their order while its backlog wavers.
+        jobs.defer(tx, TASK, queue, priority=-others.bit_length(), **named)
     return bool(issued)
 
 
@@ -73,6 +82,7 @@ def void(tx: Tx, session_id: UUID) -> Holder | None:
 
 
 def take(tx: Tx, session_id: UUID, number: UUID, node_id: UUID) -> bool:
+    """After a crash of the database, two workers may have been given the same job. The first keeps it."""
     return tx.execute(_TAKE, {"session": session_id, "number": number, "node": node_id}).rowcount == 1
 
 
@@ -80,10 +90,10 @@ def give_up(tx: Tx, session_id: UUID, number: UUID) -> None:
     tx.execute(_GIVE_UP, {"session": session_id, "number": number})
 
 
-def settle(tx: Tx, session_id: UUID, number: UUID, *, pass_on: bool) -> bool:
+def settle(tx: Tx, session_id: UUID, number: UUID, node_id: UUID, *, pass_on: bool) -> bool:
     """For a job whose runner has returned. False if the job must go on, since there is more to do."""
     runnable = tx.scalar(_LOCK, {"session": session_id})
-    if (found := holder(tx, session_id)) is None or found.number != number:
+    if not tx.scalar(_MAY_TAKE, {"session": session_id, "number": number, "node": node_id}):
         return True
     if runnable and not pass_on:
         return False
@@ -93,10 +103,9 @@ def settle(tx: Tx, session_id: UUID, number: UUID, *, pass_on: bool) -> bool:
     return True
 
 
-def held_by(tx: Tx, node_id: UUID) -> dict[UUID, int]:
-    """The last seq of each session, by its ticket."""
-    found = sa.select(tickets.c.ticket, sessions.c.last_seq).join(sessions)
-    return dict(tx.execute(found.where(tickets.c.node_id == node_id)).tuples().all())
+def last_seqs(tx: Tx, session_ids: list[UUID]) -> dict[UUID, int]:
+    """Of those of the sessions that have a ticket, by that ticket."""
+    return dict(tx.execute(_LAST_SEQS, {"ids": session_ids}).tuples().all())
 
 
 def abandoned(tx: Tx, most: int | None = BATCH) -> list[tuple[UUID, Holder | None]]:

@@ -13,6 +13,7 @@ from roost.protocol.vaults import Credential, OAuthPayload
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
 from roost.store.vault_tables import vaults
 from roost.workspace import audit, credentials
 from roost.workspace.oauth import authority, clients
@@ -119,7 +120,7 @@ class Refresher:
                 outcome = refusal
             try:
                 settled = await self._database.write(lambda tx: self._settle(tx, held, party, outcome))
-            except sa.exc.SQLAlchemyError:
+            except (sa.exc.SQLAlchemyError, StorageFault):
                 if isinstance(outcome, OAuthPayload):
                     self._unsaved[job] = outcome
                 raise
