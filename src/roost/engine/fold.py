@@ -232,8 +232,8 @@ def _summary_is_suspect(state: State) -> bool:
     """Withholding the input did not help, and the summary has never passed the filter either."""
     last_reply = max((turn.seq for turn in state.history if isinstance(turn, Reply)), default=0)
     untried = any(said.seq > last_reply for said in state.summary)
-    owed = (turn for turn in state.history[-1:] if isinstance(turn, Results))
-    return untried and any(WITHHELD[0] in parts_of(turn) for turn in (*owed, *state.unread))
+    owed: list[Said | Results] = [turn for turn in state.history[-1:] if isinstance(turn, Results)]
+    return untried and any(WITHHELD[0] in parts_of(turn) for turn in [*owed, *state.unread])
 
 
 def _without_opaque(state: State) -> State:

@@ -34,7 +34,7 @@ Check = Callable[[], Finding]
 
 
 def examine(settings: Settings, *, repair: bool) -> Iterator[tuple[str, Finding]]:
-    """Every check that applies, by name, always in the same order. One that needs what has failed is skipped."""
+    """Every check that applies, by name, in a fixed order. One that needs what has failed is skipped."""
     data = settings.data
     yield "directory", (directory := _run(partial(_directory, data)))
     there = directory.status != "failed"

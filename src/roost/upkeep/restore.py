@@ -35,7 +35,8 @@ def restore(settings: Settings, path: Path, *, key_file: Path | None, resume_run
     if settings.valkey_url or settings.blob_url or settings.volume_dir:
         raise Refused(
             "A backup is restored as a single server's data directory. Restore it with ROOST_DATABASE_URL, "
-            "ROOST_VALKEY_URL, ROOST_BLOB_URL and ROOST_VOLUME_DIR unset, and then run roost migrate-to-cluster."
+            "ROOST_VALKEY_URL, ROOST_BLOB_URL and ROOST_VOLUME_DIR unset, "
+            "and then run roost migrate-to-cluster."
         )
     with ExitStack() as stack:
         backup = Reader(path, stack.enter_context(_open(path)))
