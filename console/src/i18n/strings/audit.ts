@@ -108,10 +108,7 @@ export const auditAction = {
     "{{actor}} published the Agent version {{subject}}",
     "{{actor}} が Agent のバージョン {{subject}} を公開しました",
   ],
-  config_checked: [
-    "{{actor}} checked an Agent's config",
-    "{{actor}} が Agent の設定を検証しました",
-  ],
+  config_checked: ["{{actor}} checked an Agent's config", "{{actor}} が Agent の設定を検証しました"],
   agent_origins_set: [
     "{{actor}} set the allowed origins of the Agent {{subject}}",
     "{{actor}} が Agent {{subject}} の許可するオリジンを設定しました",
