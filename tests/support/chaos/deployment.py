@@ -13,10 +13,11 @@ class Deployment(Protocol):
     async def address(self) -> str:
         """The URL of a server that is up, once there is one."""
 
-    async def kill(self) -> None:
-        """Sends its signal before it first waits, so that the kill lands where it was aimed."""
+    async def strike(self) -> None:
+        """One fault and its repair. The signal goes before the first wait, to land where it was aimed."""
 
-    async def revive(self) -> None: ...
+    def was_unavailable(self, since: float) -> bool:
+        """Whether 503 is a fair answer to a request that was sent at this `time.monotonic()`."""
 
 
 class OneServer:
@@ -30,11 +31,12 @@ class OneServer:
         await self._up.wait()
         return self._server.url
 
-    async def kill(self):
+    async def strike(self):
         self._up.clear()
         self._server.process.kill()
         await asyncio.to_thread(self._server.kill)
-
-    async def revive(self):
         await asyncio.to_thread(self._server.start)
         self._up.set()
+
+    def was_unavailable(self, since):
+        return False

@@ -28,6 +28,7 @@ class Ledger:
         self.unapproved = []  # keys of gated calls that ran before that
         self.surprises = []  # answers that no client should get
         self.replays = 0
+        self.put_off = 0
         self.connections = 0
         self._loop = asyncio.get_running_loop()
         self._under_way = {activity: set() for activity in ACTIVITIES}

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+import time
 from contextlib import suppress
 
 import aiohttp
@@ -54,10 +55,11 @@ class People:
         rng, last_id = self._rng("reader"), "0"
         while True:
             url = f"{await self._deployment.address()}{self.story.path}/events/stream?deltas=true"
+            sent_at = time.monotonic()
             with suppress(aiohttp.ClientError):
                 async with self._http.get(url, headers={"Last-Event-ID": last_id}) as response:
                     self._ledger.connections += 1
-                    if response.status != 200:
+                    if response.status != 200 and not self._is_put_off(response, sent_at):
                         self._ledger.surprises.append(f"A stream was answered with {response.status}")
                     while (frame := await response.content.readuntil(b"\n\n")).endswith(b"\n\n"):
                         fields = dict(line.partition(": ")[::2] for line in frame.decode().split("\n"))
@@ -85,15 +87,22 @@ class People:
         """Sends until some server answers. None if the answer is a refusal."""
         while True:
             url = f"{await self._deployment.address()}{self.story.path}/{path}"
+            sent_at = time.monotonic()
             with suppress(aiohttp.ClientError), self._ledger.during(activity):
                 async with self._http.post(url, json=body, headers={"Idempotency-Key": key}) as response:
                     answer = await response.read()
-                if response.status != 200:
+                if response.status == 200:
+                    self._ledger.replays += "Idempotency-Replayed" in response.headers
+                    return json.loads(answer)
+                if not self._is_put_off(response, sent_at):
                     self._ledger.surprises.append(f"{activity} {key} got {response.status}: {answer}")
                     return None
-                self._ledger.replays += "Idempotency-Replayed" in response.headers
-                return json.loads(answer)
             await asyncio.sleep(RETRY_SECS)
+
+    def _is_put_off(self, response, sent_at):
+        put_off = response.status == 503 and self._deployment.was_unavailable(sent_at)
+        self._ledger.put_off += put_off
+        return put_off
 
     def _rng(self, role):
         return random.Random(f"{self._seed} {self.story.name} {role}")

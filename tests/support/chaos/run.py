@@ -42,8 +42,7 @@ async def run(deployment, *, sessions, kills, seed, kill_secs=None, patience=PAT
                     report.violations.append(f"stuck: work stood still after kill {report.kills}")
                     break
                 report.hit.update(ledger.under_way())
-                await deployment.kill()
-                await deployment.revive()
+                await deployment.strike()
                 report.kills += 1
                 if progress:
                     progress(report.kills)
@@ -95,6 +94,7 @@ def _totals(ledger, events):
         "messages of the least busy session": min(len(story.acknowledged) for story in stories),
         "messages that steered": sum(m["source"] == "steer" for m in checks.of_type(events, "message_user")),
         "requests answered from a receipt": ledger.replays,
+        "requests sent again after a 503": ledger.put_off,
         "runs completed": len(checks.of_type(events, "run_completed")),
         "decisions": sum(len(story.decisions) for story in stories),
         "tool executions": sum(len(story.executed) for story in stories),
