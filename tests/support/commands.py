@@ -8,9 +8,9 @@ from support.client import PATIENCE
 from support.server import clean_environment
 
 
-def roost_command(*arguments, code=0, **settings):
+def roost_command(*arguments, code=0, env=None, **settings):
     named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
-    done = forked.run(list(map(str, arguments)), clean_environment(**named), PATIENCE)
+    done = forked.run(list(map(str, arguments)), clean_environment(**named, **(env or {})), PATIENCE)
     assert code in (None, done.returncode), done.stdout + done.stderr
     return done
 

@@ -5,7 +5,8 @@ from pydantic import SecretStr
 from roost.app import StartupError, database_url
 from roost.cli.backup import explained
 from roost.cli.messages import BadSetting, tell
-from roost.models.embedded.memory import MEMORY_FILE
+from roost.models.embedded.files import NOT_IN_A_CLUSTER
+from roost.models.embedded.memory import MEMORY_FILE, Memory
 from roost.security.keys import KEY_FILE
 from roost.settings import Settings
 from roost.upkeep.move import move
@@ -31,6 +32,13 @@ def migrate_to_cluster(settings: Settings, from_database_url: str | None) -> Non
         tell("Give every node the same ROOST_SECRET_KEY as this command had.")
     elif (key_file := settings.data / KEY_FILE).exists():
         tell(f"The master key was not copied. Give every node what is in {key_file} as ROOST_SECRET_KEY.")
-    if (settings.data / MEMORY_FILE).exists():
-        tell("The local model was not moved. Agents that use it need --local-model on each node.")
+    if _has_local_model(settings):
+        tell(f"The local model was not moved, so agents that use it will fail. {NOT_IN_A_CLUSTER}")
     tell("Once the cluster has started, never start the old server: both would go on with the open runs.")
+
+
+def _has_local_model(settings: Settings) -> bool:
+    try:
+        return Memory.model_validate_json((settings.data / MEMORY_FILE).read_bytes()).model is not None
+    except (OSError, ValueError):
+        return False

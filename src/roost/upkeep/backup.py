@@ -114,10 +114,12 @@ class _Files:
         column = sandboxes.c
         # A suspended sandbox's archive has all of its files.
         unsaved = sa.or_(column.status != "suspended", column.problem.is_not(None))
-        for row in self.copied.execute(
-            sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
-        ):
-            self._add_workspace(*row)
+        # A node keeps none there. Any that it finds are from before the move, and older than the archives.
+        if not self.settings.valkey_url:
+            for row in self.copied.execute(
+                sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
+            ):
+                self._add_workspace(*row)
         for key, _ in references.stored(self.places.blobs, references.owners(self.copied)):
             self._add_blob(f"blobs/{key}", key)
         needed = {f"blobs/{key}" for key, _ in references.blobs_of(self.copied)}

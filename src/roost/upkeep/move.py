@@ -161,6 +161,10 @@ class _Move:
             else:
                 raise Refused(f"{place.store.name} is not empty. Give {markers.SETTINGS[kind]} a new place.")
             place.try_out()
+        blob_dir, volume_dir = self.target.blob_dir, self.target.volume_dir
+        # Copying the volumes clears their mount of all else.
+        if filled and blob_dir and volume_dir and blob_dir.samefile(volume_dir):
+            raise Refused("ROOST_BLOB_URL names ROOST_VOLUME_DIR. Give each a directory of its own.")
         marker = earlier or uuid.uuid4()
         migrate(self.database)
         with self.database.begin() as connection:
