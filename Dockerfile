@@ -11,7 +11,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home roost \
-    && install --directory --owner roost --group roost --mode 700 /data
+    && install --directory --owner roost --group roost --mode 700 /data /volumes
 COPY --from=build /opt/roost /opt/roost
 ENV PATH=/opt/roost/bin:$PATH ROOST_DATA=/data ROOST_HOST=0.0.0.0 ROOST_PORT=8700 ROOST_LOG_FORMAT=json
 USER 10001

@@ -29,6 +29,12 @@ NOT_RUN_HERE = {
     "benchmarks.md#sandboxes sh": MEASURES,
     "benchmarks.md#the-console sh": MEASURES,
     "client.md#python-client sh": INSTALLS,
+    "cluster.md#trying-it sh": "Runs until it is interrupted. tests/cluster starts the same processes",
+    "cluster.md#with-docker-compose sh": "Needs Docker",
+    "cluster.md#moving-from-one-server sh": (
+        "tests/cluster/test_moving.py::test_a_move_notices_bad_copies_and_can_be_run_again_after_any_failure"
+    ),
+    "cluster.md#testing sh": TESTS,
     "compaction.md#measured sh": MEASURES,
     "compatibility.md#breaking-changes sh": "Rewrites the API's baseline in the checkout",
     "compatibility.md#fuzzing sh": TESTS,
