@@ -8,6 +8,8 @@ app_leases = sa.Table(
     "app_leases",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column(
+        "session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
     sa.Column("expires_at", Time, nullable=False, index=True),
 )

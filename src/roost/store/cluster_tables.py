@@ -17,7 +17,7 @@ nodes = sa.Table(
 tickets = sa.Table(
     "tickets",
     metadata,
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("workspace_id", sa.Uuid, nullable=False, index=True),
     sa.Column("ticket", sa.Uuid, nullable=False),
     sa.Column("node_id", sa.Uuid),  # null while any worker may take the job
@@ -28,8 +28,8 @@ tickets = sa.Table(
 leases = sa.Table(
     "leases",
     metadata,
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("node_id", sa.ForeignKey("nodes.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("node_id", sa.Uuid, sa.ForeignKey("nodes.id", ondelete="CASCADE"), nullable=False, index=True),
 )
 
 # A request on its way to the worker that has a session's lease, and then that worker's answer.

@@ -8,7 +8,7 @@ packages = sa.Table(
     "packages",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("workspace_id", sa.ForeignKey("workspaces.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("workspace_id", sa.Uuid, sa.ForeignKey("workspaces.id", ondelete="CASCADE"), nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
@@ -23,7 +23,7 @@ package_versions = sa.Table(
     "package_versions",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("package_id", sa.ForeignKey("packages.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("package_id", sa.Uuid, sa.ForeignKey("packages.id", ondelete="CASCADE"), nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("bundle_key", sa.Text, nullable=False),
     # The version as the API sends it.
@@ -34,15 +34,19 @@ package_versions = sa.Table(
 package_grants = sa.Table(
     "package_grants",
     metadata,
-    sa.Column("agent_version_id", sa.ForeignKey("agent_versions.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("package_id", sa.ForeignKey("packages.id", ondelete="CASCADE"), primary_key=True, index=True),
+    sa.Column(
+        "agent_version_id", sa.Uuid, sa.ForeignKey("agent_versions.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column(
+        "package_id", sa.Uuid, sa.ForeignKey("packages.id", ondelete="CASCADE"), primary_key=True, index=True
+    ),
 )
 
 session_pins = sa.Table(
     "session_pins",
     metadata,
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("grant_name", sa.Text, primary_key=True),
-    sa.Column("version_id", sa.ForeignKey("package_versions.id"), nullable=False, index=True),
+    sa.Column("version_id", sa.Uuid, sa.ForeignKey("package_versions.id"), nullable=False, index=True),
 )

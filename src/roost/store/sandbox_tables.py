@@ -7,7 +7,7 @@ from roost.store.schema import Time, metadata
 sandboxes = sa.Table(
     "sandboxes",
     metadata,
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("status", sa.Text, nullable=False, index=True),
     sa.Column("last_used_at", Time),

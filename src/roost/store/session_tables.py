@@ -21,7 +21,9 @@ def _first_folded_name(insert: Any) -> str:
 
 
 def _session_key() -> sa.Column[object]:
-    return sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
+    return sa.Column(
+        "session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True
+    )
 
 
 sessions = sa.Table(

@@ -7,7 +7,7 @@ from roost.store.schema import Time, metadata
 volumes = sa.Table(
     "volumes",
     metadata,
-    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("bytes", sa.BigInteger, nullable=False, default=0),  # as last measured
     sa.Column("measured_at", Time, nullable=False),  # storage is metered up to here
     # Since that measurement. Overwriting and deleting free space, so `bytes + written` is an upper bound.
