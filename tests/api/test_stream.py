@@ -109,7 +109,7 @@ def test_a_failed_attempt_is_discarded_before_the_next_is_previewed(roost, model
 
 
 def test_a_reader_who_never_reads_holds_up_neither_the_run_nor_another_reader(roost, model):
-    session = roost.chat(model)
+    session = roost.chat(model, model={"context_window": 2_000_000})
     with socket.socket() as stuck, session.stream() as lively:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect(("127.0.0.1", roost.port))

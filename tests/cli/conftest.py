@@ -8,6 +8,7 @@ import termios
 
 import pytest
 
+from support import forked
 from support.client import PATIENCE
 from support.server import clean_environment
 
@@ -17,15 +18,8 @@ def command(tmp_path):
     """Runs a `roost` command to its end, in an empty directory."""
 
     def run(*arguments, **variables):
-        return subprocess.run(
-            [sys.executable, "-m", "roost", *map(str, arguments)],
-            cwd=tmp_path,
-            env=clean_environment(**{"ROOST_PORT": 0} | variables),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-        )
+        environment = clean_environment(**{"ROOST_PORT": 0} | variables)
+        return forked.run(list(map(str, arguments)), environment, PATIENCE, cwd=tmp_path)
 
     return run
 

@@ -90,7 +90,8 @@ def test_no_other_column_could_hide_a_secret_from_a_rotation():
     binary = [c for table in metadata.tables.values() for c in table.c if isinstance(c.type, sa.LargeBinary)]
     others = {str(c) for c in binary if not c.name.startswith("encrypted_") and not c.name.endswith("_hash")}
 
-    assert others == {"events.body", "receipts.body", "master_keys.fingerprint"}
+    orders = {"errands.request", "errands.answer"}  # to a sandbox's worker, and gone once answered
+    assert others == {"events.body", "receipts.body", "master_keys.fingerprint", *orders}
 
 
 @pytest.mark.both_databases

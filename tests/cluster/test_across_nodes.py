@@ -52,7 +52,7 @@ def test_a_late_joiner_on_another_node_gets_the_reply_so_far(cluster, model):
 def read_deltas(stream, wanted):
     text = ""
     while len(text) < len(wanted):
-        text += stream.until("delta")["text"]
+        text += "".join(part["data"]["text"] for part in stream.until("delta")["delta"]["data"]["parts"])
     return text == wanted
 
 

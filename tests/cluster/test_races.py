@@ -108,7 +108,7 @@ def test_two_administrators_who_remove_each_other_leave_one(cluster):
     members, admin = f"/v1/workspaces/{workspace_id}/members", cluster.as_user()
     pair = [member_client(cluster, [workspace_id]) for _ in range(2)]
     for member in pair:
-        ok(admin.patch(f"{members}/{member.id}", json={"role": "admin"}))
+        ok(admin.put(f"{members}/{member.id}", json={"role": "admin"}))
     ok(admin.delete(f"{members}/{ok(admin.get('/v1/me'))['user']['id']}"))
 
     answers = race(

@@ -10,6 +10,7 @@ from contextlib import suppress
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [
+        "roost.cli.flags",  # first, as in `roost serve`
         "roost.cli.server",
         "roost.cli.admin",
         "roost.tools.mcp.remote",
@@ -23,11 +24,11 @@ _context.set_forkserver_preload(
 class Forked:
     """As much of `subprocess.Popen` as tests use. Without a file for `errors`, they go to `stdout`."""
 
-    def __init__(self, arguments, environment, errors=None):
+    def __init__(self, arguments, environment, errors=None, cwd=None):
         reading, writing = _context.Pipe(duplex=False)
         with reading, writing:
             self._process = _context.Process(
-                target=_run, args=(arguments, environment, writing, errors), daemon=True
+                target=_run, args=(arguments, environment, writing, errors, cwd), daemon=True
             )
             self._process.start()
             self.stdout = os.fdopen(os.dup(reading.fileno()))
@@ -52,10 +53,10 @@ class Forked:
         return self.returncode
 
 
-def run(arguments, environment, timeout):
+def run(arguments, environment, timeout, cwd=None):
     """Like `subprocess.run`, for a command that prints less than a pipe holds."""
     with tempfile.NamedTemporaryFile("r") as errors:
-        process = Forked(arguments, environment, errors.name)
+        process = Forked(arguments, environment, errors.name, cwd)
         with process.stdout:
             try:
                 code = process.wait(timeout)
@@ -64,9 +65,11 @@ def run(arguments, environment, timeout):
             return subprocess.CompletedProcess(arguments, code, process.stdout.read(), errors.read())
 
 
-def _run(arguments, environment, output, errors):
+def _run(arguments, environment, output, errors, cwd):
     from roost.cli import main
 
+    assert "huggingface_hub" not in sys.modules  # it reads the hub's address at import
+    os.chdir(cwd or ".")
     with output:
         os.dup2(output.fileno(), 1)
     os.dup2(os.open(errors, os.O_WRONLY) if errors else 1, 2)

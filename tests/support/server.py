@@ -13,7 +13,7 @@ from support import forked
 from support.client import PATIENCE, Client
 
 EMAIL = "admin@example.com"
-READ_AT_IMPORT = ("SSL_", "HF_", "PYTHON", "TMPDIR")
+READ_AT_IMPORT = ("SSL_", "PYTHON", "TMPDIR")
 
 
 def clean_environment(**more):
