@@ -56,6 +56,7 @@ class Sessions:
     def create(self, tx: Tx, caller: Caller, workspace_id: UUID, new: NewSession) -> SessionBase:
         version = agents.current_version(tx, new.agent_id)
         if version is None:
+            agents.get(tx, new.agent_id)  # it may have been deleted since the caller was admitted
             raise InvalidRequest("This agent has no published version. Publish one first.")
         session = SessionBase(
             id=new_id(),

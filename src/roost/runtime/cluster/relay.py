@@ -43,7 +43,7 @@ class Relay(Live):
         self._bus = bus
         self._subscriptions: dict[UUID, _Subscription] = {}
         self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # of what this node is producing
-        bus.listen(EVERYONE, self._hear_everyone)
+        bus.listen(EVERYONE, self._hear_everyone, self._replay_all)
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
         super().publish(session_id, rows)
@@ -146,6 +146,12 @@ class Relay(Live):
             replays.remove(tell)
             if not replays:
                 del self._replays[session_id]
+
+    def _replay_all(self) -> None:
+        """After an outage, readers' nodes may have been back first, and have asked unheard."""
+        for replays in self._replays.values():
+            for tell in replays:
+                tell(0)
 
     def _subscribe(self, session_id: UUID, channel: Channel) -> None:
         def joined() -> None:
