@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
@@ -56,7 +57,23 @@ WATCH = """text => {
 }"""
 
 
-def _fill(session: Session, model: ScriptedModel) -> int:
+class _Script:
+    """Replies wait here, since a request for a summary would take one from the model's own queue."""
+
+    def __init__(self) -> None:
+        self._replies: deque[tuple[object, ...]] = deque()
+
+    def reply(self, *parts: object) -> None:
+        self._replies.append(parts)
+
+    def __call__(self, request: Any) -> tuple[object, ...]:
+        kind, text, *_ = request.transcript[-1]
+        if kind == "user" and not text.startswith(("Why was", "Write it")):
+            return ("The user is asking why checkout was slow, day by day.",)
+        return self._replies.popleft()
+
+
+def _fill(session: Session, model: _Script) -> int:
     """Holds a conversation until the API lists enough events. Two turns in three call tools."""
     turn = events = 0
     with session.stream(after_seq=0) as stream:
@@ -74,7 +91,6 @@ def _fill(session: Session, model: ScriptedModel) -> int:
                 assert frame.event != "run_failed", frame.data
                 if frame.event == "run_completed":
                     break
-            model.requests.clear()
     return events
 
 
@@ -105,7 +121,7 @@ def _tasks(chromium: Browser, page: Page) -> Iterator[list[dict[str, Any]]]:
     )
 
 
-def _stream(page: Page, session: Session, model: ScriptedModel, ending: str) -> None:
+def _stream(page: Page, session: Session, model: _Script, ending: str) -> None:
     text = f"{replies.report(REPLY_BYTES)}### {ending}"
     paced = [(Gate(), text[at : at + CHUNK_CHARACTERS]) for at in range(0, len(text), CHUNK_CHARACTERS)]
     model.reply(Text(*(part for pair in paced for part in pair)))
@@ -119,9 +135,7 @@ def _stream(page: Page, session: Session, model: ScriptedModel, ending: str) -> 
     expect(browser.replies(page).last.locator("pre").last.locator("span").first).to_have_text("def")
 
 
-def _round(
-    chromium: Browser, server: Server, session: Session, model: ScriptedModel, number: int
-) -> list[float]:
+def _round(chromium: Browser, server: Server, session: Session, model: _Script, number: int) -> list[float]:
     """The figures in the order of TARGETS. The latest message is the reply of the round before."""
     with chromium.new_context(locale="en-US", viewport={"width": 1280, "height": 800}) as profile:
         requests: list[Request] = []
@@ -144,11 +158,12 @@ def _round(
 def main() -> None:
     subprocess.run([sys.executable, browser.ROOT / "hatch_build.py"], check=True, stdout=subprocess.DEVNULL)
     expect.set_options(timeout=30_000)
-    with tempfile.TemporaryDirectory() as data, ScriptedModel() as model, McpServer() as mcp:
+    model = _Script()
+    with tempfile.TemporaryDirectory() as data, ScriptedModel(respond=model) as provider, McpServer() as mcp:
         server = Server(data, fresh=True)
         try:
             # A small window keeps the requests short, and so the filling quick.
-            session = server.chat(model, mcp=[grant(mcp)], model={"context_window": 24_000})
+            session = server.chat(provider, mcp=[grant(mcp)], model={"context_window": 24_000})
             print(f"Filling a session with {EVENTS:,} events...", flush=True)
             events = _fill(session, model)
             model.reply(f"{replies.report(REPLY_BYTES)}### End of report 0")
