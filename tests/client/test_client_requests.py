@@ -85,6 +85,25 @@ def test_bad_settings_are_named_and_the_key_is_never_shown(roost):
         Roost(roost.url).agents.list().first()
 
 
+def test_a_proxy_is_never_sent_the_key_to_a_server_on_this_machine(roost, relay, monkeypatch):
+    monkeypatch.setenv("http_proxy", relay.url)
+    monkeypatch.setenv("no_proxy", "")
+
+    with Roost(roost.url, roost.api_key) as client:
+        client.agents.list().first()
+
+    assert relay.seen == []
+
+
+def test_find_takes_an_id_and_finds_nothing_for_what_cannot_be_a_name(client):
+    agent = client.agents.create(name=uuid4().hex)
+
+    assert client.agents.find(agent.id) == agent
+    for name in ("", "x" * 201):
+        with pytest.raises(NotFound):
+            client.agents.find(name)
+
+
 def test_each_code_of_the_server_has_its_own_class():
     codes = {kind.code for kind in (errors.RoostError, *errors.RoostError.__subclasses__())}
 

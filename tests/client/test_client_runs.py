@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from uuid import UUID
 
 import pytest
 
@@ -210,7 +211,7 @@ def test_wait_for_people_outlasts_an_approval(session, other, model):
     model.reply("Done.")
     [call] = session.run("Go").approvals
 
-    with pytest.raises(TimeoutError):
+    with pytest.raises(TimeoutError, match="was not stopped"):
         session.wait(wait_for_people=True, timeout_secs=0.2)
     other.allow(call.call_id)
     assert session.wait(wait_for_people=True).text == "Done."
@@ -262,14 +263,15 @@ def test_on_event_gets_each_event_once_across_run_and_wait(session, model):
     assert [each for each in seen if not isinstance(each, Delta)] == session.events(after_seq=1).all()
 
 
-def test_a_repeated_key_gives_the_same_session_and_reply(client, roost, model, tmp_path):
+@pytest.mark.parametrize("key", ["注文 17", "月次売上" * 10, UUID(int=17)], ids=["short", "long", "uuid"])
+def test_a_repeated_key_gives_the_same_session_and_reply(client, roost, model, tmp_path, key):
     agent = roost.agent(model, attachments={"type": "enabled"})
     (report := tmp_path / "売上.csv").write_text("a,b")
     model.reply("Read.")
 
     def job():
-        session = client.sessions.create(agent["id"], idempotency_key="注文 17")
-        return session, session.run("Read this", files=[report], idempotency_key="注文 17")
+        session = client.sessions.create(agent["id"], idempotency_key=key)
+        return session, session.run("Read this", files=[report], idempotency_key=key)
 
     (first, reply), (second, again) = job(), job()
 

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import threading
 from datetime import date
+from functools import partial
 from typing import Annotated, Literal
 
 import pytest
@@ -92,6 +93,10 @@ def test_what_cannot_be_a_tool_is_refused_at_once(session):
         tool(lambda *names: None)
     with pytest.raises(ValueError, match="name"):
         tool(lambda: None)
+    with pytest.raises(TypeError, match=r"asked for `self`\. Write tool\(instance\.wait\)"):
+        tool(threading.Event.wait)
+    with pytest.raises(TypeError, match="Wrap this partial"):
+        tool(partial(results), name="results")
     with pytest.raises(TypeError, match="@tool"):
         session.serve(results)
 

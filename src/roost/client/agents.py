@@ -27,7 +27,7 @@ class Agents(Resource[M]):
         return await (self._at / agent_id).get(Agent)
 
     @operation
-    async def find(self, name: str) -> Agent:
+    async def find(self, name: Id) -> Agent:
         """The one with exactly this name or id. Raises `NotFound`, or `Conflict` if there are several."""
         return await find(self._at, Agent, "agent", name)
 

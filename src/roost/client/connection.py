@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -33,6 +34,7 @@ SLOW_SECS = 600
 BROKEN = (httpx2.NetworkError, httpx2.TimeoutException, httpx2.RemoteProtocolError, httpx2.ProxyError)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _PASSING = (408, 429, 502, 503, 504)
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 
 
 class Content(Protocol):
@@ -168,12 +170,14 @@ class Connection:
         if loop not in self._pools:
             for closed in [each for each in list(self._pools) if each.is_closed()]:
                 self._pools.pop(closed, None)
+            # Each stream holds a connection, so any cap would let streams starve requests.
+            limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
+            options: dict[str, Any] = {"verify": self.tls or True, "limits": limits}
+            if _LOOPBACK.fullmatch(httpx2.URL(self.url).host):
+                # This overrides HTTP_PROXY, whose proxy would be sent the key and could not reach us.
+                options = {"transport": httpx2.AsyncHTTPTransport(**options)}
             self._pools[loop] = httpx2.AsyncClient(
-                headers={"User-Agent": "roost-python"},
-                cookies=self._cookies,
-                verify=self.tls or True,
-                # Each stream holds a connection, so any cap would let streams starve requests.
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2),
+                headers={"User-Agent": "roost-python"}, cookies=self._cookies, **options
             )
         return self._pools[loop]
 

@@ -1,5 +1,6 @@
 """A path on the server, and the ways to call it."""
 
+import hashlib
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,6 +22,7 @@ Id = UUID | str
 Json = Mapping[str, Any]
 
 MAX_PAGE = 200
+MAX_KEY_CHARS = 255
 
 
 class Paging(TypedDict, total=False):
@@ -80,7 +82,7 @@ class Endpoint(Generic[M]):
     async def get(self, kind: TypeForm[T], **query: object) -> T:
         return await self.call(kind, "GET", query=query)
 
-    async def post(self, kind: TypeForm[T], body: object = None, *, key: str | None = None) -> T:
+    async def post(self, kind: TypeForm[T], body: object = None, *, key: Id | None = None) -> T:
         return await self.call(kind, "POST", body, key=key)
 
     async def put(self, kind: TypeForm[T], body: object) -> T:
@@ -99,13 +101,13 @@ class Endpoint(Generic[M]):
         body: object = None,
         *,
         query: Json | None = None,
-        key: str | None = None,
+        key: Id | None = None,
         content: Content | None = None,
         length: int | None = None,
     ) -> T:
         headers = {} if length is None else {"Content-Length": str(length)}
         if method == "POST":
-            headers["Idempotency-Key"] = str(uuid4()) if key is None else quote(key)
+            headers["Idempotency-Key"] = _as_header(uuid4() if key is None else key)
         if content or body is not None:
             headers["Content-Type"] = "application/octet-stream" if content else "application/json"
         sent = content or (None if body is None else to_json(as_json(body)))
@@ -151,6 +153,12 @@ class Resource(Modal[M]):
 def given(**fields: object) -> JsonObject:
     """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _as_header(key: Id) -> str:
+    """Quoting makes 9 characters of each kanji, so even a short key can pass the server's limit."""
+    quoted = quote(str(key))
+    return quoted if len(quoted) <= MAX_KEY_CHARS else hashlib.sha256(quoted.encode()).hexdigest()
 
 
 def _query(fields: Json) -> JsonObject:

@@ -34,7 +34,7 @@ class _Packages(Resource[M], Generic[T, M]):
         return await (self._at / package_id).get(Package)
 
     @operation
-    async def find(self, name: str) -> Package:
+    async def find(self, name: Id) -> Package:
         """The one with exactly this name or id. Raises `NotFound`, or `Conflict` if there are several."""
         return await find(self._at, Package, self._noun, name)
 

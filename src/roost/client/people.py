@@ -139,7 +139,7 @@ class Workspaces(Resource[M]):
         return await (self._at / workspace_id).get(Workspace)
 
     @operation
-    async def find(self, name: str) -> Workspace:
+    async def find(self, name: Id) -> Workspace:
         """The one with exactly this name or id. Raises `NotFound`, or `Conflict` if there are several."""
         return await find(self._at, Workspace, "workspace", name)
 

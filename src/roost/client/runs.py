@@ -14,7 +14,7 @@ from roost.client.modes import M
 from roost.client.streams import Event, Frame, RunEnd
 from roost.protocol import events
 from roost.protocol.events import ApprovalRequested, InputRequested
-from roost.protocol.messages import Attachment, Block, TextBlock, ToolCallBlock
+from roost.protocol.messages import Attachment, Block, StopReason, TextBlock, ToolCallBlock
 
 OnEvent = Callable[[Frame], object]
 _Ask = ApprovalRequested | InputRequested
@@ -28,6 +28,11 @@ class Reply:
     text: str
     attachments: list[Attachment]  # that the agent gave during the run
     event: events.MessageAssistant = field(repr=False)
+
+    @property
+    def stop_reason(self) -> StopReason:
+        """With `max_tokens` or `refusal`, the text is cut short or empty."""
+        return self.event.stop_reason
 
     def __str__(self) -> str:
         return self.text

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 from uuid import UUID
@@ -52,7 +53,7 @@ class Session(Resource[M]):
         text: str,
         *,
         files: Sequence[FilePath | Upload] = (),
-        idempotency_key: str | None = None,
+        idempotency_key: Id | None = None,
         on_approval: OnApproval | None = None,
         on_form: OnForm | None = None,
         on_event: OnEvent | None = None,
@@ -60,13 +61,13 @@ class Session(Resource[M]):
         timeout_secs: float | None = None,
     ) -> Reply | Waiting:
         """`send`, and then `wait` for the run that took the message."""
-        async with asyncio.timeout(timeout_secs):
+        async with self._within(timeout_secs):
             accepted = await self._send(text, files, idempotency_key)
             return await self._follow(accepted.run_id, on_approval, on_form, on_event, wait_for_people)
 
     @operation
     async def send(
-        self, text: str, *, files: Sequence[FilePath | Upload] = (), idempotency_key: str | None = None
+        self, text: str, *, files: Sequence[FilePath | Upload] = (), idempotency_key: Id | None = None
     ) -> Accepted:
         """Starts a run, or steers the open one, and returns at once."""
         return await self._send(text, files, idempotency_key)
@@ -86,7 +87,7 @@ class Session(Resource[M]):
 
         Raises `RunFailed`, `RunCancelled` or `TimeoutError`. Leaving early never stops the run.
         """
-        async with asyncio.timeout(timeout_secs):
+        async with self._within(timeout_secs):
             return await self._follow(run_id, on_approval, on_form, on_event, wait_for_people)
 
     @operation
@@ -170,14 +171,26 @@ class Session(Resource[M]):
     async def delete(self) -> None:
         await self._at.delete()
 
-    async def _send(self, text: str, files: Sequence[FilePath | Upload], key: str | None) -> Accepted:
+    @asynccontextmanager
+    async def _within(self, secs: float | None) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(secs) as limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise  # a callback's own
+            raise TimeoutError(
+                f"Session {self.id} gave no reply in {secs} s. Its run was not stopped."
+            ) from None
+
+    async def _send(self, text: str, files: Sequence[FilePath | Upload], key: Id | None) -> Accepted:
         if isinstance(files, str | os.PathLike):
             raise TypeError("`files` is a list, even of one file.")
         ids = []
         for index, file in enumerate(files):
             if not isinstance(file, Upload):
                 # Under keys of their own, so that a repeat names the same uploads and is the same message.
-                query, own_key = {"name": Path(file).name}, key and f"{key}/{index}"
+                query, own_key = {"name": Path(file).name}, f"{key}/{index}" if key else None
                 file = await upload(self._at / "uploads", Upload, "POST", file, None, query, own_key)
             ids.append(file.id)
         message = {"type": "input", "text": text, "upload_ids": ids}
@@ -212,7 +225,7 @@ class Sessions(Resource[M]):
         metadata: Mapping[str, str] | None = None,
         vault_ids: Sequence[Id] | None = None,
         session_token: NewToken | Json | None = None,
-        idempotency_key: str | None = None,
+        idempotency_key: Id | None = None,
     ) -> Session[M]:
         new = given(
             agent_id=agent_id,

@@ -29,7 +29,14 @@ class Tool(Generic[P, T]):
     """What `@tool` makes. Calling it calls the function."""
 
     def __init__(self, function: Callable[P, T], name: str | None, description: str | None) -> None:
+        if not hasattr(function, "__name__"):  # the model could override what a partial has bound
+            raise TypeError(f"A tool is a function or a method. Wrap this {type(function).__name__} in one.")
         for parameter in inspect.signature(function).parameters.values():
+            if parameter.name in ("self", "cls") and parameter.annotation is parameter.empty:
+                bound = f"tool(instance.{function.__name__})"
+                raise TypeError(
+                    f"The model would be asked for `{parameter}`. Write {bound} instead of @tool."
+                )
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"A model gives arguments by name, so a tool cannot take `{parameter}`.")
         functools.update_wrapper(self, function)
