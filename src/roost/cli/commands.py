@@ -1,5 +1,6 @@
 """Commands and their flags. The server is imported only once a command runs, which keeps --help quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +30,23 @@ DatabaseUrl = Annotated[
 PublicUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Where people reach Roost, if it is behind a proxy.")
 ]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"roost {version('roost')}")
+        raise typer.Exit
+
+
+@roost.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 @roost.command(epilog="Each flag is also an environment variable: --data is ROOST_DATA.")
@@ -107,8 +125,12 @@ def serve(
     from roost.cli.flags import for_serving, read_settings
 
     settings = for_serving(read_settings(context.params))
+    # What is imported stays for good, so the collector need never walk it.
+    gc.disable()
     from roost.cli import server
 
+    gc.freeze()
+    gc.enable()
     server.run(settings)
 
 

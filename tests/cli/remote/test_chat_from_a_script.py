@@ -2,7 +2,7 @@ import signal
 import subprocess
 import sys
 
-from roost.testing import Call, Gate, Text
+from roost.testing import Call, Gate, Stop, Text
 from support.client import PATIENCE, grant, ok
 
 
@@ -36,6 +36,18 @@ def test_json_and_the_exit_code_say_how_the_run_ended(roost, model, mcp, run, na
     assert (failed["status"], failed["code"]) == ("failed", "provider_auth")
     assert (waiting["status"], waiting["approvals"][0]["arguments"]) == ("waiting", {"target": "prod"})
     assert mcp.calls == []
+
+
+def test_a_reply_that_was_cut_short_says_so(roost, model, run):
+    chat = ("chat", "--session", roost.chat(model).id, "-m", "Go")
+    model.reply("The total is 1", Stop("max_tokens"))
+    model.reply(Stop("refusal"))
+
+    cut, refused = run(*chat), run(*chat, "--json")
+
+    assert cut.out == "The total is 1\n"
+    assert "output limit" in cut.err
+    assert (refused.json["text"], refused.json["stop_reason"]) == ("", "refusal")
 
 
 def test_an_interrupt_stops_the_run(roost, model):

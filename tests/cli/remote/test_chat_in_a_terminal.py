@@ -201,6 +201,8 @@ def test_a_chat_outlives_a_refused_message_and_a_failed_run(roost, model, termin
 
     chat.enter("/retry")
     chat.expect("No run has failed")
+    chat.enter("/quit")
+    chat.expect("There is no command /quit")
     chat.enter("/attach gone.txt")
     chat.expect("will go with")
     Path("gone.txt").unlink()

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import typer
@@ -28,6 +29,10 @@ def test_help_imports_nothing_but_typer_and_the_flags():
     assert "chat" in done.stdout
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names <= {"roost", "typer"}
     assert not loaded & {"asyncio", "ssl", "roost.client", "roost.settings", "roost.protocol"}
+
+
+def test_version_names_the_release(run):
+    assert run("--version").out == f"roost {version('roost')}\n"
 
 
 def test_bash_completes_commands_and_choices():

@@ -45,7 +45,8 @@ def test_a_person_logs_in_and_out(roost, saved, email, name, terminal, run):
     assert [agent["name"] for agent in run("agents", "list", "--json").json] == [name]
 
     run("logout")
-    assert not saved.exists()
+    assert key not in saved.read_text()
+    assert f"not logged in to {roost.url}" in run("agents", "list", code=3).err
 
 
 def test_a_script_logs_in_only_with_a_right_password_and_a_named_workspace(roost, saved, email, name, run):
@@ -77,6 +78,15 @@ def test_variables_win_and_a_saved_key_goes_to_its_own_server_alone(roost, saved
         assert "No answer from Roost" in run("agents", "list", code=6).err
         monkeypatch.delenv("ROOST_API_KEY")
         assert "not logged in" in run("sessions", "list", code=3).err
+
+
+def test_a_refused_key_is_traced_to_where_it_came_from(roost, saved, run, monkeypatch):
+    saved.parent.mkdir(parents=True)
+    saved.write_text(json.dumps({"url": roost.url, "keys": {roost.url: "sbk_ak_expired"}}))
+    assert "Run roost login" in run("agents", "list", code=3).err
+
+    monkeypatch.setenv("ROOST_API_KEY", "sbk_ak_stale")
+    assert f"{roost.url} refused the key in ROOST_API_KEY" in run("agents", "list", code=3).err
 
 
 def test_a_damaged_file_or_a_bad_url_is_named(saved, run):

@@ -32,6 +32,19 @@ def test_list_gives_a_line_for_each_session_or_the_servers_json(roost, session, 
     assert run("sessions", "list", *agent, "--state", "waiting", "--json").json == []
 
 
+def test_list_says_that_there_are_more_only_if_there_are(roost, model, run):
+    agent = roost.agent(model)
+    newest = ("sessions", "list", "--agent", agent["id"], "--limit", 1)
+    roost.session(agent)
+    assert run(*newest).err == ""
+
+    second = roost.session(agent)
+    done = run(*newest)
+
+    assert [line.split("\t")[0] for line in done.out.splitlines()] == [second.id]
+    assert "--limit 0" in done.err
+
+
 def test_show_tells_the_conversation(session, run):
     shown = run("sessions", "show", session.id).out
 

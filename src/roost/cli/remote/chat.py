@@ -11,6 +11,7 @@ from roost.cli.messages import Exit, Failed
 from roost.cli.remote.conversation import Conversation
 from roost.cli.remote.server import connected
 from roost.cli.terminal.inert import one_line
+from roost.cli.terminal.narration import CUT_SHORT
 from roost.cli.terminal.screen import note, progress, write, write_json
 from roost.cli.text_files import standard_input
 from roost.client import Reply, Roost, RunCancelled, RunFailed, Session, Waiting
@@ -63,8 +64,7 @@ def _for_a_script(session: Session, message: str, files: Sequence[Path], json: b
         if json:
             write_json({"session_id": session.id, "run_id": run_id, "status": status, **more})
 
-    if not json:
-        note(f"Session {session.id}")
+    note(f"Session {session.id}")  # with --json too, since a lost connection leaves no JSON
     uploads = []
     for file in files:
         with progress(file.name) as advance:
@@ -82,9 +82,12 @@ def _for_a_script(session: Session, message: str, files: Sequence[Path], json: b
         raise
     match outcome:
         case Reply():
-            report("completed", outcome.run_id, text=outcome.text, attachments=outcome.attachments)
+            reply = {"text": outcome.text, "stop_reason": outcome.stop_reason}
+            report("completed", outcome.run_id, **reply, attachments=outcome.attachments)
             if not json:
                 write(outcome.text + "\n")
+            if cause := CUT_SHORT.get(outcome.stop_reason):
+                note(f"Warning: {cause}")
         case Waiting():
             report("waiting", outcome.run_id, approvals=outcome.approvals, forms=outcome.forms)
             how = f"Answer in the console, or run: roost chat --session {session.id}"

@@ -1,6 +1,7 @@
 """A chat in a terminal: prompt, send, follow the run, and again."""
 
 import asyncio
+import re
 import shlex
 import signal
 from collections.abc import Awaitable, Callable, Sequence
@@ -94,6 +95,9 @@ class Conversation:
                 say("No run has failed.", "red")
             case ["/retry"]:
                 await self._attempt(Turn.retry)
+            case [word] if re.fullmatch(r"/[a-z]+", word):
+                say(f"There is no command {word}, and nothing was sent.", "red")
+                say(HELP, "dim")
             case _:
                 files, self._files = self._files, []
                 if not await self._attempt(lambda turn: turn.send(typed, files)):

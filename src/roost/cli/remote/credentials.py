@@ -28,9 +28,6 @@ def load() -> Credentials:
 
 
 def save(credentials: Credentials) -> None:
-    if not credentials.keys:
-        path().unlink(missing_ok=True)
-        return
     path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # A temporary file has mode 0600 from its first moment.
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path().parent, delete=False) as draft:

@@ -43,7 +43,14 @@ def new_client(url: str | None, key: str) -> Roost:
 @contextmanager
 def connected() -> Iterator[Roost]:
     with explained(), new_client(*_access()) as roost:
-        yield roost
+        try:
+            yield roost
+        except client.Unauthorized as refusal:
+            if _variable("ROOST_API_KEY"):
+                said = f"{roost.url} refused the key in ROOST_API_KEY. {refusal}"
+            else:
+                said = f"{roost.url} refused the saved key. {refusal} Run roost login."
+            raise Failed(Exit.NOT_ALLOWED, one_line(said)) from None
 
 
 def for_streams() -> AsyncRoost:

@@ -19,7 +19,9 @@ def list_sessions(
 ) -> None:
     with connected() as roost:
         agent_id = roost.agents.find(agent).id if agent else None
-        found = roost.sessions.list(agent_id=agent_id, state=state, search=search, limit=limit or None).all()
+        most = limit + 1 if limit else None  # one more shows whether there are more
+        fetched = roost.sessions.list(agent_id=agent_id, state=state, search=search, limit=most).all()
+        found = fetched[: limit or None]
         if json:
             write_json(found)
             return
@@ -27,7 +29,7 @@ def list_sessions(
             ("SESSION", "STATE", "AGENT", "CREATED"),
             [((s.id, s.display_name), _state(s), s.agent_name, s.created_at) for s in found],
         )
-        if limit and len(found) == limit:
+        if len(fetched) > len(found):
             note(f"These are the newest {limit}. For all of them, add --limit 0.")
 
 

@@ -3,7 +3,9 @@
 from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.token import Token
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
@@ -23,9 +25,38 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     return True
 
 
-# Rich would leave out HTML, and an image's address. This way they are shown as text.
-_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).disable("image")
-_PARSER.inline.ruler.at("emphasis", _emphasis)
+def _parser(*rules: str) -> MarkdownIt:
+    # Rich would leave out HTML, an image's address and a link's definition. This way they are shown as text.
+    parser = MarkdownIt(options_update={"html": False}).enable(rules).disable(["image", "reference"])
+    parser.inline.ruler.at("emphasis", _emphasis)
+    return parser
+
+
+_PARSER, _WITHOUT_TABLES = _parser("strikethrough", "table"), _parser("strikethrough")
+
+
+def _parse(text: str) -> list[Token]:
+    """With no text lost: the parser drops a row's surplus cells, and all that follows too deep a list."""
+    blocks = _PARSER.parse(text)
+    if _has_surplus_cells(blocks, text.split("\n")):
+        blocks = _WITHOUT_TABLES.parse(text)
+    if any(block.nesting == 1 and block.level + 1 >= _PARSER.options.maxNesting for block in blocks):
+        return [Token("fence", "code", 0, content=text, info="text")]
+    return blocks
+
+
+def _has_surplus_cells(blocks: list[Token], lines: list[str]) -> bool:
+    columns = 0
+    for block in blocks:
+        if block.type == "table_open":
+            columns = 0
+        elif block.type == "th_open":
+            columns += 1
+        elif block.type == "tr_open" and columns and block.map:
+            cells = escapedSplit(lines[block.map[0]].lstrip("> \t").removeprefix("|"))
+            if "".join(cells[columns:]).strip():
+                return True
+    return False
 
 
 class _Table(markdown.TableElement):
@@ -44,7 +75,7 @@ class Markdown(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", code_theme="ansi_dark", justify="default", hyperlinks=False)
-        self.parsed = _PARSER.parse(inert(text))
+        self.parsed = _parse(inert(text))
         for block in self.parsed:
             for token in block.children or ():
                 # Parsing decodes entities, and the percent signs of an autolink.

@@ -42,7 +42,7 @@ class Note:
 
 Entry = Said | Replied | Called | Returned | Note
 
-_CUT_SHORT = {"max_tokens": "The reply reached the model's output limit.", "refusal": "The model refused."}
+CUT_SHORT = {"max_tokens": "The reply reached the model's output limit.", "refusal": "The model refused."}
 
 
 class Narrator:
@@ -55,7 +55,7 @@ class Narrator:
                 return [Said(event.sent_by_name, text_of(event)), *map(_attached, event.attachments)]
             case events.MessageAssistant():
                 told: list[Entry] = [Replied(text_of(event))] if text_of(event).strip() else []
-                cause = _CUT_SHORT.get(event.stop_reason)
+                cause = CUT_SHORT.get(event.stop_reason)
                 return [*told, Note(cause, "attention")] if cause else told
             case events.ToolCall():
                 self.open_calls[event.call_id] = event.name
