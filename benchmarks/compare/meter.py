@@ -1,0 +1,47 @@
+"""The CPU time and the memory of a server's processes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+
+
+class Meter:
+    """User and system time since it was made."""
+
+    def __init__(self, parts: dict[str, list[int]]) -> None:
+        self._parts = parts
+        self._before = self._secs()
+
+    def cpu_ms(self, per: float) -> dict[str, float]:
+        """By part, and in all."""
+        used = {part: (secs - self._before[part]) * 1000 / per for part, secs in self._secs().items()}
+        return {"all": sum(used.values()), **used}
+
+    def _secs(self) -> dict[str, float]:
+        return {part: sum(map(_cpu_secs, _trees(pids))) for part, pids in self._parts.items()}
+
+
+def memory_bytes(parts: dict[str, list[int]]) -> dict[str, int]:
+    """Proportional set sizes, so that what PostgreSQL's processes share is counted once."""
+    return {part: sum(map(_proportional_bytes, _trees(pids))) for part, pids in parts.items()}
+
+
+def _trees(pids: list[int]) -> Iterator[psutil.Process]:
+    for root in map(psutil.Process, pids):
+        yield root
+        yield from root.children(recursive=True)
+
+
+def _cpu_secs(process: psutil.Process) -> float:
+    """With that of its children that have ended, such as a database's connections and vacuums."""
+    with suppress(psutil.NoSuchProcess):
+        times = process.cpu_times()
+        return times.user + times.system + times.children_user + times.children_system
+    return 0
+
+
+def _proportional_bytes(process: psutil.Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return process.memory_full_info().pss
+    return 0
