@@ -20,7 +20,16 @@ export default defineConfig({
   build: {
     chunkSizeWarningLimit: 700,
     // Left alone, what every page needs is cut into dozens of files, which compress badly and queue.
-    rolldownOptions: { output: { codeSplitting: { groups: [{ name: "shell", tags: ["$initial"] }] } } },
+    rolldownOptions: {
+      output: {
+        codeSplitting: {
+          groups: [
+            { name: "shell", tags: ["$initial"] },
+            { name: "icons", test: /lucide-react/ },
+          ],
+        },
+      },
+    },
   },
   // The highlighter fetches its grammars one by one, which only a module can.
   worker: { format: "es" },

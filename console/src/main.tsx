@@ -24,6 +24,9 @@ function Console() {
 }
 
 leaveKeysToTheIme();
+// The page's code comes while the login is being checked, not after it.
+const [routes] = router.getMatchedRoutes(location.pathname);
+for (const route of routes) router.loadRouteChunk(route)?.catch(() => {});
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <Console />

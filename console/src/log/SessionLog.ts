@@ -5,6 +5,7 @@ import { latestRuns, readStream, type Span } from "./stream.ts";
 import { type Entry, type Row, Transcript } from "./transcript.ts";
 
 const PAINT_MS = 40;
+const LONGEST_DRAW_MS = 500;
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
 const NETWORK_CHANGES = ["online", "offline"];
@@ -117,7 +118,7 @@ export class SessionLog {
   }
 
   async #readHistory(signal: AbortSignal): Promise<void> {
-    if (this.#view.whole || !this.#latest) return;
+    if (signal.aborted || this.#view.whole || !this.#latest) return;
     this.#history ??= new History(this.sessionId, this.#latest.after);
     const history = this.#history;
     for (let failures = 0; !(await history.read(signal)); failures++) {
@@ -161,7 +162,8 @@ export class SessionLog {
         this.#paint = undefined;
         const opening = !this.#view.loaded;
         this.#show(this.#nextView());
-        if (opening && this.#view.loaded && this.#following) void this.#readHistory(this.#following.signal);
+        const signal = this.#following?.signal;
+        if (opening && this.#view.loaded && signal) onceDrawn(() => this.#readHistory(signal));
       },
       this.#view.loaded ? PAINT_MS : 0,
     );
@@ -184,6 +186,12 @@ export class SessionLog {
     return { loaded: true, whole, connection, entries, rows, activity, name: this.#name };
   }
 }
+
+// Safari has no idle callbacks.
+const onceDrawn = (then: () => void) =>
+  "requestIdleCallback" in window
+    ? setTimeout(() => requestIdleCallback(then, { timeout: LONGEST_DRAW_MS }), PAINT_MS)
+    : setTimeout(then, LONGEST_DRAW_MS);
 
 const backOff = (failures: number) =>
   new Promise((resolve) => setTimeout(resolve, Math.min(FIRST_WAIT_MS * 2 ** failures, LONGEST_WAIT_MS)));

@@ -15,6 +15,8 @@ import { IconButton } from "./Button.tsx";
 
 const NEAR_END_PX = 32;
 const TOP_PADDING_PX = 16;
+const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
+const GESTURE_MS = 1000;
 const MORE_THAN_A_SCREEN = 200;
 
 export interface ScrollListHandle {
@@ -89,10 +91,17 @@ export function ScrollList<Item>(props: Props<Item>) {
   useLayoutEffect(() => {
     const box = scroller.current as HTMLElement;
     const atEnd = () => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
+    let lastHeight = box.scrollHeight;
+    let gestureAt = Number.NEGATIVE_INFINITY;
+    const gesture = () => {
+      gestureAt = performance.now();
+    };
+    // The virtualizer scrolls up too, to make up for a row above that has turned out smaller.
+    const byReader = () => box.scrollHeight === lastHeight || performance.now() - gestureAt < GESTURE_MS;
     const scrolled = () => {
       setArrived(true);
       if (atEnd()) following.current = true;
-      else if (box.scrollTop < lastTop.current) following.current = false;
+      else if (box.scrollTop < lastTop.current && byReader()) following.current = false;
       lastTop.current = box.scrollTop;
       setAway(!following.current && !atEnd());
     };
@@ -101,13 +110,16 @@ export function ScrollList<Item>(props: Props<Item>) {
       // A list that has not been measured yet is always at its end.
       else if (startAt === "end" && atEnd()) following.current = true;
       lastTop.current = box.scrollTop;
+      lastHeight = box.scrollHeight;
       setAway(!atEnd());
     });
     box.addEventListener("scroll", scrolled, { passive: true });
+    for (const kind of GESTURES) box.addEventListener(kind, gesture, { passive: true });
     resized.observe(box);
     resized.observe(content.current as HTMLElement);
     return () => {
       box.removeEventListener("scroll", scrolled);
+      for (const kind of GESTURES) box.removeEventListener(kind, gesture);
       resized.disconnect();
     };
   }, [startAt]);
