@@ -5,6 +5,7 @@ also against a cluster. Any other runs on SQLite. With `--cluster`, all but thos
 against a cluster instead.
 """
 
+import gc
 import os
 from functools import partial
 
@@ -47,6 +48,10 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("one_server")]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # each full collection would walk all that the tests have imported
 
 
 @pytest.fixture

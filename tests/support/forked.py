@@ -1,5 +1,6 @@
 """Runs `roost` in a fork of a process that has imported it already, which saves seconds at each start."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -69,6 +70,7 @@ def _run(arguments, environment, output, errors, cwd):
     from roost.cli import main
 
     assert "huggingface_hub" not in sys.modules  # it reads the hub's address at import
+    gc.freeze()  # or a collection would copy every page that the fork shares
     os.chdir(cwd or ".")
     with output:
         os.dup2(output.fileno(), 1)
