@@ -27,6 +27,7 @@ NOT_RUN_HERE = {
     "benchmarks.md#recovery sh": MEASURES,
     "benchmarks.md#floods sh": MEASURES,
     "benchmarks.md#sandboxes sh": MEASURES,
+    "benchmarks.md#the-session-list sh": MEASURES,
     "benchmarks.md#the-console sh": MEASURES,
     "client.md#python-client sh": INSTALLS,
     "cluster.md#trying-it sh": "Runs until it is interrupted. tests/cluster starts the same processes",
