@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -67,14 +68,16 @@ def prepare(for_tests: bool = False) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)  # two scripts may start at once
         _create_venv()
         _require(_install("packages", *project["project"]["dependencies"], *build))
-        for name in ("cluster", "local", "otel", "postgres"):
-            # Building these from source takes a compiler and a long time.
-            if not _install(f"{name} extra", "--only-binary=:all:", *extras[name]):
-                _require(not for_tests)
-                say(f'The "{name}" extra could not be installed here. Roost starts without it.')
-        if for_tests:
-            _require(_install("test tools", *project["dependency-groups"]["dev"]))
-        _require(succeeds(PYTHON, "hatch_build.py"))
+        with ThreadPoolExecutor() as beside:
+            console = beside.submit(succeeds, PYTHON, "hatch_build.py")
+            for name in ("cluster", "local", "otel", "postgres"):
+                # Building these from source takes a compiler and a long time.
+                if not _install(f"{name} extra", "--only-binary=:all:", *extras[name]):
+                    _require(not for_tests)
+                    say(f'The "{name}" extra could not be installed here. Roost starts without it.')
+            if for_tests:
+                _require(_install("test tools", *project["dependency-groups"]["dev"]))
+        _require(console.result())
         _require(_install("command", "--no-deps", "--no-build-isolation", "--editable", "."))
 
 

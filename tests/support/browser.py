@@ -115,7 +115,8 @@ def built_console():
 
 @pytest.fixture(scope="session")
 def _chromium(built_console):
-    program = shutil.which("chromium")
+    # The shell is the same engine with no window around it, which takes a third less CPU.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     assert program, "The browser tests need `chromium` on PATH."
     expect.set_options(timeout=PATIENCE * 1000 / 3)
     with sync_playwright() as playwright:
@@ -139,6 +140,7 @@ def new_page(_chromium):
     def open_page(**options):
         # With no GPU, each frame of a fade or a spinner is drawn on the CPU.
         context = chromium.new_context(**{"locale": "en-US", "reduced_motion": "reduce"} | options)
+        context.grant_permissions(["clipboard-write"])  # as a click does in a whole browser
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         context.on("console", note_violation)
         contexts.append(context)

@@ -17,7 +17,10 @@ _context.set_forkserver_preload(
         "roost.tools.mcp.remote",
         "roost.tools.mcp.starter",
         "roost.runtime.cluster.cluster",
+        "roost.cli.remote.chat",
         "alembic.command",
+        "boto3",
+        "jsonschema",
     ]
 )
 
