@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextma
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 import filelock
@@ -23,6 +24,7 @@ from roost.runtime.hand_over import HandOver
 from roost.runtime.live import Live
 from roost.runtime.readiness import Readiness
 from roost.runtime.timers import Chore, every
+from roost.security import addresses
 from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
@@ -149,6 +151,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             for taken in (port, *cluster.ports):
                 guard.reserve(taken)
                 tool_guard.reserve(taken)
+            if balancer := _local_port(settings.public_url):
+                guard.protect(balancer)
+                tool_guard.protect(balancer)
         dispatch = cluster.dispatch if cluster else Dispatch(work, settings.max_concurrent_runs)
         live = cluster.live if cluster else Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, observer.events(live.publish))
@@ -284,6 +289,13 @@ def _guard(allowed: list[str], flag: str, own_port: int) -> Guard:
         raise StartupError(str(error)) from None
     guard.protect(own_port)
     return guard
+
+
+def _local_port(url: str | None) -> int | None:
+    """The port that `url` names, if its host is this machine's loopback."""
+    parts = urlsplit(url or "")
+    is_local = any(address.is_loopback for address in addresses.spelled_by(parts.hostname or ""))
+    return parts.port if is_local else None
 
 
 def _make_data_directory(settings: Settings) -> None:

@@ -59,10 +59,37 @@ def test_a_busy_workspace_leaves_places_for_the_others(nodes, model):
     assert {session.wait_for_end()["type"] for session in crowd} == {"run_completed"}
 
 
+def test_a_run_from_the_end_of_a_burst_is_not_overtaken_for_ever(nodes, model):
+    agent, held = nodes.agent(model), Gate()
+    model.respond = lambda _: Text(held, "Done.")
+    *burst, last, later = [nodes.session(agent) for _ in range(18)]
+    at_work, waiting = burst[: 2 * (PLACES - 1)], burst[2 * (PLACES - 1) :]
+    for count, session in enumerate(at_work, 1):
+        session.send("Work")
+        wait_until(lambda count=count: len(model.requests) == count)
+    for session in waiting:
+        session.send("Wait")
+    last.send("Last")
+    for session in waiting:
+        session.cancel()
+    later.send("Later")
+    ranks = (
+        "SELECT DISTINCT priority FROM procrastinate_jobs WHERE queue_name = 'crowded' AND status = 'todo'"
+    )
+    wait_until(lambda: len(query(nodes, ranks)) == 1)
+
+    at_work[0].cancel()
+
+    wait_until(lambda: len(model.requests) > len(at_work))
+    assert model.requests[len(at_work)].transcript == [("user", "Last")]
+    held.open()
+    assert {session.wait_for_end()["type"] for session in (*at_work[1:], last, later)} == {"run_completed"}
+
+
 def test_a_worker_that_was_frozen_past_its_lease_is_fenced_and_then_works_again(nodes, model, mcp):
     session = nodes.chat(model, mcp=[grant(mcp)])
     model.reply(Text(stale := Gate(), "Deploying."), Call("mcp__crm__deploy", {"target": "stale"}))
-    model.reply(Text(fresh := Gate(), "Nothing to do."))
+    model.reply(Text("Nothing ", fresh := Gate(), "to ", end := Gate(), "do."))
     session.send("Go")
     stale.wait_reached()
     frozen = nodes.worker_of(session)
@@ -71,10 +98,15 @@ def test_a_worker_that_was_frozen_past_its_lease_is_fenced_and_then_works_again(
     stale.open()
     fresh.wait_reached()
     other = nodes.worker_of(session)
-    frozen.thaw()
-    frozen.wait_for_output("silent for longer than its lease")
-    fresh.open()
+    with session.stream(deltas=True) as stream:
+        first = stream.until("delta")
+        frozen.thaw()
+        frozen.wait_for_output("silent for longer than its lease")
+        fresh.open()
+        second = stream.until("delta")
+    end.open()
 
+    assert (second["target"], second["n"]) == (first["target"], 1)
     session.wait("run_completed")
     other.stop()
     model.reply("Back.")

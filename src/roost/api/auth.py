@@ -1,5 +1,6 @@
 """The caller of a request, and the workspace that it names."""
 
+import time
 from typing import Annotated
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller,
 from roost.workspace.callers import identify
 
 WORKSPACE_HEADER = "Kikuvi-Workspace"
+NO_WAIT_SECS = 0.002
 MAX_USER_AGENT_CHARS = 300
 
 
@@ -26,8 +28,9 @@ async def authenticate(request: Request) -> Caller:
     services, via = services_of(request), via_of(request)
     request.scope["roost.evictions"] = services.live.evictions
     caller = await services.database.read(lambda tx: identify(tx, token.strip(), via))
+    request.scope["roost.identified_at"] = time.monotonic()
     if isinstance(caller, KeyCaller):
-        services.key_use.note(caller.id)
+        services.key_use.note(caller.id, caller.last_used_at)
     if isinstance(caller, SessionCaller) and "session_id" not in request.path_params:
         raise Unauthorized("A session token opens only the routes of its session.")
     check_workspace_header(request, caller)
@@ -35,8 +38,15 @@ async def authenticate(request: Request) -> Caller:
 
 
 def may_have_lapsed(request: Request) -> bool:
-    """Whether anyone has lost access since this request's caller was identified."""
-    return bool(request.scope["roost.evictions"] != services_of(request).live.evictions)
+    """Whether anyone may have lost access since this request's caller was identified."""
+    services = services_of(request)
+    # Word from another node can be late or lost, so a node trusts its count only if the request did not wait.
+    if (
+        services.settings.valkey_url
+        and time.monotonic() - request.scope["roost.identified_at"] > NO_WAIT_SECS
+    ):
+        return True
+    return bool(request.scope["roost.evictions"] != services.live.evictions)
 
 
 def check_workspace_header(request: Request, caller: Caller) -> None:

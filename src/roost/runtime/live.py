@@ -38,7 +38,9 @@ class Live:
             channel.add(rows)
 
     @contextmanager
-    def preview(self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int) -> Iterator[Preview]:
+    def preview(
+        self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int, epoch: int
+    ) -> Iterator[Preview]:
         """Leave this only when the reply is logged, so that a reader who joins meanwhile still sees it."""
         with self._channel(session_id) as channel:
             preview = channel.preview = Preview(run_id, model_call_id, seen_seq, channel.notify)

@@ -40,7 +40,7 @@ class Claim:
     provider_id: UUID
     has_vaults: bool
     state: State  # the latest that this runner has seen
-    _epoch: int
+    epoch: int
     _database: Database
     _log: Log
     _nudged: asyncio.Event
@@ -94,7 +94,7 @@ class Claim:
             if regardless:
                 regardless(tx)
             try:
-                appended = self._log.append_as(tx, self.session_id, self._epoch, change)
+                appended = self._log.append_as(tx, self.session_id, self.epoch, change)
             except Fenced:
                 return None
             if self._ticket:

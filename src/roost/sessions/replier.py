@@ -141,7 +141,7 @@ class Replier:
         def record_usage(tx: Tx) -> None:
             usage.record_model_call(tx, claim.account, run.id, model_call_id, tariff, listener.tokens)
 
-        with self.live.preview(claim.session_id, run.id, model_call_id, state.seq) as preview:
+        with self.live.preview(claim.session_id, run.id, model_call_id, state.seq, claim.epoch) as preview:
             listener = _Listener(state, model_call_id, preview)
             try:
                 answer = await self.call(claim.provider_id, request, listener)

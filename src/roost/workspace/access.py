@@ -65,6 +65,7 @@ class KeyCaller:
     permissions: frozenset[str]
     created_by: UUID
     expires_at: datetime | None
+    last_used_at: datetime | None
     via: Via
 
 

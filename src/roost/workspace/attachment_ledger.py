@@ -97,9 +97,13 @@ def newest(tx: Tx, session_id: UUID, offset: int, limit: int) -> list[tuple[Atta
 
 def due(tx: Tx) -> list[UUID]:
     """Sessions with an expired upload, or with storage that is to be recorded."""
-    at = now()
-    lapsed = sa.or_(attachments.c.expires_at <= at, attachments.c.metered_until <= at - METER_EVERY)
-    return list(set(tx.execute(sa.select(attachments.c.session_id).where(lapsed).limit(BATCH)).scalars()))
+    return list(set(tx.execute(_due().limit(BATCH)).scalars()))
+
+
+def settle_if_due(tx: Tx, session_id: UUID) -> None:
+    """Another worker may have settled it since it was found."""
+    if tx.scalar(_due().filter_by(session_id=session_id).limit(1)):
+        settle(tx, session_id)
 
 
 def settle(tx: Tx, session_id: UUID) -> None:
@@ -118,6 +122,12 @@ def settle(tx: Tx, session_id: UUID) -> None:
     for upload_id in tx.execute(expired).scalars().all():
         blobs.discard(tx, key(session_id, upload_id))
     tx.execute(attachments.update().where(own).values(metered_until=at))
+
+
+def _due() -> sa.Select[Any]:
+    at = now()
+    lapsed = sa.or_(attachments.c.expires_at <= at, attachments.c.metered_until <= at - METER_EVERY)
+    return sa.select(attachments.c.session_id).where(lapsed)
 
 
 def _waits(session_id: UUID, upload_ids: Sequence[UUID]) -> sa.ColumnElement[bool]:

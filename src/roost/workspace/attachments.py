@@ -42,4 +42,4 @@ class Attachments:
     async def sweep(self) -> None:
         while due := await self.database.read(ledger.due):
             for session_id in due:
-                await self.database.write(partial(ledger.settle, session_id=session_id))
+                await self.database.write(partial(ledger.settle_if_due, session_id=session_id))

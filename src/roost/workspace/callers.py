@@ -28,6 +28,7 @@ _KEY = sa.select(
     api_keys.c.permissions,
     api_keys.c.expires_at,
     api_keys.c.created_by,
+    api_keys.c.last_used_at,
 ).where(api_keys.c.secret_hash == sa.bindparam("hash"), api_keys.c.revoked_at.is_(None))
 
 _USER = (
@@ -65,7 +66,9 @@ def identify(tx: Tx, token: str, via: Via) -> Caller:
     if token.startswith(tokens.API_KEY):
         [key] = _valid_rows(tx, _KEY, token)
         held = frozenset(key.permissions)
-        return KeyCaller(key.id, key.label, key.workspace_id, held, key.created_by, key.expires_at, via)
+        return KeyCaller(
+            key.id, key.label, key.workspace_id, held, key.created_by, key.expires_at, key.last_used_at, via
+        )
     if token.startswith(tokens.SESSION):
         [row] = _valid_rows(tx, _SESSION, token)
         scopes = None if row.scopes is None else frozenset(row.scopes)

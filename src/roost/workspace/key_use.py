@@ -20,9 +20,10 @@ class KeyUse:
         self._noted: dict[UUID, datetime] = {}
         self._unsaved: set[UUID] = set()
 
-    def note(self, key_id: UUID) -> None:
-        at, last = now(), self._noted.get(key_id)
-        if last is None or at - last >= PRECISION:
+    def note(self, key_id: UUID, saved: datetime | None) -> None:
+        """`saved` is what the database has, which another node may have written."""
+        at = now()
+        if all(last is None or at - last >= PRECISION for last in (self._noted.get(key_id), saved)):
             self._noted[key_id] = at
             self._unsaved.add(key_id)
 

@@ -67,7 +67,7 @@ class Cluster:
     @asynccontextmanager
     async def working(self, timers: Sequence[Chore]) -> AsyncIterator[None]:
         """Takes runs until the hand-over begins. Each second, one of the workers does the `timers`."""
-
+        timers = [*timers, self.dispatch.advance_oldest]
         rings = [asyncio.Event() for _ in timers]
 
         async def tick(timestamp: int) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from uuid import UUID
 
-from roost.runtime.cluster import node, tickets
+from roost.runtime.cluster import jobs, node, tickets
 from roost.runtime.cluster.bus import Bus, Hint
 from roost.runtime.cluster.node import Node
 from roost.runtime.dispatch import Ticket
@@ -58,6 +58,8 @@ class ClusterDispatch:
         self._hand_over = hand_over
         self._jobs: dict[UUID, tuple[_Job, asyncio.Task[None]]] = {}  # by ticket
         self._queues: list[str] = []
+        own, own_crowded = tickets.queues_of(this.id)
+        self._ordinary, self._crowded = [own, tickets.ORDINARY], [own_crowded, tickets.CROWDED]
         bus.listen(this.id, self._hear)
 
     def queue(self, tx: Tx, session_id: UUID) -> None:
@@ -75,9 +77,13 @@ class ClusterDispatch:
                 partial(tickets.reissue, session_id=session_id, left=left, after_crash=crashed)
             )
 
+    async def advance_oldest(self) -> None:
+        if priorities := await self._database.read(tickets.held_back):
+            await self._database.write_session(partial(jobs.prioritize, priorities=priorities))
+
     def queues(self) -> list[str]:
         """Procrastinate listens to these, and reads the list again each time that it looks for a job."""
-        self._queues = [str(self._node.id), tickets.ORDINARY, tickets.CROWDED]
+        self._queues = self._ordinary + self._crowded
         return self._queues
 
     async def perform(self, session: str, ticket: str, after_crash: bool, **_later: object) -> None:
@@ -145,7 +151,7 @@ class ClusterDispatch:
 
     def _keep_room(self) -> None:
         has_room = len(self._jobs) < max(1, int(self._limit * CROWDED_SHARE))
-        self._queues[2:] = [tickets.CROWDED] if has_room else []
+        self._queues[len(self._ordinary) :] = self._crowded if has_room else []
 
     async def _run(self, job: _Job) -> None:
         async with self._slots:

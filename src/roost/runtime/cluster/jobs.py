@@ -21,7 +21,7 @@ RESTART_SECS = 0.5
 
 logger = logging.getLogger(__name__)
 
-table = sa.table("procrastinate_jobs", sa.column("queue_name"), sa.column("status"), sa.column("args"))
+table = sa.table("procrastinate_jobs", *map(sa.column, ("id", "queue_name", "priority", "status", "args")))
 
 # It is given each caller's connection, and never opens one.
 _deferring = App(connector=SyncPsycopgConnector())
@@ -41,6 +41,11 @@ def defer(tx: Tx, task: str, queue: str, priority: int = 0, **arguments: Any) ->
         if isinstance(cause := error.__cause__, psycopg.Error):
             raise sa.exc.DBAPIError.instance(None, None, cause, psycopg.Error) from cause
         raise
+
+
+def prioritize(tx: Tx, priorities: dict[int, int]) -> None:
+    for job_id, priority in sorted(priorities.items()):
+        tx.execute(table.update().where(table.c.id == job_id).values(priority=priority))
 
 
 def _driver(tx: Tx) -> psycopg.Connection[Any]:

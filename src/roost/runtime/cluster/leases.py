@@ -4,7 +4,7 @@ Only the worker that is running the session can take its lease, so a run and its
 """
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
@@ -16,6 +16,7 @@ from roost.runtime.cluster import tickets
 from roost.runtime.hand_over import HandOver
 from roost.store.cluster_tables import leases, nodes
 from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
 from roost.store.log import NoSession
 from roost.store.session_tables import sessions
 
@@ -46,6 +47,7 @@ class Leases:
         self._database = database
         self._hand_over = hand_over
         self._holds: dict[UUID, set[Hold]] = {}  # an empty set is a lease that is still to be given up
+        self._kept: dict[UUID, Hold] = {}
 
     async def take(self, hold: Hold) -> None:
         """Raises `NotHere`, `NoSession` or `StorageFault`."""
@@ -70,6 +72,25 @@ class Leases:
         try:
             yield
         finally:
+            self.end(hold)
+
+    async def keep(self, session_id: UUID, on_loss: Callable[[], object]) -> None:
+        """For state in memory, which needs no saving: until `let_go`, or until this worker wants to leave.
+
+        If the lease cannot be had now, the caller goes on without it.
+        """
+        if session_id in self._kept:
+            return
+        hold = self._kept[session_id] = Hold(session_id, on_loss, partial(self.let_go, session_id))
+        try:
+            with suppress(NotHere, NoSession, StorageFault):
+                await self.take(hold)
+        finally:
+            if not hold.granted and self._kept.get(session_id) is hold:
+                self.let_go(session_id)
+
+    def let_go(self, session_id: UUID) -> None:
+        if hold := self._kept.pop(session_id, None):
             self.end(hold)
 
     def is_valid(self, tx: Tx, hold: Hold) -> bool:

@@ -34,6 +34,7 @@ class _Subscription:
         self.channel = channel
         self.joined = asyncio.Event()
         self.next_replay = 0.0
+        self.epoch = 0  # the latest heard. A worker that was taken for dead still streams for a moment
 
 
 class Relay(Live):
@@ -55,17 +56,19 @@ class Relay(Live):
             self._bus.send(session_id, "head", rows[-1].seq, ended_at)
 
     @contextmanager
-    def preview(self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int) -> Iterator[Preview]:
+    def preview(
+        self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int, epoch: int
+    ) -> Iterator[Preview]:
         def tell(start: int) -> None:
             frames = [frame.decode() for frame in preview.frames[start:]]
-            self._bus.send(session_id, "deltas", run_id, model_call_id, seen_seq, start, frames)
+            self._bus.send(session_id, "deltas", run_id, model_call_id, seen_seq, epoch, start, frames)
 
         def changed() -> None:
             notify()
             tell(len(preview.frames) - 1)
 
         try:
-            with super().preview(session_id, run_id, model_call_id, seen_seq) as preview:
+            with super().preview(session_id, run_id, model_call_id, seen_seq, epoch) as preview:
                 notify, preview.changed = preview.changed, changed
                 with self._replayable(session_id, tell):
                     yield preview
@@ -155,6 +158,7 @@ class Relay(Live):
 
     def _subscribe(self, session_id: UUID, channel: Channel) -> None:
         def joined() -> None:
+            channel.recent.clear()  # other nodes may have added to these unheard
             subscription.joined.set()
             self._bus.send(EVERYONE, "replay", session_id)
 
@@ -186,9 +190,10 @@ class Relay(Live):
             case ["head", seq, ended_at]:
                 channel.reach(seq)
                 channel.end_previews(ended_at)
-            case ["deltas", run_id, call_id, seen_seq, start, frames] if (
-                seen_seq >= channel.previews_ended_at
+            case ["deltas", run_id, call_id, seen_seq, epoch, start, frames] if (
+                seen_seq >= channel.previews_ended_at and epoch >= subscription.epoch
             ):
+                subscription.epoch = epoch
                 if not (channel.preview and channel.preview.model_call_id == call_id):
                     channel.reach(seen_seq)  # the events that led to them go first
                     channel.preview = Preview(run_id, call_id, seen_seq, channel.notify)

@@ -37,6 +37,18 @@ _ISSUE = sa.text(f"""
         ) counted
     )
 """)
+_OLDEST_WAITING = sa.text(f"""
+    SELECT oldest.id, job.priority, (
+        SELECT count(*) FROM (
+            SELECT 1 FROM tickets WHERE workspace_id = oldest.workspace_id AND taken LIMIT {MOST_COUNTED}
+        ) counted
+    )
+    FROM (
+        SELECT workspace_id, min(id) AS id
+        FROM procrastinate_jobs JOIN tickets ON args ->> 'ticket' = ticket::text
+        WHERE status = 'todo' GROUP BY workspace_id, queue_name
+    ) oldest JOIN procrastinate_jobs job USING (id)
+""")
 _HOLDER = sa.select(*_HELD).where(_ITS)
 _VOID = tickets.delete().where(_ITS).returning(*_HELD)
 _NODE = sa.bindparam("node", type_=sa.Uuid)
@@ -58,17 +70,36 @@ class Holder(NamedTuple):
     taken: bool
 
 
+def queues_of(node_id: UUID) -> tuple[str, str]:
+    """For the sessions that a worker has leased: the ordinary queue, and the crowded one."""
+    return str(node_id), f"{node_id}:crw"  # a longer name would not fit in its notifications' channel
+
+
 def issue(tx: Tx, session_id: UUID, *, after_crash: bool = False) -> bool:
     """False if the session has a ticket already."""
     number = uuid4()
     issued = tx.execute(_ISSUE, {"session": session_id, "number": number}).first()
     if issued:
         leased_to, others = issued
-        queue = str(leased_to) if leased_to else ORDINARY if others < FEW_RUNS else CROWDED
+        ordinary, crowded = queues_of(leased_to) if leased_to else (ORDINARY, CROWDED)
+        queue = ordinary if others < FEW_RUNS else crowded
         named = {"session": str(session_id), "ticket": str(number), "after_crash": after_crash}
-        # Coarse steps keep a workspace's own runs in their order while its backlog wavers.
-        jobs.defer(tx, TASK, queue, priority=-others.bit_length(), **named)
+        jobs.defer(tx, TASK, queue, priority=_priority(others), **named)
     return bool(issued)
+
+
+def held_back(tx: Tx) -> dict[int, int]:
+    """Each workspace's oldest waiting job, with the better priority that its few runs at work now earn it.
+
+    With the priority that it was given in a burst, it would wait for as long as later jobs kept coming.
+    """
+    oldest = tx.execute(_OLDEST_WAITING)
+    return {job: _priority(at_work) for job, given, at_work in oldest if _priority(at_work) > given}
+
+
+def _priority(runs: int) -> int:
+    """Coarse steps keep a workspace's own runs in their order while its backlog wavers."""
+    return -runs.bit_length()
 
 
 def holder(tx: Tx, session_id: UUID) -> Holder | None:

@@ -30,6 +30,10 @@ class Remote:
         self._greeting = asyncio.Lock()
         self._open_calls = 0
 
+    @property
+    def has_session(self) -> bool:
+        return bool(self._handshake and self._handshake.session_id)
+
     async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
         async with await self._exchange(badge) as exchange:
             remembered = self._handshake
@@ -66,7 +70,7 @@ class Remote:
                 raise NotSent(refusal) from None
 
     async def end(self) -> None:
-        if self._handshake and self._handshake.session_id:
+        if self._handshake and self.has_session:
             async with await self._exchange(None) as exchange:
                 await exchange.end(self._handshake)
 

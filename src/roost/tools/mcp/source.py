@@ -91,6 +91,7 @@ class Mcp:
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
             catalog = Catalog(link.catalog.offers, catalog.problems)
         link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
+        await self._stay(scope, link)
         return catalog
 
     async def call(
@@ -98,14 +99,18 @@ class Mcp:
     ) -> Output | Pause:
         link, badge = await self._link(scope, grant)
         try:
-            return await Interview(
+            outcome = await Interview(
                 scope, tool.server, partial(link.server.call, tool, arguments, badge)
             ).run()
         except Failure:
             link.fresh_until = 0
             raise
+        await self._stay(scope, link)
+        return outcome
 
     def forget(self, session_id: UUID) -> None:
+        if self._leases:
+            self._leases.let_go(session_id)
         if links := self._links.pop(session_id, None):
             farewell = asyncio.create_task(_end(tuple(links.values())))
             self._farewells.add(farewell)
@@ -117,6 +122,18 @@ class Mcp:
         await asyncio.gather(_end(links), *self._farewells)
         if self._processes:
             await self._processes.close()
+
+    async def _stay(self, scope: Scope, link: _Link) -> None:
+        """Another worker would begin a second MCP session, and the server's state would be split in two."""
+        from roost.tools.mcp.remote import Remote
+
+        if (
+            self._leases
+            and not scope.is_preview
+            and isinstance(link.server, Remote)
+            and link.server.has_session
+        ):
+            await self._leases.keep(scope.session_id, partial(self.forget, scope.session_id))
 
     def _program(self, grant: McpGrant) -> Program | None:
         name = grant.url.removeprefix(SCHEME)
