@@ -49,6 +49,7 @@ def test_a_key_is_shown_once_works_until_it_is_revoked_and_stays_listed(roost):
     ]
 
 
+@pytest.mark.on_cluster
 def test_use_within_a_minute_of_the_last_is_not_written_again(roost):
     user = roost.as_user()
     busy, witness = new_key(user), new_key(user)

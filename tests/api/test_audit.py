@@ -251,6 +251,7 @@ def test_an_entry_is_hidden_and_then_deleted_after_a_year(roost, monkeypatch):
         ("result", "denied"),
     ],
 )
+@pytest.mark.one_server("it reads SQLite's query plan")
 def test_a_filter_reads_its_page_from_an_index_without_sorting(roost, name, value):
     plan = []
 

@@ -47,7 +47,7 @@ def test_a_fault_gets_the_envelope_and_is_logged_under_the_request_id(own_roost)
 
     assert error(answer, 500)["code"] == "internal"
     assert "agents" not in answer.text
-    roost.wait_for_output(f"(?s){answer.headers['x-request-id']}.*no such table")
+    roost.wait_for_output(f"(?s){answer.headers['x-request-id']}.*(no such table|does not exist)")
     roost.stop()
     roost.output.clear()
 

@@ -50,6 +50,7 @@ def test_revoking_a_key_or_a_token_ends_its_streams_and_no_others(roost, model):
 
 
 @pytest.mark.both_databases
+@pytest.mark.on_cluster
 def test_a_removed_member_keeps_no_access_through_a_token_even_after_joining_again(roost, model):
     session, member = roost.chat(model), member_client(roost, [roost.workspace_id])
     minted = new_token(member, session, ttl_seconds=86400)["session_token"]
@@ -105,6 +106,7 @@ def status_of_a_key_request(roost, member, meanwhile):
         return int(slow.recv(100).split()[1])
 
 
+@pytest.mark.on_cluster
 def test_a_member_removed_while_their_request_is_still_arriving_gets_nothing_from_it(roost):
     member = member_client(roost, [roost.workspace_id])
 

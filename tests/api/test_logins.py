@@ -60,6 +60,7 @@ def test_the_printed_link_makes_one_administrator(own_roost):
     assert PASSWORD.encode() not in stored_bytes(roost)
 
 
+@pytest.mark.one_server("each API node prints a link, and none ends the earlier ones")
 def test_a_bootstrapped_administrator_gets_a_password_from_the_newest_link(own_roost):
     roost = own_roost()
     old_link = roost.setup_link

@@ -92,6 +92,7 @@ def test_resetting_a_stranger_says_so(roost):
     assert (done.returncode, done.stderr) == (1, "Error: No member has the address nobody@example.com.\n")
 
 
+@pytest.mark.one_server("the database is in the data directory")
 def test_a_reset_in_the_wrong_directory_says_so_and_makes_no_database(roost, tmp_path):
     done = roost.command(
         "admin", "reset-password", "--email", EMAIL, "--data", tmp_path / "typo", check=False

@@ -99,6 +99,7 @@ def test_a_published_window_applies_only_at_its_providers_own_address():
     assert namesake.context_window is None
 
 
+@pytest.mark.on_cluster
 def test_each_failure_is_named(roost, model):
     url = model.base_url("openai_chat")
     with socket.socket() as silent, serving({b"": {"error": "Unexpected endpoint"}}) as lost:

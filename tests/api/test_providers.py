@@ -123,6 +123,7 @@ def test_the_embedded_model_is_offered_to_every_workspace_and_none_can_change_it
         assert answer.status_code == status
 
 
+@pytest.mark.one_server("a node has no key file")
 def test_the_server_starts_only_with_the_key_that_its_secrets_are_under(own_roost, model):
     roost = own_roost()
     session, key_file = roost.chat(model), roost.data / KEY_FILE

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from roost.testing import Call, Gate, Text, Thinking
 from support.attachments import ENABLED
-from support.box import EXEC, box_grant
+from support.box import EXEC, box_grant, workspace_of
 from support.bundles import SKILL_MD, bundle
 from support.client import error, grant, ok, text_of
 from support.keys import held, new_key
@@ -231,7 +231,7 @@ def test_every_frame_with_data_is_a_logged_event_or_a_known_kind_of_delta(roost,
             pass
         writing.open()
         opted_in.until("output")
-        (roost.data / "sandboxes" / session.id / "box/workspace/go").touch()
+        (workspace_of(roost, session) / "go").touch()
         stream.until("run_completed")
 
     events = [frame for frame in stream.frames if frame.raw and frame.event != "delta"]

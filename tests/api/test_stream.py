@@ -4,6 +4,7 @@ import pytest
 
 from roost.testing import Call, Cut, Gate, Text, Thinking
 from support.client import Frame, error, grant, ok
+from support.stored import nodes_of
 
 pytestmark = pytest.mark.both_databases
 
@@ -43,6 +44,7 @@ def test_a_long_backlog_joins_live_events_with_no_gap_and_no_repeat(roost, model
         assert [next(stream).id for _ in range(262)] == list(range(262))
 
 
+@pytest.mark.on_cluster
 def test_deltas_preview_the_message_that_follows_them(roost, model, mcp):
     session = roost.chat(model, mcp=[grant(mcp, default_policy="require_approval")])
     gate = Gate()
@@ -126,7 +128,7 @@ def test_a_reader_who_never_reads_holds_up_neither_the_run_nor_another_reader(ro
 
 
 def test_streams_are_kept_alive_limited_and_ended_by_shutdown(own_roost, model):
-    roost = own_roost(keep_alive_secs=0.05, max_streams_per_credential=1)
+    roost = nodes_of(own_roost(keep_alive_secs=0.05, max_streams_per_credential=1))[0]  # it is a node's limit
     session = roost.chat(model)
 
     with session.stream() as stream:

@@ -7,6 +7,7 @@ import pytest
 from roost.testing import Call
 from support.attachments import ENABLED, blobs_of, download, picture
 from support.client import ok, text_of
+from support.stored import volumes
 from support.volume import eventually, platform_grant
 
 FILES = platform_grant("files")
@@ -124,7 +125,7 @@ def test_attaching_is_all_or_nothing_within_the_limits_and_follows_no_symlink(ow
     [given] = give(session, model, {"given": b"1234"})
     put(session, "good", b"123456")
     put(session, "folder/other", b"123456")
-    area = roost.data / "volumes" / session.id / "tmp"
+    area = volumes(roost) / session.id / "tmp"
     (area / "large").write_bytes(b"123456789")
     (tmp_path / "outside").write_text("private")
     (area / "link").symlink_to(tmp_path / "outside")

@@ -13,6 +13,7 @@ from roost.protocol.base import now
 from roost.store.attachment_tables import attachments
 from support.attachments import ENABLED, blobs_of, download
 from support.client import PATIENCE, error, ok
+from support.stored import drafts
 from support.tenants import audited, in_parallel, transaction
 from support.usage import usage_rows
 from support.volume import eventually
@@ -40,7 +41,7 @@ class Stalled:
     """A body of no declared length that stops halfway, once the server is receiving it."""
 
     def __init__(self, server, data):
-        self._drafts, self._data, self.go_on = server.data / "drafts", data, threading.Event()
+        self._server, self._data, self.go_on = server, data, threading.Event()
 
     def __iter__(self):
         yield self._data[:1]
@@ -48,10 +49,11 @@ class Stalled:
         yield self._data[1:]
 
     def wait_reached(self):
-        eventually(lambda: any(self._drafts.iterdir()))
+        eventually(lambda: drafts(self._server))
 
 
 @pytest.mark.both_databases
+@pytest.mark.on_cluster
 def test_a_file_with_a_japanese_name_comes_back_the_same_once_a_message_carries_it(roost, session, model):
     name, data = '見積書 "最終"; 100%.CSV', "品名,数\r\n鉛筆,3\r\n".encode("cp932")
     file = session.upload(name, data)
@@ -139,6 +141,7 @@ def test_a_repeated_upload_is_told_by_its_name_and_declared_length(roost, sessio
     assert blobs_of(roost, session) == [b"one"]
 
 
+@pytest.mark.one_server("only the node that is receiving an upload makes its repeat wait")
 def test_a_repeat_of_an_upload_that_is_still_arriving_replays_it(roost, session):
     body, repeated = Stalled(roost, b"first"), threading.Event()
 

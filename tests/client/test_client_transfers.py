@@ -107,10 +107,12 @@ def test_a_download_never_mixes_two_files_or_spoils_its_target(client, session, 
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "Mine")]
 
 
-def test_a_link_is_followed_without_the_key(relayed, session, relay):
+def test_a_link_is_followed_without_the_key(roost, relayed, session, relay):
     session.volume.upload("tmp", "empty", b"")
+    link = session.volume.link("tmp", "empty")
+    link = link.model_copy(update={"url": link.url.replace(roost.url, relay.url)})  # it may name a public URL
 
-    assert relayed.download(session.volume.link("tmp", "empty")).read() == b""
+    assert relayed.download(link).read() == b""
     assert "authorization" not in relay.matching("/downloads/")[0].headers
 
 

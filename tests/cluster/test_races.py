@@ -4,11 +4,12 @@ from collections import Counter
 from threading import Barrier
 
 from roost.testing import Call, Gate, Text
-from support.attachments import ENABLED
+from support.attachments import ENABLED, blobs_of
 from support.client import Client, Session, grant, ok, text_of
 from support.keys import bearer_of
 from support.stored import query
 from support.tenants import in_parallel, member_client, new_workspace
+from support.volume import eventually
 
 
 def race(cluster, request, times=6):
@@ -72,6 +73,16 @@ def test_an_upload_goes_with_one_message(cluster, model):
 
     assert statuses(answers) == {200: 1, 404: 5}
     assert text_of(session.wait("message_assistant")) == "Read."
+
+
+def test_uploads_under_one_key_leave_one_file(cluster, model):
+    session = cluster.chat(model, attachments=ENABLED)
+    path, key = f"{session.path}/uploads?name=a.txt", {"Idempotency-Key": "once"}
+
+    answers = race(cluster, lambda node, _: node.post(path, content=b"same", headers=key), 2)
+
+    assert len({ok(answer)["id"] for answer in answers}) == 1
+    eventually(lambda: blobs_of(cluster, session) == [b"same"])
 
 
 def test_versions_published_together_are_numbered_in_turn(cluster, model):

@@ -12,6 +12,7 @@ from wasmtime import wat2wasm
 from support.bundles import bundle
 from support.client import error, ok
 from support.functions import MANIFEST, Guest, call, function_bundle
+from support.stored import in_data
 from support.tenants import other_workspace
 from support.usage import usage_rows
 
@@ -146,11 +147,10 @@ UNUSABLE = {
 
 @pytest.mark.parametrize("cause", UNUSABLE)
 def test_an_unusable_module_is_refused_at_upload_with_the_cause(guest, cause):
-    compiled = guest.client.data / "compiled"
-    before = set(compiled.iterdir())
+    before = in_data(guest.client, "compiled/*")
     refusal = error(guest.client.post("/v1/functions", content=function_bundle(UNUSABLE[cause])), 400)
     assert cause in refusal["message"]
-    assert set(compiled.iterdir()) == before
+    assert in_data(guest.client, "compiled/*") == before
 
 
 def test_a_refused_upload_leaves_compiled_a_module_that_another_function_shares(guest):
@@ -162,13 +162,14 @@ def test_a_refused_upload_leaves_compiled_a_module_that_another_function_shares(
             (then unreachable))""",
     )
     ok(guest.client.post("/v1/functions", content=function_bundle(interpreter)), 201)
-    before = set((guest.client.data / "compiled").iterdir())
+    before = in_data(guest.client, "compiled/*")
 
     no_script = bundle({"subako-package.json": MANIFEST, "module.wasm": bytes(interpreter)})
     assert "crashed" in error(guest.client.post("/v1/functions", content=no_script), 400)["message"]
-    assert set((guest.client.data / "compiled").iterdir()) == before
+    assert in_data(guest.client, "compiled/*") == before
 
 
+@pytest.mark.one_server("each node has a cache of its own")
 def test_a_module_is_compiled_once_and_again_only_if_its_cache_is_unusable(own_roost):
     roost = own_roost(function_list_secs=2)
     guest = Guest(roost)

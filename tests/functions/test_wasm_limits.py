@@ -5,6 +5,7 @@ import pytest
 from roost.testing import Call
 from support.client import PATIENCE, ok, text_of
 from support.functions import Guest, call
+from support.stored import volumes
 from support.usage import usage_rows
 
 MIB = 1024 * 1024
@@ -28,7 +29,7 @@ MISBEHAVIOUR = {
 
 
 def files_of(session):
-    return list((session.client.data / "volumes" / session.id / "tmp").iterdir())
+    return list((volumes(session.client) / session.id / "tmp").iterdir())
 
 
 @pytest.mark.parametrize("tool", MISBEHAVIOUR)

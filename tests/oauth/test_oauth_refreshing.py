@@ -10,13 +10,14 @@ from starlette.responses import JSONResponse, Response
 
 from roost.protocol.base import now
 from roost.security.guard import Guard
-from roost.security.keys import KEY_FILE, MasterKey
+from roost.security.keys import MasterKey
 from roost.store.database import Database
 from roost.store.oauth_tables import oauth_leases
 from roost.testing import Call, ScriptedModel
 from roost.workspace.oauth.refresher import Refresher
 from support.client import error, grant, ok
 from support.oauth_server import REDIRECT_URI, SCOPE, Vault
+from support.stored import master_key
 from support.tenants import engine_of, in_parallel, stored_bytes, transaction
 
 SUNNY = "It is sunny in Kyoto."
@@ -98,7 +99,7 @@ def test_oauth_connects_expires_refreshes_and_reconnects(roost, model, crm, vaul
 @asynccontextmanager
 async def refresher_in_this_process(server):
     database = Database(engine_of(server))
-    key = MasterKey((server.data / KEY_FILE).read_text().strip())
+    key = MasterKey(master_key(server))
     try:
         yield Refresher(database, key, Guard(["127.0.0.1"]))
     finally:
@@ -149,6 +150,7 @@ def test_the_new_refresh_token_is_kept_when_the_run_that_asked_is_stopped(model,
     ]
 
 
+@pytest.mark.one_server("the fault is a trigger in SQLite's dialect")
 def test_new_tokens_that_the_database_refused_are_stored_at_the_next_use(roost, crm, vault):
     credential = UUID(connect_due(vault))
     fail = f"BEFORE UPDATE ON credentials WHEN old.id = '{credential.hex}' BEGIN SELECT RAISE(ABORT, ''); END"

@@ -13,6 +13,7 @@ import pytest
 
 from support.bundles import SKILL_MD, bundle, entry, plain_tar
 from support.client import error, ok
+from support.stored import blob_folders, drafts
 from support.tenants import other_workspace
 
 MIB = 1024 * 1024
@@ -172,11 +173,11 @@ def bad_functions():
 @pytest.mark.parametrize(("route", "bad"), [("/v1/skills", bad_skills), ("/v1/functions", bad_functions)])
 def test_a_bad_bundle_is_refused_with_its_cause_and_leaves_nothing(roost, route, bad):
     client = other_workspace(roost)
-    drafts = set((roost.data / "drafts").iterdir())
+    before = set(drafts(roost))
 
     for status, cause, content in bad():
         assert cause in error(client.post(route, content=content), status)["message"]
 
     assert ok(client.get(route))["items"] == []
-    assert set((roost.data / "drafts").iterdir()) <= drafts
-    assert not (roost.data / "blobs" / "workspaces" / client.workspace_id).exists()
+    assert set(drafts(roost)) <= before
+    assert client.workspace_id not in blob_folders(roost, "workspaces")

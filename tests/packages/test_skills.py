@@ -8,6 +8,7 @@ import pytest
 from roost.testing import Call
 from support.bundles import SKILL_MD, bundle, entry, skill_grant, upload_skill
 from support.client import FORMATS, Client, error, ok
+from support.stored import blob_folders, in_data
 from support.tenants import audited, in_parallel, other_workspace
 from support.volume import eventually
 
@@ -138,18 +139,19 @@ def test_a_grant_must_name_a_version_in_the_workspace_and_then_holds_its_skill(r
 
 
 @pytest.mark.both_databases
-def test_files_go_with_their_skill_and_with_their_workspace(roost, model):
+def test_files_go_with_their_skill_and_with_their_workspace(roost, model, backend):
     client = other_workspace(roost)
     unused, used = upload_skill(client), upload_skill(client)
     read(client.chat(model, skills=[skill_grant(used)]), model)
-    kept = roost.data / "blobs" / "workspaces" / client.workspace_id
+    kept = f"workspaces/{client.workspace_id}"
 
     ok(client.delete(f"/v1/skills/{unused['skill_id']}"), 204)
-    eventually(lambda: [path.name for path in (kept / "packages").iterdir()] == [used["skill_id"]])
-    assert len(list(kept.rglob("SKILL.md"))) == 1
+    eventually(lambda: blob_folders(roost, f"{kept}/packages") == [used["skill_id"]])
+    if backend != "cluster":  # a node unpacks in a cache of its own
+        assert len(in_data(roost, f"blobs/{kept}/**/SKILL.md")) == 1
 
     ok(roost.as_user().delete(f"/v1/workspaces/{client.workspace_id}"), 204)
-    eventually(lambda: not kept.exists())
+    eventually(lambda: client.workspace_id not in blob_folders(roost, "workspaces"))
 
 
 def test_a_skill_is_unpacked_afresh_after_a_crash(own_roost, model):
@@ -158,7 +160,8 @@ def test_a_skill_is_unpacked_afresh_after_a_crash(own_roost, model):
     read(session, model)
 
     roost.kill()
-    next(roost.data.rglob("SKILL.md")).write_bytes(b"")
+    [unpacked] = in_data(roost, "**/SKILL.md")
+    unpacked.write_bytes(b"")
     roost.start()
 
     assert read(session, model) == SKILL_MD

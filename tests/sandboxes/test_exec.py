@@ -41,7 +41,7 @@ def test_stop_kills_the_command_and_spares_what_earlier_ones_left(roost, model):
     shell = Shell(roost, model)
     shell.run("sleep infinity >/dev/null 2>&1 & echo $! > left")
     shell.begin("echo $$ > running; gate never")
-    eventually((shell.workspace / "running").exists)
+    eventually(lambda: (shell.workspace / "running").exists())
 
     shell.session.cancel()
 

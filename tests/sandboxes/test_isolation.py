@@ -28,7 +28,8 @@ def test_the_servers_data_environment_and_loopback_and_other_sessions_are_out_of
     neighbour, shell = Shell(server, model), Shell(server, model, {"type": "unrestricted"})
     neighbour.run("echo private > diary; echo private > /tmp/diary")
 
-    paths = [server.data / "roost.db", neighbour.workspace / "diary", Path(__file__)]
+    own_file = "server.lock" if hasattr(server, "nodes") else "roost.db"
+    paths = [server.data / own_file, neighbour.workspace / "diary", Path(__file__)]
     assert all(path.exists() for path in paths)
     listed = shell.run("\n".join(f"cat {path}" for path in [*paths, "/workspace/diary", "/tmp/diary"]))
     assert listed.count("No such file") == 5

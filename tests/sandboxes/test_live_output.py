@@ -48,7 +48,7 @@ def test_a_flood_is_shown_by_its_end_and_waits_for_no_reader(roost, model):
     shell = Shell(roost, model)
     with shell.session.stream(output=True):  # never read
         shell.begin("seq 1500000; touch printed; gate end")
-        eventually((shell.workspace / "printed").exists)
+        eventually(lambda: (shell.workspace / "printed").exists())
         with shell.session.stream(output=True) as late:
             shown = watch(late, "\n1500000\n")
 

@@ -45,6 +45,7 @@ def offered(request):
 
 
 @pytest.mark.both_databases
+@pytest.mark.on_cluster
 def test_a_call_is_dispatched_acked_and_answered_once(roost, model):
     session = roost.chat(model)
     app, other = App(session), App(session, "other", tools=())

@@ -1,19 +1,18 @@
 """`kill -9`, then a start, with no request to prompt the run."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from roost.sessions.recovery import TRIES
 from roost.store.log import FOLDED_AT_ONCE
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of
+from support.stored import nodes_of
+from support.tenants import transaction
 
 
 def count_tries(roost, tries):
-    with closing(sqlite3.connect(roost.data / "roost.db")) as database, database:
-        database.execute("INSERT INTO recoveries SELECT id, ? FROM sessions", [tries])
+    with transaction(roost) as tx:
+        tx.connection.exec_driver_sql(f"INSERT INTO recoveries SELECT id, {tries} FROM sessions")
 
 
 @pytest.mark.both_databases
@@ -108,6 +107,7 @@ def test_a_log_of_several_pages_is_read_to_its_end_after_a_crash(own_roost, mode
     assert model.requests[2].transcript == model.requests[1].transcript
 
 
+@pytest.mark.one_server("it kills every process at once, while a run can crash only its own worker")
 def test_a_run_that_crashes_every_server_is_given_up_and_takes_no_other_with_it(own_roost, model, mcp):
     roost = own_roost(crash_backoff_secs=0)
     deadly, bystander = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
@@ -150,7 +150,8 @@ def test_a_server_that_keeps_dying_for_another_reason_does_not_use_up_a_runs_las
         roost.start()
         roost.wait_for_output(f"Session {session.id} waits 64 s", printed)
         roost.kill()
-    roost.environment["ROOST_CRASH_BACKOFF_SECS"] = "0"
+    for node in nodes_of(roost):
+        node.environment["ROOST_CRASH_BACKOFF_SECS"] = "0"
     roost.start()
 
     assert session.wait_for_end()["type"] == "run_completed"

@@ -141,6 +141,7 @@ def test_a_form_that_cannot_be_shown_is_the_models_to_mend(roost, model, questio
     assert session.events("tool_result")[0]["is_error"]
 
 
+@pytest.mark.on_cluster
 def test_steering_waits_behind_a_form_and_stop_voids_it(roost, model):
     session, _, reply = ask(roost, model, SURE)
     session.send("Never mind")

@@ -2,12 +2,15 @@
 
 import signal
 
+import pytest
+
 from roost.testing import Call, Gate, Text
 from support.client import PATIENCE, grant, text_of
 
 WAITING = "Waiting up to 600 s for running tool calls"
 
 
+@pytest.mark.one_server("in a cluster, another worker goes on at once")
 def test_running_calls_finish_and_all_other_work_is_left_to_the_next_server(own_roost, model, mcp):
     roost = own_roost(shutdown_grace_secs=600)
     paying, writing = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")]), roost.chat(model)
@@ -40,12 +43,15 @@ def test_running_calls_finish_and_all_other_work_is_left_to_the_next_server(own_
 def test_a_second_signal_ends_the_grace_period(own_roost, model, mcp):
     roost = own_roost(shutdown_grace_secs=600)
     model.reply(Call("mcp__crm__slow", {"key": "pay"}))
-    roost.chat(model, mcp=[grant(mcp)]).send("Pay")
+    model.respond = lambda _: "Another worker goes on."
+    session = roost.chat(model, mcp=[grant(mcp)])
+    session.send("Pay")
     mcp.wait_started("pay")
+    worker = roost.worker_of(session)
 
-    roost.process.send_signal(signal.SIGTERM)
-    roost.wait_for_output(WAITING)
-    roost.stop()
+    worker.process.send_signal(signal.SIGTERM)
+    worker.wait_for_output(WAITING)
+    worker.stop()
 
-    assert roost.process.returncode == 0
+    assert worker.process.returncode == 0
     mcp.wait_cancelled("pay")

@@ -1,5 +1,6 @@
 """A fault outside the run gives a clear error, and recovery needs no person."""
 
+import operator
 import resource
 import socket
 import sqlite3
@@ -12,6 +13,7 @@ import pytest
 from roost.testing import Call, Gate, ScriptedModel, Text
 from support.client import error, grant, ok, text_of
 from support.small_disk import ServerOnSmallDisk
+from support.stored import nodes_of
 
 MIB = 1024 * 1024
 
@@ -55,7 +57,17 @@ def unreachable_database(own_roost, postgres):
     return own_roost(database_url=url, secret_key="k" * 32), closed, "cannot be reached"
 
 
-@pytest.mark.parametrize("kind", ["full_disk", "locked_database", "unreachable_database"])
+ON_SQLITE = pytest.mark.one_server("the fault is of SQLite's file")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param("full_disk", marks=ON_SQLITE),
+        pytest.param("locked_database", marks=ON_SQLITE),
+        "unreachable_database",
+    ],
+)
 def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(request, model, mcp, kind):
     roost, outage, cause = request.getfixturevalue(kind)
     paying, writing = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
@@ -90,7 +102,7 @@ def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(requ
         ("user", "Hi"),
     ]
     assert (len(mcp.calls), len(model.requests)) == (1, 4)
-    assert sum(cause in line for line in roost.output) == 1
+    assert max(sum(cause in line for line in node.output) for node in nodes_of(roost)) == 1
 
 
 def test_a_provider_that_stalls_is_left_and_asked_again_up_to_five_times(own_roost, model):
@@ -131,8 +143,11 @@ def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(o
     held.wait_reached()
     for _ in range(200):
         session.send("x" * 60_000)
-    memory = psutil.Process(roost.process.pid).memory_info
-    before = memory().rss
+
+    def memory():
+        return [psutil.Process(node.process.pid).memory_info().rss for node in nodes_of(roost)]
+
+    before = memory()
 
     with ExitStack() as readers:
         for _ in range(40):
@@ -146,13 +161,14 @@ def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(o
             for _ in range(201):
                 lively.until("message_user")
 
-        assert memory().rss - before < 40 * 3 * MIB  # each lacks 12 MB
+        assert max(map(operator.sub, memory(), before)) < 40 * 3 * MIB  # each lacks 12 MB
         roost.stop()
 
-    assert roost.process.returncode == 0
+    assert {node.process.returncode for node in nodes_of(roost)} == {0}
     assert "graceful shutdown exceeded" not in "".join(roost.output)
 
 
+@ON_SQLITE
 def test_a_reply_that_cannot_be_stored_fails_the_run_within_five_tries(own_roost):
     roost = own_roost()
     with ScriptedModel(respond=lambda _: ["word " * 100_000]) as model:
@@ -168,6 +184,7 @@ def test_a_reply_that_cannot_be_stored_fails_the_run_within_five_tries(own_roost
     roost.output.clear()
 
 
+@pytest.mark.one_server("nodes share their database")
 def test_a_second_server_on_the_same_postgresql_database_is_refused(own_roost, postgres, tmp_path):
     roost = own_roost(database_url=postgres.new_database(), secret_key="k" * 32)
 

@@ -121,6 +121,7 @@ def test_a_deleted_provider_fails_the_run_with_the_cause(roost, model):
     assert session.ask_and_fail("Hi")["code"] == "provider_missing"
 
 
+@pytest.mark.one_server("each worker has its own limit")
 def test_runs_past_the_limit_wait_their_turn(own_roost, model):
     roost = own_roost(max_concurrent_runs=1)
     agent = roost.agent(model)

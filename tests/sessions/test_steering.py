@@ -75,6 +75,7 @@ def test_what_a_failed_run_left_unread_goes_to_the_next(roost, model):
     assert model.requests[-1].transcript == [("user", "First"), ("user", "Second")]
 
 
+@pytest.mark.on_cluster
 def test_every_message_of_a_burst_reaches_the_model_once(roost):
     with ScriptedModel(respond=lambda _: ["Noted."]) as model, ThreadPoolExecutor(8) as pool:
         session = roost.chat(model)

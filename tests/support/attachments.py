@@ -1,9 +1,10 @@
 """What the tests of attachments share."""
 
-from contextlib import suppress
 from io import BytesIO
 
 from PIL import Image
+
+from support.stored import blobs
 
 ENABLED = {"type": "enabled"}
 
@@ -19,8 +20,5 @@ def picture(size=(8, 8), format="PNG", color="red"):
 
 
 def blobs_of(server, session):
-    """The contents of the session's files on the server's disk, sorted."""
-    while True:
-        with suppress(FileNotFoundError):  # the sweep is at work
-            paths = (server.data / "blobs/sessions" / session.id).rglob("*")
-            return sorted(path.read_bytes() for path in paths if path.is_file())
+    """The contents of the session's stored files, sorted."""
+    return blobs(server, f"sessions/{session.id}")

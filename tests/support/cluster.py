@@ -14,7 +14,7 @@ from support.balancer import Balancer
 from support.client import Client
 from support.cluster_parts import S3, Valkey
 from support.postgres import Postgres, running_postgres
-from support.server import Server, check_output
+from support.server import Server, check_output, environment_for
 from support.stored import query
 
 # No worker is taken for dead on a busy machine, and no check of the database hides a hint that is lost.
@@ -107,11 +107,12 @@ class Cluster(Server):
         } | settings
         names = [f"api-{n + 1}" for n in range(api)] + [f"worker-{n + 1}" for n in range(workers)]
         try:
+            if bootstrap:  # before the start, as for a single server
+                self.environment = environment_for(self.home / names[0], **self.settings | {"fresh": None})
+                self._bootstrap()
             _together(self._add, names)
             self.nodes.sort(key=lambda node: node.name)
             self.data, self.environment = self.nodes[0].data, self.nodes[0].environment
-            if bootstrap:
-                self._bootstrap()
         except BaseException:
             self.close()
             raise

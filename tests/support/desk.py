@@ -8,6 +8,7 @@ import psutil
 
 from roost.testing import Call
 from support.client import ok, text_of
+from support.stored import nodes_of, volumes
 
 CSVS = {
     "short": "部署,人数\n営業,3\n総務,2\n",
@@ -37,7 +38,7 @@ class Desk:
     @property
     def tmp(self):
         """The area's directory on the server's disk."""
-        return self.roost.data / "volumes" / self.session.created["id"] / "tmp"
+        return volumes(self.roost) / self.session.created["id"] / "tmp"
 
     def put(self, path, data, area="tmp"):
         ok(self.roost.put(f"{self.session.path}/volume/{area}/{quote(path)}", content=data))
@@ -74,7 +75,8 @@ class Desk:
     def children(self):
         """The server's processes that still run Python code or read documents."""
         found = []
-        for child in psutil.Process(self.roost.process.pid).children():
+        nodes = [psutil.Process(node.process.pid) for node in nodes_of(self.roost)]
+        for child in [child for node in nodes for child in node.children()]:
             with suppress(psutil.Error):
                 if re.search(r"/monty |documents\.child", " ".join(child.cmdline())):
                     found.append(child)

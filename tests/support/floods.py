@@ -11,6 +11,7 @@ from starlette.responses import StreamingResponse
 from roost.settings import MIB
 from roost.testing import Call
 from support.client import error, grant, text_of
+from support.stored import nodes_of
 
 GIGABYTE = 1024 * MIB
 MEMORY_CAP = 640 * MIB
@@ -19,12 +20,13 @@ JSON = {"Content-Type": "application/json"}
 
 def cap_memory(server):
     """Past the cap, the kernel refuses the server's allocations."""
-    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    for node in nodes_of(server):
+        resource.prlimit(node.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
 
 def peak_memory(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+    statuses = [Path(f"/proc/{node.process.pid}/status").read_text() for node in nodes_of(server)]
+    return max(int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) for status in statuses) * 1024
 
 
 class Flood:

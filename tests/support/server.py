@@ -23,6 +23,13 @@ def clean_environment(**more):
     return kept | {name: str(value) for name, value in more.items()}
 
 
+def environment_for(data, env=None, **settings):
+    quick = {"model_retry_secs": 0.01, "shutdown_grace_secs": 0}
+    settings = {"data": data, "allow_private": "127.0.0.1"} | quick | settings
+    named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
+    return clean_environment(**named, **(env or {}))
+
+
 class Server(Client):
     """The process, and a client of it that holds an API key with every permission.
 
@@ -37,10 +44,7 @@ class Server(Client):
         self.port = 0
         self.workspace_id = self.user_token = self.api_key = None
         self._arguments = [str(argument) for argument in arguments]
-        quick = {"model_retry_secs": 0.01, "shutdown_grace_secs": 0}
-        settings = {"data": data, "allow_private": "127.0.0.1"} | quick | settings
-        named = {f"ROOST_{name.upper()}": value for name, value in settings.items() if value is not None}
-        self.environment = clean_environment(**named, **(env or {}))
+        self.environment = environment_for(data, env, **settings)
         self._fresh = fresh or any(name.startswith(READ_AT_IMPORT) for name in env or ())
         self._printed = threading.Condition()
         if bootstrap:
@@ -76,6 +80,9 @@ class Server(Client):
     @property
     def setup_link(self):
         return self.wait_for_output(r"http://\S+/setup#token=\S+")[0]
+
+    def worker_of(self, _session):
+        return self
 
     def kill(self):
         self.stop(signal.SIGKILL)

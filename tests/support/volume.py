@@ -4,6 +4,7 @@ import time
 from urllib.parse import quote
 
 from support.client import PATIENCE, ok
+from support.stored import volumes
 
 
 def platform_grant(package):
@@ -36,7 +37,7 @@ class Area:
     def __init__(self, server, session, name):
         self._client = session.client
         self.path = f"{session.path}/volume/{name}"
-        self.directory = server.data / "volumes" / session.id / name
+        self.directory = volumes(server) / session.id / name
 
     def url(self, path):
         return f"{self.path}/{quote(path, safe='').replace('.', '%2E')}"

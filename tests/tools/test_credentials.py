@@ -6,13 +6,14 @@ import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from roost.security.guard import Guard
-from roost.security.keys import KEY_FILE, MasterKey
+from roost.security.keys import MasterKey
 from roost.store.database import Database
 from roost.testing import Call
 from roost.tools.keyring import Holder, Keyring, Unavailable, Vaults
 from roost.workspace.oauth.refresher import Refresher
 from support.client import grant, ok, text_of
 from support.mcp_server import Loopback, McpServer
+from support.stored import master_key
 from support.tenants import engine_of
 from support.vaults import Vault, bearer, headers, vault_with
 
@@ -184,7 +185,7 @@ def test_use_is_audited_once_in_each_run_and_shown_on_the_credential(roost, mode
 async def test_a_source_of_tools_gets_the_headers_for_an_origin(roost, model):
     vault = vault_with(roost, ["https://a.example"], headers(X_Key="secret of a"))
     session = roost.session(roost.agent(model), vault_ids=[vault.id])
-    database, key = Database(engine_of(roost)), MasterKey((roost.data / KEY_FILE).read_text().strip())
+    database, key = Database(engine_of(roost)), MasterKey(master_key(roost))
     vaults = Vaults(database, key, Refresher(database, key, Guard([])))
     keyring = Keyring(Holder(vaults, UUID(roost.workspace_id), UUID(session.id), uuid4()))
     try:

@@ -12,6 +12,7 @@ from support.booking import Party, book
 from support.client import error, grant, ok, text_of
 from support.forms import UNSUPPORTED, Shown
 from support.mcp_server import McpServer
+from support.tenants import stored_bytes
 from support.vaults import bearer, vault_with
 
 DONE = {"content": [{"type": "text", "text": "Done."}]}
@@ -281,4 +282,5 @@ def test_a_secret_that_a_question_echoes_is_neither_shown_nor_stored(roost, mode
     ok(form.submit(**{"1": True}))
 
     assert told(session) == "Done."
+    assert secret.encode() not in stored_bytes(roost)
     assert not any(secret.encode() in file.read_bytes() for file in roost.data.glob("roost.db*"))

@@ -17,6 +17,7 @@ from support import booking
 from support.client import ok, text_of
 from support.everything import NODE, SCRIPT
 from support.forms import Shown
+from support.stored import nodes_of
 
 TOKEN = "sesame-4f9a71c2"
 PLAIN = str(Path(booking.__file__).with_name("plain_stdio_server.py"))
@@ -170,7 +171,8 @@ def test_no_process_outlives_its_session_or_roost(own_roost, model, listed, by):
     ok(roost.delete(deleted.path))
     until(lambda: is_gone(pid))
     assert not is_gone(deaf_to_sigterm)
-    rest = psutil.Process(roost.process.pid).children(recursive=True)
+    nodes = [psutil.Process(node.process.pid) for node in nodes_of(roost)]
+    rest = [child for node in nodes for child in node.children(recursive=True)]
 
     roost.stop(by)
     assert int(deaf_to_sigterm) in [each.pid for each in rest]

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from roost.testing import Call, ScriptedModel
 from support.client import Client, error, grant, ok, text_of
 from support.volume import eventually
@@ -66,6 +68,7 @@ def test_past_its_quota_a_session_keeps_a_start_and_then_nothing(own_roost, mode
     assert "no room left" in text_of(third)
 
 
+@pytest.mark.one_server("it backs up a running server's data directory")
 def test_a_kept_result_survives_a_backup_and_goes_with_its_session(own_roost, model, mcp, tmp_path):
     original = own_roost(max_tool_result_chars=1000)
     session = original.chat(model, mcp=[grant(mcp)])

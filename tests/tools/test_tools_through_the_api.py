@@ -34,6 +34,7 @@ def test_each_policy_holds_on_either_kind_of_server(roost, model, either_mcp):
     assert sum(event["is_error"] for event in session.events("tool_result")) == 1
 
 
+@pytest.mark.on_cluster
 def test_an_mcp_session_outlasts_an_approval_wait_and_a_run_and_holds_no_connection(roost, model):
     with McpServer(sessions=True) as server:
         session = roost.chat(model, mcp=[grant(server, deploy="require_approval")])

@@ -25,6 +25,7 @@ def tree(session):
 
 
 @pytest.mark.both_databases
+@pytest.mark.on_cluster
 def test_a_file_is_written_listed_replaced_and_deleted(roost, session):
     events = session.types()
     assert ok(session.tmp.list()) == {"entries": [], "next_cursor": None, "truncated": False}

@@ -1,17 +1,17 @@
+import os
 import re
 import socket
+import time
 import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
+from roost.store.drafts import ABANDONED_SECS
 from support.client import PATIENCE, error, ok
+from support.stored import drafts, nodes_of, volumes
 from support.volume import eventually, with_volume
 
 MIB = 2**20
-
-
-def drafts(server):
-    return list((server.data / "drafts").iterdir())
 
 
 @contextmanager
@@ -24,13 +24,14 @@ def uploading(server, url, declared, sent):
 
 
 def memory(server, measure):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{measure}:\s*(\d+) kB", status)[1]) * 1024
+    statuses = [Path(f"/proc/{node.process.pid}/status").read_text() for node in nodes_of(server)]
+    return sum(int(re.search(rf"{measure}:\s*(\d+) kB", status)[1]) for status in statuses) * 1024
 
 
 def test_a_gibibyte_goes_up_and_comes_down_in_little_memory(roost, model):
     session = with_volume(roost, model)
-    Path(f"/proc/{roost.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
+    for node in nodes_of(roost):
+        Path(f"/proc/{node.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
     before = memory(roost, "VmRSS")
     sent = received = 0
 
@@ -52,7 +53,7 @@ def test_a_gibibyte_goes_up_and_comes_down_in_little_memory(roost, model):
     assert risen < 50_000_000
 
 
-def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost, model):
+def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost, model, backend):
     server = own_roost()
     tmp = with_volume(server, model).tmp
     ok(tmp.put("report", b"old"))
@@ -69,6 +70,9 @@ def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost,
     with uploading(server, tmp.url("report"), 4 * MIB, 2 * MIB):
         eventually(halfway)
         server.kill()
+    if backend == "cluster":  # a node cannot tell a dead node's drafts from a living one's, but by their age
+        for folder in volumes(server).glob(".drafts/*"):
+            os.utime(folder, (time.time() - ABANDONED_SECS - 60,) * 2)
     server.start()
     eventually(lambda: not drafts(server))
     assert tmp.paths() == ["report"]
