@@ -29,15 +29,18 @@ class Roost:
         return (await self._post(http, "/v1/sessions", {"agent_id": self._agent_id}))["id"]
 
     async def turn(self, http: aiohttp.ClientSession, session: str, text: str) -> AsyncIterator[str]:
-        path, frame, previewed = f"/v1/sessions/{session}/events", {}, False
+        path, frame, previewed = f"/v1/sessions/{session}/events", {}, ""
         async with http.get(f"{next(self._urls)}{path}/stream?deltas=true", headers=self._headers) as stream:
             await self._post(http, path, {"type": "input", "text": text})
             async for frame in events(stream):
                 if frame.get("delta", {}).get("type") == "append":
-                    previewed = True
-                    yield "".join(part["data"]["text"] for part in frame["delta"]["data"]["parts"])
-                elif frame.get("type") == "message_assistant" and not previewed:
-                    yield text_of(frame)  # a node that hears of both at once skips the deltas
+                    piece = "".join(part["data"]["text"] for part in frame["delta"]["data"]["parts"])
+                    previewed = previewed + piece if frame["n"] else piece  # a new model call begins anew
+                    yield piece
+                elif frame.get("type") == "message_assistant":
+                    # A busy node may learn of the message before it has passed on all the deltas.
+                    if rest := text_of(frame).removeprefix(previewed):
+                        yield rest
                 elif frame.get("type") in RUN_ENDS:
                     break
         if frame.get("type") != "run_completed":

@@ -54,6 +54,7 @@ NOT_RUN_HERE = {
     "quick-start.md#start-the-server sh": INSTALLS,
     "reliability.md#operating-faults sh": TESTS,
     "reliability.md#the-chaos-run sh": MEASURES,
+    "scaling.md#scaling sh": MEASURES,
     "skills.md#write-one text": DIAGRAM,
     "testing.md#testing-agents python": SCRIPTED,
     "testing.md#gates python": SCRIPTED,
