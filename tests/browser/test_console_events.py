@@ -109,15 +109,21 @@ def test_an_address_opens_one_event_of_ten_thousand_and_the_log_can_be_followed(
     expect(follow).to_have_attribute("aria-pressed", "true")
 
     follow.click()
+    expect(follow).to_have_attribute("aria-pressed", "false")
+    # A browser reports a scroll in its next frame, so the list's own last one can come after the click.
+    page.get_by_role("region", name="Event").dispatch_event("scroll")
     for count in (10_003, 10_004, 10_005):
         log_another(count)
+    expect(follow).to_have_attribute("aria-pressed", "false")
     expect(row(page, 10_005)).to_be_attached()
     expect(row(page, 10_005)).not_to_be_in_viewport()
     follow.click()
     expect(row(page, 10_005)).to_be_in_viewport()
-    row(page, 10_005).hover()
+    page.get_by_role("region", name="Event").hover()
     page.mouse.wheel(0, -2000)
     expect(follow).to_have_attribute("aria-pressed", "false")
+    page.mouse.wheel(0, 4000)
+    expect(follow).to_have_attribute("aria-pressed", "true")
 
     visit(page, roost, f"/sessions/{session.id}/events?seq=10005")
     expect(row(page, 10_005).locator("pre")).to_be_in_viewport(ratio=1)

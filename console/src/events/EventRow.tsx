@@ -1,6 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import { Copy, Link2, ListFilter, MessagesSquare } from "lucide-react";
-import { memo, useEffect, useEffectEvent, useRef } from "react";
+import { memo, useEffect, useEffectEvent } from "react";
 import { useTranslation } from "react-i18next";
 import { indent } from "../log/json.ts";
 import { useSessionId } from "../log/SessionLog.ts";
@@ -24,11 +24,9 @@ interface Props {
   onToggle: (seq: number, open: boolean) => void;
   /** It has opened because the address names it. */
   onReveal: () => void;
-  /** The named Event's height has changed. */
-  onResize: () => void;
 }
 
-export const EventRow = memo(({ entry, named, inCall, onToggle, onReveal, onResize }: Props) => {
+export const EventRow = memo(({ entry, named, inCall, onToggle, onReveal }: Props) => {
   const { event } = entry;
   const [open, toggle] = useOpenRow(String(event.seq));
   const reveal = useEffectEvent(() => {
@@ -36,17 +34,11 @@ export const EventRow = memo(({ entry, named, inCall, onToggle, onReveal, onResi
     toggle();
     onReveal();
   });
-  const article = useRef<HTMLElement>(null);
-  const resized = useEffectEvent(onResize);
   useEffect(() => {
-    if (!named) return;
-    reveal();
-    const observer = new ResizeObserver(() => resized());
-    observer.observe(article.current as HTMLElement);
-    return () => observer.disconnect();
+    if (named) reveal();
   }, [named]);
   return (
-    <article ref={article} className="mx-auto max-w-5xl px-2 sm:px-6">
+    <article className="mx-auto max-w-5xl px-2 sm:px-6">
       <button
         type="button"
         data-row

@@ -4,6 +4,7 @@ import {
   type ReactElement,
   type Ref,
   use,
+  useEffectEvent,
   useImperativeHandle,
   useLayoutEffect,
   useRef,
@@ -12,16 +13,16 @@ import {
 import { useTranslation } from "react-i18next";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { IconButton } from "./Button.tsx";
+import { Place } from "./Place.ts";
 
-const NEAR_END_PX = 32;
 const TOP_PADDING_PX = 16;
-const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
-const GESTURE_MS = 1000;
 const MORE_THAN_A_SCREEN = 200;
 
 export interface ScrollListHandle {
   toEnd(): void;
+  /** It stays in view until the reader moves, even if it is the last of a growing list. */
   toItem(index: number): void;
+  stay(): void;
 }
 
 // A row that scrolls out of sight is unmounted, so the list remembers which ones are open.
@@ -46,22 +47,24 @@ interface Props<Item> {
   /** Earlier items are still to come. They must arrive, alone, in the render that turns this off. */
   lacksStart?: boolean;
   keepMounted?: number[];
+  onFollow?: (following: boolean) => void;
   ref?: Ref<ScrollListHandle>;
   children: (item: Item, index: number) => ReactElement;
 }
 
 /** A list of any length that follows its own growth, but only while the reader is at its end. */
 export function ScrollList<Item>(props: Props<Item>) {
-  const { label, items, startAt, lacksStart, keepMounted, ref, children } = props;
+  const { label, items, startAt, lacksStart, keepMounted, onFollow, ref, children } = props;
   const { t } = useTranslation();
   const scroller = useRef<HTMLElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const list = useRef<VirtualizerHandle>(null);
-  const following = useRef(startAt === "end");
-  const lastTop = useRef(0);
-  const lackedStart = useRef(lacksStart);
+  const place = useRef<Place>(null);
+  const before = useRef({ lacksStart, length: items.length });
+  const shifts = before.current.lacksStart && !lacksStart;
   useLayoutEffect(() => {
-    lackedStart.current = lacksStart;
+    if (shifts) place.current?.shift(items.length - before.current.length);
+    before.current = { lacksStart, length: items.length };
   });
   const [away, setAway] = useState(false);
   // The virtualizer starts at the top, whose rows are not worth rendering on the way to the end.
@@ -71,57 +74,31 @@ export function ScrollList<Item>(props: Props<Item>) {
   const [openRows] = useState(() => ({
     keys: new Set<string>(),
     // What the reader has just opened must not be scrolled away from under them.
-    toggled: () => {
-      following.current = false;
-    },
+    toggled: () => place.current?.keep("free"),
   }));
 
-  const toEnd = () => {
-    following.current = true;
-    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  };
+  const toEnd = () => place.current?.keep("end");
   useImperativeHandle(ref, () => ({
     toEnd,
-    toItem: (index) => {
-      following.current = false;
-      list.current?.scrollToIndex(index, { align: "start" });
-    },
+    toItem: (index) => place.current?.keep(index),
+    stay: () => place.current?.keep("free"),
   }));
 
+  const report = useEffectEvent((following: boolean) => onFollow?.(following));
   useLayoutEffect(() => {
-    const box = scroller.current as HTMLElement;
-    const atEnd = () => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
-    let lastHeight = box.scrollHeight;
-    let gestureAt = Number.NEGATIVE_INFINITY;
-    const gesture = () => {
-      gestureAt = performance.now();
-    };
-    // The virtualizer scrolls up too, to make up for a row above that has turned out smaller.
-    const byReader = () => box.scrollHeight === lastHeight || performance.now() - gestureAt < GESTURE_MS;
-    const scrolled = () => {
-      setArrived(true);
-      if (atEnd()) following.current = true;
-      else if (box.scrollTop < lastTop.current && byReader()) following.current = false;
-      lastTop.current = box.scrollTop;
-      setAway(!following.current && !atEnd());
-    };
-    const resized = new ResizeObserver(() => {
-      if (following.current) box.scrollTop = box.scrollHeight;
-      // A list that has not been measured yet is always at its end.
-      else if (startAt === "end" && atEnd()) following.current = true;
-      lastTop.current = box.scrollTop;
-      lastHeight = box.scrollHeight;
-      setAway(!atEnd());
+    let followed = startAt === "end";
+    place.current = new Place({
+      box: scroller.current as HTMLElement,
+      content: content.current as HTMLElement,
+      startAt,
+      topOf: (index) => TOP_PADDING_PX + (list.current?.getItemOffset(index) ?? 0),
+      changed: ({ following, atEnd }) => {
+        setAway(!following && !atEnd);
+        if (following !== followed) report(following);
+        followed = following;
+      },
     });
-    box.addEventListener("scroll", scrolled, { passive: true });
-    for (const kind of GESTURES) box.addEventListener(kind, gesture, { passive: true });
-    resized.observe(box);
-    resized.observe(content.current as HTMLElement);
-    return () => {
-      box.removeEventListener("scroll", scrolled);
-      for (const kind of GESTURES) box.removeEventListener(kind, gesture);
-      resized.disconnect();
-    };
+    return () => place.current?.close();
   }, [startAt]);
 
   return (
@@ -129,6 +106,7 @@ export function ScrollList<Item>(props: Props<Item>) {
       <section
         ref={scroller}
         aria-label={label}
+        onScroll={() => setArrived(true)}
         // biome-ignore lint/a11y/noNoninteractiveTabindex: Safari's keyboard cannot scroll it otherwise
         tabIndex={0}
         className="h-full overflow-y-auto -outline-offset-2 [overflow-anchor:none] [scrollbar-gutter:stable_both-edges]"
@@ -140,7 +118,7 @@ export function ScrollList<Item>(props: Props<Item>) {
               ref={list}
               scrollRef={scroller}
               data={items}
-              shift={lackedStart.current && !lacksStart}
+              shift={shifts}
               startMargin={TOP_PADDING_PX}
               bufferSize={600}
               keepMounted={keepMounted}
