@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from roost.runtime.cluster.relay import RELAYED_BYTES
 from roost.testing import Call, Gate, Text
 from support import forked
 from support.client import PATIENCE, error, grant, text_of
@@ -179,6 +180,29 @@ def test_a_crash_of_postgresql_costs_no_result_no_reply_and_no_stream(nodes, mod
     assert [text_of(result) for result in paying.events("tool_result")] == ["Released pay."]
     assert writing.ask("More") == "Done."
     assert (len(mcp.calls), len(model.requests)) == (1, 4)
+
+
+def test_a_stream_that_needs_the_log_while_postgresql_is_down_waits_for_it(nodes, model):
+    session, (api,) = nodes.chat(model), nodes.apis
+    model.reply(Text(first_word := Gate(), long := "x" * 2 * RELAYED_BYTES))
+    replied = f"SELECT 1 FROM events WHERE session_id = '{session.id}' AND type = 'message_assistant'"
+    with session.stream() as stream:
+        session.send("Write")
+        first_word.wait_reached()
+        stream.until("run_started")
+
+        api.freeze()  # so that it hears of the reply only once it cannot read it
+        first_word.open()
+        wait_until(lambda: query(nodes, replied))
+        nodes.postgres.kill()
+        api.thaw()
+        try:
+            assert next(stream).comment == "keep-alive"
+        finally:
+            nodes.postgres.start()
+
+        reply = next(frame for frame in stream if not frame.comment)
+        assert text_of(reply.data) == long
 
 
 def test_a_single_server_is_kept_off_the_database_even_after_that_has_restarted(nodes, tmp_path):

@@ -14,9 +14,11 @@ from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.store import log_reads
 from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
 
 PAGE_ROWS = 100
 CHUNK_BYTES = 256 * 1024  # with one more event, all that a reader who has stopped reading holds
+RETRY_SECS = 1
 KEEP_ALIVE = b": keep-alive\n\n"
 
 
@@ -119,7 +121,11 @@ class Reader:
             frames = _one_chunk(frame for frame in recent if frame.seq > self._seq)
             self._unchecked = False
         else:
-            frames = await self._read_log()
+            try:
+                frames = await self._read_log()
+            except StorageFault:  # the database has logged it, and `chunks` asks again
+                await asyncio.sleep(RETRY_SECS)
+                return KEEP_ALIVE
         for frame in frames:
             self._seq = frame.seq
             if frame.ends_preview:
