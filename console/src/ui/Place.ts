@@ -3,7 +3,7 @@ const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
 const GESTURE_MS = 1000;
 
 /** The end, the index of an item that stays at the top, or wherever the reader has left the list. */
-export type Aim = "end" | number | "free";
+type Aim = "end" | number | "free";
 
 interface List {
   box: HTMLElement;

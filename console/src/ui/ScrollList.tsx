@@ -86,7 +86,6 @@ export function ScrollList<Item>(props: Props<Item>) {
 
   const report = useEffectEvent((following: boolean) => onFollow?.(following));
   useLayoutEffect(() => {
-    let followed = startAt === "end";
     place.current = new Place({
       box: scroller.current as HTMLElement,
       content: content.current as HTMLElement,
@@ -94,8 +93,7 @@ export function ScrollList<Item>(props: Props<Item>) {
       topOf: (index) => TOP_PADDING_PX + (list.current?.getItemOffset(index) ?? 0),
       changed: ({ following, atEnd }) => {
         setAway(!following && !atEnd);
-        if (following !== followed) report(following);
-        followed = following;
+        report(following);
       },
     });
     return () => place.current?.close();
