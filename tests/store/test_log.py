@@ -1,14 +1,15 @@
 import asyncio
 from functools import partial
+from unittest import mock
 
 import pytest
-import sqlalchemy as sa
 
 from roost.app import open_database
 from roost.engine import changes
 from roost.protocol.base import new_id, now
 from roost.store import log_reads
 from roost.store.log import Fenced, Log
+from roost.store.prepared import fetch
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace.bootstrap import ensure_workspace
@@ -102,12 +103,12 @@ async def test_a_runner_that_was_replaced_cannot_append(database, log, session, 
 
 async def test_an_append_to_a_recently_used_session_reads_none_of_its_log(database, log, session):
     await database.write(say(log, session))
-    statements = []
-    sa.event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
 
-    await database.write(say(log, session))
-    warm = [statement for statement in statements if "FROM events" in statement]
-    await database.write(say(Watched(database), session))
+    with mock.patch("roost.store.database.fetch", wraps=fetch) as fetched:
+        await database.write(say(log, session))
+        warm = [call for call in fetched.call_args_list if "FROM events" in call.args[1]]
+        await database.write(say(Watched(database), session))
+    statements = [call.args[1] for call in fetched.call_args_list]
 
     assert warm == []
     assert any("FROM events" in statement for statement in statements)

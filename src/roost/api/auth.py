@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 
 from roost.api.services import services_of
 from roost.protocol.errors import Forbidden, InvalidRequest, Unauthorized
+from roost.store import log_reads
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via, authorize
 from roost.workspace.callers import identify
 
@@ -27,7 +28,11 @@ async def authenticate(request: Request) -> Caller:
         raise Unauthorized("Send a token in the header Authorization: Bearer <token>.")
     services, via = services_of(request), via_of(request)
     request.scope["roost.evictions"] = services.live.evictions
-    caller = await services.database.read(lambda tx: identify(tx, token.strip(), via))
+    session_id = _session_in_path(request)
+    # A route of a session needs its head next, which would otherwise be one more wait for the database.
+    caller, request.scope["roost.head"] = await services.database.look_up(
+        lambda tx: (identify(tx, token.strip(), via), session_id and log_reads.head(tx, session_id))
+    )
     request.scope["roost.identified_at"] = time.monotonic()
     if isinstance(caller, KeyCaller):
         services.key_use.note(caller.id, caller.last_used_at)
@@ -35,6 +40,13 @@ async def authenticate(request: Request) -> Caller:
         raise Unauthorized("A session token opens only the routes of its session.")
     check_workspace_header(request, caller)
     return caller
+
+
+def _session_in_path(request: Request) -> UUID | None:
+    try:
+        return UUID(request.path_params.get("session_id", ""))
+    except ValueError:
+        return None
 
 
 def may_have_lapsed(request: Request) -> bool:
@@ -71,7 +83,7 @@ def _named_workspace(request: Request) -> UUID | None:
         raise InvalidRequest(f"{WORKSPACE_HEADER}: must be a workspace's id, which is a UUID") from None
 
 
-async def _caller(request: Request) -> Caller:
+async def caller_of(request: Request) -> Caller:
     # The route authenticated before it read the body, which a client can send as slowly as it likes.
     if may_have_lapsed(request):
         request.scope["auth"] = await authenticate(request)
@@ -80,11 +92,11 @@ async def _caller(request: Request) -> Caller:
 
 
 async def _user(request: Request) -> UserCaller:
-    caller = await _caller(request)
+    caller = await caller_of(request)
     if not isinstance(caller, UserCaller):
         raise Unauthorized("This route needs a user token.")
     return caller
 
 
-Who = Annotated[Caller, Depends(_caller)]
+Who = Annotated[Caller, Depends(caller_of)]
 Person = Annotated[UserCaller, Depends(_user)]

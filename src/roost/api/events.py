@@ -7,7 +7,7 @@ from fastapi import Header, Query, Request, Response
 
 from roost.api import responses
 from roost.api.idempotency import Done
-from roost.api.services import Use
+from roost.api.services import Use, services_of
 from roost.api.session_access import Approving, Chatting, Reading, append
 from roost.api.stream import EventStream
 from roost.protocol.base import Order
@@ -61,8 +61,8 @@ _FRAME = {
     responses={200: {"content": {"text/event-stream": {"schema": _FRAME}}}},
 )
 async def stream_events(
+    request: Request,
     access: Reading,
-    services: Use,
     after_seq: Seq = None,
     deltas: bool = False,
     output: Annotated[bool, Query(description="Also send what running commands print")] = False,
@@ -70,12 +70,13 @@ async def stream_events(
 ) -> Response:
     """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
     start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
-    return EventStream(services, access, start, Extras(deltas, output))
+    return EventStream(services_of(request), access, start, Extras(deltas, output))
 
 
 @router.post("/events", response_model=Accepted)
-async def send_message(request: Request, access: Chatting, services: Use, message: Input) -> Response:
+async def send_message(request: Request, access: Chatting, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
+    services = services_of(request)
     shown = await services.uploads.images(access, message.upload_ids)
     return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown)))
 

@@ -7,15 +7,15 @@ from uuid import UUID
 
 from fastapi import Depends, Request, Response
 
-from roost.api.auth import Who
+from roost.api.auth import caller_of
 from roost.api.idempotency import Done, commit
-from roost.api.services import Use, services_of
+from roost.api.services import services_of
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.sessions import Scope
 from roost.sessions.access import Access
-from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import NoSession
+from roost.store.log_reads import Head
 from roost.workspace.access import SessionCaller, authorize, authorize_scope
 
 
@@ -24,16 +24,16 @@ class _Needs:
     permission: KeyPermission  # of a key or a user
     scope: Scope | None  # of the session's own token. None if no token will do
 
-    async def __call__(self, session_id: UUID, caller: Who, services: Use) -> Access:
-        head = await services.database.read(lambda tx: log_reads.head(tx, session_id))
+    async def __call__(self, request: Request, session_id: UUID) -> Access:
+        caller = await caller_of(request)
+        head: Head | None = request.scope["roost.head"]
         if head is None or (isinstance(caller, SessionCaller) and caller.session_id != session_id):
             raise NoSession
-        workspace_id, last_seq = head
         if self.scope and isinstance(caller, SessionCaller):
             authorize_scope(caller, self.scope)
         else:
-            authorize(caller, workspace_id, self.permission, "session")
-        return Access(caller, workspace_id, session_id, last_seq)
+            authorize(caller, head.workspace_id, self.permission, "session")
+        return Access(caller, head.workspace_id, session_id, head.last_seq)
 
 
 Reading = Annotated[Access, Depends(_Needs("session.read", "read"))]
@@ -50,5 +50,5 @@ Managing = Annotated[Access, Depends(_Needs("session.manage", None))]
 
 async def append(request: Request, access: Access, work: Callable[[Tx], Done]) -> Response:
     """`commit`, for a POST that adds to the session's log."""
-    await services_of(request).sessions.log.warm(access.session_id)
+    await services_of(request).sessions.log.warm(access.session_id, access.last_seq)
     return await commit(request, access.caller, work, session_id=access.session_id, within_session=True)

@@ -1,6 +1,7 @@
 """A response that lasts until its reader is closed or its client leaves."""
 
 import asyncio
+from functools import partial
 
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
@@ -10,6 +11,8 @@ from roost.api.services import Services
 from roost.protocol.errors import Unauthorized
 from roost.runtime.reader import Extras
 from roost.sessions.access import Access
+from roost.store import log_reads
+from roost.store.database import Tx
 from roost.workspace import admissions
 
 _HEADERS = [
@@ -30,10 +33,12 @@ class EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._reader as reader:
-            await self._services.live.ready(self._session_id)
-            # A revocation since the caller was identified found no reader to end. Any later one will.
-            if may_have_lapsed(Request(scope)) and await self._has_lapsed():
-                raise Unauthorized("The token no longer opens this session.")
+            live = self._services.live
+            await live.ready(self._session_id)
+            look = partial(self._look_again, may_have_lapsed(Request(scope)))
+            if head := await self._services.database.look_up(look):
+                reader.note_end(head.last_seq)
+                live.fetch_previews(self._session_id, at_work=head.runnable)
             leaving = asyncio.create_task(_disconnect(receive))
             leaving.add_done_callback(lambda _: reader.close())
             try:
@@ -44,8 +49,11 @@ class EventStream(Response):
             finally:
                 leaving.cancel()
 
-    async def _has_lapsed(self) -> bool:
-        return bool(await self._services.database.read(lambda tx: admissions.lapsed(tx, [self._admission])))
+    def _look_again(self, may_have_lapsed: bool, tx: Tx) -> log_reads.Head | None:
+        """What happened since the caller was identified found no reader to tell. Anything later will."""
+        if may_have_lapsed and not admissions.holds(tx, self._admission):
+            raise Unauthorized("The token no longer opens this session.")
+        return log_reads.head(tx, self._session_id)
 
 
 async def _disconnect(receive: Receive) -> None:

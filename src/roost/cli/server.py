@@ -1,6 +1,7 @@
 """`roost serve`: from the settings to a ready server, and back down on a signal."""
 
 import asyncio
+import gc
 import logging
 import socket
 import sys
@@ -25,6 +26,7 @@ else:
     from uvloop import new_event_loop
 
 SETUP_LINK_FILE = "setup-link"
+YOUNG_OBJECTS = 10_000
 
 logger = logging.getLogger(__name__)
 
@@ -68,6 +70,9 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
             if not choice.remote:
                 roost.services.providers.local.start()
 
+        # What is loaded by now stays for good, and most of a turn's objects go without a collection.
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         await Listener(roost, on_ready).serve([listening])
 
 

@@ -111,6 +111,9 @@ class Live:
     async def ready(self, session_id: UUID) -> None:
         """Returns once the session's readers are sure to hear of whatever happens next."""
 
+    def fetch_previews(self, session_id: UUID, *, at_work: bool) -> None:
+        """Call after `ready`, with whether the session has been found at work since."""
+
     def close_all(self) -> None:
         self._closing = True
         for channel in self._channels.values():

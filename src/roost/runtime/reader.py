@@ -66,6 +66,10 @@ class Reader:
         self._cut = True
         self.close()
 
+    def note_end(self, last_seq: int) -> None:
+        """Where the log ended at some time since this reader joined."""
+        self._unchecked = last_seq > self._seq
+
     async def chunks(self, keep_alive_secs: float) -> AsyncIterator[bytes]:
         """Server-sent events: the cursor, the backlog, and then whatever happens, until `close`."""
         yield b"id: %d\n\n" % self._seq

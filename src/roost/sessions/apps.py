@@ -94,7 +94,12 @@ class Apps:
             self.log.append(tx, session_id, partial(apps.leave, app_id=str(app_id), reason="timed_out"))
             subject = ("client", app_id)
             audit.record(
-                tx, audit.System(), "session_client_removed", subject, head[0], session_id=session_id
+                tx,
+                audit.System(),
+                "session_client_removed",
+                subject,
+                head.workspace_id,
+                session_id=session_id,
             )
 
 

@@ -1,6 +1,7 @@
 """A runner's hold on one session."""
 
 import asyncio
+import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -16,21 +17,29 @@ from roost.runtime.dispatch import Ticket
 from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
 from roost.store.log import Appended, Change, Fenced, Log, NoSession
+from roost.store.prepared import Prepared
 from roost.store.session_tables import sessions
 from roost.store.vault_tables import session_vaults
-from roost.workspace import agents
+from roost.store.workspace_tables import agent_versions
 from roost.workspace.usage import Account
 
 T = TypeVar("T")
 STORAGE_POLL_SECS = 0.5
+REMEMBERED_CONFIGS = 64
 
-_RUNNABLE = sa.select(
-    sessions.c.workspace_id,
-    sessions.c.agent_id,
-    sessions.c.agent_version_id,
-    sessions.c.metadata,
-    sa.exists().where(session_vaults.c.session_id == sessions.c.id).label("has_vaults"),
-).where(sessions.c.id == sa.bindparam("session"), sessions.c.runnable)
+_RUNNABLE = Prepared(
+    sa.select(
+        sessions.c.workspace_id,
+        sessions.c.agent_id,
+        agent_versions.c.model_provider_id,
+        agent_versions.c.config,
+        sessions.c.metadata,
+        sa.exists().where(session_vaults.c.session_id == sessions.c.id).label("has_vaults"),
+    )
+    .join_from(sessions, agent_versions)
+    .where(sessions.c.id == sa.bindparam("session"), sessions.c.runnable)
+)
+_config = functools.lru_cache(REMEMBERED_CONFIGS)(Config.model_validate_json)
 
 
 @dataclass(slots=True)
@@ -55,19 +64,17 @@ class Claim:
         """None when the session has nothing to do, or is another worker's."""
 
         def take(tx: Tx) -> Claim | None:
-            row = tx.execute(_RUNNABLE, {"session": session_id}).first()
+            row = tx.first(_RUNNABLE, {"session": session_id})
             if row is None:
                 return None
             claimed = log.take_over(tx, session_id, changes.claim)
             if ticket and not ticket.take(tx):
                 raise Fenced
-            version = agents.version(tx, row.agent_version_id)
             account = Account(row.workspace_id, row.agent_id, session_id, row.metadata)
-            provider_id = version.model_provider_id
             return cls(
                 account,
-                version.config,
-                provider_id,
+                _config(row.config),
+                row.model_provider_id,
                 row.has_vaults,
                 claimed.state,
                 claimed.epoch,

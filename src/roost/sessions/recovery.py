@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
+from roost.store.prepared import Prepared
 from roost.store.session_tables import recoveries, sessions
 
 TRIES_TOGETHER = 2  # after these, runs take turns, so that a crash is counted against its cause alone
@@ -23,6 +24,14 @@ BACKOFF_FACTOR = 4
 LONGEST_TURN_SECS = 10
 
 logger = logging.getLogger(__name__)
+
+_SESSION = sa.bindparam("session", type_=sa.Uuid)
+_TRIES = Prepared(sa.select(recoveries.c.tries).where(recoveries.c.session_id == _SESSION))
+_FORGET = Prepared(recoveries.delete().where(recoveries.c.session_id == _SESSION))
+_UNLESS_DELETED = sa.select(sessions.c.id, sa.bindparam("count", type_=sa.Integer)).where(
+    sessions.c.id == _SESSION
+)
+_COUNT = Prepared(recoveries.insert().from_select(["session_id", "tries"], _UNLESS_DELETED))
 
 
 class Recovery:
@@ -40,8 +49,8 @@ class Recovery:
 
     async def expect(self, session_id: UUID) -> None:
         """For a run that another worker has left open by dying."""
-        counted = sa.select(recoveries.c.tries).where(recoveries.c.session_id == session_id)
-        self._tries[session_id] = await self._database.read(lambda tx: tx.scalar(counted)) or 0
+        counted = await self._database.look_up(lambda tx: tx.first(_TRIES, {"session": session_id}))
+        self._tries[session_id] = counted.tries if counted else 0
 
     @asynccontextmanager
     async def attempt(self, session_id: UUID) -> AsyncIterator[bool]:
@@ -101,9 +110,8 @@ def _left_open(tx: Tx) -> dict[UUID, int]:
 
 def _count(tx: Tx, session_id: UUID, tries: int) -> None:
     _forget(tx, session_id)
-    unless_deleted = sa.select(sessions.c.id, sa.literal(tries)).where(sessions.c.id == session_id)
-    tx.execute(recoveries.insert().from_select(["session_id", "tries"], unless_deleted))
+    tx.put(_COUNT, {"session": session_id, "count": tries})
 
 
 def _forget(tx: Tx, session_id: UUID) -> None:
-    tx.execute(recoveries.delete().where(recoveries.c.session_id == session_id))
+    tx.put(_FORGET, {"session": session_id})

@@ -147,7 +147,7 @@ class Replier:
                 answer = await self.call(claim.provider_id, request, listener)
             except BaseException:
                 if listener.tokens != TokenUsage():
-                    await self.database.write(record_usage)
+                    await self.database.write_session(record_usage)
                 raise
             preview.flush()
             written = replies.Written(

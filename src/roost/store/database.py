@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +15,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from roost.store.faults import StorageFault, storage_fault
+from roost.store.lanes import Line
+from roost.store.prepared import Prepared, Values, fetch
 
 T = TypeVar("T")
 MAX_BATCH = 64
@@ -33,15 +36,31 @@ class Tx:
         self.dialect = connection.dialect.name
         self.callbacks: list[Callable[[], object]] = []
 
+    def rows(self, statement: Prepared, values: Values) -> list[Any]:
+        compiled = statement.compiled(self.connection.dialect, tuple(values))
+        return compiled.rows(fetch(self.connection, compiled.sql, compiled.arguments(values)))
+
+    def first(self, statement: Prepared, values: Values) -> Any:
+        """None if there is no row."""
+        return next(iter(self.rows(statement, values)), None)
+
+    def put(self, statement: Prepared, values: Values) -> None:
+        """A write whose outcome the caller does not need. If it fails, that may show only at the commit."""
+        self.rows(statement, values)
+
     def after_commit(self, callback: Callable[[], object]) -> None:
         """Run `callback` on the event loop once this is durable, even if the caller has stopped waiting."""
         self.callbacks.append(callback)
 
     def insert_if_absent(self, table: sa.Table, values: dict[str, Any]) -> bool:
         """False if a unique key is taken. Waits for another transaction that is inserting the same key."""
-        insert = postgresql.insert(table) if self.dialect == "postgresql" else sqlite.insert(table)
-        statement = insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+        statement = unless_taken(self.dialect, table).execution_options(preserve_rowcount=True)
         return self.execute(statement, values).rowcount == 1
+
+
+def unless_taken(dialect: str, table: sa.Table) -> sa.Insert:
+    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    return insert.on_conflict_do_nothing()
 
 
 class Writing(Protocol):
@@ -59,9 +78,10 @@ class Write:
     callbacks: list[Callable[[], object]] = field(default_factory=list)
 
 
-def create_engine(url: sa.URL, lock_wait_secs: float = 10) -> sa.Engine:
+def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = True) -> sa.Engine:
     # Errors would otherwise quote their parameters, which are people's messages.
-    options: dict[str, Any] = {"pool_size": READERS + 1, "hide_parameters": True}
+    options: dict[str, Any] = {"hide_parameters": True}
+    options |= {"pool_size": READERS + 1} if pooled else {"poolclass": sa.NullPool}
     if url.get_backend_name() != "sqlite":
         return sa.create_engine(url, pool_pre_ping=True, **options)
     # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
@@ -91,9 +111,13 @@ class Database:
     Both raise `StorageFault` when the database is full, locked or out of reach, which is logged here.
     """
 
+    _at_hand: Line | None = None
+
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self._reported: dict[str, float] = {}
+        if engine.dialect.name == "sqlite":
+            self._at_hand = Line(create_engine(engine.url, lock_wait_secs=0, pooled=False))
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
         self._writes: queue.SimpleQueue[Write | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_until_closed, name="roost-write", daemon=True)
@@ -102,6 +126,13 @@ class Database:
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Each statement of `work` sees what was committed when it began."""
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+
+    async def look_up(self, work: Callable[[Tx], T]) -> T:
+        """`read`, for a few small rows by their keys. SQLite finds those sooner than a thread would wake."""
+        if self._at_hand:
+            with suppress(sa.exc.OperationalError):  # a thread can wait for the lock, and reports faults
+                return work(Tx(self._at_hand.connection()))
+        return await self.read(work)
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         """Return once `work` is committed and synced. If it raises, nothing of it is kept.
@@ -124,20 +155,19 @@ class Database:
         self._writes.put(None)
         await asyncio.to_thread(self._writer.join)
         await asyncio.to_thread(self._readers.shutdown)
+        if self._at_hand:
+            self._at_hand.close()
         self.engine.dispose()
 
     def _read(self, work: Callable[[Tx], T]) -> T:
         try:
-            return self._look(work)
+            with self.engine.connect() as connection:
+                return work(Tx(connection))
         except Exception as error:
             if fault := storage_fault(error):
                 self._report(fault, error)
                 raise fault from error
             raise
-
-    def _look(self, work: Callable[[Tx], T]) -> T:
-        with self.engine.connect() as connection:
-            return work(Tx(connection))
 
     def _report(self, fault: StorageFault, cause: BaseException | None) -> None:
         """Not every time, since the server's log is often on the disk that is full."""
@@ -168,7 +198,7 @@ class Database:
             begin(connection)
             for write in batch:
                 tx = Tx(connection)
-                connection.exec_driver_sql("SAVEPOINT write")
+                fetch(connection, "SAVEPOINT write")
                 try:
                     write.result = write.work(tx)
                     write.callbacks = tx.callbacks
@@ -176,8 +206,8 @@ class Database:
                     if storage_fault(error):
                         raise  # the whole transaction may be gone, and the savepoint with it
                     write.error = error
-                    connection.exec_driver_sql("ROLLBACK TO SAVEPOINT write")
-                connection.exec_driver_sql("RELEASE SAVEPOINT write")
+                    fetch(connection, "ROLLBACK TO SAVEPOINT write")
+                fetch(connection, "RELEASE SAVEPOINT write")
             self._finish(connection)
 
     def _finish(self, connection: sa.Connection) -> None:

@@ -18,11 +18,13 @@ from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionRenamed
 from roost.store.database import Database, Tx
+from roost.store.prepared import Prepared
 from roost.store.session_tables import events, fold_name, sessions, waits
 
 CACHED_SESSIONS = 2000
 CACHED_BYTES = 64 * 1024 * 1024
 FOLDED_AT_ONCE = 500
+FOLDED_IN_A_WRITE = 16
 
 Change = Callable[[State], Sequence[Row]]
 
@@ -63,10 +65,12 @@ class _Folded(NamedTuple):
 
 _ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
 _THE_SESSION = sessions.c.id == sa.bindparam("session")
-_LOCK = sa.select(sessions.c.last_seq, sessions.c.epoch).where(_THE_SESSION).with_for_update(key_share=True)
-_UPDATE = sessions.update().where(_THE_SESSION)
-_INSERT = events.insert()
-_AFTER = (
+_LOCK = Prepared(
+    sa.select(sessions.c.last_seq, sessions.c.epoch).where(_THE_SESSION).with_for_update(key_share=True)
+)
+_UPDATE = Prepared(sessions.update().where(_THE_SESSION))
+_INSERT = Prepared(events.insert())
+_AFTER = Prepared(
     sa.select(events.c.body)
     .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
     .order_by(events.c.seq)
@@ -102,7 +106,7 @@ class Log:
 
     def append_as(self, tx: Tx, session_id: UUID, epoch: int, change: Change) -> Appended:
         """For the runner that claimed `epoch`. `Fenced` is raised before anything is written."""
-        head = tx.execute(_LOCK, {"session": session_id}).first()
+        head = tx.first(_LOCK, {"session": session_id})
         if head is None or head.epoch != epoch:
             raise Fenced
         return self._append(tx, session_id, change, (head.last_seq, epoch))
@@ -118,9 +122,10 @@ class Log:
         self._remember(session_id, folded)
         return folded.state
 
-    async def warm(self, session_id: UUID) -> None:
+    async def warm(self, session_id: UUID, last_seq: int | None = None) -> None:
         """Call before a write, so that folding a long log does not hold up every other session's writes."""
-        if session_id not in self._cache:
+        known = self._cached(session_id).state.seq
+        if not known if last_seq is None else last_seq - known > FOLDED_IN_A_WRITE:
             await self.load(session_id)
 
     def forget(self, session_id: UUID) -> None:
@@ -128,7 +133,7 @@ class Log:
             self._cached_bytes -= folded.size
 
     def _lock(self, tx: Tx, session_id: UUID) -> tuple[int, int]:
-        head = tx.execute(_LOCK, {"session": session_id}).first()
+        head = tx.first(_LOCK, {"session": session_id})
         if head is None:
             raise NoSession
         return head.last_seq, head.epoch
@@ -147,10 +152,11 @@ class Log:
         ]
         state = fold(before.state, rows)
         if rows or always_save:
-            tx.execute(_UPDATE, {"session": session_id, "epoch": epoch, **_derived(state, rows)})
+            tx.put(_UPDATE, {"session": session_id, "epoch": epoch, **_derived(state, rows)})
         if rows:
             stored = [Stored(row.seq, row.type, not isinstance(row, Record), _encode(row)) for row in rows]
-            tx.execute(_INSERT, [{"session_id": session_id, **row._asdict()} for row in stored])
+            for each in stored:
+                tx.put(_INSERT, {"session_id": session_id, **each._asdict()})
             _save_waits(tx, session_id, before.state, state)
             folded = before.followed_by(state, rows, sum(len(row.body) for row in stored))
             tx.after_commit(lambda: self._remember(session_id, folded))
@@ -163,7 +169,7 @@ class Log:
     def _catch_up(self, tx: Tx, session_id: UUID, folded: _Folded) -> _Folded:
         """A page at a time, so that a long log is never in memory whole."""
         while True:
-            bodies = tx.execute(_AFTER, {"session": session_id, "seq": folded.state.seq}).scalars().all()
+            bodies = [body for (body,) in tx.rows(_AFTER, {"session": session_id, "seq": folded.state.seq})]
             rows = [_ROW.validate_json(body) for body in bodies]
             folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, bodies)))
             if len(rows) < FOLDED_AT_ONCE:

@@ -1,6 +1,7 @@
 """Reading logs, and finding the sessions that need attention."""
 
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from roost.protocol.base import Order
 from roost.store.database import Tx
 from roost.store.log import Stored
+from roost.store.prepared import Prepared
 from roost.store.session_tables import events, sessions, waits
 
 LAST_SEQ = 2**63 - 1
@@ -21,26 +23,36 @@ _BETWEEN = (
     )
     .limit(sa.bindparam("limit"))
 )
-_ORDERED = {"asc": _BETWEEN.order_by(events.c.seq), "desc": _BETWEEN.order_by(events.c.seq.desc())}
-_HEAD = sa.select(sessions.c.workspace_id, sessions.c.last_seq).where(
-    sessions.c.id == sa.bindparam("session")
+_ORDERED = {
+    "asc": Prepared(_BETWEEN.order_by(events.c.seq)),
+    "desc": Prepared(_BETWEEN.order_by(events.c.seq.desc())),
+}
+_HEAD = Prepared(
+    sa.select(sessions.c.workspace_id, sessions.c.last_seq, sessions.c.runnable).where(
+        sessions.c.id == sa.bindparam("session")
+    )
 )
 _RUNNABLE = sa.select(sessions.c.id).where(sessions.c.runnable == sa.true())
+
+
+class Head(NamedTuple):
+    workspace_id: UUID
+    last_seq: int
+    runnable: bool
 
 
 def rows(
     tx: Tx, session_id: UUID, *, limit: int, order: Order = "asc", after: int = 0, before: int = LAST_SEQ
 ) -> list[Stored]:
-    found = tx.execute(
+    found = tx.rows(
         _ORDERED[order], {"session": session_id, "after": after, "before": before, "limit": limit}
     )
     return [Stored(*row) for row in found]
 
 
-def head(tx: Tx, session_id: UUID) -> tuple[UUID, int] | None:
-    """The session's workspace and its last seq."""
-    row = tx.execute(_HEAD, {"session": session_id}).first()
-    return (row.workspace_id, row.last_seq) if row else None
+def head(tx: Tx, session_id: UUID) -> Head | None:
+    row = tx.first(_HEAD, {"session": session_id})
+    return Head(*row) if row else None
 
 
 def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:

@@ -6,15 +6,19 @@ keeps the promise with one lock, which only the writes that stay within a sessio
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from roost.store.database import READERS, Database, Tx, Write, settle
 from roost.store.faults import StorageFault, storage_fault
+from roost.store.joining import JoiningTx
+from roost.store.lanes import Lanes, Line
 
 T = TypeVar("T")
+Attempt = Callable[[sa.Connection, Write], None]
+
 SESSION_WRITERS = 4
 TRIES = 3
 # A deadlock, and a row that another node removed or made since the check. The next try sees what it did.
@@ -37,60 +41,52 @@ def patience(url: sa.URL, lease_secs: float) -> dict[str, Any]:
 class SharedDatabase(Database):
     def __init__(self, engine: sa.Engine, lease_secs: float) -> None:
         super().__init__(engine)
+        options: dict[str, Any] = {
+            "hide_parameters": True,
+            "connect_args": patience(engine.url, lease_secs),
+            "poolclass": sa.NullPool,
+        }
         # No ping and no transaction around a read: they would cost three round trips more than the read.
-        options: dict[str, Any] = {"hide_parameters": True, "connect_args": patience(engine.url, lease_secs)}
-        self._reading = sa.create_engine(
-            engine.url,
-            pool_size=READERS + 1,
-            isolation_level="AUTOCOMMIT",
-            skip_autocommit_rollback=True,
-            **options,
+        reading = sa.create_engine(
+            engine.url, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True, **options
         )
-        self._writing = sa.create_engine(engine.url, pool_size=SESSION_WRITERS + 1, **options)
-        self._in_turn = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
-        self._side_by_side = ThreadPoolExecutor(SESSION_WRITERS, thread_name_prefix="roost-session")
-        self._urgent = ThreadPoolExecutor(1, thread_name_prefix="roost-urgent")
+        writing = sa.create_engine(engine.url, **options)
+        self._reading = Lanes(reading, READERS, "roost-read")
+        self._urgent = Lanes(reading, 1, "roost-urgent")
+        self._in_turn = Lanes(writing, 1, "roost-write")
+        self._side_by_side = Lanes(writing, SESSION_WRITERS, "roost-session")
+
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        return await self._submit(self._reading, _look, work)
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         def in_turn(tx: Tx) -> T:
             tx.execute(_TAKE_TURN)
             return work(tx)
 
-        return await self._submit(self._in_turn, in_turn)
+        return await self._submit(self._in_turn, self._transact, in_turn)
 
     async def write_session(self, work: Callable[[Tx], T]) -> T:
-        return await self._submit(self._side_by_side, work)
+        return await self._submit(self._side_by_side, self._transact, work)
 
     async def urgently(self, statement: Callable[[Tx], T]) -> T:
         """One statement, committed by itself, that waits behind no other of this node."""
-        return await asyncio.get_running_loop().run_in_executor(self._urgent, self._read, statement)
+        return await self._submit(self._urgent, _look, statement)
 
     async def close(self) -> None:
-        for threads in (self._in_turn, self._side_by_side, self._urgent):
-            await asyncio.to_thread(threads.shutdown)
+        for lanes in (self._in_turn, self._side_by_side, self._urgent, self._reading):
+            await asyncio.to_thread(lanes.close)
         await super().close()
-        self._reading.dispose()
-        self._writing.dispose()
 
-    def _look(self, work: Callable[[Tx], T]) -> T:
-        try:
-            with self._reading.connect() as connection:
-                return work(Tx(connection))
-        except sa.exc.DBAPIError as error:
-            if not error.connection_invalidated:
-                raise
-        with self._reading.connect() as connection:  # the pool has dropped what a restart left in it
-            return work(Tx(connection))
-
-    async def _submit(self, threads: ThreadPoolExecutor, work: Callable[[Tx], T]) -> T:
+    async def _submit(self, lanes: Lanes, attempt: Attempt, work: Callable[[Tx], T]) -> T:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        threads.submit(self._perform, Write(work, future))
+        lanes.submit(partial(self._perform, attempt, Write(work, future)))
         return await future
 
-    def _perform(self, write: Write) -> None:
+    def _perform(self, attempt: Attempt, write: Write, line: Line) -> None:
         for tries_left in reversed(range(TRIES)):
             try:
-                self._transact(write)
+                attempt(line.connection(), write)
                 break
             except Exception as error:
                 if tries_left and _may_go_better(error):
@@ -102,11 +98,20 @@ class SharedDatabase(Database):
                 break
         write.future.get_loop().call_soon_threadsafe(settle, [write])
 
-    def _transact(self, write: Write) -> None:
-        with self._writing.connect() as connection:
-            tx = Tx(connection)
+    def _transact(self, connection: sa.Connection, write: Write) -> None:
+        try:
+            tx = JoiningTx(connection)
             write.result, write.callbacks = write.work(tx), tx.callbacks
-            self._finish(connection)
+            tx.flush()
+        except Exception:
+            connection.rollback()
+            raise
+        self._finish(connection)
+
+
+def _look(connection: sa.Connection, read: Write) -> None:
+    if not read.future.cancelled():
+        read.result = read.work(Tx(connection))
 
 
 def _may_go_better(error: Exception) -> bool:

@@ -1,6 +1,7 @@
 """Whether those who opened streams still have access."""
 
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.runtime.live import Admission, Live
 from roost.store.database import Database, Tx
+from roost.store.prepared import Prepared
 from roost.store.schema import Time
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import api_keys, logins, session_tokens, workspace_members
@@ -16,22 +18,25 @@ from roost.workspace.session_tokens import ISSUER_HAS_ACCESS
 
 IDS_PER_QUERY = 5000
 
-_IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
 _NOW = sa.bindparam("now", type_=Time)
-# By kind: the other fields of each `Admission` that still holds.
-_HOLDING = {
+# By kind: the other fields of each `Admission` that still holds. The first is its credential.
+_HOLDING: dict[str, sa.Select[Any, Any, Any]] = {
     "user": sa.select(logins.c.user_id, logins.c.id, workspace_members.c.workspace_id)
     .join(workspace_members, workspace_members.c.user_id == logins.c.user_id)
-    .where(logins.c.user_id.in_(_IDS), logins.c.expires_at > _NOW),
+    .where(logins.c.expires_at > _NOW),
     "api_key": sa.select(api_keys.c.id, sa.null(), api_keys.c.workspace_id).where(
-        api_keys.c.id.in_(_IDS),
-        api_keys.c.revoked_at.is_(None),
-        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > _NOW),
+        api_keys.c.revoked_at.is_(None), api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > _NOW)
     ),
     # A token's own expiry is left out: the protocol lets an open stream outlive it.
     "session_token": sa.select(session_tokens.c.id, session_tokens.c.issuer_id, sessions.c.workspace_id)
     .join(sessions, sessions.c.id == session_tokens.c.session_id)
-    .where(session_tokens.c.id.in_(_IDS), ISSUER_HAS_ACCESS),
+    .where(ISSUER_HAS_ACCESS),
+}
+_IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
+_OF_MANY = {kind: each.where(each.selected_columns[0].in_(_IDS)) for kind, each in _HOLDING.items()}
+_OF_ONE = {
+    kind: Prepared(each.where(each.selected_columns[0] == sa.bindparam("id")))
+    for kind, each in _HOLDING.items()
 }
 
 
@@ -45,9 +50,14 @@ def of(caller: Caller, workspace_id: UUID) -> Admission:
             return Admission("session_token", caller.id, caller.issuer_id, workspace_id)
 
 
+def holds(tx: Tx, admission: Admission) -> bool:
+    rows = tx.rows(_OF_ONE[admission.kind], {"id": admission.credential, "now": now()})
+    return any(Admission(admission.kind, *row) == admission for row in rows)
+
+
 def lapsed(tx: Tx, admissions: Collection[Admission]) -> set[Admission]:
     left = set(admissions)
-    for kind, holding in _HOLDING.items():
+    for kind, holding in _OF_MANY.items():
         ids = list({each.credential for each in admissions if each.kind == kind})
         for start in range(0, len(ids), IDS_PER_QUERY):
             rows = tx.execute(holding, {"ids": ids[start : start + IDS_PER_QUERY], "now": now()})

@@ -11,12 +11,13 @@ from pydantic_core import to_jsonable_python
 from roost.protocol.base import new_id, now
 from roost.store.audit_tables import audit_log
 from roost.store.database import Tx
+from roost.store.prepared import Prepared
 from roost.workspace.access import Caller, Denied, KeyCaller, SessionCaller, UserCaller, Via
 
 RETENTION = timedelta(days=366)
 PURGE_BATCH = 1000
 
-_INSERT = audit_log.insert()
+_INSERT = Prepared(audit_log.insert())
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _TIME_SHIFT = 80  # a UUIDv7 begins with its 48 bits of milliseconds
@@ -73,12 +74,12 @@ def record(
 ) -> None:
     """`subject` is a kind and an id. `details` hold no secret, and nothing of a conversation."""
     outcome = {"result": "success", "details": to_jsonable_python(details), "run_id": run_id}
-    tx.execute(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
+    tx.put(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
 
 
 def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
     outcome = {"result": "denied", "details": {}, "missing_permission": denied.permission}
-    tx.execute(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
+    tx.put(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
 
 
 def _what(action: str, subject: Subject | None, workspace_id: UUID | None) -> dict[str, Any]:

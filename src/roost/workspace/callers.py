@@ -8,6 +8,7 @@ from roost.protocol.base import now
 from roost.protocol.errors import Unauthorized
 from roost.security import tokens
 from roost.store.database import Tx
+from roost.store.prepared import Prepared
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import (
     access_tokens,
@@ -21,17 +22,19 @@ from roost.store.workspace_tables import (
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller, Via
 from roost.workspace.session_tokens import ISSUER_HAS_ACCESS
 
-_KEY = sa.select(
-    api_keys.c.id,
-    api_keys.c.label,
-    api_keys.c.workspace_id,
-    api_keys.c.permissions,
-    api_keys.c.expires_at,
-    api_keys.c.created_by,
-    api_keys.c.last_used_at,
-).where(api_keys.c.secret_hash == sa.bindparam("hash"), api_keys.c.revoked_at.is_(None))
+_KEY = Prepared(
+    sa.select(
+        api_keys.c.id,
+        api_keys.c.label,
+        api_keys.c.workspace_id,
+        api_keys.c.permissions,
+        api_keys.c.expires_at,
+        api_keys.c.created_by,
+        api_keys.c.last_used_at,
+    ).where(api_keys.c.secret_hash == sa.bindparam("hash"), api_keys.c.revoked_at.is_(None))
+)
 
-_USER = (
+_USER = Prepared(
     sa.select(
         users.c.id,
         users.c.display_name,
@@ -47,7 +50,7 @@ _USER = (
     .where(access_tokens.c.secret_hash == sa.bindparam("hash"))
 )
 
-_SESSION = (
+_SESSION = Prepared(
     sa.select(
         session_tokens.c.id,
         session_tokens.c.session_id,
@@ -84,8 +87,8 @@ def identify(tx: Tx, token: str, via: Via) -> Caller:
     raise Unauthorized(f"A token begins with {tokens.API_KEY}, {tokens.USER} or {tokens.SESSION}.")
 
 
-def _valid_rows(tx: Tx, statement: sa.Executable, token: str) -> list[Any]:
-    rows = list(tx.execute(statement, {"hash": tokens.digest(token), "now": now()}).all())
+def _valid_rows(tx: Tx, statement: Prepared, token: str) -> list[Any]:
+    rows = tx.rows(statement, {"hash": tokens.digest(token), "now": now()})
     if not rows:
         raise Unauthorized("The token is unknown, or no longer valid.")
     if rows[0].expires_at is not None and rows[0].expires_at <= now():

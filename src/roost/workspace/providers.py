@@ -23,12 +23,18 @@ from roost.protocol.providers import (
 from roost.security.keys import MasterKey
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
+from roost.store.prepared import Prepared
 from roost.store.workspace_tables import model_providers as providers
 from roost.workspace import audit
 from roost.workspace.access import absent
 from roost.workspace.audit import Actor
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
+_CONNECTION = Prepared(
+    _BY_ID.with_only_columns(
+        *providers.c["workspace_id", "display_name", "embedded_model", "base_url", "encrypted_api_key"]
+    )
+)
 _OPERATOR = audit.Operator()
 _IS_PLATFORM = providers.c.workspace_id.is_(None)
 
@@ -48,7 +54,7 @@ class Embedded:
 
 def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | None:
     """How to reach the provider, or None if it has been deleted."""
-    row = tx.execute(_BY_ID, {"id": provider_id}).first()
+    row = tx.first(_CONNECTION, {"id": provider_id})
     if row is None:
         return None
     if row.workspace_id is None:

@@ -1,5 +1,6 @@
 """Stored answers, by which a request that is sent again has no second effect."""
 
+import functools
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
@@ -8,14 +9,15 @@ import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.protocol.errors import Conflict
-from roost.store.database import Tx
+from roost.store.database import Tx, unless_taken
+from roost.store.prepared import Prepared
 from roost.store.workspace_tables import receipts
 
 RETENTION = timedelta(days=7)
 PURGE_BATCH = 1000
 
 _BY_KEY = receipts.select().where(receipts.c.key_hash == sa.bindparam("key"))
-_FILL = receipts.update().where(receipts.c.key_hash == sa.bindparam("key"))
+_FILL = Prepared(receipts.update().where(receipts.c.key_hash == sa.bindparam("key")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ def claim(tx: Tx, key_hash: bytes, input_hash: bytes) -> Receipt | None:
     While another transaction holds the key, this waits for it to end.
     """
     blank = {"key_hash": key_hash, "input_hash": input_hash, "status": 0, "created_at": now()}
-    while not tx.insert_if_absent(receipts, blank):
+    while not tx.rows(_claiming(tx.dialect), blank):
         if row := tx.execute(_BY_KEY, {"key": key_hash}).first():
             if row.input_hash != input_hash:
                 raise Conflict("This Idempotency-Key was already used for a request with other input.")
@@ -40,7 +42,12 @@ def claim(tx: Tx, key_hash: bytes, input_hash: bytes) -> Receipt | None:
 
 def fill(tx: Tx, key_hash: bytes, receipt: Receipt, session_id: UUID | None) -> None:
     values = {"key": key_hash, "status": receipt.status, "body": receipt.body, "session_id": session_id}
-    tx.execute(_FILL, values)
+    tx.put(_FILL, values)
+
+
+@functools.cache
+def _claiming(dialect: str) -> Prepared:
+    return Prepared(unless_taken(dialect, receipts).returning(receipts.c.status))
 
 
 def purge_some(tx: Tx) -> bool:

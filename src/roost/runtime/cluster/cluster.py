@@ -21,6 +21,7 @@ from roost.store.faults import StorageFault
 from roost.store.shared_database import SharedDatabase
 
 TICK_SECS = 0.5
+RECOVER_SECS = 1
 RENEWALS_PER_LEASE = 5
 TIMERS = "timers"
 EACH_SECOND = "* * * * * *"
@@ -77,13 +78,13 @@ class Cluster:
 
         async def recover() -> None:
             if self.node.may_judge:
-                await self.node.remove_the_dead()
+                await self.node.remove_the_dead(within_secs=RECOVER_SECS)
                 await queues.clear_stalled(runs)
             await self.dispatch.resume(self._database)
 
         until = self._hand_over.beginning
         async with jobs.Queues.open(self._database.engine.url, self.node.lease_secs) as queues:
-            runs, clock = await queues.app(), await queues.app()
+            runs, clock = await queues.app(self.dispatch.room), await queues.app()
             runs.task(name=tickets.TASK)(self.dispatch.perform)
             clock.task(name=errands.TASK)(self.errands.perform)
             clock.periodic(cron=EACH_SECOND)(
@@ -96,7 +97,7 @@ class Cluster:
                     queues.working(
                         clock, lambda: [TIMERS, errands.queue_of(self.node.id)], 1, asyncio.Event()
                     ),
-                    every(1, recover),
+                    every(RECOVER_SECS, recover),
                 ):
                     await stack.enter_async_context(part)
                 yield

@@ -18,6 +18,7 @@ from roost.store.faults import StorageFault
 
 CROWDED_SHARE = 0.8  # of a worker's places. The rest are kept for workspaces with few runs
 RETRY_SECS = 1
+REISSUED_AT_ONCE = 50
 
 logger = logging.getLogger(__name__)
 
@@ -70,12 +71,7 @@ class ClusterDispatch:
         self._tell(tx, "abort", tickets.void(tx, session_id))
 
     async def resume(self, database: Database) -> None:
-        for session_id, left in await database.read(tickets.abandoned):
-            # Even if it was never taken: a worker can die of reading the log, before it takes the ticket.
-            crashed = left is not None
-            await database.write_session(
-                partial(tickets.reissue, session_id=session_id, left=left, after_crash=crashed)
-            )
+        await self._reissue(await database.read(tickets.abandoned), after_crash=True)
 
     async def advance_oldest(self) -> None:
         if priorities := await self._database.read(tickets.held_back):
@@ -85,6 +81,10 @@ class ClusterDispatch:
         """Procrastinate listens to these, and reads the list again each time that it looks for a job."""
         self._queues = self._ordinary + self._crowded
         return self._queues
+
+    def room(self) -> int:
+        """How many more jobs it would take of any workspace."""
+        return max(1, int(self._limit * CROWDED_SHARE)) - len(self._jobs)
 
     async def perform(self, session: str, ticket: str, after_crash: bool, **_later: object) -> None:
         """The task of a job. The run outlives it, should Procrastinate's worker be started again."""
@@ -118,19 +118,23 @@ class ClusterDispatch:
             task.cancel()
         await asyncio.gather(*(task for _, task in ended), return_exceptions=True)
         with suppress(StorageFault):
-            for job, _ in ended:
-                await self._database.write_session(partial(job.settle, pass_on=True))
+            held = partial(tickets.held_by, node_id=self._node.id, numbers=[job.number for job, _ in ended])
+            await self._reissue(await self._database.read(held), after_crash=False)
 
     async def leave(self) -> None:
         """Passes on what this worker still holds, so that nobody has to wait for its lease to lapse."""
 
         def leave(tx: Tx) -> None:
             node.remove(tx, self._node.id)
-            for session_id, left in tickets.abandoned(tx, most=None):
-                if left and left.node_id == self._node.id:
-                    tickets.reissue(tx, session_id, left, after_crash=False)
+            tickets.reissue(tx, tickets.held_by(tx, self._node.id, ()), after_crash=False)
 
         await self._database.write(leave)
+
+    async def _reissue(self, left: dict[UUID, tickets.Holder | None], *, after_crash: bool) -> None:
+        pairs = list(left.items())
+        for start in range(0, len(pairs), REISSUED_AT_ONCE):
+            some = dict(pairs[start : start + REISSUED_AT_ONCE])
+            await self._database.write_session(partial(tickets.reissue, left=some, after_crash=after_crash))
 
     def _tell(self, tx: Tx, what: str, holder: tickets.Holder | None) -> None:
         if holder and holder.node_id == self._node.id:
@@ -150,8 +154,7 @@ class ClusterDispatch:
         self._keep_room()
 
     def _keep_room(self) -> None:
-        has_room = len(self._jobs) < max(1, int(self._limit * CROWDED_SHARE))
-        self._queues[len(self._ordinary) :] = self._crowded if has_room else []
+        self._queues[len(self._ordinary) :] = self._crowded if self.room() > 0 else []
 
     async def _run(self, job: _Job) -> None:
         async with self._slots:

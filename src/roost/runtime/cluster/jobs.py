@@ -2,29 +2,52 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
-from procrastinate import App, PsycopgConnector, SyncPsycopgConnector, exceptions, jobs
+from procrastinate import App, PsycopgConnector, exceptions, jobs
+from procrastinate.connector import BaseConnector
 from procrastinate.manager import JobManager, NotificationCallback
 from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
+from sqlalchemy.dialects import postgresql
 
 from roost.store.database import Tx
+from roost.store.prepared import Prepared
 from roost.store.shared_database import patience
 
 POLL_SECS = 0.5  # for what no notification tells, such as that a crowded worker has room again
 RESTART_SECS = 0.5
+MOST_FETCHED = 16
 
 logger = logging.getLogger(__name__)
 
-table = sa.table("procrastinate_jobs", *map(sa.column, ("id", "queue_name", "priority", "status", "args")))
+table = sa.table(
+    "procrastinate_jobs",
+    *map(sa.column, ("id", "queue_name", "task_name", "priority", "status")),
+    sa.column("args", postgresql.JSONB),
+)
 
-# It is given each caller's connection, and never opens one.
-_deferring = App(connector=SyncPsycopgConnector())
+# All that Procrastinate's own `defer` does. Its triggers record the job and announce it.
+_DEFER = Prepared(table.insert())
+_DELETE = """
+    DELETE FROM procrastinate_jobs WHERE id IN (
+        SELECT id FROM procrastinate_jobs WHERE id = ANY(%(finished)s::bigint[]) FOR UPDATE SKIP LOCKED
+    )
+"""
+_FETCH = f"""
+    WITH RECURSIVE finished AS ({_DELETE}), fetched (job, number) AS (
+        SELECT procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker)s), 1
+        UNION ALL
+        SELECT procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker)s), number + 1
+        FROM fetched WHERE (job).id IS NOT NULL AND number < %(most)s
+    )
+    SELECT (job).* FROM fetched WHERE (job).id IS NOT NULL ORDER BY number
+"""
 
 
 def install(tx: Tx) -> None:
@@ -34,13 +57,7 @@ def install(tx: Tx) -> None:
 
 def defer(tx: Tx, task: str, queue: str, priority: int = 0, **arguments: Any) -> None:
     """The job exists if and only if `tx` commits."""
-    try:
-        deferrer = _deferring.configure_task(task, queue=queue, priority=priority, connection=_driver(tx))
-        deferrer.defer(**arguments)
-    except exceptions.ConnectorException as error:
-        if isinstance(cause := error.__cause__, psycopg.Error):
-            raise sa.exc.DBAPIError.instance(None, None, cause, psycopg.Error) from cause
-        raise
+    tx.put(_DEFER, {"task_name": task, "queue_name": queue, "priority": priority, "args": arguments})
 
 
 def prioritize(tx: Tx, priorities: dict[int, int]) -> None:
@@ -55,29 +72,43 @@ def _driver(tx: Tx) -> psycopg.Connection[Any]:
 
 
 class _Jobs(JobManager):
-    _notifications = 0
+    """Fetches and finishes many jobs in a round trip. With one each, a busy worker takes 35 a second."""
+
+    def __init__(self, connector: BaseConnector, room: Callable[[], int]) -> None:
+        super().__init__(connector)
+        self._room = room
+        self._fetched: deque[jobs.Job] = deque()
+        self._finished: set[int | None] = set()
+        self._may_be_more = True
 
     async def listen_for_jobs(
         self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
     ) -> None:
-        async def count(*, channel: str, notification: jobs.Notification) -> None:
-            self._notifications += 1
+        async def note(*, channel: str, notification: jobs.Notification) -> None:
+            self._may_be_more = True
             await on_notification(channel=channel, notification=notification)
 
-        await super().listen_for_jobs(on_notification=count, queues=queues)
+        await super().listen_for_jobs(on_notification=note, queues=queues)
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> jobs.Job | None:
         """Procrastinate forgets a notification that comes during a fetch, and the job waits for a poll."""
-        while True:
-            before = self._notifications
-            job = await super().fetch_job(queues, worker_id)
-            if job or self._notifications == before:
-                return job
+        while self._may_be_more and not self._fetched:
+            most, finished = max(1, min(self._room(), MOST_FETCHED)), list(self._finished)
+            self._may_be_more = False
+            rows = await self.connector.execute_query_all_async(
+                _FETCH, queues=queues, worker=worker_id, most=most, finished=finished
+            )
+            self._finished.difference_update(finished)
+            self._fetched += map(jobs.Job.from_row, rows)
+            self._may_be_more |= len(rows) == most
+        if self._fetched:
+            return self._fetched.popleft()
+        self._may_be_more = True  # it is asked again only after a wait
+        return None
 
     async def finish_job(self, job: jobs.Job, status: jobs.Status, delete_job: bool) -> None:
-        """The job may have been cleared away as stalled. If it is still there, it will be."""
-        with suppress(exceptions.ConnectorException):
-            await super().finish_job(job, status, delete_job)
+        """The next fetch deletes it. If there is none, it is cleared away as stalled."""
+        self._finished.add(job.id)
 
 
 class Queues:
@@ -110,9 +141,10 @@ class Queues:
         ) as pool:
             yield cls(pool, lease_secs)
 
-    async def app(self) -> App:
+    async def app(self, room: Callable[[], int] = lambda: 1) -> App:
+        """`room` says how many more jobs the worker could begin at once."""
         app = App(connector=PsycopgConnector())
-        app.job_manager = _Jobs(app.connector)
+        app.job_manager = _Jobs(app.connector, room)
         await app.open_async(self._pool)
         return app
 
@@ -132,8 +164,9 @@ class Queues:
 
     async def clear_stalled(self, app: App) -> None:
         with suppress(exceptions.ConnectorException):
-            for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=self._lease_secs):
-                await app.job_manager.finish_job(job, jobs.Status.FAILED, delete_job=True)
+            stalled = await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=self._lease_secs)
+            if finished := [job.id for job in stalled]:
+                await app.connector.execute_query_async(_DELETE, finished=finished)
 
     async def _work(self, app: App, queues: Callable[[], list[str]], concurrency: int) -> None:
         this = asyncio.current_task()

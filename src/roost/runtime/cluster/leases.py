@@ -158,7 +158,7 @@ class Leases:
             tx.execute(leases.delete().filter_by(session_id=session_id, node_id=self.node_id))
             ticket = tickets.holder(tx, session_id)
             if ticket and ticket.node_id == self.node_id and not ticket.taken:  # it waits in this one's queue
-                tickets.reissue(tx, session_id, ticket, after_crash=False)
+                tickets.reissue(tx, {session_id: ticket}, after_crash=False)
 
 
 def holder(tx: Tx, session_id: UUID) -> UUID | None:

@@ -1,5 +1,6 @@
 """This worker's standing in the cluster: alive for as long as it renews its lease."""
 
+import asyncio
 import logging
 import os
 import socket
@@ -58,12 +59,17 @@ class Node:
         now = time.monotonic()
         return now - self._steady_since >= self.lease_secs and now - self._renewed_at < self.lease_secs / 2
 
-    async def remove_the_dead(self) -> None:
-        lapsed = nodes.c.alive_at < sa.func.clock_timestamp() - timedelta(seconds=self.lease_secs)
-        for node_id, name in await self._database.read(
-            lambda tx: tx.execute(sa.select(nodes.c.id, nodes.c.name).where(lapsed)).all()
-        ):
-            if await self._database.write_session(partial(remove, node_id=node_id, only_if=lapsed)):
+    async def remove_the_dead(self, *, within_secs: float) -> None:
+        """Waits for a lease that is about to lapse, so that its runs need not wait for the next look."""
+        left = nodes.c.alive_at + timedelta(seconds=self.lease_secs) - sa.func.clock_timestamp()
+        soon = timedelta(seconds=min(within_secs, self.lease_secs / 4))
+        ending = sa.select(nodes.c.id, nodes.c.name, left).where(left < soon).order_by(nodes.c.alive_at)
+        found = await self._database.read(lambda tx: tx.execute(ending).all())
+        found_at = time.monotonic()
+        for node_id, name, wait in found:
+            await asyncio.sleep(found_at + wait.total_seconds() - time.monotonic())
+            if_lapsed = partial(remove, node_id=node_id, only_if=left < timedelta(0))
+            if self.may_judge and await self._database.write_session(if_lapsed):
                 logger.warning("Worker %s has not renewed its lease. Its runs go to the others", name)
 
 

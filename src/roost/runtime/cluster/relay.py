@@ -33,6 +33,7 @@ class _Subscription:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.joined = asyncio.Event()
+        self.is_fetched = False
         self.next_replay = 0.0
         self.epoch = 0  # the latest heard. A worker that was taken for dead still streams for a moment
 
@@ -118,6 +119,13 @@ class Relay(Live):
                 async with asyncio.timeout(JOIN_SECS):
                     await self._subscriptions[session_id].joined.wait()
 
+    def fetch_previews(self, session_id: UUID, *, at_work: bool) -> None:
+        """Every node hears the question, so it is asked only of a session that can have any."""
+        subscription = self._subscriptions[session_id]
+        if at_work and not subscription.is_fetched:
+            self._bus.send(EVERYONE, "replay", session_id)
+        subscription.is_fetched = True
+
     def close(self, session_id: UUID) -> None:
         self._deleted(session_id)
         self._bus.send(EVERYONE, "deleted", session_id)
@@ -160,7 +168,8 @@ class Relay(Live):
         def joined() -> None:
             channel.recent.clear()  # other nodes may have added to these unheard
             subscription.joined.set()
-            self._bus.send(EVERYONE, "replay", session_id)
+            if subscription.is_fetched:
+                self._bus.send(EVERYONE, "replay", session_id)
 
         subscription = self._subscriptions[session_id] = _Subscription(channel)
         self._bus.listen(session_id, partial(self._hear_session, session_id, subscription), joined)

@@ -4,6 +4,7 @@ Whoever wakes a resting session issues a ticket and queues its job. Whoever find
 its holder. So a job is harmless once its ticket has been replaced, however late or often it runs.
 """
 
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
@@ -11,21 +12,22 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from roost.runtime.cluster import jobs
-from roost.store.cluster_tables import nodes, tickets
+from roost.store.cluster_tables import leases, nodes, tickets
 from roost.store.database import Tx
+from roost.store.prepared import Prepared
 from roost.store.session_tables import sessions
 
 TASK = "run"
 ORDINARY, CROWDED = "runs", "crowded"
 FEW_RUNS = 4  # a workspace with this many under way has its next ones queued as crowded
 MOST_COUNTED = 128
-BATCH = 500
 
 _SESSION = sa.bindparam("session", type_=sa.Uuid)
+_IDS = sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid))
 _ITS = tickets.c.session_id == _SESSION
 _THIS = _ITS & (tickets.c.ticket == sa.bindparam("number"))
 _HELD = tickets.c.node_id, tickets.c.ticket, tickets.c.taken
-_ISSUE = sa.text(f"""
+_ISSUING = sa.text(f"""
     INSERT INTO tickets (session_id, workspace_id, ticket, taken, node_id)
     SELECT id, workspace_id, :number, false, (SELECT node_id FROM leases WHERE session_id = :session)
     FROM sessions WHERE id = :session
@@ -36,7 +38,8 @@ _ISSUE = sa.text(f"""
             LIMIT {MOST_COUNTED}
         ) counted
     )
-""")
+""").columns(node_id=sa.Uuid, others=sa.Integer)
+_ISSUE = Prepared(_ISSUING, tables=[tickets, leases])  # a session's workspace never changes
 _OLDEST_WAITING = sa.text(f"""
     SELECT oldest.id, job.priority, (
         SELECT count(*) FROM (
@@ -49,19 +52,39 @@ _OLDEST_WAITING = sa.text(f"""
         WHERE status = 'todo' GROUP BY workspace_id, queue_name
     ) oldest JOIN procrastinate_jobs job USING (id)
 """)
-_HOLDER = sa.select(*_HELD).where(_ITS)
-_VOID = tickets.delete().where(_ITS).returning(*_HELD)
+_HOLDER = Prepared(sa.select(*_HELD).where(_ITS))
+_VOID = Prepared(tickets.delete().where(_ITS).returning(*_HELD))
 _NODE = sa.bindparam("node", type_=sa.Uuid)
 _NOT_ANOTHERS = ~tickets.c.taken | (tickets.c.node_id == _NODE)
-_TAKE = tickets.update().where(_THIS, _NOT_ANOTHERS).values(node_id=_NODE, taken=True)
+_TAKE = Prepared(
+    tickets.update().where(_THIS, _NOT_ANOTHERS).values(node_id=_NODE, taken=True).returning(tickets.c.taken)
+)
 _MAY_TAKE = sa.select(tickets.c.ticket).where(_THIS, _NOT_ANOTHERS)
 _LAST_SEQS = (
     sa.select(tickets.c.ticket, sessions.c.last_seq)
     .join(sessions)
-    .where(tickets.c.session_id == sa.any_(sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid))))
+    .where(tickets.c.session_id == sa.any_(_IDS))
 )
-_GIVE_UP = tickets.delete().where(_THIS)
+_GIVE_UP = Prepared(tickets.delete().where(_THIS))
 _LOCK = sa.select(sessions.c.runnable).where(sessions.c.id == _SESSION).with_for_update(key_share=True)
+_LOCK_FREE = Prepared(
+    sa.select(sessions.c.id, sessions.c.runnable)
+    .where(sessions.c.id == sa.any_(_IDS))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_TICKETS = sa.select(tickets.c.session_id, *_HELD)
+_HOLDERS = Prepared(_TICKETS.where(tickets.c.session_id == sa.any_(_IDS)))
+_VOID_ALL = Prepared(tickets.delete().where(tickets.c.session_id == sa.any_(_IDS)))
+_HAS_JOB = sa.exists().where(jobs.table.c.args["ticket"].astext == sa.cast(tickets.c.ticket, sa.Text))
+_ABANDONED = Prepared(
+    sa.union_all(
+        _TICKETS.where(tickets.c.node_id.is_not(None), tickets.c.node_id.not_in(sa.select(nodes.c.id))),
+        _TICKETS.where(~_HAS_JOB, ~tickets.c.taken),
+        sa.select(sessions.c.id, sa.null(), sa.null(), sa.null()).where(
+            sessions.c.runnable, ~sa.exists().where(tickets.c.session_id == sessions.c.id)
+        ),
+    )
+)
 
 
 class Holder(NamedTuple):
@@ -78,7 +101,7 @@ def queues_of(node_id: UUID) -> tuple[str, str]:
 def issue(tx: Tx, session_id: UUID, *, after_crash: bool = False) -> bool:
     """False if the session has a ticket already."""
     number = uuid4()
-    issued = tx.execute(_ISSUE, {"session": session_id, "number": number}).first()
+    issued = tx.first(_ISSUE, {"session": session_id, "number": number})
     if issued:
         leased_to, others = issued
         ordinary, crowded = queues_of(leased_to) if leased_to else (ORDINARY, CROWDED)
@@ -103,22 +126,22 @@ def _priority(runs: int) -> int:
 
 
 def holder(tx: Tx, session_id: UUID) -> Holder | None:
-    row = tx.execute(_HOLDER, {"session": session_id}).first()
+    row = tx.first(_HOLDER, {"session": session_id})
     return Holder(*row) if row else None
 
 
 def void(tx: Tx, session_id: UUID) -> Holder | None:
-    row = tx.execute(_VOID, {"session": session_id}).first()
+    row = tx.first(_VOID, {"session": session_id})
     return Holder(*row) if row else None
 
 
 def take(tx: Tx, session_id: UUID, number: UUID, node_id: UUID) -> bool:
     """After a crash of the database, two workers may have been given the same job. The first keeps it."""
-    return tx.execute(_TAKE, {"session": session_id, "number": number, "node": node_id}).rowcount == 1
+    return bool(tx.rows(_TAKE, {"session": session_id, "number": number, "node": node_id}))
 
 
 def give_up(tx: Tx, session_id: UUID, number: UUID) -> None:
-    tx.execute(_GIVE_UP, {"session": session_id, "number": number})
+    tx.put(_GIVE_UP, {"session": session_id, "number": number})
 
 
 def settle(tx: Tx, session_id: UUID, number: UUID, node_id: UUID, *, pass_on: bool) -> bool:
@@ -139,26 +162,25 @@ def last_seqs(tx: Tx, session_ids: list[UUID]) -> dict[UUID, int]:
     return dict(tx.execute(_LAST_SEQS, {"ids": session_ids}).tuples().all())
 
 
-def abandoned(tx: Tx, most: int | None = BATCH) -> list[tuple[UUID, Holder | None]]:
+def held_by(tx: Tx, node_id: UUID, numbers: Collection[UUID]) -> dict[UUID, Holder | None]:
+    """By session: the tickets that the worker has taken or is to get, and those of `numbers` nobody has."""
+    waiting = ~tickets.c.taken & (tickets.c.ticket == sa.any_(_IDS))
+    found = tx.execute(_TICKETS.where((tickets.c.node_id == node_id) | waiting), {"ids": list(numbers)})
+    return {row.session_id: Holder(*row[1:]) for row in found}
+
+
+def abandoned(tx: Tx) -> dict[UUID, Holder | None]:
     """The sessions that nobody will work on, with the tickets that they were left with."""
-    job = sa.select(1).where(
-        sa.type_coerce(jobs.table.c.args, postgresql.JSONB)["ticket"].astext
-        == sa.cast(tickets.c.ticket, sa.Text)
-    )
-    left = sa.select(tickets.c.session_id, *_HELD)
-    of_the_dead = left.where(tickets.c.node_id.is_not(None), tickets.c.node_id.not_in(sa.select(nodes.c.id)))
-    with_no_job = left.where(~job.exists(), ~tickets.c.taken)
-    with_no_ticket = sa.select(sessions.c.id, sa.null(), sa.null(), sa.null()).where(
-        sessions.c.runnable, ~sa.exists().where(tickets.c.session_id == sessions.c.id)
-    )
-    found = tx.execute(sa.union_all(of_the_dead, with_no_job, with_no_ticket).limit(most))
-    return [(row.session_id, row.ticket and Holder(*row[1:])) for row in found]
+    return {row.session_id: row.ticket and Holder(*row[1:]) for row in tx.rows(_ABANDONED, {})}
 
 
-def reissue(tx: Tx, session_id: UUID, left: Holder | None, *, after_crash: bool) -> None:
-    """Does nothing if the ticket has been taken or replaced since it was found."""
-    runnable = tx.scalar(_LOCK, {"session": session_id})
-    if holder(tx, session_id) == left:
-        void(tx, session_id)
-        if runnable:
-            issue(tx, session_id, after_crash=after_crash)
+def reissue(tx: Tx, left: Mapping[UUID, Holder | None], *, after_crash: bool) -> None:
+    """Passes over a ticket that was taken or replaced since it was found, or whose session is locked."""
+    runnable = dict(tx.rows(_LOCK_FREE, {"ids": list(left)}))
+    found = {row.session_id: Holder(*row[1:]) for row in tx.rows(_HOLDERS, {"ids": list(runnable)})}
+    unchanged = [session_id for session_id in runnable if found.get(session_id) == left[session_id]]
+    tx.put(_VOID_ALL, {"ids": unchanged})
+    for session_id in unchanged:
+        if runnable[session_id]:
+            # Even if it was never taken: a worker can die of reading the log, before it takes the ticket.
+            issue(tx, session_id, after_crash=after_crash and left[session_id] is not None)

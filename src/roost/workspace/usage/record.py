@@ -12,6 +12,7 @@ from roost.protocol.base import JsonObject, new_id, now
 from roost.protocol.messages import TokenUsage
 from roost.protocol.usage import Kind, StorageSubject
 from roost.store.database import Tx
+from roost.store.prepared import Prepared
 from roost.store.usage_tables import usage
 from roost.store.workspace_tables import agents
 from roost.workspace.usage import rates
@@ -22,7 +23,7 @@ FINAL_AFTER = timedelta(minutes=10)
 COMMIT_MARGIN = timedelta(minutes=5)
 
 _AGENT_NAME = sa.select(agents.c.name).where(agents.c.id == sa.bindparam("agent")).scalar_subquery()
-_INSERT = usage.insert().values(agent_name=_AGENT_NAME)
+_INSERT = Prepared(usage.insert().values(agent_name=_AGENT_NAME))
 _BLANK = {column.name: None for column in usage.c if column.name != "agent_name"}
 
 
@@ -49,7 +50,7 @@ def finalized_before(at: datetime) -> datetime:
 def record_model_call(
     tx: Tx, account: Account, run_id: str, model_call_id: str, tariff: Tariff, tokens: TokenUsage
 ) -> None:
-    """Its tokens, and the time that the run has worked up to here: both in one statement."""
+    """Its tokens, and the time that the run has worked up to here."""
     owner = "platform" if tariff.is_platform else "workspace"
     details = {"run_id": run_id, "model_call_id": model_call_id, "provider_owner": owner}
     call = _row(account, "llm_tokens", tariff.token_cost(tokens), details) | tokens.model_dump()
@@ -61,7 +62,8 @@ def record_model_call(
     worked = account.lap_ms()
     details = {"run_id": run_id, "harness": "roost"}
     harness = _row(account, "harness_runtime", rates.cost(tariff.harness, worked), details, worked)
-    tx.execute(_INSERT, [call, harness])
+    tx.put(_INSERT, call)
+    tx.put(_INSERT, harness)
 
 
 def record_function_runtime(
@@ -69,7 +71,7 @@ def record_function_runtime(
 ) -> None:
     cost = rates.cost(rates.find(tx, "function_runtime"), elapsed_ms)
     details = {"run_id": run_id, "grant": grant, "tool": tool}
-    tx.execute(_INSERT, _row(account, "function_runtime", cost, details, elapsed_ms))
+    tx.put(_INSERT, _row(account, "function_runtime", cost, details, elapsed_ms))
 
 
 def record_sandbox_runtime(
@@ -77,7 +79,7 @@ def record_sandbox_runtime(
 ) -> None:
     cost = rates.cost(rates.find(tx, "sandbox_runtime", sandbox_class), duration_ms)
     details = {"class": sandbox_class}
-    tx.execute(_INSERT, _row(account, "sandbox_runtime", cost, details, duration_ms, ended_at))
+    tx.put(_INSERT, _row(account, "sandbox_runtime", cost, details, duration_ms, ended_at))
 
 
 def record_storage(
@@ -93,7 +95,7 @@ def record_storage(
     cost = rates.cost(rates.find(tx, "storage", subject), size * duration_ms)
     byte_hours, byte_ms = divmod(size * duration_ms, rates.HOUR_MS)
     details = {"subject": subject, "bytes": size, "duration_ms": duration_ms}
-    tx.execute(_INSERT, _row(account, "storage", cost, details, byte_hours, ended_at) | {"byte_ms": byte_ms})
+    tx.put(_INSERT, _row(account, "storage", cost, details, byte_hours, ended_at) | {"byte_ms": byte_ms})
 
 
 def record_volume_write(
@@ -108,7 +110,7 @@ def record_volume_write(
     """A write through the API has no run, grant or tool."""
     cost = rates.cost(rates.find(tx, "volume_write"), size)
     details = {"run_id": run_id, "grant": grant, "tool": tool}
-    tx.execute(_INSERT, _row(account, "volume_write", cost, details, size))
+    tx.put(_INSERT, _row(account, "volume_write", cost, details, size))
 
 
 def _row(

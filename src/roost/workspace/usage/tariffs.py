@@ -13,6 +13,7 @@ from roost.protocol.config import Model
 from roost.protocol.messages import TokenUsage
 from roost.protocol.rates import RuntimeRate, TokenRate
 from roost.store.database import Database
+from roost.store.prepared import Prepared
 from roost.store.workspace_tables import model_providers
 from roost.workspace.usage import rates
 
@@ -21,9 +22,13 @@ REMEMBERED_MODELS = 1000
 
 logger = logging.getLogger(__name__)
 
-_TERMS = sa.select(
-    sa.select(model_providers.c.base_url).where(model_providers.c.id == sa.bindparam("id")).scalar_subquery(),
-    *map(rates.terms_at, ("here", "anywhere", "harness")),
+_TERMS = Prepared(
+    sa.select(
+        sa.select(model_providers.c.base_url)
+        .where(model_providers.c.id == sa.bindparam("id"))
+        .scalar_subquery(),
+        *map(rates.terms_at, ("here", "anywhere", "harness")),
+    )
 )
 _list_prices: dict[tuple[str, str], TokenCost | None] = {}
 
@@ -52,7 +57,7 @@ async def tariff(database: Database, provider_id: UUID, model: Model) -> Tariff:
         "anywhere": rates.key("llm_tokens", model.model),
         "harness": rates.key("harness_runtime"),
     }
-    base_url, here, anywhere, harness = await database.read(lambda tx: tx.execute(_TERMS, keys).one())
+    base_url, here, anywhere, harness = await database.look_up(lambda tx: tx.first(_TERMS, keys))
     tokens: TokenCost | None = None
     if terms := here or anywhere:
         tokens = partial(rates.token_cost, TokenRate.model_validate(terms))

@@ -1,0 +1,102 @@
+"""Statements that go straight to the driver, and those that a cluster's node joins into one."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+import sqlalchemy as sa
+
+from roost.app import database_url
+from roost.protocol.base import now
+from roost.settings import Settings
+from roost.store.database import Database, create_engine
+from roost.store.joining import MOST_JOINED
+from roost.store.prepared import Prepared
+from roost.store.schema import Time
+from roost.store.shared_database import SharedDatabase
+
+things = sa.Table(
+    "things",
+    sa.MetaData(),
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("count", sa.BigInteger),
+    sa.Column("text", sa.Text),
+    sa.Column("flag", sa.Boolean),
+    sa.Column("at", Time),
+    sa.Column("body", sa.LargeBinary),
+    sa.Column("details", sa.JSON),
+)
+THE_THING = things.c.id == sa.bindparam("thing")
+ADD, SET = Prepared(things.insert()), Prepared(things.update().where(THE_THING))
+GET = Prepared(things.select().where(THE_THING))
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "cluster"])
+async def database(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    engine = create_engine(database_url(Settings(data=tmp_path, database_url=url)))
+    things.create(engine)
+    opened = SharedDatabase(engine, lease_secs=60) if request.param == "cluster" else Database(engine)
+    yield opened
+    await opened.close()
+
+
+def stored(tx):
+    return tx.scalar(sa.select(sa.func.count()).select_from(things))
+
+
+@pytest.mark.parametrize("is_blank", [False, True])
+async def test_every_type_is_stored_and_read_as_sqlalchemy_would(database, is_blank):
+    values = {"count": 2**40, "text": "%s $1 ? '東京'", "flag": True, "at": now(), "body": b"\0\xff"}
+    values |= {"details": {"list": [1, None, "%"]}}
+    thing = {"id": uuid4(), **(dict.fromkeys(values) if is_blank else values)}
+
+    await database.write(lambda tx: tx.put(ADD, thing))
+
+    found = await database.look_up(lambda tx: tx.first(GET, {"thing": thing["id"]}))
+    assert found._asdict() == thing
+    assert await database.read(lambda tx: tx.execute(things.select()).one()._asdict()) == thing
+
+
+async def test_a_transaction_sees_what_it_has_put_in_the_order_that_it_did(database):
+    thing = uuid4()
+
+    def work(tx):
+        tx.put(ADD, {"id": thing, "count": 1})
+        tx.put(SET, {"thing": thing, "count": 2})
+        tx.put(SET, {"thing": thing, "count": 3})
+        count = tx.first(GET, {"thing": thing}).count
+        for _ in range(2 * MOST_JOINED + 1):
+            tx.put(ADD, {"id": uuid4()})
+        return count, stored(tx)
+
+    assert await database.write_session(work) == (3, 2 * MOST_JOINED + 2)
+
+
+async def test_a_put_that_fails_undoes_its_transaction_and_quotes_no_value(database):
+    thing, told = {"id": uuid4(), "text": "a private message"}, []
+
+    def work(tx):
+        tx.after_commit(lambda: told.append(1))
+        tx.put(ADD, thing)
+        tx.put(ADD, thing)
+
+    with pytest.raises(sa.exc.IntegrityError) as failure:
+        await database.write_session(work)
+
+    assert "private" not in str(failure.value)
+    assert (await database.read(stored), told) == (0, [])
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+async def test_a_look_up_that_meets_a_lock_leaves_the_event_loop_to_wait_for_it(database):
+    database.engine.dispose()  # an exclusive lock is to be had only on a database that nobody has open
+    with closing(sqlite3.connect(database.engine.url.database, isolation_level=None)) as other:
+        other.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM things")
+        looking = asyncio.create_task(database.look_up(stored))
+        await asyncio.sleep(0)
+        assert not looking.done()
+
+    assert await looking == 0
