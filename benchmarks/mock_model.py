@@ -1,7 +1,11 @@
 """A Chat Completions server that costs almost nothing, so that it leaves the cores to what is measured.
 
-Run as a program, it prints its port. Every reply is `REPLY`, in 50 chunks. If the request says
-`linger=N`, a dot comes first, and another every N milliseconds, until the program gets SIGUSR1.
+Run as a program, it prints its port. Every reply is `REPLY`, in 50 chunks, unless the request says otherwise:
+
+- `pace=N`: the chunks are N milliseconds apart.
+- `linger=N`: a dot comes first, and another every N milliseconds, until the program gets SIGUSR1.
+- `earlier=N`: the reply is a complaint, unless the request holds N earlier replies. The last one counts.
+- `call=NAME`, in the last message: the reply is a call of that tool, with `ARGUMENTS`.
 """
 
 import asyncio
@@ -10,14 +14,18 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 WORDS = [f"w{n:02} " for n in range(50)]
 REPLY = "".join(WORDS)
+ARGUMENTS = {"target": "staging"}
+TOKEN_BYTES = 4
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
@@ -31,17 +39,12 @@ def _chunk(**fields: Any) -> bytes:
     return _frame(json.dumps(base | fields))
 
 
-def _delta(delta: dict[str, str], finish: str | None = None) -> bytes:
+def _delta(delta: dict[str, Any], finish: str | None = None) -> bytes:
     return _chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
 
 
-_USAGE = {"prompt_tokens": 10, "completion_tokens": len(WORDS), "total_tokens": len(WORDS) + 10}
-_WRITES = [
-    _HEAD + _delta({"role": "assistant", "content": ""}),
-    *(_delta({"content": word}) for word in WORDS),
-    _delta({}, "stop"),
-    _chunk(choices=[], usage=_USAGE) + _frame("[DONE]") + b"0\r\n\r\n",
-]
+_OPENING = _HEAD + _delta({"role": "assistant", "content": ""})
+_WORDS = [_delta({"content": word}) for word in WORDS]
 
 
 @dataclass(frozen=True)
@@ -78,17 +81,47 @@ async def _linger(writer: asyncio.StreamWriter, gap_secs: float, release: asynci
         await asyncio.wait([released], timeout=gap_secs)
 
 
+def _answer(body: bytes) -> tuple[list[bytes], str]:
+    """Its chunks, and why it finishes."""
+    if b"call=" in body and (tool := re.search(r"call=(\w+)", str(json.loads(body)["messages"][-1]))):
+        function = {"name": tool[1], "arguments": json.dumps(ARGUMENTS)}
+        call = {"index": 0, "id": f"call_{uuid4().hex}", "type": "function", "function": function}
+        return [_delta({"tool_calls": [call]})], "tool_calls"
+    expected = re.findall(rb"earlier=(\d+)", body)
+    if expected and (found := body.count(REPLY.strip().encode())) != int(expected[-1]):
+        return [_delta({"content": f"The request held {found} earlier replies."})], "stop"
+    return _WORDS, "stop"
+
+
+def _usage(body: bytes, chunks: int) -> bytes:
+    """It grows with the request, because a server decides by it when to compact."""
+    prompt = len(body) // TOKEN_BYTES
+    usage = {"prompt_tokens": prompt, "completion_tokens": chunks, "total_tokens": prompt + chunks}
+    return _chunk(choices=[], usage=usage)
+
+
+async def _reply(body: bytes, writer: asyncio.StreamWriter, release: asyncio.Event) -> None:
+    writer.write(_OPENING)
+    if gap := re.search(rb"linger=(\d+)", body):
+        await _linger(writer, int(gap[1]) / 1000, release)
+    chunks, finish = _answer(body)
+    pace, due = re.search(rb"pace=(\d+)", body), time.monotonic()
+    for chunk in chunks:
+        if pace:
+            due += int(pace[1]) / 1000  # by the clock, so that a late chunk does not delay the rest
+            await asyncio.sleep(due - time.monotonic())
+        writer.write(chunk)
+        await writer.drain()
+    writer.write(_delta({}, finish))
+    writer.write(_usage(body, len(chunks)) + _frame("[DONE]") + b"0\r\n\r\n")
+
+
 async def _serve(release: asyncio.Event, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(ConnectionError, asyncio.IncompleteReadError):
         while True:
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.findall(rb"(?i)content-length: *(\d+)", head)[0]))
-            writer.write(_WRITES[0])
-            if gap := re.search(rb"linger=(\d+)", body):
-                await _linger(writer, int(gap[1]) / 1000, release)
-            for data in _WRITES[1:]:
-                writer.write(data)
-                await writer.drain()
+            await _reply(body, writer, release)
     writer.close()
 
 

@@ -1,14 +1,15 @@
-"""Agno's AgentOS, with its durable queue on PostgreSQL."""
+"""Agno's AgentOS: on SQLite, or with its durable queue on PostgreSQL."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from uuid import uuid4
 
 import aiohttp
 
 from benchmarks.compare import peers
-from benchmarks.compare.contender import Stage, WrongTurn, events
+from benchmarks.compare.contender import Ready, Stage, WrongTurn, events
 from support.postgres import free_port, running_postgres
 
 REQUIREMENTS = [
@@ -23,6 +24,8 @@ REQUIREMENTS = [
 class Agno:
     url: str
     parts: dict[str, list[int]]
+    ready: Ready
+    database: Path | None
 
     async def new_session(self, http: aiohttp.ClientSession) -> str:
         """Its first run creates it."""
@@ -30,7 +33,8 @@ class Agno:
 
     async def turn(self, http: aiohttp.ClientSession, session: str, text: str) -> AsyncIterator[str]:
         # Only a background run goes through the queue.
-        form = {"message": text, "session_id": session, "stream": "true", "background": "true"}
+        background = "false" if self.database else "true"
+        form = {"message": text, "session_id": session, "stream": "true", "background": background}
         kinds = set()
         async with http.post(f"{self.url}/agents/bench/runs", data=form) as stream:
             async for event in events(stream):
@@ -42,16 +46,27 @@ class Agno:
 
 
 @contextmanager
+def embedded(stage: Stage) -> Iterator[Agno]:
+    database = stage.home / "agno.db"
+    with _serving(stage, SQLITE_FILE=str(database)) as (url, pid, ready):
+        yield Agno(url, {"server": [pid]}, ready, database)
+
+
+@contextmanager
 def durable(stage: Stage) -> Iterator[Agno]:
+    with (
+        running_postgres(durable=True) as postgres,
+        _serving(stage, DATABASE_URL=postgres.new_database()) as (url, pid, ready),
+    ):
+        yield Agno(url, {"server": [pid], "PostgreSQL": [postgres.pid]}, ready, None)
+
+
+@contextmanager
+def _serving(stage: Stage, **storage: str) -> Iterator[tuple[str, int, Ready]]:
     python, port = peers.installed(stage.venvs / "agno", REQUIREMENTS), free_port()
     url = f"http://127.0.0.1:{port}"
     command = [python, "-m", "uvicorn", "--app-dir", peers.APPS, "agno_app:app", "--no-access-log"]
     command += ["--host", "127.0.0.1", "--port", port]
-    with running_postgres(durable=True) as postgres:
-        variables = {
-            "AGNO_TELEMETRY": "false",
-            "DATABASE_URL": postgres.new_database(),
-            "MODEL_URL": stage.model.url,
-        }
-        with peers.serving(command, stage.home, variables, f"{url}/health") as pid:
-            yield Agno(url, {"server": [pid], "PostgreSQL": [postgres.pid]})
+    variables = {"AGNO_TELEMETRY": "false", "MODEL_URL": stage.model.url} | storage
+    with peers.serving(command, stage.home, variables, f"{url}/health") as (pid, ready):
+        yield url, pid, ready

@@ -19,3 +19,8 @@ def ratios(rounds: Sequence[Round], bases: Sequence[Round]) -> list[Round]:
     return [
         {name: each[name] / base[name] for name in names} for each, base in zip(rounds, bases, strict=True)
     ]
+
+
+def brief(value: float) -> str:
+    """Three significant digits, or the whole number."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,5 +1,7 @@
 """The CPU time and the memory of a server's processes."""
 
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -27,6 +29,10 @@ def memory_bytes(parts: dict[str, list[int]]) -> dict[str, int]:
     return {part: sum(map(_proportional_bytes, _trees(pids))) for part, pids in parts.items()}
 
 
+def resident_bytes(pid: int) -> int:
+    return sum(process.memory_info().rss for process in _trees([pid]))
+
+
 def _trees(pids: list[int]) -> Iterator[psutil.Process]:
     for root in map(psutil.Process, pids):
         yield root
@@ -35,10 +41,16 @@ def _trees(pids: list[int]) -> Iterator[psutil.Process]:
 
 def _cpu_secs(process: psutil.Process) -> float:
     """With that of its children that have ended, such as a database's connections and vacuums."""
-    with suppress(psutil.NoSuchProcess):
+    with suppress(psutil.NoSuchProcess, OSError):
         times = process.cpu_times()
-        return times.user + times.system + times.children_user + times.children_system
+        own = time.clock_gettime(_clock_of(process)) if sys.platform == "linux" else times.user + times.system
+        return own + times.children_user + times.children_system
     return 0
+
+
+def _clock_of(process: psutil.Process) -> int:
+    """What `clock_getcpuclockid` gives. It counts nanoseconds, where /proc counts ticks as long as a turn."""
+    return ~process.pid << 3 | 2
 
 
 def _proportional_bytes(process: psutil.Process) -> int:

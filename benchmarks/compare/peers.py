@@ -5,13 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx2
+from benchmarks.compare import readiness
+from benchmarks.compare.contender import Ready
 
 APPS = Path(__file__).parent / "apps"
-START_SECS = 120
 
 
 def installed(venv: Path, requirements: list[str]) -> Path:
@@ -27,9 +27,12 @@ def installed(venv: Path, requirements: list[str]) -> Path:
 
 
 @contextmanager
-def serving(command: list[object], home: Path, variables: dict[str, str], health_url: str) -> Iterator[int]:
+def serving(
+    command: list[object], home: Path, variables: dict[str, str], health_url: str
+) -> Iterator[tuple[int, Ready]]:
     """The id of a process that has answered at `health_url`. It inherits no variable but PATH."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "OTEL_SDK_DISABLED": "true"} | variables
+    began = time.perf_counter()
     with (
         (log := home / "output.txt").open("w") as output,
         subprocess.Popen(
@@ -42,17 +45,8 @@ def serving(command: list[object], home: Path, variables: dict[str, str], health
         ) as process,
     ):
         try:
-            deadline = time.monotonic() + START_SECS
-            while not _answers(health_url):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"{command[0]} did not start:\n{log.read_text()}")
-                time.sleep(0.1)
-            yield process.pid
+            if not (ready := readiness.wait(process, health_url, began)):
+                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
+            yield process.pid, ready
         finally:
             process.kill()
-
-
-def _answers(url: str) -> bool:
-    with suppress(httpx2.TransportError):
-        return httpx2.get(url, trust_env=False).is_success
-    return False
