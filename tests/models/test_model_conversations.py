@@ -227,3 +227,25 @@ def test_blank_text_and_a_made_up_tool_do_not_break_the_history(roost, model, mc
     model.reply("Sorry.")
 
     assert session.ask("Hello") == "Sorry."
+
+
+@every_format
+def test_a_long_conversation_is_sent_the_same_whether_or_not_its_start_was_encoded_before(
+    roost, model, mcp, form
+):
+    session = roost.chat(model, form, mcp=[grant(mcp)], system_prompt="Be brief.")
+    for number in range(6):
+        model.reply(Thinking(f"Thought {number}"), weather(f"City {number}"))
+        model.reply(" " if number == 2 else f"Reply {number}")
+        session.ask(f"Question {number}")
+    # A request with an image is encoded whole.
+    model.reply(Call("mcp__crm__picture"))
+    model.reply("It is teal.")
+    session.ask("Look")
+
+    whole = history(model.requests[-1])
+    for request in model.requests:
+        assert history(request) == whole[: len(history(request))]
+    assert len({len(history(request)) for request in model.requests}) == 14
+    marks = {json.dumps(request.body).count("cache_control") for request in model.requests[1:]}
+    assert marks == ({3} if form == "anthropic" else {0})

@@ -1,7 +1,7 @@
 """The conversation as a model sees it, in no provider's format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import ImageType
@@ -42,7 +42,16 @@ ReplyPart = Text | Thinking | ToolUse
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class _Turn:
+    # Any provider takes it as it is, and it has no image. Known from the start, since every request asks.
+    is_plain: bool = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_plain", _is_plain(self))
+
+
+@dataclass(frozen=True, slots=True)
+class Said(_Turn):
     """A person's message."""
 
     seq: int
@@ -50,7 +59,7 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(_Turn):
     seq: int
     parts: tuple[ReplyPart, ...]
 
@@ -63,7 +72,7 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class Results(_Turn):
     """One result for each call of the reply before, in the order of the calls."""
 
     seq: int
@@ -71,6 +80,20 @@ class Results:
 
 
 Turn = Said | Reply | Results
+
+
+def is_blank(part: ReplyPart | Content) -> bool:
+    return isinstance(part, Text) and (not part.text or part.text.isspace())
+
+
+def _is_plain(turn: _Turn) -> bool:
+    assert isinstance(turn, Turn)
+    return all(
+        each.parts
+        and not isinstance(each.parts[-1], Thinking)
+        and not any(isinstance(part, Image) or is_blank(part) for part in each.parts)
+        for each in (turn.results if isinstance(turn, Results) else (turn,))
+    )
 
 
 def parts_of(turn: Turn) -> Iterator[Content | ReplyPart]:

@@ -2,15 +2,15 @@
 
 from roost.engine.state import State
 from roost.engine.tools import Tool
-from roost.engine.turns import Content, Reply, ReplyPart, Result, Results, Text, Thinking, Turn
+from roost.engine.turns import Reply, Result, Results, Text, Thinking, Turn, is_blank
 
 NO_OUTPUT = Text("(no output)")
 
 
 def turns(state: State) -> list[Turn]:
     """Unread messages come last, so that none ever stands between a call and its result."""
-    mended = (_mend(turn) for turn in state.history)
-    return [*state.summary, *(turn for turn in mended if turn), *state.unread]
+    mended = [turn if turn.is_plain else _mend(turn) for turn in state.history]
+    return [*state.summary, *filter(None, mended), *state.unread]
 
 
 def tools(state: State) -> list[Tool]:
@@ -20,7 +20,7 @@ def tools(state: State) -> list[Tool]:
 def _mend(turn: Turn) -> Turn | None:
     match turn:
         case Reply():
-            parts = [part for part in turn.parts if not _is_blank(part)]
+            parts = [part for part in turn.parts if not is_blank(part)]
             # Thinking that led to nothing was cut short, and is refused as the end of a reply.
             while parts and isinstance(parts[-1], Thinking):
                 parts.pop()
@@ -34,9 +34,5 @@ def _mend(turn: Turn) -> Turn | None:
 
 
 def _mend_result(result: Result) -> Result:
-    parts = tuple(part for part in result.parts if not _is_blank(part))
+    parts = tuple(part for part in result.parts if not is_blank(part))
     return Result(result.provider_id, parts or (NO_OUTPUT,), result.is_error)
-
-
-def _is_blank(part: ReplyPart | Content) -> bool:
-    return isinstance(part, Text) and (not part.text or part.text.isspace())

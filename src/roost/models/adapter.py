@@ -24,5 +24,6 @@ class Adapter:
     call_path: str
     headers: Callable[[str], dict[str, str]]  # from the API key, which may be empty
     encode: Callable[[Request, Refusals], JsonObject]
+    history: Callable[[Request, Refusals], list[JsonObject]]  # what `encode` makes of the turns
     decoder: Callable[[Draft], Decoder]
     extras: Mapping[str, str]  # for each of the format's own extras, a pattern for the words that refuse it

@@ -33,7 +33,6 @@ def _headers(api_key: str) -> dict[str, str]:
 def _encode(request: Request, refused: Refusals) -> JsonObject:
     model = request.model
     assert isinstance(model, AnthropicModel)
-    album = Album(request, accepted=IMAGES not in refused)
     body: JsonObject = {"model": model.model, "max_tokens": request.max_tokens, "stream": True}
     if THOUGHTLESS_TURN in refused:
         body["thinking"] = {"type": "disabled"}
@@ -48,9 +47,10 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
         ]
     if request.system_prompt and not request.system_prompt.isspace():
         body["system"] = [{"type": "text", "text": request.system_prompt}]
-    body["messages"] = [_message(turn, album) for turn in request.turns]
+    body["messages"] = _messages(request, refused)
     if "cache_control" not in refused:
         _mark_for_cache(body)
+    body["messages"][:0] = request.earlier
     return body
 
 
@@ -81,6 +81,11 @@ def _mark_for_cache(body: JsonObject) -> None:
             break
     for blocks in filter(None, marked):
         blocks[-1]["cache_control"] = {"type": "ephemeral"}
+
+
+def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
+    album = Album(request, accepted=IMAGES not in refused)
+    return [_message(turn, album) for turn in request.turns]
 
 
 def _message(turn: Turn, album: Album) -> JsonObject:
@@ -215,6 +220,7 @@ ADAPTER = Adapter(
     call_path="/messages",
     headers=_headers,
     encode=_encode,
+    history=_messages,
     decoder=_Decoder,
     extras={
         "display": r"thinking.{,40}\bdisplay",

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import orjson
+
 from roost.engine.tools import Tool
 from roost.engine.turns import ReplyPart, Turn
 from roost.protocol.config import Model
@@ -30,6 +32,7 @@ class Request:
     max_tokens: int  # the model's own, shrunk to the room that is left in its window
     cache_key: str  # the same for all requests of one session
     crowded_out: int = 0  # how many of the oldest images are left out
+    earlier: Sequence[orjson.Fragment] = ()  # the first of the turns, taken from `turns` and encoded
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from roost.models.connections import Connections
 from roost.models.draft import Draft
 from roost.models.failures import Complaint, Fault, explain, malformed, too_large
 from roost.models.fallbacks import Refusals
+from roost.models.histories import Histories
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
@@ -42,6 +43,7 @@ class Models:
         self._settings = settings
         self._connections = Connections(guard, settings.model_idle_timeout_secs)
         self._refusals: dict[int, Refusals] = {}
+        self._histories = Histories()
 
     async def call(self, endpoint: Endpoint, request: Request, watcher: Watcher) -> Answer:
         """One attempt, or ModelError. A request refused for one of its extras is sent again without it."""
@@ -107,8 +109,10 @@ class Models:
     async def _exchange(
         self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, draft: Draft
     ) -> Answer:
+        request = self._histories.shortened(adapter, fallbacks.without(request, refused), refused)
+
         def encode() -> bytes:
-            return orjson.dumps(adapter.encode(fallbacks.without(request, refused), refused))
+            return orjson.dumps(adapter.encode(request, refused))
 
         url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}

@@ -52,13 +52,14 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
             for tool in request.tools
         )
         body["tools"] = [{"type": "function", "function": function} for function in functions]
-    body["messages"] = _messages(request, refused)
+    system = [{"role": "system", "content": request.system_prompt}] if request.system_prompt else []
+    body["messages"] = [*system, *request.earlier, *_messages(request, refused)]
     return body
 
 
 def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
     album = Album(request, accepted=IMAGES not in refused)
-    messages = [{"role": "system", "content": request.system_prompt}] if request.system_prompt else []
+    messages: list[JsonObject] = []
     said: list[str | Picture] = []  # the content of the last message, while that is a user's
     for turn in request.turns:
         match turn:
@@ -234,6 +235,7 @@ ADAPTER = Adapter(
     call_path="/chat/completions",
     headers=headers,
     encode=_encode,
+    history=_messages,
     decoder=_Decoder,
     extras={
         "max_tokens": r"use .max_completion_tokens. instead",

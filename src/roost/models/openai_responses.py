@@ -56,7 +56,7 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
         ]
     if request.system_prompt:
         body["instructions"] = request.system_prompt
-    body["input"] = list(_items(request, refused))
+    body["input"] = [*request.earlier, *_items(request, refused)]
     return body
 
 
@@ -237,6 +237,7 @@ ADAPTER = Adapter(
     call_path="/responses",
     headers=headers,
     encode=_encode,
+    history=lambda request, refused: list(_items(request, refused)),
     decoder=_Decoder,
     extras={
         "summary": r"reasoning[. ]summar|(unsupported|unknown) parameter: .reasoning\b",

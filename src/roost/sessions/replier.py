@@ -12,7 +12,7 @@ from uuid import UUID
 from roost.engine import changes, replies, view, window
 from roost.engine.records import InputWithheld, ThinkingDropped
 from roost.engine.state import Run, State
-from roost.engine.turns import Image, Reply, ReplyPart, ToolUse, Turn, parts_of
+from roost.engine.turns import Image, ReplyPart, ToolUse, Turn, parts_of
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.models.images import crowded_out
 from roost.protocol.base import new_id, now
@@ -185,7 +185,7 @@ class Replier:
 
     async def _images(self, claim: Claim, turns: list[Turn]) -> tuple[dict[str, bytes], int]:
         """Those that the request will carry, and how many older ones it has no room for."""
-        parts = (part for turn in turns if not isinstance(turn, Reply) for part in parts_of(turn))
+        parts = (part for turn in turns if not turn.is_plain for part in parts_of(turn))
         digests = [part.sha256 for part in parts if isinstance(part, Image)]
         if not digests:
             return {}, 0
