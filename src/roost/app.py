@@ -236,7 +236,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
                 every(PURGE_SECS, homes.clear_leftovers),
                 cluster.errands.answered_by(lambda request: sandbox_orders.answer(services, request)),
             ]
-            chores += [cluster.working(timers)] if settings.role != "api" else []
+            if settings.role != "api":
+                await mcp.load()  # its first runs may be a dead worker's, which have waited long enough
+                chores.append(cluster.working(timers))
         else:
             chores += [every(SWEEP_SECS, chore) for chore in (sweep.resume_runs, *timers)]
         for chore in chores:

@@ -6,7 +6,7 @@ from support.chaos.deployment import OneServer
 from support.chaos.run import run
 
 
-@pytest.mark.one_server("it kills the one process. The long run has a cluster's faults")
+@pytest.mark.one_server("it kills the one process. A cluster has its own faults")
 async def test_kills_among_busy_sessions_lose_nothing_and_repeat_nothing(own_roost):
     report = await run(OneServer(own_roost()), sessions=50, kills=5, seed=1)
 

@@ -108,6 +108,11 @@ class Mcp:
         await self._stay(scope, link)
         return outcome
 
+    async def load(self) -> "Starter":
+        if self._loading is None:
+            self._loading = asyncio.create_task(asyncio.to_thread(self._load))
+        return await asyncio.shield(self._loading)
+
     def forget(self, session_id: UUID) -> None:
         if self._leases:
             self._leases.let_go(session_id)
@@ -148,9 +153,7 @@ class Mcp:
         if program:
             scope.keyring.hide(program.secrets)
         badge = scope.keyring.for_mcp(grant.url)
-        if self._loading is None:
-            self._loading = asyncio.create_task(asyncio.to_thread(self._load))
-        starter = await asyncio.shield(self._loading)
+        starter = await self.load()
         links = self._links.setdefault(session_id, {})
         self._links.move_to_end(session_id)
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
