@@ -40,13 +40,13 @@ class Workload:
 WORKLOADS = {
     "concurrent": Workload(on_one_server(workloads.concurrent), WITH_PEERS, 50, any_server=True),
     "first-delta": Workload(on_one_server(workloads.first_delta), WITH_PEERS, 20, any_server=True),
-    "paced": Workload(on_one_server(workloads.paced), (*WITH_PEERS, "model"), 50, any_server=True),
-    "crowd": Workload(on_one_server(workloads.paced), ("roost", "model"), 500, any_server=True),
+    "paced": Workload(on_one_server(workloads.paced), (*WITH_PEERS, "model"), 50, rounds=3, any_server=True),
+    "crowd": Workload(on_one_server(workloads.paced), ("roost", "model"), 500, rounds=3, any_server=True),
     "approval": Workload(on_one_server(approvals.approved_turns), ALONE, 50),
     "growth": Workload(on_new_servers(growth.long_session), WITH_PEERS, 200, rounds=3),
     "compaction": Workload(on_new_servers(growth.compacted_session), ALONE, 2000, rounds=3, least=400),
     "start": Workload(of_starts, WITH_PEERS, 1, rounds=3),
-    "parked": Workload(on_new_servers(approvals.parked_runs), ALONE, 10_000, rounds=2),
+    "parked": Workload(on_new_servers(approvals.parked_runs), ALONE, 10_000, rounds=1),
     "streams": Workload(on_new_servers(idle_streams.hold), ALONE, 5000, rounds=2),
     "archive": Workload(on_two_archives, ALONE, 100_000, least=1000),
 }

@@ -23,7 +23,7 @@ PANELS = [
     ("First start to ready (s)", "start", "First start, seconds"),
 ]
 WIDTH, ROW, COLUMNS, PANEL_HEIGHT, BAR = 900, 22, 3, 108, 175
-TARGET_X, DOUBLING, LEFTMOST, RIGHTMOST = 470, 36, -4, 3
+TARGET_X, DOUBLING, LEFTMOST, RIGHTMOST = 456, 32, -4, 3
 
 
 def draw(folder: Path) -> None:
@@ -74,8 +74,8 @@ def _row(y: int, outcome: Outcome) -> Iterator[str]:
         low, middle, high = (_x(pick(outcome.values) / most) for pick in (min, median, max))
         yield _line(low, y - 4, high, y - 4, colour, 2)
         yield f'<circle cx="{middle:.1f}" cy="{y - 4}" r="4" fill="{colour}"/>'
-    yield _text(595, y, outcome.spread)
-    yield _text(765, y, outcome.limit)
+    yield _text(570, y, outcome.spread)
+    yield _text(762, y, outcome.limit)
     yield _text(840, y, outcome.verdict if outcome.full_size else "trial", f'fill="{colour}"')
 
 
