@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from uuid import UUID
@@ -237,7 +238,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
                 cluster.errands.answered_by(lambda request: sandbox_orders.answer(services, request)),
             ]
             if settings.role != "api":
-                await mcp.load()  # its first runs may be a dead worker's, which have waited long enough
+                # Its first runs may be a dead worker's, which have waited long enough.
+                import_module("roost.models.connections")
+                await mcp.load()
                 chores.append(cluster.working(timers))
         else:
             chores += [every(SWEEP_SECS, chore) for chore in (sweep.resume_runs, *timers)]

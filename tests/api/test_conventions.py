@@ -174,3 +174,12 @@ def test_the_openapi_document_describes_every_answer(roost):
             assert {"400", "401"} <= set(operation["responses"])
     for reference in json.dumps(document).split('"#/components/schemas/')[1:]:
         assert reference.partition('"')[0] in document["components"]["schemas"]
+
+
+@pytest.mark.one_server("it counts on the first request reaching one process")
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [("GET", "/v1/agents", 200), ("PUT", "/v1/sessions", 405), ("GET", "/v1/no", 404)],
+)
+def test_a_servers_first_request_is_routed_like_any_other(own_roost, method, path, status):
+    assert own_roost().request(method, path).status_code == status

@@ -9,7 +9,6 @@ import pytest
 import sqlalchemy as sa
 
 from roost import app
-from roost.models import client
 from roost.runtime.dispatch import Dispatch
 from roost.sessions.sweep import Sweep
 from roost.store.database import Database, Write, settle
@@ -84,11 +83,9 @@ class Node:
             "every": self._keep_chore,
             "create_api": lambda _: None,
         }
-        with (
-            mock.patch.multiple(app, **parts),
-            mock.patch.object(client, "Connections", return_value=self.provider),
-        ):
+        with mock.patch.multiple(app, **parts):
             opened = self._finish(self._stack.enter_async_context(app.open_roost(site.settings, port=1)))
+        opened.models._opened = self.provider
         self.services = opened.services
 
     def run(self):

@@ -1,5 +1,5 @@
 import asyncio
-import importlib
+import json
 import threading
 from uuid import uuid4
 
@@ -9,7 +9,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from roost.app import StartupError, open_database
-from roost.store.migrate import MIGRATIONS
+from roost.app import database_url as url_of
+from roost.settings import Settings
+from roost.store.database import create_engine
+from roost.store.migrate import migrate
 from roost.store.schema import metadata
 from roost.store.session_tables import purges
 
@@ -92,12 +95,38 @@ async def test_commits_are_synced(database, backend):
     assert await database.write(lambda tx: tx.scalar(sa.text(question))) == answer
 
 
-async def test_the_migrations_make_exactly_the_tables_that_the_code_declares(database):
-    for module in MIGRATIONS.parent.glob("*_tables.py"):
-        importlib.import_module(f"roost.store.{module.stem}")
+def described(engine):
+    """All of the schema, but for the order of columns, which a migration can only add at the end."""
+    inspector = sa.inspect(engine)
+    parts = ("columns", "indexes", "foreign_keys", "unique_constraints", "check_constraints")
+    return {
+        table: [
+            *(sorted(map(spelled, getattr(inspector, f"get_{part}")(table))) for part in parts),
+            inspector.get_pk_constraint(table),
+            engine.name == "sqlite" and inspector.get_table_options(table),
+        ]
+        for table in inspector.get_table_names()
+    }
 
-    with database.engine.connect() as connection:
+
+def spelled(part):
+    return json.dumps(part, default=str, sort_keys=True)
+
+
+async def test_the_migrations_make_exactly_the_tables_that_a_new_database_gets(
+    database, request, backend, tmp_path
+):
+    url = request.getfixturevalue("postgres").new_database() if backend != "sqlite" else None
+    (tmp_path / "old").mkdir()
+    old = create_engine(url_of(Settings(data=tmp_path / "old", database_url=url)))
+    migrate(old, to="0001")
+
+    migrate(old)
+
+    assert described(old) == described(database.engine)
+    with old.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    old.dispose()
 
 
 async def test_a_database_from_a_newer_release_is_left_alone(database, settings):

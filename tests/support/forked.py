@@ -13,7 +13,9 @@ _context.set_forkserver_preload(
     [
         "roost.cli.flags",  # first, as in `roost serve`
         "roost.cli.server",
+        "roost.api.other_routes",
         "roost.cli.admin",
+        "roost.models.connections",
         "roost.tools.mcp.remote",
         "roost.tools.mcp.starter",
         "roost.runtime.cluster.cluster",

@@ -5,41 +5,10 @@ import functools
 
 import orjson
 from fastapi import APIRouter, FastAPI, Response
-from starlette.routing import BaseRoute
+from starlette.routing import BaseRoute, Match
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from roost.api import (
-    agents,
-    api_keys,
-    attachments,
-    audit,
-    clients,
-    downloads,
-    events,
-    function_trials,
-    functions,
-    grants,
-    local_model,
-    logins,
-    oauth,
-    oauth_clients,
-    organization,
-    people,
-    probes,
-    providers,
-    reference,
-    results,
-    runs,
-    sandboxes,
-    session_tokens,
-    sessions,
-    skills,
-    sso,
-    starter,
-    usage,
-    vaults,
-    volume,
-    workspaces,
-)
+from roost.api import events, probes, sessions
 from roost.api.console import console_files
 from roost.api.edge import Edge
 from roost.api.failures import answer_failures
@@ -59,48 +28,34 @@ async def get_openapi() -> Response:
     return json(await asyncio.to_thread(_encoded_document))
 
 
-def _routes() -> list[BaseRoute]:
-    # Routes are tried in order, so the busiest come first.
-    routers = (
-        events.router,
-        sessions.router,
-        runs.router,
-        clients.router,
-        session_tokens.router,
-        attachments.router,
-        results.router,
-        volume.router,
-        sandboxes.router,
-        downloads.router,
-        agents.router,
-        grants.router,
-        skills.router,
-        functions.router,
-        function_trials.router,
-        providers.router,
-        local_model.router,
-        starter.router,
-        oauth.router,
-        oauth_clients.router,
-        vaults.router,
-        api_keys.router,
-        usage.router,
-        audit.router,
-        people.router,
-        organization.router,
-        workspaces.router,
-        sso.router,
-        logins.router,
-        logins.anonymous_router,
-        reference.router,
-        _server,
-    )
-    return [route for router in routers for route in router.routes]
+# Routes are tried in order, so the busiest come first.
+_FIRST_ROUTES = [*events.router.routes, *sessions.router.routes, *_server.routes]
+
+
+def _other_routes() -> list[BaseRoute]:
+    from roost.api.other_routes import ROUTES
+
+    return ROUTES
+
+
+class _Completing:
+    """Adds the other routes when a request may be for one. Building them would be a fifth of a start."""
+
+    def __init__(self, app: ASGIApp, routes: list[BaseRoute]) -> None:
+        self._app = app
+        self._routes = routes
+        self._is_complete = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._is_complete and all(route.matches(scope)[0] != Match.FULL for route in _FIRST_ROUTES):
+            others = await asyncio.to_thread(_other_routes)
+            self._routes[len(_FIRST_ROUTES) :], self._is_complete = others, True
+        await self._app(scope, receive, send)
 
 
 def openapi_document() -> JsonObject:
     """What `GET /openapi.json` answers. Needs no running server."""
-    return describe(_routes())
+    return describe([*events.router.routes, *sessions.router.routes, *_other_routes(), *_server.routes])
 
 
 @functools.cache
@@ -120,7 +75,8 @@ def create_api(services: Services) -> FastAPI:
     if services.settings.role == "worker":
         app.router.routes.extend(_server.routes)
     else:
-        app.router.routes.extend(_routes())
+        app.router.routes.extend(_FIRST_ROUTES)
+        app.add_middleware(_Completing, routes=app.router.routes)
         app.router.default = console_files()
     app.add_middleware(Edge, settings=services.settings, database=services.database)
     answer_failures(app)

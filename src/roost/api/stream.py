@@ -1,6 +1,7 @@
 """A response that lasts until its reader is closed or its client leaves."""
 
 import asyncio
+from contextlib import aclosing
 from functools import partial
 
 from fastapi import Request, Response
@@ -43,8 +44,9 @@ class EventStream(Response):
             leaving.add_done_callback(lambda _: reader.close())
             try:
                 await send({"type": "http.response.start", "status": 200, "headers": [*_HEADERS]})
-                async for chunk in reader.chunks(self._services.settings.keep_alive_secs):
-                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                async with aclosing(reader.chunks(self._services.settings.keep_alive_secs)) as chunks:
+                    async for chunk in chunks:
+                        await send({"type": "http.response.body", "body": chunk, "more_body": True})
                 await send({"type": "http.response.body", "body": b""})
             finally:
                 leaving.cancel()

@@ -1,16 +1,17 @@
 """Calls a model in any format: one attempt, over one HTTP and event-stream path."""
 
+from __future__ import annotations
+
 import asyncio
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import aiohttp
 import orjson
 from yarl import URL
 
 from roost.models import anthropic, fallbacks, listing, openai_chat, openai_responses
 from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, Request, Watcher
-from roost.models.connections import Connections
 from roost.models.draft import Draft
 from roost.models.failures import Complaint, Fault, explain, malformed, too_large
 from roost.models.fallbacks import Refusals
@@ -20,6 +21,11 @@ from roost.models.strict_json import parse
 from roost.protocol.config import Format
 from roost.security.guard import Guard
 from roost.settings import Settings
+
+if TYPE_CHECKING:
+    import aiohttp
+
+    from roost.models.connections import Connections
 
 ADAPTERS: dict[Format, Adapter] = {
     "anthropic": anthropic.ADAPTER,
@@ -41,7 +47,8 @@ _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError,
 class Models:
     def __init__(self, settings: Settings, guard: Guard) -> None:
         self._settings = settings
-        self._connections = Connections(guard, settings.model_idle_timeout_secs)
+        self._guard = guard
+        self._opened: Connections | None = None
         self._refusals: dict[int, Refusals] = {}
         self._histories = Histories()
 
@@ -94,7 +101,16 @@ class Models:
         return list(found.values())
 
     async def close(self) -> None:
-        await self._connections.close()
+        if self._opened:
+            await self._opened.close()
+
+    @property
+    def _connections(self) -> Connections:
+        if self._opened is None:
+            from roost.models.connections import Connections  # aiohttp would be an eighth of a start
+
+            self._opened = Connections(self._guard, self._settings.model_idle_timeout_secs)
+        return self._opened
 
     def _remember(self, target: int, refused: Refusals) -> None:
         if refused := refused - fallbacks.OF_ONE_REQUEST:
@@ -119,7 +135,7 @@ class Models:
         body = await asyncio.to_thread(encode) if request.images else encode()
         async with self._connections.request(url, headers, body) as response:
             await _check_status(response)
-            await _read_stream(response, adapter.decoder(draft), self._settings.max_model_reply_bytes)
+            await _read_stream(response, adapter.decoder(draft), draft, self._settings.max_model_reply_bytes)
         try:
             return draft.finish()
         except _MISSHAPEN:
@@ -149,13 +165,15 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
 
 async def _check_status(response: aiohttp.ClientResponse) -> None:
     if response.status >= 300:
+        from aiohttp import ClientError
+
         body = b""
-        with suppress(aiohttp.ClientError):  # the status says enough
+        with suppress(ClientError):  # the status says enough
             body = await _read(response, MAX_ERROR_BYTES)
         raise Complaint.from_response(response.status, response.headers, body)
 
 
-async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, limit: int) -> None:
+async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, draft: Draft, limit: int) -> None:
     parser = EventParser(limit)
     head: bytes | None = b""  # the start of the body, until it proves to be a stream
     room = limit * STREAM_OVERHEAD
@@ -167,9 +185,12 @@ async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, limit
         elif head is not None and len(head) < MAX_ERROR_BYTES:
             head += chunk
         for name, data in events:
+            is_first = not draft.parts
             if _decode(decoder, name, data):
                 await _linger(response)
                 return
+            if is_first and draft.parts:
+                await asyncio.sleep(0)  # so that readers get the first words before the rest is decoded
     for name, data in parser.feed(b"\n"):  # some servers leave out the last blank line
         _decode(decoder, name, data)
     if head and response.content_type != "text/event-stream":
@@ -192,7 +213,9 @@ def _decode(decoder: Decoder, name: bytes, data: bytearray) -> bool:
 async def _linger(response: aiohttp.ClientResponse) -> None:
     """Waits a moment for the body's end, without which the connection cannot be used again."""
     if not response.content.is_eof():
-        with suppress(TimeoutError, aiohttp.ClientError):
+        from aiohttp import ClientError
+
+        with suppress(TimeoutError, ClientError):
             async with asyncio.timeout(LINGER_SECS):
                 await response.content.wait_eof()
 

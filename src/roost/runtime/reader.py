@@ -5,13 +5,15 @@ it has fallen behind those, from the log. So a slow reader costs nobody else tim
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import closing
 from typing import NamedTuple
 from uuid import UUID
 
 from roost.runtime.channel import Channel, Frame, frame_of
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
+from roost.runtime.silence import Silence
 from roost.store import log_reads
 from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
@@ -70,27 +72,26 @@ class Reader:
         """Where the log ended at some time since this reader joined."""
         self._unchecked = last_seq > self._seq
 
-    async def chunks(self, keep_alive_secs: float) -> AsyncIterator[bytes]:
+    async def chunks(self, keep_alive_secs: float) -> AsyncGenerator[bytes]:
         """Server-sent events: the cursor, the backlog, and then whatever happens, until `close`."""
         yield b"id: %d\n\n" % self._seq
-        while True:
-            self.changed.clear()
-            closed = self._closed or self._channel.closed
-            chunk = self._preview_frames() + await self._event_frames() + self._output_frames()
-            if self._cut:
-                return
-            if chunk:
-                yield chunk
-            if closed:
-                return
-            if self._unchecked or self._seq < self._channel.head or self._has_deltas_to_send():
-                continue
-            try:
-                async with asyncio.timeout(keep_alive_secs):
+        with closing(Silence(keep_alive_secs, self.changed.set)) as silence:
+            while True:
+                self.changed.clear()
+                closed = self._closed or self._channel.closed
+                chunk = self._preview_frames() + await self._event_frames() + self._output_frames()
+                if self._cut:
+                    return
+                if not chunk and silence.is_long:
+                    self._channel.recent.clear()
+                    chunk = KEEP_ALIVE
+                if chunk:
+                    yield chunk
+                    silence.begin()
+                if closed:
+                    return
+                if not (self._unchecked or self._seq < self._channel.head or self._has_deltas_to_send()):
                     await self.changed.wait()
-            except TimeoutError:
-                self._channel.recent.clear()
-                yield KEEP_ALIVE
 
     def _has_deltas_to_send(self) -> bool:
         """Asked only once caught up, so that deltas never come before the events that led to them."""

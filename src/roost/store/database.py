@@ -54,13 +54,13 @@ class Tx:
 
     def insert_if_absent(self, table: sa.Table, values: dict[str, Any]) -> bool:
         """False if a unique key is taken. Waits for another transaction that is inserting the same key."""
-        statement = unless_taken(self.dialect, table).execution_options(preserve_rowcount=True)
-        return self.execute(statement, values).rowcount == 1
+        statement = insert_into(self.dialect, table).on_conflict_do_nothing()
+        return self.execute(statement.execution_options(preserve_rowcount=True), values).rowcount == 1
 
 
-def unless_taken(dialect: str, table: sa.Table) -> sa.Insert:
-    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-    return insert.on_conflict_do_nothing()
+def insert_into(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """With the clauses for a conflict, which both databases have and SQLAlchemy's own `insert` lacks."""
+    return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
 
 
 class Writing(Protocol):

@@ -1,5 +1,6 @@
 """The append path: the only way that a session's log, or anything derived from it, changes."""
 
+import functools
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionRenamed
-from roost.store.database import Database, Tx
+from roost.store.database import Database, Tx, insert_into
 from roost.store.prepared import Prepared
 from roost.store.session_tables import events, fold_name, sessions, waits
 
@@ -238,5 +239,11 @@ def _save_waits(tx: Tx, session_id: UUID, before: State, after: State) -> None:
     for call_id, kind in {key for key, _ in old.items() ^ new.items()}:
         wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
         deadline = {"expires_at": new.get((call_id, kind))}
-        if not tx.execute(waits.update().filter_by(**wait).values(deadline)).rowcount:
-            tx.execute(waits.insert(), wait | deadline)
+        tx.put(_saving_wait(tx.dialect), wait | deadline)
+
+
+@functools.cache
+def _saving_wait(dialect: str) -> Prepared:
+    insert = insert_into(dialect, waits)
+    deadline = {"expires_at": insert.excluded.expires_at}
+    return Prepared(insert.on_conflict_do_update(index_elements=list(waits.primary_key), set_=deadline))

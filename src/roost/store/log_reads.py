@@ -32,6 +32,7 @@ _HEAD = Prepared(
         sessions.c.id == sa.bindparam("session")
     )
 )
+_WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
 _RUNNABLE = sa.select(sessions.c.id).where(sessions.c.runnable == sa.true())
 
 
@@ -56,8 +57,8 @@ def head(tx: Tx, session_id: UUID) -> Head | None:
 
 
 def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:
-    asked = sa.select(waits.c.call_id).filter_by(session_id=session_id, call_id=call_id, kind=kind)
-    return "\0" not in call_id and tx.scalar(asked) is not None
+    wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
+    return "\0" not in call_id and bool(tx.rows(_WAIT, wait))
 
 
 def runnable(tx: Tx) -> list[UUID]:

@@ -1,17 +1,25 @@
 """Bringing a database to the schema of this release."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from roost.store.database import begin
+from roost.store.schema import metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _LOCK_ID = int.from_bytes(b"roost")
+_VERSION = sa.Table(  # as Alembic makes it
+    "alembic_version",
+    sa.MetaData(),
+    sa.Column("version_num", sa.String(32), nullable=False),
+    sa.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 
 
 class TooNew(Exception):
@@ -42,13 +50,24 @@ def migrate(engine: sa.Engine, to: str | None = None) -> None:
         begin(connection)
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_ID)))
-        if revision_of(connection) == target:
+        if (current := revision_of(connection)) == target:
             return
-        # Imported here because most starts have nothing to migrate.
-        from alembic import command
+        if current is None and to is None:
+            _create(connection, target)
+        else:
+            from alembic import command  # slow to import, and most starts have nothing to migrate
 
-        command.upgrade(alembic_config(connection), target)
+            command.upgrade(alembic_config(connection), target)
         connection.commit()
+
+
+def _create(connection: sa.Connection, revision: str) -> None:
+    """What all the migrations would make. A test holds the two to be the same."""
+    for module in MIGRATIONS.parent.glob("*_tables.py"):
+        import_module(f"roost.store.{module.stem}")
+    metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection, checkfirst=True)
+    connection.execute(_VERSION.insert().values(version_num=revision))
 
 
 def alembic_config(connection: sa.Connection) -> "Config":

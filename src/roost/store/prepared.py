@@ -25,7 +25,7 @@ class Prepared:
         """`tables` are those of a statement given as text, in which an earlier write could matter to it."""
         named = (each for each in visitors.iterate(statement) if isinstance(each, sa.TableClause))
         self.tables = frozenset(table.name for table in (*named, *tables))
-        self.only_adds = isinstance(statement, sa.Insert)
+        self.only_adds = type(statement) is sa.Insert  # a dialect's own may update on a conflict
         self.compiled = functools.lru_cache(DIALECTS)(functools.partial(Compiled, statement))
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.protocol.errors import Conflict
-from roost.store.database import Tx, unless_taken
+from roost.store.database import Tx, insert_into
 from roost.store.prepared import Prepared
 from roost.store.workspace_tables import receipts
 
@@ -47,7 +47,7 @@ def fill(tx: Tx, key_hash: bytes, receipt: Receipt, session_id: UUID | None) -> 
 
 @functools.cache
 def _claiming(dialect: str) -> Prepared:
-    return Prepared(unless_taken(dialect, receipts).returning(receipts.c.status))
+    return Prepared(insert_into(dialect, receipts).on_conflict_do_nothing().returning(receipts.c.status))
 
 
 def purge_some(tx: Tx) -> bool:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from http.cookiejar import CookieJar
 from typing import Any
 
@@ -77,8 +78,9 @@ class Exchange:
         except Exception as error:
             raise self._failure(error) from None
         assert result is not None
-        result = result.model_copy(update={"instructions": None})  # unused, often long, and kept per session
-        return Handshake(result, self.wire.session_id, self._http.cookies.jar or None)
+        # The instructions are unused and often long, and a handshake is kept for each session.
+        shared = _shared(type(result), result.model_dump_json(by_alias=True, exclude={"instructions"}))
+        return Handshake(shared, self.wire.session_id, self._http.cookies.jar or None)
 
     async def ask(
         self,
@@ -181,6 +183,11 @@ class Exchange:
         return isinstance(error, SessionNotFoundError) or (
             self.wire.status == 400 and "session" in error.message.lower()
         )
+
+
+@lru_cache(maxsize=64)
+def _shared(kind: type[Greeting], json: str) -> Greeting:
+    return kind.model_validate_json(json)
 
 
 class _Incoming(ObjectReceiveStream[Any]):

@@ -22,6 +22,8 @@ from roost.tools.source import UNKNOWN, Catalog, Failure
 
 
 class Remote:
+    __slots__ = ("_greeting", "_guard", "_handshake", "_max_bytes", "_open_calls", "_url")
+
     def __init__(self, url: str, guard: Guard, max_bytes: int) -> None:
         self._url = url
         self._guard = guard

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -90,7 +90,7 @@ class Mcp:
         # A server that only shuffles its tools must not change the request, which would void prompt caches.
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
             catalog = Catalog(link.catalog.offers, catalog.problems)
-        link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
+        link.catalog, link.fresh_until = _shared(catalog), time.monotonic() + fresh_secs
         await self._stay(scope, link)
         return catalog
 
@@ -180,6 +180,12 @@ class Mcp:
         from roost.tools.mcp.starter import Starter
 
         return Starter(self._tool_guard)
+
+
+@lru_cache(maxsize=64)
+def _shared(catalog: Catalog) -> Catalog:
+    """An equal one that other sessions hold already."""
+    return catalog
 
 
 async def _end(links: Sequence[_Link]) -> None:
