@@ -182,4 +182,4 @@ def test_the_openapi_document_describes_every_answer(roost):
     [("GET", "/v1/agents", 200), ("PUT", "/v1/sessions", 405), ("GET", "/v1/no", 404)],
 )
 def test_a_servers_first_request_is_routed_like_any_other(own_roost, method, path, status):
-    assert own_roost().request(method, path).status_code == status
+    assert own_roost().http.request(method, path).status_code == status

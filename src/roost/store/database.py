@@ -81,7 +81,8 @@ class Write:
 def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = True) -> sa.Engine:
     # Errors would otherwise quote their parameters, which are people's messages.
     options: dict[str, Any] = {"hide_parameters": True}
-    options |= {"pool_size": READERS + 1} if pooled else {"poolclass": sa.NullPool}
+    # SQLite empties a connection's cache when another has written, so the last one used is the best.
+    options |= {"pool_size": READERS + 1, "pool_use_lifo": True} if pooled else {"poolclass": sa.NullPool}
     if url.get_backend_name() != "sqlite":
         return sa.create_engine(url, pool_pre_ping=True, **options)
     # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
