@@ -33,6 +33,8 @@ def _options() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     if not 0 < options.fraction <= 1:
         parser.error("--fraction must be over 0, and at most 1")
+    if options.save == results.DOCS and (options.servers or options.fraction < 1):
+        parser.error("the figures in docs are of all servers at full size. Give --save another folder")
     for name in options.workload:
         able = SERVERS if WORKLOADS[name].any_server else WORKLOADS[name].servers
         if not set(options.servers) <= set(able):

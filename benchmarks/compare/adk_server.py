@@ -12,7 +12,13 @@ from benchmarks.compare import peers
 from benchmarks.compare.contender import Ready, Stage, WrongTurn, events
 from support.postgres import free_port
 
-REQUIREMENTS = ["google-adk==2.17.1", "openai==3.76.1", "sqlalchemy==2.1.10", "greenlet==3.5.6"]
+REQUIREMENTS = [
+    "google-adk==2.17.1",
+    "openai==3.76.1",
+    "sqlalchemy==2.1.10",
+    "greenlet==3.5.6",
+    *peers.FAST_UVICORN,
+]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ REQUIREMENTS = [
     "openai==3.76.1",
     "psycopg[binary]==3.3.11",
     "uvicorn==0.58.0",
+    *peers.FAST_UVICORN,
 ]
 
 

@@ -35,6 +35,7 @@ class Ready:
 
     secs: float
     resident_bytes: int
+    set_up_secs: float = 0  # that it then took to be given its agent, where that is done through its API
 
 
 class Contender(Protocol):

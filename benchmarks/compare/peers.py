@@ -11,6 +11,8 @@ from pathlib import Path
 from benchmarks.compare import readiness
 from benchmarks.compare.contender import Ready
 
+# The event loop and the HTTP parser that Roost has. uvicorn uses them if they are there.
+FAST_UVICORN = ["httptools==0.9.0", "uvloop==0.24.0"]
 APPS = Path(__file__).parent / "apps"
 
 

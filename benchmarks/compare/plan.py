@@ -39,6 +39,7 @@ class Workload:
 
 WORKLOADS = {
     "concurrent": Workload(on_one_server(workloads.concurrent), WITH_PEERS, 50, any_server=True),
+    "cluster": Workload(on_one_server(workloads.concurrent), ("roost-cluster", "agno-durable"), 50),
     "first-delta": Workload(on_one_server(workloads.first_delta), WITH_PEERS, 20, any_server=True),
     "paced": Workload(on_one_server(workloads.paced), (*WITH_PEERS, "model"), 50, rounds=3, any_server=True),
     "crowd": Workload(on_one_server(workloads.paced), ("roost", "model"), 500, rounds=3, any_server=True),

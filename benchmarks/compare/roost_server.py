@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, closing, contextmanager
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -114,8 +115,10 @@ def embedded(stage: Stage, **settings: Any) -> Iterator[Roost]:
     server = _Installed(stage.home, bootstrap=False, fresh=True, model_retry_secs=None, **settings)
     try:
         server.sign_in()
+        began = time.perf_counter()
         roost = Roost(server, stage.model, [server.url], {"server": [server.process.pid]})
-        roost.ready, roost.database = server.ready, stage.home / "roost.db"
+        roost.ready = replace(server.ready, set_up_secs=time.perf_counter() - began)
+        roost.database = stage.home / "roost.db"
         yield roost
     finally:
         server.stop()

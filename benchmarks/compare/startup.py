@@ -17,7 +17,8 @@ def start_twice(start: Start, stage: Stage) -> Round:
             measured |= {
                 f"{which}, seconds": server.ready.secs,
                 f"{which}, MB when ready": server.ready.resident_bytes / 1e6,
-                # These two show what a server put off in order to be ready.
+                # These show what a server put off in order to be ready.
+                f"{which}, ms to publish an agent": server.ready.set_up_secs * 1000,
                 f"{which}, ms to its first delta": turn["First delta ms"],
                 f"{which}, MB after a turn": resident_bytes(server.parts["server"][0]) / 1e6,
             }

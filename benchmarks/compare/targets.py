@@ -16,10 +16,19 @@ class Target:
     most: float
     unit: str = "x"
     over: str | None = None  # the server by whose figure Roost's is divided, round by round
+    of: str = "roost"
 
 
 TARGETS = [
     Target("CPU a turn, 50 sessions, to Agno's", "concurrent", "CPU ms a turn, all", 0.25, over="agno"),
+    Target(
+        "The same in a cluster, to durable Agno's",
+        "cluster",
+        "CPU ms a turn, all",
+        0.25,
+        over="agno-durable",
+        of="roost-cluster",
+    ),
     Target("Message to first delta, to Agno's", "first-delta", "First delta ms", 0.6, over="agno"),
     Target("A run among 50, to the model's time", "paced", "Median run ms", 1.15, over="model"),
     Target("Errors among 50", "paced", "Errors", 0, ""),
@@ -79,9 +88,9 @@ def outcomes(results: dict[str, Result]) -> Iterator[Outcome]:
     """Of the targets whose workload and servers were run."""
     for target in TARGETS:
         result = results.get(target.workload)
-        if not result or not {"roost", target.over or "roost"} <= result.rounds.keys():
+        if not result or not {target.of, target.over or target.of} <= result.rounds.keys():
             continue
-        rounds = result.rounds["roost"]
+        rounds = result.rounds[target.of]
         if target.over:
             rounds = figures.ratios(rounds, result.rounds[target.over])
         yield Outcome(target, [each[target.figure] for each in rounds], result.full_size)

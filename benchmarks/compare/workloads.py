@@ -100,7 +100,8 @@ async def paced(server: Contender, sessions: int, turns: int = 2) -> Round:
         for _ in range(turns):
             began = time.perf_counter()
             try:
-                await exact(server.turn(http, session, f"pace={PACE_MS}"))
+                if len(await exact(server.turn(http, session, f"pace={PACE_MS}"))) < 2:
+                    raise WrongTurn("The reply was not streamed")
             except (WrongTurn, aiohttp.ClientError, TimeoutError) as error:
                 errors.append(error)
             else:

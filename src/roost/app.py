@@ -30,6 +30,7 @@ from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
+from roost.sessions.claim import Claim
 from roost.sessions.observer import Observer
 from roost.sessions.providers import Providers
 from roost.sessions.recovery import Recovery
@@ -42,7 +43,7 @@ from roost.settings import Settings
 from roost.store import markers
 from roost.store.blobs import Blobs
 from roost.store.copying import opened
-from roost.store.database import Database, create_engine
+from roost.store.database import Database, Tx, create_engine
 from roost.store.exclusive import InUse, exclusive, has_nodes
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
@@ -143,8 +144,14 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             raise StartupError(str(error)) from None
 
         # An append queues a run, and a run appends, so one of the two must be named before it exists.
-        async def work(session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None = None) -> None:
-            await runner.work(session_id, nudged, ticket)
+        async def work(session_id: UUID, nudged: asyncio.Event, ticket: Ticket) -> None:
+            await runner.work(session_id, nudged, ticket, None)
+
+        async def work_here(session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
+            await runner.work(session_id, nudged, None, claim)
+
+        def claim(tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
+            return Claim.take_in(tx, database, log, session_id, nudged)
 
         hand_over = HandOver(settings.shutdown_grace_secs)
         if cluster := _cluster(settings, database, work, hand_over):
@@ -155,7 +162,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             if balancer := _local_port(settings.public_url):
                 guard.protect(balancer)
                 tool_guard.protect(balancer)
-        dispatch = cluster.dispatch if cluster else Dispatch(work, settings.max_concurrent_runs)
+        dispatch = cluster.dispatch if cluster else Dispatch(work_here, claim, settings.max_concurrent_runs)
         live = cluster.live if cluster else Live(database, settings.max_streams_per_credential)
         log = Log(database, dispatch.queue, observer.events(live.publish))
 
@@ -168,6 +175,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         attachments = Attachments(database, blobs)
         providers = Providers(settings, database, key, guard, local)
         stack.push_async_callback(providers.close)
+        live.on_deleted.append(providers.forget)
         if cluster:
             from roost.tools.sandbox.leased import LeasedHomes, LeasedSandboxes
 

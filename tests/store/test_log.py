@@ -22,7 +22,7 @@ class Watched(Log):
         self.queued, self.published = [], []
         super().__init__(
             database,
-            lambda tx, session: tx.after_commit(lambda: self.queued.append(session)),
+            lambda tx, session, _: tx.after_commit(lambda: self.queued.append(session)),
             lambda _, rows: self.published.extend(row.seq for row in rows),
         )
 

@@ -100,3 +100,14 @@ async def test_a_look_up_that_meets_a_lock_leaves_the_event_loop_to_wait_for_it(
         assert not looking.done()
 
     assert await looking == 0
+
+
+async def test_a_panic_fails_its_own_write_and_no_later_one(database):
+    def panic(tx):
+        tx.execute(things.insert(), {"id": uuid4()})
+        raise BaseException
+
+    with pytest.raises(RuntimeError, match="cut short"):
+        await database.write(panic)
+
+    assert await database.write(stored) == 0

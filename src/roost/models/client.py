@@ -100,6 +100,9 @@ class Models:
             raise explain(failure, endpoint) from None
         return list(found.values())
 
+    def forget(self, cache_key: str) -> None:
+        self._histories.forget(cache_key)
+
     async def close(self) -> None:
         if self._opened:
             await self._opened.close()

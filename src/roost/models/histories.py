@@ -15,7 +15,7 @@ from roost.models.fallbacks import Refusals
 from roost.protocol.config import Model
 
 FEWEST_TURNS = 8
-KEPT_BYTES = 32 * 1024 * 1024
+KEPT_BYTES = 64 * 1024 * 1024
 
 
 class _History(NamedTuple):
@@ -23,6 +23,7 @@ class _History(NamedTuple):
     refused: Refusals
     turns: Sequence[Turn]
     items: bytes  # with commas between them, and no brackets
+    size: int  # about what it holds in memory, with the turns
 
 
 class Histories:
@@ -35,25 +36,27 @@ class Histories:
         count = _settled(request.turns)
         if count < FEWEST_TURNS or request.images or request.crowded_out:  # pictures are too large to keep
             return request
-        known = self._take(request.cache_key)
+        known = self.forget(request.cache_key)
         # Turns are mostly the very same objects as last time, which compare at once.
         if not known or known[:3] != (request.model, refused, request.turns[: min(len(known.turns), count)]):
-            known = _History(request.model, refused, (), b"")
-        added = adapter.history(replace(request, turns=request.turns[len(known.turns) : count]), refused)
-        items = b",".join(filter(None, (known.items, orjson.dumps(added)[1:-1])))
-        self._keep(request.cache_key, known._replace(turns=request.turns[:count], items=items))
+            known = _History(request.model, refused, (), b"", 0)
+        new = request.turns[len(known.turns) : count]
+        added = orjson.dumps(adapter.history(replace(request, turns=new), refused))[1:-1]
+        items = b",".join(filter(None, (known.items, added)))
+        size = known.size + len(added) + sum(len(repr(turn)) for turn in new)
+        self._keep(request.cache_key, known._replace(turns=request.turns[:count], items=items, size=size))
         return replace(request, earlier=(orjson.Fragment(items),), turns=request.turns[count:])
 
-    def _take(self, key: str) -> _History | None:
+    def forget(self, key: str) -> _History | None:
         if history := self._kept.pop(key, None):
-            self._bytes -= len(history.items)
+            self._bytes -= history.size
         return history
 
     def _keep(self, key: str, history: _History) -> None:
         self._kept[key] = history
-        self._bytes += len(history.items)
+        self._bytes += history.size
         while self._bytes > KEPT_BYTES:
-            self._take(next(iter(self._kept)))
+            self.forget(next(iter(self._kept)))
 
 
 def _settled(turns: Sequence[Turn]) -> int:

@@ -3,23 +3,23 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 from uuid import UUID
 
+from roost.engine.decide import StartRun, Step
 from roost.store import log_reads
-from roost.store.database import Database, Tx
+from roost.store.database import MAX_BATCH, Database, Tx
 from roost.store.faults import StorageFault
 
 logger = logging.getLogger(__name__)
 
-# Works on a session until it rests. The event is set whenever someone else has added to its log.
-Work = Callable[[UUID, asyncio.Event], Awaitable[None]]
+Claim = TypeVar("Claim")
 
 
 class Dispatcher(Protocol):
     """Where runs are performed: by this process, or by a cluster's workers."""
 
-    def queue(self, tx: Tx, session_id: UUID) -> None:
+    def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
         """The session has something new to do, once `tx` commits."""
 
     def abort(self, tx: Tx, session_id: UUID) -> None:
@@ -46,31 +46,37 @@ class _Job(NamedTuple):
     nudged: asyncio.Event
 
 
-class Dispatch:
-    def __init__(self, work: Work, limit: int) -> None:
+class Dispatch(Generic[Claim]):
+    def __init__(
+        self,
+        work: Callable[[UUID, asyncio.Event, Claim | None], Awaitable[None]],
+        claim: Callable[[Tx, UUID, asyncio.Event], Claim | None],
+        limit: int,
+    ) -> None:
+        """`work` goes on until the session rests. Its event is set when someone else has added to the log."""
         self._work = work
+        self._claim = claim
+        self._limit = limit
         self._slots = asyncio.Semaphore(limit)
         self._jobs: dict[UUID, _Job] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # those of `_jobs`, and aborted ones still unwinding
         self._closed = False
 
-    def queue(self, tx: Tx, session_id: UUID) -> None:
-        tx.after_commit(lambda: self._wake(session_id))
+    def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
+        """A new run that is sure of a place is claimed at once, which saves it a commit before the model."""
+        nudged = asyncio.Event()
+        # A task that is still ending the last run would go on into this one, under its old epoch.
+        has_place = session_id not in self._jobs and len(self._tasks) + MAX_BATCH <= self._limit
+        claim = self._claim(tx, session_id, nudged) if has_place and isinstance(step, StartRun) else None
+        tx.after_commit(lambda: self._wake(session_id, nudged, claim))
 
     def abort(self, tx: Tx, session_id: UUID) -> None:
         tx.after_commit(lambda: self._abort(session_id))
 
     async def resume(self, database: Database) -> None:
         for session_id in await database.read(log_reads.runnable):
-            self.ensure(session_id)
-
-    def ensure(self, session_id: UUID) -> None:
-        if session_id not in self._jobs and not self._closed:
-            nudged = asyncio.Event()
-            task = asyncio.create_task(self._run(session_id, nudged))
-            self._jobs[session_id] = _Job(task, nudged)
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            if session_id not in self._jobs:
+                self._wake(session_id, asyncio.Event(), None)
 
     async def close(self) -> None:
         """Open runs stay open in the log, and the next start goes on with them."""
@@ -79,23 +85,26 @@ class Dispatch:
             self._abort(session_id)
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _wake(self, session_id: UUID) -> None:
+    def _wake(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
         if job := self._jobs.get(session_id):
             job.nudged.set()
-        else:
-            self.ensure(session_id)
+        elif not self._closed:
+            task = asyncio.create_task(self._run(session_id, nudged, claim))
+            self._jobs[session_id] = _Job(task, nudged)
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
     def _abort(self, session_id: UUID) -> None:
         if job := self._jobs.pop(session_id, None):
             job.task.cancel()
 
-    async def _run(self, session_id: UUID, nudged: asyncio.Event) -> None:
+    async def _run(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
         try:
             async with self._slots:
-                nudged.set()
+                await self._work(session_id, nudged, claim)
                 while nudged.is_set():
                     nudged.clear()
-                    await self._work(session_id, nudged)
+                    await self._work(session_id, nudged, None)
         except* StorageFault:
             pass  # the database has logged it, and the next sweep resumes the run
         except* Exception:

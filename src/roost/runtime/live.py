@@ -1,7 +1,7 @@
 """Live fan-out within one process."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
@@ -32,6 +32,7 @@ class Live:
         self._streams: defaultdict[UUID, dict[Reader, Admission]] = defaultdict(dict)  # by credential
         self._closing = False
         self.evictions = 0
+        self.on_deleted: list[Callable[[UUID], object]] = []  # in a cluster a hint, which may be lost
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
         if channel := self._channels.get(session_id):
@@ -89,8 +90,11 @@ class Live:
                     del self._streams[credential]
 
     def close(self, session_id: UUID) -> None:
+        """The session has been deleted."""
         if channel := self._channels.get(session_id):
             channel.close()
+        for forget in self.on_deleted:
+            forget(session_id)
 
     def admissions(self) -> set[Admission]:
         return {admission for streams in self._streams.values() for admission in streams.values()}

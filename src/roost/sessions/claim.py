@@ -63,32 +63,42 @@ class Claim:
     ) -> "Claim | None":
         """None when the session has nothing to do, or is another worker's."""
 
-        def take(tx: Tx) -> Claim | None:
-            row = tx.first(_RUNNABLE, {"session": session_id})
-            if row is None:
-                return None
-            claimed = log.take_over(tx, session_id, changes.claim)
-            if ticket and not ticket.take(tx):
-                raise Fenced
-            account = Account(row.workspace_id, row.agent_id, session_id, row.metadata)
-            return cls(
-                account,
-                _config(row.config),
-                row.model_provider_id,
-                row.has_vaults,
-                claimed.state,
-                claimed.epoch,
-                database,
-                log,
-                nudged,
-                ticket,
-            )
-
         await log.warm(session_id)
         try:
-            return await database.write_session(take)
+            return await database.write_session(
+                lambda tx: cls.take_in(tx, database, log, session_id, nudged, ticket)
+            )
         except (Fenced, NoSession):
             return None
+
+    @classmethod
+    def take_in(
+        cls,
+        tx: Tx,
+        database: Database,
+        log: Log,
+        session_id: UUID,
+        nudged: asyncio.Event,
+        ticket: Ticket | None = None,
+    ) -> "Claim | None":
+        row = tx.first(_RUNNABLE, {"session": session_id})
+        if row is None:
+            return None
+        claimed = log.take_over(tx, session_id, changes.claim)
+        if ticket and not ticket.take(tx):
+            raise Fenced
+        return cls(
+            Account(row.workspace_id, row.agent_id, session_id, row.metadata),
+            _config(row.config),
+            row.model_provider_id,
+            row.has_vaults,
+            claimed.state,
+            claimed.epoch,
+            database,
+            log,
+            nudged,
+            ticket,
+        )
 
     @property
     def session_id(self) -> UUID:

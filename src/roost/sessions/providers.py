@@ -61,6 +61,10 @@ class Providers:
             case _:
                 raise absent("model provider")
 
+    def forget(self, session_id: UUID) -> None:
+        for models in (self.models, self._loopback):
+            models.forget(str(session_id))
+
     async def close(self) -> None:
         await self.local.close()
         await self.models.close()

@@ -50,7 +50,9 @@ class Runner:
     hand_over: HandOver
     _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
 
-    async def work(self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None = None) -> None:
+    async def work(
+        self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None, claim: Claim | None
+    ) -> None:
         """Starting, resuming after a wait and recovering from a crash are all this one path."""
         if ticket and ticket.after_crash:
             ticket.after_crash = False
@@ -58,7 +60,7 @@ class Runner:
         async with self.recovery.attempt(session_id) as may_go_on:
             if self.hand_over.begun:
                 return
-            if claim := await Claim.take(self.database, self.log, session_id, nudged, ticket):
+            if claim := claim or await Claim.take(self.database, self.log, session_id, nudged, ticket):
                 await self._run(claim, may_go_on)
 
     async def _run(self, claim: Claim, may_go_on: bool) -> None:

@@ -35,6 +35,7 @@ class Tx:
         self.scalar = connection.scalar
         self.dialect = connection.dialect.name
         self.callbacks: list[Callable[[], object]] = []
+        self.notes: dict[object, Any] = {}  # what is known of its own writes, and is gone if they are undone
 
     def rows(self, statement: Prepared, values: Values) -> list[Any]:
         compiled = statement.compiled(self.connection.dialect, tuple(values))
@@ -76,6 +77,14 @@ class Write:
     result: Any = None
     error: Exception | None = None
     callbacks: list[Callable[[], object]] = field(default_factory=list)
+
+    def perform(self, tx: Tx) -> None:
+        try:
+            self.result, self.callbacks = self.work(tx), tx.callbacks
+        except Exception:
+            raise
+        except BaseException as panic:  # as of an extension in Rust, which would end the thread
+            raise RuntimeError("A transaction was cut short.") from panic
 
 
 def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = True) -> sa.Engine:
@@ -198,11 +207,9 @@ class Database:
         with self.engine.connect() as connection:
             begin(connection)
             for write in batch:
-                tx = Tx(connection)
                 fetch(connection, "SAVEPOINT write")
                 try:
-                    write.result = write.work(tx)
-                    write.callbacks = tx.callbacks
+                    write.perform(Tx(connection))
                 except Exception as error:
                     if storage_fault(error):
                         raise  # the whole transaction may be gone, and the savepoint with it

@@ -13,44 +13,54 @@ MOST_JOINED = 16
 
 
 class JoiningTx(Tx):
-    """What is `put` waits until a statement could tell the difference. Call `flush` before committing.
-
-    Joined statements run in no order and do not see each other, so they share a table only to add to it.
-    """
+    """What is `put` waits until a statement could tell the difference. Call `flush` before committing."""
 
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
-        self._held: list[Compiled] = []
-        self._arguments: list[Any] = []
-        self._named: set[str] = set()
-        self._last: Prepared | None = None
-        self.execute = self._after_flush(connection.execute)
-        self.scalar = self._after_flush(connection.scalar)
+        self._held = _Held(connection)
+        self.flush = self._held.flush
+        self.execute = self._held.before(connection.execute)
+        self.scalar = self._held.before(connection.scalar)
 
     def rows(self, statement: Prepared, values: Values) -> list[Any]:
-        if not self._named.isdisjoint(statement.tables):
+        if self._held.matters_to(statement):
             self.flush()
         return super().rows(statement, values)
 
     def put(self, statement: Prepared, values: Values) -> None:
+        self._held.add(statement, values)
+
+
+class _Held:
+    """Joined writes run in no order and do not see each other, so they share a table only to add to it."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+        self._statements: list[Compiled] = []
+        self._arguments: list[Any] = []
+        self._tables: set[str] = set()
+        self._last: Prepared | None = None
+
+    def matters_to(self, statement: Prepared) -> bool:
+        return not self._tables.isdisjoint(statement.tables)
+
+    def add(self, statement: Prepared, values: Values) -> None:
         is_one_more_row = statement is self._last and statement.only_adds
-        if len(self._held) >= MOST_JOINED or not (
-            is_one_more_row or self._named.isdisjoint(statement.tables)
-        ):
+        if len(self._statements) >= MOST_JOINED or (self.matters_to(statement) and not is_one_more_row):
             self.flush()
-        compiled = statement.compiled(self.connection.dialect, tuple(values))
+        compiled = statement.compiled(self._connection.dialect, tuple(values))
         self._arguments += compiled.arguments(values)
-        self._held.append(compiled)
-        self._named |= statement.tables
+        self._statements.append(compiled)
+        self._tables |= statement.tables
         self._last = statement
 
     def flush(self) -> None:
-        if self._held:
-            sql, arguments = _joined(*self._held), self._arguments
-            self._held, self._arguments, self._named = [], [], set()
-            fetch(self.connection, sql, arguments)
+        if self._statements:
+            sql, arguments = _joined(*self._statements), self._arguments
+            self._statements, self._arguments, self._tables = [], [], set()
+            fetch(self._connection, sql, arguments)
 
-    def _after_flush(self, run: Callable[..., Any]) -> Any:
+    def before(self, run: Callable[..., Any]) -> Any:
         def flush_and_run(*arguments: Any, **named: Any) -> Any:
             self.flush()
             return run(*arguments, **named)

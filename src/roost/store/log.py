@@ -11,7 +11,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from roost.engine.decide import Rest, decide
+from roost.engine.decide import Rest, Step, decide
 from roost.engine.fold import fold
 from roost.engine.records import Record, Row, TaggedRow
 from roost.engine.state import Asking, Dispatched, Prompting, State
@@ -83,7 +83,7 @@ class Log:
     def __init__(
         self,
         database: Database,
-        queue_run: Callable[[Tx, UUID], None],
+        queue_run: Callable[[Tx, UUID, Step], None],
         publish: Callable[[UUID, Sequence[Stored]], None],
     ) -> None:
         self._database = database
@@ -96,8 +96,8 @@ class Log:
     def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
         """For a change from outside the run. Queues the run if that leaves it with something to do."""
         appended = self._append(tx, session_id, change, self._lock(tx, session_id))
-        if appended.rows and not isinstance(decide(appended.state), Rest):
-            self._queue_run(tx, session_id)
+        if appended.rows and not isinstance(step := decide(appended.state), Rest):
+            self._queue_run(tx, session_id, step)
         return appended
 
     def take_over(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
@@ -126,7 +126,8 @@ class Log:
     async def warm(self, session_id: UUID, last_seq: int | None = None) -> None:
         """Call before a write, so that folding a long log does not hold up every other session's writes."""
         known = self._cached(session_id).state.seq
-        if not known if last_seq is None else last_seq - known > FOLDED_IN_A_WRITE:
+        may_be_far_behind = known == 0 if last_seq is None else last_seq - known > FOLDED_IN_A_WRITE
+        if may_be_far_behind:
             await self.load(session_id)
 
     def forget(self, session_id: UUID) -> None:
@@ -143,7 +144,7 @@ class Log:
         self, tx: Tx, session_id: UUID, change: Change, head: tuple[int, int], *, always_save: bool = False
     ) -> Appended:
         last_seq, epoch = head
-        before = self._cached(session_id)
+        before = tx.notes.get(session_id) or self._cached(session_id)
         if before.state.seq < last_seq:
             before = self._catch_up(tx, session_id, before)
         at = now()
@@ -160,6 +161,7 @@ class Log:
                 tx.put(_INSERT, {"session_id": session_id, **each._asdict()})
             _save_waits(tx, session_id, before.state, state)
             folded = before.followed_by(state, rows, sum(len(row.body) for row in stored))
+            tx.notes[session_id] = folded  # so that its next append need not read these rows back
             tx.after_commit(lambda: self._remember(session_id, folded))
             tx.after_commit(lambda: self._publish(session_id, stored))
         return Appended(rows, state, epoch)

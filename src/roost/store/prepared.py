@@ -15,7 +15,9 @@ from sqlalchemy.sql.compiler import SQLCompiler
 Values = Mapping[str, Any]
 Convert = Callable[[Any], Any]
 
-DIALECTS = 8  # an engine has its own
+SHAPES = 64  # of one statement: by engine, and by the columns that are given
+KEPT_CURSORS = 64
+KEPT_BYTES = 16 * 1024
 
 
 class Prepared:
@@ -26,7 +28,7 @@ class Prepared:
         named = (each for each in visitors.iterate(statement) if isinstance(each, sa.TableClause))
         self.tables = frozenset(table.name for table in (*named, *tables))
         self.only_adds = type(statement) is sa.Insert  # a dialect's own may update on a conflict
-        self.compiled = functools.lru_cache(DIALECTS)(functools.partial(Compiled, statement))
+        self.compiled = functools.lru_cache(SHAPES)(functools.partial(Compiled, statement))
 
 
 class Compiled:
@@ -79,14 +81,15 @@ def fetch(connection: sa.Connection, sql: str, arguments: Sequence[Any] = ()) ->
 
 
 def _fetch_from_postgresql(driver: sa.PoolProxiedConnection, sql: str, arguments: Sequence[Any]) -> list[Any]:
+    # A cursor that is given the same statement again keeps its adapters. It also keeps its last arguments.
     if "cursors" not in driver.info:
         from psycopg import RawCursor
 
-        # A cursor that is given the same statement again keeps its adapters.
-        driver.info["cursors"] = functools.lru_cache(64)(
-            lambda _, made=driver.driver_connection: RawCursor(made)
-        )
-    cursor = driver.info["cursors"](sql).execute(sql, arguments)
+        opened: Any = driver.driver_connection
+        driver.info["cursors"] = functools.lru_cache(KEPT_CURSORS)(lambda _sql: RawCursor(opened))
+    cursors = driver.info["cursors"]
+    is_large = sum(len(each) for each in arguments if isinstance(each, bytes)) > KEPT_BYTES
+    cursor = (cursors.__wrapped__ if is_large else cursors)(sql).execute(sql, arguments)
     rows: list[Any] = cursor.fetchall() if cursor.pgresult.nfields else []
     cursor.pgresult.clear()
     return rows

@@ -100,8 +100,7 @@ class SharedDatabase(Database):
 
     def _transact(self, connection: sa.Connection, write: Write) -> None:
         try:
-            tx = JoiningTx(connection)
-            write.result, write.callbacks = write.work(tx), tx.callbacks
+            write.perform(tx := JoiningTx(connection))
             tx.flush()
         except Exception:
             connection.rollback()
@@ -111,7 +110,7 @@ class SharedDatabase(Database):
 
 def _look(connection: sa.Connection, read: Write) -> None:
     if not read.future.cancelled():
-        read.result = read.work(Tx(connection))
+        read.perform(Tx(connection))
 
 
 def _may_go_better(error: Exception) -> bool:

@@ -17,6 +17,7 @@ Grant = TypeVar("Grant", bound=PolicyGrant)
 MAX_NAME_CHARS = 256
 MAX_DESCRIPTION_CHARS = 8000
 MAX_SCHEMA_BYTES = 100_000
+MAX_SHARED_BYTES = 256 * 1024  # of what is cached for all sessions, and so outlives them
 
 UNKNOWN = "The outcome is unknown: the tool may or may not have done its work."
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from uuid import UUID
 
+from roost.engine.decide import Step
 from roost.runtime.cluster import jobs, node, tickets
 from roost.runtime.cluster.bus import Bus, Hint
 from roost.runtime.cluster.node import Node
@@ -63,7 +64,7 @@ class ClusterDispatch:
         self._ordinary, self._crowded = [own, tickets.ORDINARY], [own_crowded, tickets.CROWDED]
         bus.listen(this.id, self._hear)
 
-    def queue(self, tx: Tx, session_id: UUID) -> None:
+    def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
         if not tickets.issue(tx, session_id):
             self._tell(tx, "nudge", tickets.holder(tx, session_id))
 
@@ -120,6 +121,10 @@ class ClusterDispatch:
         with suppress(StorageFault):
             held = partial(tickets.held_by, node_id=self._node.id, numbers=[job.number for job, _ in ended])
             await self._reissue(await self._database.read(held), after_crash=False)
+            passed_over = await self._database.read(held)  # for a write that was still on its way
+            for job, _ in ended:
+                if job.session_id in passed_over:
+                    await self._database.write_session(partial(job.settle, pass_on=True))
 
     async def leave(self) -> None:
         """Passes on what this worker still holds, so that nobody has to wait for its lease to lapse."""

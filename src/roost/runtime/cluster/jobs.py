@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import sqlalchemy as sa
@@ -39,6 +39,7 @@ _DELETE = """
         SELECT id FROM procrastinate_jobs WHERE id = ANY(%(finished)s::bigint[]) FOR UPDATE SKIP LOCKED
     )
 """
+_PUT_BACK = "UPDATE procrastinate_jobs SET status = 'todo', worker_id = NULL WHERE id = ANY(%(ids)s)"
 _FETCH = f"""
     WITH RECURSIVE finished AS ({_DELETE}), fetched (job, number) AS (
         SELECT procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker)s), 1
@@ -109,6 +110,13 @@ class _Jobs(JobManager):
     async def finish_job(self, job: jobs.Job, status: jobs.Status, delete_job: bool) -> None:
         """The next fetch deletes it. If there is none, it is cleared away as stalled."""
         self._finished.add(job.id)
+
+    async def put_back(self) -> None:
+        """What was fetched and not begun. Left alone, it would wait until it was found stalled."""
+        if ids := [job.id for job in self._fetched]:
+            self._fetched.clear()
+            with suppress(exceptions.ConnectorException):
+                await self.connector.execute_query_async(_PUT_BACK, ids=ids)
 
 
 class Queues:
@@ -187,6 +195,8 @@ class Queues:
                 pass  # the node's heartbeat meets the same fault, and logs it
             except Exception:
                 logger.exception("The job queue failed, and is started again")
+            finally:
+                await cast(_Jobs, app.job_manager).put_back()
             if this.cancelling():  # a fault while the worker ends takes the place of the cancellation
                 return
             await asyncio.sleep(RESTART_SECS)

@@ -41,7 +41,6 @@ class _Subscription:
 class Relay(Live):
     def __init__(self, database: Database, streams_per_credential: int, bus: Bus) -> None:
         super().__init__(database, streams_per_credential)
-        self.on_deleted: list[Callable[[UUID], object]] = []  # a hint, like the rest
         self._bus = bus
         self._subscriptions: dict[UUID, _Subscription] = {}
         self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # of what this node is producing
@@ -127,7 +126,7 @@ class Relay(Live):
         subscription.is_fetched = True
 
     def close(self, session_id: UUID) -> None:
-        self._deleted(session_id)
+        super().close(session_id)
         self._bus.send(EVERYONE, "deleted", session_id)
 
     def evict(self, tx: Tx, credential: UUID) -> None:
@@ -182,12 +181,7 @@ class Relay(Live):
             case ["evicted", credential]:
                 self._evict(UUID(credential))
             case ["deleted", session_id]:
-                self._deleted(UUID(session_id))
-
-    def _deleted(self, session_id: UUID) -> None:
-        super().close(session_id)
-        for forget in self.on_deleted:
-            forget(session_id)
+                super().close(UUID(session_id))
 
     def _hear_session(self, session_id: UUID, subscription: _Subscription, hint: Hint) -> None:
         channel = subscription.channel

@@ -24,7 +24,7 @@ from roost.tools.mcp.elicitation import Elicit
 from roost.tools.mcp.listener import listening
 from roost.tools.mcp.requests import Declined, Greeting, client_options, is_ignored, quoted
 from roost.tools.mcp.wire import SESSION_HEADER, Wire
-from roost.tools.source import Failure
+from roost.tools.source import MAX_SHARED_BYTES, Failure
 
 _FLUSH_SECS = 2
 
@@ -79,8 +79,9 @@ class Exchange:
             raise self._failure(error) from None
         assert result is not None
         # The instructions are unused and often long, and a handshake is kept for each session.
-        shared = _shared(type(result), result.model_dump_json(by_alias=True, exclude={"instructions"}))
-        return Handshake(shared, self.wire.session_id, self._http.cookies.jar or None)
+        json = result.model_dump_json(by_alias=True, exclude={"instructions"})
+        read = _shared if len(json) <= MAX_SHARED_BYTES else _shared.__wrapped__
+        return Handshake(read(type(result), json), self.wire.session_id, self._http.cookies.jar or None)
 
     async def ask(
         self,

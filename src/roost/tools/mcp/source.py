@@ -19,7 +19,7 @@ from roost.settings import Settings
 from roost.tools.keyring import Badge
 from roost.tools.mcp.elicitation import Interview
 from roost.tools.mcp.programs import SCHEME, START_SECS, Program
-from roost.tools.source import CallScope, Catalog, Failure, Output, Pause, Scope
+from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Failure, Output, Pause, Scope
 
 if TYPE_CHECKING:
     from roost.runtime.cluster.leases import Leases
@@ -90,7 +90,9 @@ class Mcp:
         # A server that only shuffles its tools must not change the request, which would void prompt caches.
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
             catalog = Catalog(link.catalog.offers, catalog.problems)
-        link.catalog, link.fresh_until = _shared(catalog), time.monotonic() + fresh_secs
+        if sum(len(offer.schema) + len(offer.description) for offer in catalog.offers) <= MAX_SHARED_BYTES:
+            catalog = _shared(catalog)
+        link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
         await self._stay(scope, link)
         return catalog
 
