@@ -26,6 +26,8 @@ pytest_plugins = [
     "support.oauth_server",
     "support.postgres",
     "support.real_model",
+    "support.receiver",
+    "support.shop",
 ]
 
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "ROOST_"))]:

@@ -72,6 +72,7 @@ from roost.workspace.oauth.refresher import Refresher
 from roost.workspace.packages.shelf import SWEEP_SECS as SHELF_SWEEP_SECS
 from roost.workspace.packages.shelf import Shelf
 from roost.workspace.volumes import Volumes
+from roost.workspace.webhooks.courier import Courier
 
 if TYPE_CHECKING:
     from roost.runtime.cluster.cluster import Cluster
@@ -223,8 +224,16 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         apps = Apps(settings, log)
         sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps)
         key_use = KeyUse(database)
+        courier = Courier(database, key, guard, settings.webhook_retry_secs)
+        stack.push_async_callback(courier.close)
         # One of a cluster's workers does these for all.
-        timers: list[Chore] = [sweep.expire_waits, sweep.lapse_apps, sweep.purge_files, volumes.sweep]
+        timers: list[Chore] = [
+            sweep.expire_waits,
+            sweep.lapse_apps,
+            sweep.purge_files,
+            volumes.sweep,
+            courier.sweep,
+        ]
         chores = [
             every(SWEEP_SECS, key_use.save),
             every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),

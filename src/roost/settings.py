@@ -146,6 +146,7 @@ class Settings(BaseSettings):
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300
     model_retry_secs: PositiveFloat = 0.5
+    webhook_retry_secs: float = Field(default=5, gt=0, le=3600)
     mcp_list_timeout_secs: PositiveFloat = 10
     tool_timeout_secs: PositiveFloat = 900
     sandbox_idle_secs: PositiveFloat = 300

@@ -46,7 +46,9 @@ def test_every_route_has_a_method(own_roost, model, mcp, crm, tmp_path, monkeypa
         packages(roost, tmp_path)
         vault_id = vaults(roost, mcp, crm)
         agent_id = agents(roost, model, mcp, provider_id, vault_id)
+        webhook = roost.webhooks.create(f"{crm.origin}/hook", events=["run.failed"], display_name="A")
         session = conversation(roost, relay, model, agent_id, vault_id)
+        webhooks(roost, webhook)
         files(roost, session)
         records(roost, session)
         deletions(roost, session, agent_id, provider_id, vault_id)
@@ -261,15 +263,32 @@ def conversation(roost, relay, model, agent_id, vault_id):
         info = session.update(display_name="Tour")
         filters = {"created_by": info.created_by.user_id, "search": "Tour", "metadata": {"job": "7"}}
         assert roost.sessions.list(agent_id=agent_id, state="waiting", **filters).all() == [session.info()]
-        session.allow(waiting.approvals[0].call_id)
+        assert {item.event.seq for item in roost.inbox()} == {
+            ask.seq for ask in waiting.approvals + waiting.forms
+        }
+        edited = session.allow(waiting.approvals[0].call_id, arguments={"target": "b"}, for_session=True)
+        [allowance] = session.allowances()
+        assert (edited.arguments, allowance.tool) == ({"target": "b"}, "deploy")
+        session.revoke_allowance(allowance.id)
         session.decline(waiting.forms[0].call_id)
         next(event for event in session.stream() if event.type == "run_failed")
         session.retry(waiting.run_id)
-        assert session.wait().text == "Done."
+        assert (reply := session.wait()).text == "Done."
+        assert session.request(reply.event.seq).body == model.requests[-1].body
+        assert b"> Done." in session.export("markdown").read()
         assert session.cancel().run_id is None
         assert session.usage(waiting.run_id).tokens.input_tokens > 0
         relay.wait_for("/ping")
     return session
+
+
+def webhooks(roost, webhook):
+    [delivery] = roost.webhooks.deliveries(webhook.id, status="pending")
+    assert roost.webhooks.resend(webhook.id, delivery.id).notice.type == "run.failed"
+    changes = {"url": webhook.url, "events": ["run.completed"], "display_name": "B", "enabled": False}
+    changed = roost.webhooks.update(webhook.id, **changes)
+    assert roost.webhooks.list().all() == [changed] == [roost.webhooks.get(webhook.id)]
+    roost.webhooks.delete(webhook.id)
 
 
 def files(roost, session):

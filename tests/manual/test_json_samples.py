@@ -42,6 +42,18 @@ def test_a_denied_tool_is_not_offered(sample, mcp, tools_of):
     assert "mcp__crm__deploy" not in offered
 
 
+@runs("approvals.md#conditions json")
+def test_a_small_refund_needs_no_approval_and_a_large_one_does(sample, roost, model, shop):
+    granted = json.loads(filled(sample, {"https://shop.example.com/mcp": shop.url}))
+    model.reply(*(Call("mcp__shop__refund", {"yen": yen}) for yen in (10_000, 10_001)))
+    session = roost.chat(model, mcp=[granted])
+
+    session.send("Refund both.")
+
+    assert session.wait("approval_requested")["arguments"] == {"yen": 10_001}
+    assert text_of(session.wait("tool_result")) == "Refunded 10000."
+
+
 @runs("platform-packages.md#platform-packages json")
 def test_the_platform_packages_are_granted(sample, tools_of):
     assert {"fn__files__read", "fn__python__run"} <= set(tools_of(**json.loads(sample)))

@@ -122,3 +122,18 @@ def test_the_python_package_runs_its_sample(sample, roost, model):
 
     total = roost.get(f"{session.path}/volume/tmp/total.csv")
     assert total.content.decode("utf-8-sig") == "total,1200\r\n", text_of(session.events("tool_result")[0])
+
+
+@runs("webhooks.md#receiving python")
+def test_a_delivery_is_verified(sample, roost, model, execute, receiver, read_web_page):
+    names = {}
+    exec(sample.replace("https://example.com", receiver.url), names)
+    model.reply(read_web_page)
+    (session := roost.session(roost.starter)).send("Read it.")
+
+    _, headers, body = receiver.next()
+
+    ok(roost.delete(f"/v1/webhooks/{names['hook'].id}"))
+    assert names["receive"](body, headers) == f"read_web_page waits in session {session.id}"
+    with pytest.raises(Exception, match="signature"):
+        names["receive"](body + b" ", headers)

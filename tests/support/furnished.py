@@ -18,6 +18,7 @@ from support.routes import (
     CREDENTIAL,
     NAME,
     START,
+    WEBHOOK,
 )
 from support.tenants import new_workspace
 from support.volume import platform_grant
@@ -49,7 +50,7 @@ class Tenant:
             provider=provider,
             mcp=[grant(mcp, deploy="require_approval")],
             functions=[platform_grant("files")],
-            sandboxes=[box_grant()],
+            sandboxes=[box_grant() | {"default_policy": "require_approval"}],
             attachments=ENABLED,
             builtin={"ask_user": {"widgets": [{"type": "confirm"}]}},
         )
@@ -58,6 +59,7 @@ class Tenant:
         names |= {"provider_id": provider["id"], "agent_id": agent["id"]}
         names["api_key_id"] = new_key(self.admin)["id"]
         names["oauth_client_id"] = make("/v1/oauth-clients", CLIENT)
+        names["webhook_id"] = make("/v1/webhooks", WEBHOOK)
         names["vault_id"] = make("/v1/vaults", NAME)
         credentials = f"/v1/vaults/{names['vault_id']}/credentials"
         names["credential_id"] = make(credentials, CREDENTIAL | {"target": mcp.url})
@@ -66,6 +68,9 @@ class Tenant:
         [names["state"]] = parse_qs(urlsplit(started["authorization_url"]).query)["state"]
         self.session, of_session = self.new_session()
         names |= of_session
+        names["delivery_id"] = ok(self.admin.get(f"/v1/webhooks/{names['webhook_id']}/deliveries"))["items"][
+            0
+        ]["id"]
         link = ok(self.admin.get(f"{self.session.path}/attachments/{names['attachment_id']}/link"))
         names["ticket"] = link["url"].rpartition("/")[2]
 
@@ -74,7 +79,9 @@ class Tenant:
         session = self.admin.session({"id": self.names["agent_id"]})
         self._model.reply(Call(EXEC, {"command": "true"}))
         self._model.reply("Started.")
-        session.ask("Start the sandbox")
+        session.send("Start the sandbox")
+        allowed = ok(session.decide(session.wait("approval_requested")["call_id"], "allow", scope="session"))
+        session.wait("run_completed")
         self._model.reply(Call("mcp__crm__picture", {}))
         self._model.reply(
             *(Call("mcp__crm__deploy", {"target": target}) for target in "ab"),
@@ -87,6 +94,8 @@ class Tenant:
         [image] = [each["data"] for each in session.wait("tool_result")["content"] if each["type"] == "image"]
         return session, {
             "session_id": session.id,
+            "seq": str(session.events("message_assistant")[0]["seq"]),
+            "allowance_id": allowed["call_id"],
             "token_id": new_token(self.admin, session)["id"],
             "run_id": session.events("run_queued")[0]["run_id"],
             "sha256": image["sha256"],

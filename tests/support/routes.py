@@ -59,11 +59,13 @@ BUNDLES = {"skill": lambda: bundle({"SKILL.md": SKILL_MD}), "function": function
 TRIAL = {"source": {"type": "platform", "package": "files"}, "tool": "list", "arguments": {}}
 TOOLS = {"tools": [{"name": "zoom", "description": "Zoom", "parameters": {"type": "object"}}]}
 APP = {"name": "page", "lifetime": {"type": "never"}, **TOOLS}
+WEBHOOK = {"url": "{peer}/hook", "events": ["input.requested"]}
 DECLINED = {"type": "declined", "data": {}}
 
 ORG = "/v1/organization"
 W = "/v1/workspaces/{workspace_id}"
 C = "/v1/vaults/{vault_id}/credentials"
+H = "/v1/webhooks/{webhook_id}"
 S = "/v1/sessions/{session_id}"
 A = f"{S}/clients/{{client_id}}"
 
@@ -177,6 +179,14 @@ ROUTES = [
     Route("GET /v1/grant-options", "agent.publish"),
     Route("POST /v1/config-checks", "agent.publish", VERSION),
     Route("POST /v1/mcp-listings", "agent.publish", {"url": "roost://starter"}),
+    Route("GET /v1/webhooks", "session.manage"),
+    Route("POST /v1/webhooks", "session.manage", WEBHOOK),
+    Route(f"GET {H}", "session.manage"),
+    Route(f"PATCH {H}", "session.manage", {"display_name": "B"}),
+    Route(f"DELETE {H}", "session.manage"),
+    Route(f"GET {H}/deliveries", "session.manage"),
+    Route(f"POST {H}/deliveries/{{delivery_id}}/resend", "session.manage"),
+    Route("GET /v1/inbox", "session.read"),
     Route("GET /v1/sessions", "session.read"),
     Route("GET /v1/sessions/waiting-count", "session.read"),
     Route("POST /v1/sessions", "session.create", {"agent_id": "{agent_id}"}),
@@ -187,6 +197,10 @@ ROUTES = [
     Route(f"POST {S}/tokens", "session.manage"),
     Route(f"DELETE {S}/tokens/{{token_id}}", "session.manage"),
     Route(f"GET {S}/events", "session.read", scope="read"),
+    Route(f"GET {S}/events/{{seq}}/request", "session.read", gives=403),  # it needs agent.read too
+    Route(f"GET {S}/export", "session.read", scope="read"),
+    Route(f"GET {S}/allowances", "session.read", scope="read"),
+    Route(f"DELETE {S}/allowances/{{allowance_id}}", "session.manage", scope="approve"),
     Route(f"GET {S}/events/stream", "session.read", scope="read"),
     Route(f"GET {S}/results/{{call_id}}", "session.read", scope="read", gives=404),
     Route(f"GET {S}/images/{{sha256}}", "session.read", scope="read"),

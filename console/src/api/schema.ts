@@ -214,6 +214,105 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/inbox": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Inbox
+         * @description Every approval and form that waits in the workspace, the nearest deadline first.
+         */
+        get: operations["list_inbox"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/allowances": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Allowances */
+        get: operations["list_allowances"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/allowances/{allowance_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Revoke Allowance
+         * @description The tool's next call asks again. One that the model has made already goes on.
+         */
+        delete: operations["revoke_allowance"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/events/{seq}/request": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Model Request
+         * @description What the model was sent for the `message_assistant` at `seq`, rebuilt from the log.
+         *
+         *     It has the agent's system prompt, so it also needs `agent.read`.
+         */
+        get: operations["get_model_request"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Session
+         * @description The log so far: an event to a line, or as a document to read.
+         */
+        get: operations["export_session"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/clients": {
         parameters: {
             query?: never;
@@ -1470,6 +1569,86 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/webhooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Webhooks */
+        get: operations["list_webhooks"];
+        put?: never;
+        /**
+         * Create Webhook
+         * @description A replay under the same `Idempotency-Key` answers 200, without the secret.
+         */
+        post: operations["create_webhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Webhook */
+        get: operations["get_webhook"];
+        put?: never;
+        post?: never;
+        /** Delete Webhook */
+        delete: operations["delete_webhook"];
+        options?: never;
+        head?: never;
+        /**
+         * Update Webhook
+         * @description While it is off, nothing is queued for it. Turning it off fails its pending deliveries.
+         */
+        patch: operations["update_webhook"];
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Deliveries */
+        get: operations["list_deliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/deliveries/{delivery_id}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resend Delivery
+         * @description Queues it now, under the same id, with all its tries anew.
+         */
+        post: operations["resend_delivery"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/workspaces/{workspace_id}/usage": {
         parameters: {
             query?: never;
@@ -2253,6 +2432,110 @@ export interface components {
              * @enum {string}
              */
             decision: "allow";
+            /**
+             * Arguments
+             * @description To run with, in place of the model's
+             */
+            arguments?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Scope
+             * @description With `session`, the tool's later calls in this session do not ask
+             * @default call
+             * @enum {string}
+             */
+            scope?: "call" | "session";
+        };
+        /**
+         * Allowance
+         * @description A tool that runs without approval for the rest of a session.
+         */
+        Allowance: {
+            /**
+             * Id
+             * @description The id of the call whose approval gave it
+             */
+            id: string;
+            /** Server */
+            server: string;
+            /** Tool */
+            tool: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Granted By */
+            granted_by: string;
+            /** Granted By Name */
+            granted_by_name: string | null;
+        };
+        /**
+         * AllowanceGranted
+         * @description The tool's later calls in this session run without approval.
+         */
+        AllowanceGranted: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "allowance_granted";
+            /** Allowance Id */
+            allowance_id: string;
+            /** Server */
+            server: string;
+            /** Tool */
+            tool: string;
+            /** Granted By */
+            granted_by: string;
+            /** Granted By Name */
+            granted_by_name?: string | null;
+        };
+        /** AllowanceRevoked */
+        AllowanceRevoked: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "allowance_revoked";
+            /** Allowance Id */
+            allowance_id: string;
+            /** Server */
+            server: string;
+            /** Tool */
+            tool: string;
+            /** Revoked By */
+            revoked_by: string;
+            /** Revoked By Name */
+            revoked_by_name?: string | null;
+        };
+        /** Allowances */
+        Allowances: {
+            /** Items */
+            items: components["schemas"]["Allowance"][];
         };
         /** Allowlist */
         Allowlist: {
@@ -2434,6 +2717,10 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
+            /** Condition */
+            condition?: string | null;
+            /** Condition Error */
+            condition_error?: string | null;
         };
         /** ApprovalResolved */
         ApprovalResolved: {
@@ -2468,6 +2755,12 @@ export interface components {
             resolved_by?: string | null;
             /** Resolved By Name */
             resolved_by_name?: string | null;
+            /** Arguments */
+            arguments?: {
+                [key: string]: unknown;
+            } | null;
+            /** Args Hash */
+            args_hash?: string | null;
         };
         /** AskUser */
         AskUser: {
@@ -2514,6 +2807,26 @@ export interface components {
             call_id: string;
             /** Attachments */
             attachments: components["schemas"]["Attachment"][];
+        };
+        /** Attempt */
+        Attempt: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Duration Ms */
+            duration_ms: number;
+            /**
+             * Status
+             * @description The HTTP status, if there was an answer
+             */
+            status: number | null;
+            /**
+             * Error
+             * @description Why there was none
+             */
+            error: string | null;
         };
         /** AuditEntry */
         AuditEntry: {
@@ -3276,6 +3589,37 @@ export interface components {
              */
             session_token_expires_at: string;
         };
+        /** CreatedWebhook */
+        CreatedWebhook: {
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /** Url */
+            url: string;
+            /** Events */
+            events: ("approval.requested" | "input.requested" | "run.completed" | "run.failed")[];
+            /** Display Name */
+            display_name: string;
+            /** Enabled */
+            enabled: boolean;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Secret
+             * @description Signs its deliveries. It is shown only here
+             */
+            secret: string;
+        };
         /** CredentialPage */
         CredentialPage: {
             /** Items */
@@ -3363,6 +3707,28 @@ export interface components {
              */
             state: "deleted";
         };
+        /** Delivery */
+        Delivery: {
+            /**
+             * Id
+             * Format: uuid
+             * @description Sent as `webhook-id`
+             */
+            id: string;
+            notice: components["schemas"]["Notice"];
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "pending" | "delivered" | "failed";
+            /**
+             * Attempts
+             * @description The latest 20, oldest first
+             */
+            attempts: components["schemas"]["Attempt"][];
+            /** Next Attempt At */
+            next_attempt_at: string | null;
+        };
         /** Deny */
         Deny: {
             /**
@@ -3398,7 +3764,7 @@ export interface components {
         /** EventPage */
         EventPage: {
             /** Items */
-            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["CompactionStarted"] | components["schemas"]["ContextCompacted"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
+            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AllowanceGranted"] | components["schemas"]["AllowanceRevoked"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["CompactionStarted"] | components["schemas"]["ContextCompacted"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
             /** Next Cursor */
             next_cursor: number | null;
         };
@@ -3742,6 +4108,37 @@ export interface components {
             media_type: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
             /** Sha256 */
             sha256: string;
+        };
+        /** InboxItem */
+        InboxItem: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /** Session Name */
+            session_name: string;
+            /**
+             * Agent Id
+             * Format: uuid
+             */
+            agent_id: string;
+            /** Agent Name */
+            agent_name: string;
+            /** Event */
+            event: components["schemas"]["ApprovalRequested"] | components["schemas"]["InputRequested"];
+        };
+        /** InboxPage */
+        InboxPage: {
+            /** Items */
+            items: components["schemas"]["InboxItem"][];
+            /**
+             * Total
+             * @description On all pages
+             */
+            total: number;
+            /** Next Cursor */
+            next_cursor: string | null;
         };
         /** Input */
         Input: {
@@ -4289,6 +4686,21 @@ export interface components {
             /** Sent By Name */
             sent_by_name?: string | null;
         };
+        /** ModelRequest */
+        ModelRequest: {
+            /**
+             * Format
+             * @enum {string}
+             */
+            format: "anthropic" | "openai_responses" | "openai_chat";
+            /**
+             * Body
+             * @description In the provider's own format
+             */
+            body: {
+                [key: string]: unknown;
+            };
+        };
         /** Naming */
         Naming: {
             /**
@@ -4632,6 +5044,74 @@ export interface components {
              */
             based_on_version?: number | null;
         };
+        /** NewWebhook */
+        NewWebhook: {
+            /** Url */
+            url: string;
+            /** Events */
+            events: ("approval.requested" | "input.requested" | "run.completed" | "run.failed")[];
+            /**
+             * Display Name
+             * @default
+             */
+            display_name?: string;
+        };
+        /**
+         * Notice
+         * @description The body of a delivery.
+         */
+        Notice: {
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "approval.requested" | "input.requested" | "run.completed" | "run.failed";
+            /**
+             * Timestamp
+             * Format: date-time
+             */
+            timestamp: string;
+            data: components["schemas"]["NoticeData"];
+        };
+        /**
+         * NoticeData
+         * @description It holds nothing that was said. `seq` finds the event in the session's log.
+         */
+        NoticeData: {
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /**
+             * Agent Id
+             * Format: uuid
+             */
+            agent_id: string;
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /** Metadata */
+            metadata: {
+                [key: string]: string;
+            };
+            /** Run Id */
+            run_id: string;
+            /** Seq */
+            seq: number;
+            /** Call Id */
+            call_id?: string | null;
+            /** Server */
+            server?: string | null;
+            /** Tool */
+            tool?: string | null;
+            /** Expires At */
+            expires_at?: string | null;
+            /** Code */
+            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal") | null;
+        };
         /** OAuthClient */
         OAuthClient: {
             /**
@@ -4903,6 +5383,15 @@ export interface components {
             /** Prev Cursor */
             prev_cursor: string | null;
         };
+        /** Page[Delivery] */
+        Page_Delivery_: {
+            /** Items */
+            items: components["schemas"]["Delivery"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Prev Cursor */
+            prev_cursor: string | null;
+        };
         /** Page[FunctionVersion] */
         Page_FunctionVersion_: {
             /** Items */
@@ -4988,6 +5477,15 @@ export interface components {
         Page_Vault_: {
             /** Items */
             items: components["schemas"]["Vault"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Prev Cursor */
+            prev_cursor: string | null;
+        };
+        /** Page[Webhook] */
+        Page_Webhook_: {
+            /** Items */
+            items: components["schemas"]["Webhook"][];
             /** Next Cursor */
             next_cursor: string | null;
             /** Prev Cursor */
@@ -6314,6 +6812,8 @@ export interface components {
             arguments: {
                 [key: string]: unknown;
             };
+            /** Waived By */
+            waived_by?: ("allowance" | "condition") | null;
         };
         /** ToolCallBlock */
         ToolCallBlock: {
@@ -6372,6 +6872,11 @@ export interface components {
              * @enum {string}
              */
             policy: "allow" | "require_approval" | "deny";
+            /**
+             * When
+             * @description A CEL condition on `args`. A call for which it is false needs no approval
+             */
+            when?: string | null;
         };
         /** Trial */
         Trial: {
@@ -6733,6 +7238,43 @@ export interface components {
              * @description Sessions that wait for an approval or for the answer to a form
              */
             count: number;
+        };
+        /** Webhook */
+        Webhook: {
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /** Url */
+            url: string;
+            /** Events */
+            events: ("approval.requested" | "input.requested" | "run.completed" | "run.failed")[];
+            /** Display Name */
+            display_name: string;
+            /** Enabled */
+            enabled: boolean;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** WebhookPatch */
+        WebhookPatch: {
+            /** Url */
+            url?: string | null;
+            /** Events */
+            events?: ("approval.requested" | "input.requested" | "run.completed" | "run.failed")[] | null;
+            /** Display Name */
+            display_name?: string | null;
+            /** Enabled */
+            enabled?: boolean | null;
         };
         /** Workspace */
         Workspace: {
@@ -7894,6 +8436,361 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunUsage"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_inbox: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InboxPage"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_allowances: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Allowances"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    revoke_allowance: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                allowance_id: string;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_model_request: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                seq: number;
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelRequest"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    export_session: {
+        parameters: {
+            query?: {
+                format?: "jsonl" | "markdown";
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/jsonl": string;
+                    "text/markdown": string;
                 };
             };
             /** @description `invalid_request`: the message names what is wrong */
@@ -14904,6 +15801,545 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_webhooks: {
+        parameters: {
+            query?: {
+                limit?: number;
+                order?: "asc" | "desc";
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+                /** @description The `prev_cursor` of a page */
+                before?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Webhook_"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    create_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewWebhook"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Webhook"];
+                };
+            };
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedWebhook"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Webhook"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    delete_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    update_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WebhookPatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Webhook"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    list_deliveries: {
+        parameters: {
+            query?: {
+                status?: ("pending" | "delivered" | "failed") | null;
+                limit?: number;
+                order?: "asc" | "desc";
+                /** @description The `next_cursor` of a page */
+                after?: string | null;
+                /** @description The `prev_cursor` of a page */
+                before?: string | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Delivery_"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    resend_delivery: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                webhook_id: string;
+                delivery_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Delivery"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };

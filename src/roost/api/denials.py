@@ -11,6 +11,12 @@ from roost.workspace.access import Denied
 
 # A route named `delete_agent` attempts `agent_deleted`. These are the ones that break that rule.
 _ACTIONS = {
+    "list_inbox": "session_inbox_listed",
+    "list_allowances": "session_allowances_listed",
+    "revoke_allowance": "session_allowance_revoked",
+    "get_model_request": "session_request_read",
+    "list_deliveries": "webhook_deliveries_listed",
+    "resend_delivery": "webhook_delivery_resent",
     "retry_run": "run_retried",
     "update_agent": "agent_renamed",
     "set_agent_security": "agent_origins_set",
@@ -75,7 +81,13 @@ def attempt_of(route_name: str) -> str:
 def _subject(request: Request) -> audit.Subject | None:
     """The innermost resource of the path."""
     for name, value in reversed(request.path_params.items()):
-        if name.endswith("_id") and name not in ("call_id", "attachment_id", "run_id"):
+        if name.endswith("_id") and name not in (
+            "call_id",
+            "attachment_id",
+            "run_id",
+            "allowance_id",
+            "delivery_id",
+        ):
             with suppress(ValueError):
                 noun = name.removesuffix("_id")
                 return _KINDS.get(noun, noun), UUID(value)

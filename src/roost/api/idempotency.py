@@ -19,6 +19,7 @@ from roost.store.database import Database, Tx, Writing
 from roost.workspace import audit, logins, receipts, session_tokens, sign_in
 from roost.workspace.access import Caller, SessionCaller, UserCaller
 from roost.workspace.receipts import Receipt
+from roost.workspace.webhooks import ledger as deliveries
 
 KEY_HEADER = "Idempotency-Key"
 MAX_KEY_CHARS = 255
@@ -94,10 +95,10 @@ async def commit_keyed(
 
 
 async def purge_expired(database: Database) -> None:
-    """Delete the receipts, tokens, sign-in attempts and audit rows that are past their time."""
+    """Delete the receipts, tokens, sign-in attempts, audit rows and deliveries that are past their time."""
     for purge in (logins.purge_expired, session_tokens.purge_expired, sign_in.purge_expired):
         await database.write(purge)
-    for purge_some in (receipts.purge_some, audit.purge_some):
+    for purge_some in (receipts.purge_some, audit.purge_some, deliveries.purge_some):
         while await database.write(purge_some):
             pass
 

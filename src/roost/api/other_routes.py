@@ -3,6 +3,7 @@
 from roost.api import (
     agents,
     api_keys,
+    approvals,
     attachments,
     audit,
     clients,
@@ -10,6 +11,7 @@ from roost.api import (
     function_trials,
     functions,
     grants,
+    hindsight,
     local_model,
     logins,
     oauth,
@@ -28,11 +30,14 @@ from roost.api import (
     usage,
     vaults,
     volume,
+    webhooks,
     workspaces,
 )
 
 _ROUTERS = (
     runs.router,
+    approvals.router,
+    hindsight.router,
     clients.router,
     session_tokens.router,
     attachments.router,
@@ -52,6 +57,7 @@ _ROUTERS = (
     oauth_clients.router,
     vaults.router,
     api_keys.router,
+    webhooks.router,
     usage.router,
     audit.router,
     people.router,

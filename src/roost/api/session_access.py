@@ -44,6 +44,7 @@ ReadingFiles = Annotated[Access, Depends(_Needs("session.read", "read_files"))]
 WritingFiles = Annotated[Access, Depends(_Needs("session.manage", "write_files"))]
 Renaming = Annotated[Access, Depends(_Needs("session.manage", "rename"))]
 Deleting = Annotated[Access, Depends(_Needs("session.manage", "delete"))]
+Inspecting = Annotated[Access, Depends(_Needs("session.read", None))]
 ReadingUsage = Annotated[Access, Depends(_Needs("usage.read", None))]
 Managing = Annotated[Access, Depends(_Needs("session.manage", None))]
 

@@ -60,22 +60,26 @@ async def receive(request: Request, max_bytes: int, drafts: Drafts | None = None
         raise RoostError("The server's disk is full, so the upload was not kept.") from None
 
 
+def saved_as(name: str, media_type: str) -> dict[str, str]:
+    """The headers of a file that a browser saves and never runs."""
+    plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)
+    names = f"filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, safe='')}"
+    return {
+        "Content-Type": media_type,
+        "Content-Disposition": f"attachment; {names}",
+        "Content-Security-Policy": "sandbox",
+    }
+
+
 class Download(StreamingResponse):
-    """A user's file, which a browser saves and never runs. Closes `file`."""
+    """A user's file. Closes `file`."""
 
     def __init__(
         self, file: BinaryIO, name: str, media_type: str = OCTETS, headers: Mapping[str, str] | None = None
     ) -> None:
         self._file = file
         size = size_of(file)
-        plain_name = re.sub(r'[^ -~]|["\\%;]', "_", name)
-        names = f"filename=\"{plain_name}\"; filename*=UTF-8''{quote(name, safe='')}"
-        own = {
-            "Content-Type": media_type,
-            "Content-Length": str(size),
-            "Content-Disposition": f"attachment; {names}",
-            "Content-Security-Policy": "sandbox",
-        }
+        own = saved_as(name, media_type) | {"Content-Length": str(size)}
         super().__init__(self._pieces(size), headers={**own, **(headers or {})})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from roost.cli.messages import CommandError
 from roost.cli.remote.commands import commands as remote_commands
-from roost.cli.terminal.inert import inert
+from roost.transcript.inert import inert
 
 roost = typer.Typer(
     help="Roost, a self-hosted server for AI agent sessions.",

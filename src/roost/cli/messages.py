@@ -4,7 +4,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from roost.cli.terminal.inert import one_line
+from roost.transcript.inert import one_line
 
 
 def tell(message: str) -> None:

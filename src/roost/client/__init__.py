@@ -1,6 +1,6 @@
 """The Python client. What is named here, and in `roost.protocol`, is its public API."""
 
-from roost.client.answers import UNSUPPORTED, Decline, Deny
+from roost.client.answers import UNSUPPORTED, Allow, Decline, Deny
 from roost.client.apps import App
 from roost.client.errors import (
     ApiError,
@@ -32,6 +32,7 @@ AsyncSession = Session[Async]
 
 __all__ = [
     "UNSUPPORTED",
+    "Allow",
     "ApiError",
     "App",
     "Async",

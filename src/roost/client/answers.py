@@ -11,6 +11,14 @@ from roost.protocol.events import ApprovalRequested, ApprovalResolved, InputRequ
 
 
 @dataclass(frozen=True, slots=True)
+class Allow:
+    """Allows a call with other arguments, or its tool for the rest of the session, or both."""
+
+    arguments: Mapping[str, object] | None = None
+    for_session: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Deny:
     """Denies a call, with a reason for the model."""
 
@@ -32,21 +40,25 @@ UNSUPPORTED = _Special.UNSUPPORTED
 """The answer to a question whose widget you cannot show."""
 
 Answers = Mapping[str, object]  # by question id. None skips a question
-OnApproval = Callable[[ApprovalRequested], bool | Deny | Awaitable[bool | Deny | None] | None]
+OnApproval = Callable[[ApprovalRequested], bool | Allow | Deny | Awaitable[bool | Allow | Deny | None] | None]
 OnForm = Callable[[InputRequested], Answers | Decline | Awaitable[Answers | Decline | None] | None]
 
 
 async def decide(session: Endpoint[M], call_id: str, decision: object) -> ApprovalResolved:
-    # Nothing but True allows, so that a stray "no" cannot.
+    # Nothing but True and Allow allow, so that a stray "no" cannot.
     match decision:
         case True:
             body: JsonObject = {"decision": "allow"}
+        case Allow(arguments, for_session):
+            body = given(decision="allow", arguments=arguments, scope="session" if for_session else None)
         case False:
             body = {"decision": "deny"}
         case Deny(message):
             body = given(decision="deny", message=message)
         case _:
-            raise TypeError(f"Decide with True, False, Deny or None, not with {type(decision).__name__}.")
+            raise TypeError(
+                f"Decide with True, False, Allow, Deny or None, not with {type(decision).__name__}."
+            )
     return await (session / "approvals" / call_id).post(ApprovalResolved, body)
 
 

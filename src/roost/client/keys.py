@@ -26,7 +26,7 @@ class ApiKeys(Resource[M]):
         self, *, label: str, permissions: Sequence[KeyPermission], expires_at: datetime | None = None
     ) -> CreatedApiKey:
         new = given(label=label, permissions=permissions, expires_at=expires_at)
-        return await _issue(self._at, CreatedApiKey, "secret", new)
+        return await issue(self._at, CreatedApiKey, "secret", new)
 
     @operation
     async def revoke(self, api_key_id: Id) -> None:
@@ -39,14 +39,14 @@ class SessionTokens(Resource[M]):
 
     @operation
     async def create(self, *, ttl_seconds: int | None = None, scopes: Sequence[Scope] | None = None) -> Token:
-        return await _issue(self._at, Token, "session_token", given(ttl_seconds=ttl_seconds, scopes=scopes))
+        return await issue(self._at, Token, "session_token", given(ttl_seconds=ttl_seconds, scopes=scopes))
 
     @operation
     async def revoke(self, token_id: Id) -> None:
         await (self._at / token_id).delete()
 
 
-async def _issue(at: Endpoint[M], kind: type[T], secret: str, new: JsonObject) -> T:
+async def issue(at: Endpoint[M], kind: type[T], secret: str, new: JsonObject) -> T:
     while secret not in (answer := await at.post(JsonObject, new)):
         await (at / answer["id"]).delete()
     issued: T = read(kind, answer)

@@ -9,6 +9,7 @@ from typing import ClassVar, cast
 from roost.client.agents import Agents
 from roost.client.connection import Connection
 from roost.client.endpoint import Endpoint, Id
+from roost.client.feeds import Pages
 from roost.client.keys import ApiKeys
 from roost.client.modes import Async, M, Scoped, Sync, operation
 from roost.client.packages import Functions, Skills
@@ -18,6 +19,8 @@ from roost.client.records import Audit, Rates, Usage
 from roost.client.sessions import Sessions
 from roost.client.transfers import Download
 from roost.client.vaults import Credentials, OAuthClients, Vaults
+from roost.client.webhooks import Webhooks
+from roost.protocol.approvals import InboxItem
 from roost.protocol.base import JsonObject
 from roost.protocol.volume import DownloadLink
 
@@ -60,6 +63,7 @@ class _Client(Scoped[M]):
         self.credentials = Credentials(api / "vaults")
         self.oauth_clients = OAuthClients(api / "oauth-clients")
         self.api_keys = ApiKeys(api / "api-keys")
+        self.webhooks = Webhooks(api / "webhooks")
         self.usage = Usage(api)
         self.rates = Rates(api / "organization" / "rates")
         self.audit = Audit(api / "organization" / "audit-logs")
@@ -84,6 +88,10 @@ class _Client(Scoped[M]):
     @workspace_id.setter
     def workspace_id(self, workspace_id: Id | None) -> None:
         self._connection.workspace_id = workspace_id
+
+    def inbox(self, *, limit: int | None = None) -> Pages[InboxItem, M]:
+        """Every approval and form that waits in the workspace, the nearest deadline first."""
+        return (self._root / "v1" / "inbox").paged(InboxItem, {}, "after", limit)
 
     def download(self, link: DownloadLink) -> Download[M]:
         """What a `link` method's answer leads to. The key is not sent there."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack, overload
 from uuid import UUID
 
 from roost.client import answers, streams
-from roost.client.answers import Answers, Decline, Deny, OnApproval, OnForm
+from roost.client.answers import Allow, Answers, Decline, Deny, OnApproval, OnForm
 from roost.client.apps import App
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.errors import InvalidRequest
@@ -22,9 +22,11 @@ from roost.client.streams import Event, Frame
 from roost.client.tools import Tool
 from roost.client.transfers import Download, FilePath, upload
 from roost.protocol import sessions
+from roost.protocol.approvals import Allowance, Allowances
 from roost.protocol.attachments import Upload
 from roost.protocol.base import Order
 from roost.protocol.events import ApprovalResolved, InputResolved
+from roost.protocol.requests import ModelRequest
 from roost.protocol.runs import RunUsage
 from roost.protocol.sessions import Accepted, Cancelled, CreatedReceipt, NewToken, SessionState, WaitingCount
 
@@ -101,8 +103,20 @@ class Session(Resource[M]):
         return await (self._at / "runs" / run_id / "retry").post(Accepted)
 
     @operation
-    async def allow(self, call_id: str) -> ApprovalResolved:
-        return await answers.decide(self._at, call_id, True)
+    async def allow(
+        self, call_id: str, *, arguments: Json | None = None, for_session: bool = False
+    ) -> ApprovalResolved:
+        """`arguments` replace the model's. With `for_session`, the tool's later calls do not ask."""
+        return await answers.decide(self._at, call_id, Allow(arguments, for_session))
+
+    @operation
+    async def allowances(self) -> list[Allowance]:
+        """The tools that were allowed for the rest of the session."""
+        return (await (self._at / "allowances").get(Allowances)).items
+
+    @operation
+    async def revoke_allowance(self, allowance_id: str) -> None:
+        await (self._at / "allowances" / allowance_id).delete()
 
     @operation
     async def deny(self, call_id: str, message: str | None = None) -> ApprovalResolved:
@@ -154,6 +168,14 @@ class Session(Resource[M]):
     def result(self, call_id: str) -> Download[M]:
         """The whole of a tool's result that was cut, in UTF-8."""
         return Download(self._at / "results" / call_id)
+
+    def export(self, format: Literal["jsonl", "markdown"] = "jsonl") -> Download[M]:
+        return Download(self._at / "export", {"format": format})
+
+    @operation
+    async def request(self, seq: int) -> ModelRequest:
+        """What the model was sent for the `message_assistant` at `seq`."""
+        return await (self._at / "events" / seq / "request").get(ModelRequest)
 
     @operation
     async def usage(self, run_id: Id) -> RunUsage:

@@ -82,9 +82,9 @@ def _reading(source: Source) -> Iterator[IO[bytes]]:
 class Download(Feed[bytes, M]):
     """A file on the server. Read it, save it, or iterate over its pieces."""
 
-    def __init__(self, at: Endpoint[M]) -> None:
+    def __init__(self, at: Endpoint[M], query: Json | None = None) -> None:
         super().__init__(at.mode, self._pieces)
-        self._at = at
+        self._at, self._query = at, query
         self._length: int | None = None
 
     @operation
@@ -111,7 +111,9 @@ class Download(Feed[bytes, M]):
         connection, given, digest = self._at.connection, 0, hashlib.sha256()
         changed = Conflict("The file changed during its download.")
         for tries_left in reversed(range(MAX_DOWNLOAD_TRIES if connection.retry_secs else 1)):
-            request = self._at.request("GET", headers={"Accept-Encoding": "identity"}, streamed=True)
+            request = self._at.request(
+                "GET", self._query, headers={"Accept-Encoding": "identity"}, streamed=True
+            )
             response, behind, again = await connection.send(request), given, hashlib.sha256()
             self._length = int(length) if (length := response.headers.get("content-length")) else None
             try:

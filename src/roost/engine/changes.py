@@ -5,17 +5,15 @@ atomic with the rows that it returns.
 """
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from roost.engine.records import CallStarted, Row, ToolsListed
-from roost.engine.state import Answered, Asking, Call, Dispatched, Prompting, Ready, State
+from roost.engine.state import Answered, Call, Dispatched, Prompting, Ready, State
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Image, Text
 from roost.protocol import events
 from roost.protocol.errors import Conflict
 from roost.protocol.forms import Expired
 from roost.protocol.messages import Attachment, Block, ImageBlock, ImageData, Message, TextBlock, TextData
-from roost.protocol.sessions import Allow, Deny
 
 INTERRUPTED = (
     "Outcome unknown: the server restarted while this call was running. It may or may not have taken "
@@ -107,29 +105,6 @@ def attach(state: State, call_id: str, attachments: Sequence[Attachment]) -> lis
     if not call or not call.is_running:
         raise Conflict("The call has ended.")
     return [events.AttachmentsAdded(run_id=run_id(state), call_id=call_id, attachments=list(attachments))]
-
-
-def resolve(
-    state: State, call_id: str, decision: Allow | Deny, now: datetime, by: str, by_name: str | None
-) -> list[Row]:
-    call = state.call(call_id)
-    if not call or not isinstance(call.stage, Asking) or call.stage.expires_at <= now:
-        raise Conflict(
-            "This approval is settled: it was already decided, its time ran out, or its run ended."
-        )
-    reason = decision.message if isinstance(decision, Deny) else None
-    resolved = events.ApprovalResolved(
-        run_id=run_id(state),
-        call_id=call_id,
-        decision=decision.decision,
-        deny_message=reason,
-        resolved_by=by,
-        resolved_by_name=by_name,
-    )
-    if isinstance(decision, Allow):
-        return [resolved]
-    told = f"{DENIED} Their reason: {reason}" if reason and reason.strip() else DENIED
-    return [resolved, result(state, call_id, [Text(told)], False)]
 
 
 def cancel(state: State, by: str | None = None, by_name: str | None = None) -> list[Row]:

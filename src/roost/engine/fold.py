@@ -1,5 +1,6 @@
 """From rows to state."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -70,8 +71,15 @@ def _apply(state: State, row: Row) -> State:
             return _with_kept_parts(state, row)
         case events.ApprovalRequested():
             return _advance(state, row.call_id, Asking(row.expires_at))
-        case events.ApprovalResolved(decision="allow"):
+        case events.ApprovalResolved(decision="allow", arguments=None):
             return _advance(state, row.call_id, Ready())
+        case events.ApprovalResolved(decision="allow"):
+            return _advance(state, row.call_id, Ready(), arguments=row.arguments, is_edited=True)
+        case events.AllowanceGranted():
+            return replace(state, allowances=(*state.allowances, row))
+        case events.AllowanceRevoked():
+            left = (each for each in state.allowances if each.allowance_id != row.allowance_id)
+            return replace(state, allowances=tuple(left))
         case CallStarted():
             return _advance(state, row.call_id, Started())
         case events.InputRequested():
@@ -209,9 +217,20 @@ def _close_calls(state: State) -> State:
         return state
     uses = (part for part in _last_reply(state).parts if isinstance(part, ToolUse))
     results = (
-        Result(use.provider_id, got.parts, got.is_error) for use, got in zip(uses, answers, strict=True)
+        Result(use.provider_id, (*_edit_note(call), *got.parts), got.is_error)
+        for use, call, got in zip(uses, state.calls, answers, strict=True)
     )
     return replace(state, history=(*state.history, Results(state.seq, tuple(results))), calls=())
+
+
+def _edit_note(call: Call) -> list[Text]:
+    """The model's own call stays as it wrote it, since a provider may have signed that."""
+    if not call.is_edited:
+        return []
+    arguments = json.dumps(call.arguments, ensure_ascii=False)
+    return [
+        Text(f"[A person changed the arguments of this call before allowing it. They became: {arguments}]")
+    ]
 
 
 def _withheld(state: State, through_seq: int) -> State:

@@ -32,6 +32,14 @@ class ReplyKept(Record):
     parts: tuple[KeptPart, ...]
 
 
+class RequestVaried(Record):
+    """How the request for the `message_assistant` just after it differed from what its state would give."""
+
+    type: Literal["request_varied"] = "request_varied"
+    max_tokens: int
+    refused: tuple[str, ...]  # the extras that were left out
+
+
 class CallStarted(Record):
     type: Literal["call_started"] = "call_started"
     call_id: str
@@ -58,5 +66,14 @@ class InputWithheld(Record):
     through_seq: int
 
 
-Row = AnyEvent | ToolsListed | ReplyKept | CallStarted | CallPaused | ThinkingDropped | InputWithheld
+Row = (
+    AnyEvent
+    | ToolsListed
+    | ReplyKept
+    | RequestVaried
+    | CallStarted
+    | CallPaused
+    | ThinkingDropped
+    | InputWithheld
+)
 TaggedRow = Annotated[Row, Field(discriminator="type")]

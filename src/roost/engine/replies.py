@@ -1,13 +1,12 @@
 """The change that a model's reply makes: its message, the fate of each call, and perhaps the run's end."""
 
-import hashlib
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from roost.engine import apps
+from roost.engine.approvals import args_hash
 from roost.engine.changes import result, run_id
 from roost.engine.records import KeptPart, ReplyKept, Row
 from roost.engine.state import State
@@ -31,6 +30,19 @@ from roost.protocol.messages import (
 
 
 @dataclass(frozen=True, slots=True)
+class Ruling:
+    """What the condition of a tool's rule makes of a call."""
+
+    condition: str
+    asks: bool
+    problem: str | None = None
+
+
+# Why a call's arguments are not acceptable, the form that they describe, or whether they need approval.
+Verdict = str | Form | Ruling
+
+
+@dataclass(frozen=True, slots=True)
 class Written:
     """What one model call produced."""
 
@@ -38,8 +50,7 @@ class Written:
     model_call_id: str
     seen_seq: int
     parts: tuple[ReplyPart, ...]
-    # By position in `parts`: why a call's arguments are not acceptable, or the form that they describe.
-    verdicts: Mapping[int, str | Form]
+    verdicts: Mapping[int, Verdict]  # by position in `parts`
     stop_reason: StopReason
     usage: TokenUsage
     timing: Timing
@@ -122,7 +133,7 @@ def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
 
 
 def _open_call(
-    state: State, ours: str, use: ToolUse, verdict: str | Form | None, deadlines: Deadlines
+    state: State, ours: str, use: ToolUse, verdict: Verdict | None, deadlines: Deadlines
 ) -> list[Row]:
     run, tool = run_id(state), offered(state, use.name)
     called = events.ToolCall(
@@ -135,7 +146,7 @@ def _open_call(
         verdict = "The agent's policy forbids this tool. It was not run."
     if tool is None or isinstance(verdict, str):
         return [called, result(state, ours, [Text(str(verdict))], True)]
-    if verdict:
+    if isinstance(verdict, Form):
         return [
             called,
             events.InputRequested(run_id=run, call_id=ours, request=verdict, expires_at=deadlines.form),
@@ -144,14 +155,19 @@ def _open_call(
         return [called, apps.dispatch(state, ours, tool, use.arguments, deadlines.ack)]
     if tool.policy == "allow":
         return [called]
-    canonical = json.dumps(use.arguments, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    if verdict and not verdict.asks:
+        return [called.model_copy(update={"waived_by": "condition"})]
+    if state.is_allowed(tool):
+        return [called.model_copy(update={"waived_by": "allowance"})]
     asked = events.ApprovalRequested(
         run_id=run,
         call_id=ours,
         server=tool.server,
         tool=tool.tool,
         arguments=use.arguments,
-        args_hash=hashlib.sha256(canonical.encode()).hexdigest(),
+        args_hash=args_hash(use.arguments),
         expires_at=deadlines.approval,
+        condition=verdict.condition if verdict else None,
+        condition_error=verdict.problem if verdict else None,
     )
     return [called, asked]

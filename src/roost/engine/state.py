@@ -8,7 +8,7 @@ from roost.engine.tools import Tool
 from roost.engine.turns import Content, Said, Turn
 from roost.protocol.base import JsonObject
 from roost.protocol.clients import ClientTool, Lifetime
-from roost.protocol.events import ClientToolAcked
+from roost.protocol.events import AllowanceGranted, ClientToolAcked
 from roost.protocol.forms import Form, Resolution
 from roost.protocol.sessions import WaitingFor
 
@@ -63,6 +63,7 @@ class Call:
     stage: Stage
     memo: JsonObject | None = None  # what its tool left when it paused for a form
     reply: Resolution | None = None  # to its tool's latest form
+    is_edited: bool = False  # a person changed the arguments that the model wrote
 
     @property
     def is_running(self) -> bool:
@@ -103,6 +104,7 @@ class State:
     tool_problems: tuple[str, ...] = ()
     apps: tuple[App, ...] = ()  # those that are live
     app_names: frozenset[str] = frozenset()  # all that were ever given
+    allowances: tuple[AllowanceGranted, ...] = ()
     has_kept_results: bool = False  # some result was cut, and the rest of it can be read
     tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
 
@@ -114,6 +116,9 @@ class State:
 
     def tool(self, name: str) -> Tool | None:
         return next((tool for tool in self.tools if tool.name == name), None)
+
+    def is_allowed(self, tool: Tool) -> bool:
+        return any((each.server, each.tool) == (tool.server, tool.tool) for each in self.allowances)
 
     @property
     def waiting_for(self) -> WaitingFor | None:

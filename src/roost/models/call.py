@@ -39,6 +39,7 @@ class Request:
 class Answer:
     parts: tuple[ReplyPart, ...]
     stop_reason: StopReason
+    refused: frozenset[str] = frozenset()  # the extras that its request went without
 
 
 class Watcher(Protocol):

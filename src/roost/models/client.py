@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import orjson
@@ -73,7 +74,7 @@ class Models:
                 refused |= named
             else:
                 self._remember(target, refused)
-                return answer
+                return replace(answer, refused=refused) if refused else answer
 
     async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
         return [model.name for model in await self.describe_models(format, endpoint)]
@@ -128,14 +129,12 @@ class Models:
     async def _exchange(
         self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, draft: Draft
     ) -> Answer:
-        request = self._histories.shortened(adapter, fallbacks.without(request, refused), refused)
-
-        def encode() -> bytes:
-            return orjson.dumps(adapter.encode(request, refused))
-
+        request = self._histories.shortened(adapter, request, refused)
         url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
-        body = await asyncio.to_thread(encode) if request.images else encode()
+        body = (
+            await asyncio.to_thread(encode, request, refused) if request.images else encode(request, refused)
+        )
         async with self._connections.request(url, headers, body) as response:
             await _check_status(response)
             await _read_stream(response, adapter.decoder(draft), draft, self._settings.max_model_reply_bytes)
@@ -143,6 +142,10 @@ class Models:
             return draft.finish()
         except _MISSHAPEN:
             raise malformed() from None
+
+
+def encode(request: Request, refused: Refusals) -> bytes:
+    return orjson.dumps(ADAPTERS[request.model.format].encode(fallbacks.without(request, refused), refused))
 
 
 def _url(adapter: Adapter, endpoint: Endpoint, path: str) -> URL:

@@ -84,6 +84,17 @@ Model = Annotated[AnthropicModel | ResponsesModel | ChatModel, Field(discriminat
 class ToolRule(Closed):
     name: str
     policy: Action
+    when: Annotated[str, StringConstraints(min_length=1, max_length=2000)] | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="A CEL condition on `args`. A call for which it is false needs no approval",
+    )
+
+    @model_validator(mode="after")
+    def _only_approval_has_a_condition(self) -> Self:
+        if self.when is not None and self.policy != "require_approval":
+            raise ValueError('when needs the policy "require_approval"')
+        return self
 
 
 class PolicyGrant(Closed):
@@ -98,6 +109,9 @@ class PolicyGrant(Closed):
 
     def policy_for(self, tool: str) -> Action:
         return next((rule.policy for rule in self.tools if rule.name == tool), self.default_policy)
+
+    def condition_for(self, tool: str) -> str | None:
+        return next((rule.when for rule in self.tools if rule.name == tool), None)
 
 
 class McpGrant(PolicyGrant):

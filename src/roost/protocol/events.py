@@ -106,6 +106,7 @@ class ToolCall(InRun):
     call_id: str
     name: str
     arguments: JsonObject
+    waived_by: Literal["allowance", "condition"] | None = omitted()  # why it did not ask for approval
 
 
 class KeptResult(Wire):
@@ -131,6 +132,8 @@ class ApprovalRequested(InRun):
     arguments: JsonObject
     args_hash: str
     expires_at: datetime
+    condition: str | None = omitted()  # of the tool's rule
+    condition_error: str | None = omitted()  # why that gave neither true nor false
 
 
 class ApprovalResolved(InRun):
@@ -140,6 +143,28 @@ class ApprovalResolved(InRun):
     deny_message: str | None = omitted()
     resolved_by: str | None = omitted()
     resolved_by_name: str | None = omitted()
+    arguments: JsonObject | None = omitted()  # what runs, if the person changed them
+    args_hash: str | None = omitted()  # of those
+
+
+class AllowanceGranted(Logged):
+    """The tool's later calls in this session run without approval."""
+
+    type: Literal["allowance_granted"] = "allowance_granted"
+    allowance_id: str
+    server: str
+    tool: str
+    granted_by: str
+    granted_by_name: str | None = omitted()
+
+
+class AllowanceRevoked(Logged):
+    type: Literal["allowance_revoked"] = "allowance_revoked"
+    allowance_id: str
+    server: str
+    tool: str
+    revoked_by: str
+    revoked_by_name: str | None = omitted()
 
 
 class AttachmentsAdded(InRun):
@@ -257,6 +282,8 @@ AnyEvent = (
     | ToolResult
     | ApprovalRequested
     | ApprovalResolved
+    | AllowanceGranted
+    | AllowanceRevoked
     | AttachmentsAdded
     | InputRequested
     | InputResolved

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field, StringConstraints
 
 from roost.protocol.attachments import MAX_PER_MESSAGE
-from roost.protocol.base import Closed, DisplayName, Metadata, Switch, Wire
+from roost.protocol.base import Closed, DisplayName, Metadata, PortableObject, Switch, Wire
 
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_TOKEN_SECS = 30 * 24 * 3600
@@ -118,6 +118,10 @@ class Cancelled(Wire):
 
 class Allow(Wire):
     decision: Literal["allow"]
+    arguments: PortableObject | None = Field(default=None, description="To run with, in place of the model's")
+    scope: Literal["call", "session"] = Field(
+        default="call", description="With `session`, the tool's later calls in this session do not ask"
+    )
 
 
 class Deny(Wire):

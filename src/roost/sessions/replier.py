@@ -1,6 +1,5 @@
 """Getting one reply from the model into the log: the request, its preview, its usage and its retries."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -9,19 +8,17 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
-from roost.engine import changes, replies, view, window
-from roost.engine.records import InputWithheld, ThinkingDropped
+from roost.engine import changes, replies, window
+from roost.engine.records import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
-from roost.engine.turns import Image, ReplyPart, ToolUse, Turn, parts_of
+from roost.engine.turns import ReplyPart, ToolUse
 from roost.models.call import Answer, ModelError, Request, Watcher
-from roost.models.images import crowded_out
 from roost.protocol.base import new_id, now
 from roost.protocol.config import Config
-from roost.protocol.forms import Form
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runtime.live import Live
 from roost.runtime.preview import Preview
-from roost.sessions import retries
+from roost.sessions import requests, retries
 from roost.sessions.claim import Claim
 from roost.sessions.compactor import Compactor
 from roost.settings import Settings
@@ -93,7 +90,7 @@ class Replier:
             sent_seq = claim.state.seq
             max_tokens = min(window.max_tokens(claim.state, config), ceiling)
             try:
-                await self._attempt(claim, run, max_tokens)
+                await self._attempt(claim, run, max_tokens, is_shortened=ceiling < config.model.max_tokens)
                 return
             except FilesFault as fault:
                 unread = f"The conversation's images could not be read. {fault}"
@@ -122,20 +119,9 @@ class Replier:
         withheld = [InputWithheld(through_seq=sent_seq)] if error.code == "content_refused" else []
         await claim.append(lambda state: [*withheld, *changes.fail(state, error.code, _explain(error))])
 
-    async def _attempt(self, claim: Claim, run: Run, max_tokens: int) -> None:
+    async def _attempt(self, claim: Claim, run: Run, max_tokens: int, is_shortened: bool) -> None:
         state, config, model_call_id = claim.state, claim.config, str(new_id())
-        turns = view.turns(state)
-        images, left_out = await self._images(claim, turns)
-        request = Request(
-            model=config.model,
-            system_prompt=config.system_prompt,
-            tools=view.tools(state),
-            turns=turns,
-            images=images,
-            crowded_out=left_out,
-            max_tokens=max_tokens,
-            cache_key=str(claim.session_id),
-        )
+        request = await requests.build(self.blobs, claim.session_id, state, config, max_tokens)
         tariff = await tariffs.tariff(self.database, claim.provider_id, config.model)
 
         def record_usage(tx: Tx) -> None:
@@ -161,8 +147,10 @@ class Replier:
                 timing=listener.timing(),
             )
             deadlines = self._deadlines()
+            varied = RequestVaried(max_tokens=max_tokens, refused=tuple(sorted(answer.refused)))
+            noted = [varied] if answer.refused or is_shortened else []
             await claim.append(
-                lambda latest: replies.reply(latest, written, deadlines), regardless=record_usage
+                lambda latest: [*noted, *replies.reply(latest, written, deadlines)], regardless=record_usage
             )
 
     def _deadlines(self) -> replies.Deadlines:
@@ -173,7 +161,9 @@ class Replier:
             ack=at + timedelta(seconds=settings.app_ack_timeout_secs),
         )
 
-    def _verdicts(self, state: State, config: Config, parts: tuple[ReplyPart, ...]) -> dict[int, str | Form]:
+    def _verdicts(
+        self, state: State, config: Config, parts: tuple[ReplyPart, ...]
+    ) -> dict[int, replies.Verdict]:
         """Checked before any approval, so that nobody is asked about a call that cannot run."""
         return {
             index: verdict
@@ -182,17 +172,6 @@ class Replier:
             and (tool := replies.offered(state, part.name))
             and (verdict := self.broker.verdict(config, tool, part.arguments))
         }
-
-    async def _images(self, claim: Claim, turns: list[Turn]) -> tuple[dict[str, bytes], int]:
-        """Those that the request will carry, and how many older ones it has no room for."""
-        parts = (part for turn in turns if not turn.is_plain for part in parts_of(turn))
-        digests = [part.sha256 for part in parts if isinstance(part, Image)]
-        if not digests:
-            return {}, 0
-        left_out = crowded_out(await self.blobs.image_sizes(claim.session_id, digests))
-        shown = list(set(digests[left_out:]))
-        found = await asyncio.gather(*(self.blobs.image(claim.session_id, each) for each in shown))
-        return {digest: data for digest, data in zip(shown, found, strict=True) if data is not None}, left_out
 
 
 def _explain(error: ModelError) -> str:

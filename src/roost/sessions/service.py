@@ -7,11 +7,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.engine import changes, forms
+from roost.engine import approvals, changes, forms
 from roost.engine.turns import Image
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.events import (
+    AllowanceGranted,
+    AllowanceRevoked,
     ApprovalResolved,
     InputResolved,
     MessageUser,
@@ -39,6 +41,7 @@ from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import Change, Log
 from roost.store.session_tables import purges, session_labels, sessions
+from roost.tools import arguments
 from roost.tools.builtin import ask_user
 from roost.tools.sandbox import ledger as sandbox_ledger
 from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
@@ -145,19 +148,30 @@ class Sessions:
         if not log_reads.ever_asked(tx, session_id, call_id, "approval"):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
-            changes.resolve,
+            approvals.resolve,
             call_id=call_id,
             decision=decision,
+            check=arguments.faults_for,
             now=now(),
             by=str(caller.id),
             by_name=caller.name,
         )
-        resolved = self.log.append(tx, session_id, resolve).rows[0]
+        resolved, *more = self.log.append(tx, session_id, resolve).rows
         assert isinstance(resolved, ApprovalResolved)
+        run_id, edited = UUID(resolved.run_id), {"edited": True} if resolved.args_hash else {}
         access.audit(
-            tx, "approval_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=decision.decision
+            tx, "approval_resolved", run_id, suspension_id=call_id, answer=decision.decision, **edited
         )
+        if more and isinstance(granted := more[0], AllowanceGranted):
+            access.audit(tx, "session_allowance_granted", run_id, server=granted.server, tool=granted.tool)
         return resolved
+
+    def revoke(self, tx: Tx, access: Access, allowance_id: str) -> None:
+        caller = access.caller
+        revoke = partial(approvals.revoke, allowance_id=allowance_id, by=str(caller.id), by_name=caller.name)
+        [revoked] = self.log.append(tx, access.session_id, revoke).rows
+        assert isinstance(revoked, AllowanceRevoked)
+        access.audit(tx, "session_allowance_revoked", server=revoked.server, tool=revoked.tool)
 
     def answer(self, tx: Tx, access: Access, call_id: str, reply: Submitted | Declined) -> InputResolved:
         if not log_reads.ever_asked(tx, access.session_id, call_id, "input"):

@@ -18,6 +18,7 @@ from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionRenamed
+from roost.store import outbox
 from roost.store.database import Database, Tx, insert_into
 from roost.store.prepared import Prepared
 from roost.store.session_tables import events, fold_name, sessions, waits
@@ -53,6 +54,12 @@ class Appended:
     epoch: int
 
 
+class _Head(NamedTuple):
+    last_seq: int
+    epoch: int
+    has_webhooks: bool
+
+
 class _Folded(NamedTuple):
     state: State
     size: int  # in bytes, which bounds the memory that it holds
@@ -67,7 +74,9 @@ class _Folded(NamedTuple):
 _ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
 _THE_SESSION = sessions.c.id == sa.bindparam("session")
 _LOCK = Prepared(
-    sa.select(sessions.c.last_seq, sessions.c.epoch).where(_THE_SESSION).with_for_update(key_share=True)
+    sa.select(sessions.c.last_seq, sessions.c.epoch, outbox.HAS_WEBHOOKS)
+    .where(_THE_SESSION)
+    .with_for_update(key_share=True)
 )
 _UPDATE = Prepared(sessions.update().where(_THE_SESSION))
 _INSERT = Prepared(events.insert())
@@ -102,15 +111,15 @@ class Log:
 
     def take_over(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
         """For claiming and stopping: from here on, no earlier runner can append."""
-        last_seq, epoch = self._lock(tx, session_id)
-        return self._append(tx, session_id, change, (last_seq, epoch + 1), always_save=True)
+        head = self._lock(tx, session_id)
+        return self._append(tx, session_id, change, head._replace(epoch=head.epoch + 1), always_save=True)
 
     def append_as(self, tx: Tx, session_id: UUID, epoch: int, change: Change) -> Appended:
         """For the runner that claimed `epoch`. `Fenced` is raised before anything is written."""
         head = tx.first(_LOCK, {"session": session_id})
         if head is None or head.epoch != epoch:
             raise Fenced
-        return self._append(tx, session_id, change, (head.last_seq, epoch))
+        return self._append(tx, session_id, change, _Head(*head))
 
     def locked_state(self, tx: Tx, session_id: UUID) -> State:
         """Nobody else can append until `tx` ends."""
@@ -134,16 +143,16 @@ class Log:
         if folded := self._cache.pop(session_id, None):
             self._cached_bytes -= folded.size
 
-    def _lock(self, tx: Tx, session_id: UUID) -> tuple[int, int]:
+    def _lock(self, tx: Tx, session_id: UUID) -> _Head:
         head = tx.first(_LOCK, {"session": session_id})
         if head is None:
             raise NoSession
-        return head.last_seq, head.epoch
+        return _Head(*head)
 
     def _append(
-        self, tx: Tx, session_id: UUID, change: Change, head: tuple[int, int], *, always_save: bool = False
+        self, tx: Tx, session_id: UUID, change: Change, head: _Head, *, always_save: bool = False
     ) -> Appended:
-        last_seq, epoch = head
+        last_seq, epoch, has_webhooks = head
         before = tx.notes.get(session_id) or self._cached(session_id)
         if before.state.seq < last_seq:
             before = self._catch_up(tx, session_id, before)
@@ -160,6 +169,8 @@ class Log:
             for each in stored:
                 tx.put(_INSERT, {"session_id": session_id, **each._asdict()})
             _save_waits(tx, session_id, before.state, state)
+            if has_webhooks:
+                outbox.queue(tx, session_id, rows)
             folded = before.followed_by(state, rows, sum(len(row.body) for row in stored))
             tx.notes[session_id] = folded  # so that its next append need not read these rows back
             tx.after_commit(lambda: self._remember(session_id, folded))
@@ -193,6 +204,15 @@ class Log:
 
 def decode(body: bytes) -> Row:
     return _ROW.validate_json(body)
+
+
+def state_at(tx: Tx, session_id: UUID, seq: int) -> State:
+    state = State()
+    while state.seq < seq:
+        if not (bodies := tx.rows(_AFTER, {"session": session_id, "seq": state.seq})):
+            raise NoSession
+        state = fold(state, (decode(body) for (body,) in bodies[: seq - state.seq]))
+    return state
 
 
 def refold(rows: Sequence[Row]) -> tuple[dict[str, Any], dict[tuple[str, str], datetime]]:

@@ -7,6 +7,7 @@ from typing import Any
 import jsonschema_rs
 import orjson
 
+from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.tools.source import Failure
 
@@ -24,6 +25,10 @@ def refusal(schema: JsonObject, arguments: JsonObject) -> str | None:
         return None
     lines = (f"- {fault}" for fault in found)
     return "\n".join(["The arguments do not fit the tool's schema, so it did not run:", *lines])
+
+
+def faults_for(tool: Tool, arguments: JsonObject) -> list[str]:
+    return faults(tool.original_schema or tool.parameters, arguments, "arguments")
 
 
 def faults(schema: JsonObject, value: Any, name: str) -> list[str]:

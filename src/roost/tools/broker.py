@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+from roost.engine.replies import Verdict
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import InvalidRequest
-from roost.protocol.forms import Form
 from roost.settings import Settings
 from roost.store.blobs import Blobs
 from roost.store.faults import FilesFault
 from roost.telemetry import tracebacks
 from roost.tools import arguments as checks
-from roost.tools import redacted
+from roost.tools import conditions, redacted
 from roost.tools.builtin import ask_user, long_results
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
@@ -48,6 +48,12 @@ class Broker:
                 source.check(grant)
             except Failure as failure:
                 raise InvalidRequest(f"{server}: {failure}") from None
+            for rule in grant.tools:
+                try:
+                    if rule.when:
+                        conditions.check(rule.when)
+                except Failure as failure:
+                    raise InvalidRequest(f'{server}: the condition for "{rule.name}": {failure}') from None
 
     async def list(self, scope: Scope) -> Listing:
         """Never raises: whatever fails costs its own tools, and is named among the problems."""
@@ -70,11 +76,14 @@ class Broker:
 
         return await asyncio.to_thread(assembled)
 
-    def verdict(self, config: Config, tool: Tool, arguments: JsonObject) -> str | Form | None:
-        """Why the arguments will not do, for the model. Or the form that they ask for."""
+    def verdict(self, config: Config, tool: Tool, arguments: JsonObject) -> Verdict | None:
         refusal = checks.refusal(tool.original_schema or tool.parameters, arguments)
         if not refusal and tool.server == ask_user.SERVER and config.builtin.ask_user:
             return ask_user.form(config.builtin.ask_user, arguments)
+        if not refusal and tool.policy == "require_approval" and not tool.from_app:
+            _, grant = self._granted(config)[tool.server]
+            if condition := grant.condition_for(tool.tool):
+                return conditions.ruling(condition, arguments)
         return refusal
 
     async def call(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Outcome | Pause:

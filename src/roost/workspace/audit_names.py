@@ -14,6 +14,7 @@ from roost.store.package_tables import packages
 from roost.store.people_tables import invitations
 from roost.store.session_tables import sessions
 from roost.store.vault_tables import credentials, vaults
+from roost.store.webhook_tables import webhooks
 
 Thing = tuple[str, str]
 """A kind and an id."""
@@ -39,6 +40,7 @@ _KINDS = {
     "vault": _named(vaults, "display_name"),
     "credential": _named(credentials, "display_name"),
     "oauth_client": _named(oauth_clients, "display_name"),
+    "webhook": _named(webhooks, "display_name"),
     "skill": _named(packages, _package_name),
     "function": _named(packages, _package_name),
     "session": _named(sessions, "display_name"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from roost.cli.declared.document import read_document
 from roost.cli.declared.writing import to_yaml
-from roost.cli.terminal.inert import inert
+from roost.transcript.inert import inert
 from support.bundles import SKILL_MD, upload_skill
 from support.client import grant, ok
 from support.functions import Guest

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 
 from roost.cli.declared.names import Names
 from roost.cli.declared.shorthand import TAGGED, places
-from roost.cli.terminal.inert import inert
 from roost.client import as_json
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
+from roost.transcript.inert import inert
 
 _FIRST = ("type", "name", "url", "source", "environment")
 

@@ -10,10 +10,10 @@ from roost.cli.declared.plan import Change, latest_fields, plan
 from roost.cli.declared.writing import origin_fields, to_yaml
 from roost.cli.messages import Exit, Failed, Mistakes
 from roost.cli.remote.server import connected
-from roost.cli.terminal.inert import one_line
 from roost.cli.terminal.screen import confirm, counted, out, progress, say, table, write, write_json
 from roost.client import Conflict, InvalidRequest, Roost
 from roost.protocol.agents import Agent
+from roost.transcript.inert import one_line
 
 _COLORS = {"+": "green", "-": "red"}
 

@@ -10,12 +10,12 @@ from uuid import UUID
 from roost.cli.messages import Exit, Failed
 from roost.cli.remote.conversation import Conversation
 from roost.cli.remote.server import connected
-from roost.cli.terminal.inert import one_line
-from roost.cli.terminal.narration import CUT_SHORT
 from roost.cli.terminal.screen import note, progress, write, write_json
 from roost.cli.text_files import standard_input
 from roost.client import Reply, Roost, RunCancelled, RunFailed, Session, Waiting
 from roost.protocol.agents import Agent
+from roost.transcript.inert import one_line
+from roost.transcript.narration import CUT_SHORT
 
 
 def chat(

@@ -14,10 +14,10 @@ from roost.cli.messages import Exit, Failed
 from roost.cli.remote.server import for_streams
 from roost.cli.remote.turn import Turn
 from roost.cli.terminal import keyboard
-from roost.cli.terminal.inert import one_line
 from roost.cli.terminal.screen import out, say
 from roost.cli.terminal.transcript import Transcript
 from roost.client import AsyncSession, Conflict, InvalidRequest, RunCancelled, RunFailed, events
+from roost.transcript.inert import one_line
 
 RECENT_EVENTS = 100
 HELP = """\

@@ -11,12 +11,12 @@ from getpass import getpass
 from roost.cli.messages import Exit, Failed
 from roost.cli.remote import credentials
 from roost.cli.remote.server import chosen_url, explained, new_client
-from roost.cli.terminal.inert import one_line
 from roost.cli.terminal.screen import ask, note, say
 from roost.cli.text_files import standard_input
 from roost.client import Forbidden, Roost
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.people import Workspace
+from roost.transcript.inert import one_line
 
 KEY_DAYS = 90
 PERMISSIONS: list[KeyPermission] = [

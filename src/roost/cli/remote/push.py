@@ -6,11 +6,11 @@ from pathlib import Path
 from roost.cli.messages import Exit, Failed, Mistake, Mistakes
 from roost.cli.remote.folders import Folder, published_files, read_folder
 from roost.cli.remote.server import connected
-from roost.cli.terminal.inert import one_line
 from roost.cli.terminal.screen import progress, say, table, write_json
 from roost.client import InvalidRequest, NotFound, Roost
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionVersion, PackageKind, SkillVersion
+from roost.transcript.inert import one_line
 
 
 def list_packages(kind: PackageKind, *, json: bool) -> None:

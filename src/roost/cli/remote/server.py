@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from roost import client
 from roost.cli.messages import Exit, Failed
 from roost.cli.remote import credentials
-from roost.cli.terminal.inert import one_line
 from roost.client import AsyncRoost, Roost
+from roost.transcript.inert import one_line
 
 RETRY_SECS = 15  # long enough for a restart, and short enough for someone who is watching
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from roost.cli.remote.server import connected, for_streams
-from roost.cli.terminal.inert import one_line
 from roost.cli.terminal.screen import confirm, counted, note, say, table, write_json
 from roost.cli.terminal.transcript import Transcript
-from roost.client import Delta, Discard, Output, SessionInfo, as_json, events
-from roost.protocol.sessions import SessionState, UserCreator
+from roost.client import Delta, Discard, Output, as_json, events
+from roost.protocol.sessions import SessionState
+from roost.transcript.facts import facts, state_of
+from roost.transcript.inert import one_line
 
 RunEnd = events.RunCompleted | events.RunFailed | events.RunCancelled
 
@@ -27,7 +28,7 @@ def list_sessions(
             return
         table(
             ("SESSION", "STATE", "AGENT", "CREATED"),
-            [((s.id, s.display_name), _state(s), s.agent_name, s.created_at) for s in found],
+            [((s.id, s.display_name), state_of(s), s.agent_name, s.created_at) for s in found],
         )
         if len(fetched) > len(found):
             note(f"These are the newest {limit}. For all of them, add --limit 0.")
@@ -41,22 +42,11 @@ def show(given: str, *, json: bool) -> None:
             write_json(as_json(info) | {"events": log.all()})
             return
         say(one_line(info.display_name) or "Unnamed session", "bold")
-        for name, value in facts(info).items():
+        for name, value in facts(info, None).items():
             say(f"{name:<9}{one_line(value)}", "dim")
         transcript = Transcript()
         for event in log:
             transcript.take(event)
-
-
-def facts(info: SessionInfo) -> dict[str, str]:
-    by = info.created_by
-    creator = (by.display_name or by.primary_email) if isinstance(by, UserCreator) else f"the key {by.label}"
-    return {
-        "Id": str(info.id),
-        "Agent": f"{info.agent_name}, version {info.agent_version}",
-        "Created": f"{info.created_at.astimezone():%Y-%m-%d %H:%M %Z} by {creator or 'a former member'}",
-        "State": _state(info),
-    }
 
 
 def tail(given: str, *, last: int, until_idle: bool, json: bool) -> None:
@@ -109,7 +99,3 @@ def delete(given: Sequence[str], *, yes: bool, json: bool) -> None:
                 say(f"Deleted {session_id}")
         if json:
             write_json({"deleted": list(found)})
-
-
-def _state(info: SessionInfo) -> SessionState:
-    return "waiting" if info.waiting_for else "working" if info.status == "active" else "idle"

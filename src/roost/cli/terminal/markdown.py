@@ -10,7 +10,7 @@ from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 
-from roost.cli.terminal.inert import inert
+from roost.transcript.inert import inert
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:

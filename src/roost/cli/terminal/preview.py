@@ -13,10 +13,10 @@ from rich.segment import Segment, SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from roost.cli.terminal.inert import inert, one_line
 from roost.cli.terminal.markdown import Markdown, ending
 from roost.cli.terminal.screen import out
 from roost.client import Delta, Discard, Output
+from roost.transcript.inert import inert, one_line
 
 REDRAW_SECS = 0.1
 OUTPUT_LINES = 8

@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from roost.cli.messages import Exit, Failed
-from roost.cli.terminal.inert import inert, json_text, one_line
 from roost.client import as_json
+from roost.transcript.inert import inert, json_text, one_line
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)

@@ -4,12 +4,12 @@ import sys
 
 from rich.text import Text
 
-from roost.cli.terminal.inert import brief, inert, one_line
 from roost.cli.terminal.markdown import Markdown
-from roost.cli.terminal.narration import Called, Entry, Narrator, Note, Replied, Returned, Said
 from roost.cli.terminal.preview import Preview
 from roost.cli.terminal.screen import out, say
 from roost.client import Delta, Discard, Event, Frame, Output, events
+from roost.transcript.inert import brief, inert, one_line
+from roost.transcript.narration import Called, Entry, Narrator, Note, Replied, Returned, Said
 
 RESULT_LINES = 3
 RESULT_LINE_CHARS = 200

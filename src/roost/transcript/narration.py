@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from roost.cli.terminal.inert import json_text
 from roost.client import Event, events, text_of
 from roost.protocol import forms
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import Attachment, ImageBlock
+from roost.transcript.inert import json_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,16 @@ class Narrator:
             case events.ApprovalResolved():
                 verdict = "allowed" if event.decision == "allow" else "denied"
                 told_by = f"{self._tool(event.call_id)} was {verdict}{_by(event.resolved_by_name)}"
+                if event.arguments is not None:
+                    edited = Called(self._tool(event.call_id), event.arguments)
+                    return [Note(f"{told_by}, with other arguments.", "attention"), edited]
                 return [Note(_with_reason(told_by, event.deny_message))]
+            case events.AllowanceGranted():
+                by = _by(event.granted_by_name)
+                return [Note(f"{event.tool} of {event.server} was allowed for the rest of the session{by}.")]
+            case events.AllowanceRevoked():
+                by = _by(event.revoked_by_name)
+                return [Note(f"The allowance of {event.tool} of {event.server} was revoked{by}.")]
             case events.InputRequested():
                 return [Note(f"Asked: {each.prompt}", "attention") for each in event.request.questions]
             case events.InputResolved():

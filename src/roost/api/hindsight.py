@@ -1,0 +1,84 @@
+"""Looking back at a session: what its model was sent, and its log as a file."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import partial
+from importlib import import_module
+from typing import Annotated, Literal
+
+from fastapi import Path, Response
+from fastapi.responses import StreamingResponse
+
+from roost.api import responses
+from roost.api.services import Services, Use
+from roost.api.session_access import Inspecting, Reading
+from roost.api.transfers import saved_as
+from roost.protocol.requests import ModelRequest
+from roost.sessions import catalog, requests
+from roost.sessions.access import Access
+from roost.store import log_reads
+from roost.store.log import NoSession, Stored, decode
+from roost.store.log_reads import LAST_SEQ
+from roost.workspace.access import authorize
+
+PAGE_ROWS = 50
+JSON_LINES, MARKDOWN = "application/jsonl", "text/markdown"
+
+router = responses.router("/v1/sessions/{session_id}", "Events")
+
+
+@router.get("/events/{seq}/request", response_model=ModelRequest)
+async def get_model_request(
+    access: Inspecting, use: Use, seq: Annotated[int, Path(ge=1, lt=LAST_SEQ)]
+) -> Response:
+    """What the model was sent for the `message_assistant` at `seq`, rebuilt from the log.
+
+    It has the agent's system prompt, so it also needs `agent.read`.
+    """
+    authorize(access.caller, access.workspace_id, "agent.read", "session")
+    format, body = await requests.rebuild(use.database, use.blobs, access.session_id, seq)
+    return responses.json(b'{"format":"%b","body":%b}' % (format.encode(), body))
+
+
+@router.get(
+    "/export",
+    response_class=Response,
+    responses={200: {"content": {kind: {"schema": {"type": "string"}} for kind in (JSON_LINES, MARKDOWN)}}},
+)
+async def export_session(
+    access: Reading, use: Use, format: Literal["jsonl", "markdown"] = "jsonl"
+) -> Response:
+    """The log so far: an event to a line, or as a document to read."""
+    if format == "jsonl":
+        headers = saved_as(f"{access.session_id}.jsonl", JSON_LINES)
+        return StreamingResponse(_lines(use, access), headers=headers)
+    await asyncio.to_thread(import_module, "roost.transcript.markdown")
+    headers = saved_as(f"{access.session_id}.md", f"{MARKDOWN}; charset=utf-8")
+    return StreamingResponse(_document(use, access), headers=headers)
+
+
+async def _lines(use: Services, access: Access) -> AsyncIterator[bytes]:
+    async for rows in _pages(use, access):
+        yield b"".join(row.body + b"\n" for row in rows)
+
+
+async def _document(use: Services, access: Access) -> AsyncIterator[str]:
+    from roost.transcript.markdown import Document
+
+    def sections(rows: list[Stored]) -> str:
+        return "".join(document.section(decode(row.body)) for row in rows)  # type: ignore[arg-type]
+
+    document = Document(await use.database.read(lambda tx: catalog.get(tx, access.session_id)))
+    yield document.heading()
+    async for rows in _pages(use, access):
+        yield await asyncio.to_thread(sections, rows)
+
+
+async def _pages(use: Services, access: Access) -> AsyncIterator[list[Stored]]:
+    read = partial(log_reads.rows, session_id=access.session_id, limit=PAGE_ROWS, before=access.last_seq + 1)
+    after = 0
+    while after < access.last_seq:
+        if not (rows := await use.database.read(partial(read, after=after))):
+            raise NoSession  # the answer breaks off, so that nobody takes a part for the whole
+        after = rows[-1].seq
+        yield [row for row in rows if row.on_wire]

@@ -1,0 +1,92 @@
+"""Webhooks, and the log of their deliveries."""
+
+from uuid import UUID
+
+from fastapi import Request, Response
+
+from roost.api import responses
+from roost.api.auth import Who, workspace_for
+from roost.api.idempotency import Done, commit
+from roost.api.paging import Paging
+from roost.api.responses import json, no_content
+from roost.api.services import Use
+from roost.protocol.base import Page
+from roost.protocol.webhooks import (
+    CreatedWebhook,
+    Delivery,
+    DeliveryStatus,
+    NewWebhook,
+    Webhook,
+    WebhookPatch,
+)
+from roost.store.database import Tx
+from roost.workspace import urls
+from roost.workspace.webhooks import endpoints, ledger
+from roost.workspace.webhooks.endpoints import PERMISSION, authorized
+
+router = responses.router("/v1/webhooks", "Webhooks")
+
+
+@router.get("", response_model=Page[Webhook])
+async def list_webhooks(request: Request, caller: Who, use: Use, paging: Paging) -> Response:
+    workspace_id = workspace_for(request, caller, PERMISSION)
+    return json(await use.database.read(lambda tx: endpoints.listed(tx, workspace_id, paging)))
+
+
+@router.post("", response_model=CreatedWebhook, status_code=201, responses={200: {"model": Webhook}})
+async def create_webhook(request: Request, caller: Who, use: Use, body: NewWebhook) -> Response:
+    """A replay under the same `Idempotency-Key` answers 200, without the secret."""
+    workspace_id = workspace_for(request, caller, PERMISSION)
+
+    def create(tx: Tx) -> Done:
+        urls.check(use.guard, "url", body.url)
+        created = endpoints.create(tx, caller, use.master_key, workspace_id, body)
+        return Done(created, 201, replay=Webhook(**dict(created)))
+
+    return await commit(request, caller, create)
+
+
+@router.get("/{webhook_id}", response_model=Webhook)
+async def get_webhook(webhook_id: UUID, caller: Who, use: Use) -> Response:
+    return json(await use.database.read(lambda tx: authorized(tx, caller, webhook_id)))
+
+
+@router.patch("/{webhook_id}", response_model=Webhook)
+async def update_webhook(webhook_id: UUID, caller: Who, use: Use, body: WebhookPatch) -> Response:
+    """While it is off, nothing is queued for it. Turning it off fails its pending deliveries."""
+
+    def change(tx: Tx) -> Webhook:
+        webhook = authorized(tx, caller, webhook_id)
+        if body.url:
+            urls.check(use.guard, "url", body.url)
+        return endpoints.change(tx, caller, webhook, body)
+
+    return json(await use.database.write(change))
+
+
+@router.delete("/{webhook_id}", status_code=204)
+async def delete_webhook(webhook_id: UUID, caller: Who, use: Use) -> Response:
+    await use.database.write(lambda tx: endpoints.delete(tx, caller, authorized(tx, caller, webhook_id)))
+    return no_content()
+
+
+@router.get("/{webhook_id}/deliveries", response_model=Page[Delivery])
+async def list_deliveries(
+    webhook_id: UUID, caller: Who, use: Use, paging: Paging, status: DeliveryStatus | None = None
+) -> Response:
+    def listed(tx: Tx) -> Page[Delivery]:
+        return ledger.listed(tx, authorized(tx, caller, webhook_id).id, status, paging)
+
+    return json(await use.database.read(listed))
+
+
+@router.post("/{webhook_id}/deliveries/{delivery_id}/resend", response_model=Delivery)
+async def resend_delivery(
+    request: Request, webhook_id: UUID, delivery_id: UUID, caller: Who, use: Use
+) -> Response:
+    """Queues it now, under the same id, with all its tries anew."""
+
+    def resend(tx: Tx) -> Done:
+        return Done(ledger.resend(tx, caller, authorized(tx, caller, webhook_id), delivery_id))
+
+    return await commit(request, caller, resend)

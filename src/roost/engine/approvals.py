@@ -1,0 +1,82 @@
+"""The changes that people make to calls that wait for approval, and to which tools ask for it."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import datetime
+
+from roost.engine.changes import DENIED, result, run_id
+from roost.engine.records import Row
+from roost.engine.state import Asking, State
+from roost.engine.tools import Tool
+from roost.engine.turns import Text
+from roost.protocol import events
+from roost.protocol.base import JsonObject
+from roost.protocol.errors import Conflict, InvalidRequest, NotFound
+from roost.protocol.sessions import Allow, Deny
+
+MAX_EDITED_BYTES = 256 * 1024
+
+Check = Callable[[Tool, JsonObject], list[str]]  # how the arguments break the tool's schema
+
+
+def args_hash(arguments: JsonObject) -> str:
+    return hashlib.sha256(_canonical(arguments)).hexdigest()
+
+
+def resolve(
+    state: State,
+    call_id: str,
+    decision: Allow | Deny,
+    check: Check,
+    now: datetime,
+    by: str,
+    by_name: str | None,
+) -> list[Row]:
+    call = state.call(call_id)
+    if not call or not isinstance(call.stage, Asking) or call.stage.expires_at <= now:
+        raise Conflict(
+            "This approval is settled: it was already decided, its time ran out, or its run ended."
+        )
+    resolved = events.ApprovalResolved(
+        run_id=run_id(state),
+        call_id=call_id,
+        decision=decision.decision,
+        resolved_by=by,
+        resolved_by_name=by_name,
+    )
+    if isinstance(decision, Deny):
+        reason = decision.message
+        told = f"{DENIED} Their reason: {reason}" if reason and reason.strip() else DENIED
+        denied = resolved.model_copy(update={"deny_message": reason})
+        return [denied, result(state, call_id, [Text(told)], False)]
+    tool = state.tool(call.name)
+    assert tool, "the tool list does not change while a call is open"
+    if (edited := decision.arguments) is not None and _canonical(edited) != _canonical(call.arguments):
+        _check_edited(tool, edited, check)
+        resolved = resolved.model_copy(update={"arguments": edited, "args_hash": args_hash(edited)})
+    if decision.scope == "call" or state.is_allowed(tool):
+        return [resolved]
+    granted = events.AllowanceGranted(
+        allowance_id=call_id, server=tool.server, tool=tool.tool, granted_by=by, granted_by_name=by_name
+    )
+    return [resolved, granted]
+
+
+def revoke(state: State, allowance_id: str, by: str, by_name: str | None) -> list[Row]:
+    for granted in state.allowances:
+        if granted.allowance_id == allowance_id:
+            which = granted.model_dump(include={"allowance_id", "server", "tool"})
+            return [events.AllowanceRevoked(**which, revoked_by=by, revoked_by_name=by_name)]
+    raise NotFound("This session has no such allowance. It may have been revoked already.")
+
+
+def _check_edited(tool: Tool, arguments: JsonObject, check: Check) -> None:
+    if len(_canonical(arguments)) > MAX_EDITED_BYTES:
+        raise InvalidRequest(f"arguments: may be at most {MAX_EDITED_BYTES} bytes of JSON.")
+    if faults := check(tool, arguments):
+        raise InvalidRequest(f"The arguments do not fit the tool's schema. {'; '.join(faults)}")
+
+
+def _canonical(arguments: JsonObject) -> bytes:
+    return json.dumps(arguments, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()

@@ -1,0 +1,93 @@
+"""Every approval and form that waits in a workspace, the nearest deadline first."""
+
+import re
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from roost.protocol.approvals import InboxItem, InboxPage
+from roost.protocol.base import now
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.events import ApprovalRequested, InputRequested
+from roost.store.database import Tx
+from roost.store.log import decode
+from roost.store.log_reads import LAST_SEQ
+from roost.store.session_tables import events, sessions, waits
+from roost.store.workspace_tables import agents
+
+Ask = ApprovalRequested | InputRequested
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_CURSOR = re.compile(r"(\d{1,14})\.([0-9a-f]{32})\.([0-9a-z_]{1,64})", re.ASCII)
+_ORDER = waits.c.expires_at, waits.c.session_id, waits.c.call_id
+_ASKS_BEFORE = (
+    sa.select(events.c.seq, events.c.body)
+    .where(
+        events.c.session_id == sa.bindparam("session"),
+        events.c.seq < sa.bindparam("before", type_=sa.BigInteger),
+        events.c.type.in_(("approval_requested", "input_requested")),
+    )
+    .order_by(events.c.seq.desc())
+    .limit(sa.bindparam("limit"))
+)
+
+
+def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage:
+    waiting = (
+        sa.select(*_ORDER, sessions.c.display_name, sessions.c.agent_id)
+        .join_from(sessions, waits)
+        .where(sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None))
+        .where(waits.c.kind.in_(("approval", "input")), waits.c.expires_at > now())
+    )
+    total = tx.execute(sa.select(sa.func.count()).select_from(waiting.subquery())).scalar_one()
+    if after:
+        waiting = waiting.where(sa.tuple_(*_ORDER) > _place(after))
+    found = tx.execute(waiting.order_by(*_ORDER).limit(limit + 1)).all()
+    rows, calls = found[:limit], defaultdict(set)
+    for row in rows:
+        calls[row.session_id].add(row.call_id)
+    asks = {session_id: _latest_asks(tx, session_id, ids) for session_id, ids in calls.items()}
+    named = sa.select(agents.c.id, agents.c.name).where(agents.c.id.in_({row.agent_id for row in rows}))
+    names = dict(tx.execute(named).tuples().all())
+    items = [
+        InboxItem(
+            session_id=row.session_id,
+            session_name=row.display_name,
+            agent_id=row.agent_id,
+            agent_name=names[row.agent_id],
+            event=asks[row.session_id][row.call_id],
+        )
+        for row in rows
+        if row.call_id in asks[row.session_id] and row.agent_id in names  # unless it was just deleted
+    ]
+    cursor = _cursor(*rows[-1][:3]) if len(found) > limit else None
+    return InboxPage(items=items, total=total, next_cursor=cursor)
+
+
+def _latest_asks(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, Ask]:
+    """Open ones are near the log's end. A call may have asked before: for approval, and then with a form."""
+    found: dict[str, Ask] = {}
+    before = LAST_SEQ
+    while missing := len(call_ids - found.keys()):
+        rows = tx.execute(_ASKS_BEFORE, {"session": session_id, "before": before, "limit": missing}).all()
+        if not rows:
+            break
+        for row in rows:
+            ask = decode(row.body)
+            assert isinstance(ask, Ask)
+            found.setdefault(ask.call_id, ask)
+        before = rows[-1].seq
+    return found
+
+
+def _cursor(expires_at: datetime, session_id: UUID, call_id: str) -> str:
+    return f"{(expires_at - _EPOCH) // _MILLISECOND}.{session_id.hex}.{call_id}"
+
+
+def _place(cursor: str) -> tuple[datetime, UUID, str]:
+    if not (parts := _CURSOR.fullmatch(cursor)):
+        raise InvalidRequest("after: must be the next_cursor of a page")
+    return _EPOCH + int(parts[1]) * _MILLISECOND, UUID(parts[2]), parts[3]

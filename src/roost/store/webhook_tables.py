@@ -1,0 +1,40 @@
+"""Webhooks, and what is or was to be delivered to them."""
+
+import sqlalchemy as sa
+
+from roost.store.schema import Time, metadata
+
+
+def _owner(name: str, key: str) -> sa.Column[object]:
+    return sa.Column(name, sa.Uuid, sa.ForeignKey(key, ondelete="CASCADE"), nullable=False)
+
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    _owner("workspace_id", "workspaces.id"),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("events", sa.JSON, nullable=False),
+    sa.Column("display_name", sa.Text, nullable=False),
+    sa.Column("enabled", sa.Boolean, nullable=False),
+    sa.Column("encrypted_secret", sa.LargeBinary, nullable=False),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Index(None, "workspace_id", "id"),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    _owner("webhook_id", "webhooks.id"),
+    _owner("session_id", "sessions.id"),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("due_at", Time),  # null unless it is pending
+    sa.Column("tries", sa.Integer, nullable=False),  # begun since it was last queued
+    sa.Column("attempts", sa.JSON, nullable=False),
+    sa.Index(None, "webhook_id", "id"),
+    sa.Index(None, "webhook_id", "due_at"),
+    sa.Index(None, "session_id"),
+)

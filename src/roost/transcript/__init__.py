@@ -1,0 +1,1 @@
+"""A log as people read it, in a terminal or in an export."""

@@ -1,0 +1,21 @@
+"""What is said of a session above its log."""
+
+from datetime import tzinfo
+
+from roost.protocol.sessions import Session, SessionState, UserCreator
+
+
+def facts(info: Session, zone: tzinfo | None) -> dict[str, str]:
+    """With no `zone`, the time is this machine's."""
+    by = info.created_by
+    creator = (by.display_name or by.primary_email) if isinstance(by, UserCreator) else f"the key {by.label}"
+    return {
+        "Id": str(info.id),
+        "Agent": f"{info.agent_name}, version {info.agent_version}",
+        "Created": f"{info.created_at.astimezone(zone):%Y-%m-%d %H:%M %Z} by {creator or 'a former member'}",
+        "State": state_of(info),
+    }
+
+
+def state_of(info: Session) -> SessionState:
+    return "waiting" if info.waiting_for else "working" if info.status == "active" else "idle"

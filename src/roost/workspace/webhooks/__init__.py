@@ -1,0 +1,1 @@
+"""Webhooks in the Standard Webhooks format. `store/outbox.py` queues their deliveries."""
