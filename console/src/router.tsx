@@ -96,7 +96,10 @@ const session = createRoute({
 const conversation = createRoute({
   getParentRoute: () => session,
   path: "/",
-  validateSearch: (search): { call?: string } => ({ call: text(search.call) }),
+  validateSearch: (search): { call?: string; request?: string } => ({
+    call: text(search.call),
+    request: text(search.request)?.match(/^\d+$/)?.[0],
+  }),
   component: lazyRouteComponent(() => import("./conversation/ConversationTab.tsx"), "ConversationTab"),
 });
 
@@ -138,6 +141,10 @@ const page = <Path extends string>(path: Path, component: RouteComponent, audien
   });
 
 const pages = [
+  page(
+    "inbox",
+    lazyRouteComponent(() => import("./inbox/InboxPage.tsx"), "InboxPage"),
+  ),
   page(
     "agents",
     lazyRouteComponent(() => import("./agents/AgentListPage.tsx"), "AgentListPage"),
@@ -213,6 +220,14 @@ const pages = [
   page(
     "settings/oauth-clients",
     lazyRouteComponent(() => import("./oauth/OAuthClientsPage.tsx"), "OAuthClientsPage"),
+  ),
+  page(
+    "settings/webhooks",
+    lazyRouteComponent(() => import("./webhooks/WebhooksPage.tsx"), "WebhooksPage"),
+  ),
+  page(
+    "settings/webhooks/$webhookId",
+    lazyRouteComponent(() => import("./webhooks/DeliveriesPage.tsx"), "DeliveriesPage"),
   ),
   page(
     "settings/organization",

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from roost.workspace import people
 from support.client import PATIENCE
 from support.server import EMAIL
-from support.tenants import transaction
+from support.tenants import key_client, new_workspace, transaction
 
 ROOT = Path(__file__).parents[2]
 NAME = "Admin"
@@ -50,6 +50,14 @@ def visit(page, server, where="/"):
         )
         assert signed_in.ok, signed_in.text()
     page.goto(server.url + (where if isinstance(where, str) else f"/sessions/{where.id}"))
+
+
+def visit_new_workspace(page, server, where):
+    """Opens a path in a workspace that has nothing in it, and gives a client of that workspace."""
+    workspace_id = new_workspace(server)
+    page.add_init_script(f"sessionStorage.setItem('roost.workspace', '{workspace_id}')")
+    visit(page, server, where)
+    return key_client(server, workspace_id=workspace_id)
 
 
 def sign_in(page, password=PASSWORD, email=EMAIL):

@@ -75,6 +75,7 @@ class Showcase:
         self._vaults()
         self._agents()
         self._past_usage()
+        self._webhooks()
         self._sessions()
 
     def _organization(self):
@@ -116,12 +117,14 @@ class Showcase:
         admin, model = self._admin, self._model
         provider = admin.provider(model, display_name="Company gateway")
         skill = upload_skill(admin, {"SKILL.md": SKILL, "limits.csv": "role,limit\nagent,500\n"})
+        billing = grant(self._mcp, "billing", refund_charge="require_approval")
+        billing["tools"][0]["when"] = "args.amount_usd > 100"
         self._support = admin.agent(
             model,
             name="Support agent",
             provider=provider,
             system_prompt="You help the support team with orders. Check the charges before any refund.",
-            mcp=[grant(self._mcp, "billing", refund_charge="require_approval")],
+            mcp=[billing],
             skills=[skill_grant(skill, "refunds")],
             builtin={"ask_user": {"widgets": [{"type": "select"}, {"type": "text"}]}},
         )
@@ -148,6 +151,11 @@ class Showcase:
                 for agent, share in ((self._support, 5 + day % 7), (self._analyst, 1 + day % 5)):
                     tokens = {"input_tokens": 91_300 * share, "output_tokens": 7_150 * share}
                     record_call(tx, account(self.server, agent), prices, **tokens)
+
+    def _webhooks(self):
+        events = ["approval.requested", "input.requested", "run.failed"]
+        webhook = {"display_name": "On-call pager", "url": f"{self._mcp.url}/pager", "events": events}
+        self.ids["webhook"] = ok(self._admin.post("/v1/webhooks", json=webhook))["id"]
 
     def _sessions(self):
         admin, reply = self._admin, self._model.reply

@@ -103,7 +103,7 @@ function McpFields({ path, grant, change }: GrantProps<McpGrant>) {
           )}
         </div>
       )}
-      <ToolPolicies grant={grant} tools={failed ? undefined : data?.tools} change={change} />
+      <ToolPolicies path={path} grant={grant} tools={failed ? undefined : data?.tools} change={change} />
     </>
   );
 }

@@ -131,7 +131,7 @@ function FunctionFields({ path, grant, change }: GrantProps<FunctionGrant>) {
           onChange={(version) => change({ source: { ...source, version } })}
         />
       )}
-      <ToolPolicies grant={grant} tools={useTools(source)} change={change} />
+      <ToolPolicies path={path} grant={grant} tools={useTools(source)} change={change} />
       <div className="col-span-full -mt-3">
         <Limits
           path={path}

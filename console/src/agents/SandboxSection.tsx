@@ -64,7 +64,7 @@ export function SandboxSection({ value, onChange }: Part<Values>) {
                 onChange={(release) => change({ environment: { type: "platform", release } })}
               />
               <NetworkFields path={path} value={grant.network} onChange={(network) => change({ network })} />
-              <ToolPolicies grant={grant} tools={tools} change={change} />
+              <ToolPolicies path={path} grant={grant} tools={tools} change={change} />
             </>
           )}
         </GrantCards>

@@ -1,15 +1,17 @@
-import { useState } from "react";
+import { use, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Fold } from "../packages/Fold.tsx";
 import { Button } from "../ui/Button.tsx";
 import { Field, Form } from "../ui/Form.tsx";
 import { Select } from "../ui/Select.tsx";
+import { ProblemsContext, Text } from "./fields.tsx";
 import type { Policies, Policy } from "./values.ts";
 
 const POLICIES = ["allow", "require_approval", "deny"] as const;
 const SHOWN = 30;
 
 interface Props {
+  path: string;
   grant: Policies;
   /** Undefined while they are unknown. */
   tools: { name: string; description: string }[] | undefined;
@@ -17,9 +19,12 @@ interface Props {
 }
 
 /** A rule for a tool that is not offered now stays in sight, and in the config. */
-export function ToolPolicies({ grant, tools, change }: Props) {
+export function ToolPolicies({ path, grant, tools, change }: Props) {
   const { t } = useTranslation();
   const [search, setSearch] = useState("");
+  // Only Require approval can have a condition. One is kept here while its rule has another Policy.
+  const [setAside] = useState(() => new Map<string, string | null | undefined>());
+  const problems = use(ProblemsContext);
   const options = POLICIES.map((value) => ({
     value,
     label: t(`policy.${value}`),
@@ -30,12 +35,18 @@ export function ToolPolicies({ grant, tools, change }: Props) {
     label: t("agentTools.default", { policy: t(`policy.${grant.default_policy}`) }),
   } as const;
   const ruleFor = (name: string) => grant.tools.find((rule) => rule.name === name);
-  const setRule = (name: string, policy: Policy | "default") => {
-    if (policy === "default") change({ tools: grant.tools.filter((rule) => rule.name !== name) });
-    else if (ruleFor(name))
-      change({ tools: grant.tools.map((rule) => (rule.name === name ? { name, policy } : rule)) });
-    else change({ tools: [...grant.tools, { name, policy }] });
+  const put = (rule: Policies["tools"][number]) => {
+    const old = ruleFor(rule.name);
+    change({ tools: old ? grant.tools.map((each) => (each === old ? rule : each)) : [...grant.tools, rule] });
   };
+  const setRule = (name: string, policy: Policy | "default") => {
+    const old = ruleFor(name);
+    if (old?.policy === "require_approval") setAside.set(name, old.when);
+    if (policy === "default") change({ tools: grant.tools.filter((rule) => rule !== old) });
+    else put({ name, policy, when: policy === "require_approval" ? setAside.get(name) : undefined });
+  };
+  const conditionPath = (name: string) =>
+    `${path}.tools[${grant.tools.findIndex((rule) => rule.name === name)}].when`;
   const unlisted = grant.tools.filter((rule) => !tools?.some(({ name }) => name === rule.name));
   const rows = [
     ...unlisted.map(({ name }) => ({ name, description: tools ? t("agentTools.unlisted") : "" })),
@@ -44,6 +55,12 @@ export function ToolPolicies({ grant, tools, change }: Props) {
   const found = rows.filter(
     ({ name }) => rows.length <= SHOWN || name.toLowerCase().includes(search.trim().toLowerCase()),
   );
+  // A refused condition comes into sight whatever the search, and stays there while it is mended.
+  const [refused, setRefused] = useState<string>();
+  const faulty = grant.tools.find(({ name }) => problems[conditionPath(name)])?.name;
+  if (faulty && faulty !== refused) setRefused(faulty);
+  const first = found.slice(0, SHOWN);
+  const shown = rows.filter((row) => first.includes(row) || row.name === refused);
   return (
     <div className="col-span-full flex flex-col gap-2">
       {rows.length > SHOWN && (
@@ -69,7 +86,7 @@ export function ToolPolicies({ grant, tools, change }: Props) {
             onChange={(default_policy) => change({ default_policy })}
           />
         </li>
-        {found.slice(0, SHOWN).map(({ name, description }) => (
+        {shown.map(({ name, description }) => (
           <li key={name} className={ROW}>
             <div>
               <p className="verbatim font-medium">{name}</p>
@@ -84,6 +101,20 @@ export function ToolPolicies({ grant, tools, change }: Props) {
               value={ruleFor(name)?.policy ?? "default"}
               onChange={(policy) => setRule(name, policy)}
             />
+            {ruleFor(name)?.policy === "require_approval" && (
+              <Text
+                path={conditionPath(name)}
+                label={t("agentTools.conditionOf", { name })}
+                hint={t("agentTools.conditionHint")}
+                placeholder="args.amount > 10000"
+                rows={1}
+                className="col-span-full pb-1 [&_label]:text-xs [&_label]:wrap-anywhere [&_textarea]:field-sizing-content [&_textarea]:resize-none [&_textarea]:font-mono"
+                value={ruleFor(name)?.when ?? ""}
+                onChange={(text) =>
+                  put({ name, policy: "require_approval", when: text.trim() ? text : undefined })
+                }
+              />
+            )}
           </li>
         ))}
       </ul>

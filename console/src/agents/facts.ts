@@ -33,8 +33,10 @@ export function factsOf(values: Values, t: TFunction, nameOf: (id: string) => st
   const onOff = (on: boolean) => t(on ? "agentVersions.on" : "agentVersions.off");
   const notePolicies = (note: Note, grant: Policies) => {
     note(t("agentTools.defaultPolicy"), t(`policy.${grant.default_policy}`));
-    for (const { name, policy } of grant.tools)
+    for (const { name, policy, when } of grant.tools) {
       note(t("agentTools.policyOf", { name }), t(`policy.${policy}`), "", t("agentTools.defaultPolicy"));
+      note(t("agentTools.conditionOf", { name }), when);
+    }
   };
   const noteNetwork = (note: Note, network: Network) => {
     note(t("agentGrant.network"), t(`agentNetwork.${network.type}`));

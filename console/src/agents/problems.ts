@@ -61,7 +61,7 @@ const PLACE = new RegExp(
   `^(${[
     "model_provider_id",
     /model\.(model|max_tokens|context_window|thinking\.budget_tokens)/.source,
-    /(mcp|skills|functions|sandboxes)\[\d+\](\.(name|url|timeout_secs|network\.hosts|http_credentials))?/
+    /(mcp|skills|functions|sandboxes)\[\d+\](\.(name|url|timeout_secs|network\.hosts|http_credentials|tools\[\d+\]\.when))?/
       .source,
     /builtin\.ask_user(\.widgets\[\d+\]\.(id|description|props|answer))?/.source,
   ].join("|")})`,
@@ -85,8 +85,14 @@ function withPath(message: string, values: Values): string {
   const [, handle, name] = message.match(/^(mcp|fn|sandbox|skills|functions):(?: ")?([a-z0-9-]+)/) ?? [];
   if (!handle) return message.replace(/^builtin:/, "builtin.");
   const kind = BY_HANDLE[handle as keyof typeof BY_HANDLE];
-  const grant = `${kind}[${values[kind].findIndex((each) => each.name === name)}]`;
+  const index = values[kind].findIndex((each) => each.name === name);
+  const grant = `${kind}[${index}]`;
   const rest = message.slice(message.indexOf(": ") + 2);
+  const [, tool, flaw] = rest.match(/^the condition for "(.+?)": (.*)/s) ?? [];
+  if (tool && kind !== "skills") {
+    const rule = values[kind][index]?.tools.findIndex((each) => each.name === tool);
+    return `${grant}.tools[${rule}].when: ${flaw}`;
+  }
   if (rest.startsWith("http_credentials: ")) return `${grant}.${rest}`;
   return `${grant}${kind === "mcp" ? ".url" : ""}: ${rest}`;
 }

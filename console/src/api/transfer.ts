@@ -47,7 +47,10 @@ function save(href: string, name: string): void {
 export async function download(from: { url: string } | string, name: string): Promise<void> {
   // Behind a proxy, the server may not know the origin that this page reaches it by.
   if (typeof from !== "string") return save(new URL(from.url).pathname, name);
-  const blob = await fetchBlob(from);
+  saveBlob(await fetchBlob(from), name);
+}
+
+export function saveBlob(blob: Blob, name: string): void {
   // Without its own type, a page or an SVG cannot run as the console if this address is ever opened.
   const address = URL.createObjectURL(blob.slice(0, blob.size, "application/octet-stream"));
   save(address, name);

@@ -47,6 +47,8 @@ export function Filters() {
     actor: "",
     subject: "…",
     workspace: "…",
+    sandbox: "…",
+    tool: "…",
     role: `${t("audit.admin")} / ${t("audit.member")}`,
   };
   const actions = ACTIONS.map((value) => ({

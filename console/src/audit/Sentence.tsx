@@ -9,7 +9,8 @@ export function Sentence({ entry }: { entry: Entry }) {
   const { action, names } = entry;
   // "Deleted the Agent" says it already.
   const justDeleted =
-    /^(?!volume_|sandbox_).*_(deleted|revoked)$/.test(action) && names.subject?.state === "deleted";
+    /^(?!volume_|sandbox_|session_allowance_).*_(deleted|revoked)$/.test(action) &&
+    names.subject?.state === "deleted";
   const parts: Record<string, ReactNode> = {
     actor: <Actor entry={entry} />,
     subject: <Name id={entry.subject} named={justDeleted ? null : names.subject} />,
@@ -17,6 +18,7 @@ export function Sentence({ entry }: { entry: Entry }) {
     role: t(entry.details.role === "admin" ? "audit.admin" : "audit.member"),
     package: <code>{String(entry.details.package)}</code>,
     sandbox: <code>{String(entry.details.name)}</code>,
+    tool: <code>{String(entry.details.tool)}</code>,
     action: <code>{action}</code>,
     permission: <code>{entry.missing_permission}</code>,
   };

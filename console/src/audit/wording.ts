@@ -23,6 +23,7 @@ export function idOf(actor: Entry["actor"] | null): string | null {
 /** The key of the sentence that tells an entry. */
 export function wordingOf({ action, result, details, actor, subject }: Entry): Wording {
   if (result === "denied") return "auditCase.refused";
+  if (action === "approval_resolved" && details.edited) return "auditCase.edited";
   if (action === "approval_resolved" && details.answer === "allow") return "auditCase.allowed";
   if (action === "approval_resolved" && details.answer === "deny") return "auditCase.denied";
   if (action === "input_resolved" && details.answer === "submitted") return "auditCase.submitted";

@@ -9,6 +9,12 @@ const HIDDEN = /((?![\n\t \u3000])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_C
 const codePoint = (character: string) =>
   `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 
+/** The same JSON for a text field, which would draw nothing for these characters. */
+export const withHiddenEscaped = (json: string) =>
+  json.replace(new RegExp(HIDDEN, "gu"), (character) =>
+    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+
 /** Text in which no character can hide. */
 export function Revealed({ text }: { text: string }) {
   const { t } = useTranslation();

@@ -18,16 +18,18 @@ import { FormRecord } from "../forms/FormRecord.tsx";
 import { members } from "../log/json.ts";
 import { useSessionId } from "../log/SessionLog.ts";
 import { type Call, type CallState, textOf } from "../log/transcript.ts";
+import { useShowRequest } from "../request/useShowRequest.ts";
 import { commandOf, Terminal } from "../sandboxes/Terminal.tsx";
 import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
 import { Time } from "../ui/Time.tsx";
-import { Approval } from "./Approval.tsx";
-import { Arguments, Revealed } from "./Arguments.tsx";
+import { Approval, Condition } from "./Approval.tsx";
+import { Arguments } from "./Arguments.tsx";
 import { formatDuration } from "./duration.ts";
 import { KeptResult } from "./KeptResult.tsx";
 import { Result } from "./Result.tsx";
+import { ToolTitle } from "./ToolTitle.tsx";
 import { parseToolName } from "./toolName.ts";
 
 const LOOKS = {
@@ -43,11 +45,13 @@ const LOOKS = {
 } satisfies Record<CallState, [LucideIcon, string]>;
 
 const HEAD = "flex w-full items-center gap-2.5 px-3.5 py-2.5 text-left";
+const FOOT_LINK =
+  "-my-1 flex items-center gap-1 rounded py-1 hover:text-ink hover:underline pointer-coarse:py-3";
 
 /** The id of a call's card, which can take the focus. */
 export const cardId = (callId: string) => `card-${callId}`;
 
-export function CallCard({ call, linked }: { call: Call; linked: boolean }) {
+export function CallCard({ call, reply, linked }: { call: Call; reply?: number; linked: boolean }) {
   const { t } = useTranslation();
   const [open, toggle] = useOpenRow(call.key);
   const reveal = useEffectEvent(() => open || toggle());
@@ -79,8 +83,11 @@ export function CallCard({ call, linked }: { call: Call; linked: boolean }) {
         </button>
       )}
       {command !== undefined && <Terminal command={command} call={call} open={open} />}
-      {(open || awaiting) && <Details call={call} tool={tool} inTerminal={command !== undefined} />}
+      {(open || awaiting) && <Details call={call} reply={reply} inTerminal={command !== undefined} />}
       {call.decision && <Decision decision={call.decision} />}
+      {call.waivedBy && (
+        <p className="border-t px-3.5 py-2 text-xs text-soft">{t(`waived.${call.waivedBy}`)}</p>
+      )}
       {call.appFailure && (
         <p className="border-t px-3.5 py-2.5 text-xs text-bad">{t(`appFailure.${call.appFailure}`)}</p>
       )}
@@ -103,18 +110,12 @@ function glimpseOf(call: Call): string | undefined {
 
 function Summary({ call, glimpse }: { call: Call; glimpse?: string }) {
   const { t, i18n } = useTranslation();
-  const { source, grant, tool } = parseToolName(call.name);
   const [Icon, look] = LOOKS[call.state];
   return (
     <>
       <Wrench className="text-soft" />
       <span className="flex min-w-0 flex-1 flex-wrap items-baseline gap-x-2.5">
-        <span className="font-mono text-[0.8125rem] font-semibold wrap-anywhere">
-          <Revealed text={tool} />
-        </span>
-        <span className="text-xs text-soft">
-          {[t(`source.${source}`), grant].filter(Boolean).join(" · ")}
-        </span>
+        <ToolTitle {...parseToolName(call.name)} />
         {glimpse && (
           <bdi className="min-w-24 flex-1 basis-0 truncate font-mono text-xs text-soft">{glimpse}</bdi>
         )}
@@ -133,18 +134,28 @@ function Summary({ call, glimpse }: { call: Call; glimpse?: string }) {
 }
 
 /** A terminal shows the command and the result itself. */
-function Details({ call, tool, inTerminal }: { call: Call; tool: string; inTerminal: boolean }) {
+function Details({ call, reply, inTerminal }: { call: Call; reply?: number; inTerminal: boolean }) {
   const { t } = useTranslation();
   const sessionId = useSessionId();
+  const showRequest = useShowRequest();
   const awaiting = call.state === "awaiting";
   if (call.state === "preparing") {
     return <p className="verbatim border-t p-3.5">{call.arguments}</p>;
   }
   return (
     <div className={`flex flex-col gap-3 border-t p-3.5 pt-2 ${awaiting ? "border-wait-line" : ""}`}>
-      {(!inTerminal || members(call.arguments).size > 1) && (
-        <Section title={t("call.arguments")} copy={t("call.copyArguments")} text={call.arguments}>
+      {(!inTerminal || call.original || members(call.arguments).size > 1) && (
+        <Section
+          title={t(call.original ? "call.editedArguments" : "call.arguments")}
+          copy={t("call.copyArguments")}
+          text={call.arguments}
+        >
           <Arguments json={call.arguments} />
+        </Section>
+      )}
+      {call.original && (
+        <Section title={t("call.original")} copy={t("call.copyOriginal")} text={call.original}>
+          <Arguments json={call.original} />
         </Section>
       )}
       {call.result && !inTerminal && (
@@ -153,18 +164,26 @@ function Details({ call, tool, inTerminal }: { call: Call; tool: string; inTermi
         </Section>
       )}
       {call.kept && <KeptResult callId={call.id} whole={call.kept.whole} />}
-      {awaiting && <Approval callId={call.id} tool={tool} />}
-      <div className="flex flex-wrap items-center justify-between gap-x-4 text-xs text-soft">
-        {awaiting && call.expiresAt && (
-          <p>
-            {t("approval.deadline")} <Time value={call.expiresAt} />
+      {call.approval &&
+        (awaiting ? (
+          <Approval sessionId={sessionId} asked={call.approval} json={call.arguments} />
+        ) : (
+          <Condition asked={call.approval} />
+        ))}
+      <div className="flex flex-wrap items-center justify-end gap-x-4 gap-y-2 text-xs text-soft">
+        {awaiting && call.approval && (
+          <p className="mr-auto">
+            {t("approval.deadline")} <Time value={call.approval.expires_at} />
           </p>
         )}
+        <button type="button" aria-haspopup="dialog" onClick={() => showRequest(reply)} className={FOOT_LINK}>
+          {t("request.title")}
+        </button>
         <Link
           to="/sessions/$sessionId/events"
           params={{ sessionId }}
           search={{ call: call.id }}
-          className="-my-1 ml-auto flex items-center gap-1 rounded py-1 hover:text-ink hover:underline pointer-coarse:py-3"
+          className={FOOT_LINK}
         >
           {t("call.events")}
           <ArrowRight className="size-3.5" />
@@ -189,7 +208,8 @@ function Section(props: { title: string; copy: string; text: string; children: R
 function Decision({ decision }: { decision: EventOf<"approval_resolved"> }) {
   const { t } = useTranslation();
   const name = decision.resolved_by_name || t("call.anApp");
-  const key = decision.decision === "allow" ? "call.allowedBy" : "call.deniedBy";
+  const allowed = decision.arguments ? "call.editedBy" : "call.allowedBy";
+  const key = decision.decision === "allow" ? allowed : "call.deniedBy";
   return (
     <div className="border-t px-3.5 py-2 wrap-anywhere">
       <p className="text-xs text-soft">

@@ -1,16 +1,22 @@
 import { useSearch } from "@tanstack/react-router";
 import { Hand, MessageCircle, MessageCircleQuestion } from "lucide-react";
-import { useCallback, useEffect, useEffectEvent, useRef } from "react";
+import { lazy, Suspense, useCallback, useEffect, useEffectEvent, useRef } from "react";
 import { useTranslation } from "react-i18next";
 import { OpenForms } from "../forms/OpenForms.tsx";
 import { useLog } from "../log/SessionLog.ts";
 import type { Call, Row } from "../log/transcript.ts";
+import { useShowRequest } from "../request/useShowRequest.ts";
 import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
 import { Blank, Loading } from "../ui/States.tsx";
+import { Allowances } from "./Allowances.tsx";
 import { Announcer } from "./Announcer.tsx";
 import { cardId } from "./CallCard.tsx";
 import { Composer } from "./Composer.tsx";
 import { RowView } from "./RowView.tsx";
+
+const RequestDialog = lazy(async () => ({
+  default: (await import("../request/RequestDialog.tsx")).RequestDialog,
+}));
 
 export function ConversationTab() {
   const { t } = useTranslation();
@@ -21,6 +27,10 @@ export function ConversationTab() {
   const list = useRef<ScrollListHandle>(null);
   const awaiting = rows.flatMap((row, index) => (isAwaiting(row) ? [index] : []));
   const forms = rows.flatMap(openForm);
+  const allowance = rows.findLast((row) => row.kind === "allowance");
+  // Revoking an allowance after a Run has failed must not take its Retry away.
+  const latest = rows.findLastIndex((row) => row.kind !== "allowance");
+  const showRequest = useShowRequest();
   const box = useRef<HTMLTextAreaElement>(null);
   // On a phone, focus would raise the keyboard over what the reader came to see.
   const focusBox = useCallback(() => {
@@ -33,7 +43,7 @@ export function ConversationTab() {
     if (document.activeElement === document.body) focusBox();
   }, [focusBox, activity, awaiting.length]);
 
-  const { call } = useSearch({ from: "/member/sessions/$sessionId/" });
+  const { call, request } = useSearch({ from: "/member/sessions/$sessionId/" });
   const linked = call ? rows.findIndex((row) => row.kind === "call" && row.id === call) : -1;
   const goToCall = (index: number) => {
     list.current?.toItem(index);
@@ -66,7 +76,7 @@ export function ConversationTab() {
               key={row.key}
               row={row}
               last={!continues(rows[index + 1])}
-              latest={index === rows.length - 1}
+              latest={index === latest}
               linked={index === linked}
             />
           )}
@@ -75,13 +85,13 @@ export function ConversationTab() {
       <div className="column flex min-h-0 flex-col pb-3 sm:pb-4">
         <div className="flex h-8 shrink-0 items-center px-1 text-xs">
           {activity === "working" && (
-            <p className="flex items-center gap-2 text-soft">
+            <p className="flex shrink-0 items-center gap-2 text-soft">
               <span className="size-2 animate-pulse rounded-full bg-accent" />
               {t("conversation.working")}
             </p>
           )}
           {activity === "input" && (
-            <p className="flex items-center gap-1.5 font-medium text-wait">
+            <p className="flex shrink-0 items-center gap-1.5 font-medium text-wait">
               <MessageCircleQuestion className="size-3.5" />
               {t("conversation.asking")}
             </p>
@@ -90,16 +100,22 @@ export function ConversationTab() {
             <button
               type="button"
               onClick={() => goToCall(awaiting[0] as number)}
-              className="flex h-full items-center gap-1.5 rounded font-medium text-wait hover:underline"
+              className="flex h-full shrink-0 items-center gap-1.5 rounded font-medium text-wait hover:underline"
             >
               <Hand className="size-3.5" />
               {t("conversation.waiting", { count: awaiting.length })}
             </button>
           )}
+          {allowance && <Allowances asOf={allowance.key} />}
         </div>
         {loaded && <OpenForms forms={forms} onReplied={focusBox} />}
         <Composer box={box} busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
       </div>
+      {request && (
+        <Suspense>
+          <RequestDialog key={request} seq={Number(request)} onClose={() => showRequest()} />
+        </Suspense>
+      )}
     </>
   );
 }

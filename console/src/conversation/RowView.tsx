@@ -1,8 +1,9 @@
-import { Clock } from "lucide-react";
+import { Clock, ScanEye } from "lucide-react";
 import { memo } from "react";
 import { useTranslation } from "react-i18next";
 import type { Row, UserMessage } from "../log/transcript.ts";
-import { CopyButton } from "../ui/Button.tsx";
+import { useShowRequest } from "../request/useShowRequest.ts";
+import { CopyButton, IconButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
@@ -18,7 +19,7 @@ interface Props {
   row: Row;
   /** The Agent wrote nothing more before the next message. */
   last: boolean;
-  /** No row comes after it. */
+  /** Nothing of the conversation comes after it. */
   latest: boolean;
   /** The address names it. */
   linked: boolean;
@@ -28,18 +29,36 @@ export const RowView = memo((props: Props) => {
   const { t } = useTranslation();
   const { row, last } = props;
   const copyable = last && row.kind === "text" && !row.streaming;
+  // A call has it among its details.
+  const reply = row.kind === "call" ? undefined : row.reply;
   return (
     <div className="column py-1.5">
       <Content {...props} />
-      {(copyable || row.ends) && (
+      {(copyable || reply || row.ends) && (
         <div className="flex min-h-9 items-center gap-1">
           {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}
+          {reply && <RequestButton seq={reply} />}
           {row.ends && <RunUsage run={row.ends} />}
         </div>
       )}
     </div>
   );
 });
+
+function RequestButton({ seq }: { seq: number }) {
+  const { t } = useTranslation();
+  const show = useShowRequest();
+  return (
+    <span title={t("request.title")} className="-ml-1 flex first:-ml-2.5">
+      <IconButton
+        icon={ScanEye}
+        label={t("request.title")}
+        aria-haspopup="dialog"
+        onPress={() => show(seq)}
+      />
+    </span>
+  );
+}
 
 function Content({ row, latest, linked }: Props) {
   const { t } = useTranslation();
@@ -67,7 +86,7 @@ function Content({ row, latest, linked }: Props) {
     case "call":
       return (
         <div className="flex flex-col gap-3">
-          <CallCard call={row} linked={linked} />
+          <CallCard call={row} reply={row.reply} linked={linked} />
           {row.attachments && <Attachments files={row.attachments} />}
         </div>
       );
@@ -78,6 +97,15 @@ function Content({ row, latest, linked }: Props) {
           {row.by && ` · ${row.by}`}
         </p>
       );
+    case "allowance": {
+      const { event } = row;
+      const by = event.type === "allowance_granted" ? event.granted_by_name : event.revoked_by_name;
+      return (
+        <p className={`${DIVIDER} wrap-anywhere`}>
+          {`${t(`marker.${event.type}`, { tool: event.tool })} · ${by || t("conversation.anApp")}`}
+        </p>
+      );
+    }
     case "summary":
       return <Summary rowKey={row.key} text={row.text} />;
     case "problem":

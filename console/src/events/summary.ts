@@ -10,7 +10,8 @@ export function look(event: LogEvent): string {
     (event.type === "tool_result" && event.is_error)
   )
     return "bg-bad-wash text-bad";
-  if (event.type === "error" || /^(approval|input)_/.test(event.type)) return "bg-wait-wash text-wait";
+  if (event.type === "error" || /^(approval|allowance|input)_/.test(event.type))
+    return "bg-wait-wash text-wait";
   if (event.type.startsWith("message_")) return "bg-accent-wash text-accent";
   return "bg-wash";
 }
@@ -27,10 +28,15 @@ export function gist(event: LogEvent): string {
     case "message_assistant":
       return textOf(event.message.content);
     case "tool_call":
-      return event.name;
+      return parts(event.name, event.waived_by && `waived_by: ${event.waived_by}`);
     case "tool_result":
       return textOf(event.content);
     case "approval_requested":
+      return parts(event.tool, event.condition, event.condition_error);
+    case "allowance_granted":
+      return parts(event.tool, event.server, event.granted_by_name);
+    case "allowance_revoked":
+      return parts(event.tool, event.server, event.revoked_by_name);
     case "client_tool_dispatched":
       return event.tool;
     case "input_requested":
@@ -47,7 +53,7 @@ export function gist(event: LogEvent): string {
     case "client_tool_failed":
       return event.reason;
     case "approval_resolved":
-      return parts(event.decision, event.resolved_by_name, event.deny_message);
+      return parts(event.decision, event.arguments && "edited", event.resolved_by_name, event.deny_message);
     case "session_display_name_changed":
       return event.display_name;
     case "context_compacted":

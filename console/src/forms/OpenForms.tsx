@@ -55,7 +55,7 @@ export function OpenForms({ forms, onReplied }: Props) {
           </Button>
         )}
       </div>
-      {open && <Questions key={form.seq} form={form} onReplied={onReplied} />}
+      {open && <Questions key={form.seq} sessionId={sessionId} form={form} onReplied={onReplied} />}
     </section>
   );
 }

@@ -4,7 +4,6 @@ import { hasStatus } from "../api/attempt.ts";
 import { api } from "../api/client.ts";
 import type { Answer, EventOf, FormReply } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
-import { useSessionId } from "../log/SessionLog.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field } from "../ui/Form.tsx";
 import { FormDialog } from "../ui/FormDialog.tsx";
@@ -21,9 +20,14 @@ function ignoreSecondClick(event: MouseEvent): void {
   event.stopPropagation();
 }
 
-export function Questions({ form, onReplied }: { form: EventOf<"input_requested">; onReplied: () => void }) {
+interface Props {
+  sessionId: string;
+  form: EventOf<"input_requested">;
+  onReplied: () => void;
+}
+
+export function Questions({ sessionId, form, onReplied }: Props) {
   const { t } = useTranslation();
-  const sessionId = useSessionId();
   const { questions, server } = form.request;
   const [{ entries, reason }, change] = useTyped(sessionId, form.seq, questions.map(firstEntry));
   const [faults, setFaults] = useState<(string | undefined)[]>([]);

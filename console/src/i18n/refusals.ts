@@ -44,6 +44,14 @@ export const REFUSALS: Record<string, string> = {
     "SKILL.md の先頭には、--- の行で囲んだ YAML フロントマター（$1 文字以内）が必要です。",
   "* usage reports are running already. Try again shortly.":
     "集計が混み合っています。しばらくしてからもう一度お試しください。",
+  "The arguments do not fit the tool's schema. *": "引数が Tool のスキーマに合いません。$1",
+  "*. A condition is CEL, such as args.amount > 10000.":
+    "条件は args.amount > 10000 のような CEL の式で記述してください（$1）。",
+  "It must give true or false, as args.amount > 10000 does.":
+    "args.amount > 10000 のように、結果が true か false になる式にしてください。",
+  "A workspace may have * webhooks. Delete one first.":
+    "1 つの Workspace に作成できる Webhook は $1 件までです。先に不要なものを削除してください。",
+  "This webhook is turned off. Turn it on first.": "この Webhook は無効です。先に有効にしてください。",
   "This needs the * *.": "この操作には $2 の権限が必要です。",
   "must be in the future": "未来の日時を指定してください。",
   "is required": "入力してください。",

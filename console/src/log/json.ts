@@ -2,10 +2,12 @@
 // into 1 and reorders keys, and people must see what the server really sent.
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g;
 
+export const tokens = (json: string): string[] => json.match(TOKEN) ?? [];
+
 export function indent(json: string): string {
   let depth = 0;
   const line = () => `\n${"  ".repeat(depth)}`;
-  return (json.match(TOKEN) ?? [])
+  return tokens(json)
     .map((token) => {
       switch (token) {
         case "{":

@@ -32,8 +32,11 @@ export interface Call {
   state: CallState;
   /** JSON text; unfinished while the call is being prepared. */
   arguments: string;
-  /** When an approval that nobody decides is denied. */
-  expiresAt?: string;
+  /** The model's own, where a person changed the `arguments` before allowing it. */
+  original?: string;
+  approval?: EventOf<"approval_requested">;
+  /** Why it did not ask, though its Policy requires approval. */
+  waivedBy?: EventOf<"tool_call">["waived_by"];
   decision?: EventOf<"approval_resolved">;
   /** When it began to work or last went on, unless it waits for a person. */
   workingSince?: string;
@@ -64,8 +67,11 @@ export interface RunEnd {
   stopped: boolean;
 }
 
-/** The last row of a run that is over says which it `ends`. */
-export type Row = Content & { ends?: RunEnd };
+/**
+ * The last row of a run that is over says which it `ends`. Each call of a reply, and its last text,
+ * has the seq of that `reply`.
+ */
+export type Row = Content & { ends?: RunEnd; reply?: number };
 
 type Marker = "stopped" | "retried" | "summarizing" | "trimmed" | "max_tokens" | "refusal" | "empty";
 
@@ -74,6 +80,7 @@ type Content =
   | Call
   | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean }
   | { kind: "marker"; key: string; marker: Marker; by?: string | null }
+  | { kind: "allowance"; key: string; event: EventOf<"allowance_granted" | "allowance_revoked"> }
   | { kind: "summary"; key: string; text: string }
   | { kind: "problem"; key: string; message: string }
   | { kind: "failure"; key: string; event: EventOf<"run_failed"> };
@@ -145,22 +152,28 @@ export class Transcript {
         this.#change(event.call_id, () => ({
           arguments: members(json).get("arguments"),
           workingSince: event.created_at,
+          waivedBy: event.waived_by,
         }));
         break;
       case "approval_requested":
         this.#change(event.call_id, () => ({
           state: "awaiting",
           arguments: members(json).get("arguments"),
-          expiresAt: event.expires_at,
+          approval: event,
           workingSince: undefined,
         }));
         break;
       case "approval_resolved":
-        this.#change(event.call_id, () => ({
+        this.#change(event.call_id, (call) => ({
+          ...(event.arguments && { arguments: members(json).get("arguments"), original: call.arguments }),
           state: event.decision === "allow" ? "running" : "denied",
           decision: event,
           workingSince: event.decision === "allow" ? event.created_at : undefined,
         }));
+        break;
+      case "allowance_granted":
+      case "allowance_revoked":
+        this.#rows.push({ kind: "allowance", key, event });
         break;
       case "input_requested":
         this.#change(event.call_id, (call) => ({
@@ -276,6 +289,11 @@ export class Transcript {
     } else if (this.#rows.length === before) {
       this.#rows.push({ kind: "marker", key: String(seq), marker: "empty" });
     }
+    const rows = this.#rows.splice(before);
+    const last = rows.findLast((row) => row.kind === "text" || row.kind === "marker") ?? rows.at(-1);
+    this.#rows.push(
+      ...rows.map((row) => (row.kind === "call" || row === last ? { ...row, reply: seq } : row)),
+    );
   }
 
   /** A steering message takes its place in the conversation where the model read it. */

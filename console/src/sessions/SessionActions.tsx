@@ -1,12 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
-import { Copy, Ellipsis, KeyRound, Pencil, Trash2 } from "lucide-react";
+import { Copy, Ellipsis, FileJson, FileText, KeyRound, Pencil, Trash2 } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { MenuTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api, ofSession } from "../api/client.ts";
 import { queryClient, refreshSessionLists, sessionQuery } from "../api/queries.ts";
+import { download } from "../api/transfer.ts";
+import { useAction } from "../api/useAction.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { copy } from "../ui/clipboard.ts";
 import { Field } from "../ui/Form.tsx";
@@ -19,6 +21,8 @@ interface Props {
   name: string;
 }
 
+const EXTENSIONS = { jsonl: "jsonl", markdown: "md" };
+
 // It brings the table and the drop-down list, which a conversation does not need.
 const TokensDialog = lazy(async () => ({ default: (await import("../keys/TokensDialog.tsx")).TokensDialog }));
 
@@ -26,6 +30,13 @@ export function SessionActions({ id, name }: Props) {
   const { t } = useTranslation();
   const [dialog, setDialog] = useState<"rename" | "tokens" | "delete">();
   const close = () => setDialog(undefined);
+  const save = useAction({
+    run: (format: keyof typeof EXTENSIONS) => {
+      toast(t("actions.exporting"));
+      return download(`/v1/sessions/${id}/export?format=${format}`, `${id}.${EXTENSIONS[format]}`);
+    },
+    toastError: true,
+  });
   return (
     <>
       <MenuTrigger>
@@ -39,6 +50,13 @@ export function SessionActions({ id, name }: Props) {
           </MenuItem>
           <MenuItem icon={KeyRound} onAction={() => setDialog("tokens")}>
             {t("tokens.open")}
+          </MenuItem>
+          <MenuSeparator />
+          <MenuItem icon={FileJson} onAction={() => save.mutate("jsonl")}>
+            {t("actions.exportJsonl")}
+          </MenuItem>
+          <MenuItem icon={FileText} onAction={() => save.mutate("markdown")}>
+            {t("actions.exportMarkdown")}
           </MenuItem>
           <MenuSeparator />
           <MenuItem icon={Trash2} destructive onAction={() => setDialog("delete")}>

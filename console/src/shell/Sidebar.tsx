@@ -4,6 +4,7 @@ import { Settings } from "lucide-react";
 import { use } from "react";
 import { useTranslation } from "react-i18next";
 import { sessionsQuery } from "../api/queries.ts";
+import { InboxCount } from "../inbox/InboxCount.tsx";
 import { activityOf, StatusDot } from "../sessions/Status.tsx";
 import { useWaitingCount, WaitingLink } from "../sessions/waiting.tsx";
 import { Time } from "../ui/Time.tsx";
@@ -46,7 +47,7 @@ function MainNav() {
       <nav aria-label={t("shell.navigation")} className="flex flex-col gap-0.5">
         {main.map((place) => (
           <div key={place.to} className="relative">
-            <NavLink {...place} />
+            <NavLink {...place}>{place.to === "/inbox" && <InboxCount />}</NavLink>
             {place.to === "/sessions" && <WaitingLink className="absolute top-0 right-0" />}
           </div>
         ))}

@@ -9,6 +9,7 @@ import {
   Coins,
   Cpu,
   Globe,
+  Inbox,
   KeyRound,
   LayoutGrid,
   type LucideIcon,
@@ -20,6 +21,7 @@ import {
   SquarePen,
   Users,
   Vault,
+  Webhook,
 } from "lucide-react";
 import { use } from "react";
 import { useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
@@ -36,6 +38,7 @@ export interface Place {
 const MAIN: Place[] = [
   { to: "/sessions/new", icon: SquarePen, name: "sessions.new" },
   { to: "/sessions", icon: MessagesSquare, name: "sessions.title", exact: true },
+  { to: "/inbox", icon: Inbox, name: "inbox.title" },
   { to: "/agents", icon: Bot, name: "agents.title" },
   { to: "/skills", icon: BookOpen, name: "nav.skills" },
   { to: "/functions", icon: SquareFunction, name: "nav.functions" },
@@ -49,6 +52,7 @@ const WORKSPACE: Place[] = [
   { to: "/settings/api-keys", icon: KeyRound, name: "nav.apiKeys" },
   { to: "/settings/origins", icon: Globe, name: "nav.origins" },
   { to: "/settings/oauth-clients", icon: Plug, name: "nav.oauthClients" },
+  { to: "/settings/webhooks", icon: Webhook, name: "webhooks.title" },
 ];
 
 const ORGANIZATION: Place[] = [

@@ -135,6 +135,11 @@ export const agentTools = {
   ],
   default: ["Default ({{policy}})", "既定（{{policy}}）"],
   policyOf: ["Policy for {{name}}", "{{name}} の Policy"],
+  conditionOf: ["Condition for {{name}}", "{{name}} で承認を求める条件"],
+  conditionHint: [
+    "Optional, in CEL. A call runs without approval only if this is false. Left empty, every call asks.",
+    "任意。CEL で記述します。結果が false の呼び出しだけが承認なしで実行されます。空欄の場合は毎回承認を求めます。",
+  ],
   unlisted: ["No Tool of this name is offered now.", "この名前の Tool は現在提供されていません。"],
   search: ["Find a Tool", "Tool を検索"],
   shown: ["Showing {{shown}} of {{all}}.", "{{all}} 件中 {{shown}} 件を表示しています。"],

@@ -149,6 +149,26 @@ export const auditAction = {
     "{{actor}} deleted the OAuth client {{subject}}",
     "{{actor}} が OAuth クライアント {{subject}} を削除しました",
   ],
+  webhook_created: [
+    "{{actor}} created the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} を作成しました",
+  ],
+  webhook_updated: [
+    "{{actor}} changed the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} を変更しました",
+  ],
+  webhook_deleted: [
+    "{{actor}} deleted the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} を削除しました",
+  ],
+  webhook_deliveries_listed: [
+    "{{actor}} listed the deliveries of the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} の送信履歴を表示しました",
+  ],
+  webhook_delivery_resent: [
+    "{{actor}} resent a delivery of the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} の通知を再送しました",
+  ],
   vault_credential_created: [
     "{{actor}} added the Credential {{subject}}",
     "{{actor}} が Credential {{subject}} を追加しました",
@@ -262,6 +282,27 @@ export const auditAction = {
     "{{actor}} denied a Tool call that nobody answered in the Session {{subject}}",
     "{{actor}} が Session {{subject}} で回答のなかった Tool の呼び出しを拒否しました",
   ],
+  session_allowance_granted: [
+    "{{actor}} allowed the Tool {{tool}} for the rest of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} で Tool {{tool}} を常に許可しました",
+  ],
+  session_allowance_revoked: [
+    "{{actor}} made the Tool {{tool}} ask for approval again in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} で Tool {{tool}} の常時許可を取り消しました",
+  ],
+  session_allowances_listed: [
+    "{{actor}} listed the Tools allowed for the Session {{subject}}",
+    "{{actor}} が Session {{subject}} で常に許可されている Tool を表示しました",
+  ],
+  session_inbox_listed: ["{{actor}} opened the Inbox", "{{actor}} が受信トレイを表示しました"],
+  session_request_read: [
+    "{{actor}} read what the model saw in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} でモデルに渡した内容を表示しました",
+  ],
+  session_exported: [
+    "{{actor}} exported the Session {{subject}}",
+    "{{actor}} が Session {{subject}} をエクスポートしました",
+  ],
   input_resolved: [
     "{{actor}} responded to a form in the Session {{subject}}",
     "{{actor}} が Session {{subject}} のフォームに応答しました",
@@ -338,6 +379,10 @@ export const auditCase = {
   allowed: [
     "{{actor}} allowed a Tool call in the Session {{subject}}",
     "{{actor}} が Session {{subject}} で Tool の呼び出しを許可しました",
+  ],
+  edited: [
+    "{{actor}} changed a Tool call's arguments and allowed it in the Session {{subject}}",
+    "{{actor}} が Session {{subject}} で Tool の呼び出しを、引数を変更して許可しました",
   ],
   denied: [
     "{{actor}} denied a Tool call in the Session {{subject}}",

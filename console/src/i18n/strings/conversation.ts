@@ -30,6 +30,11 @@ export const conversation = {
 export const marker = {
   stopped: ["The Run was stopped", "Run を停止しました"],
   retried: ["The Run was retried", "Run を再試行しました"],
+  allowance_granted: [
+    "{{tool}} is allowed from here on, whatever its arguments",
+    "ここから先、{{tool}} は引数にかかわらず承認なしで実行されます",
+  ],
+  allowance_revoked: ["{{tool}} asks for approval again", "ここから先、{{tool}} は再び承認を求めます"],
   summarizing: ["Summarizing the earlier conversation…", "これまでの会話を要約しています…"],
   trimmed: [
     "The conversation is too long for the model, so earlier parts are left out from here on",
@@ -161,4 +166,18 @@ export const remedy = {
     "バックアップの後も Run が進んでいた可能性があります。実行済みの処理を確認してから再試行してください。",
   ],
   internal: ASK,
+} satisfies Strings;
+
+export const request = {
+  title: ["What the model saw", "モデルに渡した内容"],
+  lead: [
+    "The request behind this reply, rebuilt from the log. Long values are shortened here. Copy and Download give the exact body.",
+    "この応答のためにモデルへ送ったリクエストを、ログから再構成したものです。長い値は省略して表示しますが、コピーとダウンロードには全体がそのまま含まれます。",
+  ],
+  facts: ["Format: {{format}} · {{size}}", "形式：{{format}} · {{size}}"],
+  moreItems: ["Show more items ({{left}} left out)", "さらに表示（{{left}} 件を省略中）"],
+  moreText: ["Show more text ({{left}} characters left)", "続きを表示（残り {{left}} 文字）"],
+  encoded: ["({{size}} of base64, not shown)", "（base64 のデータ {{size}} を省略）"],
+  download: ["Download", "ダウンロード"],
+  close: ["Close", "閉じる"],
 } satisfies Strings;
