@@ -31,11 +31,14 @@ from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
+from roost.sessions.forks import Forks
 from roost.sessions.observer import Observer
 from roost.sessions.providers import Providers
 from roost.sessions.recovery import Recovery
+from roost.sessions.replays import Replays
 from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
+from roost.sessions.search.indexing import index_queued
 from roost.sessions.service import Sessions
 from roost.sessions.sweep import Sweep
 from roost.sessions.uploads import Uploads
@@ -221,7 +224,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             hand_over,
         )
 
-        apps = Apps(settings, log)
+        sessions, apps = Sessions(settings, log, dispatch, live), Apps(settings, log)
         sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps)
         key_use = KeyUse(database)
         courier = Courier(database, key, guard, settings.webhook_retry_secs)
@@ -233,6 +236,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             sweep.purge_files,
             volumes.sweep,
             courier.sweep,
+            partial(index_queued, database),
         ]
         chores = [
             every(SWEEP_SECS, key_use.save),
@@ -280,7 +284,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             functions=functions,
             mcp=mcp,
             uploads=Uploads(settings, attachments),
-            sessions=Sessions(settings, log, dispatch, live),
+            sessions=sessions,
+            forks=Forks(database, sessions, blobs, volumes),
+            replays=Replays(database, sessions, blobs),
             apps=apps,
             live=live,
             refresher=refresher,

@@ -19,7 +19,7 @@ from support.functions import MANIFEST, compiled_guest
 from support.mcp_server import PICTURE
 from support.oauth_server import REDIRECT_URI
 from support.tenants import PASSWORD, token_of
-from support.volume import platform_grant
+from support.volume import eventually, platform_grant
 
 NOT_FOR_CLIENTS = {
     "GET /v1/auth/sso",  # a browser is sent to these two
@@ -49,6 +49,7 @@ def test_every_route_has_a_method(own_roost, model, mcp, crm, tmp_path, monkeypa
         webhook = roost.webhooks.create(f"{crm.origin}/hook", events=["run.failed"], display_name="A")
         session = conversation(roost, relay, model, agent_id, vault_id)
         webhooks(roost, webhook)
+        rewinding(roost, model, agent_id, vault_id)
         files(roost, session)
         records(roost, session)
         deletions(roost, session, agent_id, provider_id, vault_id)
@@ -289,6 +290,24 @@ def webhooks(roost, webhook):
     changed = roost.webhooks.update(webhook.id, **changes)
     assert roost.webhooks.list().all() == [changed] == [roost.webhooks.get(webhook.id)]
     roost.webhooks.delete(webhook.id)
+
+
+def rewinding(roost, model, agent_id, vault_id):
+    limits = {"tokens": 10**9, "cost": 10**9, "model_calls": 1000}
+    session = roost.sessions.create(agent_id, budget=limits)
+    for _ in range(3):
+        model.reply("こんにちは。")
+    reply = session.run("Hi")
+    replay = session.replay(agent_version=1, budget=limits)
+    assert replay.comparison(wait=True).steps[0].replayed.text == reply.text
+    named = {"display_name": "B", "metadata": {}, "session_token": {"scopes": ["read"]}, "budget": limits}
+    fork = session.fork(3, text="Hello", agent_version=1, vault_ids=[vault_id], **named)
+    assert (fork.wait().text, fork.info().forked_from) == (reply.text, session.id)
+    assert session.set_budget(**limits) == session.budget()
+    assert roost.workspaces.set_budget(roost.workspace_id, **limits) == roost.workspaces.budget(
+        roost.workspace_id
+    )
+    eventually(lambda: {hit.session_id for hit in roost.search("こんにちは")} == {session.id, fork.id})
 
 
 def files(roost, session):

@@ -51,6 +51,8 @@ NOT_RUN_HERE = {
     "functions.md#write-one sh": WASM,
     "functions.md#try-it json": WASM,
     "operations.md#metrics yaml": "A config for Prometheus, which the tests do not install",
+    "performance.md#performance sh": MEASURES,
+    "performance.md#search sh": MEASURES,
     "quick-start.md#start-the-server sh": INSTALLS,
     "reliability.md#operating-faults sh": TESTS,
     "reliability.md#the-chaos-run sh": MEASURES,

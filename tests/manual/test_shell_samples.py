@@ -186,3 +186,10 @@ def test_starter_is_copied_through_a_file(sample, roost, terminal):
         ok(roost.get(f"/v1/agents/{each['id']}/versions/1")) for each in (second, roost.starter)
     )
     assert copy["config"] == original["config"]
+
+
+@runs("rewind.md#as-a-check-in-ci sh")
+def test_a_session_is_replayed(sample, model, terminal):
+    model.reply("Good morning.")
+    model.reply("Hello.")
+    assert "  same  v" in terminal.run(sample)

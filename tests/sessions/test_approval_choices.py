@@ -162,3 +162,24 @@ def test_a_bad_condition_is_refused_at_publish(roost, model, shop, rule, why):
     refusal = roost.post(f"/v1/agents/{agent['id']}/versions", json=version | {"mcp": [granted]})
 
     assert why in error(refusal, 400)["message"]
+
+
+def test_nothing_hides_from_a_condition_behind_a_nul(roost, model, shop):
+    inside = '!args.to.all(a, a.endsWith("@example.com"))'
+
+    _, asked = asking(roost, model, shop, refund(1, to=["a@example.com\0@example.org"]), when=inside)
+
+    assert "U+0000" in asked["condition_error"]
+
+
+def test_a_session_token_can_only_say_yes_or_no(roost, model, shop):
+    session, asked = asking(roost, model, shop, refund(1))
+    holder, path = (
+        roost.as_token(session.created["session_token"]),
+        f"{session.path}/approvals/{asked['call_id']}",
+    )
+
+    for more in ({"arguments": {"yen": 2}}, {"scope": "session"}):
+        error(holder.post(path, json={"decision": "allow"} | more), 403)
+
+    assert session.get()["waiting_for"] == "approval"

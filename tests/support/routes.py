@@ -187,6 +187,9 @@ ROUTES = [
     Route(f"GET {H}/deliveries", "session.manage"),
     Route(f"POST {H}/deliveries/{{delivery_id}}/resend", "session.manage"),
     Route("GET /v1/inbox", "session.read"),
+    Route("GET /v1/search?q=sandbox", "session.read"),
+    Route(f"GET {W}/budget", "usage.read"),
+    Route(f"PUT {W}/budget", WORKSPACE_ADMIN, {}),
     Route("GET /v1/sessions", "session.read"),
     Route("GET /v1/sessions/waiting-count", "session.read"),
     Route("POST /v1/sessions", "session.create", {"agent_id": "{agent_id}"}),
@@ -198,6 +201,11 @@ ROUTES = [
     Route(f"DELETE {S}/tokens/{{token_id}}", "session.manage"),
     Route(f"GET {S}/events", "session.read", scope="read"),
     Route(f"GET {S}/events/{{seq}}/request", "session.read", gives=403),  # it needs agent.read too
+    Route(f"POST {S}/forks", "session.read", {"seq": 3}, gives=403),  # these two need session.create too
+    Route(f"POST {S}/replays", "session.read", {}, gives=403),
+    Route(f"GET {S}/comparison", "session.read", gives=404),
+    Route(f"GET {S}/budget", "usage.read"),
+    Route(f"PUT {S}/budget", "session.manage", {}),
     Route(f"GET {S}/export", "session.read", scope="read"),
     Route(f"GET {S}/allowances", "session.read", scope="read"),
     Route(f"DELETE {S}/allowances/{{allowance_id}}", "session.manage", scope="approve"),

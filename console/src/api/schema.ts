@@ -313,6 +313,132 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sessions/{session_id}/forks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Fork Session
+         * @description A new session with this one's conversation up to a message. It also needs `session.create`.
+         *
+         *     From a person's message, the fork starts a run that answers it. From a reply, it is idle.
+         */
+        post: operations["fork_session"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/replays": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Replay Session
+         * @description Starts a session in which an agent version hears this one's messages. It also needs `session.create`.
+         *
+         *     No tool runs there: calls get this session's results.
+         */
+        post: operations["replay_session"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Comparison
+         * @description A replay beside its original, as far as it has come.
+         */
+        get: operations["get_comparison"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Search Messages
+         * @description What people and the agent said, newest first, in either case and either width.
+         */
+        get: operations["search_messages"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Session Budget */
+        get: operations["get_session_budget"];
+        /**
+         * Set Session Budget
+         * @description Replaces all three limits. They count what the session has spent already.
+         */
+        put: operations["set_session_budget"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/workspaces/{workspace_id}/budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Workspace Budget */
+        get: operations["get_workspace_budget"];
+        /**
+         * Set Workspace Budget
+         * @description Replaces all three limits of each month. They count what this month has spent already.
+         */
+        put: operations["set_workspace_budget"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/clients": {
         parameters: {
             query?: never;
@@ -2912,6 +3038,17 @@ export interface components {
             /** Token */
             token: string;
         };
+        /** Budget */
+        Budget: {
+            limits: components["schemas"]["Limits-Output"];
+            /** @description Null for a caller who lacks `usage.read` */
+            spent: components["schemas"]["Spending"] | null;
+            /**
+             * Resets At
+             * @description For a workspace, when the month ends in UTC
+             */
+            resets_at: string | null;
+        };
         /** Builtin */
         "Builtin-Input": {
             /**
@@ -3263,6 +3400,81 @@ export interface components {
             type: "compaction_started";
             /** Run Id */
             run_id: string;
+        };
+        /** ComparedCall */
+        ComparedCall: {
+            /** Name */
+            name: string;
+            /** Arguments */
+            arguments: {
+                [key: string]: unknown;
+            };
+        };
+        /** ComparedReply */
+        ComparedReply: {
+            /**
+             * Seq
+             * @description In its own session
+             */
+            seq: number;
+            /** Text */
+            text: string;
+            /** Calls */
+            calls: components["schemas"]["ComparedCall"][];
+        };
+        /** ComparedSide */
+        ComparedSide: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /** Agent Version */
+            agent_version: number;
+            /** @description Null for a caller who lacks `usage.read` */
+            spent: components["schemas"]["Spending"] | null;
+        };
+        /** ComparedStep */
+        ComparedStep: {
+            /**
+             * Said
+             * @description The messages that came just before these replies
+             */
+            said: string[];
+            original: components["schemas"]["ComparedReply"] | null;
+            replayed: components["schemas"]["ComparedReply"] | null;
+            /**
+             * Differs
+             * @description Null if they agree, or it is too soon to say
+             */
+            differs: ("calls" | "text") | null;
+        };
+        /** Comparison */
+        Comparison: {
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "running" | "completed" | "failed" | "cancelled";
+            /**
+             * Error
+             * @description Why it failed
+             */
+            error: string | null;
+            original: components["schemas"]["ComparedSide"];
+            replayed: components["schemas"]["ComparedSide"];
+            /** Steps */
+            steps: components["schemas"]["ComparedStep"][];
+            /**
+             * Parts At
+             * @description The index of the first step that differs at all
+             */
+            parts_at: number | null;
+            /**
+             * Calls Part At
+             * @description The index of the first whose tool calls differ
+             */
+            calls_part_at: number | null;
         };
         /**
          * Completion
@@ -3764,9 +3976,21 @@ export interface components {
         /** EventPage */
         EventPage: {
             /** Items */
-            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AllowanceGranted"] | components["schemas"]["AllowanceRevoked"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["CompactionStarted"] | components["schemas"]["ContextCompacted"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
+            items: (components["schemas"]["SessionCreated"] | components["schemas"]["SessionRenamed"] | components["schemas"]["SessionForked"] | components["schemas"]["RunQueued"] | components["schemas"]["RunStarted"] | components["schemas"]["RunCompleted"] | components["schemas"]["RunFailed"] | components["schemas"]["RunCancelled"] | components["schemas"]["MessageUser"] | components["schemas"]["MessageAssistant"] | components["schemas"]["ToolCall"] | components["schemas"]["ToolResult"] | components["schemas"]["ApprovalRequested"] | components["schemas"]["ApprovalResolved"] | components["schemas"]["AllowanceGranted"] | components["schemas"]["AllowanceRevoked"] | components["schemas"]["AttachmentsAdded"] | components["schemas"]["InputRequested"] | components["schemas"]["InputResolved"] | components["schemas"]["ClientRegistered"] | components["schemas"]["ClientToolsUpdated"] | components["schemas"]["ClientLeft"] | components["schemas"]["ClientToolDispatched"] | components["schemas"]["ClientToolAcked"] | components["schemas"]["ClientToolFailed"] | components["schemas"]["CompactionStarted"] | components["schemas"]["ContextCompacted"] | components["schemas"]["ContextTrimmed"] | components["schemas"]["Problem"])[];
             /** Next Cursor */
             next_cursor: number | null;
+        };
+        /**
+         * Excerpt
+         * @description Plain text, as it was written.
+         */
+        Excerpt: {
+            /** Before */
+            before: string;
+            /** Match */
+            match: string;
+            /** After */
+            after: string;
         };
         /** Expired */
         Expired: {
@@ -3966,7 +4190,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal";
             /** Message */
             message: string;
         };
@@ -4022,6 +4246,41 @@ export interface components {
              * @constant
              */
             status: "ok";
+        };
+        /** Hit */
+        Hit: {
+            /**
+             * Session Id
+             * Format: uuid
+             */
+            session_id: string;
+            /** Session Name */
+            session_name: string;
+            /** Agent Name */
+            agent_name: string;
+            /** Seq */
+            seq: number;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "assistant";
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            excerpt: components["schemas"]["Excerpt"];
+        };
+        /** Hits */
+        Hits: {
+            /** Items */
+            items: components["schemas"]["Hit"][];
+            /**
+             * Next Cursor
+             * @description A page may be short, or even empty, before the last
+             */
+            next_cursor: string | null;
         };
         /** HttpCredential */
         HttpCredential: {
@@ -4367,6 +4626,42 @@ export interface components {
         Lease: {
             /** Expires At */
             expires_at: string | null;
+        };
+        /**
+         * Limits
+         * @description Null is no limit.
+         */
+        "Limits-Input": {
+            /**
+             * Tokens
+             * @description Input and output, cached input included
+             */
+            tokens?: number | null;
+            /**
+             * Cost
+             * @description In units of 1e-8 US dollars
+             */
+            cost?: number | null;
+            /** Model Calls */
+            model_calls?: number | null;
+        };
+        /**
+         * Limits
+         * @description Null is no limit.
+         */
+        "Limits-Output": {
+            /**
+             * Tokens
+             * @description Input and output, cached input included
+             */
+            tokens: number | null;
+            /**
+             * Cost
+             * @description In units of 1e-8 US dollars
+             */
+            cost: number | null;
+            /** Model Calls */
+            model_calls: number | null;
         };
         /** LinkToken */
         LinkToken: {
@@ -4751,6 +5046,44 @@ export interface components {
              */
             tools?: components["schemas"]["ClientTool"][];
         };
+        /** NewFork */
+        NewFork: {
+            /**
+             * Seq
+             * @description Of a `message_user` or a `message_assistant`
+             */
+            seq: number;
+            /**
+             * Text
+             * @description In place of the text of that `message_user`
+             */
+            text?: string | null;
+            /**
+             * Agent Version
+             * @description By default, the original's
+             */
+            agent_version?: number | null;
+            /**
+             * Display Name
+             * @description By default, the original's
+             */
+            display_name?: string | null;
+            /**
+             * Metadata
+             * @description By default, the original's
+             */
+            metadata?: {
+                [key: string]: string;
+            } | null;
+            /**
+             * Vault Ids
+             * @description The original's are not carried over
+             * @default []
+             */
+            vault_ids?: string[];
+            budget?: components["schemas"]["Limits-Input"] | null;
+            session_token?: components["schemas"]["NewToken"] | null;
+        };
         /** NewGreeting */
         NewGreeting: {
             /** Model */
@@ -4881,6 +5214,15 @@ export interface components {
             /** Base Url */
             base_url: string;
         };
+        /** NewReplay */
+        NewReplay: {
+            /**
+             * Agent Version
+             * @description By default, the agent's latest
+             */
+            agent_version?: number | null;
+            budget?: components["schemas"]["Limits-Input"] | null;
+        };
         /** NewSession */
         NewSession: {
             /**
@@ -4907,6 +5249,7 @@ export interface components {
             vault_ids?: string[];
             /** @description Limits the token in the answer */
             session_token?: components["schemas"]["NewToken"] | null;
+            budget?: components["schemas"]["Limits-Input"] | null;
         };
         /** NewStarter */
         NewStarter: {
@@ -5110,7 +5453,7 @@ export interface components {
             /** Expires At */
             expires_at?: string | null;
             /** Code */
-            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal") | null;
+            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal") | null;
         };
         /** OAuthClient */
         OAuthClient: {
@@ -5922,7 +6265,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal";
         };
         /** RunQueued */
         RunQueued: {
@@ -6247,6 +6590,10 @@ export interface components {
             agent_name: string;
             /** Agent Version */
             agent_version: number;
+            /** Forked From */
+            forked_from?: string | null;
+            /** Replay Of */
+            replay_of?: string | null;
         };
         /** SessionCreated */
         SessionCreated: {
@@ -6276,6 +6623,47 @@ export interface components {
              * Format: uuid
              */
             agent_version_id: string;
+        };
+        /**
+         * SessionForked
+         * @description What comes before this was copied from another session, whose volume was copied as it was then.
+         */
+        SessionForked: {
+            /**
+             * Seq
+             * @default 0
+             */
+            seq: number;
+            /**
+             * Created At
+             * Format: date-time
+             * @default 1970-01-01T00:00:00Z
+             */
+            created_at: string;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "session_forked";
+            /**
+             * From Session Id
+             * Format: uuid
+             */
+            from_session_id: string;
+            /** From Seq */
+            from_seq: number;
+            /**
+             * From Agent Version Id
+             * Format: uuid
+             * @description Under which the last of the copied events were logged
+             */
+            from_agent_version_id: string;
+            /** Logged In Session Id */
+            logged_in_session_id?: string | null;
+            /** Forked By */
+            forked_by: string;
+            /** Forked By Name */
+            forked_by_name?: string | null;
         };
         /** SessionPatch */
         SessionPatch: {
@@ -6433,6 +6821,25 @@ export interface components {
              * @enum {string}
              */
             type: "skipped";
+        };
+        /** Spending */
+        Spending: {
+            /**
+             * Tokens
+             * @default 0
+             */
+            tokens: number;
+            /**
+             * Cost
+             * @description Of the model calls that have a price, in units of 1e-8 US dollars
+             * @default 0
+             */
+            cost: number;
+            /**
+             * Model Calls
+             * @default 0
+             */
+            model_calls: number;
         };
         /** Started */
         Started: {
@@ -8791,6 +9198,617 @@ export interface operations {
                 content: {
                     "application/jsonl": string;
                     "text/markdown": string;
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    fork_session: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewFork"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedReceipt"];
+                };
+            };
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    replay_session: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewReplay"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_comparison: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Comparison"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    search_messages: {
+        parameters: {
+            query: {
+                /** @description Words, or "a phrase". All must be there */
+                q: string;
+                limit?: number;
+                /** @description A page's `next_cursor` */
+                after?: number | null;
+            };
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hits"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_session_budget: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Budget"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_session_budget: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Limits-Input"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Budget"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    get_workspace_budget: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                workspace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Budget"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    set_workspace_budget: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                workspace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Limits-Input"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Budget"];
                 };
             };
             /** @description `invalid_request`: the message names what is wrong */

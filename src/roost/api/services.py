@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from roost.security.guard import Guard
     from roost.security.keys import MasterKey
     from roost.sessions.apps import Apps
+    from roost.sessions.forks import Forks
     from roost.sessions.providers import Providers
+    from roost.sessions.replays import Replays
     from roost.sessions.service import Sessions
     from roost.sessions.uploads import Uploads
     from roost.settings import Settings
@@ -50,6 +52,8 @@ class Services:
     mcp: Mcp
     uploads: Uploads
     sessions: Sessions
+    forks: Forks
+    replays: Replays
     apps: Apps
     live: Live
     refresher: Refresher

@@ -9,14 +9,16 @@ from roost.api import responses
 from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging, metadata_filter
-from roost.api.services import Use
+from roost.api.services import Services, Use
 from roost.api.session_access import Deleting, Reading, Renaming
 from roost.protocol.base import NoNul, Page
 from roost.protocol.sessions import (
     Created,
     CreatedReceipt,
     NewSession,
+    NewToken,
     Session,
+    SessionBase,
     SessionPatch,
     SessionState,
     WaitingCount,
@@ -24,7 +26,7 @@ from roost.protocol.sessions import (
 from roost.sessions import catalog
 from roost.store.database import Tx
 from roost.workspace import agents, session_tokens
-from roost.workspace.access import absent
+from roost.workspace.access import Caller, absent
 
 router = responses.router("/v1/sessions", "Sessions")
 
@@ -68,15 +70,19 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
         if agents.workspace_of(tx, new.agent_id) != workspace_id:
             raise absent("agent")
         session = services.sessions.create(tx, caller, workspace_id, new)
-        token = session_tokens.mint(
-            tx, caller, workspace_id, session.id, new.session_token, services.settings.session_token_secs
-        )
-        receipt = CreatedReceipt(
-            **dict(session), session_token_id=token.id, session_token_expires_at=token.expires_at
-        )
-        return Done(Created(**dict(receipt), session_token=token.session_token), 201, replay=receipt)
+        return created(tx, services, caller, session, new.session_token)
 
     return await commit(request, caller, create, within_session=True)
+
+
+def created(tx: Tx, services: Services, caller: Caller, session: SessionBase, asked: NewToken | None) -> Done:
+    """The answer for a new session, with its first token."""
+    secs = services.settings.session_token_secs
+    token = session_tokens.mint(tx, caller, session.workspace_id, session.id, asked, secs)
+    receipt = CreatedReceipt(
+        **dict(session), session_token_id=token.id, session_token_expires_at=token.expires_at
+    )
+    return Done(Created(**dict(receipt), session_token=token.session_token), 201, replay=receipt)
 
 
 @router.get("/{session_id}", response_model=Session)

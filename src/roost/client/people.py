@@ -9,6 +9,7 @@ from roost.client.modes import M, operation
 from roost.client.naming import find
 from roost.protocol import people
 from roost.protocol.base import JsonObject
+from roost.protocol.budgets import Budget
 from roost.protocol.people import (
     AccessToken,
     Invitation,
@@ -154,6 +155,23 @@ class Workspaces(Resource[M]):
     @operation
     async def delete(self, workspace_id: Id) -> None:
         await (self._at / workspace_id).delete()
+
+    @operation
+    async def budget(self, workspace_id: Id) -> Budget:
+        return await (self._at / workspace_id / "budget").get(Budget)
+
+    @operation
+    async def set_budget(
+        self,
+        workspace_id: Id,
+        *,
+        tokens: int | None = None,
+        cost: int | None = None,
+        model_calls: int | None = None,
+    ) -> Budget:
+        """For each month. A limit that is not given is removed."""
+        limits = given(tokens=tokens, cost=cost, model_calls=model_calls)
+        return await (self._at / workspace_id / "budget").put(Budget, limits)
 
     def members(
         self, workspace_id: Id, *, search: str | None = None, **paging: Unpack[Paging]

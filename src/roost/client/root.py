@@ -22,6 +22,7 @@ from roost.client.vaults import Credentials, OAuthClients, Vaults
 from roost.client.webhooks import Webhooks
 from roost.protocol.approvals import InboxItem
 from roost.protocol.base import JsonObject
+from roost.protocol.search import Hit
 from roost.protocol.volume import DownloadLink
 
 DEFAULT_URL = "http://127.0.0.1:8700"
@@ -92,6 +93,10 @@ class _Client(Scoped[M]):
     def inbox(self, *, limit: int | None = None) -> Pages[InboxItem, M]:
         """Every approval and form that waits in the workspace, the nearest deadline first."""
         return (self._root / "v1" / "inbox").paged(InboxItem, {}, "after", limit)
+
+    def search(self, q: str, *, limit: int | None = None) -> Pages[Hit, M]:
+        """Messages of the workspace that have all these words, newest first."""
+        return (self._root / "v1" / "search").paged(Hit, {"q": q}, "after", limit, first_page=20)
 
     def download(self, link: DownloadLink) -> Download[M]:
         """What a `link` method's answer leads to. The key is not sent there."""

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 from uuid import UUID
@@ -13,7 +13,7 @@ from roost.client.answers import Allow, Answers, Decline, Deny, OnApproval, OnFo
 from roost.client.apps import App
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.errors import InvalidRequest
-from roost.client.feeds import Feed, Pages
+from roost.client.feeds import Feed, Pages, items
 from roost.client.files import Attachments, Sandboxes, Volume
 from roost.client.keys import SessionTokens
 from roost.client.modes import M, operation
@@ -25,8 +25,10 @@ from roost.protocol import sessions
 from roost.protocol.approvals import Allowance, Allowances
 from roost.protocol.attachments import Upload
 from roost.protocol.base import Order
+from roost.protocol.budgets import Budget, Limits
 from roost.protocol.events import ApprovalResolved, InputResolved
 from roost.protocol.requests import ModelRequest
+from roost.protocol.rewind import Comparison
 from roost.protocol.runs import RunUsage
 from roost.protocol.sessions import Accepted, Cancelled, CreatedReceipt, NewToken, SessionState, WaitingCount
 
@@ -44,6 +46,7 @@ class Session(Resource[M]):
         self.volume = Volume(self._at)
         self.sandboxes = Sandboxes(self._at / "sandboxes")
         self.tokens = SessionTokens(self._at / "tokens")
+        self._all = at
         self._reported_seq = 0
 
     def __repr__(self) -> str:
@@ -182,6 +185,72 @@ class Session(Resource[M]):
         return await (self._at / "runs" / run_id / "usage").get(RunUsage)
 
     @operation
+    async def budget(self) -> Budget:
+        return await (self._at / "budget").get(Budget)
+
+    @operation
+    async def set_budget(
+        self, *, tokens: int | None = None, cost: int | None = None, model_calls: int | None = None
+    ) -> Budget:
+        """A limit that is not given is removed."""
+        return await (self._at / "budget").put(
+            Budget, given(tokens=tokens, cost=cost, model_calls=model_calls)
+        )
+
+    @operation
+    async def fork(
+        self,
+        seq: int,
+        *,
+        text: str | None = None,
+        agent_version: int | None = None,
+        display_name: str | None = None,
+        metadata: Mapping[str, str] | None = None,
+        vault_ids: Sequence[Id] | None = None,
+        budget: Limits | Json | None = None,
+        session_token: NewToken | Json | None = None,
+        idempotency_key: Id | None = None,
+    ) -> "Session[M]":
+        """A new session with the conversation up to the message at `seq`. From a person's, it has a run."""
+        new = given(
+            seq=seq,
+            text=text,
+            agent_version=agent_version,
+            display_name=display_name,
+            metadata=metadata,
+            vault_ids=vault_ids,
+            budget=budget,
+            session_token=session_token,
+        )
+        created = await (self._at / "forks").slow.post(_Created, new, key=idempotency_key)
+        return Session(self._all, created.id, created.session_token)
+
+    @operation
+    async def replay(
+        self,
+        *,
+        agent_version: int | None = None,
+        budget: Limits | Json | None = None,
+        idempotency_key: Id | None = None,
+    ) -> "Session[M]":
+        """Starts a session in which that version, or the latest, hears these messages. No tool runs there."""
+        new = given(agent_version=agent_version, budget=budget)
+        started = await (self._at / "replays").slow.post(SessionInfo, new, key=idempotency_key)
+        return Session(self._all, started.id)
+
+    @operation
+    async def comparison(self, *, wait: bool = False) -> Comparison:
+        """Of a replay with its original. With `wait`, once the replay has ended."""
+        while wait:
+            seq = await streams.last_seq(self._at)
+            if (await self._at.get(SessionInfo)).status == "idle":
+                break
+            async with aclosing(items(streams.stream(self._at, seq, False, False))) as frames:
+                while not isinstance(await anext(frames), streams.RunEnd):
+                    pass
+        return await (self._at / "comparison").get(Comparison)
+
+    @operation
     async def info(self) -> SessionInfo:
         return await self._at.get(SessionInfo)
 
@@ -247,6 +316,7 @@ class Sessions(Resource[M]):
         metadata: Mapping[str, str] | None = None,
         vault_ids: Sequence[Id] | None = None,
         session_token: NewToken | Json | None = None,
+        budget: Limits | Json | None = None,
         idempotency_key: Id | None = None,
     ) -> Session[M]:
         new = given(
@@ -255,6 +325,7 @@ class Sessions(Resource[M]):
             metadata=metadata,
             vault_ids=vault_ids,
             session_token=session_token,
+            budget=budget,
         )
         created = await self._at.post(_Created, new, key=idempotency_key)
         return Session(self._at, created.id, created.session_token)

@@ -63,6 +63,12 @@ def resolve(
     return [resolved, granted]
 
 
+def edit_note(arguments: JsonObject) -> Text:
+    """For the model, at the start of the call's result."""
+    written = json.dumps(arguments, ensure_ascii=False)
+    return Text(f"[A person changed the arguments of this call before allowing it. They became: {written}]")
+
+
 def revoke(state: State, allowance_id: str, by: str, by_name: str | None) -> list[Row]:
     for granted in state.allowances:
         if granted.allowance_id == allowance_id:

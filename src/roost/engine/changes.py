@@ -45,6 +45,8 @@ def accept(
     by_name: str | None = None,
 ) -> list[Row]:
     """`images` are those of the attachments that the model is shown."""
+    if state.replay:
+        raise Conflict("This session is a replay, so it takes no messages. Fork it to go on from it.")
     said = events.MessageUser(
         run_id=state.run.id if state.run else new_run_id,
         message=Message(role="user", content=_blocks([Text(text), *images] if text.strip() else images)),

@@ -1,17 +1,18 @@
 """From rows to state."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 from roost.engine import compaction, window
+from roost.engine.approvals import edit_note
 from roost.engine.records import (
     CallPaused,
     CallStarted,
+    ExchangeBegun,
     InputWithheld,
     KeptPart,
+    ReplayPlanned,
     ReplyKept,
     Row,
     ThinkingDropped,
@@ -25,6 +26,7 @@ from roost.engine.state import (
     Dispatched,
     Prompting,
     Ready,
+    Replay,
     Run,
     Stage,
     Started,
@@ -50,7 +52,11 @@ WITHHELD = (Text("[This was left out, because the model provider's content filte
 
 
 def fold(state: State, rows: Iterable[Row]) -> State:
-    return reduce(lambda state, row: _apply(replace(state, seq=row.seq), row), rows, state)
+    for row in rows:
+        state = _apply(replace(state, seq=row.seq), row)
+        if state.replay:
+            state = replace(state, replay=_played(state.replay, row))
+    return state
 
 
 def _apply(state: State, row: Row) -> State:
@@ -112,12 +118,28 @@ def _apply(state: State, row: Row) -> State:
             return _without_opaque(compaction.compacted(state, row))
         case events.ContextTrimmed():
             return _without_opaque(window.trimmed(state, row))
+        case ReplayPlanned():
+            return replace(state, replay=Replay(row.recording))
+        case events.SessionForked():
+            return replace(state, replay=None, failed_run_id=None)
         case ThinkingDropped():
             return _without_opaque(state)
         case InputWithheld():
             return _withheld(state, row.through_seq)
         case _:
             return state
+
+
+def _played(replay: Replay, row: Row) -> Replay:
+    match row:
+        case ExchangeBegun():
+            return replace(replay, begun=replay.begun + 1, replies=0)
+        case events.MessageAssistant():
+            return replace(replay, replies=replay.replies + 1)
+        case events.ToolCall():
+            return replace(replay, calls=(*replay.calls, row))
+        case _:
+            return replay
 
 
 def _content(blocks: Iterable[Block]) -> tuple[Content, ...]:
@@ -225,12 +247,7 @@ def _close_calls(state: State) -> State:
 
 def _edit_note(call: Call) -> list[Text]:
     """The model's own call stays as it wrote it, since a provider may have signed that."""
-    if not call.is_edited:
-        return []
-    arguments = json.dumps(call.arguments, ensure_ascii=False)
-    return [
-        Text(f"[A person changed the arguments of this call before allowing it. They became: {arguments}]")
-    ]
+    return [edit_note(call.arguments)] if call.is_edited else []
 
 
 def _withheld(state: State, through_seq: int) -> State:

@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from roost.engine.recording import Recording
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject, Wire, omitted
+from roost.protocol.budgets import Spending
 from roost.protocol.events import AnyEvent, Logged
 
 
@@ -66,6 +68,21 @@ class InputWithheld(Record):
     through_seq: int
 
 
+class ReplayPlanned(Record):
+    """The session is a replay. It has all that it needs of its original, which may be deleted."""
+
+    type: Literal["replay_planned"] = "replay_planned"
+    recording: Recording
+    agent_version: int  # the original's
+    spent: Spending  # likewise
+
+
+class ExchangeBegun(Record):
+    """The next messages are the recording's next exchange."""
+
+    type: Literal["exchange_begun"] = "exchange_begun"
+
+
 Row = (
     AnyEvent
     | ToolsListed
@@ -75,5 +92,7 @@ Row = (
     | CallPaused
     | ThinkingDropped
     | InputWithheld
+    | ReplayPlanned
+    | ExchangeBegun
 )
 TaggedRow = Annotated[Row, Field(discriminator="type")]

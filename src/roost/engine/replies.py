@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from roost.engine import apps
+from roost.engine import apps, replay
 from roost.engine.approvals import args_hash
 from roost.engine.changes import result, run_id
 from roost.engine.records import KeptPart, ReplyKept, Row
@@ -98,9 +98,16 @@ def reply(state: State, written: Written, deadlines: Deadlines) -> list[Row]:
         rows.append(_kept(state, written.parts))
     for index, use in uses.items():
         ours = call_id(written.model_call_id, index)
-        rows += _open_call(state, ours, use, written.verdicts.get(index), deadlines)
+        rows += _open_call(state, ours, use, written.verdicts.get(index), deadlines, rows)
     if not uses and all(said.seq <= written.seen_seq for said in state.unread):
         rows.append(events.RunCompleted(run_id=run_id(state)))
+    if state.replay:
+        next_run_id = written.model_call_id  # as new as any id, and known here
+        rows += (
+            replay.after_calls(state.replay, run_id(state))
+            if uses
+            else replay.begin(state.replay, next_run_id)
+        )
     return rows
 
 
@@ -133,7 +140,7 @@ def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
 
 
 def _open_call(
-    state: State, ours: str, use: ToolUse, verdict: Verdict | None, deadlines: Deadlines
+    state: State, ours: str, use: ToolUse, verdict: Verdict | None, deadlines: Deadlines, earlier: list[Row]
 ) -> list[Row]:
     run, tool = run_id(state), offered(state, use.name)
     called = events.ToolCall(
@@ -146,6 +153,8 @@ def _open_call(
         verdict = "The agent's policy forbids this tool. It was not run."
     if tool is None or isinstance(verdict, str):
         return [called, result(state, ours, [Text(str(verdict))], True)]
+    if state.replay:
+        return [called, replay.answer(state, called, earlier)]
     if isinstance(verdict, Form):
         return [
             called,

@@ -10,6 +10,7 @@ from datetime import date, datetime
 from roost.protocol.forms import Rules
 
 _NUMBER = r"[+-]?(\d{1,100}(\.\d*)?|\.\d+)(e[+-]?\d+)?"
+_MOST_NORMALIZED_CHARS = 1000
 _FORMATS = {
     "integer": (r"[+-]?\d{1,100}", "a whole number, such as 1200"),
     "number": (_NUMBER, "a number, such as 1200.5"),
@@ -49,7 +50,8 @@ def _check_range(number: float, least: float | None, most: float | None, sentenc
 
 def _formatted(format: str, text: str) -> str | int | float:
     pattern, wanted = _FORMATS[format]
-    if format != "uri":  # a Japanese keyboard gives full-width digits and signs
+    # A Japanese keyboard gives full-width digits and signs. Normalizing a long run of marks takes minutes.
+    if format != "uri" and len(text) <= _MOST_NORMALIZED_CHARS:
         text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(pattern, text := text.strip(), re.ASCII | re.IGNORECASE):
         with suppress(ValueError):

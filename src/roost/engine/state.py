@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from roost.engine.recording import Recording
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Said, Turn
 from roost.protocol.base import JsonObject
 from roost.protocol.clients import ClientTool, Lifetime
-from roost.protocol.events import AllowanceGranted, ClientToolAcked
+from roost.protocol.events import AllowanceGranted, ClientToolAcked, ToolCall
 from roost.protocol.forms import Form, Resolution
 from roost.protocol.sessions import WaitingFor
 
@@ -92,6 +93,14 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
+class Replay:
+    recording: Recording
+    begun: int = 0  # how many of its exchanges
+    replies: int = 0  # in the latest of those
+    calls: tuple[ToolCall, ...] = ()  # all that were made
+
+
+@dataclass(frozen=True, slots=True)
 class State:
     seq: int = 0
     run: Run | None = None
@@ -105,6 +114,7 @@ class State:
     apps: tuple[App, ...] = ()  # those that are live
     app_names: frozenset[str] = frozenset()  # all that were ever given
     allowances: tuple[AllowanceGranted, ...] = ()
+    replay: Replay | None = None
     has_kept_results: bool = False  # some result was cut, and the rest of it can be read
     tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
 

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from roost.protocol.base import Closed, PortableObject, Switch, omitted
+from roost.protocol.base import Closed, NoNul, PortableObject, Switch, omitted
 
 Format = Literal["anthropic", "openai_responses", "openai_chat"]
 Action = Literal["allow", "require_approval", "deny"]
@@ -84,7 +84,7 @@ Model = Annotated[AnthropicModel | ResponsesModel | ChatModel, Field(discriminat
 class ToolRule(Closed):
     name: str
     policy: Action
-    when: Annotated[str, StringConstraints(min_length=1, max_length=2000)] | None = Field(
+    when: Annotated[str, StringConstraints(min_length=1, max_length=2000), NoNul] | None = Field(
         default=None,
         exclude_if=lambda value: value is None,
         description="A CEL condition on `args`. A call for which it is false needs no approval",

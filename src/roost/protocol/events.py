@@ -36,6 +36,18 @@ class SessionRenamed(Logged):
     author: Literal["user", "agent"]
 
 
+class SessionForked(Logged):
+    """What comes before this was copied from another session, whose volume was copied as it was then."""
+
+    type: Literal["session_forked"] = "session_forked"
+    from_session_id: UUID
+    from_seq: int
+    from_agent_version_id: UUID = Field(description="Under which the last of the copied events were logged")
+    logged_in_session_id: UUID | None = omitted()  # if that session had them as copies too
+    forked_by: str
+    forked_by_name: str | None = omitted()
+
+
 class RunQueued(InRun):
     type: Literal["run_queued"] = "run_queued"
     retry_of: str | None = omitted()
@@ -65,6 +77,7 @@ FailureCode = Literal[
     "output_limit",
     "context_overflow",
     "model_call_limit",
+    "budget_reached",
     "storage",
     "restored",
     "internal",
@@ -271,6 +284,7 @@ class Problem(InRun):
 AnyEvent = (
     SessionCreated
     | SessionRenamed
+    | SessionForked
     | RunQueued
     | RunStarted
     | RunCompleted

@@ -59,6 +59,11 @@ class Message(Wire):
     model: str | None = omitted()
     model_call_id: str | None = omitted()
 
+    @property
+    def text(self) -> str:
+        """Without its thinking, calls and images."""
+        return "".join(block.data.text for block in self.content if isinstance(block, TextBlock))
+
 
 class Attachment(Wire):
     id: UUID

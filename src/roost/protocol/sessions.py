@@ -7,7 +7,8 @@ from uuid import UUID
 from pydantic import Field, StringConstraints
 
 from roost.protocol.attachments import MAX_PER_MESSAGE
-from roost.protocol.base import Closed, DisplayName, Metadata, PortableObject, Switch, Wire
+from roost.protocol.base import Closed, DisplayName, Metadata, PortableObject, Switch, Wire, omitted
+from roost.protocol.budgets import Limits
 
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_TOKEN_SECS = 30 * 24 * 3600
@@ -30,6 +31,7 @@ class NewSession(Wire):
     metadata: Metadata = Field(default={})
     vault_ids: list[UUID] = Field(default=[], max_length=10)
     session_token: NewToken | None = Field(default=None, description="Limits the token in the answer")
+    budget: Limits | None = None
 
 
 class SessionPatch(Wire):
@@ -70,6 +72,8 @@ class Session(SessionBase):
     waiting_for: WaitingFor | None
     agent_name: str
     agent_version: int
+    forked_from: UUID | None = omitted()
+    replay_of: UUID | None = omitted()
 
 
 class WaitingCount(Wire):
@@ -122,6 +126,10 @@ class Allow(Wire):
     scope: Literal["call", "session"] = Field(
         default="call", description="With `session`, the tool's later calls in this session do not ask"
     )
+
+    @property
+    def is_plain(self) -> bool:
+        return self.arguments is None and self.scope == "call"
 
 
 class Deny(Wire):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
-from roost.engine import changes, replies, window
+from roost.engine import changes, compaction, replies, window
 from roost.engine.records import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import ReplyPart, ToolUse
@@ -27,7 +27,7 @@ from roost.store.database import Database, Tx
 from roost.store.faults import FilesFault
 from roost.tools.broker import Broker
 from roost.workspace import usage
-from roost.workspace.usage import tariffs
+from roost.workspace.usage import budgets, tariffs
 
 TRIES = 5
 LEAST_OUTPUT_TOKENS = 256
@@ -83,9 +83,13 @@ class Replier:
         """Ends with a reply in the log, or with the run failed."""
         config = claim.config
         compactor = Compactor(self.settings, self.database, self.call)
+        if compaction.is_due(claim.state, config) and await self._stops_for_budget(claim):
+            return
         await compactor.before_reply(claim)
         ceiling = config.model.max_tokens
         for tries in range(1, TRIES + 1):
+            if await self._stops_for_budget(claim):
+                return
             await claim.catch_up()
             sent_seq = claim.state.seq
             max_tokens = min(window.max_tokens(claim.state, config), ceiling)
@@ -118,6 +122,14 @@ class Replier:
                     break
         withheld = [InputWithheld(through_seq=sent_seq)] if error.code == "content_refused" else []
         await claim.append(lambda state: [*withheld, *changes.fail(state, error.code, _explain(error))])
+
+    async def _stops_for_budget(self, claim: Claim) -> bool:
+        reached = partial(
+            budgets.reached, workspace_id=claim.account.workspace_id, session_id=claim.session_id
+        )
+        if why := await self.database.look_up(reached):
+            await claim.append(partial(changes.fail, code="budget_reached", error=why))
+        return bool(why)
 
     async def _attempt(self, claim: Claim, run: Run, max_tokens: int, is_shortened: bool) -> None:
         state, config, model_call_id = claim.state, claim.config, str(new_id())

@@ -1,6 +1,7 @@
 """The request for a reply: built from a state to call the model, and again for whoever asks to see it."""
 
 import asyncio
+from dataclasses import replace
 from uuid import UUID
 
 from roost.engine import view, window
@@ -17,7 +18,8 @@ from roost.sessions import catalog
 from roost.store import log_reads
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
-from roost.store.log import decode, state_at
+from roost.store.log import decode, folded_to, next_fork
+from roost.workspace import agents
 
 
 async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, max_tokens: int) -> Request:
@@ -38,18 +40,28 @@ async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, ma
 async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) -> tuple[Format, bytes]:
     """The body that the reply at `seq` answered."""
 
-    def read(tx: Tx) -> tuple[Config, State, RequestVaried]:
+    def read(tx: Tx) -> tuple[UUID, Config, State, RequestVaried]:
         rows = log_reads.rows(tx, session_id, limit=2, order="desc", before=seq + 1)
         match [decode(row.body) for row in rows]:
             case [MessageAssistant() as reply, before] if reply.seq == seq:
-                config, state = catalog.config(tx, session_id), state_at(tx, session_id, reply.seen_seq)
+                sender, config = _sender(tx, session_id, seq)
+                state = folded_to(tx, session_id, reply.seen_seq).state
                 usual = RequestVaried(max_tokens=window.max_tokens(state, config), refused=())
-                return config, state, before if isinstance(before, RequestVaried) else usual
+                return sender, config, state, before if isinstance(before, RequestVaried) else usual
         raise NotFound("This session has no message_assistant with this seq.")
 
-    config, state, sent = await database.read(read)
-    request = await build(blobs, session_id, state, config, sent.max_tokens)
+    sender, config, state, sent = await database.read(read)
+    request = replace(await build(blobs, session_id, state, config, sent.max_tokens), cache_key=str(sender))
     return config.model.format, await asyncio.to_thread(encode, request, frozenset(sent.refused))
+
+
+def _sender(tx: Tx, session_id: UUID, seq: int) -> tuple[UUID, Config]:
+    """The session in which a reply was written, which for a fork's copy of one is the original."""
+    if forked := next_fork(tx, session_id, after=seq):
+        return forked.logged_in_session_id or forked.from_session_id, agents.version(
+            tx, forked.from_agent_version_id
+        ).config
+    return session_id, catalog.config(tx, session_id)
 
 
 async def _images(blobs: Blobs, session_id: UUID, turns: list[Turn]) -> tuple[dict[str, bytes], int]:

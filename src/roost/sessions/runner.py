@@ -23,6 +23,7 @@ from roost.store.database import Database
 from roost.store.faults import StorageFault
 from roost.store.log import Fenced, Log
 from roost.telemetry import context
+from roost.tools import recorded
 from roost.tools.apps import with_apps
 from roost.tools.broker import Broker, Listing, Scope
 from roost.tools.builtin import long_results
@@ -115,17 +116,28 @@ class Runner:
             )
             await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
             return
-        # Only between runs: a changed list makes signed thinking stale, and a tool loop needs its own.
-        # An app, though, changes its tools in order to steer the run.
-        if run.model_calls == 0:
-            found = await self.broker.list(self._scope(claim))
-            await claim.catch_up()
-        else:
-            found = Listing(claim.state.tools, claim.state.tool_problems)
-        found = with_apps(long_results.with_reader(found, claim.state), claim.state.apps)
+        found = await self._tools(claim, run)
         if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
             await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
         await self.replier.reply(claim, run)
+
+    async def _tools(self, claim: Claim, run: Run) -> Listing:
+        """Listed only between runs: a changed list makes signed thinking stale, which a tool loop needs.
+
+        An app, though, changes its tools in order to steer the run.
+        """
+        found, replay = Listing(claim.state.tools, claim.state.tool_problems), claim.state.replay
+        if replay:
+            scope = self._scope(claim)
+            return (
+                found
+                if run.model_calls
+                else await recorded.listing(self.broker, scope, replay.recording.tools)
+            )
+        if run.model_calls == 0:
+            found = await self.broker.list(self._scope(claim))
+            await claim.catch_up()
+        return with_apps(long_results.with_reader(found, claim.state), claim.state.apps)
 
     async def _start_calls(self, claim: Claim, running: asyncio.TaskGroup) -> None:
         with self.hand_over.held():

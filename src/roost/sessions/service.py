@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from roost.engine import approvals, changes, forms
 from roost.engine.turns import Image
+from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id, now
-from roost.protocol.errors import InvalidRequest, NotFound
+from roost.protocol.errors import Forbidden, InvalidRequest, NotFound
 from roost.protocol.events import (
     AllowanceGranted,
     AllowanceRevoked,
@@ -45,8 +46,9 @@ from roost.tools import arguments
 from roost.tools.builtin import ask_user
 from roost.tools.sandbox import ledger as sandbox_ledger
 from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
-from roost.workspace.access import Caller, KeyCaller, UserCaller
+from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
 from roost.workspace.packages import pins
+from roost.workspace.usage import budgets
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +63,21 @@ class Sessions:
         if version is None:
             agents.get(tx, new.agent_id)  # it may have been deleted since the caller was admitted
             raise InvalidRequest("This agent has no published version. Publish one first.")
+        return self.open(tx, caller, workspace_id, new_id(), new, version)
+
+    def open(
+        self,
+        tx: Tx,
+        caller: Caller,
+        workspace_id: UUID,
+        session_id: UUID,
+        new: NewSession,
+        version: AgentVersion,
+        **origin: UUID,
+    ) -> SessionBase:
+        """`origin` names the session that this one is a fork or a replay of."""
         session = SessionBase(
-            id=new_id(),
+            id=session_id,
             workspace_id=workspace_id,
             agent_id=new.agent_id,
             agent_version_id=version.id,
@@ -76,13 +91,15 @@ class Sessions:
             "created_by_user_id": caller.id if isinstance(caller, UserCaller) else None,
             "created_by_key_id": caller.id if isinstance(caller, KeyCaller) else None,
         }
-        tx.execute(sessions.insert(), session.model_dump() | more)
+        tx.execute(sessions.insert(), session.model_dump() | more | origin)
         if labels := [{"session_id": session.id, "key": k, "value": v} for k, v in new.metadata.items()]:
             tx.execute(session_labels.insert(), labels)
         pins.freeze(tx, session.id, version.config)
         session_vaults.attach(tx, caller, workspace_id, session.id, new.vault_ids, version.config)
         created = SessionCreated(agent_id=new.agent_id, agent_version_id=version.id)
         self.log.append(tx, session.id, lambda _: [created])
+        if new.budget:
+            budgets.set_for_session(tx, session.id, new.budget)
         details = {"agent_id": new.agent_id, "agent_version_id": version.id, "vault_ids": new.vault_ids}
         audit.record(
             tx, caller, "session_created", ("session", session.id), workspace_id, run_id=None, **details
@@ -99,10 +116,7 @@ class Sessions:
         """`images` are what the model is shown of the uploads, by their ids."""
         if len(set(message.upload_ids)) < len(message.upload_ids):
             raise InvalidRequest("upload_ids names an upload more than once.")
-        if not message.text.strip() and not message.upload_ids:
-            raise InvalidRequest("text: a message with no file must not be blank.")
-        if len(message.text.encode()) > MAX_TEXT_BYTES:
-            raise InvalidRequest(f"text: a message may be at most {MAX_TEXT_BYTES} bytes of UTF-8.")
+        check_text(message.text, has_files=bool(message.upload_ids))
         files = attachment_ledger.consume(tx, access.session_id, message.upload_ids)
         accept = partial(
             changes.accept,
@@ -145,6 +159,9 @@ class Sessions:
 
     def resolve(self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny) -> ApprovalResolved:
         caller, session_id = access.caller, access.session_id
+        if isinstance(caller, SessionCaller) and isinstance(decision, Allow) and not decision.is_plain:
+            # Its holder may be anyone, who could then run the tool as they like with the vaults' secrets.
+            raise Forbidden("A session token can only allow or deny a call as it is.")
         if not log_reads.ever_asked(tx, session_id, call_id, "approval"):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
@@ -216,3 +233,10 @@ class Sessions:
         tx.execute(purges.insert(), {"session_id": session_id})
         tx.after_commit(lambda: self.live.close(session_id))
         tx.after_commit(lambda: self.log.forget(session_id))
+
+
+def check_text(text: str, *, has_files: bool) -> None:
+    if not text.strip() and not has_files:
+        raise InvalidRequest("text: a message with no file must not be blank.")
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise InvalidRequest(f"text: a message may be at most {MAX_TEXT_BYTES} bytes of UTF-8.")

@@ -8,8 +8,9 @@ attachments = sa.Table(
     "attachments",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
+    # Part of the key, since a fork's copy keeps the id by which its log and its model know the file.
     sa.Column(
-        "session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False, index=True
+        "session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True, index=True
     ),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("media_type", sa.Text, nullable=False),

@@ -56,6 +56,10 @@ class Bucket(BlobStore):
     def take(self, key: str, draft: Draft) -> None:
         self.put_file(key, draft.file)
 
+    def copy(self, source: str, key: str) -> None:
+        with self._asking(may_be_absent=True):
+            self._store.copy(source, key)
+
     def read(self, key: str) -> bytes:
         with self._asking(may_be_absent=True):
             return bytes(self._store.get(key).bytes())

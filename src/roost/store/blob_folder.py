@@ -40,6 +40,10 @@ class Folder(BlobStore):
         draft.path.rename(path)
         return trees.sync(path.parent)
 
+    def copy(self, source: str, key: str) -> None:
+        with self.open(source) as file:
+            self.put_file(key, file)
+
     def read(self, key: str) -> bytes:
         return self._path(key).read_bytes()
 

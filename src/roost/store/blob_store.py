@@ -21,6 +21,9 @@ class BlobStore(Protocol):
     def take(self, key: str, draft: Draft) -> None:
         """Likewise, and may move the draft."""
 
+    def copy(self, source: str, key: str) -> None:
+        """Likewise. Raises FileNotFoundError."""
+
     def read(self, key: str) -> bytes:
         """Raises FileNotFoundError."""
 

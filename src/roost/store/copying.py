@@ -12,6 +12,8 @@ from roost.store.audit_tables import PackedUuid
 from roost.store.cluster_tables import NOT_COPIED
 from roost.store.database import begin, create_engine
 from roost.store.migrate import migrate, revision_of
+from roost.store.scrub import drop_deleted_terms
+from roost.store.search_tables import FULL_TEXT
 
 BATCH = 200
 _REVISION = "alembic_version"
@@ -43,6 +45,7 @@ def copy_to_file(engine: sa.Engine, path: Path) -> None:
     if engine.dialect.name == "sqlite":
         with engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        drop_deleted_terms(str(path))
         return
     with snapshot(engine) as source, opened(path) as copy:
         migrate(copy, to=revision_of(source))
@@ -76,8 +79,13 @@ def tallies(postgresql: sa.Connection, sqlite: sa.Connection) -> dict[str, tuple
 
 
 def has_rows(connection: sa.Connection, besides: str = "") -> bool:
-    names = set(sa.inspect(connection).get_table_names()) - {_REVISION, besides}
+    names = _table_names(connection) - {besides}
     return any(connection.scalar(sa.select(1).select_from(sa.table(name)).limit(1)) for name in names)
+
+
+def _table_names(connection: sa.Connection) -> set[str]:
+    names = sa.inspect(connection).get_table_names()
+    return {name for name in names if name != _REVISION and not name.startswith(FULL_TEXT)}
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Table]) -> None:
@@ -108,7 +116,5 @@ def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Tabl
                 column["type"] = other.as_generic()
 
     # SQLite has only Roost's own, where PostgreSQL may have Procrastinate's too.
-    found.reflect(
-        postgresql, only=sorted(set(sa.inspect(sqlite).get_table_names()) - {_REVISION, *NOT_COPIED})
-    )
+    found.reflect(postgresql, only=sorted(_table_names(sqlite) - NOT_COPIED))
     return found.sorted_tables

@@ -2,7 +2,7 @@
 
 import functools
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -17,10 +17,11 @@ from roost.engine.records import Record, Row, TaggedRow
 from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
-from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionRenamed
+from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionForked, SessionRenamed
 from roost.store import outbox
 from roost.store.database import Database, Tx, insert_into
 from roost.store.prepared import Prepared
+from roost.store.search_tables import unindexed
 from roost.store.session_tables import events, fold_name, sessions, waits
 
 CACHED_SESSIONS = 2000
@@ -60,15 +61,15 @@ class _Head(NamedTuple):
     has_webhooks: bool
 
 
-class _Folded(NamedTuple):
+class Folded(NamedTuple):
     state: State
     size: int  # in bytes, which bounds the memory that it holds
 
-    def followed_by(self, state: State, rows: Sequence[Row], size: int) -> "_Folded":
+    def followed_by(self, state: State, rows: Sequence[Row], size: int) -> "Folded":
         """A state grows by its rows' size at most. One that has let turns go is measured afresh."""
         if any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
-            return _Folded(state, len(repr(state).encode()))
-        return _Folded(state, self.size + size)
+            return Folded(state, len(repr(state).encode()))
+        return Folded(state, self.size + size)
 
 
 _ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
@@ -80,8 +81,10 @@ _LOCK = Prepared(
 )
 _UPDATE = Prepared(sessions.update().where(_THE_SESSION))
 _INSERT = Prepared(events.insert())
+_TO_INDEX = Prepared(unindexed.insert())
+_SAID = ("message_user", "message_assistant")
 _AFTER = Prepared(
-    sa.select(events.c.body)
+    sa.select(events.c.seq, events.c.body)
     .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
     .order_by(events.c.seq)
     .limit(FOLDED_AT_ONCE)
@@ -99,7 +102,7 @@ class Log:
         self._queue_run = queue_run
         self._publish = publish
         # Only committed states, changed only on the event loop. Transactions look them up from their threads.
-        self._cache: OrderedDict[UUID, _Folded] = OrderedDict()
+        self._cache: OrderedDict[UUID, Folded] = OrderedDict()
         self._cached_bytes = 0
 
     def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
@@ -120,6 +123,24 @@ class Log:
         if head is None or head.epoch != epoch:
             raise Fenced
         return self._append(tx, session_id, change, _Head(*head))
+
+    def branch(self, tx: Tx, session_id: UUID, source_id: UUID, shared: Folded, rows: Sequence[Row]) -> None:
+        """Gives a session that has only its first row the rest of `shared` from another, and then `rows`.
+
+        None of it is news, so nobody is told.
+        """
+        theirs = (events.c.session_id == source_id) & events.c.seq.between(2, shared.state.seq)
+        others = [column for column in events.c if column.name != "session_id"]
+        copies = sa.select(sa.literal(session_id, sa.Uuid), *others).where(theirs)
+        copying = events.insert().from_select(["session_id", *others], copies)
+        if tx.execute(copying.execution_options(preserve_rowcount=True)).rowcount != shared.state.seq - 1:
+            raise NoSession
+        messages = (
+            sa.select(*events.primary_key).filter_by(session_id=session_id).where(events.c.type.in_(_SAID))
+        )
+        tx.execute(unindexed.insert().from_select(list(unindexed.c), messages))
+        tx.notes[session_id] = shared
+        self._append(tx, session_id, lambda _: rows, _Head(shared.state.seq, 0, False), is_news=False)
 
     def locked_state(self, tx: Tx, session_id: UUID) -> State:
         """Nobody else can append until `tx` ends."""
@@ -150,7 +171,14 @@ class Log:
         return _Head(*head)
 
     def _append(
-        self, tx: Tx, session_id: UUID, change: Change, head: _Head, *, always_save: bool = False
+        self,
+        tx: Tx,
+        session_id: UUID,
+        change: Change,
+        head: _Head,
+        *,
+        always_save: bool = False,
+        is_news: bool = True,
     ) -> Appended:
         last_seq, epoch, has_webhooks = head
         before = tx.notes.get(session_id) or self._cached(session_id)
@@ -158,7 +186,9 @@ class Log:
             before = self._catch_up(tx, session_id, before)
         at = now()
         rows = [
-            row.model_copy(update={"seq": seq, "created_at": at})
+            row.model_copy(
+                update={"seq": seq, "created_at": row.created_at if row.seq else at}
+            )  # or a copy's
             for seq, row in enumerate(change(before.state), last_seq + 1)
         ]
         state = fold(before.state, rows)
@@ -168,28 +198,30 @@ class Log:
             stored = [Stored(row.seq, row.type, not isinstance(row, Record), _encode(row)) for row in rows]
             for each in stored:
                 tx.put(_INSERT, {"session_id": session_id, **each._asdict()})
+            for each in stored:
+                if each.type in _SAID and not state.replay:
+                    tx.put(_TO_INDEX, {"session_id": session_id, "seq": each.seq})
             _save_waits(tx, session_id, before.state, state)
-            if has_webhooks:
+            if has_webhooks and not state.replay:
                 outbox.queue(tx, session_id, rows)
             folded = before.followed_by(state, rows, sum(len(row.body) for row in stored))
             tx.notes[session_id] = folded  # so that its next append need not read these rows back
             tx.after_commit(lambda: self._remember(session_id, folded))
-            tx.after_commit(lambda: self._publish(session_id, stored))
+            if is_news:
+                tx.after_commit(lambda: self._publish(session_id, stored))
         return Appended(rows, state, epoch)
 
-    def _cached(self, session_id: UUID) -> _Folded:
-        return self._cache.get(session_id) or _Folded(State(), 0)
+    def _cached(self, session_id: UUID) -> Folded:
+        return self._cache.get(session_id) or Folded(State(), 0)
 
-    def _catch_up(self, tx: Tx, session_id: UUID, folded: _Folded) -> _Folded:
+    def _catch_up(self, tx: Tx, session_id: UUID, folded: Folded) -> Folded:
         """A page at a time, so that a long log is never in memory whole."""
-        while True:
-            bodies = [body for (body,) in tx.rows(_AFTER, {"session": session_id, "seq": folded.state.seq})]
-            rows = [_ROW.validate_json(body) for body in bodies]
+        for bodies in _pages(tx, session_id, folded.state.seq):
+            rows = [decode(body) for body in bodies]
             folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, bodies)))
-            if len(rows) < FOLDED_AT_ONCE:
-                return folded
+        return folded
 
-    def _remember(self, session_id: UUID, folded: _Folded) -> None:
+    def _remember(self, session_id: UUID, folded: Folded) -> None:
         cached = self._cached(session_id)
         if folded.state.seq <= cached.state.seq:
             return
@@ -206,13 +238,38 @@ def decode(body: bytes) -> Row:
     return _ROW.validate_json(body)
 
 
-def state_at(tx: Tx, session_id: UUID, seq: int) -> State:
-    state = State()
-    while state.seq < seq:
-        if not (bodies := tx.rows(_AFTER, {"session": session_id, "seq": state.seq})):
-            raise NoSession
-        state = fold(state, (decode(body) for (body,) in bodies[: seq - state.seq]))
-    return state
+def read(tx: Tx, session_id: UUID, *, after: int = 0) -> Iterator[Row]:
+    """A page at a time."""
+    for bodies in _pages(tx, session_id, after):
+        yield from map(decode, bodies)
+
+
+def folded_to(tx: Tx, session_id: UUID, seq: int, see: Callable[[Row], object] = lambda _: None) -> Folded:
+    folded = Folded(State(), 0)
+    for page in _pages(tx, session_id, 0):
+        rows = [decode(body) for body in page[: seq - folded.state.seq]]
+        folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, page[: len(rows)])))
+        for row in rows:
+            see(row)
+        if folded.state.seq == seq:
+            return folded
+    raise NoSession
+
+
+def next_fork(tx: Tx, session_id: UUID, *, after: int) -> SessionForked | None:
+    """There is one if the row at `after` was copied from another session."""
+    forks = sa.select(events.c.body).filter_by(session_id=session_id, type="session_forked")
+    body = tx.scalar(forks.where(events.c.seq > after).order_by(events.c.seq).limit(1))
+    return SessionForked.model_validate_json(body) if body else None
+
+
+def _pages(tx: Tx, session_id: UUID, after: int) -> Iterator[list[bytes]]:
+    while True:
+        page = tx.rows(_AFTER, {"session": session_id, "seq": after})
+        yield [row.body for row in page]
+        if len(page) < FOLDED_AT_ONCE:
+            return
+        after = page[-1].seq
 
 
 def refold(rows: Sequence[Row]) -> tuple[dict[str, Any], dict[tuple[str, str], datetime]]:

@@ -56,6 +56,12 @@ def head(tx: Tx, session_id: UUID) -> Head | None:
     return Head(*row) if row else None
 
 
+def size(tx: Tx, session_id: UUID, before: int = LAST_SEQ) -> int:
+    """In bytes."""
+    total = sa.select(sa.func.sum(sa.func.length(events.c.body)))
+    return int(tx.scalar(total.where(events.c.session_id == session_id, events.c.seq < before)) or 0)
+
+
 def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:
     wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
     return "\0" not in call_id and bool(tx.rows(_WAIT, wait))

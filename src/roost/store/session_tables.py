@@ -38,6 +38,9 @@ sessions = sa.Table(
     sa.Column("created_at", Time, nullable=False),
     sa.Column("created_by_user_id", sa.Uuid, sa.ForeignKey("users.id")),
     sa.Column("created_by_key_id", sa.Uuid, sa.ForeignKey("api_keys.id")),
+    # No foreign keys, since either session outlives the other.
+    sa.Column("forked_from", sa.Uuid),
+    sa.Column("replay_of", sa.Uuid),
     # Only the append path changes the rest.
     sa.Column("display_name", sa.Text, nullable=False),
     sa.Column("folded_name", sa.Text, nullable=False, default=_first_folded_name, server_default=""),

@@ -35,6 +35,9 @@ usage = sa.Table(
     sa.Index(None, "workspace_id", "accounted_at"),
     sa.Index(None, "workspace_id", "id"),
 )
+ALL_TOKENS = (
+    usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens + usage.c.output_tokens
+)
 
 rates = sa.Table(
     "rates",

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from roost.protocol.volume import MAX_NAME_BYTES, MAX_PATH_BYTES, AreaName, Volu
 from roost.store import trees
 from roost.store.drafts import Draft, Drafts
 
+_PIECE_BYTES = 1024 * 1024
 _KINDS: dict[int, Literal["file", "dir", "symlink"]] = {
     stat.S_IFREG: "file",
     stat.S_IFDIR: "dir",
@@ -119,6 +120,27 @@ class Area:
             os.rename(name, doomed, src_dir_fd=folder)
             os.fsync(folder)
         self.drafts.remove(doomed)
+
+    def copy_to(self, other: "Area") -> int:
+        """Gives the bytes that it copied. What is deleted or replaced meanwhile may be left out."""
+        copied = 0
+        for entry in self.entries():
+            with suppress(NotFound):
+                if entry.kind == "dir":
+                    other.make_folder(entry.path)
+                elif entry.kind == "file":
+                    with self.open(entry.path) as source, other.write(entry.path) as target:
+                        left = entry.size  # no more, though it may be growing
+                        while left and (piece := source.read(min(left, _PIECE_BYTES))):
+                            left -= target.write(piece)
+                    copied += entry.size - left
+                else:
+                    with (
+                        self._parent(entry.path) as (here, name),
+                        other._parent(entry.path, create=True) as (there, _),
+                    ):
+                        os.symlink(os.readlink(name, dir_fd=here), name, dir_fd=there)
+        return copied
 
     def measure(self) -> int:
         self.drafts.need_mount()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -55,8 +55,11 @@ class Broker:
                 except Failure as failure:
                     raise InvalidRequest(f'{server}: the condition for "{rule.name}": {failure}') from None
 
-    async def list(self, scope: Scope) -> Listing:
-        """Never raises: whatever fails costs its own tools, and is named among the problems."""
+    async def list(self, scope: Scope, known: Mapping[str, Catalog] | None = None) -> Listing:
+        """Never raises: whatever fails costs its own tools, and is named among the problems.
+
+        A server that is `known` is not asked.
+        """
         granted = self._granted(scope.config)
         if not granted:
             return Listing((), ())
@@ -64,7 +67,10 @@ class Broker:
             await scope.keyring.read()
         except Exception as error:
             return Listing((), (f"The tools are unavailable. {_unread(scope, error)}",))
-        catalogs = await asyncio.gather(*(catalog_of(scope, *each) for each in granted.values()))
+        asked = {server: each for server, each in granted.items() if server not in (known or ())}
+        answers = await asyncio.gather(*(catalog_of(scope, *each) for each in asked.values()))
+        by_server = {**(known or {}), **dict(zip(asked, answers, strict=True))}
+        catalogs = [by_server[server] for server in granted]
 
         def assembled() -> Listing:
             redactor = scope.keyring.redactor

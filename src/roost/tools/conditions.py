@@ -21,6 +21,8 @@ def check(condition: str) -> None:
 
 def ruling(condition: str, arguments: JsonObject) -> Ruling:
     """Anything but a plain false asks a person."""
+    if _has_nul(arguments):  # the library would see a text only up to there
+        return Ruling(condition, asks=True, problem="An argument holds the character U+0000")
     try:
         outcome = _compiled(condition).eval(data={"args": arguments})
         kind, value = outcome.type().name(), outcome.value()
@@ -28,8 +30,14 @@ def ruling(condition: str, arguments: JsonObject) -> Ruling:
         return Ruling(condition, asks=True, problem=_reason(error))
     if kind == "BOOL":
         return Ruling(condition, asks=value)
-    problem = _reason(value) if kind == "ERROR" else "It gave neither true nor false."
+    problem = _reason(value) if kind == "ERROR" else "It gave neither true nor false"
     return Ruling(condition, asks=True, problem=problem)
+
+
+def _has_nul(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_nul, (*value, *value.values()) if isinstance(value, dict) else value))
+    return isinstance(value, str) and "\0" in value
 
 
 @cache

@@ -87,6 +87,10 @@ class Narrator:
                 return [*map(_attached, event.attachments)]
             case events.SessionRenamed():
                 return [Note(f"The session is now named {event.display_name}")]
+            case events.SessionForked():
+                return [
+                    Note(f"Forked here from the session {event.from_session_id}{_by(event.forked_by_name)}.")
+                ]
             case events.ContextCompacted():
                 return [Note("The model now reads a summary in place of the oldest turns.")]
             case events.ContextTrimmed():

@@ -106,6 +106,14 @@ def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "
         raise Denied(permission, workspace_id)
 
 
+def may(caller: Caller, workspace_id: UUID, permission: str) -> bool:
+    try:
+        authorize(caller, workspace_id, permission)
+    except (Denied, NotFound):
+        return False
+    return True
+
+
 def authorize_scope(token: SessionCaller, scope: Scope) -> None:
     if token.scopes is not None and scope not in token.scopes:
         raise Denied(scope, token.workspace_id, "session token scope")

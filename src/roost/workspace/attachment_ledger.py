@@ -1,7 +1,7 @@
 """Which uploads and attachments a session has, and what keeping them costs."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
@@ -52,6 +52,13 @@ def add(tx: Tx, session_id: UUID, file: Attachment, author: Author, expires_at: 
     blobs.confirm(tx, key(session_id, file.id))
 
 
+def copy(tx: Tx, source_id: UUID, session_id: UUID, ids: Collection[UUID]) -> None:
+    """Records the copies, whose blobs were just made."""
+    own = {"session_id": session_id, "metered_until": now()}
+    if rows := [dict(row._mapping) | own for row in tx.execute(_carried(source_id)) if row.id in ids]:
+        tx.execute(attachments.insert(), rows)
+
+
 def discard_unless_added(tx: Tx, session_id: UUID, attachment_id: UUID) -> None:
     if not tx.scalar(sa.select(attachments.c.id).filter_by(id=attachment_id)):
         blobs.discard(tx, key(session_id, attachment_id))
@@ -83,7 +90,7 @@ def get(tx: Tx, session_id: UUID, attachment_id: UUID) -> Attachment:
 
 
 def newest_named(tx: Tx, session_id: UUID, name: str) -> Attachment:
-    spellings = {name, unicodedata.normalize("NFD", name)}  # macOS gives が as two code points
+    spellings = {name, unicodedata.normalize("NFD", name[:1000])}  # macOS gives が as two code points
     row = tx.execute(_carried(session_id).where(attachments.c.name.in_(spellings)).limit(1)).first()
     if row is None:
         raise NotFound("No message of this session carries an attachment with this id or name.")

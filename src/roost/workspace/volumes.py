@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import get_args
 from uuid import UUID
 
@@ -14,8 +15,9 @@ from roost.protocol.config import Config
 from roost.protocol.errors import Forbidden, InvalidRequest, NotFound
 from roost.protocol.volume import AreaName
 from roost.settings import Settings
-from roost.store import trees
+from roost.store import log_reads, trees
 from roost.store.database import Database, Tx
+from roost.store.faults import StorageFault
 from roost.store.file_threads import on_file_thread
 from roost.store.hold import is_held
 from roost.store.log import NoSession
@@ -125,6 +127,37 @@ class Volumes:
             yield Volume(new_id(), areas)
         finally:
             await on_file_thread(trees.remove, root)
+
+    @asynccontextmanager
+    async def copied(self, source_id: UUID, config: Config) -> AsyncIterator[Callable[[Tx, UUID], None]]:
+        """Copies the areas that `config` has. The copy is deleted unless it is given to a new session."""
+        root, size = self._drafts.unused_path(), 0
+        given: set[UUID] = set()
+
+        def give(tx: Tx, session_id: UUID) -> None:
+            given.add(session_id)
+            if root.exists():
+                trees.make(self._directory)
+                root.rename(self._directory / str(session_id))
+                trees.sync(self._directory)
+            if (
+                self._directory / str(session_id)
+            ).exists():  # also when a cluster tries the transaction again
+                ledger.note_change(tx, session_id, self._tmp_idle, size)
+                ledger.note_write(tx, session_id, size)
+
+        try:
+            for area in self.of(source_id, config).areas if config.functions else ():
+                size += await on_file_thread(area.copy_to, Area(area.name, root / area.name, self._drafts))
+            yield give
+        except Exception:
+            for session_id in given:
+                with suppress(StorageFault):  # then nobody knows whether the commit arrived
+                    if not await self._database.write(partial(log_reads.head, session_id=session_id)):
+                        await self.purge(session_id)
+            raise
+        finally:
+            await on_file_thread(self._drafts.destroy, root)
 
     async def room(self, session_id: UUID) -> int:
         """At least this many more bytes fit. Measuring walks every file, so it waits until it matters."""

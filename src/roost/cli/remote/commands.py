@@ -7,7 +7,7 @@ from uuid import UUID
 import typer
 
 commands = typer.Typer()
-sessions = typer.Typer(help="List, show, tail, export and delete sessions.", no_args_is_help=True)
+sessions = typer.Typer(help="List, show, tail, export, replay and delete sessions.", no_args_is_help=True)
 agents = typer.Typer(help="List agents, or write them as YAML.", no_args_is_help=True)
 commands.add_typer(sessions, name="sessions")
 commands.add_typer(agents, name="agents")
@@ -156,6 +156,25 @@ def export(
 
     markdown = format == "markdown" if format else bool(output and output.suffix.lower() == ".md")
     export(session, markdown=markdown, output=output)
+
+
+@sessions.command(
+    epilog="It exits with 9 if a replay makes other tool calls, and with 7 if one does not finish."
+)
+def replay(
+    sessions: Annotated[list[str], typer.Argument(metavar="SESSION...", help="Their ids.")],
+    version: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Of each one's agent. By default, the latest.")
+    ] = None,
+    text: Annotated[bool, typer.Option("--text", help="Count other words as a difference too.")] = False,
+    jobs: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="How many at once.")] = 4,
+    keep: Annotated[bool, typer.Option("--keep", help="Keep the replays that agree too.")] = False,
+    json: Json = False,
+) -> None:
+    """Play sessions to an agent version, with no tool running, and compare."""
+    from roost.cli.remote.replay import replay
+
+    replay(sessions, version=version, text=text, jobs=jobs, keep=keep, json=json)
 
 
 @sessions.command()

@@ -30,6 +30,7 @@ PERMISSIONS: list[KeyPermission] = [
     "function.read",
     "function.manage",
     "model_provider.read",
+    "usage.read",
 ]
 
 _PRIVATE = re.compile(r"https://.*|http://(localhost|127(\.\d+){3}|\[::1\])([:/].*)?", re.IGNORECASE)

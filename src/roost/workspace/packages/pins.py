@@ -63,6 +63,15 @@ def freeze(tx: Tx, session_id: UUID, config: Config) -> None:
         tx.execute(session_pins.insert().values(version_id=version.scalar_subquery(), **row))
 
 
+def copy(tx: Tx, source_id: UUID, session_id: UUID) -> None:
+    """For a session of the same agent version, in which "latest" is to mean what it meant in the source."""
+    for pin in tx.execute(session_pins.select().filter_by(session_id=source_id)).all():
+        same = session_pins.update().filter_by(
+            session_id=session_id, kind=pin.kind, grant_name=pin.grant_name
+        )
+        tx.execute(same.values(version_id=pin.version_id))
+
+
 def pinned(tx: Tx, kind: Kind[V], session_id: UUID, grant_name: str) -> Stored[V]:
     row = tx.execute(_PINNED, {"session_id": session_id, "kind": kind.name, "grant": grant_name}).first()
     if row is None:

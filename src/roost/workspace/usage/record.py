@@ -15,7 +15,7 @@ from roost.store.database import Tx
 from roost.store.prepared import Prepared
 from roost.store.usage_tables import usage
 from roost.store.workspace_tables import agents
-from roost.workspace.usage import rates
+from roost.workspace.usage import budgets, rates
 from roost.workspace.usage.tariffs import Tariff
 
 FINAL_AFTER = timedelta(minutes=10)
@@ -64,6 +64,8 @@ def record_model_call(
     harness = _row(account, "harness_runtime", rates.cost(tariff.harness, worked), details, worked)
     tx.put(_INSERT, call)
     tx.put(_INSERT, harness)
+    count = tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens + tokens.output_tokens
+    budgets.spend(tx, account.workspace_id, account.session_id, count, call["cost"])
 
 
 def record_function_runtime(

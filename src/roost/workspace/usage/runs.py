@@ -8,15 +8,12 @@ from roost.protocol.messages import TokenUsage
 from roost.protocol.runs import RunUsage
 from roost.store.database import Tx
 from roost.store.run_reads import require_run
-from roost.store.usage_tables import usage
+from roost.store.usage_tables import ALL_TOKENS, usage
 
 _COUNTS = tuple(TokenUsage.model_fields)
-_TOKENS = (
-    usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens + usage.c.output_tokens
-)
 _TOTAL = sa.select(
     *(sa.func.sum(usage.c[name]) for name in _COUNTS),
-    sa.func.sum(_TOKENS).filter(usage.c.cost.is_(None)),
+    sa.func.sum(ALL_TOKENS).filter(usage.c.cost.is_(None)),
     sa.func.sum(usage.c.cost),
 ).where(usage.c.run_id == sa.bindparam("run"), usage.c.session_id == sa.bindparam("session"))
 

@@ -1,0 +1,36 @@
+"""What a replay needs of a session: what people said, what the model answered, and what its calls gave."""
+
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject, Wire
+from roost.protocol.messages import Attachment, Block, Message
+
+
+class RecordedCall(Wire):
+    name: str
+    arguments: JsonObject
+    content: list[Block] | None = None  # None if it had no result yet
+    is_error: bool = False
+
+
+class RecordedReply(Wire):
+    seq: int
+    text: str
+    calls: list[RecordedCall]
+
+
+class RecordedMessage(Wire):
+    message: Message
+    attachments: list[Attachment]
+    sent_by_name: str | None
+
+
+class Exchange(Wire):
+    """Messages that the model first saw together, and its replies until it saw more."""
+
+    messages: list[RecordedMessage]
+    replies: list[RecordedReply]
+
+
+class Recording(Wire):
+    exchanges: list[Exchange]
+    tools: list[Tool]  # every one that was ever listed, as it was last

@@ -1,0 +1,113 @@
+"""Playing a past session to an agent version, and comparing the two."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+from uuid import UUID
+
+from roost.engine import comparison, replay
+from roost.engine.recorder import record
+from roost.engine.records import ReplayPlanned, Row
+from roost.engine.state import Replay
+from roost.protocol.agents import AgentVersion
+from roost.protocol.base import new_id
+from roost.protocol.budgets import Spending
+from roost.protocol.errors import Conflict, NotFound
+from roost.protocol.events import RunCancelled, RunCompleted, RunFailed, RunQueued
+from roost.protocol.rewind import ComparedSide, Comparison, NewReplay
+from roost.protocol.sessions import NewSession, Session
+from roost.sessions import catalog
+from roost.sessions.access import Access
+from roost.sessions.belongings import Belongings
+from roost.sessions.service import Sessions
+from roost.store import log, log_reads
+from roost.store.blobs import Blobs
+from roost.store.database import Database, Tx
+from roost.workspace import agents
+from roost.workspace.usage import budgets
+
+MAX_LOG_BYTES = 32 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Replays:
+    database: Database
+    sessions: Sessions
+    blobs: Blobs
+
+    async def prepare(self, access: Access, new: NewReplay) -> Callable[[Tx], Session]:
+        """Does the slow part, and gives the transaction that starts the replay."""
+        belongings, session_id = Belongings(access.session_id), new_id()
+        source, version, planned = await self.database.read(partial(_plan, belongings, new))
+        belongings.results.clear()  # a replay is given the recorded pages of a long result
+        await belongings.copy(self.database, self.blobs, session_id)
+
+        def start(tx: Tx) -> Session:
+            if not log_reads.head(tx, source.id):
+                raise log.NoSession
+            fields = NewSession(agent_id=source.agent_id, display_name=source.display_name, budget=new.budget)
+            self.sessions.open(
+                tx, access.caller, source.workspace_id, session_id, fields, version, replay_of=source.id
+            )
+            belongings.confirm(tx, session_id)
+            first = replay.begin(Replay(planned.recording), str(new_id()))
+            self.sessions.log.append(tx, session_id, lambda _: [planned, *first])
+            access.audit(tx, "session_replayed", replay_id=session_id, agent_version_id=version.id)
+            return catalog.get(tx, session_id)
+
+        return start
+
+
+def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
+    session = catalog.get(tx, session_id)
+    if not session.replay_of:
+        raise NotFound("This session is not a replay.")
+    marks: list[Row] = []
+
+    def marking(rows: Iterator[Row]) -> Iterator[Row]:
+        for row in rows:
+            if isinstance(row, ReplayPlanned | RunQueued | RunCompleted | RunFailed | RunCancelled):
+                marks.append(row)
+            yield row
+
+    replayed = record(marking(log.read(tx, session_id)))
+    planned, last = marks[0], marks[-1]
+    assert isinstance(planned, ReplayPlanned)
+    # A run's end and the next one's start are one commit, but may be on two pages of the log.
+    is_whole = isinstance(last, RunCompleted) and len(replayed.exchanges) == len(planned.recording.exchanges)
+    steps = list(comparison.steps(planned.recording.exchanges, replayed.exchanges, is_whole=is_whole))
+    ours = budgets.of_session(tx, session_id).spent if with_spending else None
+    return Comparison(
+        status="completed" if is_whole else _STATUSES.get(type(last), "running"),
+        error=last.error if isinstance(last, RunFailed) else None,
+        original=ComparedSide(
+            session_id=session.replay_of, agent_version=planned.agent_version, spent=ours and planned.spent
+        ),
+        replayed=ComparedSide(session_id=session_id, agent_version=session.agent_version, spent=ours),
+        steps=steps,
+        parts_at=next((at for at, step in enumerate(steps) if step.differs), None),
+        calls_part_at=next((at for at, step in enumerate(steps) if step.differs == "calls"), None),
+    )
+
+
+_STATUSES: dict[type, Literal["failed", "cancelled"]] = {RunFailed: "failed", RunCancelled: "cancelled"}
+
+
+def _plan(belongings: Belongings, new: NewReplay, tx: Tx) -> tuple[Session, AgentVersion, ReplayPlanned]:
+    source = catalog.get(tx, belongings.source_id)
+    number = new.agent_version or agents.get(tx, source.agent_id).latest_version
+    version = agents.numbered_version(tx, source.agent_id, number or source.agent_version)
+    if log_reads.size(tx, source.id) > MAX_LOG_BYTES:
+        raise Conflict(
+            f"This session's log is over {MAX_LOG_BYTES} bytes, which is the most that is replayed."
+        )
+    recording = record(belongings.noting(log.read(tx, source.id)))
+    if not recording.exchanges:
+        raise Conflict("This session has no reply yet, so there is nothing to replay.")
+    spent = budgets.of_session(tx, source.id).spent or Spending()
+    return (
+        source,
+        version,
+        ReplayPlanned(recording=recording, agent_version=source.agent_version, spent=spent),
+    )
