@@ -22,10 +22,7 @@ export const call = {
   stopped: ["Not run", "未実行"],
   arguments: ["Arguments", "引数"],
   editedArguments: ["Arguments, as changed and allowed", "変更して許可された引数"],
-  original: [
-    "The model's original arguments, which did not run",
-    "モデルが指定した元の引数（実行されていません）",
-  ],
+  original: ["The model's original arguments, which did not run", "モデルの元の引数（未実行）"],
   copyOriginal: ["Copy the original arguments", "元の引数をコピー"],
   noArguments: ["None", "なし"],
   result: ["Result", "結果"],
