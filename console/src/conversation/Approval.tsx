@@ -17,7 +17,7 @@ interface Props {
   asked: EventOf<"approval_requested">;
   /** The arguments, as the server wrote them. */
   json: string;
-  onDecided?: (decision: Decision["decision"]) => void;
+  onDecided?: (decision: Decision["decision"] | "edited") => void;
 }
 
 type Step = "deny" | "edit" | "session";
@@ -37,7 +37,7 @@ export function Approval({ sessionId, asked, json, onDecided }: Props) {
         // Edited arguments go as they were typed: parsing them here would round their numbers.
         ...(edited && { bodySerializer: () => `{"decision":"allow","arguments":${edited}}` }),
       }),
-    onSuccess: (_, { decision }) => onDecided?.(decision),
+    onSuccess: (_, { decision, edited }) => onDecided?.(edited ? "edited" : decision),
     // The card is about to give way to the other decision, and would take a notice with it.
     onError: (error) => hasStatus(error, 409) && toast(t("approval.settled")),
   });

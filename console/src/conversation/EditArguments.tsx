@@ -42,7 +42,7 @@ export function EditArguments({ tool, json, error, isPending, onEdit, onAllow, o
         label={t("approval.json")}
         hint={t("approval.jsonHint")}
         rows={6}
-        className="[&_textarea]:max-h-[40dvh] [&_textarea]:min-h-28 [&_textarea]:field-sizing-content [&_textarea]:font-mono"
+        className="whitespace-pre-line [&_textarea]:max-h-[40dvh] [&_textarea]:min-h-28 [&_textarea]:field-sizing-content [&_textarea]:font-mono"
         autoFocus
         autoComplete="off"
         autoCorrect="off"

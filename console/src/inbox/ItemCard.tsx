@@ -14,7 +14,7 @@ import type { Item } from "./lineup.ts";
 
 const URGENT_MS = 5 * 60_000;
 
-type Outcome = "allow" | "deny" | "replied";
+type Outcome = "allow" | "edited" | "deny" | "replied";
 
 /** It keeps its size once it is settled, so that the next one's buttons stay where they are. */
 export const ItemCard = memo(({ item, waits }: { item: Item; waits: boolean }) => {
@@ -92,7 +92,7 @@ export const ItemCard = memo(({ item, waits }: { item: Item; waits: boolean }) =
           <div className="flex flex-col gap-3 p-3.5">
             <div>
               <h3 className="mb-1.5 text-xs font-medium text-soft">
-                {t(outcome === "allow" ? "inbox.asked" : "call.arguments")}
+                {t(outcome === "edited" ? "inbox.asked" : "call.arguments")}
               </h3>
               <Arguments json={item.json} />
             </div>
