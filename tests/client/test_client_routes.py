@@ -301,13 +301,15 @@ def rewinding(roost, model, agent_id, vault_id):
     replay = session.replay(agent_version=1, budget=limits)
     assert replay.comparison(wait=True).steps[0].replayed.text == reply.text
     named = {"display_name": "B", "metadata": {}, "session_token": {"scopes": ["read"]}, "budget": limits}
-    fork = session.fork(3, text="Hello", agent_version=1, vault_ids=[vault_id], **named)
+    fork = session.fork(3, text="Hello", agent_version=2, vault_ids=[vault_id], **named)
     assert (fork.wait().text, fork.info().forked_from) == (reply.text, session.id)
     assert session.set_budget(**limits) == session.budget()
     assert roost.workspaces.set_budget(roost.workspace_id, **limits) == roost.workspaces.budget(
         roost.workspace_id
     )
     eventually(lambda: {hit.session_id for hit in roost.search("こんにちは")} == {session.id, fork.id})
+    for each in (session, replay, fork):
+        each.delete()
 
 
 def files(roost, session):

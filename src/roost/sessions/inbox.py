@@ -51,7 +51,7 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
         calls[row.session_id].add(row.call_id)
     asks = {session_id: _latest_asks(tx, session_id, ids) for session_id, ids in calls.items()}
     named = sa.select(agents.c.id, agents.c.name).where(agents.c.id.in_({row.agent_id for row in rows}))
-    names = dict(tx.execute(named).tuples().all())
+    names = {row.id: row.name for row in tx.execute(named)}
     items = [
         InboxItem(
             session_id=row.session_id,

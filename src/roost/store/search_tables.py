@@ -1,5 +1,7 @@
 """The index of messages. Its rows are plain, so any copy has them, and each database indexes their terms."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
@@ -32,7 +34,11 @@ indexed = sa.Table(
     sa.Column("terms", sa.Text, nullable=False),  # with a space between them
 )
 
-TERMS = sa.func.string_to_array(indexed.c.terms, sa.literal_column("' '"), type_=postgresql.ARRAY(sa.Text))
+
+def terms_of(rows: sa.FromClause) -> sa.ColumnElement[Sequence[str]]:
+    """As PostgreSQL indexes them."""
+    return sa.func.string_to_array(rows.c.terms, sa.literal_column("' '"), type_=postgresql.ARRAY(sa.Text))
+
 
 _INDEXING = {
     "postgresql": [

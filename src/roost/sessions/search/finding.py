@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.events import MessageAssistant, MessageUser
@@ -15,11 +16,12 @@ from roost.protocol.search import Excerpt, Hit, Hits
 from roost.sessions.search import terms
 from roost.store.database import Tx
 from roost.store.log import decode
-from roost.store.search_tables import FULL_TEXT, TERMS, indexed
+from roost.store.search_tables import FULL_TEXT, indexed, terms_of
 from roost.store.session_tables import events, sessions
 from roost.store.workspace_tables import agents
 
 NEWEST = 2**62
+LATEST = 2000
 MOST_CHECKED = 500
 MOST_CHECKED_BYTES = 4 * 1024 * 1024
 CHECKED_AT_ONCE = 25
@@ -45,7 +47,8 @@ def find(tx: Tx, workspace_id: UUID, query: str, limit: int, before: int | None)
         raise InvalidRequest("q: must have a letter or a digit")
     spelled = (quoted or bare for quoted, bare in _PHRASE.findall(terms.folded(query)))
     phrases = [re.compile(r"\s+".join(map(re.escape, each.split()))) for each in spelled if each.strip()]
-    ids = _candidates(tx, [*wanted, terms.of_workspace(workspace_id)], before or NEWEST)
+    candidates = _in_sqlite if tx.dialect == "sqlite" else _in_postgresql
+    ids, are_all = candidates(tx, [*wanted, terms.of_workspace(workspace_id)], before or NEWEST, limit + 1)
     hits, room = [], MOST_CHECKED_BYTES
     for start in range(0, len(ids), CHECKED_AT_ONCE):
         some = _MESSAGES.where(sessions.c.workspace_id == workspace_id)
@@ -53,23 +56,40 @@ def find(tx: Tx, workspace_id: UUID, query: str, limit: int, before: int | None)
             if hit := _hit(row, phrases):
                 hits.append(hit)
             if len(hits) == limit or (room := room - len(row.body)) <= 0:
-                is_last = row.id == ids[-1] and len(ids) < MOST_CHECKED
+                is_last = are_all and row.id == ids[-1]
                 return Hits(items=hits, next_cursor=None if is_last else str(row.id))
-    return Hits(items=hits, next_cursor=str(ids[-1]) if len(ids) == MOST_CHECKED else None)
+    return Hits(items=hits, next_cursor=None if are_all else str(ids[-1]))
 
 
-def _candidates(tx: Tx, wanted: Sequence[str], before: int) -> list[int]:
-    if tx.dialect == "sqlite":
-        # A term has only letters and digits, so quotes are enough to keep it from being an operator.
-        number, has_all = (
-            _FULL_TEXT.c.rowid,
-            _FULL_TEXT.c[FULL_TEXT].match(" ".join(f'"{each}"' for each in wanted)),
-        )
-    else:
-        # The plan for a common term is not the one for a rare term, so none is kept for the next search.
-        number, has_all = indexed.c.id, TERMS.contains(sa.literal(wanted, TERMS.type, literal_execute=True))
-    found = sa.select(number).where(has_all, number < before).order_by(number.desc()).limit(MOST_CHECKED)
-    return list(tx.execute(found).scalars())
+def _in_sqlite(tx: Tx, wanted: list[str], before: int, _enough: int) -> tuple[list[int], bool]:
+    """The newest ids that have all the terms, and whether those are all."""
+    # A term has only letters and digits, so quotes are enough to keep it from being an operator.
+    has_all = _FULL_TEXT.c[FULL_TEXT].match(" ".join(f'"{each}"' for each in wanted))
+    ids = _newest(tx, sa.select(_FULL_TEXT.c.rowid).where(has_all, _FULL_TEXT.c.rowid < before))
+    return ids, len(ids) < MOST_CHECKED
+
+
+def _in_postgresql(tx: Tx, wanted: list[str], before: int, enough: int) -> tuple[list[int], bool]:
+    """GIN gives every match or none, so the latest rows are tried first: common terms are found there.
+
+    The planner is not shown the terms. It would walk the whole table for two common ones that never meet.
+    """
+    hidden = sa.select(sa.literal(wanted, postgresql.ARRAY(sa.Text))).scalar_subquery()
+    latest = (
+        indexed.select().where(indexed.c.id < before).order_by(indexed.c.id.desc()).limit(LATEST).subquery()
+    )
+    ids = _newest(tx, sa.select(latest.c.id).where(terms_of(latest).contains(hidden)))
+    if len(ids) >= enough:
+        return ids, False
+    found = (
+        sa.select(indexed.c.id).where(terms_of(indexed).contains(hidden)).cte().prefix_with("MATERIALIZED")
+    )
+    ids = _newest(tx, sa.select(found.c.id).where(found.c.id < before))
+    return ids, len(ids) < MOST_CHECKED
+
+
+def _newest(tx: Tx, ids: sa.Select[int]) -> list[int]:
+    return list(tx.execute(ids.order_by(ids.selected_columns[0].desc()).limit(MOST_CHECKED)).scalars())
 
 
 def _hit(row: Any, phrases: Sequence[re.Pattern[str]]) -> Hit | None:
