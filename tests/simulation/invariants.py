@@ -2,28 +2,20 @@
 
 import re
 
-from roost.protocol.errors import Conflict, NotFound
+from roost.protocol.errors import Conflict, InvalidRequest, NotFound
 from roost.sessions.recovery import TRIES_TOGETHER
 from roost.store.faults import StorageFault
+from simulation import approvals, budgets, rewind, search
+from simulation.broken import require
 from simulation.provider import BROKEN_OFF
 from simulation.site import VAULT_SECRET
-from simulation.story import deadline
-from simulation.tools import Planted
+from simulation.story import SHORTENING, deadline
+from simulation.tools import ASKING, MISFIT, Planted
 from support.client import RUN_ENDS, text_of
 
 # After these rows, the model may be sent less than it was, or something else.
-SHORTENING = ("context_compacted", "context_trimmed", "input_withheld")
 REWRITING = (*SHORTENING, "tools_listed", "thinking_dropped")
 MOST_TRIES = 5
-
-
-class Broken(AssertionError):
-    pass
-
-
-def require(holds, number, otherwise):
-    if not holds:
-        raise Broken(f"Invariant {number}: {otherwise}")
 
 
 def _keeps_secrets(world, text, place):
@@ -38,8 +30,12 @@ def check_growth(story, bodies):
 
 
 def check_deletion(world, story):
-    asked = any(ask.story is story and not ask.leaves for ask in world.asks)
+    asked = any(ask.story is story and ask.action == "sessions.delete" for ask in world.asks)
     require(asked, 1, "a log is gone, though nobody deleted its session")
+
+
+def check_untouched(story, bodies):
+    require(bodies == story.bodies, "docs/rewind.md", "a fork or a replay changed another session")
 
 
 def check_row(world, story, row, open_run):
@@ -51,6 +47,14 @@ def check_row(world, story, row, open_run):
         require(row["run_id"] == open_run, 3, f"{row['type']} was written for a run that is not open")
     _keeps_secrets(world, str(row), "the log")
     require(BROKEN_OFF not in str(row), 11, "part of a broken reply was stored")
+    if row["type"] in RUN_ENDS:
+        number = 9 if row["type"] == "run_cancelled" else 7
+        require(not story.open_calls and not story.waits, number, "a run ended with a call unanswered")
+    if row["seq"] > story.inherited:  # the others are compared with the original's
+        _check_news(world, story, row)
+
+
+def _check_news(world, story, row):
     match row["type"]:
         case "message_assistant":
             _check_reply(world, story, row)
@@ -58,6 +62,11 @@ def check_row(world, story, row, open_run):
             _check_summary(world, story, row)
         case "tool_call":
             require(len(story.calls[row["call_id"]]) == 1, 5, "two calls have one id")
+            approvals.check_call(world, story, row)
+        case "approval_requested":
+            approvals.check_asking(world, story, row)
+        case "tool_result" if story.is_replay:
+            rewind.check_replayed_result(world, story, row)
         case "tool_result":
             _check_result(world, story, row)
         case "approval_resolved":
@@ -65,12 +74,11 @@ def check_row(world, story, row, open_run):
         case "run_completed":
             seen = story.of("message_assistant")[-1]["seen_seq"]
             require(story.of("message_user")[-1]["seq"] <= seen, 6, "a run completed with a message unread")
+        case "run_failed" if row["code"] == "budget_reached":
+            budgets.check_failure(world, story)
         case "run_failed":
             given_up = "crashed" in row["error"] and world.crashes > MOST_TRIES
             require(row["code"] != "internal" or given_up, 7, "a run failed inside Roost")
-    if row["type"] in RUN_ENDS:
-        number = 9 if row["type"] == "run_cancelled" else 7
-        require(not story.open_calls and not story.waits, number, "a run ended with a call unanswered")
 
 
 def _check_reply(world, story, row):
@@ -135,6 +143,7 @@ def check_commit(world, story):
     waits = select(
         "SELECT call_id FROM waits WHERE session_id = ? AND expires_at IS NOT NULL", key
     ).fetchall()
+    approvals.check_deliveries(world, story)
     if story.deleted:
         require(head is None and not waits, 9, "a deleted session has rows")
         return
@@ -147,7 +156,11 @@ def check_commit(world, story):
     require(sorted(story.waits) == sorted(each for (each,) in waits), 2, "the waits differ from the log")
     for call_id in story.open_calls:
         called, *later = story.calls[call_id]
-        require(later or not called["name"].endswith("gated"), 5, "a gated call did not ask at once")
+        must_ask = called["name"].endswith(ASKING) and "waived_by" not in called
+        require(later or not must_ask, 5, "a gated call did not ask at once")
+    if story.is_replay:
+        rewind.check_replay(story)
+    budgets.note(world, story)
 
 
 # When a server reaches out
@@ -155,6 +168,7 @@ def check_commit(world, story):
 
 def check_execution(world, execution):
     story = next(story for story in world.stories if story.id == execution.session_id)
+    rewind.check_execution(story, execution)
     call_id = execution.call_id
     earlier = [each for each in world.executions if each.call_id == call_id]
     if earlier:
@@ -164,21 +178,18 @@ def check_execution(world, execution):
     require(
         len(story.about(call_id, "call_started")) > len(earlier), 4, "a call ran before its start was kept"
     )
-    require(execution.arguments == story.calls[call_id][0]["arguments"], 5, "a call's arguments changed")
     require(execution.tool != "forbidden", 5, "a forbidden tool ran")
-    if execution.tool == "gated":
-        world.reached["allowed call"] += 1
-        rows = story.about(call_id, "approval_requested", "approval_resolved")
-        require([row.get("decision") for row in rows] == [None, "allow"], 5, "a gated call ran unallowed")
-        require(execution.arguments == rows[0]["arguments"], 5, "what ran is not what was approved")
+    approvals.check_execution(world, story, execution)
 
 
 def check_request(world, node, exchange):
     require(not exchange.refusal, 7, f"{exchange.request.format} would refuse: {exchange.refusal}")
     _keeps_secrets(world, str(exchange.request.body), "a model request")
     story = exchange.story
+    budgets.check_request(world, exchange)
     if exchange.is_for_summary or exchange.is_stale:
         return
+    approvals.check_request(world, exchange)
     for compacted in story.of("context_compacted")[-1:]:
         require(_carries(exchange, story, compacted), 6, "the summary did not reach the model")
     *earlier, _ = (e for e in world.exchanges.values() if e.story is story and not e.is_for_summary)
@@ -202,17 +213,26 @@ def check_request(world, node, exchange):
 def check_answer(world, ask):
     story = ask.story
     if error := ask.task.exception():
-        if not isinstance(error, Conflict | NotFound | StorageFault):
+        if isinstance(error, InvalidRequest) and ask.leaves.get("arguments") == MISFIT:
+            world.reached["refused edit"] += 1
+        elif not isinstance(error, Conflict | NotFound | StorageFault):
             raise error
         require(not any(_fits(row, ask) for row in story.of("message_user")), 1, "a refused message was kept")
-    elif not ask.leaves:
+    elif ask.action == "sessions.delete":
         require(story.deleted, 1, "a deletion was acknowledged and not kept")
+    elif ask.action in ("fork", "replay"):
+        is_kept = any(each.id == ask.task.result().id for each in world.stories)
+        require(is_kept, 1, f"a {ask.action} was acknowledged and not kept")
+    elif ask.action == "budget":
+        pass  # it leaves no row, and shows in which model calls begin
     elif ask.leaves["type"] == "run_cancelled":
         stopped = ask.task.result().run_id
         ended = any(row["run_id"] == str(stopped) for row in story.of("run_cancelled"))
         require(ended or not stopped or story.deleted, 9, "Stop was acknowledged, and the run goes on")
     elif not story.deleted:  # perhaps in the same commit
         require(any(_fits(row, ask) for row in story.rows), 1, f"acknowledged and not kept: {ask.leaves}")
+        if ask.action == "sessions.resolve":
+            approvals.check_decided(story, *ask.arguments)
 
 
 def _fits(row, ask):
@@ -238,6 +258,7 @@ def check_moment(world):
         require(record.levelname != "ERROR" or planted, 7, f"the server logged: {text}")
     rows = sum(len(story.rows) for story in world.stories)
     require(world.node.folded <= 3 * rows + 30, 12, f"{world.node.folded} rows were folded, of {rows}")
+    approvals.check_inbox(world)
     for story in world.stories:
         committed = [(seq, story.bodies[seq - 1]) for seq in story.on_wire]
         if not story.deleted:
@@ -270,7 +291,13 @@ def _check_promptness(world, story, committed):
 
 def check_end(world):
     for story in world.living:
-        require(story.of(*RUN_ENDS)[-1]["type"] == "run_completed", 7, "the session no longer answers")
+        if story.is_replay:
+            rewind.check_replay_ended(world, story)
+        else:
+            require(story.of(*RUN_ENDS)[-1]["type"] == "run_completed", 7, "the session no longer answers")
+        rewind.check_files(world, story)
+        rewind.check_rebuilt(world, story, story.of("message_assistant"))
+    search.check_end(world)
     query = "SELECT details ->> 'model_call_id' FROM usage WHERE kind = 'llm_tokens'"
     billed = [each for (each,) in world.site.witness.execute(query)]
     logged = {

@@ -12,9 +12,11 @@ from roost.protocol.clients import ClientResult, NewClient
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Allow, Deny
 from roost.testing import Call, RedactedThinking, Stop, Text, Thinking
+from simulation import budgets
 from simulation.provider import BREAKS, ERRORS
-from simulation.site import WINDOWS
-from simulation.tools import ENDINGS
+from simulation.site import FIRST, OTHER_FORMAT, OTHER_PROMPT, WINDOWS
+from simulation.story import MESSAGES
+from simulation.tools import ENDINGS, MISFIT, MOST_YEN
 from simulation.world import DAY, World
 from support.client import FORMATS
 from support.forms import given, submitted
@@ -23,16 +25,19 @@ QUESTIONS = {"questions": [{"id": "sure", "prompt": "Sure?", "widget": "confirm"
 APP_TOOL = {"name": "click", "description": "Clicks.", "parameters": {"type": "object"}}
 LONG = " lorem ipsum" * 400
 # Hypothesis likes to repeat a move, and more of these would only crowd out the others.
-MOST_SESSIONS, MOST_CRASHES = 3, 9
+MOST_SESSIONS, MOST_BRANCHES, MOST_CRASHES = 3, 3, 9
 PADDINGS = {"none": "", "odd": " 日本語\0\u2028", "long": LONG, "huge": LONG * 5}
+REFUNDS = {"small refund": {"yen": MOST_YEN}, "large refund": {"yen": MOST_YEN + 1}, "refund": {}}
+ALLOWS = ("allow", "edit", "for the session", "edit for the session")
 
 agents = st.tuples(st.sampled_from(FORMATS), st.sampled_from(list(WINDOWS)))
 paces = st.sampled_from([None, None, None, 0, 1, 2])
 picks = st.integers(0, 5)
 calls = st.sampled_from(
-    [*["free", "gated"] * 3, "ask", "ask", "click", "click", "forbidden", "made up!", "misfit", "not JSON"]
+    [*["free", "gated"] * 3, *["ask", "click"] * 2, *REFUNDS, "forbidden", "made up!", "misfit", "not JSON"]
 )
 styles = st.sampled_from(["plain", "thinking", "redacted", "long", "blank", "same ids", "out of tokens"])
+versions = st.sampled_from([None, FIRST, OTHER_PROMPT, OTHER_FORMAT])
 paddings = st.sampled_from(["none", *PADDINGS])
 
 
@@ -54,6 +59,20 @@ def ever(world, kind):
     """Open waits first, and then the latest row of that kind: a late answer is a move too."""
     found = [(story, row) for story in world.living for row in story.of(kind)]
     return waiting(world, kind) * 3 + found[-1:]
+
+
+def branches(world):
+    return sum(bool(story.origin) for story in world.stories)
+
+
+def may_branch(world, *kinds):
+    """The sessions that have such a row, if there is room for another fork or replay."""
+    has_room = len(world.living) < 3 and branches(world) < MOST_BRANCHES
+    return [story for story in world.living if has_room and story.of(*kinds)]
+
+
+def out_of_budget(world):
+    return [story for story in world.living if story.failure and story.failure["code"] == "budget_reached"]
 
 
 class Sessions(RuleBasedStateMachine):
@@ -89,7 +108,7 @@ class Sessions(RuleBasedStateMachine):
         self.world.commit()
         self.model_replies(0, first, style, pace)
 
-    @when(lambda world: len(world.living) < 2 and len(world.stories) < MOST_SESSIONS)
+    @when(lambda world: len(world.living) < 2 and len(world.stories) - branches(world) < MOST_SESSIONS)
     @rule(agent=agents, pace=paces)
     def open_session(self, agent, pace):
         self.world.send(self.world.open_session(agent))
@@ -119,23 +138,36 @@ class Sessions(RuleBasedStateMachine):
     @when(lambda world: ever(world, "run_failed"))
     @rule(which=picks, pace=paces)
     def retry(self, which, pace):
-        story, failed = pick(ever(self.world, "run_failed"), which)
-        run_id = failed["run_id"]
-        self.world.ask(story, "sessions.retry", UUID(run_id), type="run_queued", retry_of=run_id)
+        self.world.retry(*pick(ever(self.world, "run_failed"), which))
         self.world.commit(pace)
 
     @when(lambda world: ever(world, "approval_requested"))
     @rule(
         which=picks,
-        decisions=st.lists(st.sampled_from(["allow", "deny"]), min_size=1, max_size=2),
+        decisions=st.lists(st.sampled_from([*ALLOWS, "bad edit", "deny", "deny"]), min_size=1, max_size=2),
         pace=paces,
     )
     def decide(self, which, decisions, pace):
         story, asked = pick(ever(self.world, "approval_requested"), which)
         for decision in decisions:
-            body = (Allow if decision == "allow" else Deny)(decision=decision)
-            leaves = {"type": "approval_resolved", "call_id": asked["call_id"], "decision": decision}
-            self.world.ask(story, "sessions.resolve", asked["call_id"], body, **leaves)
+            edit = {"what": self.world.name("edit")} if decision.startswith("edit") else None
+            edit = MISFIT if decision == "bad edit" else edit
+            scope = "session" if decision.endswith("session") else "call"
+            allow = Allow(decision="allow", arguments=edit, scope=scope)
+            body = Deny(decision="deny") if decision == "deny" else allow
+            leaves = {"call_id": asked["call_id"], "decision": body.decision, "arguments": edit}
+            self.world.ask(
+                story, "sessions.resolve", asked["call_id"], body, type="approval_resolved", **leaves
+            )
+        self.world.commit(pace)
+
+    @when(lambda world: ever(world, "allowance_granted"))
+    @rule(which=picks, pace=paces)
+    def revoke(self, which, pace):
+        holding = [(story, each) for story in self.world.living for each in story.allowances]
+        latest = [(story, row["allowance_id"]) for story, row in ever(self.world, "allowance_granted")]
+        story, each = pick(holding + latest, which)
+        self.world.ask(story, "sessions.revoke", each, type="allowance_revoked", allowance_id=each)
         self.world.commit(pace)
 
     @when(lambda world: ever(world, "input_requested"))
@@ -147,6 +179,50 @@ class Sessions(RuleBasedStateMachine):
         reply = TypeAdapter(FormReply).validate_python(body)
         self.world.ask(story, "sessions.answer", asked["call_id"], reply, **leaves)
         self.world.commit(pace)
+
+    @when(lambda world: may_branch(world, *MESSAGES))
+    @rule(which=picks, back=st.integers(0, 20), edit=st.booleans(), version=versions, pace=paces)
+    def fork(self, which, back, edit, version, pace):
+        story = pick(may_branch(self.world, *MESSAGES), which)
+        message = pick(story.of(*MESSAGES)[::-1], back)
+        self.world.fork(story, message, edit=edit, version=version, vault=which % 2)
+        self.world.commit(pace)
+
+    @when(lambda world: may_branch(world, "message_assistant"))
+    @rule(which=picks, version=versions, repeats=picks, pace=paces)
+    def replay(self, which, version, repeats, pace):
+        world = self.world
+        world.replay(pick(may_branch(world, "message_assistant"), which), version)
+        for _ in range(repeats):
+            world.commit()
+            if world.stories[-1].is_replay:
+                self.repeat_the_original(world.stories[-1])
+        world.commit(pace)
+
+    @when(lambda world: world.living)
+    @rule(
+        which=picks,
+        whose=st.sampled_from(["session", "workspace"]),
+        measure=st.sampled_from(budgets.MEASURES),
+        room=st.integers(0, 2),
+        pace=paces,
+    )
+    def set_budget(self, which, whose, measure, room, pace):
+        story = pick(self.world.living, which) if whose == "session" else None
+        self.world.set_budget(story, **{measure: budgets.spent(self.world, story)[measure] + room})
+        self.world.commit(pace)
+
+    @when(out_of_budget)
+    @rule(pace=paces)
+    def raise_budgets(self, pace):
+        world = self.world
+        for story in (None, *world.living):
+            if most := budgets.limits(world, story):
+                spent = budgets.spent(world, story)
+                world.set_budget(story, **{measure: 2 * spent[measure] + 1 for measure in most})
+        for story in out_of_budget(world):
+            world.retry(story, story.failure)
+        world.commit(pace)
 
     # Apps
 
@@ -227,15 +303,18 @@ class Sessions(RuleBasedStateMachine):
         which=picks,
         rounds=st.lists(st.lists(calls, max_size=3), min_size=1, max_size=4),
         style=styles,
+        allow=st.sampled_from(ALLOWS),
         pace=paces,
     )
-    def all_goes_well(self, which, rounds, style, pace):
+    def all_goes_well(self, which, rounds, style, allow, pace):
         """Several ordinary moves at once, so that histories grow long between their faults."""
         world = self.world
         for wanted in rounds:
             world.commit()
+            if out_of_budget(world):
+                self.raise_budgets(None)
             for kind, move, how in (
-                ("approval_requested", self.decide, ["allow"]),
+                ("approval_requested", self.decide, [allow]),
                 ("input_requested", self.answer_form, False),
                 ("client_tool_dispatched", self.app_acts, "answers"),
             ):
@@ -288,6 +367,14 @@ class Sessions(RuleBasedStateMachine):
             execution.ending.set_result("result")
         self.world.commit(pace, node=old)
 
+    def repeat_the_original(self, replay):
+        """The model makes the calls that it made in the same reply there."""
+        replies = replay.origin.story.of("message_assistant")[len(replay.of("message_assistant")) :]
+        blocks = [block for row in replies[:1] for block in row["message"]["content"]]
+        made = [Call(b["data"]["name"], b["data"]["arguments"]) for b in blocks if b["type"] == "tool_call"]
+        for exchange in self.world.asking(replay):
+            exchange.reply(exchange.name, *([] if exchange.is_for_summary else made))
+
     def _parts(self, exchange, wanted, style):
         wanted = [] if exchange.is_for_summary else wanted
         made = [self._call(exchange, each, "call_0" if style == "same ids" else None) for each in wanted]
@@ -305,7 +392,11 @@ class Sessions(RuleBasedStateMachine):
         return [exchange.name, *made]
 
     def _call(self, exchange, kind, id):
-        tool = "gated" if kind in ("misfit", "not JSON") else kind
+        tool = "gated" if kind in ("misfit", "not JSON") else "refund" if kind in REFUNDS else kind
         name = next((name for name in exchange.request.tools if name.endswith(tool)), f"mcp__crm__{tool}")
-        odd = {"ask": QUESTIONS, "misfit": {"what": 1}, "not JSON": '{"what": '}
-        return Call(name, odd.get(kind) or {"what": self.world.name("argument")}, id=id)
+        odd = {"ask": QUESTIONS, "misfit": MISFIT, "not JSON": '{"what": '}
+        usual, story = {"what": self.world.name("argument"), **REFUNDS.get(kind, {})}, exchange.story
+        if story.is_replay:  # it mostly calls as the original did
+            made = [row["arguments"] for row in story.origin.story.of("tool_call") if row["name"] == name]
+            usual = pick([*made, usual], sum(row["name"] == name for row in story.of("tool_call")))
+        return Call(name, odd.get(kind) or usual, id=id)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from roost import app
 from roost.runtime.dispatch import Dispatch
+from roost.sessions.search.indexing import index_queued
 from roost.sessions.sweep import Sweep
 from roost.store.database import Database, Write, settle
 from roost.store.faults import StorageFault
@@ -95,7 +96,7 @@ class Node:
         self.loop.call_soon(settle, batch)
 
     def sweep(self):
-        """Starts each chore of `Sweep` that is not still at work, as its timer would."""
+        """Starts the indexer and each chore of `Sweep`, unless it is still at work, as its timer would."""
         self._chores = [
             (work, self.loop.create_task(work()) if task is None or task.done() else task)
             for work, task in self._chores
@@ -115,7 +116,7 @@ class Node:
         self.loop.close()
 
     def _keep_chore(self, _seconds, work):
-        if isinstance(getattr(work, "__self__", None), Sweep):
+        if isinstance(getattr(work, "__self__", None), Sweep) or getattr(work, "func", None) is index_queued:
             self._chores.append((work, None))
         return nullcontext()
 

@@ -1,5 +1,6 @@
 """The data directory that every simulated history starts from."""
 
+import shutil
 import sqlite3
 from uuid import UUID
 
@@ -10,12 +11,35 @@ from roost.store.database import Tx, create_engine
 from roost.workspace.access import Via
 from roost.workspace.callers import identify
 from roost.workspace.master_key import unlock
-from simulation.tools import POLICIES
-from support.client import FORMATS, grant
+from simulation.tools import CONDITION, POLICIES
+from support.client import FORMATS, grant, ok
 from support.vaults import bearer, vault_with
 
 WINDOWS = {"roomy": 200_000, "tight": 4_000}
+FIRST, OTHER_PROMPT, OTHER_FORMAT = 1, 2, 3  # every agent's versions
+LATEST = OTHER_FORMAT
 VAULT_SECRET = "vault-secret-5c1e0b7d9a"
+
+
+def _publish(server, providers, url, format, size):
+    agent_id = ok(server.post("/v1/agents", json={"name": f"{format}, {size}"}))["id"]
+    tools = grant(url, **POLICIES)
+    next(rule for rule in tools["tools"] if rule["name"] == "refund")["when"] = CONDITION
+    other = FORMATS[FORMATS.index(format) - 1]
+    for its_format, more in ((format, {}), (format, {"system_prompt": "Be brief."}), (other, {})):
+        version = {
+            "model_provider_id": providers[its_format],
+            "model": {
+                "format": its_format,
+                "model": size,
+                "context_window": WINDOWS[size],
+                "max_tokens": 1000,
+            },
+            "mcp": [tools],
+            "builtin": {"ask_user": {"widgets": [{"type": "confirm"}]}},
+        }
+        ok(server.post(f"/v1/agents/{agent_id}/versions", json=version | more))
+    return UUID(agent_id)
 
 
 class Site:
@@ -23,24 +47,33 @@ class Site:
 
     def __init__(self, server, model):
         url = f"{model.base_url('anthropic')}/mcp"
+        providers = {format: server.provider(model, format)["id"] for format in FORMATS}
         self.agents = {
-            (format, size): UUID(
-                server.agent(
-                    model,
-                    format,
-                    model={"model": size, "context_window": window, "max_tokens": 1000},
-                    mcp=[grant(url, **POLICIES)],
-                    builtin={"ask_user": {"widgets": [{"type": "confirm"}]}},
-                )["id"]
-            )
+            (format, size): _publish(server, providers, url, format, size)
             for format in FORMATS
-            for size, window in WINDOWS.items()
+            for size in WINDOWS
         }
+        for size in WINDOWS:
+            rate = {
+                "kind": "llm_tokens",
+                "model": size,
+                "per_million_tokens": {"input": 10**8, "output": 10**9},
+            }
+            ok(server.as_user().put("/v1/organization/rates", json=rate))
+        self.webhooks = {}  # what each listens to. No courier runs, so nothing is sent
+        for topics, enabled in (
+            (["approval.requested", "input.requested", "run.completed", "run.failed"], True),
+            (["input.requested", "run.failed"], True),
+            (["run.completed"], False),
+        ):
+            webhook = ok(server.post("/v1/webhooks", json={"url": url, "events": topics}))["id"]
+            ok(server.patch(f"/v1/webhooks/{webhook}", json={"enabled": enabled}))
+            self.webhooks[UUID(webhook).hex] = topics if enabled else []
         self.vault_id = UUID(vault_with(server, url, bearer(VAULT_SECRET)).id)
         self.provider_key = model.api_key
         server.stop()
 
-        path = server.data / "roost.db"
+        path, self.blobs = server.data / "roost.db", server.data / "blobs"
         self.settings = Settings(data=server.data, allow_private=["127.0.0.1"])
         self.engine = create_engine(sa.URL.create("sqlite", database=str(path)))
         # No power is cut here, so a sync would only cost time.
@@ -56,7 +89,12 @@ class Site:
     def window_of(self, request):
         return WINDOWS[request.body["model"]]
 
+    def read(self, work, *arguments):
+        with self.engine.connect() as connection:
+            return work(Tx(connection), *arguments)
+
     def reset(self):
+        shutil.rmtree(self.blobs / "sessions", ignore_errors=True)  # every history makes the same ids
         self._pristine.backup(self.witness)
 
     def close(self):

@@ -7,8 +7,12 @@ from uuid import UUID
 from roost.protocol.forms import Form
 from roost.tools.source import Catalog, Failure, Offer, Output, Pause, Source
 
-POLICIES = {"free": "allow", "gated": "require_approval", "forbidden": "deny"}
+POLICIES = {"free": "allow", "gated": "require_approval", "refund": "require_approval", "forbidden": "deny"}
+ASKING = ("gated", "refund")
+MOST_YEN = 10_000
+CONDITION = f"args.yen > {MOST_YEN}"  # of a refund
 SCHEMA = b'{"type":"object","properties":{"what":{"type":"string"}},"required":["what"]}'
+MISFIT = {"what": 1}
 QUESTION = Form.model_validate(
     {"questions": [{"id": "sure", "prompt": "Sure?", "required": True, "widget": {"type": "confirm"}}]}
 )

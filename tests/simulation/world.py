@@ -1,5 +1,6 @@
 """Everything around the servers. Nothing happens but by a method here, and each ends by checking."""
 
+import json
 import logging
 import math
 import random
@@ -9,16 +10,24 @@ from dataclasses import dataclass
 from itertools import count
 from types import SimpleNamespace
 from unittest import mock
+from uuid import UUID
 
 from roost.protocol import base
+from roost.protocol.budgets import Limits
+from roost.protocol.rewind import NewFork, NewReplay
 from roost.protocol.sessions import Input, NewSession
 from roost.runtime.live import Admission
 from roost.runtime.reader import Extras
 from roost.sessions.access import Access
 from roost.store import log
-from simulation import invariants
+from roost.workspace import agents
+from roost.workspace.usage import budgets
+from simulation import invariants, rewind, search
+from simulation.broken import require
+from simulation.budgets import limits, note
 from simulation.loop import Clock
 from simulation.node import Node
+from simulation.site import FIRST, LATEST
 from simulation.story import Story
 
 DAY = 24 * 3600
@@ -29,6 +38,8 @@ class Ask:
     """A request from a person or an app."""
 
     story: Story
+    action: str
+    arguments: tuple
     task: object
     leaves: dict  # part of the row that it must have left, if it is acknowledged
 
@@ -63,6 +74,9 @@ class World:
         self.together = 1  # how many waiting writes share a commit
         self.fuse = math.inf
         self.set_aside = set()  # sessions that were taken for the cause of the crashes
+        self.inbox = []  # what waited when it was last read
+        self.indexed = []  # the messages in the index when it was last searched
+        self._origins = {}  # of forks and replays, by id
         self._unbilled = {}
         self._counts = Counter()
         self._stack = ExitStack()
@@ -96,13 +110,13 @@ class World:
 
     def open_session(self, agent):
         new = NewSession(agent_id=self.site.agents[agent], vault_ids=[self.site.vault_id])
-        create, caller = self.node.services.sessions.create, self.caller
-        task = self._write(lambda tx: create(tx, caller, caller.workspace_id, new))
+        sessions, caller = self.node.services.sessions, self.caller
+        version = self.site.read(agents.numbered_version, new.agent_id, FIRST)  # so that there are newer ones
+        task = self._write(
+            lambda tx: sessions.open(tx, caller, caller.workspace_id, base.new_id(), new, version)
+        )
         self.commit()
-        self.stories.append(story := Story(task.result().id))
-        self._read_commit(self.node)
-        self._follow(story)
-        return story
+        return next(story for story in self.stories if story.id == task.result().id)
 
     @property
     def caller(self):
@@ -112,9 +126,10 @@ class World:
         """`action` is a method of the services, such as "sessions.cancel"."""
         service, method = action.split(".")
         act = getattr(getattr(self.node.services, service), method)
-        access = Access(self.caller, self.caller.workspace_id, story.id, len(story.rows))
-        self.asks.append(Ask(story, self._write(lambda tx: act(tx, access, *arguments), story), leaves))
-        self.run()
+        access = self._access(story)
+        self._await(
+            story, action, self._write(lambda tx: act(tx, access, *arguments), story), arguments, leaves
+        )
 
     def send(self, story, padding=""):
         text = self.name("message") + padding
@@ -123,11 +138,64 @@ class World:
             story, "sessions.send", Input(type="input", text=text), {}, type="message_user", message=said
         )
 
+    def retry(self, story, failed):
+        run_id = failed["run_id"]
+        self.ask(story, "sessions.retry", UUID(run_id), type="run_queued", retry_of=run_id)
+
+    def fork(self, story, message, *, edit=False, version=None, vault=False):
+        text = self.name("message") if edit and message["type"] == "message_user" else None
+        least = LATEST if story.is_replay else story.version
+        version = version and max(version, least)
+        vault_ids = [self.site.vault_id] if vault else []
+        new = NewFork(seq=message["seq"], text=text, agent_version=version, vault_ids=vault_ids)
+        services, access = self.node.services, self._access(story)
+
+        async def request(noting):
+            async with services.forks.prepared(access, new) as create:
+                return await services.database.write(noting(create))
+
+        self._branch(story, "fork", request, rewind.Origin(story.as_it_is(), new, version or least))
+
+    def replay(self, story, version=None):
+        services, access, new = self.node.services, self._access(story), NewReplay(agent_version=version)
+
+        async def request(noting):
+            return await services.database.write(noting(await services.replays.prepare(access, new)))
+
+        self._branch(story, "replay", request, rewind.Origin(story.as_it_is(), new, version or LATEST))
+
+    def set_budget(self, story, **most):
+        """With no `story`, the workspace's."""
+        log, workspace_id = self.node.services.sessions.log, self.caller.workspace_id
+
+        def set_limits(tx):
+            if not story:
+                return budgets.set_for_workspace(tx, workspace_id, Limits(**most), None)
+            log.locked_state(tx, story.id)
+            return budgets.set_for_session(tx, story.id, Limits(**most))
+
+        self._await(story or Story(None), "budget", self._write(set_limits, story))
+
+    def lift_budgets(self):
+        self.commit()
+        for story in (None, *self.living):
+            if limits(self, story):
+                self.set_budget(story)
+        self.commit()
+
+    def look(self, reading):
+        """The result of a coroutine that only reads."""
+        task = self.node.loop.create_task(reading)
+        self._run_uncounted()
+        return task.result()
+
     # Servers, the disk and time
 
     def run(self, node=None):
         """Lets a server go on until it waits for a commit, the model, a tool or the clock."""
         node = self._running = node or self.node
+        for story in self.living:
+            story.stream = story.stream or self._follow(story)
         node.run()
         for exchange in node.provider.exchanges:
             if exchange.name not in self.exchanges:
@@ -153,7 +221,7 @@ class World:
         for done in count():
             if done == times or not node.database.waiting:
                 return
-            invariants.require(done < 200, 7, "the server writes without end")
+            require(done < 200, 7, "the server writes without end")
             node.hear(self._commit(node, together or self.together))
             self.run(node)
             self.fuse -= 1
@@ -175,7 +243,8 @@ class World:
         self.bury_old()
         self.old = self.node
         for story in self.living:
-            story.stream.cancel()
+            if story.stream:
+                story.stream.cancel()
         if not comes_back:
             self.bury_old()
         self.node = Node(self.site, self.clock, self.name)
@@ -184,8 +253,6 @@ class World:
         for story in self.stories:
             story.contested, story.stream = False, None
         self.pass_time(0)
-        for story in self.living:
-            self._follow(story)
 
     def bury_old(self):
         if self.old:
@@ -196,17 +263,31 @@ class World:
 
     def pass_time(self, seconds):
         self.clock.elapsed += seconds
+        for story in self.living:
+            note(self, story)  # a month may have ended
         self.node.sweep()
         self.run()
 
     def recover(self):
         """The faults end, and nobody answers any wait. Every session must come to rest, and then reply."""
         self.bury_old()
+        self.lift_budgets()
         self._come_to_rest()
         for story in self.living:
-            self.send(story)
+            if not story.is_replay:
+                self.send(story)
+            elif story.failure:
+                self.retry(story, story.failure)
         self._come_to_rest()
+        self.pass_time(0)
+        self.commit()
         invariants.check_end(self)
+
+    def forget(self, story):
+        """A deleted session, which would be checked again after every commit."""
+        assert story.deleted
+        self.stories.remove(story)
+        self.node.folded -= len(story.rows)
 
     def close(self):
         for node in self.nodes:
@@ -214,7 +295,7 @@ class World:
         self._stack.close()
 
     def _come_to_rest(self):
-        for _ in range(60):
+        for _ in range(60 + sum(len(s.origin.story.rows) for s in self.living if s.is_replay)):
             self.commit()
             if not any(story.run_id for story in self.living):
                 return
@@ -228,20 +309,27 @@ class World:
                 self.node.tools.waiting[0].ending.set_result("result")
             else:
                 self.pass_time(DAY)
-        invariants.require(False, 7, "a run is stuck")
+        require(False, 7, "a run is stuck")
 
     def _commit(self, node, together):
         self._running = node
         batch = node.database.commit(together)
         self.reached["shared commit"] += len(batch) > 1
-        self._read_commit(node)
+        self._read_commit(node, is_shared=len(batch) > 1)
         return batch
 
-    def _read_commit(self, node):
+    def _read_commit(self, node, is_shared=False):
         query = "SELECT body, on_wire FROM events WHERE session_id = ? ORDER BY seq"
+        born = self._new_stories()
+        self.stories += born
         for story in self.stories:
             stored = self.site.witness.execute(query, [story.id.hex]).fetchall()
             before = len(story.rows)
+            if story in born:
+                forks = (row for body, _ in stored if (row := json.loads(body))["type"] == "session_forked")
+                story.inherited = max((row["seq"] for row in forks), default=0)
+            elif born and not is_shared and not story.deleted:
+                invariants.check_untouched(story, [body for body, _ in stored])
             if not stored and not story.deleted:
                 invariants.check_deletion(self, story)
                 story.deleted = True
@@ -251,11 +339,49 @@ class World:
             for body, on_wire in stored[before:]:
                 run_id = story.run_id
                 row = story.add(body, on_wire)
-                self.reached[row["type"]] += 1
+                self.reached[row["type"] if row["seq"] >= story.inherited else f"forked {row['type']}"] += 1
                 invariants.check_row(self, story, row, run_id)
             if node is not self.node:
                 story.contested = True
+            if story in born and story.origin:
+                rewind.check_birth(self, story)
             invariants.check_commit(self, story)
+        search.check_index(self)
+
+    def _new_stories(self):
+        known = {story.id.hex for story in self.stories}
+        found = self.site.witness.execute("SELECT id, replay_of IS NOT NULL FROM sessions ORDER BY id")
+        return [
+            Story(UUID(id), self._origins.get(id), is_replay=bool(is_replay))
+            for id, is_replay in found
+            if id not in known
+        ]
+
+    def _access(self, story):
+        return Access(self.caller, self.caller.workspace_id, story.id, len(story.rows))
+
+    def _await(self, story, action, task, arguments=(), leaves=None):
+        self.asks.append(Ask(story, action, arguments, task, leaves or {}))
+        self.run()
+
+    def _branch(self, story, action, request, origin):
+        def noting(create):
+            def noted(tx):
+                session = create(tx)
+                self._origins[session.id.hex] = origin
+                return session
+
+            return noted
+
+        task = self.node.loop.create_task(request(noting))
+        self._run_uncounted()
+        self._await(story, action, task)
+
+    def _run_uncounted(self):
+        """For what folds a log from its start, which no turn may."""
+        self._running, folded = self.node, self.node.folded
+        self.node.run()
+        self.node.folded = folded
 
     def _arrived(self, node, exchange):
         self.exchanges[exchange.name] = exchange
@@ -292,8 +418,7 @@ class World:
                         if frame.startswith(b"id: ") and b"\ndata: " in frame:
                             story.streamed.append((int(frame.split()[1]), frame.partition(b"\ndata: ")[2]))
 
-        story.stream = self.node.loop.create_task(read())
-        self.run()
+        return self.node.loop.create_task(read())
 
     def _forgive_usage(self, node):
         """What a server had yet to write when it died, or when its disk filled, is lost."""
