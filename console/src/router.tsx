@@ -16,6 +16,7 @@ import { parseSearch, type Search, stringifySearch } from "./shell/search.ts";
 import { Loading } from "./ui/States.tsx";
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
+const digits = (value: unknown) => text(value)?.match(/^\d+$/)?.[0];
 
 const root = createRootRoute();
 
@@ -96,11 +97,19 @@ const session = createRoute({
 const conversation = createRoute({
   getParentRoute: () => session,
   path: "/",
-  validateSearch: (search): { call?: string; request?: string } => ({
+  validateSearch: (search): { call?: string; message?: string; request?: string; fork?: string } => ({
     call: text(search.call),
-    request: text(search.request)?.match(/^\d+$/)?.[0],
+    message: digits(search.message),
+    request: digits(search.request),
+    fork: digits(search.fork),
   }),
   component: lazyRouteComponent(() => import("./conversation/ConversationTab.tsx"), "ConversationTab"),
+});
+
+const comparison = createRoute({
+  getParentRoute: () => session,
+  path: "comparison",
+  component: lazyRouteComponent(() => import("./rewind/ComparisonTab.tsx"), "ComparisonTab"),
 });
 
 const events = createRoute({
@@ -144,6 +153,10 @@ const pages = [
   page(
     "inbox",
     lazyRouteComponent(() => import("./inbox/InboxPage.tsx"), "InboxPage"),
+  ),
+  page(
+    "search",
+    lazyRouteComponent(() => import("./search/SearchPage.tsx"), "SearchPage"),
   ),
   page(
     "agents",
@@ -276,7 +289,7 @@ export const router = createRouter({
       home,
       sessions,
       newSession,
-      session.addChildren([conversation, events, volume, sandbox]),
+      session.addChildren([conversation, comparison, events, volume, sandbox]),
       ...pages,
       page("$", MissingPage, "everyone"),
     ]),

@@ -34,7 +34,8 @@ def test_an_administrator_finds_unpriced_usage_sets_a_rate_and_exports_the_cost(
     visit(page, roost, "/usage")
     rows = page.get_by_role("table", name="Breakdown").locator("tbody tr")
     expect(rows).to_have_text(["Old helper (deleted)100,000010,000$0.35", f"{formula}10,0009,000500Unpriced"])
-    expect(page.get_by_role("definition")).to_have_text(["$0.35", "110,000", "10,500", "10,500"])
+    totals = page.get_by_role("definition").filter(has_not_text="no limit")  # without the budget's
+    expect(totals).to_have_text(["$0.35", "110,000", "10,500", "10,500"])
     expect(page.get_by_text(f"Models: {model.name}.")).to_be_visible()
 
     page.get_by_role("link", name="Set rates").click()

@@ -7,9 +7,10 @@ from roost.testing import Call, Thinking, Usage
 from support.box import EXEC, box_grant
 from support.browser import set_up_administrator
 from support.bundles import skill_grant, upload_skill
-from support.client import Client, grant, ok
+from support.client import Client, Session, grant, ok
 from support.functions import Guest
 from support.keys import new_key
+from support.rewind import fork
 from support.tenants import PASSWORD, invite, new_workspace
 from support.usage import DOLLAR, account, record_call, recording, tariff
 from support.vaults import Vault, bearer, headers
@@ -187,3 +188,18 @@ class Showcase:
         refund.wait("approval_requested")
 
         self.ids |= {"report": report.id, "form": form.id, "refund": refund.id}
+        self._rewind(refund)
+
+    def _rewind(self, refund):
+        admin, reply = self._admin, self._model.reply
+        monthly = {"cost": 100 * DOLLAR, "tokens": 50_000_000}
+        ok(admin.put(f"/v1/workspaces/{self.server.workspace_id}/budget", json=monthly))
+        edited = {"text": "Was order A-1042 paid twice?", "budget": {"model_calls": 0}}
+        forked = fork(refund, refund.events("message_user")[0], **edited)
+        forked.wait("run_failed")
+
+        reply("Let me look at the charges.", Call("mcp__billing__find_charges", {"order": "A-1042"}))
+        reply("Order **A-1042** has two charges. Shall I refund one?", Usage(input=1990, output=40))
+        replay = Session(admin, ok(admin.post(f"{refund.path}/replays", json={})))
+        replay.wait("run_completed")
+        self.ids |= {"fork": forked.id, "replay": replay.id}

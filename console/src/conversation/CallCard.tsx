@@ -19,6 +19,7 @@ import { members } from "../log/json.ts";
 import { useSessionId } from "../log/SessionLog.ts";
 import { type Call, type CallState, textOf } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
+import { useShowFork } from "../rewind/useShowFork.ts";
 import { commandOf, Terminal } from "../sandboxes/Terminal.tsx";
 import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
@@ -138,6 +139,7 @@ function Details({ call, reply, inTerminal }: { call: Call; reply?: number; inTe
   const { t } = useTranslation();
   const sessionId = useSessionId();
   const showRequest = useShowRequest();
+  const showFork = useShowFork();
   const awaiting = call.state === "awaiting";
   if (call.state === "preparing") {
     return <p className="verbatim border-t p-3.5">{call.arguments}</p>;
@@ -178,6 +180,9 @@ function Details({ call, reply, inTerminal }: { call: Call; reply?: number; inTe
         )}
         <button type="button" aria-haspopup="dialog" onClick={() => showRequest(reply)} className={FOOT_LINK}>
           {t("request.title")}
+        </button>
+        <button type="button" aria-haspopup="dialog" onClick={() => showFork(reply)} className={FOOT_LINK}>
+          {t("fork.open")}
         </button>
         <Link
           to="/sessions/$sessionId/events"

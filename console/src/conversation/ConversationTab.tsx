@@ -1,22 +1,28 @@
+import { useQuery } from "@tanstack/react-query";
 import { useSearch } from "@tanstack/react-router";
 import { Hand, MessageCircle, MessageCircleQuestion } from "lucide-react";
 import { lazy, Suspense, useCallback, useEffect, useEffectEvent, useRef } from "react";
 import { useTranslation } from "react-i18next";
+import { sessionQuery } from "../api/queries.ts";
 import { OpenForms } from "../forms/OpenForms.tsx";
-import { useLog } from "../log/SessionLog.ts";
-import type { Call, Row } from "../log/transcript.ts";
+import { useLog, useSessionId } from "../log/SessionLog.ts";
+import type { Row } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
+import { ReplayNote } from "../rewind/ReplayNote.tsx";
+import { useShowFork } from "../rewind/useShowFork.ts";
 import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
 import { Blank, Loading } from "../ui/States.tsx";
 import { Allowances } from "./Allowances.tsx";
 import { Announcer } from "./Announcer.tsx";
 import { cardId } from "./CallCard.tsx";
 import { Composer } from "./Composer.tsx";
-import { RowView } from "./RowView.tsx";
+import { LINKED_MESSAGE, RowView } from "./RowView.tsx";
 
 const RequestDialog = lazy(async () => ({
   default: (await import("../request/RequestDialog.tsx")).RequestDialog,
 }));
+
+const ForkDialog = lazy(async () => ({ default: (await import("../rewind/ForkDialog.tsx")).ForkDialog }));
 
 export function ConversationTab() {
   const { t } = useTranslation();
@@ -31,6 +37,8 @@ export function ConversationTab() {
   // Revoking an allowance after a Run has failed must not take its Retry away.
   const latest = rows.findLastIndex((row) => row.kind !== "allowance");
   const showRequest = useShowRequest();
+  const showFork = useShowFork();
+  const isReplay = Boolean(useQuery(sessionQuery(useSessionId())).data?.replay_of);
   const box = useRef<HTMLTextAreaElement>(null);
   // On a phone, focus would raise the keyboard over what the reader came to see.
   const focusBox = useCallback(() => {
@@ -43,16 +51,17 @@ export function ConversationTab() {
     if (document.activeElement === document.body) focusBox();
   }, [focusBox, activity, awaiting.length]);
 
-  const { call, request } = useSearch({ from: "/member/sessions/$sessionId/" });
-  const linked = call ? rows.findIndex((row) => row.kind === "call" && row.id === call) : -1;
-  const goToCall = (index: number) => {
+  const { call, message, request, fork } = useSearch({ from: "/member/sessions/$sessionId/" });
+  const linked = indexOfLinked(rows, call, message);
+  const goTo = (index: number) => {
     list.current?.toItem(index);
     // A row cannot take the focus until it has been measured.
-    const card = () => document.getElementById(cardId((rows[index] as Call).id));
+    const row = rows[index];
+    const card = () => document.getElementById(row?.kind === "call" ? cardId(row.id) : LINKED_MESSAGE);
     requestAnimationFrame(() => requestAnimationFrame(() => card()?.focus({ preventScroll: true })));
   };
-  const followLink = useEffectEvent(() => goToCall(linked));
-  const found = linked >= 0 && call;
+  const followLink = useEffectEvent(() => goTo(linked));
+  const found = linked >= 0 && (call ?? message);
   useEffect(() => void (found && followLink()), [found]);
   return (
     <>
@@ -99,7 +108,7 @@ export function ConversationTab() {
           {activity === "approval" && (
             <button
               type="button"
-              onClick={() => goToCall(awaiting[0] as number)}
+              onClick={() => goTo(awaiting[0] as number)}
               className="flex h-full shrink-0 items-center gap-1.5 rounded font-medium text-wait hover:underline"
             >
               <Hand className="size-3.5" />
@@ -109,8 +118,17 @@ export function ConversationTab() {
           {allowance && <Allowances asOf={allowance.key} />}
         </div>
         {loaded && <OpenForms forms={forms} onReplied={focusBox} />}
-        <Composer box={box} busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
+        {isReplay ? (
+          <ReplayNote busy={activity !== "idle"} />
+        ) : (
+          <Composer box={box} busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
+        )}
       </div>
+      {fork && (
+        <Suspense>
+          <ForkDialog key={fork} seq={Number(fork)} onClose={() => showFork()} />
+        </Suspense>
+      )}
       {request && (
         <Suspense>
           <RequestDialog key={request} seq={Number(request)} onClose={() => showRequest()} />
@@ -118,6 +136,15 @@ export function ConversationTab() {
       )}
     </>
   );
+}
+
+function indexOfLinked(rows: readonly Row[], call?: string, message?: string): number {
+  if (call) return rows.findIndex((row) => row.kind === "call" && row.id === call);
+  if (!message) return -1;
+  const seq = Number(message);
+  // A reply with no text is shown by its first call.
+  const text = rows.findIndex((row) => "seq" in row && row.seq === seq);
+  return text >= 0 ? text : rows.findIndex((row) => row.reply === seq);
 }
 
 const continues = (row?: Row) => row?.kind === "text" || row?.kind === "thinking" || row?.kind === "call";

@@ -1,8 +1,10 @@
-import { Clock, ScanEye } from "lucide-react";
+import { Clock, GitFork, ScanEye } from "lucide-react";
 import { memo } from "react";
 import { useTranslation } from "react-i18next";
 import type { Row, UserMessage } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
+import { OriginalLink } from "../rewind/OriginalLink.tsx";
+import { useShowFork } from "../rewind/useShowFork.ts";
 import { CopyButton, IconButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
@@ -25,6 +27,9 @@ interface Props {
   linked: boolean;
 }
 
+/** The id of the message that the address names, which can take the focus. */
+export const LINKED_MESSAGE = "linked-message";
+
 export const RowView = memo((props: Props) => {
   const { t } = useTranslation();
   const { row, last } = props;
@@ -33,11 +38,22 @@ export const RowView = memo((props: Props) => {
   const reply = row.kind === "call" ? undefined : row.reply;
   return (
     <div className="column py-1.5">
-      <Content {...props} />
+      {props.linked && row.kind !== "call" ? (
+        <div
+          id={LINKED_MESSAGE}
+          tabIndex={-1}
+          className="-mx-2.5 rounded-xl px-2.5 ring-2 ring-accent/50 outline-offset-0"
+        >
+          <Content {...props} />
+        </div>
+      ) : (
+        <Content {...props} />
+      )}
       {(copyable || reply || row.ends) && (
         <div className="flex min-h-9 items-center gap-1">
           {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}
           {reply && <RequestButton seq={reply} />}
+          {reply && <ForkButton seq={reply} className="-ml-1" />}
           {row.ends && <RunUsage run={row.ends} />}
         </div>
       )}
@@ -60,17 +76,28 @@ function RequestButton({ seq }: { seq: number }) {
   );
 }
 
+function ForkButton({ seq, className }: { seq: number; className: string }) {
+  const { t } = useTranslation();
+  const show = useShowFork();
+  return (
+    <span title={t("fork.open")} className={`flex ${className}`}>
+      <IconButton icon={GitFork} label={t("fork.open")} aria-haspopup="dialog" onPress={() => show(seq)} />
+    </span>
+  );
+}
+
 function Content({ row, latest, linked }: Props) {
   const { t } = useTranslation();
   switch (row.kind) {
     case "user":
       return (
         <div className="py-2.5">
-          <p className="mb-1 flex justify-end gap-1.5 px-1 text-xs text-soft">
+          <p className="mb-1 flex items-center justify-end gap-1.5 px-1 text-xs text-soft">
             {row.event.sent_by && (
               <bdi className="truncate font-medium">{row.event.sent_by_name || t("conversation.anApp")}</bdi>
             )}
             <Time value={row.event.created_at} className="shrink-0" />
+            <ForkButton seq={row.seq} className="-my-2.5 -mr-2.5 -ml-1 pointer-coarse:-my-3.5" />
           </p>
           <Bubble message={row} />
         </div>
@@ -106,6 +133,15 @@ function Content({ row, latest, linked }: Props) {
         </p>
       );
     }
+    case "fork":
+      return (
+        <div className={DIVIDER}>
+          <p className="min-w-0 wrap-anywhere">
+            {`${t("fork.marker")} · ${row.event.forked_by_name || t("conversation.anApp")} · `}
+            <OriginalLink id={row.event.from_session_id} seq={row.event.from_seq} />
+          </p>
+        </div>
+      );
     case "summary":
       return <Summary rowKey={row.key} text={row.text} />;
     case "problem":

@@ -4,6 +4,7 @@ import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api } from "../api/client.ts";
 import type { EventOf } from "../api/types.ts";
+import { RaiseBudget } from "../budgets/RaiseBudget.tsx";
 import { useSessionId } from "../log/SessionLog.ts";
 import { Button } from "../ui/Button.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
@@ -20,26 +21,33 @@ export function RunFailure({ event, latest }: { event: EventOf<"run_failed">; la
         <p lang="en" className="text-xs whitespace-pre-wrap text-soft wrap-anywhere">
           {event.error}
         </p>
-        {latest && <Retry runId={event.run_id} />}
+        {latest && <Retry event={event} />}
       </div>
     </div>
   );
 }
 
-function Retry({ runId }: { runId: string }) {
+function Retry({ event }: { event: EventOf<"run_failed"> }) {
   const { t } = useTranslation();
-  const path = { session_id: useSessionId(), run_id: runId };
+  const path = { session_id: useSessionId(), run_id: event.run_id };
   const retry = useMutation({
     mutationFn: () => api.POST("/v1/sessions/{session_id}/runs/{run_id}/retry", { params: { path } }),
   });
   // A conflict means that someone else has gone on already, which the log is about to show.
   const underWay = retry.isPending || retry.isSuccess || hasStatus(retry.error, 409);
+  const button = (
+    <Button isPending={underWay} onPress={() => retry.mutate()}>
+      <RotateCw />
+      {t("run.retry")}
+    </Button>
+  );
   return (
     <>
-      <Button className="mt-1.5 sm:self-start" isPending={underWay} onPress={() => retry.mutate()}>
-        <RotateCw />
-        {t("run.retry")}
-      </Button>
+      {event.code === "budget_reached" ? (
+        <RaiseBudget onRaised={() => retry.mutate()}>{button}</RaiseBudget>
+      ) : (
+        <div className="mt-1.5 flex max-sm:flex-col">{button}</div>
+      )}
       <ErrorNotice error={!underWay && retry.error} />
     </>
   );

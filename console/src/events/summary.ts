@@ -56,6 +56,8 @@ export function gist(event: LogEvent): string {
       return parts(event.decision, event.arguments && "edited", event.resolved_by_name, event.deny_message);
     case "session_display_name_changed":
       return event.display_name;
+    case "session_forked":
+      return parts(event.from_session_id, `from_seq: ${event.from_seq}`, event.forked_by_name);
     case "context_compacted":
       return event.summary;
     case "run_failed":

@@ -52,6 +52,14 @@ export const REFUSALS: Record<string, string> = {
   "A workspace may have * webhooks. Delete one first.":
     "1 つの Workspace に作成できる Webhook は $1 件までです。先に不要なものを削除してください。",
   "This webhook is turned off. Turn it on first.": "この Webhook は無効です。先に有効にしてください。",
+  "This session has no reply yet, so there is nothing to replay.":
+    "この Session にはまだ応答がないため、リプレイできません。",
+  "a fork of this session must be on version * or later.":
+    "この Session の分岐には、v$1 以降のバージョンを指定してください。",
+  "A fork may copy at most * bytes of log. Fork from an earlier message.":
+    "分岐でコピーできるログの上限（$1 バイト）を超えています。もっと前のメッセージから分岐してください。",
+  "This session's log is over * bytes, which is the most that is replayed.":
+    "この Session のログは、リプレイできる上限（$1 バイト）を超えています。",
   "This needs the * *.": "この操作には $2 の権限が必要です。",
   "must be in the future": "未来の日時を指定してください。",
   "is required": "入力してください。",

@@ -78,9 +78,10 @@ type Marker = "stopped" | "retried" | "summarizing" | "trimmed" | "max_tokens" |
 type Content =
   | UserMessage
   | Call
-  | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean }
+  | { kind: "text" | "thinking"; key: string; text: string; streaming: boolean; seq?: number }
   | { kind: "marker"; key: string; marker: Marker; by?: string | null }
   | { kind: "allowance"; key: string; event: EventOf<"allowance_granted" | "allowance_revoked"> }
+  | { kind: "fork"; key: string; event: EventOf<"session_forked"> }
   | { kind: "summary"; key: string; text: string }
   | { kind: "problem"; key: string; message: string }
   | { kind: "failure"; key: string; event: EventOf<"run_failed"> };
@@ -174,6 +175,9 @@ export class Transcript {
       case "allowance_granted":
       case "allowance_revoked":
         this.#rows.push({ kind: "allowance", key, event });
+        break;
+      case "session_forked":
+        this.#rows.push({ kind: "fork", key, event });
         break;
       case "input_requested":
         this.#change(event.call_id, (call) => ({
@@ -282,7 +286,7 @@ export class Transcript {
       // The preview's key, so that what the reader opened stays open.
       const row = finished(block, `${id}:${index}`);
       if (row?.kind === "call") this.#calls.set(row.id, this.#rows.length);
-      if (row) this.#rows.push(row);
+      if (row) this.#rows.push(row.kind === "text" ? { ...row, seq } : row);
     }
     if (stop_reason === "max_tokens" || stop_reason === "refusal") {
       this.#rows.push({ kind: "marker", key: String(seq), marker: stop_reason });

@@ -1,4 +1,4 @@
-import { Bot, KeyRound, UserRound } from "lucide-react";
+import { Bot, GitFork, KeyRound, Repeat, UserRound } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import type { Session } from "../api/types.ts";
 
@@ -29,6 +29,19 @@ export function StarterFact({ session: { created_by: starter } }: { session: Ses
     <span className={FACT} title={kind}>
       <Icon role="img" aria-label={kind} className="size-3.5" />
       <span className="truncate">{name || kind}</span>
+    </span>
+  );
+}
+
+/** Tells a fork or a replay from its original, whose label it usually has. */
+export function OriginFact({ session, brief }: { session: Session; brief?: boolean }) {
+  const { t } = useTranslation();
+  if (!session.replay_of && !session.forked_from) return null;
+  const [Icon, kind] = session.replay_of ? [Repeat, t("replay.badge")] : [GitFork, t("fork.badge")];
+  return (
+    <span title={kind} className="flex shrink-0 items-center gap-1 text-xs font-normal text-soft">
+      <Icon className="size-3.5" />
+      <span className={brief ? "sr-only" : ""}>{kind}</span>
     </span>
   );
 }

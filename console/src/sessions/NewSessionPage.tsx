@@ -5,7 +5,7 @@ import { lazy, Suspense, useState } from "react";
 import { FieldError, Label, Radio, RadioGroup } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { api, body, inWorkspace } from "../api/client.ts";
-import { agentsQuery, refreshSessionLists } from "../api/queries.ts";
+import { agentsQuery, newestVersionQuery, refreshSessionLists } from "../api/queries.ts";
 import type { Agent } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { Page } from "../shell/Page.tsx";
@@ -50,6 +50,7 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
   const agentId = (agents.length === 1 ? agents[0] : agents.find(({ id }) => id === chosen))?.id;
   const [label, setLabel] = useState("");
   const [vaults, setVaults] = useState<Vault[]>([]);
+  const newest = useQuery({ ...newestVersionQuery(agentId ?? ""), enabled: Boolean(agentId) }).data?.items[0];
   const start = useAction({
     run: ({ agent_id }: { agent_id: string; message?: string }, once) => {
       const session = { agent_id, display_name: label.trim(), vault_ids: vaults.map(({ id }) => id) };
@@ -96,7 +97,7 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
         onChange={setLabel}
       />
       <VaultChoice value={vaults} onChange={setVaults} />
-      {agentId && <CredentialWarnings agentId={agentId} vaults={vaults} />}
+      {newest && <CredentialWarnings mcp={newest.config.mcp} vaults={vaults} />}
       <ErrorNotice error={start.error} title={t("newSession.failed")} />
       <Button type="submit" tone="primary" isPending={start.isPending} className="sm:self-start">
         {t("newSession.start")}

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useNavigate } from "@tanstack/react-router";
-import { Copy, Ellipsis, FileJson, FileText, KeyRound, Pencil, Trash2 } from "lucide-react";
+import { Copy, Ellipsis, FileJson, FileText, Gauge, KeyRound, Pencil, Repeat, Trash2 } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { MenuTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
@@ -26,9 +26,16 @@ const EXTENSIONS = { jsonl: "jsonl", markdown: "md" };
 // It brings the table and the drop-down list, which a conversation does not need.
 const TokensDialog = lazy(async () => ({ default: (await import("../keys/TokensDialog.tsx")).TokensDialog }));
 
+const ReplayDialog = lazy(async () => ({
+  default: (await import("../rewind/ReplayDialog.tsx")).ReplayDialog,
+}));
+const BudgetDialog = lazy(async () => ({
+  default: (await import("../budgets/BudgetDialog.tsx")).BudgetDialog,
+}));
+
 export function SessionActions({ id, name }: Props) {
   const { t } = useTranslation();
-  const [dialog, setDialog] = useState<"rename" | "tokens" | "delete">();
+  const [dialog, setDialog] = useState<"rename" | "tokens" | "budget" | "replay" | "delete">();
   const close = () => setDialog(undefined);
   const save = useAction({
     run: (format: keyof typeof EXTENSIONS) => {
@@ -51,6 +58,12 @@ export function SessionActions({ id, name }: Props) {
           <MenuItem icon={KeyRound} onAction={() => setDialog("tokens")}>
             {t("tokens.open")}
           </MenuItem>
+          <MenuItem icon={Gauge} onAction={() => setDialog("budget")}>
+            {t("budget.open")}
+          </MenuItem>
+          <MenuItem icon={Repeat} onAction={() => setDialog("replay")}>
+            {t("replay.open")}
+          </MenuItem>
           <MenuSeparator />
           <MenuItem icon={FileJson} onAction={() => save.mutate("jsonl")}>
             {t("actions.exportJsonl")}
@@ -65,11 +78,11 @@ export function SessionActions({ id, name }: Props) {
         </Menu>
       </MenuTrigger>
       {dialog === "rename" && <RenameDialog id={id} name={name} onClose={close} />}
-      {dialog === "tokens" && (
-        <Suspense>
-          <TokensDialog sessionId={id} onClose={close} />
-        </Suspense>
-      )}
+      <Suspense>
+        {dialog === "tokens" && <TokensDialog sessionId={id} onClose={close} />}
+        {dialog === "budget" && <BudgetDialog owner={{ kind: "session", id }} onClose={close} />}
+        {dialog === "replay" && <ReplayDialog id={id} onClose={close} />}
+      </Suspense>
       {dialog === "delete" && <DeleteDialog id={id} name={name} onClose={close} />}
     </>
   );

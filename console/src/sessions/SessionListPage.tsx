@@ -14,7 +14,7 @@ import { ErrorNotice, explain } from "../ui/Notice.tsx";
 import { moveBetweenRows } from "../ui/rowKeys.ts";
 import { Blank, Failure, Loading } from "../ui/States.tsx";
 import { Time } from "../ui/Time.tsx";
-import { AgentFact, StarterFact } from "./Facts.tsx";
+import { AgentFact, OriginFact, StarterFact } from "./Facts.tsx";
 import { Filters, filtersOf } from "./Filters.tsx";
 import { activityOf, Status } from "./Status.tsx";
 
@@ -163,12 +163,15 @@ function SessionRow({ session }: { session: Session }) {
     <li>
       <Link
         data-row
-        to="/sessions/$sessionId"
+        to={session.replay_of ? "/sessions/$sessionId/comparison" : "/sessions/$sessionId"}
         params={{ sessionId: session.id }}
         className={`grid grid-cols-[minmax(0,1fr)_auto] items-center gap-y-1.5 py-3 -outline-offset-2 hover:bg-wash ${COLUMNS}`}
       >
-        <span className={`truncate ${session.display_name ? "font-medium" : "text-soft"}`}>
-          {session.display_name || t("sessions.untitled")}
+        <span className="flex min-w-0 items-center gap-2">
+          <span className={`truncate ${session.display_name ? "font-medium" : "text-soft"}`}>
+            {session.display_name || t("sessions.untitled")}
+          </span>
+          <OriginFact session={session} />
         </span>
         <span className="col-span-2 row-start-2 flex items-center gap-3 text-xs text-soft @3xl:contents @3xl:text-sm">
           <AgentFact session={session} />

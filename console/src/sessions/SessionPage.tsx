@@ -21,6 +21,7 @@ const TABS = [
   ["/sessions/$sessionId", "session.conversation"],
   ["/sessions/$sessionId/events", "session.events"],
 ] as const;
+const COMPARISON_TAB = ["/sessions/$sessionId/comparison", "comparison.tab"] as const;
 const VOLUME_TAB = ["/sessions/$sessionId/volume", "nav.volume"] as const;
 const SANDBOX_TAB = ["/sessions/$sessionId/sandbox", "sandbox.tab"] as const;
 
@@ -73,7 +74,12 @@ function Header({ session }: { session: Session }) {
   const { t } = useTranslation();
   const hasVolume = useHasVolume(session);
   const hasSandbox = useHasSandbox(session);
-  const tabs = [...TABS, ...(hasVolume ? [VOLUME_TAB] : []), ...(hasSandbox ? [SANDBOX_TAB] : [])];
+  const tabs = [
+    ...TABS,
+    ...(session.replay_of ? [COMPARISON_TAB] : []),
+    ...(hasVolume ? [VOLUME_TAB] : []),
+    ...(hasSandbox ? [SANDBOX_TAB] : []),
+  ];
   const loaded = useLog("loaded");
   const logged = useLog("activity");
   const activity = loaded ? logged : activityOf(session);

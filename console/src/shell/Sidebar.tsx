@@ -5,6 +5,7 @@ import { use } from "react";
 import { useTranslation } from "react-i18next";
 import { sessionsQuery } from "../api/queries.ts";
 import { InboxCount } from "../inbox/InboxCount.tsx";
+import { OriginFact } from "../sessions/Facts.tsx";
 import { activityOf, StatusDot } from "../sessions/Status.tsx";
 import { useWaitingCount, WaitingLink } from "../sessions/waiting.tsx";
 import { Time } from "../ui/Time.tsx";
@@ -79,6 +80,7 @@ function RecentSessions() {
           {!session.display_name && (
             <Time value={session.created_at} className="shrink-0 text-xs font-normal text-soft" />
           )}
+          <OriginFact session={session} brief />
           <StatusDot activity={activityOf(session)} />
         </Link>
       ))}

@@ -3,6 +3,7 @@ import { ChartColumn, Download } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api } from "../api/client.ts";
 import { allPages } from "../api/paging.ts";
+import { WorkspaceBudget } from "../budgets/WorkspaceBudget.tsx";
 import { Page } from "../shell/Page.tsx";
 import { useSearchParams } from "../shell/search.ts";
 import { useIsOrganizationAdmin, useWorkspace } from "../shell/workspace.ts";
@@ -73,6 +74,7 @@ export function UsagePage() {
       }
     >
       <div className="flex flex-col gap-4">
+        <WorkspaceBudget />
         <div className="grid grid-cols-2 gap-4 lg:grid-cols-4">
           <Select
             label={t("usage.period")}

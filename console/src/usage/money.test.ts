@@ -4,7 +4,10 @@ import { exactDollars, formatCost, parseDollars } from "./money.ts";
 
 test("a price is read as people type it", () => {
   const typed = ["0.075", " $3 ", "１．１５", ".5", "0", "0.00000001", "10000"];
-  assert.deepEqual(typed.map(parseDollars), [7_500_000, 3e8, 115_000_000, 5e7, 0, 1, 1e12]);
+  assert.deepEqual(
+    typed.map((each) => parseDollars(each)),
+    [7_500_000, 3e8, 115_000_000, 5e7, 0, 1, 1e12],
+  );
 });
 
 test("what is not a price is refused, not guessed at", () => {

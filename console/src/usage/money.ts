@@ -13,8 +13,8 @@ export function formatCost(cost: number, language: string): string {
 export const exactDollars = (cost: number) => (cost / UNITS).toFixed(8).replace(/\.?0+$/, "");
 
 /** What a person typed, full-width digits included. Undefined if it is not a price. */
-export function parseDollars(typed: string): number | undefined {
+export function parseDollars(typed: string, most = MOST_DOLLARS): number | undefined {
   const text = typed.normalize("NFKC").trim().replace(/^\$/, "");
-  if (!/^(\d+\.?\d{0,8}|\.\d{1,8})$/.test(text) || Number(text) > MOST_DOLLARS) return undefined;
+  if (!/^(\d+\.?\d{0,8}|\.\d{1,8})$/.test(text) || Number(text) > most) return undefined;
   return Math.round(Number(text) * UNITS);
 }

@@ -1,13 +1,18 @@
-import { useQueries, useQuery } from "@tanstack/react-query";
+import { useQueries } from "@tanstack/react-query";
 import { useTranslation } from "react-i18next";
-import { newestVersionQuery } from "../api/queries.ts";
+
 import { Notice } from "../ui/Notice.tsx";
 import { credentialsQuery, type Vault } from "./queries.ts";
 
 /** Says which of an Agent's MCP servers would get no Credential from these Vaults. */
-export function CredentialWarnings({ agentId, vaults }: { agentId: string; vaults: Vault[] }) {
+export function CredentialWarnings({
+  mcp,
+  vaults,
+}: {
+  mcp: { name: string; url: string }[];
+  vaults: Vault[];
+}) {
   const { t, i18n } = useTranslation();
-  const { data: newest } = useQuery(newestVersionQuery(agentId));
   const lists = useQueries({ queries: vaults.map(({ id }) => credentialsQuery(id)) });
   if (lists.some((list) => !list.data)) return null;
 
@@ -15,7 +20,7 @@ export function CredentialWarnings({ agentId, vaults }: { agentId: string; vault
     (lists[index]?.data ?? []).map((credential) => ({ vault, credential })),
   );
   // Roost's own starter tools have a roost:// URL, and need none.
-  const servers = newest?.items[0]?.config.mcp.filter(({ url }) => !url.startsWith("roost:")) ?? [];
+  const servers = mcp.filter(({ url }) => !url.startsWith("roost:"));
   return servers.map(({ name, url }) => {
     const matches = held.filter(
       ({ credential }) => credential.protocol === "mcp" && credential.target === url,

@@ -75,6 +75,14 @@ export const auditAction = {
     "{{actor}} renamed the Workspace {{subject}}",
     "{{actor}} が Workspace {{subject}} の名前を変更しました",
   ],
+  workspace_budget_set: [
+    "{{actor}} set the monthly budget of the Workspace {{subject}}",
+    "{{actor}} が Workspace {{subject}} の月間予算を設定しました",
+  ],
+  workspace_budget_read: [
+    "{{actor}} read the monthly budget of the Workspace {{subject}}",
+    "{{actor}} が Workspace {{subject}} の月間予算を表示しました",
+  ],
   workspace_deleted: [
     "{{actor}} deleted the Workspace {{subject}}",
     "{{actor}} が Workspace {{subject}} を削除しました",
@@ -303,6 +311,27 @@ export const auditAction = {
     "{{actor}} exported the Session {{subject}}",
     "{{actor}} が Session {{subject}} をエクスポートしました",
   ],
+  session_forked: [
+    "{{actor}} forked the Session {{subject}}",
+    "{{actor}} が Session {{subject}} から分岐を作成しました",
+  ],
+  session_replayed: [
+    "{{actor}} replayed the Session {{subject}}",
+    "{{actor}} が Session {{subject}} をリプレイしました",
+  ],
+  session_comparison_read: [
+    "{{actor}} compared the replay {{subject}} with its original",
+    "{{actor}} がリプレイ {{subject}} と元の Session の比較を表示しました",
+  ],
+  session_budget_set: [
+    "{{actor}} set the budget of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の予算を設定しました",
+  ],
+  session_budget_read: [
+    "{{actor}} read the budget of the Session {{subject}}",
+    "{{actor}} が Session {{subject}} の予算を表示しました",
+  ],
+  session_messages_searched: ["{{actor}} searched the conversations", "{{actor}} が会話を検索しました"],
   input_resolved: [
     "{{actor}} responded to a form in the Session {{subject}}",
     "{{actor}} が Session {{subject}} のフォームに応答しました",

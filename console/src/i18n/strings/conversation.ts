@@ -111,7 +111,10 @@ export const failure = {
     "The model provider's content filter refused the input",
     "モデルプロバイダーのコンテンツフィルターが入力を拒否しました",
   ],
-  budget_reached: ["The Run reached a budget", "予算の上限に達しました"],
+  budget_reached: [
+    "The Run stopped because a budget is used up",
+    "予算の上限に達したため、Run を停止しました",
+  ],
   storage: ["The server could not save the Run", "サーバーが Run を保存できませんでした"],
   restored: ["The server was restored from a backup", "サーバーがバックアップから復元されました"],
   internal: ["The Run failed", "Run が失敗しました"],
@@ -161,7 +164,10 @@ export const remedy = {
     "What was refused is not sent again. Put it another way, or retry without it.",
     "拒否された内容は再送されません。表現を変えて送るか、その内容を除いたまま再試行してください。",
   ],
-  budget_reached: ["Have the budget raised, then retry.", "予算を引き上げてから再試行してください。"],
+  budget_reached: [
+    "Once the budget is raised, the Agent can go on from where it was. No message is lost.",
+    "予算を引き上げると、Agent は続きから処理を再開できます。送信したメッセージは失われません。",
+  ],
   storage: ASK,
   restored: [
     "The Run may have gone on after the backup was made. Check what it did before you retry.",
