@@ -25,7 +25,7 @@ from support.tenants import all_tables
 MAY_BE_EMPTY = {
     *("discards", "purges", "recoveries", "oauth_leases", "oauth_starts", "sign_in_attempts"),
     *("setup_tokens", "password_resets", "sso_identities", "starters"),
-    *("nodes", "tickets", "leases", "markers"),
+    *("nodes", "tickets", "leases", "markers", "errands", "unindexed_messages"),
 }
 OF_THIS_MACHINE = {"compiled", "server.lock"}
 

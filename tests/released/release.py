@@ -5,6 +5,8 @@ import json
 import tarfile
 from pathlib import Path
 
+from packaging.version import Version
+
 from released.story import MEMBER
 from support.client import Client, Session, ok
 from support.tenants import PASSWORD
@@ -67,4 +69,4 @@ class Release:
 def releases():
     """Oldest first."""
     folders = [path.parent for path in HOME.glob("*/answers.json")]
-    return [Release(f) for f in sorted(folders, key=lambda f: list(map(int, f.name.split("."))))]
+    return [Release(f) for f in sorted(folders, key=lambda f: Version(f.name))]

@@ -5,13 +5,16 @@ from roost.testing import Call, RedactedThinking, Thinking, Usage
 from support.attachments import ENABLED, picture
 from support.box import EXEC, box_grant
 from support.bundles import skill_grant, upload_skill
-from support.client import FORMATS, grant, ok
+from support.client import FORMATS, Session, grant, ok
 from support.forms import Shown
 from support.functions import Guest
 from support.keys import new_key, new_token
+from support.receiver import Receiver
+from support.rewind import fork, republish
+from support.stored import query
 from support.tenants import PASSWORD, invite, new_workspace
 from support.vaults import Vault, bearer, headers
-from support.volume import Area
+from support.volume import Area, eventually
 
 CENTURY = 100 * 365 * 24 * 3600
 SETTINGS = {
@@ -45,7 +48,12 @@ class Story:
         self._sandboxes()
         self._summary()
         self._mishaps()
+        self._second_thoughts()
+        self._budgets()
+        self._webhook()
         self._waits()
+        eventually(lambda: not query(server, "SELECT seq FROM unindexed_messages"))
+        self.paths += ["/v1/inbox", "/v1/search?q=晴れ"]
         for session in self.sessions.values():
             self.paths += [session.path, f"{session.path}/events?order=asc&limit=200"]
 
@@ -177,6 +185,65 @@ class Story:
         stopped.deny(stopped.wait("approval_requested"), "Not today.")
         stopped.wait("approval_requested")
         stopped.cancel()
+
+    def _second_thoughts(self):
+        reply, rules = self._model.reply, grant(self._mcp, deploy="require_approval")
+        rules["tools"][0]["when"] = 'args.target != "preview"'
+        session = self._begin("allowance", attachments=ENABLED, mcp=[rules])
+        script = [
+            *(Call("mcp__crm__deploy", {"target": each}) for each in ("preview", "prod", "eu")),
+            "Done.",
+        ]
+        for part in script:
+            reply(part)
+        session.send("Deploy", file := session.upload("plan.txt", b"A plan."))
+        edit = {"arguments": {"target": "staging"}, "scope": "session"}
+        ok(session.decide(session.wait("approval_requested")["call_id"], "allow", **edit))
+        session.wait("run_completed")
+
+        version = republish(self._admin, session, system_prompt="Be brief.")
+        last = session.events("message_assistant")[-1]
+        forked = self.sessions["fork"] = fork(
+            session, last, agent_version=version, vault_ids=[self._vault.id]
+        )
+        self.paths += [f"{each.path}/allowances" for each in (session, forked)]
+        self.paths += [f"{each.path}/attachments/{file['id']}" for each in (session, forked)]
+
+        # It fails before its first reply, so that a later release has all of it to play.
+        self._model.fail(400)
+        replay = Session(self._admin, ok(self._admin.post(f"{session.path}/replays", json={})))
+        replay.wait("run_failed")
+        self.sessions["replay"] = replay
+        self.paths.append(f"{replay.path}/comparison")
+
+    def _budgets(self):
+        ok(self._admin.put(f"/v1/workspaces/{self._server.workspace_id}/budget", json={"cost": 10**14}))
+        session = self._begin("budget")
+        ok(self._admin.put(f"{session.path}/budget", json={"model_calls": 1}))
+        self._model.fail(400, message="prompt is too long: 250000 tokens > 200000 maximum")
+        self._model.reply("With less room.")
+        session.ask("First")
+        session.ask_and_fail("Second")
+        self.paths.append(f"{session.path}/budget")
+
+    def _webhook(self):
+        """It is left turned off, so that no server that opens the data posts anything."""
+        with Receiver() as receiver:
+            new = {"url": receiver.url, "events": ["run.completed"], "display_name": "Helpdesk"}
+            webhook = ok(self._admin.post("/v1/webhooks", json=new))
+            path = f"/v1/webhooks/{webhook['id']}"
+            self._model.reply("Hello.")
+            self._begin("webhook").ask("Hi")
+            [delivery] = eventually(
+                lambda: ok(self._admin.get(f"{path}/deliveries?status=delivered"))["items"]
+            )
+        ok(self._admin.patch(path, json={"enabled": False}))
+        self.ids |= {
+            "webhook": webhook["id"],
+            "webhook_secret": webhook["secret"],
+            "delivery": delivery["id"],
+        }
+        self.paths += ["/v1/webhooks", f"{path}/deliveries"]
 
     def _waits(self):
         reply = self._model.reply

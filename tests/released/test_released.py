@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import pytest
 import sqlalchemy as sa
+from standardwebhooks import Webhook
 
 from released.peers import peers
 from released.release import releases
@@ -14,6 +15,9 @@ from support.box import EXEC
 from support.client import FORMATS, error, ok, text_of
 from support.commands import doctor, roost_command
 from support.forms import given, submitted
+from support.receiver import Receiver
+from support.rewind import fork
+from support.volume import eventually
 
 each_release = pytest.mark.parametrize("release", releases(), ids=lambda release: release.version)
 
@@ -46,7 +50,8 @@ def test_it_opens_whole_and_its_sessions_go_on(release, own_roost, database_url,
         release.check_answers(server)
         assert model.requests == mcp.calls == []
 
-        for go_on in (conversations, files, sandboxes, shortened, approval, forms, app):
+        steps = [conversations, files, sandboxes, shortened, approval, forms, app, looking_back]
+        for go_on in steps + ([allowance, replay, budget, webhook] if "fork" in release.sessions else []):
             go_on(lambda name: release.session(server, name), model, mcp, release)
 
     assert doctor(data=data, database_url=database_url).failed == {}
@@ -137,3 +142,63 @@ def app(session, model, mcp, release):
     sent = page.events("client_tool_dispatched")[-1]
     path = f"{page.path}/clients/{sent['client_id']}/calls/{sent['call_id']}/result"
     assert finish(page, model, lambda: page.client.post(path, json={"text": "Zoomed"})) == "Zoomed"
+
+
+def looking_back(session, model, mcp, release):
+    """Also at what was stored before there were forks and an index."""
+    files = session("files")
+    forked = fork(files, files.events("message_assistant")[0])
+    [attached, _] = forked.events("message_user")[0]["attachments"]
+    copy, original = (
+        each.client.get(f"{each.path}/attachments/{attached['id']}") for each in (forked, files)
+    )
+    assert (copy.status_code, copy.content) == (200, original.content)
+
+    def found():
+        return {hit["session_id"] for hit in ok(files.client.get("/v1/search?q=晴れ"))["items"]}
+
+    eventually(lambda: found() == {release.sessions[format] for format in FORMATS})
+
+
+def allowance(session, model, mcp, release):
+    assert call(session("allowance"), model, "mcp__crm__deploy", target="us") == "Deployed to us."
+    assert 'They became: {"target": "staging"}' in str(model.requests[-1].transcript)
+
+    forked = session("fork")
+    model.reply(Call("mcp__crm__deploy", {"target": "us"}))
+    with forked.stream(after_seq=forked.events()[-1]["seq"]) as stream:
+        forked.send("Go on")
+        assert stream.until("approval_requested", "tool_result")["type"] == "approval_requested"
+
+
+def retry(session):
+    failed = session.events("run_failed")[-1]
+    with session.stream(after_seq=failed["seq"]) as stream:
+        ok(session.client.post(f"{session.path}/runs/{failed['run_id']}/retry"))
+        return stream.until("run_completed", "run_failed")["type"]
+
+
+def replay(session, model, mcp, release):
+    calls = len(mcp.calls)
+    model.reply(Call("mcp__crm__deploy", {"target": "eu"}))
+    model.reply("Done.")
+    assert retry(session("replay")) == "run_completed"
+    assert (model.requests[-1].transcript[-1], len(mcp.calls)) == (("result", "Deployed to eu."), calls)
+
+
+def budget(session, model, mcp, release):
+    spent = session("budget")
+    assert retry(spent) == "run_failed"
+    ok(spent.client.put(f"{spent.path}/budget", json={"model_calls": 2}))
+    model.reply("At last.")
+    assert retry(spent) == "run_completed"
+
+
+def webhook(session, model, mcp, release):
+    client, path = session("webhook").client, f"/v1/webhooks/{release.ids['webhook']}"
+    with Receiver() as receiver:
+        ok(client.patch(path, json={"url": receiver.url, "enabled": True}))
+        ok(client.post(f"{path}/deliveries/{release.ids['delivery']}/resend"))
+        got = receiver.next()
+    notice = Webhook(release.ids["webhook_secret"]).verify(got.body, got.headers)
+    assert notice["data"]["session_id"] == release.sessions["webhook"]

@@ -207,7 +207,8 @@ def test_a_damaged_backup_is_refused_and_leaves_nothing(release, tmp_path):
     for content, expected in [
         (b"", "is not a Roost backup"),
         (whole[: len(whole) // 2], "cut short"),
-        (whole[:inside] + bytes([whole[inside] ^ 1]) + whole[inside + 1 :], "is damaged: roost.db"),
+        # One bit is not enough: it may only point to an equal run of bytes, and unpack to the same.
+        (whole[:inside] + bytes(64) + whole[inside + 64 :], "is damaged: roost.db"),
         (changed(lambda members, _: members.update({blob: b"other"})), f"{blob} does not match"),
         (changed(lambda members, _: members.pop(blob)), f"{blob} is missing"),
         (changed(lambda _, manifest: manifest["sha256"].update({"blobs/../../x": ""})), "does not list"),
@@ -239,7 +240,9 @@ def test_every_row_comes_back_from_postgresql_as_it_went_in(release, data, postg
 def rows_in(path):
     with closing(sqlite3.connect(path)) as database:
         database.execute("UPDATE volumes SET measure_at = NULL")  # the time of the restore
-        return {table.name: set(database.execute(f"SELECT * FROM {table.name}")) for table in all_tables()}
+        # By name, since a migration adds a column at the end.
+        selects = {each.name: str(each.select()) for each in all_tables()}
+        return {name: set(database.execute(select)) for name, select in selects.items()}
 
 
 def test_a_restore_that_was_killed_keeps_servers_off_until_it_is_run_again(release, tmp_path):
