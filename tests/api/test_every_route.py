@@ -70,6 +70,8 @@ class Trial:
         lacking = ours.key(all_but(route.needs, KEY_PERMISSIONS))
         of_organization = route.needs == ADMIN or route.line == "GET /v1/organization/members"
         yield "a key lacking the permission", lacking, 403 if for_keys or of_organization else 401
+        for other in route.also:
+            yield f"a key lacking {other}", ours.key(all_but(other, KEY_PERMISSIONS)), 403
         hidden = 403 if of_organization else 404 if for_keys else 401
         yield "another workspace's key", self.theirs.key(), hidden if "{" in route.url else 403
         if of_session:
@@ -106,7 +108,7 @@ class Trial:
             yield self.ours.key(("usage.read",)), {}
             yield self.tokens[MEMBER], {}
         elif route.needs in KEY_PERMISSIONS:
-            yield self.ours.key((route.needs,)), {}
+            yield self.ours.key((route.needs, *route.also)), {}
         else:
             yield self.tokens[route.needs], {}
         if route.scope:

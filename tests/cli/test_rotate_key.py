@@ -91,7 +91,8 @@ def test_no_other_column_could_hide_a_secret_from_a_rotation():
     others = {str(c) for c in binary if not c.name.startswith("encrypted_") and not c.name.endswith("_hash")}
 
     orders = {"errands.request", "errands.answer"}  # to a sandbox's worker, and gone once answered
-    assert others == {"events.body", "receipts.body", "master_keys.fingerprint", *orders}
+    bodies = {"events.body", "receipts.body", "deliveries.body"}
+    assert others == {"master_keys.fingerprint", *bodies, *orders}
 
 
 @pytest.mark.both_databases

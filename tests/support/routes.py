@@ -25,6 +25,7 @@ class Route(NamedTuple):
     body: dict | Callable[[], bytes] | None = None  # JSON, or what makes a raw body
     scope: str | None = None  # with which the session's own token is let in
     gives: int | None = None  # what the right caller gets, where that is not a success
+    also: tuple[str, ...] = ()  # the other permissions that a key needs
     call: str = "approval"  # which open call `{call_id}` stands for: "approval", "form" or "app"
 
     @property
@@ -39,6 +40,7 @@ class Route(NamedTuple):
 LOGIN = {"email": "nobody@example.com", "password": PASSWORD}
 WRONG_LINK = {"token": "wrong", **LOGIN}
 NAME = {"name": "A", "display_name": "A"}
+UNFUNDED = {"budget": {"model_calls": 0}}  # so that the model is not called
 SPAN = "?starting_at=2026-01-01T00:00:00Z&ending_at=2026-01-02T00:00:00Z"
 PROVIDER = {"format": "anthropic", "base_url": "{peer}", "api_key": "k", **NAME}
 MODEL = {"format": "anthropic", "model": "m", "max_tokens": 100, "context_window": 10_000}
@@ -200,9 +202,9 @@ ROUTES = [
     Route(f"POST {S}/tokens", "session.manage"),
     Route(f"DELETE {S}/tokens/{{token_id}}", "session.manage"),
     Route(f"GET {S}/events", "session.read", scope="read"),
-    Route(f"GET {S}/events/{{seq}}/request", "session.read", gives=403),  # it needs agent.read too
-    Route(f"POST {S}/forks", "session.read", {"seq": 3}, gives=403),  # these two need session.create too
-    Route(f"POST {S}/replays", "session.read", {}, gives=403),
+    Route(f"GET {S}/events/{{seq}}/request", "session.read", also=("agent.read",)),
+    Route(f"POST {S}/forks", "session.read", {"seq": 3, **UNFUNDED}, also=("session.create",)),
+    Route(f"POST {S}/replays", "session.read", UNFUNDED, also=("session.create",)),
     Route(f"GET {S}/comparison", "session.read", gives=404),
     Route(f"GET {S}/budget", "usage.read"),
     Route(f"PUT {S}/budget", "session.manage", {}),
