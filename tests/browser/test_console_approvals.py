@@ -20,6 +20,10 @@ def refund(yen):
     return Call("mcp__shop__refund", {"yen": yen})
 
 
+def one_at_a_time(route):
+    route.continue_(url=re.sub(r"limit=\d+", "limit=1", route.request.url))
+
+
 def test_the_inbox_stays_still_while_people_settle_what_waits_in_it(page, roost, model, shop):
     team = visit_new_workspace(page, roost, "/inbox")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
@@ -54,6 +58,19 @@ def test_the_inbox_stays_still_while_people_settle_what_waits_in_it(page, roost,
     assert "Half typed" in str(session.events("input_resolved"))
     odd.get_by_role("link").click()
     expect(call_card(page, "refund").filter(has_text=str(ODD))).to_contain_text("Allowed by Admin")
+
+
+def test_the_keyboard_goes_on_from_the_first_item_of_the_next_page(page, roost, model, shop):
+    page.route("**/v1/inbox?*", one_at_a_time)
+    team = visit_new_workspace(page, roost, "/inbox")
+    model.reply(refund(1), refund(2))
+    team.chat(model, mcp=[refunds(shop)]).send("Go")
+
+    button(page, "Show more").press("Enter")
+
+    cards = page.get_by_role("list", name="Inbox").get_by_role("article")
+    expect(cards).to_have_count(2)
+    expect(cards.last).to_be_focused()
 
 
 def test_what_runs_is_exactly_the_edited_arguments(page, roost, model, shop):

@@ -44,6 +44,7 @@ def test_a_run_stopped_by_either_budget_goes_on_once_each_is_raised(new_page, ro
     expect(page.get_by_text("予算の上限に達したため")).to_have_count(2)
     expect(page.get_by_text("この Session の予算")).to_be_visible()
     button(page, "予算を引き上げる…").click()
+    expect(calls).to_be_focused()
     calls.fill("２")
     button(page, "保存して続行").click()
 

@@ -35,6 +35,7 @@ def test_a_fork_answers_an_edited_message_on_another_version_and_outlives_its_or
     expect(replies(page)).to_have_text(["One.", "Three."])
     expect(sent(page)).to_have_text(["One", "<b>Three</b>"])
     assert model.requests[-1].system == "New"
+    expect(page.locator("main > header")).to_contain_text(f"After {session.id}Fork")
     link(page, "Open the original").click()
     expect(page.locator(":focus").get_by_role("article")).to_have_text("Two")
     link(page, "Sessions").click()
@@ -56,6 +57,7 @@ def test_a_replay_is_compared_as_it_runs_and_takes_no_message(page, roost, model
     republish(roost, session, system_prompt="New")
     model.reply("<i>Good day.</i>", Usage(input=1000, output=1))
     model.reply(Text("Hm", gate), Call("mcp__crm__get_weather", {"city": ODD}))
+    model.fail(401)
     model.reply("Sunny.")
     visit(page, roost, session)
 
@@ -65,7 +67,7 @@ def test_a_replay_is_compared_as_it_runs_and_takes_no_message(page, roost, model
     button(page, "Start replay").click()
 
     first, second, third = (page.get_by_role("region", name=f"Step {number}") for number in (1, 2, 3))
-    expect(first).to_contain_text("They first part here")
+    expect(first).to_contain_text("First differenceWords differ")
     expect(first.get_by_role("article")).to_contain_text(["Hi", "Hello.", "<i>Good day.</i>"])
     expect(second).to_contain_text("No reply yet")
     expect(page.get_by_role("region", name="Original")).to_contain_text("Tokens33")
@@ -73,9 +75,11 @@ def test_a_replay_is_compared_as_it_runs_and_takes_no_message(page, roost, model
     gate.open()
     button(page, "Calls differ: step 2").click()
     expect(second).to_be_focused()
-    expect(second).to_contain_text("The Tool calls first part here")
+    expect(second).to_contain_text("First difference in Tool calls")
     expect(second.get_by_role("article", name="Replay")).to_contain_text(f"city{ODD}")
+    button(page, "Retry").click()
     expect(third).to_contain_text("Same")
+    expect(page.get_by_role("heading", level=1)).to_be_focused()
     link(page, "Conversation").click()
     expect(page.get_by_text("it takes no messages")).to_be_visible()
     expect(message_box(page)).to_have_count(0)

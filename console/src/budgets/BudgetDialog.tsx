@@ -5,7 +5,7 @@ import { useAction } from "../api/useAction.ts";
 import { Field } from "../ui/Form.tsx";
 import { FormDialog } from "../ui/FormDialog.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
-import { MEASURES, type Measure, parseLimit, typedLimit } from "./limits.ts";
+import { MEASURES, type Measure, parseLimit, reachedOf, typedLimit } from "./limits.ts";
 import { Meters } from "./Meters.tsx";
 import { budgetQuery, type Owner, setLimits } from "./queries.ts";
 
@@ -61,6 +61,9 @@ export function BudgetDialog({ owner, onRaised, onClose }: Props) {
               placeholder={t("budget.noLimit")}
               inputMode={measure === "cost" ? "decimal" : "numeric"}
               autoComplete="off"
+              // On a small screen, the limit that stopped the Run may be out of sight.
+              autoFocus={Boolean(onRaised) && measure === reachedOf(budget)[0]}
+              onFocus={({ target }) => target.scrollIntoView({ block: "nearest" })}
               validate={(typed) => flawOf(measure, typed)}
               value={textOf(measure)}
               onChange={(typed) => setEdits({ ...edits, [measure]: typed })}

@@ -172,7 +172,7 @@ function Details({ call, reply, inTerminal }: { call: Call; reply?: number; inTe
         ) : (
           <Condition asked={call.approval} />
         ))}
-      <div className="flex flex-wrap items-center justify-end gap-x-4 gap-y-2 text-xs text-soft">
+      <div className="flex flex-wrap items-center gap-x-4 gap-y-2 text-xs text-soft sm:justify-end">
         {awaiting && call.approval && (
           <p className="mr-auto max-sm:w-full">
             {t("approval.deadline")} <Time value={call.approval.expires_at} />

@@ -50,7 +50,7 @@ export const RowView = memo((props: Props) => {
         <Content {...props} />
       )}
       {(copyable || reply || row.ends) && (
-        <div className="flex min-h-9 items-center gap-1">
+        <div className={`flex min-h-9 items-center gap-1 ${row.kind === "failure" ? "empty:hidden" : ""}`}>
           {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}
           {reply && <RequestButton seq={reply} />}
           {reply && <ForkButton seq={reply} className="-ml-1" />}

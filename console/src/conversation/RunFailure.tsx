@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { CircleAlert, RotateCw } from "lucide-react";
+import { useEffect } from "react";
 import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api } from "../api/client.ts";
@@ -7,6 +8,7 @@ import type { EventOf } from "../api/types.ts";
 import { RaiseBudget } from "../budgets/RaiseBudget.tsx";
 import { useSessionId } from "../log/SessionLog.ts";
 import { Button } from "../ui/Button.tsx";
+import { catchLostFocus } from "../ui/focus.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
 
 /** The cause and what to do about it, in the reader's language, above the server's own account. */
@@ -35,6 +37,7 @@ function Retry({ event }: { event: EventOf<"run_failed"> }) {
   });
   // A conflict means that someone else has gone on already, which the log is about to show.
   const underWay = retry.isPending || retry.isSuccess || hasStatus(retry.error, 409);
+  useEffect(() => (underWay ? catchLostFocus : undefined), [underWay]);
   const button = (
     <Button isPending={underWay} onPress={() => retry.mutate()}>
       <RotateCw />

@@ -9,10 +9,10 @@ import { elements, members } from "../log/json.ts";
 import { Page } from "../shell/Page.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
-import { focusPage } from "../ui/focus.ts";
+import { catchLostFocus, focusPage } from "../ui/focus.ts";
 import { Blank, Failure, Loading } from "../ui/States.tsx";
 import { inboxCountQuery } from "./InboxCount.tsx";
-import { ItemCard } from "./ItemCard.tsx";
+import { ItemCard, itemId } from "./ItemCard.tsx";
 import { type Item, inPlace, type Listing, tidy } from "./lineup.ts";
 
 const REFRESH_MS = 2000;
@@ -57,13 +57,26 @@ export function InboxPage() {
     // An old list would open with what has long been settled.
     gcTime: 0,
   });
+  // The keyboard goes on from the first new item, since the button has moved past them all or gone.
+  const known = useRef<Set<string>>(null);
+  const showMore = () => {
+    known.current = new Set(data?.items.map(({ key }) => key));
+    setPages(pages + 1);
+  };
+  useEffect(() => {
+    if (!known.current || !data || isPlaceholderData) return;
+    const first = data.items.find(({ key }) => !known.current?.has(key));
+    known.current = null;
+    if (first) document.getElementById(itemId(first))?.focus();
+    catchLostFocus();
+  }, [data, isPlaceholderData]);
   return (
     <Page title={t("inbox.title")} lead={t("inbox.lead")}>
       {!data && (error ? <Failure error={error} retry={refetch} /> : <Loading />)}
       {data && <Lineup listing={data} stale={Boolean(error)} />}
       {data && !data.whole && (
         <div className="mt-4 text-center">
-          <Button isPending={isPlaceholderData} onPress={() => setPages(pages + 1)}>
+          <Button isPending={isPlaceholderData} onPress={showMore}>
             {t("common.more")}
           </Button>
         </div>

@@ -16,6 +16,8 @@ const URGENT_MS = 5 * 60_000;
 
 type Outcome = "allow" | "edited" | "deny" | "replied";
 
+export const itemId = ({ key }: Item) => `inbox-${key}`;
+
 /** It keeps its size once it is settled, so that the next one's buttons stay where they are. */
 export const ItemCard = memo(({ item, waits }: { item: Item; waits: boolean }) => {
   const { t } = useTranslation();
@@ -35,6 +37,7 @@ export const ItemCard = memo(({ item, waits }: { item: Item; waits: boolean }) =
   return (
     <article
       ref={card}
+      id={itemId(item)}
       tabIndex={-1}
       aria-labelledby={`${id}-what ${id}-where`}
       aria-describedby={`${id}-state`}

@@ -33,15 +33,17 @@ export function StarterFact({ session: { created_by: starter } }: { session: Ses
   );
 }
 
+const BRIEF = { always: "sr-only", narrow: "max-sm:sr-only" };
+
 /** Tells a fork or a replay from its original, whose label it usually has. */
-export function OriginFact({ session, brief }: { session: Session; brief?: boolean }) {
+export function OriginFact({ session, brief }: { session: Session; brief?: keyof typeof BRIEF }) {
   const { t } = useTranslation();
   if (!session.replay_of && !session.forked_from) return null;
   const [Icon, kind] = session.replay_of ? [Repeat, t("replay.badge")] : [GitFork, t("fork.badge")];
   return (
     <span title={kind} className="flex shrink-0 items-center gap-1 text-xs font-normal text-soft">
       <Icon className="size-3.5" />
-      <span className={brief ? "sr-only" : ""}>{kind}</span>
+      <span className={brief && BRIEF[brief]}>{kind}</span>
     </span>
   );
 }

@@ -13,7 +13,7 @@ import { TopBar } from "../shell/Page.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
 import { useTitle } from "../ui/useTitle.ts";
 import { useHasVolume } from "../volume/queries.ts";
-import { AgentFact, StarterFact } from "./Facts.tsx";
+import { AgentFact, OriginFact, StarterFact } from "./Facts.tsx";
 import { SessionActions } from "./SessionActions.tsx";
 import { activityOf, Status } from "./Status.tsx";
 
@@ -102,6 +102,7 @@ function Header({ session }: { session: Session }) {
           <ChevronLeft className="size-5" />
         </Link>
         <h1 className="truncate text-base font-semibold">{title}</h1>
+        <OriginFact session={session} brief="narrow" />
         <span role="status" className="mr-auto flex md:ml-1">
           <Status activity={activity} />
         </span>

@@ -80,7 +80,7 @@ function RecentSessions() {
           {!session.display_name && (
             <Time value={session.created_at} className="shrink-0 text-xs font-normal text-soft" />
           )}
-          <OriginFact session={session} brief />
+          <OriginFact session={session} brief="always" />
           <StatusDot activity={activityOf(session)} />
         </Link>
       ))}

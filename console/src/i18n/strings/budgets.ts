@@ -4,7 +4,7 @@ export const budget = {
   open: ["Budget…", "予算…"],
   session: ["This Session's budget", "この Session の予算"],
   sessionLead: [
-    "Once a limit is reached, a Run stops before its next model call. What has been spent already counts. An empty field is no limit.",
+    "Once a limit is reached, a Run stops before its next model call. Earlier spending counts too. An empty field is no limit.",
     "いずれかの上限に達すると、Run は次にモデルを呼び出す前に止まります。これまでの使用分も含みます。空欄は上限なしです。",
   ],
   workspace: ["This Workspace's monthly budget", "この Workspace の月間予算"],
