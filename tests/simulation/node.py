@@ -32,6 +32,8 @@ class SteppedDatabase(Database):
         self.waiting.append(Write(work, future := asyncio.get_running_loop().create_future()))
         return await future
 
+    write_session = write
+
     def commit(self, count):
         """The server hears nothing of it until it is given the batch."""
         batch, self.waiting = self.waiting[:count], self.waiting[count:]

@@ -1,6 +1,8 @@
 import asyncio
 import json
+import sqlite3
 import threading
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
@@ -12,11 +14,32 @@ from roost.app import StartupError, open_database
 from roost.app import database_url as url_of
 from roost.settings import Settings
 from roost.store.database import create_engine
+from roost.store.faults import StorageFault
 from roost.store.migrate import migrate
 from roost.store.schema import metadata
 from roost.store.session_tables import purges
 
 pytestmark = pytest.mark.both_databases
+
+
+@pytest.fixture(params=["write", "write_session"])
+def writing(request, database):
+    """On SQLite, one runs on a thread and the other on the event loop."""
+    return getattr(database, request.param)
+
+
+@pytest.fixture
+def on_commit():
+    """Of any engine."""
+    listeners = []
+
+    def listen(listener):
+        sa.event.listen(sa.Engine, "commit", listener)
+        listeners.append(listener)
+
+    yield listen
+    for listener in listeners:
+        sa.event.remove(sa.Engine, "commit", listener)
 
 
 def insert(tx, value):
@@ -36,10 +59,10 @@ async def hold_writer(database):
     return release
 
 
-async def test_writes_that_share_a_commit_fail_alone(database):
+async def test_writes_that_share_a_commit_fail_alone(database, writing, on_commit):
     a, b, c = uuid4(), uuid4(), uuid4()
     told, commits = [], []
-    sa.event.listen(database.engine, "commit", commits.append)
+    on_commit(lambda _: commits.append(1))
 
     def write(*values):
         def work(tx):
@@ -47,7 +70,7 @@ async def test_writes_that_share_a_commit_fail_alone(database):
             for value in values:
                 insert(tx, value)
 
-        return asyncio.create_task(database.write(work))
+        return asyncio.create_task(writing(work))
 
     release = await hold_writer(database)
     writes = [write(a), write(b, a), write(c)]
@@ -61,24 +84,66 @@ async def test_writes_that_share_a_commit_fail_alone(database):
     assert len(commits) == 2
 
 
-async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(database):
-    told = []
+async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(database, writing, on_commit):
+    told, faults = [], [OSError("disk full")]
 
     def refuse(_):
-        raise OSError("disk full")
+        if faults:
+            raise faults.pop()
 
-    sa.event.listen(database.engine, "commit", refuse, once=True)
+    on_commit(refuse)
     with pytest.raises(OSError, match="disk full"):
-        await database.write(lambda tx: (insert(tx, uuid4()), tx.after_commit(lambda: told.append(1))))
+        await writing(lambda tx: (insert(tx, uuid4()), tx.after_commit(lambda: told.append(1))))
 
-    await database.write(lambda tx: insert(tx, uuid4()))
+    await writing(lambda tx: insert(tx, uuid4()))
     assert (len(await database.read(stored)), told) == (1, [])
 
 
-async def test_a_write_whose_caller_gave_up_is_still_published(database):
+async def test_a_fault_of_storage_undoes_the_whole_commit_and_leaves_no_lock(database, writing):
+    full = sqlite3.OperationalError()
+    full.sqlite_errorname = "SQLITE_FULL"
+
+    def fail(tx):
+        raise sa.exc.OperationalError("INSERT", None, full)
+
+    both = await asyncio.gather(
+        writing(lambda tx: insert(tx, uuid4())), writing(fail), return_exceptions=True
+    )
+    await database.write(lambda tx: insert(tx, uuid4()))
+    await database.write_session(lambda tx: insert(tx, uuid4()))
+
+    assert [type(each) for each in both] == [StorageFault, StorageFault]
+    assert len(await database.read(stored)) == 2
+
+
+async def test_the_event_loop_goes_on_while_a_write_waits_for_a_lock(database, writing, backend):
+    with closing(database.engine.raw_connection()) as other:
+        other.cursor().execute("BEGIN IMMEDIATE" if backend == "sqlite" else "LOCK TABLE purges")
+        write = asyncio.create_task(writing(lambda tx: insert(tx, uuid4())))
+        await database.read(lambda tx: tx.scalar(sa.select(1)))
+        assert not write.done()
+
+    await write
+    assert len(await database.read(stored)) == 1
+
+
+async def test_nothing_of_a_write_is_seen_while_it_is_synced(database, writing, on_commit):
+    syncing, synced = threading.Event(), threading.Event()
+    on_commit(lambda _: (syncing.set(), synced.wait()))
+    write = asyncio.create_task(writing(lambda tx: insert(tx, uuid4())))
+    await asyncio.to_thread(syncing.wait)
+
+    meanwhile = write.done(), await database.look_up(stored)
+    synced.set()
+    await write
+
+    assert meanwhile == (False, set())
+
+
+async def test_a_write_whose_caller_gave_up_is_still_published(database, writing):
     told = asyncio.Event()
     release = await hold_writer(database)
-    write = asyncio.create_task(database.write(lambda tx: tx.after_commit(told.set)))
+    write = asyncio.create_task(writing(lambda tx: tx.after_commit(told.set)))
     await asyncio.sleep(0)
 
     write.cancel()
@@ -87,12 +152,12 @@ async def test_a_write_whose_caller_gave_up_is_still_published(database):
     assert await told.wait()
 
 
-async def test_commits_are_synced(database, backend):
+async def test_commits_are_synced(writing, backend):
     question, answer = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[
         backend
     ]
 
-    assert await database.write(lambda tx: tx.scalar(sa.text(question))) == answer
+    assert await writing(lambda tx: tx.scalar(sa.text(question))) == answer
 
 
 def described(engine):

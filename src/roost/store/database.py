@@ -1,10 +1,10 @@
-"""Transactions. Each is one plain function, run off the event loop."""
+"""Transactions. Each is one plain function, and the event loop waits for no lock and no sync."""
 
 import asyncio
+import contextvars
 import logging
-import queue
-import threading
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -74,6 +74,7 @@ class Writing(Protocol):
 class Write:
     work: Callable[[Tx], Any]
     future: asyncio.Future[Any]
+    is_brief: bool = False
     result: Any = None
     error: Exception | None = None
     callbacks: list[Callable[[], object]] = field(default_factory=list)
@@ -116,22 +117,24 @@ def begin(connection: sa.Connection) -> None:
 
 
 class Database:
-    """Reads run side by side. Writes run in turn on one thread, and those that queue up share a commit.
+    """Reads run side by side. Writes run in turn, and those that queue up share a commit.
 
     Both raise `StorageFault` when the database is full, locked or out of reach, which is logged here.
     """
 
     _at_hand: Line | None = None
+    _writing_at_hand: Line | None = None
+    _writing: asyncio.Task[None] | None = None
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self._reported: dict[str, float] = {}
         if engine.dialect.name == "sqlite":
-            self._at_hand = Line(create_engine(engine.url, lock_wait_secs=0, pooled=False))
+            impatient = create_engine(engine.url, lock_wait_secs=0, pooled=False)
+            self._at_hand, self._writing_at_hand = Line(impatient), Line(impatient)
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
-        self._writes: queue.SimpleQueue[Write | None] = queue.SimpleQueue()
-        self._writer = threading.Thread(target=self._write_until_closed, name="roost-write", daemon=True)
-        self._writer.start()
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
+        self._writes: deque[Write] = deque()
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Each statement of `work` sees what was committed when it began."""
@@ -149,24 +152,25 @@ class Database:
 
         Cancelling the caller does not withdraw the write.
         """
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._writes.put(Write(work, future))
-        return await future
+        return await self._queue(work, is_brief=False)
 
     async def write_session(self, work: Callable[[Tx], T]) -> T:
-        """`write`, for work that only adds rows, or changes one session's after locking it.
+        """`write`, for brief work that only adds rows, or changes one session's after locking it.
 
-        A cluster runs these side by side.
+        A cluster runs these side by side. On SQLite they run on the event loop, and only their commit on a
+        thread: each statement lets go of the GIL, and a thread would queue for it behind a busy loop.
         """
-        return await self.write(work)
+        return await self._queue(work, is_brief=True)
 
     async def close(self) -> None:
         """Finish the writes that are queued, and let go of the database."""
-        self._writes.put(None)
-        await asyncio.to_thread(self._writer.join)
+        if self._writing:
+            await asyncio.wait([self._writing])
+        await asyncio.to_thread(self._writer.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
-        if self._at_hand:
-            self._at_hand.close()
+        for line in filter(None, (self._at_hand, self._writing_at_hand)):
+            line.close()
+        self._at_hand = self._writing_at_hand = None
         self.engine.dispose()
 
     def _read(self, work: Callable[[Tx], T]) -> T:
@@ -185,37 +189,49 @@ class Database:
             self._reported[str(fault)] = time.monotonic() + REPORT_SECS
             logger.error("%s The database said: %s", fault, getattr(cause, "orig", cause))
 
-    def _write_until_closed(self) -> None:
-        while first := self._writes.get():
-            batch = [first]
-            while len(batch) < MAX_BATCH and not self._writes.empty():
-                if (write := self._writes.get()) is None:
-                    self._writes.put(None)
-                    break
-                batch.append(write)
+    def _queue(self, work: Callable[[Tx], T], *, is_brief: bool) -> asyncio.Future[T]:
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._writes.append(Write(work, future, is_brief))
+        if self._writing is None or self._writing.done():
+            # It serves many callers, so what it logs or starts must not carry the ids of this one.
+            self._writing = loop.create_task(self._write_queued(), context=contextvars.Context())
+        return future
+
+    async def _write_queued(self) -> None:
+        while self._writes:
+            batch = [self._writes.popleft() for _ in range(min(len(self._writes), MAX_BATCH))]
             try:
-                self._commit(batch)
+                if not (all(write.is_brief for write in batch) and await self._commit_at_hand(batch)):
+                    await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
             except Exception as error:
                 fault = error if isinstance(error, StorageFault) else storage_fault(error)
                 if fault:
                     self._report(fault, error.__cause__ or error)
                 for write in batch:
                     write.error = fault or error
-            first.future.get_loop().call_soon_threadsafe(settle, batch)
+            settle(batch)
+
+    async def _commit_at_hand(self, batch: list[Write]) -> bool:
+        """False if nothing was begun. A thread can wait for the lock."""
+        if not (line := self._writing_at_hand):
+            return False
+        try:
+            fetch(connection := line.connection(), "BEGIN IMMEDIATE")
+        except sa.exc.OperationalError:
+            return False
+        try:
+            _perform(connection, batch)
+            await asyncio.get_running_loop().run_in_executor(self._writer, self._finish, connection)
+        except Exception:
+            connection.invalidate()  # which ends the transaction
+            raise
+        return True
 
     def _commit(self, batch: list[Write]) -> None:
         with self.engine.connect() as connection:
             begin(connection)
-            for write in batch:
-                fetch(connection, "SAVEPOINT write")
-                try:
-                    write.perform(Tx(connection))
-                except Exception as error:
-                    if storage_fault(error):
-                        raise  # the whole transaction may be gone, and the savepoint with it
-                    write.error = error
-                    fetch(connection, "ROLLBACK TO SAVEPOINT write")
-                fetch(connection, "RELEASE SAVEPOINT write")
+            _perform(connection, batch)
             self._finish(connection)
 
     def _finish(self, connection: sa.Connection) -> None:
@@ -226,6 +242,19 @@ class Database:
             if fault := storage_fault(error, committing=True):
                 raise fault from error
             raise
+
+
+def _perform(connection: sa.Connection, batch: list[Write]) -> None:
+    for write in batch:
+        fetch(connection, "SAVEPOINT write")
+        try:
+            write.perform(Tx(connection))
+        except Exception as error:
+            if storage_fault(error):
+                raise  # the whole transaction may be gone, and the savepoint with it
+            write.error = error
+            fetch(connection, "ROLLBACK TO SAVEPOINT write")
+        fetch(connection, "RELEASE SAVEPOINT write")
 
 
 def settle(batch: list[Write]) -> None:

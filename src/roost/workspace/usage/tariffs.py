@@ -1,4 +1,4 @@
-"""What one model call will be priced by. It is settled before the call, away from the writer's thread."""
+"""What one model call will be priced by. It is settled before the call, outside any write."""
 
 import asyncio
 import logging
