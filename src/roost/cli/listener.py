@@ -14,6 +14,7 @@ from roost.app import Roost
 from roost.cli.messages import CommandError
 
 BACKLOG = 2048
+ACCEPTED_AT_ONCE = 8
 DRAIN_SECS = 5
 STALLED_SECS = 1
 # Longer than the 60 s for which most proxies keep an idle connection, so they never reuse a closed one.
@@ -64,7 +65,10 @@ class Listener(uvicorn.Server):
         self._hurried = False
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
+        # libuv accepts one connection from a descriptor in each turn of the loop. On a busy server
+        # those are few, and a burst of clients would wait for seconds in the backlog.
+        copies = [each.dup() for each in sockets or () for _ in range(1, ACCEPTED_AT_ONCE)]
+        await super().startup(sockets and [*sockets, *copies])
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
