@@ -9,12 +9,20 @@ def facts(info: Session, zone: tzinfo | None) -> dict[str, str]:
     """With no `zone`, the time is this machine's."""
     by = info.created_by
     creator = (by.display_name or by.primary_email) if isinstance(by, UserCreator) else f"the key {by.label}"
+    origins = {"Fork": info.forked_from, "Replay": info.replay_of}
     return {
         "Id": str(info.id),
+        **{kind: f"of {origin}" for kind, origin in origins.items() if origin},
         "Agent": f"{info.agent_name}, version {info.agent_version}",
         "Created": f"{info.created_at.astimezone(zone):%Y-%m-%d %H:%M %Z} by {creator or 'a former member'}",
         "State": state_of(info),
     }
+
+
+def marked_name(info: Session) -> str:
+    """A fork or a replay usually has its original's name."""
+    mark = "(replay)" if info.replay_of else "(fork)" if info.forked_from else ""
+    return " ".join(filter(None, (info.display_name, mark)))
 
 
 def state_of(info: Session) -> SessionState:

@@ -40,6 +40,10 @@ def test_other_calls_fail_the_check_and_their_replay_is_kept(run, roost, model, 
         f"  The replay is the session {kept['id']}",
     ]
     assert "1 of 2 replays" in done.err
+    assert lines[0].endswith(" tokens, free or unpriced)")
+    listed = run("sessions", "list", "--agent", of_agent["agent_id"]).out.splitlines()
+    assert [line.split("\t")[1] for line in listed] == ["(replay)", "", ""]
+    assert f"Replay   of {other}" in run("sessions", "show", kept["id"]).out
 
 
 def test_other_words_fail_it_only_if_asked_and_an_unfinished_replay_always_does(run, model, past):

@@ -72,8 +72,10 @@ def _tell(comparison: Comparison, text: bool) -> None:
 
 
 def _side(side: ComparedSide) -> str:
-    spent = f" ({side.spent.tokens:,} tokens, {side.spent.cost / 1e8:.4f} USD)" if side.spent else ""
-    return f"v{side.agent_version}{spent}"
+    if not (spent := side.spent):
+        return f"v{side.agent_version}"
+    cost = "free or unpriced" if spent.tokens and not spent.cost else f"{spent.cost / 1e8:.4f} USD"
+    return f"v{side.agent_version} ({spent.tokens:,} tokens, {cost})"
 
 
 def _reply(reply: ComparedReply | None) -> str:

@@ -9,7 +9,7 @@ from roost.cli.terminal.screen import confirm, counted, note, say, table, write_
 from roost.cli.terminal.transcript import Transcript
 from roost.client import Delta, Discard, Output, as_json, events
 from roost.protocol.sessions import SessionState
-from roost.transcript.facts import facts, state_of
+from roost.transcript.facts import facts, marked_name, state_of
 from roost.transcript.inert import one_line
 
 RunEnd = events.RunCompleted | events.RunFailed | events.RunCancelled
@@ -28,7 +28,7 @@ def list_sessions(
             return
         table(
             ("SESSION", "STATE", "AGENT", "CREATED"),
-            [((s.id, s.display_name), state_of(s), s.agent_name, s.created_at) for s in found],
+            [((s.id, marked_name(s)), state_of(s), s.agent_name, s.created_at) for s in found],
         )
         if len(fetched) > len(found):
             note(f"These are the newest {limit}. For all of them, add --limit 0.")
