@@ -5,8 +5,6 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
-import sqlalchemy as sa
-
 from roost.engine import apps
 from roost.engine.state import Dispatched
 from roost.protocol.base import new_id, now
@@ -18,8 +16,12 @@ from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.app_tables import app_leases
 from roost.store.database import Tx
+from roost.store.due import Due
 from roost.store.log import Log
 from roost.workspace import audit
+
+# The apps that have not pinged in time.
+overdue = Due(app_leases.c.expires_at, app_leases.c.session_id, app_leases.c.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,12 +103,6 @@ class Apps:
                 head.workspace_id,
                 session_id=session_id,
             )
-
-
-def overdue(tx: Tx) -> list[tuple[UUID, UUID]]:
-    """The session and the id of apps that have not pinged in time."""
-    found = sa.select(app_leases.c.session_id, app_leases.c.id).where(app_leases.c.expires_at <= now())
-    return [(session_id, app_id) for session_id, app_id in tx.execute(found.limit(500))]
 
 
 def _require_call(tx: Tx, access: Access, app_id: UUID, call_id: str) -> None:

@@ -17,11 +17,14 @@ from roost.store import log_reads
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
+from roost.store.prepared import Prepared
 from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
 from roost.tools.sandbox.service import Sandboxes
 from roost.workspace import audit
 from roost.workspace.volumes import Volumes
+
+_DELETED = Prepared(sa.select(purges.c.session_id).limit(500))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,7 @@ class Sweep:
 
     async def expire_waits(self) -> None:
         at = now()
-        for session_id in await self.database.read(partial(log_reads.overdue, at=at)):
+        for session_id in await self.database.look_up(partial(log_reads.overdue, at=at)):
             await self.log.warm(session_id)
             with suppress(NoSession):
                 await self.database.write_session(partial(self._expire, session_id=session_id, at=at))
@@ -55,14 +58,14 @@ class Sweep:
                 record(workspace_id, run_id=UUID(row.run_id), suspension_id=row.call_id)
 
     async def lapse_apps(self) -> None:
-        for session_id, app_id in await self.database.read(overdue):
+        for session_id, app_id in await self.database.look_up(overdue):
             await self.log.warm(session_id)
             with suppress(NoSession):
                 await self.database.write(partial(self.apps.lapse, session_id=session_id, app_id=app_id))
 
     async def purge_files(self) -> None:
         purged = []
-        for session_id in await self.database.read(_deleted):
+        for (session_id,) in await self.database.look_up(lambda tx: tx.rows(_DELETED, {})):
             await self.broker.forget(session_id)
             if await self.sandboxes.purge(session_id):  # before the blobs, since it may be writing one
                 await self.blobs.purge(session_id)
@@ -73,7 +76,3 @@ class Sweep:
                 lambda tx: tx.execute(purges.delete().where(purges.c.session_id.in_(purged)))
             )
         await self.blobs.remove_discarded(self.database)
-
-
-def _deleted(tx: Tx) -> list[UUID]:
-    return list(tx.execute(sa.select(purges.c.session_id).limit(500)).scalars())

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import UUID
 
-import sqlalchemy as sa
-
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.store.blob_store import BlobStore
 from roost.store.blob_tables import discards
 from roost.store.database import Database, Tx
 from roost.store.drafts import Draft
+from roost.store.due import Due
 from roost.store.faults import FilesFault
 from roost.store.file_threads import on_file_thread
 from roost.store.hold import is_held
@@ -25,6 +24,7 @@ UNCONFIRMED_FOR = timedelta(hours=2)
 CLOCKS_DIFFER_BY = timedelta(minutes=5)
 
 _DELETED = "This file has been deleted."
+_DISCARDED = Due(discards.c.due_at, discards.c.key)
 
 
 def session_key(session_id: UUID, *names: object) -> str:
@@ -109,8 +109,7 @@ class Blobs:
             raise NotFound(_DELETED) from None
 
     async def remove_discarded(self, database: Database) -> None:
-        due = sa.select(discards.c.key).where(discards.c.due_at <= now()).limit(500)
-        keys = await database.read(lambda tx: list(tx.execute(due).scalars()))
+        keys = [key for (key,) in await database.look_up(_DISCARDED)]
         if keys and not is_held(self._data):
             for key in keys:
                 await on_file_thread(self.store.remove, key)

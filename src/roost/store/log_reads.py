@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Order
 from roost.store.database import Tx
+from roost.store.due import Due
 from roost.store.log import Stored
 from roost.store.prepared import Prepared
 from roost.store.session_tables import events, sessions, waits
@@ -33,7 +34,8 @@ _HEAD = Prepared(
     )
 )
 _WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
-_RUNNABLE = sa.select(sessions.c.id).where(sessions.c.runnable == sa.true())
+_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true()))
+_OVERDUE = Due(waits.c.expires_at, waits.c.session_id)
 
 
 class Head(NamedTuple):
@@ -68,8 +70,8 @@ def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:
 
 
 def runnable(tx: Tx) -> list[UUID]:
-    return list(tx.execute(_RUNNABLE).scalars())
+    return [row.id for row in tx.rows(_RUNNABLE, {})]
 
 
 def overdue(tx: Tx, at: datetime) -> set[UUID]:
-    return set(tx.execute(sa.select(waits.c.session_id).where(waits.c.expires_at <= at).limit(500)).scalars())
+    return {row.session_id for row in _OVERDUE(tx, at)}

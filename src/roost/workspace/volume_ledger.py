@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.store import log_reads
 from roost.store.database import Tx
+from roost.store.due import Due
 from roost.store.log import NoSession
 from roost.store.session_tables import sessions
 from roost.store.volume_tables import volumes
@@ -18,6 +19,9 @@ from roost.workspace.usage import Account, record_storage, record_volume_write
 MEASURE_AFTER_CHANGE = timedelta(minutes=1)
 MEASURE_AT_REST = timedelta(hours=1)
 BATCH = 100
+
+_TO_WIPE = Due(volumes.c.wipe_at, volumes.c.session_id, most=BATCH)
+_TO_MEASURE = Due(volumes.c.measure_at, volumes.c.session_id, most=BATCH)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,16 +93,7 @@ def settle(tx: Tx, session_id: UUID) -> None:
 
 def due(tx: Tx) -> tuple[list[UUID], list[UUID]]:
     """The volumes whose `tmp` may have expired, and those that are to be measured."""
-    at = now()
-    wipe, measure = (
-        list(
-            tx.execute(
-                sa.select(volumes.c.session_id).where(time <= at).order_by(time).limit(BATCH)
-            ).scalars()
-        )
-        for time in (volumes.c.wipe_at, volumes.c.measure_at)
-    )
-    return wipe, measure
+    return [row.session_id for row in _TO_WIPE(tx)], [row.session_id for row in _TO_MEASURE(tx)]
 
 
 def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:

@@ -18,6 +18,7 @@ from roost.store.session_tables import events, sessions
 BATCH = 200
 BATCH_BYTES = 1024 * 1024
 
+_ANY = Prepared(unindexed.select().limit(1))
 _FIRST = unindexed.select().order_by(*unindexed.c).limit(sa.bindparam("most")).subquery()
 _QUEUED = (
     sa.select(_FIRST)
@@ -44,6 +45,8 @@ class _Batch(NamedTuple):
 
 
 async def index_queued(database: Database) -> None:
+    if not await database.look_up(lambda tx: tx.first(_ANY, {})):
+        return
     while (batch := await database.read(_read)).terms:
         await database.write(partial(_write, batch.terms))
         if not batch.is_full:

@@ -13,6 +13,7 @@ from roost.protocol.config import SandboxGrant
 from roost.protocol.sandboxes import SANDBOX_CLASS, Sandbox, SandboxStatus
 from roost.store import blobs
 from roost.store.database import Tx
+from roost.store.due import Due
 from roost.store.log import NoSession
 from roost.store.sandbox_tables import sandboxes
 from roost.store.session_tables import sessions
@@ -24,6 +25,8 @@ SILENCE = timedelta(seconds=10)  # one that was last seen running longer ago has
 BATCH = 100
 LIVE = ("provisioning", "running", "draining", "suspended")
 RETIRED = ("archived", "failed")
+
+any_due = Due(sandboxes.c.meter_at, sandboxes.c.session_id, most=1)
 
 _MILLISECOND = timedelta(milliseconds=1)
 _ALL = sa.true()

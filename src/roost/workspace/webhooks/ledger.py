@@ -11,6 +11,7 @@ from roost.protocol.errors import Conflict
 from roost.protocol.webhooks import Attempt, Delivery, DeliveryStatus, Notice, Webhook
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
+from roost.store.prepared import Prepared
 from roost.store.webhook_tables import deliveries, webhooks
 from roost.workspace import audit
 from roost.workspace.access import Caller, absent
@@ -20,6 +21,12 @@ RETENTION = timedelta(days=30)
 KEPT_ATTEMPTS = 20
 PURGE_BATCH = 1000
 
+_WITH_SOME_DUE = Prepared(
+    sa.select(webhooks.c.id).where(
+        sa.exists().where(deliveries.c.webhook_id == webhooks.c.id, deliveries.c.due_at <= sa.bindparam("at"))
+    )
+)
+
 
 class Taken(NamedTuple):
     id: UUID
@@ -28,8 +35,7 @@ class Taken(NamedTuple):
 
 
 def webhooks_due(tx: Tx) -> list[UUID]:
-    due = sa.exists().where(deliveries.c.webhook_id == webhooks.c.id, deliveries.c.due_at <= now())
-    return list(tx.execute(sa.select(webhooks.c.id).where(due)).scalars())
+    return [row.id for row in tx.rows(_WITH_SOME_DUE, {"at": now()})]
 
 
 def take(tx: Tx, webhook_id: UUID, most: int) -> list[Taken]:
