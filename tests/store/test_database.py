@@ -2,7 +2,9 @@ import asyncio
 import json
 import sqlite3
 import threading
+import time
 from contextlib import closing
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -18,6 +20,7 @@ from roost.store.faults import StorageFault
 from roost.store.migrate import migrate
 from roost.store.schema import metadata
 from roost.store.session_tables import purges
+from roost.workspace.usage import Account
 
 pytestmark = pytest.mark.both_databases
 
@@ -104,6 +107,8 @@ async def test_a_fault_of_storage_undoes_the_whole_commit_and_leaves_no_lock(dat
     full.sqlite_errorname = "SQLITE_FULL"
 
     def fail(tx):
+        half_read = tx.execute(sa.text("SELECT 1 FROM purges UNION ALL SELECT 2 UNION ALL SELECT 3"))
+        half_read.fetchone()
         raise sa.exc.OperationalError("INSERT", None, full)
 
     both = await asyncio.gather(
@@ -150,6 +155,51 @@ async def test_a_write_whose_caller_gave_up_is_still_published(database, writing
     release.set()
 
     assert await told.wait()
+
+
+async def test_a_batch_that_has_had_its_time_on_the_event_loop_goes_on_elsewhere(database, monkeypatch):
+    now = [0]
+    monkeypatch.setattr("roost.store.database.time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def take_a_second(tx):
+        now[0] += 1
+        insert(tx, uuid4())
+        return threading.current_thread()
+
+    _, *later = await asyncio.gather(*(database.write_session(take_a_second) for _ in range(3)))
+
+    assert threading.current_thread() not in later
+    assert len(await database.read(stored)) == 3
+
+
+async def test_work_that_runs_out_of_rows_fails_alone(database, writing):
+    both = writing(lambda _: next(iter([]))), writing(lambda tx: insert(tx, uuid4()))
+
+    assert list(map(type, await asyncio.gather(*both, return_exceptions=True))) == [RuntimeError, type(None)]
+
+
+async def test_closing_finishes_the_queued_writes_even_if_every_task_was_cancelled(database, settings):
+    closed, others = open_database(settings), asyncio.all_tasks()
+    for _ in range(100):
+        asyncio.ensure_future(closed.write_session(lambda tx: insert(tx, uuid4())))  # noqa: RUF006
+    await asyncio.sleep(0)
+    for task in asyncio.all_tasks() - others:
+        task.cancel()
+
+    await closed.close()
+
+    assert len(await database.read(stored)) == 100
+    with pytest.raises(StorageFault, match="stopping"):
+        await closed.write(lambda _: None)
+
+
+async def test_a_write_that_is_begun_again_still_counts_all_of_a_runs_time(database, monkeypatch):
+    account, now = Account(uuid4(), uuid4(), uuid4(), {}), time.monotonic() + 60
+    monkeypatch.setattr("roost.workspace.usage.record.time", SimpleNamespace(monotonic=lambda: now))
+
+    again, _ = await database.write_session(lambda tx: (account.lap_ms(tx), tx.may_take_long()))
+
+    assert (again >= 60_000, await database.write_session(account.lap_ms)) == (True, 0)
 
 
 async def test_commits_are_synced(writing, backend):

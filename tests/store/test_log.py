@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from functools import partial
 from unittest import mock
 
@@ -8,9 +9,9 @@ from roost.app import open_database
 from roost.engine import changes
 from roost.protocol.base import new_id, now
 from roost.store import log_reads
-from roost.store.log import Fenced, Log
+from roost.store.log import FOLDED_IN_A_WRITE, Fenced, Log
 from roost.store.prepared import fetch
-from roost.store.session_tables import sessions
+from roost.store.session_tables import purges, sessions
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace.bootstrap import ensure_workspace
 
@@ -59,6 +60,23 @@ async def test_appends_that_race_are_numbered_in_turn_and_each_sees_the_last(dat
     assert [row.seq for row in rows] == log.published == list(range(1, 52))
     assert [row.type for row in rows] == ["run_queued"] + ["message_user"] * 50
     assert await log.load(session) == await Watched(database).load(session)
+
+
+async def test_a_long_log_that_has_left_the_cache_is_not_folded_on_the_event_loop(database, log, session):
+    await asyncio.gather(*(database.write(say(log, session)) for _ in range(FOLDED_IN_A_WRITE)))
+    log.forget(session)
+    threads = []
+
+    def work(tx):
+        tx.execute(purges.insert(), {"session_id": session})  # which would clash, were it done twice
+        say(log, session)(tx)
+        threads.append(threading.current_thread())
+
+    await asyncio.gather(database.write_session(work), database.write_session(say(log, session)))
+
+    assert len(threads) == 1
+    assert threads != [threading.current_thread()]
+    assert log.published == list(range(1, FOLDED_IN_A_WRITE + 4))
 
 
 async def test_two_processes_append_to_one_log_without_a_clash(database, settings, log, session):

@@ -5,7 +5,7 @@ import contextvars
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,17 +20,23 @@ from roost.store.prepared import Prepared, Values, fetch
 
 T = TypeVar("T")
 MAX_BATCH = 64
+LOOP_SECS = 0.05  # after which the rest of a batch goes to the thread
 READERS = 4
 REPORT_SECS = 60
 
 logger = logging.getLogger(__name__)
 
 
+class _NotBrief(Exception):
+    pass
+
+
 class Tx:
     """One transaction, or one savepoint of a commit that several share."""
 
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, *, is_on_loop: bool = False) -> None:
         self.connection = connection
+        self._is_on_loop = is_on_loop
         self.execute = connection.execute
         self.scalar = connection.scalar
         self.dialect = connection.dialect.name
@@ -52,6 +58,11 @@ class Tx:
     def after_commit(self, callback: Callable[[], object]) -> None:
         """Run `callback` on the event loop once this is durable, even if the caller has stopped waiting."""
         self.callbacks.append(callback)
+
+    def may_take_long(self) -> None:
+        """If the work is running on the event loop, it is undone, and begun again on a thread."""
+        if self._is_on_loop:
+            raise _NotBrief
 
     def insert_if_absent(self, table: sa.Table, values: dict[str, Any]) -> bool:
         """False if a unique key is taken. Waits for another transaction that is inserting the same key."""
@@ -82,6 +93,8 @@ class Write:
     def perform(self, tx: Tx) -> None:
         try:
             self.result, self.callbacks = self.work(tx), tx.callbacks
+        except StopIteration as stop:  # which a future cannot carry
+            raise RuntimeError("A transaction ran out of rows.") from stop
         except Exception:
             raise
         except BaseException as panic:  # as of an extension in Rust, which would end the thread
@@ -125,6 +138,7 @@ class Database:
     _at_hand: Line | None = None
     _writing_at_hand: Line | None = None
     _writing: asyncio.Task[None] | None = None
+    _is_closed = False
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
@@ -166,11 +180,13 @@ class Database:
         """Finish the writes that are queued, and let go of the database."""
         if self._writing:
             await asyncio.wait([self._writing])
+        self._is_closed, lines = True, (self._at_hand, self._writing_at_hand)
+        self._at_hand = self._writing_at_hand = None
+        await self._write_queued()  # there are some if the task was cancelled, as a loop that ends does
         await asyncio.to_thread(self._writer.shutdown)
         await asyncio.to_thread(self._readers.shutdown)
-        for line in filter(None, (self._at_hand, self._writing_at_hand)):
+        for line in filter(None, lines):
             line.close()
-        self._at_hand = self._writing_at_hand = None
         self.engine.dispose()
 
     def _read(self, work: Callable[[Tx], T]) -> T:
@@ -190,6 +206,8 @@ class Database:
             logger.error("%s The database said: %s", fault, getattr(cause, "orig", cause))
 
     def _queue(self, work: Callable[[Tx], T], *, is_brief: bool) -> asyncio.Future[T]:
+        if self._is_closed:
+            raise StorageFault("The server is stopping.", can_repeat=False)
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
         self._writes.append(Write(work, future, is_brief))
@@ -221,18 +239,28 @@ class Database:
         except sa.exc.OperationalError:
             return False
         try:
-            _perform(connection, batch)
-            await asyncio.get_running_loop().run_in_executor(self._writer, self._finish, connection)
+            left, until = deque(batch), time.monotonic() + LOOP_SECS
+            with suppress(_NotBrief):
+                while left and time.monotonic() < until:
+                    _perform(left[0], Tx(connection, is_on_loop=True))
+                    left.popleft()
+            await asyncio.get_running_loop().run_in_executor(self._writer, self._complete, connection, left)
         except Exception:
-            connection.invalidate()  # which ends the transaction
+            with suppress(sa.exc.SQLAlchemyError):
+                connection.rollback()  # closing alone keeps the lock while a cursor is half read
+            connection.invalidate()
             raise
         return True
 
     def _commit(self, batch: list[Write]) -> None:
         with self.engine.connect() as connection:
             begin(connection)
-            _perform(connection, batch)
-            self._finish(connection)
+            self._complete(connection, batch)
+
+    def _complete(self, connection: sa.Connection, writes: Iterable[Write]) -> None:
+        for write in writes:
+            _perform(write, Tx(connection))
+        self._finish(connection)
 
     def _finish(self, connection: sa.Connection) -> None:
         try:
@@ -244,17 +272,18 @@ class Database:
             raise
 
 
-def _perform(connection: sa.Connection, batch: list[Write]) -> None:
-    for write in batch:
-        fetch(connection, "SAVEPOINT write")
-        try:
-            write.perform(Tx(connection))
-        except Exception as error:
-            if storage_fault(error):
-                raise  # the whole transaction may be gone, and the savepoint with it
-            write.error = error
-            fetch(connection, "ROLLBACK TO SAVEPOINT write")
-        fetch(connection, "RELEASE SAVEPOINT write")
+def _perform(write: Write, tx: Tx) -> None:
+    fetch(tx.connection, "SAVEPOINT write")
+    try:
+        write.perform(tx)
+    except Exception as error:
+        if storage_fault(error):
+            raise  # the whole transaction may be gone, and the savepoint with it
+        fetch(tx.connection, "ROLLBACK TO SAVEPOINT write")
+        if isinstance(error, _NotBrief):
+            raise  # the commit releases the savepoint
+        write.error = error
+    fetch(tx.connection, "RELEASE SAVEPOINT write")
 
 
 def settle(batch: list[Write]) -> None:

@@ -182,6 +182,8 @@ class Log:
     ) -> Appended:
         last_seq, epoch, has_webhooks = head
         before = tx.notes.get(session_id) or self._cached(session_id)
+        if last_seq - before.state.seq > FOLDED_IN_A_WRITE:
+            tx.may_take_long()  # the cache can lose a session at any time, even after `warm`
         if before.state.seq < last_seq:
             before = self._catch_up(tx, session_id, before)
         at = now()

@@ -37,10 +37,11 @@ class Account:
     metadata: dict[str, str]
     _counted_until: float = field(default_factory=time.monotonic, init=False)
 
-    def lap_ms(self) -> int:
-        """The time since the account was opened, or since this was last asked."""
-        since, self._counted_until = self._counted_until, time.monotonic()
-        return round((self._counted_until - since) * 1000)
+    def lap_ms(self, tx: Tx) -> int:
+        """The time since the account was opened, or since the last lap that was committed."""
+        until = time.monotonic()
+        tx.after_commit(lambda: setattr(self, "_counted_until", until))
+        return round((until - self._counted_until) * 1000)
 
 
 def finalized_before(at: datetime) -> datetime:
@@ -59,7 +60,7 @@ def record_model_call(
         "model": tariff.model.model,
         "format": tariff.model.format,
     }
-    worked = account.lap_ms()
+    worked = account.lap_ms(tx)
     details = {"run_id": run_id, "harness": "roost"}
     harness = _row(account, "harness_runtime", rates.cost(tariff.harness, worked), details, worked)
     tx.put(_INSERT, call)
