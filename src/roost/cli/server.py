@@ -26,7 +26,8 @@ else:
     from uvloop import new_event_loop
 
 SETUP_LINK_FILE = "setup-link"
-YOUNG_OBJECTS = 10_000
+# Most of a turn's objects go without a collection. The MCP client leaves cycles that live to be old.
+GC_THRESHOLDS = (10_000, 2, 1)
 
 logger = logging.getLogger(__name__)
 
@@ -70,9 +71,8 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
             if not choice.remote:
                 roost.services.providers.local.start()
 
-        # What is loaded by now stays for good, and most of a turn's objects go without a collection.
-        gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
+        gc.freeze()  # what is loaded by now stays for good
+        gc.set_threshold(*GC_THRESHOLDS)
         await Listener(roost, on_ready).serve([listening])
 
 

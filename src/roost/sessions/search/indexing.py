@@ -17,6 +17,7 @@ from roost.store.session_tables import events, sessions
 
 BATCH = 200
 BATCH_BYTES = 1024 * 1024
+INSERTED_AT_ONCE = 25
 
 _ANY = Prepared(unindexed.select().limit(1))
 _FIRST = unindexed.select().order_by(*unindexed.c).limit(sa.bindparam("most")).subquery()
@@ -36,6 +37,8 @@ _TAKE = (
     .where(_PLACE.in_(sa.bindparam("places", expanding=True)))
     .returning(unindexed)
 )
+# With RETURNING, SQLAlchemy sends many rows as one statement. SQLite writes its index after each.
+_ADD = indexed.insert().returning(indexed.c.id).execution_options(insertmanyvalues_page_size=INSERTED_AT_ONCE)
 _LAST_ID = sa.select(sa.func.max(indexed.c.id))
 
 
@@ -74,11 +77,12 @@ def _terms(workspace_id: UUID, body: bytes | None) -> str:
 def _write(batch: dict[tuple[UUID, int], str], tx: Tx) -> None:
     """Passes over what was deleted meanwhile, or indexed by another node."""
     places = list(batch)
+    # The drivers keep a statement for each length of list that they meet, so the lengths are few and short.
+    places += places[-1:] * (-len(places) % (BATCH // 4))
     taken = tx.execute(_TAKE, {"first": places[0][0], "last": places[-1][0], "places": places})
     worded = sorted((session_id, seq) for session_id, seq in taken if batch[session_id, seq])
     if rows := [
         {"id": number, "session_id": session_id, "seq": seq, "terms": batch[session_id, seq]}
         for number, (session_id, seq) in enumerate(worded, (tx.scalar(_LAST_ID) or 0) + 1)
     ]:
-        # With RETURNING, SQLAlchemy sends them as one statement. SQLite writes its index after each.
-        tx.execute(indexed.insert().returning(indexed.c.id), rows).close()
+        tx.execute(_ADD, rows).close()

@@ -37,6 +37,7 @@ _FAREWELLS_AT_ONCE = 16
 class _Link:
     """All that is kept between requests about one session's use of one grant."""
 
+    grant: str
     server: "Remote | Local | Starter"
     account: object  # whose MCP session and tools these are; None without a credential
     catalog: Catalog | None = None
@@ -60,7 +61,7 @@ class Mcp:
         self._programs = programs or {}
         self._leases = leases
         self._processes: Processes | None = None
-        self._links: OrderedDict[UUID, dict[str, _Link]] = OrderedDict()  # least recently used first
+        self._links: OrderedDict[UUID, tuple[_Link, ...]] = OrderedDict()  # least recently used first
         self._farewells: set[asyncio.Task[None]] = set()
         self._loading: asyncio.Task[Starter] | None = None
 
@@ -119,12 +120,12 @@ class Mcp:
         if self._leases:
             self._leases.let_go(session_id)
         if links := self._links.pop(session_id, None):
-            farewell = asyncio.create_task(_end(tuple(links.values())))
+            farewell = asyncio.create_task(_end(links))
             self._farewells.add(farewell)
             farewell.add_done_callback(self._farewells.discard)
 
     async def close(self) -> None:
-        links = [link for session in self._links.values() for link in session.values()]
+        links = [link for session in self._links.values() for link in session]
         self._links.clear()
         await asyncio.gather(_end(links), *self._farewells)
         if self._processes:
@@ -156,15 +157,17 @@ class Mcp:
             scope.keyring.hide(program.secrets)
         badge = scope.keyring.for_mcp(grant.url)
         starter = await self.load()
-        links = self._links.setdefault(session_id, {})
+        links = self._links.setdefault(session_id, ())
         self._links.move_to_end(session_id)
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
             self.forget(next(iter(self._links)))
         account = badge.account if badge else None
-        if grant.name not in links or links[grant.name].account != account:
+        link = next((each for each in links if (each.grant, each.account) == (grant.name, account)), None)
+        if link is None:
             server = starter if grant.url == STARTER_URL else self._server(scope, grant.url, program)
-            links[grant.name] = _Link(server, account)
-        return links[grant.name], badge
+            link = _Link(grant.name, server, account)
+            self._links[session_id] = (*(each for each in links if each.grant != grant.name), link)
+        return link, badge
 
     def _server(self, scope: Scope, url: str, program: Program | None) -> "Remote | Local":
         from roost.tools.mcp.local import Local, Processes
