@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 
 from roost.store.faults import StorageFault
 
+CANCEL_AGAIN_SECS = 2
+
 logger = logging.getLogger(__name__)
 
 Chore = Callable[[], Awaitable[object]]
@@ -34,5 +36,11 @@ async def every(seconds: float, work: Chore) -> AsyncIterator[None]:
     try:
         yield
     finally:
+        await end(task)
+
+
+async def end(task: asyncio.Task[None]) -> None:
+    """For a task that loops. A library can lose a cancellation, as Python 3.11's `wait_for` does."""
+    while not task.done():
         task.cancel()
-        await asyncio.wait([task])
+        await asyncio.wait([task], timeout=CANCEL_AGAIN_SECS)

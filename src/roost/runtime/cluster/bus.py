@@ -12,6 +12,8 @@ from valkey.asyncio import Valkey
 from valkey.asyncio.client import PubSub
 from valkey.exceptions import ValkeyError
 
+from roost.runtime.timers import end
+
 SILENCE_SECS = 2  # after which the server is pinged, and after which a ping has failed
 RETRY_SECS = 0.5
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
@@ -55,8 +57,7 @@ class Bus:
             await self._tried.wait()
             yield
         finally:
-            task.cancel()
-            await asyncio.wait([task])
+            await end(task)
             await self._valkey.aclose()
 
     def listen(

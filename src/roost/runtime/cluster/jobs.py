@@ -16,6 +16,7 @@ from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy.dialects import postgresql
 
+from roost.runtime.timers import CANCEL_AGAIN_SECS, end
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
 from roost.store.shared_database import patience
@@ -163,12 +164,14 @@ class Queues:
         """Jobs are cancelled whenever the worker ends, which it does at any fault of the database."""
         task = asyncio.create_task(self._work(app, queues, concurrency))
         ending = asyncio.create_task(until.wait())
-        ending.add_done_callback(lambda _: task.cancel())
+        ending.add_done_callback(lambda _: ending.cancelled() or task.cancel())
         try:
             yield
         finally:
             ending.cancel()
-            await asyncio.wait([task])
+            if until.is_set():  # it is on its way out, and a second cancellation would cut that short
+                await asyncio.wait([task], timeout=CANCEL_AGAIN_SECS)
+            await end(task)
 
     async def clear_stalled(self, app: App) -> None:
         with suppress(exceptions.ConnectorException):
