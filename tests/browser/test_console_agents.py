@@ -38,10 +38,15 @@ def test_an_agent_is_built_from_a_servers_tools_with_errors_at_their_fields(page
     vault_with(roost, mcp.url, bearer("crm-token-0123456789"), name="Acme")
     provider = roost.provider(model, "openai_chat", display_name="Office models")
 
+    held = []
+    page.route("**/v1/model-providers?*", lambda route: held.append(route), times=1)
     visit(page, roost, "/agents/new")
     dialog(page).get_by_label("Name").fill("Deployer")
     button(dialog(page), "Create").click()
-    choose(page, "Provider", "Office models")
+    page.get_by_role("button", name="Choose… Provider").click()  # before there is anything to choose
+    expect(page.get_by_role("listbox")).to_have_text("Nothing to choose yet")
+    held.pop().continue_()
+    page.get_by_role("option", name="Office models").click()
     page.get_by_role("combobox", name="Model").fill(model.name)
     page.keyboard.press("Tab")
     add(page, "Add an MCP server", "A server at a URL")

@@ -34,6 +34,8 @@ export function Select<Value extends string>(props: Props<Value>) {
       value={value ?? null}
       onChange={(key) => onChange(key as Value)}
       placeholder={t("common.choose")}
+      // Or a press would do nothing while the options are being fetched.
+      allowsEmptyCollection
       isRequired={isRequired}
       isDisabled={isDisabled}
       className={`${FIELD} ${className}`}
@@ -49,7 +51,10 @@ export function Select<Value extends string>(props: Props<Value>) {
         </Button>
       </Labelled>
       <Popover className="max-w-[min(24rem,90vw)] min-w-(--trigger-width) animate-appear overflow-y-auto rounded-xl border bg-card p-1.5 shadow-lg">
-        <ListBox className="outline-none">
+        <ListBox
+          className="outline-none"
+          renderEmptyState={() => <p className="px-2.5 py-2 text-soft">{t("common.noOptions")}</p>}
+        >
           {options.map(({ value, label, hint, isDisabled }) => (
             <ListBoxItem
               key={value}

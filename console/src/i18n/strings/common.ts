@@ -17,6 +17,7 @@ export const common = {
   created: ["Created", "作成日時"],
   required: ["Fill this in.", "入力してください。"],
   choose: ["Choose…", "選択…"],
+  noOptions: ["Nothing to choose yet", "選択肢はまだありません"],
   chooseOne: ["Choose one.", "選択してください。"],
   chooseSome: ["Choose at least one.", "1 つ以上選択してください。"],
   more: ["Show more", "さらに表示"],
