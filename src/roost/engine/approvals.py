@@ -72,9 +72,13 @@ def edit_note(arguments: JsonObject) -> Text:
 def revoke(state: State, allowance_id: str, by: str, by_name: str | None) -> list[Row]:
     for granted in state.allowances:
         if granted.allowance_id == allowance_id:
-            which = granted.model_dump(include={"allowance_id", "server", "tool"})
-            return [events.AllowanceRevoked(**which, revoked_by=by, revoked_by_name=by_name)]
+            return [revocation(granted, by, by_name)]
     raise NotFound("This session has no such allowance. It may have been revoked already.")
+
+
+def revocation(granted: events.AllowanceGranted, by: str, by_name: str | None) -> events.AllowanceRevoked:
+    which = granted.model_dump(include={"allowance_id", "server", "tool"})
+    return events.AllowanceRevoked(**which, revoked_by=by, revoked_by_name=by_name)
 
 
 def _check_edited(tool: Tool, arguments: JsonObject, check: Check) -> None:

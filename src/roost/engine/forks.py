@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from roost.engine import changes
+from roost.engine import approvals, changes
 from roost.engine.fold import fold
 from roost.engine.records import ReplyKept, Row, ThinkingDropped
 from roost.engine.state import Answered, State
@@ -28,14 +28,11 @@ def carried(
 
 def parting(state: State, forked: events.SessionForked, *, same_version: bool) -> list[Row]:
     """Leaves nothing open: no run, call, app or allowance of the original lives on in the fork."""
-    by = {"revoked_by": forked.forked_by, "revoked_by_name": forked.forked_by_name}
+    by = forked.forked_by, forked.forked_by_name
     return [
-        *changes.cancel(state, forked.forked_by, forked.forked_by_name),
+        *changes.cancel(state, *by),
         *(events.ClientLeft(client_id=app.id, reason="departed") for app in state.apps),
-        *(
-            events.AllowanceRevoked(**each.model_dump(include={"allowance_id", "server", "tool"}) | by)
-            for each in state.allowances
-        ),
+        *(approvals.revocation(each, *by) for each in state.allowances),
         *([] if same_version else [ThinkingDropped()]),  # it was signed under another prompt or model
         forked,
     ]

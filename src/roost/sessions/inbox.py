@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -14,13 +14,12 @@ from roost.protocol.events import ApprovalRequested, InputRequested
 from roost.store.database import Tx
 from roost.store.log import decode
 from roost.store.log_reads import LAST_SEQ
+from roost.store.schema import EPOCH, MILLISECOND
 from roost.store.session_tables import events, sessions, waits
 from roost.store.workspace_tables import agents
 
 Ask = ApprovalRequested | InputRequested
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _CURSOR = re.compile(r"(\d{1,14})\.([0-9a-f]{32})\.([0-9a-z_]{1,64})", re.ASCII)
 _ORDER = waits.c.expires_at, waits.c.session_id, waits.c.call_id
 _ASKS_BEFORE = (
@@ -84,10 +83,10 @@ def _latest_asks(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, Ask]
 
 
 def _cursor(expires_at: datetime, session_id: UUID, call_id: str) -> str:
-    return f"{(expires_at - _EPOCH) // _MILLISECOND}.{session_id.hex}.{call_id}"
+    return f"{(expires_at - EPOCH) // MILLISECOND}.{session_id.hex}.{call_id}"
 
 
 def _place(cursor: str) -> tuple[datetime, UUID, str]:
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise InvalidRequest("after: must be the next_cursor of a page")
-    return _EPOCH + int(parts[1]) * _MILLISECOND, UUID(parts[2]), parts[3]
+    return EPOCH + int(parts[1]) * MILLISECOND, UUID(parts[2]), parts[3]

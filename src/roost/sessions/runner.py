@@ -127,13 +127,10 @@ class Runner:
         An app, though, changes its tools in order to steer the run.
         """
         found, replay = Listing(claim.state.tools, claim.state.tool_problems), claim.state.replay
+        if replay and run.model_calls == 0:
+            return await recorded.listing(self.broker, self._scope(claim), replay.recording.tools)
         if replay:
-            scope = self._scope(claim)
-            return (
-                found
-                if run.model_calls
-                else await recorded.listing(self.broker, scope, replay.recording.tools)
-            )
+            return found
         if run.model_calls == 0:
             found = await self.broker.list(self._scope(claim))
             await claim.catch_up()

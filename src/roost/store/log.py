@@ -188,9 +188,8 @@ class Log:
             before = self._catch_up(tx, session_id, before)
         at = now()
         rows = [
-            row.model_copy(
-                update={"seq": seq, "created_at": row.created_at if row.seq else at}
-            )  # or a copy's
+            # A row that has a seq already is a fork's copy, and keeps its time.
+            row.model_copy(update={"seq": seq, "created_at": row.created_at if row.seq else at})
             for seq, row in enumerate(change(before.state), last_seq + 1)
         ]
         state = fold(before.state, rows)

@@ -1,15 +1,8 @@
 """The ways in for a person: invitations, password resets and single sign-on."""
 
-from uuid import UUID
-
 import sqlalchemy as sa
 
-from roost.store.schema import Time, metadata
-
-
-def _owner(name: str, target: str) -> sa.Column[UUID]:
-    return sa.Column(name, sa.Uuid, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False)
-
+from roost.store.schema import Time, metadata, owner
 
 invitations = sa.Table(
     "invitations",
@@ -30,8 +23,8 @@ invitations = sa.Table(
 invitation_workspaces = sa.Table(
     "invitation_workspaces",
     metadata,
-    _owner("invitation_id", "invitations.id"),
-    _owner("workspace_id", "workspaces.id"),
+    owner("invitation_id", "invitations.id"),
+    owner("workspace_id", "workspaces.id"),
     sa.Column("role", sa.Text, nullable=False),
     sa.PrimaryKeyConstraint("invitation_id", "workspace_id"),
 )
@@ -39,7 +32,7 @@ invitation_workspaces = sa.Table(
 password_resets = sa.Table(
     "password_resets",
     metadata,
-    _owner("user_id", "organization_members.user_id"),
+    owner("user_id", "organization_members.user_id"),
     sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
     sa.Column("expires_at", Time, nullable=False),
     sa.PrimaryKeyConstraint("user_id"),
@@ -50,6 +43,6 @@ sso_identities = sa.Table(
     metadata,
     sa.Column("issuer", sa.Text, primary_key=True),
     sa.Column("subject", sa.Text, primary_key=True),
-    _owner("user_id", "organization_members.user_id"),
+    owner("user_id", "organization_members.user_id"),
     sa.UniqueConstraint("user_id", "issuer"),
 )

@@ -2,18 +2,13 @@
 
 import sqlalchemy as sa
 
-from roost.store.schema import Time, metadata
-
-
-def _owner(name: str, key: str) -> sa.Column[object]:
-    return sa.Column(name, sa.Uuid, sa.ForeignKey(key, ondelete="CASCADE"), nullable=False)
-
+from roost.store.schema import Time, metadata, owner
 
 webhooks = sa.Table(
     "webhooks",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    _owner("workspace_id", "workspaces.id"),
+    owner("workspace_id", "workspaces.id"),
     sa.Column("url", sa.Text, nullable=False),
     sa.Column("events", sa.JSON, nullable=False),
     sa.Column("display_name", sa.Text, nullable=False),
@@ -27,8 +22,8 @@ deliveries = sa.Table(
     "deliveries",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
-    _owner("webhook_id", "webhooks.id"),
-    _owner("session_id", "sessions.id"),
+    owner("webhook_id", "webhooks.id"),
+    owner("session_id", "sessions.id"),
     sa.Column("body", sa.LargeBinary, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("due_at", Time),  # null unless it is pending

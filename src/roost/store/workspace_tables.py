@@ -5,16 +5,11 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.store.schema import Time, metadata
+from roost.store.schema import Time, metadata, owner
 
 
 def _id() -> sa.Column[UUID]:
     return sa.Column("id", sa.Uuid, primary_key=True)
-
-
-def _owner(name: str, target: str, *, nullable: bool = False) -> sa.Column[UUID]:
-    """A reference to the row whose deletion takes this one along."""
-    return sa.Column(name, sa.Uuid, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable)
 
 
 def _created_at() -> sa.Column[datetime]:
@@ -54,8 +49,8 @@ users = sa.Table(
 organization_members = sa.Table(
     "organization_members",
     metadata,
-    _owner("user_id", "users.id"),
-    _owner("organization_id", "organizations.id"),
+    owner("user_id", "users.id"),
+    owner("organization_id", "organizations.id"),
     sa.Column("role", sa.Text, nullable=False),
     _created_at(),
     sa.PrimaryKeyConstraint("user_id"),
@@ -65,7 +60,7 @@ workspaces = sa.Table(
     "workspaces",
     metadata,
     _id(),
-    _owner("organization_id", "organizations.id"),
+    owner("organization_id", "organizations.id"),
     sa.Column("name", sa.Text, nullable=False),
     _created_at(),
 )
@@ -73,8 +68,8 @@ workspaces = sa.Table(
 workspace_members = sa.Table(
     "workspace_members",
     metadata,
-    _owner("workspace_id", "workspaces.id"),
-    _owner("user_id", "organization_members.user_id"),
+    owner("workspace_id", "workspaces.id"),
+    owner("user_id", "organization_members.user_id"),
     sa.Column("role", sa.Text, nullable=False),
     _created_at(),
     sa.PrimaryKeyConstraint("workspace_id", "user_id"),
@@ -102,7 +97,7 @@ logins = sa.Table(
     "logins",
     metadata,
     _id(),
-    _owner("user_id", "organization_members.user_id"),
+    owner("user_id", "organization_members.user_id"),
     # Null for a script's login, which has no cookie to renew it with.
     sa.Column("refresh_hash", sa.LargeBinary, unique=True),
     _created_at(),
@@ -114,7 +109,7 @@ access_tokens = sa.Table(
     "access_tokens",
     metadata,
     sa.Column("secret_hash", sa.LargeBinary, primary_key=True),
-    _owner("login_id", "logins.id"),
+    owner("login_id", "logins.id"),
     sa.Column("expires_at", Time, nullable=False),
     sa.Index(None, "login_id"),
 )
@@ -123,7 +118,7 @@ api_keys = sa.Table(
     "api_keys",
     metadata,
     _id(),
-    _owner("workspace_id", "workspaces.id"),
+    owner("workspace_id", "workspaces.id"),
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("prefix", sa.Text, nullable=False),
     sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
@@ -140,7 +135,7 @@ session_tokens = sa.Table(
     "session_tokens",
     metadata,
     _id(),
-    _owner("session_id", "sessions.id"),
+    owner("session_id", "sessions.id"),
     sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
     sa.Column("issuer_type", sa.Text, nullable=False),
     sa.Column("issuer_id", sa.Uuid, nullable=False),
@@ -156,7 +151,7 @@ model_providers = sa.Table(
     metadata,
     _id(),
     # Null for a platform provider, which every workspace shares.
-    _owner("workspace_id", "workspaces.id", nullable=True),
+    owner("workspace_id", "workspaces.id", nullable=True),
     sa.Column("format", sa.Text, nullable=False),
     sa.Column("display_name", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
@@ -172,7 +167,7 @@ agents = sa.Table(
     "agents",
     metadata,
     _id(),
-    _owner("workspace_id", "workspaces.id"),
+    owner("workspace_id", "workspaces.id"),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("allowed_origins", sa.JSON, nullable=False),
     sa.Column("latest_version", sa.Integer, nullable=False),
@@ -184,7 +179,7 @@ agent_versions = sa.Table(
     "agent_versions",
     metadata,
     _id(),
-    _owner("agent_id", "agents.id"),
+    owner("agent_id", "agents.id"),
     sa.Column("version", sa.Integer, nullable=False),
     # No foreign key: a provider may be deleted while versions still name it.
     sa.Column("model_provider_id", sa.Uuid, nullable=False),
@@ -201,7 +196,7 @@ receipts = sa.Table(
     sa.Column("input_hash", sa.LargeBinary, nullable=False),
     sa.Column("status", sa.Integer, nullable=False),
     sa.Column("body", sa.LargeBinary),
-    _owner("session_id", "sessions.id", nullable=True),
+    owner("session_id", "sessions.id", nullable=True),
     _created_at(),
     sa.Index(None, "session_id"),
     sa.Index(None, "created_at"),

@@ -1,7 +1,7 @@
 """Writing the audit log, in the transaction of what it records."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -12,14 +12,13 @@ from roost.protocol.base import new_id, now
 from roost.store.audit_tables import audit_log
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
+from roost.store.schema import EPOCH, MILLISECOND
 from roost.workspace.access import Caller, Denied, KeyCaller, SessionCaller, UserCaller, Via
 
 RETENTION = timedelta(days=366)
 PURGE_BATCH = 1000
 
 _INSERT = Prepared(audit_log.insert())
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _TIME_SHIFT = 80  # a UUIDv7 begins with its 48 bits of milliseconds
 
 # How the actions of each category begin. All others are "management".
@@ -86,7 +85,7 @@ def _what(action: str, subject: Subject | None, workspace_id: UUID | None) -> di
     entry_id = new_id()
     return {
         "id": entry_id,
-        "occurred_at": _EPOCH + (entry_id.int >> _TIME_SHIFT) * _MILLISECOND,
+        "occurred_at": EPOCH + (entry_id.int >> _TIME_SHIFT) * MILLISECOND,
         "category": _category(action),
         "action": action,
         "subject_kind": subject and subject[0],
@@ -137,7 +136,7 @@ def _who(actor: Actor) -> dict[str, Any]:
 
 def first_id_at(time: datetime) -> UUID:
     """Entries from `time` on have this id or a greater one, so the primary key is an index of time too."""
-    rounded_up = -((_EPOCH - time) // _MILLISECOND)
+    rounded_up = -((EPOCH - time) // MILLISECOND)
     return UUID(int=max(rounded_up, 0) << _TIME_SHIFT)
 
 

@@ -136,13 +136,12 @@ class Volumes:
 
         def give(tx: Tx, session_id: UUID) -> None:
             given.add(session_id)
+            home = self._directory / str(session_id)
             if root.exists():
                 trees.make(self._directory)
-                root.rename(self._directory / str(session_id))
+                root.rename(home)
                 trees.sync(self._directory)
-            if (
-                self._directory / str(session_id)
-            ).exists():  # also when a cluster tries the transaction again
+            if home.exists():  # also when a cluster tries the transaction again
                 ledger.note_change(tx, session_id, self._tmp_idle, size)
                 ledger.note_write(tx, session_id, size)
 

@@ -9,6 +9,7 @@ from roost.cli.remote.server import connected
 from roost.cli.terminal.screen import counted, say, write_json
 from roost.client import NotFound, Session
 from roost.protocol.rewind import ComparedReply, ComparedSide, Comparison
+from roost.protocol.usage import COST_PER_DOLLAR
 from roost.transcript.inert import brief, one_line
 
 SHOWN_CHARS = 300
@@ -74,7 +75,9 @@ def _tell(comparison: Comparison, text: bool) -> None:
 def _side(side: ComparedSide) -> str:
     if not (spent := side.spent):
         return f"v{side.agent_version}"
-    cost = "free or unpriced" if spent.tokens and not spent.cost else f"{spent.cost / 1e8:.4f} USD"
+    cost = (
+        "free or unpriced" if spent.tokens and not spent.cost else f"{spent.cost / COST_PER_DOLLAR:.4f} USD"
+    )
     return f"v{side.agent_version} ({spent.tokens:,} tokens, {cost})"
 
 

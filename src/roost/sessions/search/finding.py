@@ -50,8 +50,8 @@ def find(tx: Tx, workspace_id: UUID, query: str, limit: int, before: int | None)
     candidates = _in_sqlite if tx.dialect == "sqlite" else _in_postgresql
     ids, are_all = candidates(tx, [*wanted, terms.of_workspace(workspace_id)], before or NEWEST, limit + 1)
     hits, room = [], MOST_CHECKED_BYTES
+    some = _MESSAGES.where(sessions.c.workspace_id == workspace_id)
     for start in range(0, len(ids), CHECKED_AT_ONCE):
-        some = _MESSAGES.where(sessions.c.workspace_id == workspace_id)
         for row in tx.execute(some, {"ids": ids[start : start + CHECKED_AT_ONCE]}).all():
             if hit := _hit(row, phrases):
                 hits.append(hit)
