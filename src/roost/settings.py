@@ -107,6 +107,8 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 8 * MIB
     max_body_depth: PositiveInt = 64
     max_body_values: PositiveInt = 100_000
+    max_open_body_bytes: PositiveInt = 128 * MIB
+    max_token_requests_per_minute: PositiveInt = 600
     max_concurrent_runs: PositiveInt = 1000
     max_model_calls_per_run: PositiveInt = 200
     max_streams_per_credential: PositiveInt = 10_000
@@ -143,6 +145,7 @@ class Settings(BaseSettings):
     shutdown_grace_secs: float = Field(default=20, ge=0)
     crash_backoff_secs: float = Field(default=1, ge=0)
     database_lock_secs: PositiveFloat = 10
+    transfer_timeout_secs: PositiveFloat = 60
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300
     model_retry_secs: PositiveFloat = 0.5

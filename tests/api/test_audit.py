@@ -1,4 +1,5 @@
 import re
+import time
 import uuid
 from datetime import datetime, timedelta, timezone
 
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 
 from roost.api.denials import attempt_of
 from roost.api.server import openapi_document
-from roost.protocol.base import now
+from roost.protocol.base import new_id, now
 from roost.store.audit_tables import audit_log
 from roost.store.paging import PageQuery
 from roost.testing import Call
@@ -15,6 +16,7 @@ from roost.workspace import audit, audit_listing
 from support.browser import ROOT
 from support.bundles import bundle, upload_skill
 from support.client import error, grant, ok
+from support.keys import new_key
 from support.tenants import key_client, other_workspace, transaction
 
 LOG = "/v1/organization/audit-logs"
@@ -264,3 +266,34 @@ def test_a_filter_reads_its_page_from_an_index_without_sorting(roost, name, valu
 
     assert f"ix_audit_log_{name}_id" in str(plan)
     assert "B-TREE" not in str(plan)
+
+
+@pytest.mark.both_databases
+def test_repeated_refusals_share_an_entry_even_when_each_names_another_id(roost):
+    key = new_key(roost.as_user(), ["agent.read"])
+    client = roost.as_token(key["secret"])
+
+    for _ in range(30):
+        error(client.get("/v1/sessions"), 403)
+        error(client.delete(f"/v1/organization/rates/{uuid.uuid4()}"), 403)
+
+    [listing] = entries(roost, actor_id=key["id"], action="sessions_listed")
+    assert listing["details"]["count"] == 30
+    *named, rest = entries(roost, actor_id=key["id"], action="rate_deleted")
+    assert len({entry["subject"] for entry in named}) == 20
+    assert (rest["subject"], rest["details"]["count"]) == (None, 10)
+
+
+def test_an_entry_has_the_right_time_once_a_clock_that_jumped_ahead_is_put_right(roost, monkeypatch):
+    subject, real_time = str(uuid.uuid4()), time.time_ns
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: real_time() + 2 * 24 * 3600 * 10**9)
+        new_id()
+
+    before = now()
+    with transaction(roost) as tx:
+        audit.record(tx, audit.System(), "agent_renamed", ("agent", subject), None)
+    after = now() + timedelta(milliseconds=2)
+
+    [entry] = entries(roost, subject=subject, since=before.isoformat(), until=after.isoformat())
+    assert before <= datetime.fromisoformat(entry["occurred_at"]) < after

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roost.api.server import openapi_document
 from roost.settings import MIB
 from support.client import error, ok
+from support.routes import TRIAL
 from support.tenants import transaction
 
 JSON = {"Content-Type": "application/json"}
@@ -60,6 +61,7 @@ def test_a_fault_gets_the_envelope_and_is_logged_under_the_request_id(own_roost)
         (b"{}", "name: is required"),
         (b'{"name": 1}', "name: Input should be a valid string"),
         (b'{"name": "a\\u0000"}', "name: must not contain"),
+        (b'{"name": "a", "name": "b"}', "has the field 'name' twice"),
         (b'{"name": "a",}', "not valid JSON"),
         (b'{"name": "a"} {}', "not valid JSON"),
         (b'{"name": "a", "x": NaN}', "NaN"),
@@ -84,20 +86,21 @@ def test_a_bad_body_gets_400_with_the_cause(roost, content, message):
     assert message in refused["message"]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        b'\xef\xbb\xbf{"name": "\\ud83d\\ude00"}\r\n',
-        '{"name": "😀", "unknown": 1}'.encode(),
-        '{"name": "😀", "x": %s}'.encode() % (b"[" * 63 + b"]" * 63),
-        json.dumps({"name": "😀", "x": '\\"[{,' * 200_000}).encode(),
-    ],
-    ids=["byte order mark", "unknown key", "deepest allowed", "brackets inside a string"],
-)
-def test_an_unusual_but_valid_body_is_accepted(roost, content):
+def test_a_body_with_a_byte_order_mark_and_escapes_is_accepted(roost):
     headers = {"Content-Type": "Application/JSON; charset=UTF-8"}
 
-    assert ok(post(roost, content, headers), 201)["name"] == "😀"
+    assert ok(post(roost, b'\xef\xbb\xbf{"name": "\\ud83d\\ude00"}\r\n', headers), 201)["name"] == "😀"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [json.loads("[" * 62 + "]" * 62), '\\"[{,' * 200_000],
+    ids=["deepest allowed", "brackets inside a string"],
+)
+def test_an_unusual_but_valid_body_is_accepted(roost, value):
+    trial = TRIAL | {"arguments": {"x": value}}
+
+    ok(roost.post("/v1/function-trials", json=trial), 200)
 
 
 @pytest.mark.parametrize("headers", [{}, {"Content-Type": "application/x-www-form-urlencoded"}])

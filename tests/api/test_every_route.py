@@ -1,4 +1,4 @@
-"""The table in `support/routes.py`, tried by everyone who must be refused and then by the right caller."""
+"""The table in `support/routes.py`, tried by wrong callers, with unknown names, and then rightly."""
 
 from typing import get_args
 from uuid import uuid4
@@ -25,6 +25,18 @@ from support.tenants import invite, member_client
 
 def all_but(one, of):
     return tuple(each for each in of if each != one)
+
+
+def with_a_stray_field(value, place=""):
+    """Copies of a body, with the field in each of its objects in turn. A schema and arguments take any."""
+    if isinstance(value, dict):
+        yield f"{place}.zebra".removeprefix("."), value | {"zebra": 1}
+        for name in value.keys() - {"parameters", "arguments"}:
+            for inner, changed in with_a_stray_field(value[name], f"{place}.{name}"):
+                yield inner, value | {name: changed}
+    elif isinstance(value, list) and value:
+        for inner, changed in with_a_stray_field(value[0], f"{place}[0]"):
+            yield inner, [changed, *value[1:]]
 
 
 class Trial:
@@ -102,6 +114,22 @@ class Trial:
             if any(value in body for name, value in self.names.items() if name.endswith("_id")):
                 yield f"another workspace's list shows it: {body}"
 
+    def ignored(self, route):
+        """The names that the right caller can add to the request without being refused."""
+        token, names = next(self.right_callers(route))
+        tries = {}
+        if route.url != "/v1/auth/sso/callback":  # OAuth has a client ignore what a provider adds there
+            tries["zebra: is not a known parameter"] = route._replace(
+                line=route.line + ("&" if "?" in route.line else "?") + "zebra=1"
+            )
+        if not callable(route.body):
+            for place, body in with_a_stray_field(route.body or {}):
+                tries[f"{place}: is not a known field"] = route._replace(body=body)
+        for expected, changed in tries.items():
+            status, answer = self.call(changed, token, names)
+            if status != 400 or expected not in answer:
+                yield f"{status}, and not {expected!r}: {answer}"
+
     def right_callers(self, route):
         """Each has the least that should do. A token acts on a session of its own, which it may use up."""
         if route.needs == USER_OR_KEY:
@@ -124,12 +152,15 @@ def test_the_table_has_every_route(roost):
 
 
 @pytest.mark.both_databases
-def test_every_route_refuses_each_wrong_caller_and_admits_the_right_one(own_roost, model, mcp, crm):
+def test_every_route_refuses_wrong_callers_and_unknown_names_and_admits_the_right_one(
+    own_roost, model, mcp, crm
+):
     trial = Trial(own_roost(app_ack_timeout_secs=3600), model, mcp, crm)
 
     for route in ROUTES:
         if route.needs != ANYONE:
             assert list(trial.breaches(route)) == [], route.line
+        assert list(trial.ignored(route)) == [], route.line
 
     model.reply("Hello.")  # to the greeting
     deletions = [route for route in reversed(ROUTES) if route.method == "DELETE"]

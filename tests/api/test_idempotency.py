@@ -11,6 +11,7 @@ from roost.store import workspace_tables as tables
 from roost.store.database import Database
 from roost.workspace import receipts
 from support.client import error, ok
+from support.routes import APP
 from support.tenants import engine_of, in_parallel, key_client, new_member, other_workspace, transaction
 
 
@@ -27,18 +28,19 @@ def names(client):
 def test_a_request_sent_again_replays_its_answer_however_its_json_is_spelled(roost, key):
     client = other_workspace(roost)
 
-    first = client.post("/v1/agents", json={"name": "é", "x": 1}, headers=key)
+    first = client.post("/v1/vaults", json={"display_name": "é", "metadata": {}}, headers=key)
     again = client.post(
-        "/v1/agents",
-        content=b'{ "x": 1, "name": "\\u00e9" }',
+        "/v1/vaults",
+        content=b'{ "metadata": {}, "display_name": "\\u00e9" }',
         headers=key | {"Content-Type": "application/json"},
     )
 
     assert (again.status_code, again.content) == (201, first.content)
     assert "Idempotency-Replayed" not in first.headers
     assert again.headers["Idempotency-Replayed"] == "true"
-    assert error(client.post("/v1/agents", json={"name": "other"}, headers=key), 409)["code"] == "conflict"
-    assert names(client) == ["é"]
+    other = client.post("/v1/vaults", json={"display_name": "other"}, headers=key)
+    assert error(other, 409)["code"] == "conflict"
+    assert [vault["display_name"] for vault in ok(client.get("/v1/vaults"))["items"]] == ["é"]
 
 
 @pytest.mark.both_databases
@@ -80,10 +82,15 @@ def test_a_failure_does_not_spend_the_key(roost, key):
     ok(roost.post("/v1/model-providers", json=body | {"api_key": "k"}, headers=key), 201)
 
 
-def test_big_integers_are_read_exactly_so_neighbours_are_other_input(roost, key):
-    ok(roost.post("/v1/agents", json={"name": "a", "n": 2**80}, headers=key), 201)
+def test_big_integers_are_read_exactly_so_neighbours_are_other_input(roost, model, key):
+    clients = f"{roost.chat(model).path}/clients"
 
-    error(roost.post("/v1/agents", json={"name": "a", "n": 2**80 + 1}, headers=key), 409)
+    def app(number):
+        return APP | {"tools": [APP["tools"][0] | {"parameters": {"maxProperties": number}}]}
+
+    ok(roost.post(clients, json=app(2**63), headers=key), 201)
+
+    error(roost.post(clients, json=app(2**63 + 1), headers=key), 409)
 
 
 def test_callers_and_routes_do_not_share_keys(roost, model, key):

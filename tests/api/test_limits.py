@@ -46,7 +46,7 @@ def test_the_limits_on_bodies_and_bundles_follow_their_settings(own_roost):
         ([[0]], [[[0]]], "3 levels"),
         ([0] * 7, [0] * 8, "10 JSON values"),
     ]:
-        ok(create(within), 201)
+        assert "extra: is not a known field" in error(create(within), 400)["message"]  # so it was parsed
         assert cause in error(create(past), 400)["message"]
     ok(upload("skill", 5000), 201)
     assert "more than 5000 bytes" in error(upload("skill", 5001), 413)["message"]

@@ -31,6 +31,8 @@ def test_help_does_not_load_the_server():
         ([], {"ROOST_OIDC_ISSUER": "http://id.example.com", "ROOST_OIDC_CLIENT_ID": "roost"}, "loopback"),
         (["--model-url", "localhost:8000"], {}, "must begin with"),
         (["--model-url", "http://me:hunter2@127.0.0.1/v1"], {}, "password"),
+        ([], {"ROOST_DATABASE_URI": "postgresql://me:hunter2@db"}, "Did you mean ROOST_DATABASE_URL?"),
+        ([], {"ROOST_MAX_BODY_BYTE": "100"}, "Did you mean ROOST_MAX_BODY_BYTES?"),
         (["--model-format", "gemini"], {}, "openai_chat"),
         (["--model", "some-model"], {}, "--model-url"),
         (["--model", "a\tb"], {"OPENAI_API_KEY": "made-up"}, "name"),
@@ -50,6 +52,11 @@ def test_variables_from_a_file_with_windows_line_ends_work(command, tmp_path):
     variables = {"ROOST_DATA": "mine\r", "ROOST_DATABASE_URL": "\r", "ROOST_EMAIL": "admin@example.com\r"}
     assert command("admin", "bootstrap", **variables).returncode == 0
     assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_variables_that_kubernetes_sets_for_a_service_are_no_mistake(command):
+    variables = {"ROOST_SERVICE_HOST": "10.0.0.1", "ROOST_SERVICE_PORT": "80", "ROOST_PORT_80_TCP_PORT": "80"}
+    assert command("admin", "bootstrap", "--email", "admin@example.com", **variables).returncode == 0
 
 
 def test_a_port_in_use_is_named(refusal):

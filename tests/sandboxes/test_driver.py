@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import resource
 import secrets
 import shutil
 import socket
@@ -281,13 +280,6 @@ async def test_a_stopped_sandbox_leaves_no_descriptor_open_in_the_server(start, 
         with suppress(SandboxError):
             await running
         assert held() - before == set()
-
-
-def test_the_server_may_open_as_many_files_as_the_host_allows():
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most - 1, most))
-    assert Bubblewrap(Settings()).unavailable() is None
-    assert resource.getrlimit(resource.RLIMIT_NOFILE) == (most, most)
 
 
 SERVER = """

@@ -16,7 +16,7 @@ from support.routes import (
     BUNDLES,
     CLIENT,
     CREDENTIAL,
-    NAME,
+    SHOWN,
     START,
     WEBHOOK,
 )
@@ -60,7 +60,7 @@ class Tenant:
         names["api_key_id"] = new_key(self.admin)["id"]
         names["oauth_client_id"] = make("/v1/oauth-clients", CLIENT)
         names["webhook_id"] = make("/v1/webhooks", WEBHOOK)
-        names["vault_id"] = make("/v1/vaults", NAME)
+        names["vault_id"] = make("/v1/vaults", SHOWN)
         credentials = f"/v1/vaults/{names['vault_id']}/credentials"
         names["credential_id"] = make(credentials, CREDENTIAL | {"target": mcp.url})
         starter = roost.as_token(self.key(("credential.manage",)))

@@ -38,11 +38,12 @@ class Route(NamedTuple):
 
 
 LOGIN = {"email": "nobody@example.com", "password": PASSWORD}
-WRONG_LINK = {"token": "wrong", **LOGIN}
-NAME = {"name": "A", "display_name": "A"}
+WRONG_LINK = {"token": "wrong"}
+WITH_PASSWORD = {"password": PASSWORD, **WRONG_LINK}
+NAME, SHOWN = {"name": "A"}, {"display_name": "A"}
 UNFUNDED = {"budget": {"model_calls": 0}}  # so that the model is not called
 SPAN = "?starting_at=2026-01-01T00:00:00Z&ending_at=2026-01-02T00:00:00Z"
-PROVIDER = {"format": "anthropic", "base_url": "{peer}", "api_key": "k", **NAME}
+PROVIDER = {"format": "anthropic", "base_url": "{peer}", "api_key": "k"}
 MODEL = {"format": "anthropic", "model": "m", "max_tokens": 100, "context_window": 10_000}
 VERSION = {"model_provider_id": "{provider_id}", "model": MODEL}
 CLIENT = {
@@ -50,12 +51,12 @@ CLIENT = {
     "token_endpoint": "{peer}/token",
     "client_id": "c",
     "token_endpoint_auth": {"method": "none"},
-    **NAME,
+    **SHOWN,
 }
 PAYLOAD = {"auth_scheme": "static_bearer", "token": "a bearer token"}
-CREDENTIAL = {"protocol": "mcp", "target": "{peer}/other", "payload": PAYLOAD, **NAME}
+CREDENTIAL = {"protocol": "mcp", "target": "{peer}/other", "payload": PAYLOAD, **SHOWN}
 BACK = {"redirect_uri": "{peer}/back"}
-START = {"protocol": "mcp", "target": "{peer}/oauth", "oauth_client_id": "{oauth_client_id}", **BACK, **NAME}
+START = {"protocol": "mcp", "target": "{peer}/oauth", "oauth_client_id": "{oauth_client_id}", **BACK, **SHOWN}
 RATE = {"kind": "function_runtime", "per_hour": 1}
 BUNDLES = {"skill": lambda: bundle({"SKILL.md": SKILL_MD}), "function": function_bundle}
 TRIAL = {"source": {"type": "platform", "package": "files"}, "tool": "list", "arguments": {}}
@@ -78,7 +79,7 @@ def _of_packages(kind):
         Route(f"GET /v1/{kind}s", read),
         Route(f"POST /v1/{kind}s", manage, BUNDLES[kind]),
         Route(f"GET {one}", read),
-        Route(f"PATCH {one}", manage, {"display_name": "A"}),
+        Route(f"PATCH {one}", manage, SHOWN),
         Route(f"DELETE {one}", manage),
         Route(f"GET {one}/versions", read),
         Route(f"POST {one}/versions", manage, BUNDLES[kind]),
@@ -94,15 +95,15 @@ ROUTES = [
     Route("GET /v1/auth/methods", ANYONE),
     Route("GET /v1/auth/sso", ANYONE, gives=404),
     Route("GET /v1/auth/sso/callback", ANYONE, gives=303),
-    Route("POST /v1/auth/setup", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/setup", ANYONE, WRONG_LINK | LOGIN, gives=401),
     Route("POST /v1/auth/invitation", ANYONE, WRONG_LINK, gives=401),
-    Route("POST /v1/auth/join", ANYONE, WRONG_LINK, gives=401),
-    Route("POST /v1/auth/reset", ANYONE, WRONG_LINK, gives=401),
+    Route("POST /v1/auth/join", ANYONE, WITH_PASSWORD, gives=401),
+    Route("POST /v1/auth/reset", ANYONE, WITH_PASSWORD, gives=401),
     Route("POST /v1/auth/sign-in", ANYONE, LOGIN, gives=401),
     Route("POST /v1/auth/refresh", ANYONE, gives=401),
     Route("GET /v1/downloads/{ticket}", ANYONE),
     Route("GET /v1/me", USER),
-    Route("PATCH /v1/me", USER, NAME),
+    Route("PATCH /v1/me", USER, SHOWN),
     Route("PUT /v1/me/password", USER, {"current_password": PASSWORD, "new_password": PASSWORD}),
     Route(f"GET {ORG}", USER),
     Route(f"GET {ORG}/members", USER),
@@ -134,7 +135,7 @@ ROUTES = [
     Route("POST /v1/api-keys", MEMBER, {"label": "A", "permissions": ["agent.read"]}),
     Route("DELETE /v1/api-keys/{api_key_id}", MEMBER),
     Route("GET /v1/model-providers", "model_provider.read"),
-    Route("POST /v1/model-providers", "model_provider.manage", PROVIDER),
+    Route("POST /v1/model-providers", "model_provider.manage", PROVIDER | SHOWN),
     Route("GET /v1/model-providers/{provider_id}", "model_provider.read"),
     Route("GET /v1/model-providers/{provider_id}/models", "model_provider.read"),
     Route("POST /v1/model-providers/{provider_id}/greetings", "model_provider.manage", {"model": "{model}"}),
@@ -142,24 +143,24 @@ ROUTES = [
     Route("GET /v1/local-model", USER),
     Route("POST /v1/local-model/download", ADMIN, {"reference": "not/offered"}, gives=400),
     Route("POST /v1/starter-agents", "agent.publish", {"model_provider_id": "{provider_id}", "model": "m"}),
-    Route("PATCH /v1/model-providers/{provider_id}", "model_provider.manage", NAME),
+    Route("PATCH /v1/model-providers/{provider_id}", "model_provider.manage", SHOWN),
     Route("DELETE /v1/model-providers/{provider_id}", "model_provider.manage"),
     Route("GET /v1/workload-identity", "model_provider.read", gives=404),
     Route("GET /v1/oauth-clients", "vault.read"),
     Route("POST /v1/oauth-clients", "vault.manage", CLIENT),
     Route("GET /v1/oauth-clients/{oauth_client_id}", "vault.read"),
-    Route("PATCH /v1/oauth-clients/{oauth_client_id}", "vault.manage", NAME),
+    Route("PATCH /v1/oauth-clients/{oauth_client_id}", "vault.manage", SHOWN),
     Route("DELETE /v1/oauth-clients/{oauth_client_id}", "vault.manage"),
     Route("GET /v1/vaults", "vault.read"),
-    Route("POST /v1/vaults", "vault.manage", NAME),
+    Route("POST /v1/vaults", "vault.manage", SHOWN),
     Route("GET /v1/vaults/{vault_id}", "vault.read"),
-    Route("PATCH /v1/vaults/{vault_id}", "vault.manage", NAME),
+    Route("PATCH /v1/vaults/{vault_id}", "vault.manage", SHOWN),
     Route("DELETE /v1/vaults/{vault_id}", "vault.manage"),
     Route(f"GET {C}", "credential.read"),
     Route(f"POST {C}", "credential.manage", CREDENTIAL),
     Route(f"POST {C}/oauth", "credential.manage", START),
     Route(f"POST {C}/oauth/complete", "credential.manage", {"state": "{state}", "code": "c"}, gives=400),
-    Route(f"PATCH {C}/{{credential_id}}", "credential.manage", {"display_name": "A"}),
+    Route(f"PATCH {C}/{{credential_id}}", "credential.manage", SHOWN),
     Route(f"POST {C}/{{credential_id}}/check", "credential.manage"),
     Route(f"POST {C}/{{credential_id}}/oauth", "credential.manage", BACK, gives=400),
     Route(f"DELETE {C}/{{credential_id}}", "credential.manage"),
@@ -196,7 +197,7 @@ ROUTES = [
     Route("GET /v1/sessions/waiting-count", "session.read"),
     Route("POST /v1/sessions", "session.create", {"agent_id": "{agent_id}"}),
     Route(f"GET {S}", "session.read", scope="read"),
-    Route(f"PATCH {S}", "session.manage", NAME, scope="rename"),
+    Route(f"PATCH {S}", "session.manage", SHOWN, scope="rename"),
     Route(f"DELETE {S}", "session.manage", scope="delete"),
     Route(f"GET {S}/tokens", "session.manage"),
     Route(f"POST {S}/tokens", "session.manage"),

@@ -1,40 +1,25 @@
 """Request bodies: strict JSON, within limits."""
 
+import asyncio
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
-from fastapi import Request, Response
-from starlette.types import Receive, Scope, Send
+from fastapi import Request
 
+from roost.api.throttle import Share
+from roost.api.validation import MAX_NAME_CHARS, BodyType
 from roost.protocol.errors import InvalidRequest
-from roost.settings import MIB, Settings
+from roost.settings import Settings
 
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)', re.DOTALL)
 _TOKENS_PER_VALUE = 4
-MAX_DISCARDED_BYTES = 64 * MIB
-
-
-class BodyTooLarge(InvalidRequest):
-    pass
-
-
-class HangUp(Response):
-    """Sends `answer` at once, and closes the connection on a client that keeps sending."""
-
-    def __init__(self, answer: Response) -> None:
-        super().__init__(answer.body, answer.status_code, {**answer.headers, "connection": "close"})
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        await send({"type": "http.response.body", "body": self.body, "more_body": True})
-        # Some clients read nothing until they have sent everything, and would see only a broken connection.
-        discarded = 0
-        while discarded < MAX_DISCARDED_BYTES and (message := await receive()).get("more_body"):
-            discarded += len(message["body"])
-        await send({"type": "http.response.body"})
+# Past either of these, a body is parsed on the thread below. There is one, since parsing needs the GIL.
+_QUICK_BYTES, _QUICK_VALUES = 64 * 1024, 500
+_parser = ThreadPoolExecutor(1, thread_name_prefix="roost-parse")
 
 
 class JsonRequest(Request):
@@ -42,32 +27,48 @@ class JsonRequest(Request):
 
     canonical = b""
     """The body with its keys sorted and no spacing, so that equal inputs have equal bytes."""
+    _validated: Any = None
 
-    async def read_json(self, settings: Settings, max_bytes: int) -> None:
-        self._body = await self._read_at_most(max_bytes)
-        if not self._body:
+    async def read_json(self, expected: BodyType, settings: Settings, max_bytes: int, share: Share) -> None:
+        if not (body := await self._read_at_most(max_bytes, share)):
             return
         if not _JSON_TYPE.fullmatch(self.headers.get("content-type", "")):
             raise InvalidRequest("Send the body with the header Content-Type: application/json.")
-        self._json, self.canonical = _parse(self._body, settings)
 
-    async def _read_at_most(self, max_bytes: int) -> bytes:
+        def parse() -> None:
+            value, self.canonical = _parse(body, settings)
+            self._validated = expected.validate(value)
+
+        if len(body) <= _QUICK_BYTES and sum(map(body.count, (b",", b"[", b"{"))) <= _QUICK_VALUES:
+            parse()
+        else:
+            async with share.parsing:  # so that one caller's bodies do not fill the thread's queue
+                await asyncio.get_running_loop().run_in_executor(_parser, parse)
+
+    async def body(self) -> bytes:
+        return self.canonical
+
+    async def json(self) -> Any:
+        return self._validated
+
+    async def _read_at_most(self, max_bytes: int, share: Share) -> bytearray:
         too_large = f"The body is larger than the limit of {max_bytes} bytes."
         if int(self.headers.get("content-length", 0)) > max_bytes:
-            raise BodyTooLarge(too_large)
+            raise InvalidRequest(too_large)
         body = bytearray()
         async for chunk in self.stream():
+            if len(body) + len(chunk) > max_bytes:
+                raise InvalidRequest(too_large)
+            share.hold(len(chunk))
             body += chunk
-            if len(body) > max_bytes:
-                raise BodyTooLarge(too_large)
-        return bytes(body)
+        return body
 
 
-def _parse(body: bytes, settings: Settings) -> tuple[Any, bytes]:
+def _parse(body: bytearray, settings: Settings) -> tuple[Any, bytes]:
     try:
         text = body.decode("utf-8-sig")
         _check_shape(text, settings.max_body_depth, settings.max_body_values)
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=_object)
         # Writing it back is also what finds NaN, infinities and lone surrogates, wherever they are.
         canonical = json.dumps(
             value, ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":")
@@ -81,6 +82,15 @@ def _parse(body: bytes, settings: Settings) -> tuple[Any, bytes]:
         raise InvalidRequest(f"The body is not valid JSON. {error}") from None
     except ValueError:
         raise InvalidRequest("The body has a number that is NaN, infinite or too long.") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise InvalidRequest(f"The body has the field {name[:MAX_NAME_CHARS]!r} twice in one object.")
+        found[name] = value
+    return found
 
 
 def _check_shape(text: str, max_depth: int, max_values: int) -> None:

@@ -31,7 +31,7 @@ Search = Annotated[
 ]
 
 
-def metadata_filter(request: Request) -> dict[str, str]:
+async def metadata_filter(request: Request) -> dict[str, str]:
     """The `metadata[key]=value` pairs of the query."""
     pairs: dict[str, str] = {}
     for name, value in request.query_params.multi_items():
@@ -45,3 +45,6 @@ def metadata_filter(request: Request) -> dict[str, str]:
         return _METADATA.validate_python(pairs)
     except ValidationError as error:
         raise InvalidRequest(f"metadata: {error.errors()[0]['msg']}") from None
+
+
+MetadataFilter = Annotated[dict[str, str], Depends(metadata_filter)]

@@ -7,13 +7,13 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from roost.api.responses import json
+from roost.api.responses import OpenRoute, json
 from roost.api.services import Use
 from roost.protocol.base import Wire
 from roost.protocol.errors import NotFound, Unauthorized, Unavailable
 from roost.sessions import catalog
 
-router = APIRouter(tags=["Server"])
+router = APIRouter(tags=["Server"], route_class=OpenRoute)
 
 
 class Health(Wire):

@@ -14,11 +14,13 @@ from roost.api.edge import Edge
 from roost.api.failures import answer_failures
 from roost.api.measured import Measured
 from roost.api.openapi import describe
-from roost.api.responses import json
+from roost.api.pacing import Pacing
+from roost.api.responses import OpenRoute, json
 from roost.api.services import Services
+from roost.api.throttle import Throttle
 from roost.protocol.base import JsonObject
 
-_server = APIRouter(tags=["Server"])
+_server = APIRouter(tags=["Server"], route_class=OpenRoute)
 _server.routes.extend(probes.router.routes)
 
 
@@ -71,6 +73,7 @@ def create_api(services: Services) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
+    app.state.throttle = Throttle(services.settings)
     # `include_router` would build every route a second time, and match each request twice.
     if services.settings.role == "worker":
         app.router.routes.extend(_server.routes)
@@ -82,4 +85,5 @@ def create_api(services: Services) -> FastAPI:
     answer_failures(app)
     if services.metrics or services.settings.log_activity:
         app.add_middleware(Measured, metrics=services.metrics, log=services.settings.log_activity)
+    app.add_middleware(Pacing, timeout_secs=services.settings.transfer_timeout_secs)
     return app

@@ -8,7 +8,7 @@ from fastapi import Query, Request, Response
 from roost.api import responses
 from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
-from roost.api.paging import Paging, metadata_filter
+from roost.api.paging import MetadataFilter, Paging
 from roost.api.services import Services, Use
 from roost.api.session_access import Deleting, Reading, Renaming
 from roost.protocol.base import NoNul, Page
@@ -37,6 +37,7 @@ async def list_sessions(
     caller: Who,
     services: Use,
     paging: Paging,
+    metadata: MetadataFilter,
     agent_id: UUID | None = None,
     created_by: Annotated[UUID | None, Query(description="The id of a user or of an API key")] = None,
     state: Annotated[SessionState | None, Query(description="`waiting` is for a person")] = None,
@@ -47,7 +48,7 @@ async def list_sessions(
 ) -> Response:
     """Filter by metadata with `metadata[key]=value`."""
     workspace_id = workspace_for(request, caller, "session.read")
-    filters = catalog.Filters(agent_id, created_by, state, search, metadata_filter(request))
+    filters = catalog.Filters(agent_id, created_by, state, search, metadata)
     return responses.json(
         await services.database.read(lambda tx: catalog.find(tx, workspace_id, filters, paging))
     )

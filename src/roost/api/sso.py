@@ -25,7 +25,15 @@ ATTEMPT_LIFETIME = timedelta(minutes=10)
 # To a browser, a path that begins // or /\ names another site.
 LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
 
-router = responses.router("/v1/auth", "Sign-in", responses.SignInRoute)
+
+class _SsoRoute(responses.SignInRoute):
+    def check_query(self, request: Request) -> None:
+        """Providers add their own parameters to the callback, which RFC 6749 says a client must ignore."""
+        if self.path != CALLBACK:
+            super().check_query(request)
+
+
+router = responses.router("/v1/auth", "Sign-in", _SsoRoute)
 
 
 class _Pending(Wire):

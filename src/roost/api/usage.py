@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Body, Depends, Query, Request, Response
+from fastapi import Body, Depends, Query, Response
 from pydantic import AfterValidator, AwareDatetime
 
 from roost.api import responses
 from roost.api.auth import Who
-from roost.api.paging import Paging, metadata_filter
+from roost.api.paging import MetadataFilter, Paging
 from roost.api.services import Services, Use
 from roost.protocol.base import Page
 from roost.protocol.rates import Rate, Terms
@@ -40,7 +40,7 @@ GroupBy = Annotated[
 
 
 async def _report_query(
-    request: Request,
+    metadata: MetadataFilter,
     starting_at: Instant,
     ending_at: Instant,
     bucket_width: BucketWidth = "all",
@@ -48,7 +48,7 @@ async def _report_query(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     after: Annotated[str | None, Query(description="The `next_cursor` of the same report")] = None,
 ) -> ReportQuery:
-    return ReportQuery(starting_at, ending_at, bucket_width, group_by, metadata_filter(request), limit, after)
+    return ReportQuery(starting_at, ending_at, bucket_width, group_by, metadata, limit, after)
 
 
 Question = Annotated[ReportQuery, Depends(_report_query)]
@@ -62,7 +62,7 @@ async def _report(use: Services, workspace_id: UUID | None, query: ReportQuery) 
 @router.get("/workspaces/{workspace_id}/usage", response_model=Page[UsageEvent])
 async def list_workspace_usage(
     workspace_id: UUID,
-    request: Request,
+    metadata: MetadataFilter,
     caller: Who,
     use: Use,
     paging: Paging,
@@ -71,7 +71,7 @@ async def list_workspace_usage(
 ) -> Response:
     """Filter by the sessions' metadata with `metadata[key]=value`."""
     authorize(caller, workspace_id, "usage.read", "workspace")
-    selection = rows.Selection(workspace_id, starting_at, ending_at, metadata_filter(request))
+    selection = rows.Selection(workspace_id, starting_at, ending_at, metadata)
     return responses.json(await use.database.read(lambda tx: rows.listed(tx, selection, paging)))
 
 
@@ -84,7 +84,7 @@ async def report_workspace_usage(workspace_id: UUID, caller: Who, use: Use, quer
 
 @router.get("/organization/usage", response_model=Page[UsageEvent])
 async def list_organization_usage(
-    request: Request,
+    metadata: MetadataFilter,
     caller: Who,
     use: Use,
     paging: Paging,
@@ -93,7 +93,7 @@ async def list_organization_usage(
 ) -> Response:
     """Includes the usage of deleted workspaces."""
     authorize_in_organization(caller, "org.usage.read")
-    selection = rows.Selection(None, starting_at, ending_at, metadata_filter(request))
+    selection = rows.Selection(None, starting_at, ending_at, metadata)
     return responses.json(await use.database.read(lambda tx: rows.listed(tx, selection, paging)))
 
 

@@ -8,7 +8,7 @@ from fastapi import Query, Request, Response
 from roost.api import responses
 from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
-from roost.api.paging import Paging, Search, metadata_filter
+from roost.api.paging import MetadataFilter, Paging, Search
 from roost.api.responses import json, no_content
 from roost.api.services import Use
 from roost.protocol.base import NoNul, Page
@@ -37,11 +37,12 @@ async def list_vaults(
     caller: Who,
     use: Use,
     paging: Paging,
+    metadata: MetadataFilter,
     search: Search = None,
     external_id: Annotated[Annotated[str, NoNul] | None, Query(min_length=1, max_length=255)] = None,
 ) -> Response:
     """Filter by metadata with `metadata[key]=value`."""
-    workspace_id, metadata = workspace_for(request, caller, "vault.read"), metadata_filter(request)
+    workspace_id = workspace_for(request, caller, "vault.read")
     return json(
         await use.database.read(
             lambda tx: vaults.find(tx, workspace_id, search, external_id, metadata, paging)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.workspace import starter
 
+_OF_OTHER_COMMANDS = ("url", "api_key", "email", "from_database_url")
 _ISSUER = re.compile(r"(https://[^/?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^?#\s]*)?")
 
 
@@ -24,6 +26,7 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
     os.environ.update(
         {name: value.strip() for name, value in os.environ.items() if name.startswith(("ROOST_", "AWS_"))}
     )
+    _refuse_misspelt_variables()
     try:
         settings = Settings(**given)
     except ValidationError as error:
@@ -31,6 +34,15 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
         source = "--" + name.replace("_", "-") if name in given else "ROOST_" + name.upper()
         raise BadSetting(f"{source}: {reason(error)}") from None
     return settings.model_copy(update={"data": settings.data.expanduser()})
+
+
+def _refuse_misspelt_variables() -> None:
+    """Not every unknown one: Kubernetes sets ROOST_SERVICE_HOST and the like for a service named roost."""
+    known = [name.upper() for name in (*Settings.model_fields, *_OF_OTHER_COMMANDS)]
+    for variable in os.environ:
+        prefix, _, name = variable.upper().partition("_")
+        if prefix == "ROOST" and name not in known and (near := get_close_matches(name, known, 1, 0.8)):
+            raise BadSetting(f"{variable} is not a setting. Did you mean ROOST_{near[0]}?")
 
 
 def reason(error: ValidationError) -> str:

@@ -6,19 +6,19 @@ import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
 
 import uvicorn
 
 from roost.app import Roost
+from roost.cli.connections import IDLE_SECS, Connection, Connections
 from roost.cli.messages import CommandError
 
 BACKLOG = 2048
 ACCEPTED_AT_ONCE = 8
 DRAIN_SECS = 5
 STALLED_SECS = 1
-# Longer than the 60 s for which most proxies keep an idle connection, so they never reuse a closed one.
-IDLE_CONNECTION_SECS = 75
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -46,17 +46,18 @@ def origin_of(host: str, port: int) -> str:
 
 class Listener(uvicorn.Server):
     def __init__(self, roost: Roost, on_ready: Callable[[], None]) -> None:
+        self._connections = Connections()
         config = uvicorn.Config(
             roost.asgi,
             interface="asgi3",
-            http="httptools",
+            http=partial(Connection, self._connections),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             server_header=False,
             backlog=BACKLOG,
-            timeout_keep_alive=IDLE_CONNECTION_SECS,
+            timeout_keep_alive=IDLE_SECS,
             timeout_graceful_shutdown=DRAIN_SECS,
         )
         super().__init__(config)
@@ -69,6 +70,8 @@ class Listener(uvicorn.Server):
         # those are few, and a burst of clients would wait for seconds in the backlog.
         copies = [each.dup() for each in sockets or () for _ in range(1, ACCEPTED_AT_ONCE)]
         await super().startup(sockets and [*sockets, *copies])
+        timeout_secs = self._roost.services.settings.transfer_timeout_secs
+        self._dropping = asyncio.create_task(self._connections.drop_stalled(timeout_secs))
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -78,25 +81,15 @@ class Listener(uvicorn.Server):
             await asyncio.wait([handing_over], timeout=0.1)
         handing_over.cancel()
         self._roost.end_streams()
-        dropping = asyncio.create_task(self._drop_stalled())
+        # A connection closes only once all is sent, which a client that does not read would put off.
+        self._dropping.cancel()
+        dropping = asyncio.create_task(self._connections.drop_stalled(STALLED_SECS))
         await super().shutdown(sockets)
         dropping.cancel()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._hurried = self.should_exit
         super().handle_exit(sig, frame)
-
-    async def _drop_stalled(self) -> None:
-        """A connection closes only once all is sent, which a client that does not read would put off."""
-        before: dict[asyncio.Transport, int] = {}
-        while True:
-            transports = [connection.transport for connection in self.server_state.connections]
-            unsent = {transport: transport.get_write_buffer_size() for transport in transports}
-            for transport, size in unsent.items():
-                if size and size == before.get(transport):
-                    transport.abort()
-            before = unsent
-            await asyncio.sleep(STALLED_SECS)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from roost.cli.listener import Listener, bind, origin_of
 from roost.cli.messages import CommandError, tell
 from roost.models.embedded.files import LocalModelError
 from roost.models.embedded.memory import remember
+from roost.runtime import descriptors
 from roost.settings import Settings
 from roost.store.faults import StorageFault
 from roost.telemetry import logs
@@ -34,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     logs.configure(settings)
+    descriptors.raise_limit()
     if settings.otlp_endpoint:
         _require_traces()
     # Bound first, so that nobody waits for a download only to learn that the port is taken.

@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 
 class Wire(BaseModel):
-    """An immutable JSON object. Unknown keys are ignored."""
+    """An immutable JSON object. Unknown keys are refused in a request's body, and ignored elsewhere."""
 
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
 
 class Closed(Wire):
-    """A JSON object in which an unknown key is a mistake."""
+    """A JSON object in which an unknown key is a mistake wherever it is read, as in a file."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -86,12 +86,17 @@ def now() -> datetime:
 
 _id_lock = threading.Lock()
 _last_tick = 0
+_MAX_LEAD_TICKS = 1000 << 12  # one second
 
 
 def new_id() -> UUID:
-    """A UUIDv7. Ids double as list cursors, so each sorts after the last one made by this process."""
+    """A UUIDv7. Ids double as list cursors, so each sorts after the last one made by this process.
+
+    An id also says when it was made, so it follows a clock that is set back by more than a second.
+    """
     global _last_tick
     with _id_lock:
-        tick = _last_tick = max(_last_tick + 1, time.time_ns() // 1_000_000 << 12)
+        clock = time.time_ns() // 1_000_000 << 12
+        tick = _last_tick = _last_tick + 1 if 0 <= _last_tick - clock < _MAX_LEAD_TICKS else clock
     random = int.from_bytes(os.urandom(8)) >> 2
     return UUID(int=(tick >> 12) << 80 | 7 << 76 | (tick & 0xFFF) << 64 | 2 << 62 | random)

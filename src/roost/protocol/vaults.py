@@ -121,7 +121,9 @@ class TokenEndpointAuth(Wire):
 
 
 def _either_tag(auth: Any) -> Any:
-    return {"method": auth["type"], **auth} if isinstance(auth, dict) and "type" in auth else auth
+    if isinstance(auth, dict) and "type" in auth and auth.get("method", auth["type"]) == auth["type"]:
+        return {"method" if name == "type" else name: value for name, value in auth.items()}
+    return auth
 
 
 class Refresh(Wire):

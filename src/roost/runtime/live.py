@@ -7,6 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from roost.protocol.errors import TooManyRequests
+from roost.runtime import descriptors
 from roost.runtime.channel import Channel
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
@@ -30,6 +31,7 @@ class Live:
         self._limit = streams_per_credential
         self._channels: dict[UUID, Channel] = {}
         self._streams: defaultdict[UUID, dict[Reader, Admission]] = defaultdict(dict)  # by credential
+        self._open_streams = 0
         self._closing = False
         self.evictions = 0
         self.on_deleted: list[Callable[[UUID], object]] = []  # in a cluster a hint, which may be lost
@@ -75,15 +77,19 @@ class Live:
                 f"This credential already has {self._limit} streams open. Close one, or have the "
                 "administrator raise ROOST_MAX_STREAMS_PER_CREDENTIAL."
             )
+        if self._open_streams >= descriptors.for_streams():
+            raise TooManyRequests("The server has as many streams open as its limit on open files allows.")
         with self._channel(session_id) as channel:
             reader = Reader(self._database, session_id, channel, after_seq, extras)
             if self._closing:
                 reader.close()
             channel.waiters.add(reader.changed)
             self._streams[credential][reader] = admission
+            self._open_streams += 1
             try:
                 yield reader
             finally:
+                self._open_streams -= 1
                 channel.waiters.remove(reader.changed)
                 del self._streams[credential][reader]
                 if not self._streams[credential]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from roost.protocol.base import new_id, now
-from roost.store.audit_tables import audit_log
+from roost.store.audit_tables import DENIED, audit_log
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
 from roost.store.schema import EPOCH, MILLISECOND
@@ -17,6 +17,8 @@ from roost.workspace.access import Caller, Denied, KeyCaller, SessionCaller, Use
 
 RETENTION = timedelta(days=366)
 PURGE_BATCH = 1000
+REPEATS_WITHIN = timedelta(minutes=10)
+MAX_DENIED_SUBJECTS = 20
 
 _INSERT = Prepared(audit_log.insert())
 _TIME_SHIFT = 80  # a UUIDv7 begins with its 48 bits of milliseconds
@@ -77,6 +79,21 @@ def record(
 
 
 def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
+    """A refusal that repeats a recent one is counted in that one's row."""
+    column = audit_log.c
+    recent = tx.execute(
+        sa.select(column.id, column.subject, column.details)
+        .filter_by(actor_id=caller.id, action=action, missing_permission=denied.permission)
+        .where(DENIED, column.workspace_id == denied.workspace_id)
+        .where(column.id.between(first_id_at(now() - REPEATS_WITHIN), new_id()))
+    ).all()
+    if len(recent) >= MAX_DENIED_SUBJECTS:  # or trying one id after another would still fill the log
+        subject = None
+    for row in recent:
+        if row.subject == (subject and str(subject[1])):
+            details = to_jsonable_python({"count": row.details.get("count", 1) + 1, "last_at": now()})
+            tx.execute(audit_log.update().where(column.id == row.id).values(details=details))
+            return
     outcome = {"result": "denied", "details": {}, "missing_permission": denied.permission}
     tx.put(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
 

@@ -5,7 +5,6 @@ import marshal
 import os
 import platform
 import re
-import resource
 import shutil
 import tempfile
 import threading
@@ -77,9 +76,6 @@ class Bubblewrap:
             return f"Sandboxes need Linux 5.14 or later, and this server runs {platform.release()}."
         if not shutil.which("bwrap"):
             return "Sandboxes need bubblewrap, and bwrap is not on the server's PATH."
-        # One sandbox can hold some 300 descriptors in the server, and the usual soft limit is 1024.
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         try:
             self._cgroups = cgroup.prepare(self._settings)
         except OSError as error:
