@@ -42,7 +42,7 @@ class _Account:
 class Throttle:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.body_bytes = 0
+        self.body_bytes = self.token_body_bytes = 0
         self._accounts: OrderedDict[UUID | None, _Account] = OrderedDict()  # None for those not signed in
 
     async def admit(
@@ -96,21 +96,33 @@ class Share:
 
     def hold(self, size: int) -> None:
         """Counts more bytes of the JSON body, which stay in memory until the request is answered."""
-        throttle, account, settings = self._throttle, self._account, self._throttle.settings
-        self._body_bytes += size
-        account.body_bytes += size
-        account.requests_left -= size / BYTES_PER_REQUEST if self._is_token else 0
-        throttle.body_bytes += size
-        if self._body_bytes <= SMALL_BODY_BYTES:
-            return
-        if self._is_token and account.body_bytes > (most := BODIES_OF_A_TOKEN * settings.max_body_bytes):
-            raise TooManyRequests(f"A session token may be sending {most} bytes of JSON at once.")
-        # Session tokens get half, so that end users cannot shut staff and backends out.
-        total = max(settings.max_open_body_bytes // (2 if self._is_token else 1), settings.max_body_bytes)
-        if throttle.body_bytes > total and throttle.body_bytes > self._body_bytes:
-            raise TooManyRequests("The server is receiving too many large requests. Send this one again.")
+        self._add(size)
+        if self._is_token:
+            self._account.requests_left -= size / BYTES_PER_REQUEST
+        if self._body_bytes > SMALL_BODY_BYTES and (excess := self._excess()):
+            self._add(-self._body_bytes)  # at once, or the other bodies would be refused for it too
+            raise TooManyRequests(excess)
 
     def release(self) -> None:
         self._account.open_requests -= 1
-        self._account.body_bytes -= self._body_bytes
-        self._throttle.body_bytes -= self._body_bytes
+        self._add(-self._body_bytes)
+
+    def _add(self, size: int) -> None:
+        self._body_bytes += size
+        self._account.body_bytes += size
+        self._throttle.body_bytes += size
+        if self._is_token:
+            self._throttle.token_body_bytes += size
+
+    def _excess(self) -> str | None:
+        throttle, settings = self._throttle, self._throttle.settings
+        if self._is_token and self._account.body_bytes > (
+            most := BODIES_OF_A_TOKEN * settings.max_body_bytes
+        ):
+            return f"A session token may be sending {most} bytes of JSON at once."
+        # Session tokens get half, so that end users cannot shut staff and backends out.
+        of_tokens = throttle.token_body_bytes if self._is_token else 0
+        is_full = max(throttle.body_bytes, 2 * of_tokens) > settings.max_open_body_bytes
+        if is_full and throttle.body_bytes > self._body_bytes:  # one body alone always fits
+            return "The server is receiving too many large requests. Send this one again."
+        return None
