@@ -18,10 +18,10 @@ MEMORY_CAP = 640 * MIB
 JSON = {"Content-Type": "application/json"}
 
 
-def cap_memory(server):
+def cap_memory(server, size=MEMORY_CAP):
     """Past the cap, the kernel refuses the server's allocations."""
     for node in nodes_of(server):
-        resource.prlimit(node.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        resource.prlimit(node.process.pid, resource.RLIMIT_DATA, (size, size))
 
 
 def peak_memory(server):
