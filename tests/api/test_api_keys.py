@@ -34,7 +34,12 @@ def test_a_key_is_shown_once_works_until_it_is_revoked_and_stays_listed(roost):
     assert key["prefix"] == key["secret"][: len("sbk_ak_live_") + 8]
     me = ok(user.get("/v1/me"))["user"]
     creator = {"user_id": me.pop("id"), **me}
-    assert listed(user, key) == receipt | {"created_by": creator, "last_used_at": None, "revoked_at": None}
+    assert listed(user, key) == receipt | {
+        "created_by": creator,
+        "owner": creator,
+        "last_used_at": None,
+        "revoked_at": None,
+    }
     ok(roost.as_token(key["secret"]).get("/v1/agents"))
     assert last_use(user, key)
 

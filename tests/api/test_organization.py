@@ -4,7 +4,7 @@ import pytest
 
 from support.client import Session, error, ok
 from support.keys import new_key
-from support.tenants import PASSWORD, audited, has_ended, in_parallel, invite, member_client
+from support.tenants import PASSWORD, audited, has_ended, in_parallel, invite, member_client, new_workspace
 
 MEMBERS = "/v1/organization/members"
 
@@ -62,16 +62,16 @@ def test_administrators_who_act_at_once_leave_one_administrator(own_roost):
 
 
 @pytest.mark.both_databases
-def test_removing_a_member_ends_their_access_and_reports_their_keys(roost, model):
+def test_removing_a_member_ends_their_access_and_reports_the_keys_taken_over(roost, model):
     member, session = member_client(roost, [roost.workspace_id]), roost.chat(model)
     key = ok(member.post("/v1/api-keys", json={"label": "CI", "permissions": ["agent.read"]}), 201)
 
     with Session(member, session.created).stream() as stream:
-        removed = ok(roost.as_user().delete(f"{MEMBERS}/{member.id}"), 200)
+        removed = ok(roost.as_user().delete(f"{MEMBERS}/{member.id}", params={"take_over": key["id"]}), 200)
         assert has_ended(stream, session)
 
     orphan = {"id": key["id"], "label": "CI", "prefix": key["prefix"], "workspace_id": roost.workspace_id}
-    assert removed == {"orphaned_api_keys": [orphan]}
+    assert [{name: each[name] for name in orphan} for each in removed["orphaned_api_keys"]] == [orphan]
     ok(roost.as_token(key["secret"]).get("/v1/agents"))
     error(member.get("/v1/me"), 401)
     error(roost.post("/v1/auth/sign-in", json={"email": member.email, "password": PASSWORD}), 401)
@@ -81,6 +81,9 @@ def test_removing_a_member_ends_their_access_and_reports_their_keys(roost, model
         "pending_invitations_deleted": 0,
         "workspace_memberships_removed": 1,
         "orphaned_api_keys": 1,
+        "revoked_api_keys": 0,
+        "kept_webhooks": 0,
+        "disabled_webhooks": 0,
     }
 
     again = {"token": invite(roost.as_user(), member.email)["token"], "password": "a second password"}
@@ -88,6 +91,36 @@ def test_removing_a_member_ends_their_access_and_reports_their_keys(roost, model
     assert ok(returned.get("/v1/me"))["user"]["id"] == member.id
     assert ok(returned.get("/v1/workspaces"))["items"] == []
     error(member.get("/v1/me"), 401)
+
+
+@pytest.mark.both_databases
+def test_a_demoted_administrator_keeps_only_the_workspace_roles_that_another_gave_them(roost):
+    admin = roost.as_user()
+    invited, joined, given = (new_workspace(roost) for _ in range(3))
+    kim = member_client(roost, [invited], role="admin", workspace_role="admin")
+    created = ok(kim.post("/v1/workspaces", json={"name": "Kim's"}))["id"]
+    for giver, workspace in ((kim, joined), (admin, given)):
+        ok(giver.post(f"/v1/workspaces/{workspace}/members", json={"user_id": kim.id, "role": "admin"}))
+    key = roost.as_token(new_key(kim)["secret"])
+    foreseen = ok(admin.get(f"{MEMBERS}/{kim.id}/access"))["workspaces"]
+
+    ok(admin.put(f"{MEMBERS}/{kim.id}", json={"role": "member"}))
+
+    roles = {each["id"]: each["role"] for each in ok(kim.get("/v1/workspaces"))["items"]}
+    assert roles == {invited: "member", joined: "member", created: "member", given: "admin"}
+    assert {each["workspace_id"] for each in foreseen if not each["from_organization_role"]} == {given}
+    error(kim.delete(f"/v1/workspaces/{invited}"), 403)
+    ok(key.get("/v1/agents"))
+    assert len(audited(roost, action="workspace_member_role_set", subject=kim.id)) == 3
+
+
+def test_a_workspace_role_held_before_a_promotion_outlasts_the_demotion(roost):
+    kim = member_client(roost, [new_workspace(roost)], workspace_role="admin")
+
+    for role in ("admin", "member"):
+        ok(roost.as_user().put(f"{MEMBERS}/{kim.id}", json={"role": role}))
+
+    assert [each["role"] for each in ok(kim.get("/v1/workspaces"))["items"]] == ["admin"]
 
 
 def test_an_api_key_lacks_the_organizations_permissions_and_its_attempts_are_audited(roost):

@@ -5,8 +5,18 @@ import pytest
 from roost.protocol.base import now
 from roost.store.people_tables import password_resets
 from support.client import Client, Session, error, ok
+from support.keys import new_key, new_token
 from support.server import EMAIL
-from support.tenants import PASSWORD, audited, has_ended, member_client, stored_bytes, token_of, transaction
+from support.tenants import (
+    PASSWORD,
+    audited,
+    has_ended,
+    invite,
+    member_client,
+    stored_bytes,
+    token_of,
+    transaction,
+)
 
 NEW = "a brand new password"
 
@@ -29,11 +39,14 @@ def test_changing_a_password_ends_the_other_logins(roost, model):
     assert "current_password" in error(change(member, "not my password"), 400)["message"]
     assert "new_password" in error(change(member, PASSWORD, "short"), 400)["message"]
 
+    minted = roost.as_token(new_token(laptop, session)["session_token"])
+
     with Session(laptop, session.created).stream() as stream:
         ok(change(member, PASSWORD), 204)
         assert has_ended(stream, session)
 
     error(laptop.get("/v1/me"), 401)
+    error(minted.get(session.path), 401)
     error(sign_in(roost, member, PASSWORD), 401)
     ok(sign_in(roost, member, NEW))
     ok(member.post("/v1/auth/sign-out"), 204)
@@ -76,6 +89,33 @@ def test_a_reset_shuts_everyone_out_until_its_link_is_used(own_roost, model):
     ok(sign_in(roost, member, NEW))
     assert audited(roost, action="password_reset_issued")[0]["actor"] == {"type": "operator"}
     assert audited(roost, action="password_reset")[0]["subject"] == member.id
+
+
+@pytest.mark.both_databases
+def test_a_reset_ends_what_a_thief_could_have_made_and_lists_what_a_backend_may_need(roost, model, receiver):
+    member, session = member_client(roost, [roost.workspace_id], role="admin"), roost.chat(model)
+    token, invitation = new_token(member, session), invite(member, role="admin")
+    key = new_key(member, label="Shop\x1b[2J")
+    webhook = ok(member.post("/v1/webhooks", json={"url": receiver.url, "events": ["run.failed"]}))
+
+    done = roost.command("admin", "reset-password", "--email", member.email)
+    ok(roost.delete(f"/v1/webhooks/{webhook['id']}"))
+    ok(reset(roost, done.stdout))
+
+    error(roost.as_token(token["session_token"]).get(session.path), 401)
+    error(roost.post("/v1/auth/join", json={"token": invitation["token"], "password": NEW}), 401)
+    ok(roost.as_token(key["secret"]).get(session.path))
+    assert f'API key {key["prefix"]} "Shop' in done.stderr
+    assert "Webhook to 127.0.0.1" in done.stderr
+    assert "\x1b" not in done.stderr
+    ok(roost.as_user().delete(f"/v1/organization/members/{member.id}"))
+
+
+def test_a_reset_link_ends_with_the_membership(roost):
+    member = member_client(roost)
+    link = roost.command("admin", "reset-password", "--email", member.email).stdout
+    ok(roost.as_user().delete(f"/v1/organization/members/{member.id}"))
+    error(reset(roost, link), 401)
 
 
 def test_a_reset_voids_the_password_at_once_and_its_link_expires(roost):

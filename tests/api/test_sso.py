@@ -1,11 +1,15 @@
-from uuid import uuid4
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
 
 import httpx2
 import pytest
 
+from roost.protocol.base import now
+from roost.store.workspace_tables import logins
 from support.client import error, ok
 from support.identity_provider import CLIENT, roost_with_sso
-from support.tenants import PASSWORD, audited, invite, member_client
+from support.keys import new_token
+from support.tenants import PASSWORD, audited, invite, member_client, token_of, transaction
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +87,37 @@ def test_a_member_is_known_by_subject_once_linked(sso):
 
     sso.command("admin", "reset-password", "--email", member.email)
     assert sign_in(sso, sub="successor", email=member.email)[1]["user"] == user
+
+
+def test_someone_who_uses_the_provider_has_no_way_in_that_lasts_over_a_day(sso, model):
+    member, anyone = member_client(sso, [sso.workspace_id]), sso.as_token(None)
+    password = {"email": member.email, "password": PASSWORD}
+
+    assert sign_in(sso, sub=uuid4().hex, email=member.email)[1]
+
+    assert "single sign-on" in error(anyone.post("/v1/auth/sign-in", json=password), 403)["message"]
+    assert audited(sso, action="login_refused")[-1]["details"]["reason"] == "sso_required"
+    error(anyone.post("/v1/auth/sign-in", json=password | {"password": "a guess"}), 401)
+    token = new_token(member, sso.chat(model), ttl_seconds=30 * 86400)
+    with transaction(sso) as tx:
+        ends = [row.expires_at for row in tx.execute(logins.select().filter_by(user_id=UUID(member.id)))]
+    assert len(ends) == 2
+    assert max(*ends, datetime.fromisoformat(token["expires_at"])) <= now() + timedelta(days=1)
+
+
+def test_a_reset_is_the_way_in_while_the_provider_is_down(sso):
+    member, anyone = member_client(sso), sso.as_token(None)
+    account = {"sub": uuid4().hex, "email": member.email}
+
+    def new_link():
+        return token_of(sso.command("admin", "reset-password", "--email", member.email).stdout)
+
+    unused = new_link()
+    assert sign_in(sso, **account)[1]
+    error(anyone.post("/v1/auth/reset", json={"token": unused, "password": PASSWORD}), 401)
+
+    ok(anyone.post("/v1/auth/reset", json={"token": new_link(), "password": PASSWORD}))
+    ok(anyone.post("/v1/auth/sign-in", json={"email": member.email, "password": PASSWORD}))
 
 
 def test_a_callback_works_once_and_only_in_the_browser_that_began(sso):

@@ -35,7 +35,7 @@ async def create_api_key(request: Request, user: Person, new: NewApiKey) -> Resp
     workspace_id = workspace_for(request, user, "api_key.create")
 
     def create(tx: Tx) -> Done:
-        # A key outlives its maker's membership, so their removal must either list it or prevent it.
+        # The maker's removal must either revoke the key or prevent it.
         workspaces.lock(tx, user, workspace_id, "api_key.create")
         key = api_keys.issue(tx, user, workspace_id, user.id, new)
         return Done(key, 201, replay=ApiKeyReceipt(**dict(key)))
@@ -45,10 +45,24 @@ async def create_api_key(request: Request, user: Person, new: NewApiKey) -> Resp
 
 @router.delete("/{api_key_id}", response_model=ApiKey)
 async def revoke_api_key(api_key_id: UUID, user: Person, use: Use) -> Response:
-    """Final. Also ends the session tokens that the key minted, and the open streams of both."""
+    """Final. Also ends its session tokens and the open streams of both, and turns its webhooks off."""
 
     def revoke(tx: Tx) -> ApiKey:
+        api_keys.revoke(tx, user, api_keys.authorized(tx, user, api_key_id), api_key_id)
         use.live.evict(tx, api_key_id)
-        return api_keys.revoke(tx, user, api_key_id)
+        return api_keys.get(tx, api_key_id)
 
     return responses.json(await use.database.write(revoke))
+
+
+@router.post("/{api_key_id}/take-over", response_model=ApiKey)
+async def take_over_api_key(request: Request, api_key_id: UUID, user: Person) -> Response:
+    """Makes the caller the owner of the key and of its webhooks. The secret stays the same."""
+
+    def take_over(tx: Tx) -> Done:
+        workspace_id = api_keys.authorized(tx, user, api_key_id)
+        workspaces.lock(tx, user, workspace_id, "api_key.revoke")
+        api_keys.take_over(tx, user, workspace_id, api_key_id)
+        return Done(api_keys.get(tx, api_key_id))
+
+    return await commit(request, user, take_over)

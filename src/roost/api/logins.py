@@ -40,7 +40,11 @@ async def set_up(request: Request, use: Use, body: Setup) -> Response:
 async def sign_in(request: Request, use: Use, body: SignIn) -> Response:
     """Also sets the cookie that `/v1/auth/refresh` takes."""
     login = await sign_in_with_password(
-        use.database, body, via_of(request), use.settings.max_sign_in_attempts
+        use.database,
+        body,
+        via_of(request),
+        use.settings.max_sign_in_attempts,
+        sso_is_on=bool(use.settings.oidc_issuer),
     )
     return _signed_in(request, login)
 

@@ -12,12 +12,15 @@ from roost.api.idempotency import Done, commit
 from roost.api.logins import origin_of
 from roost.api.paging import Paging, Search
 from roost.api.responses import json, no_content
-from roost.api.services import Use, services_of
+from roost.api.services import Services, Use, services_of
 from roost.protocol.base import Page
 from roost.protocol.people import (
+    MAX_TAKEN_OVER,
+    TAKE_OVER,
     Invitation,
     IssuedInvitation,
     Member,
+    MemberAccess,
     MemberRole,
     NewInvitation,
     Organization,
@@ -29,6 +32,10 @@ from roost.workspace import invitations, organization
 from roost.workspace.access import authorize_in_organization
 
 router = responses.router("/v1/organization", "People")
+
+TakeOver = Annotated[
+    list[UUID], Query(default_factory=list, max_length=MAX_TAKEN_OVER, description=TAKE_OVER)
+]
 
 
 @router.get("", response_model=Organization)
@@ -50,30 +57,45 @@ async def list_organization_members(caller: Who, use: Use, paging: Paging, searc
     return json(await use.database.read(lambda tx: organization.listed(tx, search, paging)))
 
 
+@router.get("/members/{user_id}/access", response_model=MemberAccess)
+async def get_member_access(user_id: UUID, caller: Who, use: Use) -> Response:
+    """Their roles in workspaces, and the API keys and webhooks that their removal would end."""
+    authorize_in_organization(caller, "org.members.manage")
+    return json(await use.database.read(lambda tx: organization.access_of(tx, user_id)))
+
+
 @router.put("/members/{user_id}", status_code=204)
 async def set_organization_role(user_id: UUID, caller: Who, use: Use, body: MemberRole) -> Response:
-    """The last administrator cannot be demoted. The invitation links of one who is demoted expire."""
+    """The last administrator cannot be demoted.
+
+    One who is demoted loses the workspace roles that came with being one, and their invitation links expire.
+    """
     user = authorize_in_organization(caller, "org.members.manage")
-
-    def set_role(tx: Tx) -> None:
-        organization.lock_as_admin(tx, user, "org.members.manage")
-        organization.set_role(tx, user, user_id, body.role)
-        use.live.evict(tx, user_id)
-
-    await use.database.write(set_role)
+    await change_access(
+        use, user_id, lambda tx: organization.change_role(tx, user, user_id, body.role, body.take_over)
+    )
     return no_content()
 
 
 @router.delete("/members/{user_id}", response_model=RemovedMember)
-async def remove_organization_member(user_id: UUID, caller: Who, use: Use) -> Response:
-    """Their logins, workspace memberships and the invitations they issued go too. Their API keys stay."""
+async def remove_organization_member(user_id: UUID, caller: Who, use: Use, take_over: TakeOver) -> Response:
+    """Ends their logins, memberships and invitations, revokes their API keys and turns their webhooks off."""
     user = authorize_in_organization(caller, "org.members.manage")
+    return json(
+        await change_access(use, user_id, lambda tx: organization.remove(tx, user, user_id, take_over))
+    )
 
-    def remove(tx: Tx) -> RemovedMember:
-        use.live.evict(tx, user_id)
-        return organization.remove(tx, user, user_id)
 
-    return json(await use.database.write(remove))
+async def change_access(use: Services, user_id: UUID, change: Callable[[Tx], RemovedMember]) -> RemovedMember:
+    """Makes the change, and ends the streams of the person and of the keys that it revoked."""
+
+    def write(tx: Tx) -> RemovedMember:
+        outcome = change(tx)
+        for credential in (user_id, *(key.id for key in outcome.revoked_api_keys)):
+            use.live.evict(tx, credential)
+        return outcome
+
+    return await use.database.write(write)
 
 
 @router.get("/invitations", response_model=Page[Invitation])

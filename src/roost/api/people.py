@@ -26,7 +26,7 @@ async def update_me(user: Person, use: Use, body: MePatch) -> Response:
 
 @router.put("/me/password", status_code=204)
 async def change_password(user: Person, use: Use, body: PasswordChange) -> Response:
-    """Ends the user's other logins."""
+    """Ends the user's other logins, and the session tokens that they minted."""
     max_attempts = use.settings.max_sign_in_attempts
     proof = await passwords.check_current(use.database, user, body.current_password, max_attempts)
     password_hash = await hash_password(body.new_password)

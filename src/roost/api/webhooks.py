@@ -20,7 +20,8 @@ from roost.protocol.webhooks import (
     WebhookPatch,
 )
 from roost.store.database import Tx
-from roost.workspace import urls
+from roost.workspace import urls, workspaces
+from roost.workspace.access import Caller
 from roost.workspace.webhooks import endpoints, ledger
 from roost.workspace.webhooks.endpoints import PERMISSION, authorized
 
@@ -39,6 +40,7 @@ async def create_webhook(request: Request, caller: Who, use: Use, body: NewWebho
     workspace_id = workspace_for(request, caller, PERMISSION)
 
     def create(tx: Tx) -> Done:
+        workspaces.lock(tx, caller, workspace_id, PERMISSION)
         urls.check(use.guard, "url", body.url)
         created = endpoints.create(tx, caller, use.master_key, workspace_id, body)
         return Done(created, 201, replay=Webhook(**dict(created)))
@@ -53,15 +55,36 @@ async def get_webhook(webhook_id: UUID, caller: Who, use: Use) -> Response:
 
 @router.patch("/{webhook_id}", response_model=Webhook)
 async def update_webhook(webhook_id: UUID, caller: Who, use: Use, body: WebhookPatch) -> Response:
-    """While it is off, nothing is queued for it. Turning it off fails its pending deliveries."""
+    """While it is off, nothing is queued for it. Turning it off fails its pending deliveries.
+
+    The caller becomes its owner by changing its URL, or by turning on one that has no owner.
+    """
 
     def change(tx: Tx) -> Webhook:
-        webhook = authorized(tx, caller, webhook_id)
+        webhook = _to_own(tx, caller, webhook_id)
         if body.url:
             urls.check(use.guard, "url", body.url)
         return endpoints.change(tx, caller, webhook, body)
 
     return json(await use.database.write(change))
+
+
+@router.post("/{webhook_id}/take-over", response_model=Webhook)
+async def take_over_webhook(request: Request, webhook_id: UUID, caller: Who) -> Response:
+    """From now on it ends with the caller's access. It is not turned on or off."""
+
+    def take_over(tx: Tx) -> Done:
+        endpoints.take_over(tx, caller, _to_own(tx, caller, webhook_id).workspace_id, webhook_id)
+        return Done(endpoints.get(tx, webhook_id))
+
+    return await commit(request, caller, take_over)
+
+
+def _to_own(tx: Tx, caller: Caller, webhook_id: UUID) -> Webhook:
+    """The caller's removal must either turn the webhook off or prevent the change."""
+    webhook = authorized(tx, caller, webhook_id)
+    workspaces.lock(tx, caller, webhook.workspace_id, PERMISSION)
+    return webhook
 
 
 @router.delete("/{webhook_id}", status_code=204)

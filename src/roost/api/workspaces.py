@@ -7,14 +7,23 @@ from fastapi import Request, Response
 from roost.api import responses
 from roost.api.auth import Person, Who
 from roost.api.idempotency import Done, commit
+from roost.api.organization import TakeOver, change_access
 from roost.api.paging import Paging, Search
 from roost.api.responses import json, no_content
 from roost.api.services import Use
 from roost.protocol.base import Page
-from roost.protocol.people import Member, MemberRole, NewMember, Workspace, WorkspaceName
+from roost.protocol.people import (
+    Member,
+    MemberAccess,
+    NewMember,
+    RemovedMember,
+    Workspace,
+    WorkspaceMemberRole,
+    WorkspaceName,
+)
 from roost.store.database import Tx
-from roost.workspace import workspaces
-from roost.workspace.access import authorize, authorize_in_organization
+from roost.workspace import organization, workspaces
+from roost.workspace.access import Caller, authorize, authorize_in_organization
 
 router = responses.router("/v1/workspaces", "People")
 
@@ -81,28 +90,40 @@ async def add_workspace_member(
     return await commit(request, caller, add)
 
 
+@router.get("/{workspace_id}/members/{user_id}/access", response_model=MemberAccess)
+async def get_workspace_member_access(workspace_id: UUID, user_id: UUID, caller: Who, use: Use) -> Response:
+    """The API keys and webhooks that their removal would end. Any member may ask about themselves."""
+    authorize(caller, workspace_id, _needed_to_remove(caller, user_id), "workspace")
+    return json(await use.database.read(lambda tx: organization.access_of(tx, user_id, workspace_id)))
+
+
 @router.put("/{workspace_id}/members/{user_id}", status_code=204)
 async def set_workspace_role(
-    workspace_id: UUID, user_id: UUID, caller: Who, use: Use, body: MemberRole
+    workspace_id: UUID, user_id: UUID, caller: Who, use: Use, body: WorkspaceMemberRole
 ) -> Response:
-    def set_role(tx: Tx) -> None:
-        workspaces.lock(tx, caller, workspace_id, "workspace.members.manage")
-        workspaces.set_role(tx, caller, workspace_id, user_id, body.role)
-        use.live.evict(tx, user_id)
+    """Someone who becomes an operator loses their API keys, webhooks and session tokens there."""
 
-    await use.database.write(set_role)
+    def set_role(tx: Tx) -> RemovedMember:
+        user = workspaces.lock_as_person(tx, caller, workspace_id, "workspace.members.manage")
+        return workspaces.change_role(tx, user, workspace_id, user_id, body.role, body.take_over)
+
+    await change_access(use, user_id, set_role)
     return no_content()
 
 
 @router.delete("/{workspace_id}/members/{user_id}", status_code=204)
-async def remove_workspace_member(workspace_id: UUID, user_id: UUID, caller: Who, use: Use) -> Response:
-    """Any member may remove themselves. The API keys that they made stay valid."""
-    permission = "workspace.members.read" if user_id == caller.id else "workspace.members.manage"
+async def remove_workspace_member(
+    workspace_id: UUID, user_id: UUID, caller: Who, use: Use, take_over: TakeOver
+) -> Response:
+    """Revokes their API keys there and turns their webhooks off. Any member may remove themselves."""
 
-    def remove(tx: Tx) -> None:
-        workspaces.lock(tx, caller, workspace_id, permission)
-        workspaces.remove_member(tx, caller, workspace_id, user_id)
-        use.live.evict(tx, user_id)
+    def remove(tx: Tx) -> RemovedMember:
+        user = workspaces.lock_as_person(tx, caller, workspace_id, _needed_to_remove(caller, user_id))
+        return workspaces.remove_member(tx, user, workspace_id, user_id, take_over)
 
-    await use.database.write(remove)
+    await change_access(use, user_id, remove)
     return no_content()
+
+
+def _needed_to_remove(caller: Caller, user_id: UUID) -> str:
+    return "workspace.members.read" if user_id == caller.id else "workspace.members.manage"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -10,8 +11,10 @@ from roost.cli.flags import public_origin
 from roost.cli.listener import origin_of
 from roost.cli.messages import BadSetting, CommandError
 from roost.protocol.errors import InvalidRequest, RoostError
+from roost.protocol.people import Owned, OwnedKey, OwnedWebhook
 from roost.settings import Settings
 from roost.store.database import Tx
+from roost.transcript.inert import one_line
 from roost.workspace.bootstrap import bootstrap
 from roost.workspace.passwords import begin_reset
 
@@ -25,8 +28,27 @@ def print_credentials(settings: Settings, email: str) -> None:
 def print_reset_link(settings: Settings, email: str) -> None:
     require_data(settings)
     origin = public_origin(settings) or origin_of(settings.host, settings.port)
-    token = _write(settings, lambda tx: begin_reset(tx, email))
+    token, owned = _write(settings, lambda tx: begin_reset(tx, email))
     print(f"{origin}/reset#token={token}")
+    if lines := _describe(owned):
+        heading = (
+            "These API keys and webhooks of theirs still work. "
+            "If the password was stolen, end any that they did not make, under Settings in the console:"
+        )
+        print(heading, *lines, sep="\n  ", file=sys.stderr)
+
+
+def _describe(owned: Owned) -> list[str]:
+    named: list[tuple[OwnedKey | OwnedWebhook, str, str]] = [
+        *((key, f"API key {key.prefix}", key.label) for key in owned.api_keys),
+        *((hook, f"Webhook to {hook.host}", hook.display_name) for hook in owned.webhooks),
+    ]
+    return [
+        one_line(
+            f'{what} "{label}", made {each.created_at:%Y-%m-%d %H:%M} UTC in workspace {each.workspace_id}'
+        )
+        for each, what, label in named
+    ]
 
 
 def require_data(settings: Settings) -> None:

@@ -32,6 +32,10 @@ class ApiKeys(Resource[M]):
     async def revoke(self, api_key_id: Id) -> None:
         await (self._at / api_key_id).delete()
 
+    @operation
+    async def take_over(self, api_key_id: Id) -> ApiKey:
+        return await (self._at / api_key_id / "take-over").post(ApiKey)
+
 
 class SessionTokens(Resource[M]):
     def list(self, **paging: Unpack[Paging]) -> Pages[SessionToken, M]:

@@ -16,8 +16,10 @@ from roost.protocol.people import (
     InvitationPreview,
     IssuedInvitation,
     Member,
+    MemberAccess,
     RemovedMember,
     Role,
+    RoleInWorkspace,
     SignInMethods,
     Workspace,
     WorkspaceRole,
@@ -96,13 +98,20 @@ class Organization(Resource[M]):
         return (self._at / "members").pages(Member, {"search": search}, **paging)
 
     @operation
-    async def set_role(self, user_id: Id, *, role: Role) -> None:
-        await (self._at / "members" / user_id).put(object, {"role": role})
+    async def member_access(self, user_id: Id) -> MemberAccess:
+        """Their roles in workspaces, and the API keys and webhooks that their removal would end."""
+        return await (self._at / "members" / user_id / "access").get(MemberAccess)
 
     @operation
-    async def remove_member(self, user_id: Id) -> RemovedMember:
-        # Only the first answer names the keys that they leave behind.
-        return await (self._at / "members" / user_id).once.call(RemovedMember, "DELETE")
+    async def set_role(self, user_id: Id, *, role: Role, take_over: Sequence[Id] = ()) -> None:
+        await _set_role(self._at / "members" / user_id, role, take_over)
+
+    @operation
+    async def remove_member(self, user_id: Id, *, take_over: Sequence[Id] = ()) -> RemovedMember:
+        """Revokes their API keys and turns their webhooks off. Those in `take_over` become yours instead."""
+        # Only the first answer names what was ended.
+        at = (self._at / "members" / user_id).once
+        return await at.call(RemovedMember, "DELETE", query={"take_over": list(take_over)})
 
 
 class Invitations(Resource[M]):
@@ -179,13 +188,27 @@ class Workspaces(Resource[M]):
         return (self._at / workspace_id / "members").pages(Member, {"search": search}, **paging)
 
     @operation
-    async def add_member(self, workspace_id: Id, user_id: Id, *, role: Role) -> Member:
+    async def add_member(self, workspace_id: Id, user_id: Id, *, role: RoleInWorkspace) -> Member:
         return await (self._at / workspace_id / "members").post(Member, given(user_id=user_id, role=role))
 
     @operation
-    async def set_role(self, workspace_id: Id, user_id: Id, *, role: Role) -> None:
-        await (self._at / workspace_id / "members" / user_id).put(object, {"role": role})
+    async def member_access(self, workspace_id: Id, user_id: Id) -> MemberAccess:
+        return await (self._at / workspace_id / "members" / user_id / "access").get(MemberAccess)
 
     @operation
-    async def remove_member(self, workspace_id: Id, user_id: Id) -> None:
-        await (self._at / workspace_id / "members" / user_id).delete()
+    async def set_role(
+        self, workspace_id: Id, user_id: Id, *, role: RoleInWorkspace, take_over: Sequence[Id] = ()
+    ) -> None:
+        """Someone who becomes an operator loses their API keys and webhooks, as in `remove_member`."""
+        await _set_role(self._at / workspace_id / "members" / user_id, role, take_over)
+
+    @operation
+    async def remove_member(self, workspace_id: Id, user_id: Id, *, take_over: Sequence[Id] = ()) -> None:
+        """Revokes their API keys and turns their webhooks off. Those in `take_over` become yours instead."""
+        at = self._at / workspace_id / "members" / user_id
+        await at.call(object, "DELETE", query={"take_over": list(take_over)})
+
+
+async def _set_role(at: Endpoint[M], role: RoleInWorkspace, take_over: Sequence[Id]) -> None:
+    # A repeat would be refused for naming what is no longer theirs.
+    await (at.once if take_over else at).put(object, given(role=role, take_over=list(take_over) or None))

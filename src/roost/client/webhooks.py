@@ -39,6 +39,10 @@ class Webhooks(Resource[M]):
         return await (self._at / webhook_id).patch(Webhook, patch)
 
     @operation
+    async def take_over(self, webhook_id: Id) -> Webhook:
+        return await (self._at / webhook_id / "take-over").post(Webhook)
+
+    @operation
     async def delete(self, webhook_id: Id) -> None:
         await (self._at / webhook_id).delete()
 

@@ -59,5 +59,8 @@ class CreatedApiKey(ApiKeyReceipt):
 
 class ApiKey(ApiKeyReceipt):
     created_by: Actor
+    owner: Actor | None = Field(
+        description="Whose removal revokes it. Null if its maker left before an upgrade"
+    )
     last_used_at: datetime | None = Field(description="May be up to a minute behind")
     revoked_at: datetime | None

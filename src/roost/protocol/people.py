@@ -10,6 +10,10 @@ from pydantic import AfterValidator, Field, StringConstraints
 from roost.protocol.base import DisplayName, NoNul, Wire, omitted
 
 Role = Literal["admin", "member"]
+RoleInWorkspace = Literal["admin", "member", "operator"]
+
+MAX_TAKEN_OVER = 100
+TAKE_OVER = "Ids of the person's API keys and webhooks that are to keep working, as the caller's"
 
 
 def check_email(email: str) -> str:
@@ -67,33 +71,69 @@ class Actor(Wire):
 
 
 class Member(Actor):
-    role: Role
+    role: RoleInWorkspace = Field(description="`operator` only in a workspace")
     created_at: datetime
 
 
 class NewMember(Wire):
     user_id: UUID
-    role: Role
+    role: RoleInWorkspace
 
 
 class MemberRole(Wire):
     role: Role
+    take_over: list[UUID] = Field(default=[], max_length=MAX_TAKEN_OVER, description=TAKE_OVER)
 
 
-class OrphanedKey(Wire):
+class WorkspaceMemberRole(Wire):
+    role: RoleInWorkspace
+    take_over: list[UUID] = Field(default=[], max_length=MAX_TAKEN_OVER, description=TAKE_OVER)
+
+
+class OwnedKey(Wire):
     id: UUID
     label: str
     prefix: str
     workspace_id: UUID
+    created_at: datetime
+    last_used_at: datetime | None
+
+
+class OwnedWebhook(Wire):
+    id: UUID
+    display_name: str
+    host: str = Field(description="Of its URL, the rest of which may be a secret")
+    workspace_id: UUID
+    created_at: datetime
+
+
+class Owned(Wire):
+    api_keys: list[OwnedKey] = Field(description="Those that work")
+    webhooks: list[OwnedWebhook] = Field(description="Those that are on")
+
+
+class Membership(Wire):
+    workspace_id: UUID
+    role: RoleInWorkspace
+    from_organization_role: bool = Field(
+        description="Whether the role becomes `member` when they stop administering the organization"
+    )
+
+
+class MemberAccess(Owned):
+    workspaces: list[Membership]
 
 
 class RemovedMember(Wire):
-    orphaned_api_keys: list[OrphanedKey] = Field(description="The keys that they made, which still work")
+    orphaned_api_keys: list[OwnedKey] = Field(description="The keys that were taken over, which still work")
+    revoked_api_keys: list[OwnedKey]
+    kept_webhooks: list[OwnedWebhook]
+    disabled_webhooks: list[OwnedWebhook]
 
 
 class WorkspaceRole(Wire):
     workspace_id: UUID
-    role: Role = "member"
+    role: RoleInWorkspace = "member"
 
 
 class NewInvitation(Wire):
@@ -121,7 +161,9 @@ class Workspace(Wire):
     organization_id: UUID
     name: str
     created_at: datetime
-    role: Role | None = Field(description="The caller's. Null for an API key, or a user who is not a member")
+    role: RoleInWorkspace | None = Field(
+        description="The caller's. Null for an API key, or a user who is not a member"
+    )
 
 
 class WorkspaceName(Wire):

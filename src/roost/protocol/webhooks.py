@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 
 from roost.protocol.base import Closed, DisplayName, NoNul, Wire, omitted
 from roost.protocol.events import FailureCode
+from roost.protocol.people import Actor
 
 MAX_PER_WORKSPACE = 20
 
@@ -38,6 +39,8 @@ class Webhook(Wire):
     display_name: str
     enabled: bool
     created_at: datetime
+    owner: Actor | None = Field(default=None, description="Whose removal turns it off")
+    api_key_id: UUID | None = Field(default=None, description="The key whose revocation or expiry does too")
 
 
 class CreatedWebhook(Webhook):

@@ -15,6 +15,9 @@ webhooks = sa.Table(
     sa.Column("enabled", sa.Boolean, nullable=False),
     sa.Column("encrypted_secret", sa.LargeBinary, nullable=False),
     sa.Column("created_at", Time, nullable=False),
+    # The user whose removal turns it off, and the key, if any, whose end does.
+    sa.Column("owner_id", sa.Uuid),
+    sa.Column("api_key_id", sa.Uuid),
     sa.Index(None, "workspace_id", "id"),
 )
 

@@ -72,6 +72,8 @@ workspace_members = sa.Table(
     owner("user_id", "organization_members.user_id"),
     sa.Column("role", sa.Text, nullable=False),
     _created_at(),
+    # True if they administer the workspace only because they administer the organization.
+    sa.Column("from_organization_role", sa.Boolean),
     sa.PrimaryKeyConstraint("workspace_id", "user_id"),
     sa.Index(None, "user_id"),
 )
@@ -128,6 +130,8 @@ api_keys = sa.Table(
     sa.Column("expires_at", Time),
     sa.Column("last_used_at", Time),
     sa.Column("revoked_at", Time),
+    # The user whose removal revokes it. Null if its maker left before keys had owners.
+    sa.Column("owner_id", sa.Uuid),
     sa.Index(None, "workspace_id", "id"),
 )
 

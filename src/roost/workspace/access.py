@@ -8,14 +8,17 @@ from uuid import UUID
 
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.errors import Forbidden, NotFound, Unauthorized
-from roost.protocol.people import Role
+from roost.protocol.people import Role, RoleInWorkspace
 from roost.protocol.sessions import Scope
 
 KEY_PERMISSIONS: tuple[KeyPermission, ...] = get_args(KeyPermission)
 _MEMBER = frozenset(
     {*KEY_PERMISSIONS, "workspace.members.read", "api_key.read", "api_key.create", "api_key.revoke"}
 )
-_ROLE_PERMISSIONS: dict[Role, frozenset[str]] = {
+_ROLE_PERMISSIONS: dict[RoleInWorkspace, frozenset[str]] = {
+    # `session.manage` would give tokens, webhooks and budgets too. Instead, a route that changes
+    # a session admits operators by name: see `is_operator`.
+    "operator": frozenset({"workspace.read", "workspace.members.read", "session.read"}),
     "member": _MEMBER,
     "admin": _MEMBER | {"workspace.manage", "workspace.members.manage"},
 }
@@ -53,7 +56,7 @@ class UserCaller:
     name: str
     login_id: UUID
     organization_role: Role
-    workspaces: Mapping[UUID, Role]
+    workspaces: Mapping[UUID, RoleInWorkspace]
     via: Via
 
 
@@ -112,6 +115,10 @@ def may(caller: Caller, workspace_id: UUID, permission: str) -> bool:
     except (Denied, NotFound):
         return False
     return True
+
+
+def is_operator(caller: Caller, workspace_id: UUID) -> bool:
+    return isinstance(caller, UserCaller) and caller.workspaces.get(workspace_id) == "operator"
 
 
 def authorize_scope(token: SessionCaller, scope: Scope) -> None:

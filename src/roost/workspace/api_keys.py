@@ -8,18 +8,20 @@ import sqlalchemy as sa
 
 from roost.protocol.api_keys import ApiKey, CreatedApiKey, KeyPermission, NewApiKey
 from roost.protocol.base import Page, new_id, now
-from roost.protocol.errors import InvalidRequest
+from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.people import Actor
 from roost.security import tokens
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
+from roost.store.webhook_tables import webhooks
 from roost.store.workspace_tables import api_keys, users
-from roost.workspace import audit
+from roost.workspace import audit, people
 from roost.workspace.access import UserCaller, absent, authorize
+from roost.workspace.webhooks import endpoints
 
 # The protocol's keys carry an environment tag. Their listed prefix adds 8 characters of the secret.
 _MARKER = tokens.API_KEY + "live_"
-_DESCRIBED = sa.select(api_keys, users.c.display_name, users.c.email).join(users)
+_DESCRIBED = people.with_owner(sa.select(api_keys, users.c.display_name, users.c.email).join(users), api_keys)
 
 
 def issue(tx: Tx, actor: audit.Actor, workspace_id: UUID, created_by: UUID, new: NewApiKey) -> CreatedApiKey:
@@ -35,7 +37,12 @@ def issue(tx: Tx, actor: audit.Actor, workspace_id: UUID, created_by: UUID, new:
         expires_at=new.expires_at,
         secret=secret,
     )
-    more = {"workspace_id": workspace_id, "created_by": created_by, "secret_hash": tokens.digest(secret)}
+    more = {
+        "workspace_id": workspace_id,
+        "created_by": created_by,
+        "owner_id": created_by,
+        "secret_hash": tokens.digest(secret),
+    }
     tx.execute(api_keys.insert(), key.model_dump(exclude={"secret"}) | more)
     audit.record(
         tx,
@@ -63,19 +70,35 @@ def listed(tx: Tx, workspace_id: UUID, query: PageQuery) -> Page[ApiKey]:
     )
 
 
-def revoke(tx: Tx, user: UserCaller, key_id: UUID) -> ApiKey:
-    row = tx.execute(_DESCRIBED.where(api_keys.c.id == key_id).with_for_update(of=api_keys)).first()
-    if row is None:
+def get(tx: Tx, key_id: UUID) -> ApiKey:
+    return _describe(tx.execute(_DESCRIBED.where(api_keys.c.id == key_id)).one())
+
+
+def authorized(tx: Tx, user: UserCaller, key_id: UUID) -> UUID:
+    """The key's workspace, if the user may revoke the key or take it over."""
+    workspace_id: UUID | None = tx.scalar(sa.select(api_keys.c.workspace_id).filter_by(id=key_id))
+    if workspace_id is None:
         raise absent("API key")
-    authorize(user, row.workspace_id, "api_key.revoke", "API key")
-    if row.revoked_at:
-        return _describe(row)
-    revoked = {"revoked_at": now()}
-    tx.execute(api_keys.update().where(api_keys.c.id == key_id).values(revoked))
-    audit.record(tx, user, "api_key_revoked", ("api_key", key_id), row.workspace_id)
-    return _describe(row).model_copy(update=revoked)
+    authorize(user, workspace_id, "api_key.revoke", "API key")
+    return workspace_id
+
+
+def revoke(tx: Tx, user: UserCaller, workspace_id: UUID, key_id: UUID) -> None:
+    if tx.execute(api_keys.update().filter_by(id=key_id, revoked_at=None).values(revoked_at=now())).rowcount:
+        audit.record(tx, user, "api_key_revoked", ("api_key", key_id), workspace_id)
+        endpoints.disown(tx, user, webhooks.c.api_key_id == key_id)
+
+
+def take_over(tx: Tx, user: UserCaller, workspace_id: UUID, key_id: UUID) -> None:
+    """The webhooks that the key made come along."""
+    if not tx.execute(
+        api_keys.update().filter_by(id=key_id, revoked_at=None).values(owner_id=user.id)
+    ).rowcount:
+        raise Conflict("This key is revoked.")
+    tx.execute(webhooks.update().filter_by(api_key_id=key_id).values(owner_id=user.id))
+    audit.record(tx, user, "api_key_taken_over", ("api_key", key_id), workspace_id)
 
 
 def _describe(row: Any) -> ApiKey:
     creator = Actor(user_id=row.created_by, display_name=row.display_name, primary_email=row.email)
-    return ApiKey.model_validate({**row._mapping, "created_by": creator})
+    return ApiKey.model_validate({**row._mapping, "created_by": creator, "owner": people.owner_in(row)})

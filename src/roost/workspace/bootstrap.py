@@ -125,7 +125,7 @@ def _ensure_organization(tx: Tx) -> UUID:
 def _make_administrator(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, email: str) -> None:
     invitations.drop_for(tx, email)
     if organization.role_of(tx, user_id):
-        organization.set_role(tx, actor, user_id, "admin")
+        organization.promote(tx, actor, user_id)
     else:
         organization.add(tx, actor, user_id, "admin", None)
     match tx.scalar(
@@ -133,5 +133,5 @@ def _make_administrator(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id:
     ):
         case None:
             workspaces.add_member(tx, actor, workspace_id, user_id, "admin")
-        case "member":
+        case "member" | "operator":
             workspaces.set_role(tx, actor, workspace_id, user_id, "admin")

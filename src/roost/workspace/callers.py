@@ -87,6 +87,13 @@ def identify(tx: Tx, token: str, via: Via) -> Caller:
     raise Unauthorized(f"A token begins with {tokens.API_KEY}, {tokens.USER} or {tokens.SESSION}.")
 
 
+def key_works() -> sa.ColumnElement[bool]:
+    """Whether a row of `api_keys` is neither revoked nor expired."""
+    return api_keys.c.revoked_at.is_(None) & (
+        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now())
+    )
+
+
 def _valid_rows(tx: Tx, statement: Prepared, token: str) -> list[Any]:
     rows = tx.rows(statement, {"hash": tokens.digest(token), "now": now()})
     if not rows:

@@ -4,18 +4,24 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID
 
+import sqlalchemy as sa
+
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import Unauthorized
 from roost.protocol.people import AccessToken
 from roost.security import tokens
 from roost.store.database import Tx
-from roost.store.workspace_tables import access_tokens, logins
+from roost.store.people_tables import sso_identities
+from roost.store.session_tables import sessions
+from roost.store.workspace_tables import access_tokens, logins, session_tokens
 from roost.workspace import audit
 from roost.workspace.access import UserCaller, Via
 
 ACCESS_LIFETIME = timedelta(hours=1)
 LOGIN_LIFETIME = timedelta(days=30)
 SCRIPT_LIFETIME = timedelta(days=365)
+# Short, because Roost learns that the provider has disabled someone only when they next sign in.
+SSO_LIFETIME = timedelta(hours=24)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +70,29 @@ def end(tx: Tx, user: UserCaller) -> None:
 
 
 def end_all(tx: Tx, user_id: UUID, *, but: UUID | None = None) -> int:
+    """Also ends the person's session tokens, since any login may have made them."""
+    end_session_tokens(tx, user_id)
     return tx.execute(logins.delete().where(logins.c.user_id == user_id, logins.c.id != but)).rowcount
+
+
+def end_session_tokens(tx: Tx, user_id: UUID, workspace_id: UUID | None = None) -> None:
+    """Those that the person minted in one workspace, or in all."""
+    minted = session_tokens.delete().filter_by(issuer_id=user_id)
+    if workspace_id:
+        in_workspace = sessions.c.id == session_tokens.c.session_id, sessions.c.workspace_id == workspace_id
+        minted = minted.where(sa.exists().where(*in_workspace))
+    tx.execute(minted)
+
+
+def uses_sso(tx: Tx, user_id: UUID) -> bool:
+    return bool(tx.scalar(sa.select(sa.exists().where(sso_identities.c.user_id == user_id))))
+
+
+def shorten_to_sso_lifetime(tx: Tx, user_id: UUID) -> None:
+    """For the logins that began with a password. A script's has no browser to send to the provider."""
+    end = now() + SSO_LIFETIME
+    in_browsers = logins.update().where(logins.c.user_id == user_id, logins.c.refresh_hash.is_not(None))
+    tx.execute(in_browsers.where(logins.c.expires_at > end).values(expires_at=end))
 
 
 def purge_expired(tx: Tx) -> None:

@@ -1,5 +1,6 @@
 """The organization and its members."""
 
+from collections.abc import Collection
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
@@ -7,13 +8,13 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Page, now
 from roost.protocol.errors import Conflict
-from roost.protocol.people import Member, Organization, OrphanedKey, RemovedMember, Role
+from roost.protocol.people import Member, MemberAccess, Membership, Organization, RemovedMember, Role
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, matching, page
 from roost.store.people_tables import invitations
-from roost.store.workspace_tables import api_keys, logins, organizations, users, workspace_members
+from roost.store.workspace_tables import logins, organizations, users, workspace_members, workspaces
 from roost.store.workspace_tables import organization_members as members
-from roost.workspace import audit, people
+from roost.workspace import audit, ownership, people
 from roost.workspace.access import Denied, UserCaller, absent
 
 
@@ -75,21 +76,52 @@ def add(tx: Tx, actor: audit.Actor, user_id: UUID, role: Role, invitation_id: UU
     )
 
 
-def set_role(tx: Tx, actor: audit.Actor, user_id: UUID, role: Role) -> None:
+def access_of(tx: Tx, user_id: UUID, workspace_id: UUID | None = None) -> MemberAccess:
+    """What a removal or a change of role would affect, in one workspace or in all."""
+    only = {"workspace_id": workspace_id} if workspace_id else {}
+    select = workspace_members.select().filter_by(user_id=user_id, **only).order_by("workspace_id")
+    memberships = [
+        Membership(
+            workspace_id=row.workspace_id,
+            role=row.role,
+            from_organization_role=bool(row.from_organization_role),
+        )
+        for row in tx.execute(select)
+    ]
+    if role_of(tx, user_id) is None or (only and not memberships):
+        raise absent("member")
+    return MemberAccess(
+        workspaces=memberships, **dict(ownership.owned_by(tx, user_id, only.values() or None))
+    )
+
+
+def promote(tx: Tx, actor: audit.Actor, user_id: UUID) -> None:
     """Call this with the lock held."""
-    if role_of(tx, user_id) == role:
-        return
-    _check_may_lose_role(tx, user_id)
-    tx.execute(members.update().where(members.c.user_id == user_id).values(role=role))
-    # A link that they kept would otherwise let them back in as an administrator.
-    tx.execute(invitations.update().where(_pending_from(user_id)).values(expires_at=now()))
-    audit.record(tx, actor, "org_member_role_set", ("user", user_id), None, role=role)
+    if role_of(tx, user_id) != "admin":
+        _set_role(tx, actor, user_id, "admin")
 
 
-def remove(tx: Tx, actor: UserCaller, user_id: UUID) -> RemovedMember:
+def change_role(
+    tx: Tx, actor: UserCaller, user_id: UUID, role: Role, take_over: Collection[UUID]
+) -> RemovedMember:
+    """Someone who is demoted loses what they had only as an administrator."""
+    lock_as_admin(tx, actor, "org.members.manage")
+    lost: list[UUID] = []
+    if role == "admin":
+        promote(tx, actor, user_id)
+    elif role_of(tx, user_id) != role:
+        _set_role(tx, actor, user_id, role)
+        # A link that they kept would otherwise let them back in as an administrator.
+        expire_invitations_from(tx, user_id)
+        _lower_workspace_roles(tx, actor, user_id)
+        lost = _workspaces_only_overseen_by(tx, user_id)
+    return ownership.end(tx, actor, user_id, lost, take_over)
+
+
+def remove(tx: Tx, actor: UserCaller, user_id: UUID, take_over: Collection[UUID]) -> RemovedMember:
     lock_as_admin(tx, actor, "org.members.manage")
     _check_may_lose_role(tx, user_id)
-    keys = keys_made_by(tx, user_id)
+    removed = ownership.end(tx, actor, user_id, None, take_over)
     belongings = {
         "grants_revoked": logins.delete().where(logins.c.user_id == user_id),
         "pending_invitations_deleted": invitations.delete().where(_pending_from(user_id)),
@@ -99,20 +131,36 @@ def remove(tx: Tx, actor: UserCaller, user_id: UUID) -> RemovedMember:
     tx.execute(members.delete().where(members.c.user_id == user_id))
     people.update(tx, user_id, password_hash=None)
     audit.record(
-        tx, actor, "org_member_removed", ("user", user_id), None, orphaned_api_keys=len(keys), **counts
+        tx, actor, "org_member_removed", ("user", user_id), None, **counts | ownership.counts(removed)
     )
-    return RemovedMember(orphaned_api_keys=keys)
+    return removed
 
 
-def keys_made_by(tx: Tx, user_id: UUID) -> list[OrphanedKey]:
-    """Those that still work."""
-    working = api_keys.select().where(
-        api_keys.c.created_by == user_id,
-        api_keys.c.revoked_at.is_(None),
-        api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > now()),
+def expire_invitations_from(tx: Tx, user_id: UUID) -> None:
+    """They stay listed, so that an administrator can renew them."""
+    in_date = invitations.update().where(_pending_from(user_id), invitations.c.expires_at > now())
+    tx.execute(in_date.values(expires_at=now()))
+
+
+def _set_role(tx: Tx, actor: audit.Actor, user_id: UUID, role: Role) -> None:
+    _check_may_lose_role(tx, user_id)
+    tx.execute(members.update().where(members.c.user_id == user_id).values(role=role))
+    audit.record(tx, actor, "org_member_role_set", ("user", user_id), None, role=role)
+
+
+def _lower_workspace_roles(tx: Tx, actor: UserCaller, user_id: UUID) -> None:
+    came_with_it = workspace_members.update().filter_by(user_id=user_id, from_organization_role=True)
+    lowered = came_with_it.values(role="member", from_organization_role=False)
+    for workspace_id in tx.execute(lowered.returning(workspace_members.c.workspace_id)).scalars().all():
+        audit.record(tx, actor, "workspace_member_role_set", ("user", user_id), workspace_id, role="member")
+
+
+def _workspaces_only_overseen_by(tx: Tx, user_id: UUID) -> list[UUID]:
+    """An administrator can take over keys and webhooks in these, where they could not have made any."""
+    joined = sa.select(workspace_members.c.workspace_id).where(
+        workspace_members.c.user_id == user_id, workspace_members.c.role != "operator"
     )
-    rows = tx.execute(working.order_by(api_keys.c.id))
-    return [OrphanedKey.model_validate(row, from_attributes=True) for row in rows]
+    return list(tx.execute(sa.select(workspaces.c.id).where(workspaces.c.id.not_in(joined))).scalars())
 
 
 def _check_may_lose_role(tx: Tx, user_id: UUID) -> None:

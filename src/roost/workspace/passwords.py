@@ -7,14 +7,14 @@ import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.protocol.errors import InvalidRequest, NotFound, Unauthorized
-from roost.protocol.people import PasswordReset
+from roost.protocol.people import Owned, PasswordReset
 from roost.security import tokens
 from roost.security.passwords import hash_password
 from roost.store.database import Database, Tx
 from roost.store.people_tables import password_resets as resets
 from roost.store.people_tables import sso_identities
 from roost.store.workspace_tables import users
-from roost.workspace import audit, logins, organization, people, sign_in
+from roost.workspace import audit, logins, organization, ownership, people, sign_in
 from roost.workspace.access import UserCaller, Via
 
 RESET_LIFETIME = timedelta(hours=24)
@@ -40,8 +40,11 @@ def change(tx: Tx, user: UserCaller, proof: sign_in.Proof, password_hash: str) -
     audit.record(tx, user, "password_changed", ("user", user.id), None, grants_revoked=ended)
 
 
-def begin_reset(tx: Tx, email: str) -> str:
-    """Returns the token of a one-time link. The password, every login and any SSO link are gone at once."""
+def begin_reset(tx: Tx, email: str) -> tuple[str, Owned]:
+    """Returns the token of a one-time link, and the keys and webhooks that a backend may depend on.
+
+    All else that the password could have made ends at once, and so does any link to single sign-on.
+    """
     organization.lock(tx)
     user_id = people.member_with(tx, email)
     if user_id is None:
@@ -55,9 +58,10 @@ def begin_reset(tx: Tx, email: str) -> str:
         )
     )
     people.update(tx, user_id, password_hash=None)
+    organization.expire_invitations_from(tx, user_id)
     ended = logins.end_all(tx, user_id)
     audit.record(tx, audit.Operator(), "password_reset_issued", ("user", user_id), None, grants_revoked=ended)
-    return token
+    return token, ownership.owned_by(tx, user_id, None)
 
 
 async def finish_reset(database: Database, given: PasswordReset, via: Via) -> logins.Login:

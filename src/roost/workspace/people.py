@@ -1,12 +1,13 @@
 """Users."""
 
 import unicodedata
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from roost.protocol.base import new_id, now
-from roost.protocol.people import Me, OrganizationSummary, User
+from roost.protocol.people import Actor, Me, OrganizationSummary, User
 from roost.store.database import Tx
 from roost.store.workspace_tables import organization_members, organizations, users
 from roost.workspace import audit
@@ -55,6 +56,19 @@ def rename(tx: Tx, user: UserCaller, display_name: str | None) -> Me:
     update(tx, user.id, display_name=display_name)
     audit.record(tx, user, "org_member_renamed", ("user", user.id), None, cleared=display_name is None)
     return me(tx, user.id)
+
+
+def with_owner(select: sa.Select[*tuple[Any, ...]], table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    """Adds what `owner_in` reads to a select from a table that has an `owner_id`."""
+    owner = users.alias("owner")
+    named = select.add_columns(owner.c.display_name.label("owner_name"), owner.c.email.label("owner_email"))
+    return named.outerjoin(owner, owner.c.id == table.c.owner_id)
+
+
+def owner_in(row: Any) -> Actor | None:
+    if row.owner_id is None:
+        return None
+    return Actor(user_id=row.owner_id, display_name=row.owner_name, primary_email=row.owner_email)
 
 
 def update(tx: Tx, user_id: UUID, **values: object) -> None:

@@ -9,7 +9,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.protocol.base import new_id, now
-from roost.protocol.errors import TooManyRequests, Unauthorized
+from roost.protocol.errors import Forbidden, TooManyRequests, Unauthorized
 from roost.protocol.people import SignIn
 from roost.security import tokens
 from roost.security.passwords import verify_password
@@ -45,16 +45,24 @@ class Proof:
         tx.execute(attempts.delete().where(self.attempts))
 
 
-async def sign_in(database: Database, given: SignIn, via: Via, max_attempts: int) -> logins.Login:
+async def sign_in(
+    database: Database, given: SignIn, via: Via, max_attempts: int, *, sso_is_on: bool
+) -> logins.Login:
+    """The password of someone who uses single sign-on is refused, or the provider could not disable them."""
     proof = await prove(database, given.email, given.password, via, max_attempts)
     if proof is None:
         raise Unauthorized(WRONG)
 
-    def succeed(tx: Tx) -> logins.Login:
+    def admit(tx: Tx) -> logins.Login | None:
         proof.redeem(tx)
+        if sso_is_on and logins.uses_sso(tx, proof.user_id):
+            logins.record_refusal(tx, proof.user_id, via, "password", "sso_required")
+            return None
         return logins.begin(tx, proof.user_id, via, "password")
 
-    return await database.write(succeed)
+    if (login := await database.write(admit)) is None:
+        raise Forbidden("This account signs in through single sign-on, so its password is not accepted.")
+    return login
 
 
 async def prove(database: Database, email: str, password: str, via: Via, max_attempts: int) -> Proof | None:

@@ -2,7 +2,6 @@
 
 import unicodedata
 from contextlib import suppress
-from datetime import timedelta
 from typing import Literal
 from uuid import UUID
 
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from roost.protocol.errors import TooManyRequests
 from roost.protocol.people import MePatch
 from roost.store.database import Tx
+from roost.store.people_tables import password_resets
 from roost.store.people_tables import sso_identities as identities
 from roost.store.workspace_tables import users
 from roost.workspace import invitations, logins, organization, people
@@ -19,8 +19,6 @@ from roost.workspace.access import Via
 from roost.workspace.oidc import Identity
 from roost.workspace.sign_in import count_failure_at_provider
 
-# Short, because Roost learns that the provider has disabled someone only when they next sign in.
-LOGIN_LIFETIME = timedelta(hours=24)
 METHOD = "authorization_code"
 
 Refusal = Literal[
@@ -42,7 +40,10 @@ def sign_in(tx: Tx, identity: Identity, via: Via, max_attempts: int) -> logins.L
             return refuse(tx, via, max_attempts, "subject_changed", user_id)
     unnamed = users.update().where(users.c.id == user_id, users.c.display_name.is_(None))
     tx.execute(unnamed.values(display_name=_usable(identity.name)))
-    return logins.begin(tx, user_id, via, METHOD, LOGIN_LIFETIME)
+    # From now on the provider decides, so no other way in may outlast its next answer.
+    logins.shorten_to_sso_lifetime(tx, user_id)
+    tx.execute(password_resets.delete().filter_by(user_id=user_id))
+    return logins.begin(tx, user_id, via, METHOD, logins.SSO_LIFETIME)
 
 
 def refuse(tx: Tx, via: Via, max_attempts: int, reason: Refusal, user_id: UUID | None = None) -> Refusal:

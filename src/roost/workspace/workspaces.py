@@ -1,5 +1,6 @@
 """Workspaces and their members."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
@@ -8,13 +9,13 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict, InvalidRequest
-from roost.protocol.people import Member, Role, Workspace
+from roost.protocol.people import Member, RemovedMember, RoleInWorkspace, Workspace
 from roost.store import blobs
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agents, workspaces
 from roost.store.workspace_tables import workspace_members as members
-from roost.workspace import audit, organization
+from roost.workspace import audit, logins, organization, ownership
 from roost.workspace.access import Caller, UserCaller, absent, authorize
 
 
@@ -41,6 +42,13 @@ def lock(tx: Tx, caller: Caller, workspace_id: UUID, permission: str) -> None:
         )
     authorize(caller, workspace_id, permission, "workspace")
     _row(tx, workspace_id)
+
+
+def lock_as_person(tx: Tx, caller: Caller, workspace_id: UUID, permission: str) -> UserCaller:
+    """`lock`, for a permission that no API key can carry."""
+    lock(tx, caller, workspace_id, permission)
+    assert isinstance(caller, UserCaller)
+    return caller
 
 
 def create(tx: Tx, user: UserCaller, name: str) -> Workspace:
@@ -84,31 +92,59 @@ def members_of(tx: Tx, workspace_id: UUID, search: str | None, query: PageQuery)
     return page(tx, select, members.c.user_id, query, organization.member)
 
 
-def add_member(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, role: Role) -> Member:
+def add_member(
+    tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, role: RoleInWorkspace
+) -> Member:
     if organization.role_of(tx, user_id) is None:
         raise InvalidRequest("user_id: is not a member of the organization. Invite them first.")
-    row = {"workspace_id": workspace_id, "user_id": user_id, "role": role, "created_at": now()}
-    if not tx.insert_if_absent(members, row):
+    row = {"workspace_id": workspace_id, "user_id": user_id, "created_at": now()}
+    if not tx.insert_if_absent(members, row | _role_columns(tx, actor, user_id, role)):
         raise Conflict("This person is already a member of the workspace.")
     audit.record(tx, actor, "workspace_member_added", ("user", user_id), workspace_id, role=role)
     added = organization.select_members(members).where(_membership(workspace_id, user_id))
     return organization.member(tx.execute(added).one())
 
 
-def set_role(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, role: Role) -> None:
+def set_role(tx: Tx, actor: audit.Actor, workspace_id: UUID, user_id: UUID, role: RoleInWorkspace) -> None:
     """A workspace may be left with no administrator, since the organization's can always manage it."""
-    if not tx.execute(members.update().where(_membership(workspace_id, user_id)).values(role=role)).rowcount:
+    membership = members.update().where(_membership(workspace_id, user_id))
+    if not tx.execute(membership.values(_role_columns(tx, actor, user_id, role))).rowcount:
         raise absent("member")
     audit.record(tx, actor, "workspace_member_role_set", ("user", user_id), workspace_id, role=role)
 
 
-def remove_member(tx: Tx, caller: Caller, workspace_id: UUID, user_id: UUID) -> None:
+def change_role(
+    tx: Tx,
+    actor: UserCaller,
+    workspace_id: UUID,
+    user_id: UUID,
+    role: RoleInWorkspace,
+    take_over: Collection[UUID],
+) -> RemovedMember:
+    """An operator can make no key, webhook or session token, and so keeps none."""
+    set_role(tx, actor, workspace_id, user_id, role)
+    if role == "operator":
+        logins.end_session_tokens(tx, user_id, workspace_id)
+    return ownership.end(tx, actor, user_id, [workspace_id] if role == "operator" else [], take_over)
+
+
+def remove_member(
+    tx: Tx, actor: UserCaller, workspace_id: UUID, user_id: UUID, take_over: Collection[UUID]
+) -> RemovedMember:
     if not tx.execute(members.delete().where(_membership(workspace_id, user_id))).rowcount:
         raise absent("member")
-    keys = sum(key.workspace_id == workspace_id for key in organization.keys_made_by(tx, user_id))
+    removed = ownership.end(tx, actor, user_id, [workspace_id], take_over)
     audit.record(
-        tx, caller, "workspace_member_removed", ("user", user_id), workspace_id, orphaned_api_keys=keys
+        tx, actor, "workspace_member_removed", ("user", user_id), workspace_id, **ownership.counts(removed)
     )
+    return removed
+
+
+def _role_columns(tx: Tx, actor: audit.Actor, user_id: UUID, role: RoleInWorkspace) -> dict[str, Any]:
+    """An administrator of the organization gets `admin` by that role, unless another person gives it."""
+    from_another = isinstance(actor, UserCaller) and actor.id != user_id
+    follows = role == "admin" and not from_another and organization.role_of(tx, user_id) == "admin"
+    return {"role": role, "from_organization_role": follows}
 
 
 def _membership(workspace_id: UUID, user_id: UUID) -> sa.ColumnElement[bool]:

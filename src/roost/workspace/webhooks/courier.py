@@ -8,7 +8,7 @@ from importlib import import_module
 from uuid import UUID
 
 from roost.protocol.base import now
-from roost.protocol.webhooks import Attempt, CreatedWebhook, WebhookPatch
+from roost.protocol.webhooks import Attempt, CreatedWebhook
 from roost.runtime.timers import once
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
@@ -59,6 +59,9 @@ class Courier:
         if not webhook or not webhook.enabled:
             endpoints.give_up_pending(tx, webhook_id)  # an append may have crossed its being turned off
             return None
+        if endpoints.key_has_ended(tx, webhook):  # nothing else runs when a key expires
+            endpoints.turn_off(tx, audit.System(), webhook)
+            return None
         taken = ledger.take(tx, webhook_id, AT_ONCE)
         return (webhook, taken) if taken else None
 
@@ -77,7 +80,7 @@ class Courier:
         if any(attempt.status == GONE for _, (attempt, _) in outcomes):
             current = endpoints.with_secret(tx, self._key, webhook.id)
             if current and current.url == webhook.url:
-                endpoints.change(tx, audit.System(), current, WebhookPatch(enabled=False))
+                endpoints.turn_off(tx, audit.System(), current)
 
     def _wait(self, tries: int, asked_secs: int) -> timedelta:
         usual, longest = (self._first_wait_secs * units for units in (WAITS[tries - 1], WAITS[-1]))
