@@ -76,6 +76,7 @@ const home = createRoute({
 const sessions = createRoute({
   getParentRoute: () => member,
   path: "sessions",
+  staticData: { forOperators: true },
   validateSearch: (search) => search as Search,
   component: lazyRouteComponent(() => import("./sessions/SessionListPage.tsx"), "SessionListPage"),
 });
@@ -90,6 +91,7 @@ const newSession = createRoute({
 const session = createRoute({
   getParentRoute: () => member,
   path: "sessions/$sessionId",
+  staticData: { forOperators: true },
   remountDeps: ({ params }) => params.sessionId,
   component: SessionPage,
 });
@@ -139,12 +141,15 @@ const sandbox = createRoute({
 /** Who may open a page that belongs to no workspace. Any other page needs a workspace. */
 type Audience = "everyone" | "admins";
 
+/** The pages of a workspace that its operators may open, besides those of Sessions. */
+const FOR_OPERATORS = ["inbox", "search", "settings/workspace"];
+
 const page = <Path extends string>(path: Path, component: RouteComponent, audience?: Audience) =>
   createRoute({
     getParentRoute: () => member,
     path,
     component,
-    staticData: { audience },
+    staticData: { audience, forOperators: FOR_OPERATORS.includes(path) },
     validateSearch: (search) => search as Search,
     remountDeps: ({ params }) => params,
   });
@@ -310,5 +315,6 @@ declare module "@tanstack/react-router" {
   }
   interface StaticDataRouteOption {
     audience?: Audience;
+    forOperators?: boolean;
   }
 }

@@ -14,7 +14,8 @@ from support.browser import (
     sign_in,
     visit,
 )
-from support.client import error, ok
+from support.client import Client, error, ok
+from support.keys import new_key
 from support.tenants import PASSWORD, member_client, token_of
 
 HANA = "佐藤 花子"
@@ -108,26 +109,21 @@ def test_someone_is_invited_works_alongside_and_is_removed(new_page, own_roost, 
             "/v1/auth/sign-in", json={"email": "hana@example.com", "password": PASSWORD}
         )
     )
-    made = roost.as_token(login["access_token"]).post(
-        "/v1/api-keys",
-        json={"label": "Her script", "permissions": ["agent.read"]},
-        headers={"Kikuvi-Workspace": roost.workspace_id},
+    her_client = Client(roost.url, login["access_token"], roost.workspace_id)
+    her_key, shop_key = (
+        roost.as_token(new_key(her_client, label=label)["secret"]) for label in ("Her script", "The shop")
     )
-    her_key = roost.as_token(ok(made, 201)["secret"])
 
     visit(admin, roost, "/settings/members")
     row_action(admin, HANA, "Remove")
+    expect(dialog(admin)).to_contain_text("Her script")
+    dialog(admin).get_by_text("The shop").click()
     button(admin, "Remove").click()
     expect(hana.get_by_text("You have been signed out")).to_be_visible()
     expect(replies(hana)).to_have_count(0)
 
-    left_behind = dialog(admin).get_by_role("listitem")
-    expect(left_behind).to_contain_text("Her script")
-    ok(her_key.get("/v1/agents"))
-    button(left_behind, "Revoke").click()
-    expect(left_behind).to_contain_text("Revoked")
     error(her_key.get("/v1/agents"), 401)
-    button(admin, "Done").click()
+    ok(shop_key.get("/v1/agents"))
     expect(admin.get_by_role("rowheader")).to_have_count(1)
 
 

@@ -1,8 +1,13 @@
+import type { ParseKeys } from "i18next";
 import { Fragment, type ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import { type Entry, idOf, wordingOf } from "./wording.ts";
 
 const MARK = "\0";
+const ROLES = new Map<unknown, ParseKeys>([
+  ["admin", "audit.admin"],
+  ["operator", "audit.operatorRole"],
+]);
 
 export function Sentence({ entry }: { entry: Entry }) {
   const { t } = useTranslation();
@@ -15,7 +20,7 @@ export function Sentence({ entry }: { entry: Entry }) {
     actor: <Actor entry={entry} />,
     subject: <Name id={entry.subject} named={justDeleted ? null : names.subject} />,
     workspace: <Name id={entry.workspace_id} named={names.workspace} />,
-    role: t(entry.details.role === "admin" ? "audit.admin" : "audit.member"),
+    role: t(ROLES.get(entry.details.role) ?? "audit.member"),
     package: <code>{String(entry.details.package)}</code>,
     sandbox: <code>{String(entry.details.name)}</code>,
     tool: <code>{String(entry.details.tool)}</code>,

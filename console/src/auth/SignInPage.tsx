@@ -54,7 +54,7 @@ export function SignInPage() {
           value={password}
           onChange={setPassword}
         />
-        <Refusal error={signIn.error} refusals={{ 401: t("auth.wrong") }} />
+        <Refusal error={signIn.error} refusals={{ 401: t("auth.wrong"), 403: t("auth.ssoOnly") }} />
         <Button type="submit" tone="primary" isPending={signIn.isPending}>
           {t("auth.signIn")}
         </Button>

@@ -24,6 +24,12 @@ interface DialogProps {
 
 const ofInvitation = ({ id }: Invitation) => ({ path: { invitation_id: id } });
 
+/** As it was chosen in the dialog. */
+const roleOf = ({ role, workspaces }: Invitation) =>
+  role === "member" && workspaces.length > 0 && workspaces.every((each) => each.role === "operator")
+    ? "operator"
+    : role;
+
 /** The invitations that nobody has accepted yet, if there are any. */
 export function Invitations() {
   const { t } = useTranslation();
@@ -42,7 +48,7 @@ export function Invitations() {
             rowKey={({ id }) => id}
             columns={[
               { header: t("auth.email"), cell: ({ email }) => email },
-              { header: t("role.title"), cell: ({ role }) => <RoleBadge value={role} /> },
+              { header: t("role.title"), cell: (invitation) => <RoleBadge value={roleOf(invitation)} /> },
               { header: t("invitations.expires"), cell: ({ expires_at }) => <Expiry value={expires_at} /> },
             ]}
             actions={(invitation) => (

@@ -23,7 +23,11 @@ export function InviteDialog({ onClose }: { onClose: () => void }) {
   const [chosen, setChosen] = useState(workspace ? [workspace.id] : []);
   const invite = useAction<Issued>({
     run: (_, once) => {
-      const invitation = { email, role, workspaces: chosen.map((workspace_id) => ({ workspace_id, role })) };
+      const invitation = {
+        email,
+        role: role === "operator" ? "member" : role,
+        workspaces: chosen.map((workspace_id) => ({ workspace_id, role })),
+      };
       return body(api.POST("/v1/organization/invitations", { body: invitation, headers: once(invitation) }));
     },
     refresh: [["invitations"]],
@@ -48,11 +52,12 @@ export function InviteDialog({ onClose }: { onClose: () => void }) {
         value={email}
         onChange={setEmail}
       />
-      <RoleSelect level="organization" value={role} onChange={setRole} />
+      <RoleSelect level="invitation" value={role} onChange={setRole} />
       {workspaces.length > 0 && (
         <CheckboxGroup
           label={t("invitations.workspaces")}
           options={workspaces.map(({ id, name }) => ({ value: id, label: name }))}
+          isRequired={role === "operator"}
           value={chosen}
           onChange={setChosen}
         />

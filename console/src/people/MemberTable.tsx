@@ -2,34 +2,32 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { Search, UserMinus, UserPen, Users } from "lucide-react";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
-import type { Member, Role } from "../api/types.ts";
-import { useAction } from "../api/useAction.ts";
+import type { Member } from "../api/types.ts";
 import { useMe } from "../shell/workspace.ts";
 import { Badge } from "../ui/Badge.tsx";
 import { Field } from "../ui/Form.tsx";
-import { FormDialog } from "../ui/FormDialog.tsx";
 import { MenuItem } from "../ui/Menu.tsx";
 import { RowMenu } from "../ui/RowMenu.tsx";
 import { Blank } from "../ui/States.tsx";
 import { Table } from "../ui/Table.tsx";
 import { Time } from "../ui/Time.tsx";
-import { MEMBERSHIP, nameOf } from "./queries.ts";
-import { type Level, RoleBadge, RoleSelect } from "./Role.tsx";
+import { nameOf } from "./queries.ts";
+import { RoleBadge } from "./Role.tsx";
+import { RoleDialog } from "./RoleDialog.tsx";
 
 const SEARCH_FROM = 10;
 
 interface Props {
-  level: Level;
+  workspaceId?: string;
   members: UseQueryResult<Member[]>;
   canManage: boolean;
-  setRole: (member: Member, role: Role) => Promise<unknown>;
   onRemove: (member: Member) => void;
 }
 
 const fold = (text: string) => text.normalize("NFKC").toLowerCase().trim();
 
 /** The members of the organization, or of one workspace. */
-export function MemberTable({ level, members, canManage, setRole, onRemove }: Props) {
+export function MemberTable({ workspaceId, members, canManage, onRemove }: Props) {
   const { t } = useTranslation();
   const myId = useMe().user.id;
   const [search, setSearch] = useState("");
@@ -87,12 +85,7 @@ export function MemberTable({ level, members, canManage, setRole, onRemove }: Pr
         }
       />
       {changing && (
-        <RoleDialog
-          level={level}
-          member={changing}
-          setRole={setRole}
-          onClose={() => setChanging(undefined)}
-        />
+        <RoleDialog workspaceId={workspaceId} member={changing} onClose={() => setChanging(undefined)} />
       )}
     </>
   );
@@ -110,27 +103,5 @@ function Person({ member, isMe }: { member: Member; isMe: boolean }) {
         <span className="block text-xs font-normal text-soft">{member.primary_email}</span>
       )}
     </>
-  );
-}
-
-function RoleDialog({
-  level,
-  member,
-  setRole,
-  onClose,
-}: Pick<Props, "level" | "setRole"> & { member: Member; onClose: () => void }) {
-  const { t } = useTranslation();
-  const [role, choose] = useState(member.role);
-  const save = useAction({ run: () => setRole(member, role), refresh: MEMBERSHIP, onSuccess: onClose });
-  return (
-    <FormDialog
-      title={t("role.of", { name: nameOf(member) })}
-      confirm={t("common.save")}
-      action={save}
-      refusals={{ 409: t("role.lastAdmin") }}
-      onClose={onClose}
-    >
-      <RoleSelect level={level} value={role} onChange={choose} />
-    </FormDialog>
   );
 }

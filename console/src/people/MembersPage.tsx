@@ -2,7 +2,6 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
-import { api } from "../api/client.ts";
 import type { Member } from "../api/types.ts";
 import { Page } from "../shell/Page.tsx";
 import { useIsOrganizationAdmin, useMe } from "../shell/workspace.ts";
@@ -35,15 +34,7 @@ export function MembersPage() {
     >
       {isAdmin && <Invitations />}
       <Section title={t("members.joinedTitle")}>
-        <MemberTable
-          level="organization"
-          members={members}
-          canManage={isAdmin}
-          setRole={({ user_id }, role) =>
-            api.PUT("/v1/organization/members/{user_id}", { params: { path: { user_id } }, body: { role } })
-          }
-          onRemove={setRemoving}
-        />
+        <MemberTable members={members} canManage={isAdmin} onRemove={setRemoving} />
       </Section>
       {inviting && <InviteDialog onClose={() => setInviting(false)} />}
       {removing && <RemovalDialog member={removing} onClose={() => setRemoving(undefined)} />}

@@ -3,7 +3,20 @@ import type { Role } from "../api/types.ts";
 import { Badge } from "../ui/Badge.tsx";
 import { Select } from "../ui/Select.tsx";
 
-export type Level = "organization" | "workspace";
+const ROLES = {
+  organization: { member: "role.organization_member", admin: "role.organization_admin" },
+  // An operator is a Member of the organization, with that role in each chosen workspace.
+  invitation: {
+    operator: "role.workspace_operator",
+    member: "role.organization_member",
+    admin: "role.organization_admin",
+  },
+  workspace: {
+    operator: "role.workspace_operator",
+    member: "role.workspace_member",
+    admin: "role.workspace_admin",
+  },
+} as const;
 
 export function RoleBadge({ value }: { value: Role }) {
   const { t } = useTranslation();
@@ -14,18 +27,15 @@ export function RoleSelect({
   level,
   ...props
 }: {
-  level: Level;
+  level: keyof typeof ROLES;
   value: Role;
   onChange: (role: Role) => void;
 }) {
   const { t } = useTranslation();
-  const option = (value: Role) => ({ value, label: t(`role.${value}`), hint: t(`role.${level}_${value}`) });
-  return (
-    <Select
-      label={t("role.title")}
-      hint={option(props.value).hint}
-      options={[option("member"), option("admin")]}
-      {...props}
-    />
-  );
+  const options = Object.entries(ROLES[level]).map(([name, hint]) => {
+    const value = name as Role;
+    return { value, label: t(`role.${value}`), hint: t(hint) };
+  });
+  const hint = options.find(({ value }) => value === props.value)?.hint;
+  return <Select label={t("role.title")} hint={hint} options={options} {...props} />;
 }

@@ -10,6 +10,7 @@ import { ConfirmDialog, FormDialog } from "../ui/FormDialog.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Section } from "../ui/Section.tsx";
 import { Select } from "../ui/Select.tsx";
+import { useHandover } from "./Handover.tsx";
 import { MemberTable } from "./MemberTable.tsx";
 import {
   MEMBERSHIP,
@@ -22,8 +23,8 @@ import { RoleSelect } from "./Role.tsx";
 
 const MEMBER = "/v1/workspaces/{workspace_id}/members/{user_id}";
 
-export const removeFromWorkspace = (workspace_id: string, user_id: string) =>
-  unlessGone(api.DELETE(MEMBER, { params: { path: { workspace_id, user_id } } }));
+export const removeFromWorkspace = (workspace_id: string, user_id: string, take_over: string[] = []) =>
+  unlessGone(api.DELETE(MEMBER, { params: { path: { workspace_id, user_id }, query: { take_over } } }));
 
 export function WorkspaceMembers({ workspace, canManage }: { workspace: Workspace; canManage: boolean }) {
   const { t } = useTranslation();
@@ -39,12 +40,9 @@ export function WorkspaceMembers({ workspace, canManage }: { workspace: Workspac
   return (
     <Section title={t("nav.members")} action={canManage && add}>
       <MemberTable
-        level="workspace"
+        workspaceId={workspace.id}
         members={members}
         canManage={canManage}
-        setRole={({ user_id }, role) =>
-          api.PUT(MEMBER, { params: { path: { workspace_id: workspace.id, user_id } }, body: { role } })
-        }
         onRemove={setRemoving}
       />
       {adding && <AddDialog workspace={workspace} onClose={() => setAdding(false)} />}
@@ -105,8 +103,9 @@ function AddDialog({ workspace, onClose }: DialogProps) {
 
 function RemoveDialog({ workspace, member, onClose }: DialogProps & { member: Member }) {
   const { t } = useTranslation();
+  const handover = useHandover(member.user_id, workspace.id);
   const remove = useAction({
-    run: () => removeFromWorkspace(workspace.id, member.user_id),
+    run: () => removeFromWorkspace(workspace.id, member.user_id, handover.takeOver),
     refresh: MEMBERSHIP,
     onSuccess: onClose,
   });
@@ -116,7 +115,10 @@ function RemoveDialog({ workspace, member, onClose }: DialogProps & { member: Me
       text={t("workspaces.removeText")}
       confirm={t("members.confirmRemove")}
       action={remove}
+      isDisabled={!handover.isReady}
       onClose={onClose}
-    />
+    >
+      {handover.list}
+    </ConfirmDialog>
   );
 }

@@ -14,6 +14,7 @@ import { Field } from "../ui/Form.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { Copyable } from "../ui/Secret.tsx";
 import { Section } from "../ui/Section.tsx";
+import { useHandover } from "./Handover.tsx";
 import { NameForm } from "./NameForm.tsx";
 import { MEMBERSHIP, ofWorkspace } from "./queries.ts";
 import { removeFromWorkspace, WorkspaceMembers } from "./WorkspaceMembers.tsx";
@@ -109,6 +110,7 @@ interface DialogProps {
 function LeaveDialog({ workspace, onClose }: DialogProps) {
   const { t } = useTranslation();
   const { user } = useMe();
+  const handover = useHandover(user.id, workspace.id);
   const leave = useAction({
     run: () => removeFromWorkspace(workspace.id, user.id),
     refresh: [["workspaces"], ["members"]],
@@ -120,8 +122,11 @@ function LeaveDialog({ workspace, onClose }: DialogProps) {
       text={t("workspaces.leaveText")}
       confirm={t("workspaces.confirmLeave")}
       action={leave}
+      isDisabled={!handover.isReady}
       onClose={onClose}
-    />
+    >
+      {handover.list}
+    </ConfirmDialog>
   );
 }
 

@@ -41,3 +41,18 @@ export function AdminsOnly() {
     </>
   );
 }
+
+export function NotForOperators() {
+  const { t } = useTranslation();
+  useTitle(t("shell.notForOperators"));
+  return (
+    <>
+      <TopBar />
+      <Blank icon={Lock} title={t("shell.notForOperators")} text={t("shell.notForOperatorsHint")}>
+        <Link to="/sessions" className={buttonStyle("plain")}>
+          {t("sessions.back")}
+        </Link>
+      </Blank>
+    </>
+  );
+}

@@ -2,10 +2,10 @@ import { useQuery } from "@tanstack/react-query";
 import { Outlet, useMatches, useParams } from "@tanstack/react-router";
 import { sessionQuery } from "../api/queries.ts";
 import { SkipLink, useFocusOnArrival } from "./keyboard.tsx";
-import { AdminsOnly, NoWorkspace } from "./NoAccess.tsx";
+import { AdminsOnly, NotForOperators, NoWorkspace } from "./NoAccess.tsx";
 import { Sidebar } from "./Sidebar.tsx";
 import { useChosenWorkspace } from "./useChosenWorkspace.ts";
-import { useFollowWorkspace, useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
+import { useFollowWorkspace, useIsOperator, useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
 
 export function Shell() {
   const chosen = useChosenWorkspace();
@@ -28,12 +28,17 @@ export function Shell() {
 function Content({ workspaceId }: { workspaceId: string | undefined }) {
   const audience = useMatches({ select: (matches) => matches.at(-1)?.staticData.audience });
   const isAdmin = useIsOrganizationAdmin();
+  const forOperators = useMatches({
+    select: (matches) => matches.some(({ staticData }) => staticData.forOperators),
+  });
+  const isOperator = useIsOperator();
   const { sessionId } = useParams({ strict: false });
   const session = useQuery({ ...sessionQuery(sessionId ?? ""), enabled: Boolean(sessionId) });
   useFollowWorkspace(session.data?.workspace_id);
 
   if (audience === "admins" && !isAdmin) return <AdminsOnly />;
   if (!audience && !workspaceId) return <NoWorkspace />;
+  if (!audience && isOperator && !forOperators) return <NotForOperators />;
   // A form begun in one workspace must not be sent to another.
   return <Outlet key={audience || sessionId ? undefined : workspaceId} />;
 }

@@ -25,7 +25,7 @@ import {
   Webhook,
 } from "lucide-react";
 import { use } from "react";
-import { useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
+import { useIsOperator, useIsOrganizationAdmin, WorkspaceContext } from "./workspace.ts";
 
 export interface Place {
   to: NonNullable<LinkProps["to"]>;
@@ -34,13 +34,14 @@ export interface Place {
   /** Not marked as current on the pages under it. */
   exact?: boolean;
   adminsOnly?: boolean;
+  forOperators?: boolean;
 }
 
 const MAIN: Place[] = [
   { to: "/sessions/new", icon: SquarePen, name: "sessions.new" },
-  { to: "/sessions", icon: MessagesSquare, name: "sessions.title", exact: true },
-  { to: "/inbox", icon: Inbox, name: "inbox.title" },
-  { to: "/search", icon: Search, name: "search.title" },
+  { to: "/sessions", icon: MessagesSquare, name: "sessions.title", exact: true, forOperators: true },
+  { to: "/inbox", icon: Inbox, name: "inbox.title", forOperators: true },
+  { to: "/search", icon: Search, name: "search.title", forOperators: true },
   { to: "/agents", icon: Bot, name: "agents.title" },
   { to: "/skills", icon: BookOpen, name: "nav.skills" },
   { to: "/functions", icon: SquareFunction, name: "nav.functions" },
@@ -49,7 +50,7 @@ const MAIN: Place[] = [
 ];
 
 const WORKSPACE: Place[] = [
-  { to: "/settings/workspace", icon: SlidersHorizontal, name: "nav.general" },
+  { to: "/settings/workspace", icon: SlidersHorizontal, name: "nav.general", forOperators: true },
   { to: "/settings/providers", icon: Cpu, name: "providers.title" },
   { to: "/settings/api-keys", icon: KeyRound, name: "nav.apiKeys" },
   { to: "/settings/origins", icon: Globe, name: "nav.origins" },
@@ -71,10 +72,12 @@ const ACCOUNT: Place[] = [{ to: "/settings/account", icon: CircleUser, name: "na
 export function usePlaces(): { main: Place[]; settings: { title: ParseKeys; places: Place[] }[] } {
   const { workspace } = use(WorkspaceContext);
   const isAdmin = useIsOrganizationAdmin();
+  const isOperator = useIsOperator();
+  const open = (places: Place[]) => places.filter(({ forOperators }) => !isOperator || forOperators);
   return {
-    main: workspace ? MAIN : [],
+    main: workspace ? open(MAIN) : [],
     settings: [
-      ...(workspace ? [{ title: "nav.workspace" as const, places: WORKSPACE }] : []),
+      ...(workspace ? [{ title: "nav.workspace" as const, places: open(WORKSPACE) }] : []),
       { title: "nav.organization", places: ORGANIZATION.filter(({ adminsOnly }) => isAdmin || !adminsOnly) },
       { title: "shell.account", places: ACCOUNT },
     ],

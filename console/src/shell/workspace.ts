@@ -24,3 +24,6 @@ export function useFollowWorkspace(id: string | undefined): void {
 export const useMe = () => useSuspenseQuery(meQuery).data;
 
 export const useIsOrganizationAdmin = () => useMe().role === "admin";
+
+/** An operator reads and answers Sessions. Nothing else is offered to them, since the API would refuse it. */
+export const useIsOperator = () => use(WorkspaceContext).workspace?.role === "operator";

@@ -1,13 +1,14 @@
-import { Pause, Pencil, Play, Trash2 } from "lucide-react";
+import { Pause, Pencil, Play, Trash2, UserCheck } from "lucide-react";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api } from "../api/client.ts";
 import { unlessGone, useAction } from "../api/useAction.ts";
+import { useMe } from "../shell/workspace.ts";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { MenuItem, MenuSeparator } from "../ui/Menu.tsx";
 import { RowMenu } from "../ui/RowMenu.tsx";
 import { WebhookDialog } from "./WebhookDialog.tsx";
-import { nameOf, ofWebhook, WEBHOOKS, type Webhook } from "./webhook.ts";
+import { nameOf, ofWebhook, takeOver, WEBHOOKS, type Webhook } from "./webhook.ts";
 
 export function WebhookActions({ webhook, onDeleted }: { webhook: Webhook; onDeleted?: () => unknown }) {
   const { t } = useTranslation();
@@ -17,6 +18,13 @@ export function WebhookActions({ webhook, onDeleted }: { webhook: Webhook; onDel
     run: () => turn(webhook, true),
     refresh: [WEBHOOKS],
     done: t("webhooks.turnedOn"),
+    toastError: true,
+  });
+  const isMine = useMe().user.id === webhook.owner?.user_id && !webhook.api_key_id;
+  const own = useAction({
+    run: () => takeOver(webhook),
+    refresh: [WEBHOOKS],
+    done: t("handover.done"),
     toastError: true,
   });
   return (
@@ -32,6 +40,11 @@ export function WebhookActions({ webhook, onDeleted }: { webhook: Webhook; onDel
         ) : (
           <MenuItem icon={Play} onAction={() => on.mutate()}>
             {t("webhooks.turnOn")}
+          </MenuItem>
+        )}
+        {!isMine && (
+          <MenuItem icon={UserCheck} onAction={() => own.mutate()}>
+            {t("handover.takeOver")}
           </MenuItem>
         )}
         <MenuSeparator />

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, inWorkspace } from "../api/client.ts";
 import { usePages } from "../api/paging.ts";
+import { Owner } from "../people/Owner.tsx";
 import { Page } from "../shell/Page.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Badge } from "../ui/Badge.tsx";
@@ -57,6 +58,15 @@ export function WebhooksPage() {
                   <li key={topic}>{t(TOPICS[topic])}</li>
                 ))}
               </ul>
+            ),
+          },
+          {
+            header: t("handover.owner"),
+            cell: ({ owner, enabled, api_key_id }) => (
+              <>
+                <Owner owner={owner} inUse={enabled} />
+                {api_key_id && <span className="block text-xs text-soft">{t("handover.byKey")}</span>}
+              </>
             ),
           },
           {

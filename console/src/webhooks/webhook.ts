@@ -1,3 +1,4 @@
+import { api } from "../api/client.ts";
 import type { Schemas } from "../api/types.ts";
 
 export type Webhook = Schemas["Webhook"];
@@ -18,3 +19,6 @@ export const nameOf = ({ display_name, url }: Webhook) =>
   display_name || url.replace(/^\w+:\/\/(?:[^/?#]*@)?([^/?#]*).*/s, "$1");
 
 export const ofWebhook = ({ id }: { id: string }) => ({ path: { webhook_id: id } });
+
+export const takeOver = (webhook: Webhook) =>
+  api.POST("/v1/webhooks/{webhook_id}/take-over", { params: ofWebhook(webhook) });

@@ -37,6 +37,7 @@ export const audit = {
   sessionToken: ["A Session token", "Session トークン"],
   operator: ["The server's operator", "サーバーの運用者"],
   system: ["Roost", "Roost"],
+  operatorRole: ["an Operator", "オペレーター"],
   admin: ["an administrator", "管理者"],
   member: ["a Member", "一般 Member "],
 } satisfies Strings;
@@ -103,6 +104,10 @@ export const auditAction = {
     "{{actor}} created the API key {{subject}}",
     "{{actor}} が API キー {{subject}} を作成しました",
   ],
+  api_key_taken_over: [
+    "{{actor}} took over the API key {{subject}}",
+    "{{actor}} が API キー {{subject}} を引き継ぎました",
+  ],
   api_key_revoked: [
     "{{actor}} revoked the API key {{subject}}",
     "{{actor}} が API キー {{subject}} を取り消しました",
@@ -160,6 +165,10 @@ export const auditAction = {
   webhook_created: [
     "{{actor}} created the webhook {{subject}}",
     "{{actor}} が Webhook {{subject}} を作成しました",
+  ],
+  webhook_taken_over: [
+    "{{actor}} took over the webhook {{subject}}",
+    "{{actor}} が Webhook {{subject}} を引き継ぎました",
   ],
   webhook_updated: [
     "{{actor}} changed the webhook {{subject}}",

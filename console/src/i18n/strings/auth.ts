@@ -22,6 +22,10 @@ export const auth = {
   emailInvalid: ["Enter an email address.", "正しい形式のメールアドレスを入力してください。"],
   password: ["Password", "パスワード"],
   passwordMissing: ["Enter your password.", "パスワードを入力してください。"],
+  ssoOnly: [
+    "This account signs in through single sign-on, so its password is not accepted.",
+    "このアカウントはシングルサインオンでログインします。パスワードは使用できません。",
+  ],
   wrong: ["The email or the password is wrong.", "メールアドレスまたはパスワードが正しくありません。"],
   tooMany: [
     "Too many attempts. Try again in {{seconds}} s.",

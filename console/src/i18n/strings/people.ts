@@ -4,6 +4,7 @@ export const role = {
   title: ["Role", "ロール"],
   admin: ["Administrator", "管理者"],
   member: ["Member", "Member"],
+  operator: ["Operator", "オペレーター"],
   organization_admin: [
     "Manages people, Workspaces and rates, and reads the audit log.",
     "Member、Workspace、料金表を管理し、監査ログを閲覧できます。",
@@ -20,6 +21,14 @@ export const role = {
     "Uses and manages its Sessions, Agents, Vaults and API keys.",
     "Session、Agent、Vault、API キーを利用・管理できます。",
   ],
+  workspace_operator: [
+    "Reads and answers Sessions, and decides approvals. Cannot reach Agents, Vaults or API keys.",
+    "Session の閲覧と応答、承認の判断ができます。Agent、Vault、API キーは扱えません。",
+  ],
+  left: ["Their roles in Workspaces afterwards", "変更後の Workspace でのロール"],
+  noneLeft: ["They are in no Workspace.", "参加している Workspace はありません。"],
+  lowered: ["No longer its administrator", "管理者ではなくなります"],
+  stays: ["Given in this Workspace, so it stays", "この Workspace で付与されたため、そのまま残ります"],
   change: ["Change role…", "ロールを変更…"],
   of: ["Role of {{name}}", "{{name}} のロール"],
   lastAdmin: [
@@ -41,18 +50,40 @@ export const members = {
   remove: ["Remove…", "削除…"],
   removeTitle: ["Remove {{name}} from the organization?", "{{name}} を組織から削除しますか？"],
   removeText: [
-    "They are signed out at once and leave every Workspace. Their Sessions stay. API keys that they made keep working: you can revoke them next.",
-    "ただちにログアウトされ、すべての Workspace から外れます。Session は残ります。この Member が作成した API キーは有効なままですが、次の画面で取り消せます。",
+    "They are signed out at once and leave every Workspace. Their Sessions stay.",
+    "ただちにログアウトされ、すべての Workspace から外れます。Session は残ります。",
   ],
   confirmRemove: ["Remove", "削除"],
   removed: ["Removed {{name}}", "{{name}} を削除しました"],
-  keysLeft: ["API keys that {{name}} made", "{{name}} が作成した API キー"],
-  keysLeftText: [
-    "These still work, and they may have kept a copy. Revoking one is final, and stops any backend that uses it.",
-    "これらのキーは現在も有効で、本人が控えを持っている可能性があります。取り消すと元に戻せず、そのキーを使うバックエンドは動作しなくなります。",
+} satisfies Strings;
+
+export const handover = {
+  text: [
+    "Their API keys below will be revoked, and their webhooks turned off. Whatever depends on one stops.",
+    "以下の API キーは取り消され、Webhook は無効になります。これらを使っているシステムは動作しなくなります。",
   ],
-  revokeKey: ["Revoke", "取り消す"],
-  keyRevoked: ["Revoked", "取り消し済み"],
+  choose: ["Take over, and keep working", "引き継いで使い続けるもの"],
+  hint: [
+    "They may still have a copy of a key that you take over, so replace it soon.",
+    "引き継いだキーは本人が控えを持っている可能性があるため、早めに交換してください。",
+  ],
+  yours: [
+    "These API keys and webhooks of yours will stop, unless another Member takes them over first",
+    "ほかの Member が先に引き継がない限り、あなたの次の API キーと Webhook は停止します",
+  ],
+  ofKey: [
+    "The webhooks that it made will be turned off. Tick any to take over and keep on.",
+    "このキーで作成した Webhook は無効になります。引き継いで使い続けるものを選んでください。",
+  ],
+  webhook: ["Webhook to {{host}}", "{{host}} への Webhook"],
+  used: ["Last used {{time}}", "最終使用 {{time}}"],
+  unused: ["Never used", "未使用"],
+  owner: ["Owner", "所有者"],
+  noOwner: ["No owner", "所有者なし"],
+  madeBy: ["Made by {{name}}", "作成者: {{name}}"],
+  byKey: ["Through an API key", "API キー経由"],
+  takeOver: ["Take over", "引き継ぐ"],
+  done: ["You are now its owner", "引き継ぎました"],
 } satisfies Strings;
 
 export const invitations = {
@@ -145,8 +176,8 @@ export const workspaces = {
   alreadyIn: ["They are already in this Workspace.", "この Member はすでに参加しています。"],
   removeTitle: ["Remove {{name}} from {{workspace}}?", "{{name}} を {{workspace}} から削除しますか？"],
   removeText: [
-    "They lose access to it at once, and stay in the organization. API keys that they made keep working until you revoke them.",
-    "この Workspace にはただちにアクセスできなくなりますが、組織には残ります。この Member が作成した API キーは、取り消すまで使用できます。",
+    "They lose access to it at once, and stay in the organization.",
+    "この Workspace にはただちにアクセスできなくなりますが、組織には残ります。",
   ],
   rename: ["Rename", "名前の変更"],
   id: ["Workspace ID", "Workspace の ID"],
@@ -165,8 +196,8 @@ export const workspaces = {
 export const account = {
   lead: ["You are signed in as {{email}}.", "{{email}} でログインしています。"],
   passwordLead: [
-    "Changing it signs you out everywhere else.",
-    "変更すると、ほかの端末やブラウザーからはログアウトされます。",
+    "Changing it signs you out everywhere else, and ends the Session tokens that you issued.",
+    "変更すると、ほかの端末やブラウザーからはログアウトされ、自分が発行した Session トークンも無効になります。",
   ],
   noPassword: [
     "You sign in through single sign-on, so Roost keeps no password for you.",

@@ -22,6 +22,11 @@ export const shell = {
     "組織の Workspace に参加するか、新しく作成してください。",
   ],
   findAdmins: ["See who the administrators are", "管理者を確認"],
+  notForOperators: ["This page is not for Operators", "このページはオペレーターには表示できません"],
+  notForOperatorsHint: [
+    "In this Workspace you can use Sessions, the Inbox and Search. Its administrators can change your role.",
+    "この Workspace では Session、受信トレイ、検索を利用できます。ロールの変更は Workspace の管理者に依頼してください。",
+  ],
   adminsOnly: ["This page is for administrators", "このページは管理者専用です"],
   adminsOnlyHint: [
     "Ask an administrator of the organization if you need something here.",
