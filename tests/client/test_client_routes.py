@@ -116,7 +116,12 @@ def people(roost, server):
         assert newcomer.auth.invitation(token=token).organization_name == "Acme"
         newcomer.auth.join(token=token, password=PASSWORD, display_name="B")
         user_id = newcomer.me.info().user.id
-    roost.workspaces.remove_member(team.id, user_id)
+        newcomer.workspace_id = team.id
+        theirs = [newcomer.api_keys.create(label=label, permissions=["agent.read"]).id for label in "ABC"]
+    assert roost.api_keys.take_over(theirs[0]).owner.user_id != user_id
+    assert roost.workspaces.member_access(team.id, user_id) == roost.organization.member_access(user_id)
+    roost.workspaces.remove_member(team.id, user_id, take_over=theirs[1:])
+    assert [key.revoked_at for key in roost.api_keys.list()] == [None] * 3
     assert roost.workspaces.add_member(team.id, user_id, role="member").display_name == "B"
     roost.workspaces.set_role(team.id, user_id, role="admin")
     assert [each.role for each in roost.workspaces.members(team.id, search="b@")] == ["admin"]
@@ -286,6 +291,7 @@ def conversation(roost, relay, model, agent_id, vault_id):
 def webhooks(roost, webhook):
     [delivery] = roost.webhooks.deliveries(webhook.id, status="pending")
     assert roost.webhooks.resend(webhook.id, delivery.id).notice.type == "run.failed"
+    assert roost.webhooks.take_over(webhook.id).owner
     changes = {"url": webhook.url, "events": ["run.completed"], "display_name": "B", "enabled": False}
     changed = roost.webhooks.update(webhook.id, **changes)
     assert roost.webhooks.list().all() == [changed] == [roost.webhooks.get(webhook.id)]

@@ -60,12 +60,12 @@ def new_workspace(server, name="Team"):
     return ok(server.as_user().post("/v1/workspaces", json={"name": name}), 201)["id"]
 
 
-def invite(admin, email=None, role="member", workspace_ids=()):
+def invite(admin, email=None, role="member", workspace_ids=(), workspace_role="member"):
     """The invitation, with its link's `token` added."""
     body = {
         "email": email or f"member-{uuid4()}@example.com",
         "role": role,
-        "workspaces": [{"workspace_id": each} for each in workspace_ids],
+        "workspaces": [{"workspace_id": each, "role": workspace_role} for each in workspace_ids],
     }
     invitation = ok(admin.post("/v1/organization/invitations", json=body), 201)
     return invitation | {"token": token_of(invitation["link"])}
@@ -75,9 +75,11 @@ def token_of(link):
     return link.strip().partition("#token=")[2]
 
 
-def member_client(server, workspace_ids=(), *, role="member", password=PASSWORD):
+def member_client(server, workspace_ids=(), *, role="member", workspace_role="member", password=PASSWORD):
     """A new member, signed in and naming the first of these workspaces. It has `.id` and `.email`."""
-    invitation = invite(server.as_user(), role=role, workspace_ids=workspace_ids)
+    invitation = invite(
+        server.as_user(), role=role, workspace_ids=workspace_ids, workspace_role=workspace_role
+    )
     given = {"token": invitation["token"], "password": password}
     joined = ok(server.as_token(None).post("/v1/auth/join", json=given))
     client = Client(server.url, joined["access_token"], next(iter(workspace_ids), None))

@@ -21,6 +21,7 @@ import { type Call, type CallState, textOf } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
 import { useShowFork } from "../rewind/useShowFork.ts";
 import { commandOf, Terminal } from "../sandboxes/Terminal.tsx";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { CopyButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { useOpenRow } from "../ui/ScrollList.tsx";
@@ -178,12 +179,19 @@ function Details({ call, reply, inTerminal }: { call: Call; reply?: number; inTe
             {t("approval.deadline")} <Time value={call.approval.expires_at} />
           </p>
         )}
-        <button type="button" aria-haspopup="dialog" onClick={() => showRequest(reply)} className={FOOT_LINK}>
-          {t("request.title")}
-        </button>
-        <button type="button" aria-haspopup="dialog" onClick={() => showFork(reply)} className={FOOT_LINK}>
-          {t("fork.open")}
-        </button>
+        <UnlessOperator>
+          <button
+            type="button"
+            aria-haspopup="dialog"
+            onClick={() => showRequest(reply)}
+            className={FOOT_LINK}
+          >
+            {t("request.title")}
+          </button>
+          <button type="button" aria-haspopup="dialog" onClick={() => showFork(reply)} className={FOOT_LINK}>
+            {t("fork.open")}
+          </button>
+        </UnlessOperator>
         <Link
           to="/sessions/$sessionId/events"
           params={{ sessionId }}

@@ -10,6 +10,7 @@ import type { Row } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
 import { ReplayNote } from "../rewind/ReplayNote.tsx";
 import { useShowFork } from "../rewind/useShowFork.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { ScrollList, type ScrollListHandle } from "../ui/ScrollList.tsx";
 import { Blank, Loading } from "../ui/States.tsx";
 import { Allowances } from "./Allowances.tsx";
@@ -124,16 +125,18 @@ export function ConversationTab() {
           <Composer box={box} busy={activity !== "idle"} onSend={() => list.current?.toEnd()} />
         )}
       </div>
-      {fork && (
-        <Suspense>
-          <ForkDialog key={fork} seq={Number(fork)} onClose={() => showFork()} />
-        </Suspense>
-      )}
-      {request && (
-        <Suspense>
-          <RequestDialog key={request} seq={Number(request)} onClose={() => showRequest()} />
-        </Suspense>
-      )}
+      <UnlessOperator>
+        {fork && (
+          <Suspense>
+            <ForkDialog key={fork} seq={Number(fork)} onClose={() => showFork()} />
+          </Suspense>
+        )}
+        {request && (
+          <Suspense>
+            <RequestDialog key={request} seq={Number(request)} onClose={() => showRequest()} />
+          </Suspense>
+        )}
+      </UnlessOperator>
     </>
   );
 }

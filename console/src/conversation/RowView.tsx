@@ -5,6 +5,7 @@ import type { Row, UserMessage } from "../log/transcript.ts";
 import { useShowRequest } from "../request/useShowRequest.ts";
 import { OriginalLink } from "../rewind/OriginalLink.tsx";
 import { useShowFork } from "../rewind/useShowFork.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { CopyButton, IconButton } from "../ui/Button.tsx";
 import { Chevron } from "../ui/Chevron.tsx";
 import { Notice } from "../ui/Notice.tsx";
@@ -52,9 +53,11 @@ export const RowView = memo((props: Props) => {
       {(copyable || reply || row.ends) && (
         <div className={`flex min-h-9 items-center gap-1 ${row.kind === "failure" ? "empty:hidden" : ""}`}>
           {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}
-          {reply && <RequestButton seq={reply} />}
-          {reply && <ForkButton seq={reply} className="-ml-1" />}
-          {row.ends && <RunUsage run={row.ends} />}
+          <UnlessOperator>
+            {reply && <RequestButton seq={reply} />}
+            {reply && <ForkButton seq={reply} className="-ml-1" />}
+            {row.ends && <RunUsage run={row.ends} />}
+          </UnlessOperator>
         </div>
       )}
     </div>
@@ -97,7 +100,9 @@ function Content({ row, latest, linked }: Props) {
               <bdi className="truncate font-medium">{row.event.sent_by_name || t("conversation.anApp")}</bdi>
             )}
             <Time value={row.event.created_at} className="shrink-0" />
-            <ForkButton seq={row.seq} className="-my-2.5 -mr-2.5 -ml-1 pointer-coarse:-my-3.5" />
+            <UnlessOperator>
+              <ForkButton seq={row.seq} className="-my-2.5 -mr-2.5 -ml-1 pointer-coarse:-my-3.5" />
+            </UnlessOperator>
           </p>
           <Bubble message={row} />
         </div>

@@ -7,6 +7,7 @@ import { api } from "../api/client.ts";
 import type { EventOf } from "../api/types.ts";
 import { RaiseBudget } from "../budgets/RaiseBudget.tsx";
 import { useSessionId } from "../log/SessionLog.ts";
+import { useIsOperator } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
 import { catchLostFocus } from "../ui/focus.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
@@ -31,6 +32,7 @@ export function RunFailure({ event, latest }: { event: EventOf<"run_failed">; la
 
 function Retry({ event }: { event: EventOf<"run_failed"> }) {
   const { t } = useTranslation();
+  const isOperator = useIsOperator();
   const path = { session_id: useSessionId(), run_id: event.run_id };
   const retry = useMutation({
     mutationFn: () => api.POST("/v1/sessions/{session_id}/runs/{run_id}/retry", { params: { path } }),
@@ -46,7 +48,7 @@ function Retry({ event }: { event: EventOf<"run_failed"> }) {
   );
   return (
     <>
-      {event.code === "budget_reached" ? (
+      {event.code === "budget_reached" && !isOperator ? (
         <RaiseBudget onRaised={() => retry.mutate()}>{button}</RaiseBudget>
       ) : (
         <div className="mt-1.5 flex max-sm:flex-col">{button}</div>

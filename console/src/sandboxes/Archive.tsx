@@ -5,6 +5,7 @@ import { api, body } from "../api/client.ts";
 import { download } from "../api/transfer.ts";
 import { unlessGone, useAction } from "../api/useAction.ts";
 import { useSessionId } from "../log/SessionLog.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { fileSize } from "../ui/fileSize.ts";
@@ -58,10 +59,12 @@ export function Archive({ sandbox }: { sandbox: Sandbox }) {
                 {t("archive.download")}
               </Button>
             )}
-            <Button isDisabled={!retired} aria-describedby={noteId} onPress={() => setDeleting(true)}>
-              <Trash2 />
-              {t("common.delete")}
-            </Button>
+            <UnlessOperator>
+              <Button isDisabled={!retired} aria-describedby={noteId} onPress={() => setDeleting(true)}>
+                <Trash2 />
+                {t("common.delete")}
+              </Button>
+            </UnlessOperator>
           </div>
         )}
       </div>

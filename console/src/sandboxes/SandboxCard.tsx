@@ -4,6 +4,7 @@ import { useTranslation } from "react-i18next";
 import { api } from "../api/client.ts";
 import { useAction } from "../api/useAction.ts";
 import { useSessionId } from "../log/SessionLog.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { Badge } from "../ui/Badge.tsx";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
@@ -42,13 +43,15 @@ export function SandboxCard({ sandbox }: { sandbox: Sandbox }) {
             <p className="mt-1 text-soft">{t(`sandboxHint.${status}`)}</p>
           </div>
           <div className="flex gap-2 empty:hidden">
-            {status === "running" && <Suspend name={name} />}
-            {(status === "running" || status === "suspended") && (
-              <Button onPress={() => setRetiring(true)}>
-                <Power />
-                {t("sandbox.retire")}
-              </Button>
-            )}
+            <UnlessOperator>
+              {status === "running" && <Suspend name={name} />}
+              {(status === "running" || status === "suspended") && (
+                <Button onPress={() => setRetiring(true)}>
+                  <Power />
+                  {t("sandbox.retire")}
+                </Button>
+              )}
+            </UnlessOperator>
           </div>
         </div>
         {problem && !explained && (

@@ -7,7 +7,8 @@ import { allPages } from "../api/paging.ts";
 import { agentsQuery } from "../api/queries.ts";
 import { nameOf, workspaceMembersQuery } from "../people/queries.ts";
 import { type Search, useSearchParams } from "../shell/search.ts";
-import { useMe, useWorkspace } from "../shell/workspace.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
+import { useIsOperator, useMe, useWorkspace } from "../shell/workspace.ts";
 import { Field } from "../ui/Form.tsx";
 import { type Option, Select } from "../ui/Select.tsx";
 import { useWaitingCount } from "./waiting.tsx";
@@ -27,17 +28,19 @@ export const filtersOf = ({ state, agent_id, created_by, search }: Search) => ({
 
 export function Filters() {
   const { t } = useTranslation();
-  const { data: agents } = useQuery(agentsQuery(useWorkspace().id));
+  const { data: agents } = useQuery({ ...agentsQuery(useWorkspace().id), enabled: !useIsOperator() });
   return (
     <search className="grid grid-cols-2 gap-2 @2xl:grid-cols-[minmax(0,1fr)_12rem_12rem]">
       <States />
       <LabelSearch />
-      <Choice
-        name="agent_id"
-        label={t("sessions.agent")}
-        all={t("sessions.anyAgent")}
-        options={agents?.map(({ id, name }) => ({ value: id, label: name }))}
-      />
+      <UnlessOperator>
+        <Choice
+          name="agent_id"
+          label={t("sessions.agent")}
+          all={t("sessions.anyAgent")}
+          options={agents?.map(({ id, name }) => ({ value: id, label: name }))}
+        />
+      </UnlessOperator>
       <Choice
         name="created_by"
         label={t("sessions.startedBy")}
@@ -105,7 +108,9 @@ function useStarters(): Option<string>[] | undefined {
   const { id } = useWorkspace();
   const me = useMe().user.id;
   const { data: members } = useQuery(workspaceMembersQuery(id));
-  const { data: keys } = useQuery({
+  const isOperator = useIsOperator();
+  const { data: keys = isOperator ? [] : undefined } = useQuery({
+    enabled: !isOperator,
     queryKey: ["api-keys", id, "all"],
     queryFn: () =>
       allPages((query) => api.GET("/v1/api-keys", { params: { query }, headers: inWorkspace(id) })),

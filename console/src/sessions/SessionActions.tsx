@@ -9,6 +9,7 @@ import { api, ofSession } from "../api/client.ts";
 import { queryClient, refreshSessionLists, sessionQuery } from "../api/queries.ts";
 import { download } from "../api/transfer.ts";
 import { useAction } from "../api/useAction.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { copy } from "../ui/clipboard.ts";
 import { Field } from "../ui/Form.tsx";
@@ -55,15 +56,17 @@ export function SessionActions({ id, name }: Props) {
           <MenuItem icon={Copy} onAction={() => copy(id)}>
             {t("actions.copyId")}
           </MenuItem>
-          <MenuItem icon={KeyRound} onAction={() => setDialog("tokens")}>
-            {t("tokens.open")}
-          </MenuItem>
-          <MenuItem icon={Gauge} onAction={() => setDialog("budget")}>
-            {t("budget.open")}
-          </MenuItem>
-          <MenuItem icon={Repeat} onAction={() => setDialog("replay")}>
-            {t("replay.open")}
-          </MenuItem>
+          <UnlessOperator>
+            <MenuItem icon={KeyRound} onAction={() => setDialog("tokens")}>
+              {t("tokens.open")}
+            </MenuItem>
+            <MenuItem icon={Gauge} onAction={() => setDialog("budget")}>
+              {t("budget.open")}
+            </MenuItem>
+            <MenuItem icon={Repeat} onAction={() => setDialog("replay")}>
+              {t("replay.open")}
+            </MenuItem>
+          </UnlessOperator>
           <MenuSeparator />
           <MenuItem icon={FileJson} onAction={() => save.mutate("jsonl")}>
             {t("actions.exportJsonl")}
@@ -71,10 +74,12 @@ export function SessionActions({ id, name }: Props) {
           <MenuItem icon={FileText} onAction={() => save.mutate("markdown")}>
             {t("actions.exportMarkdown")}
           </MenuItem>
-          <MenuSeparator />
-          <MenuItem icon={Trash2} destructive onAction={() => setDialog("delete")}>
-            {t("actions.delete")}
-          </MenuItem>
+          <UnlessOperator>
+            <MenuSeparator />
+            <MenuItem icon={Trash2} destructive onAction={() => setDialog("delete")}>
+              {t("actions.delete")}
+            </MenuItem>
+          </UnlessOperator>
         </Menu>
       </MenuTrigger>
       {dialog === "rename" && <RenameDialog id={id} name={name} onClose={close} />}

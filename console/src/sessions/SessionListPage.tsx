@@ -8,7 +8,8 @@ import { sessionsQuery } from "../api/queries.ts";
 import type { Schemas, Session } from "../api/types.ts";
 import { Page } from "../shell/Page.tsx";
 import { type Search, useSearchParams } from "../shell/search.ts";
-import { useWorkspace } from "../shell/workspace.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
+import { useIsOperator, useWorkspace } from "../shell/workspace.ts";
 import { buttonStyle } from "../ui/Button.tsx";
 import { ErrorNotice, explain } from "../ui/Notice.tsx";
 import { moveBetweenRows } from "../ui/rowKeys.ts";
@@ -27,10 +28,12 @@ export function SessionListPage() {
   // biome-ignore lint/correctness/useExhaustiveDependencies: each page of the list starts at its top
   useEffect(() => void top.current?.scrollIntoView(), [after, before]);
   const start = (
-    <Link to="/sessions/new" className={buttonStyle("primary")}>
-      <Plus />
-      {t("sessions.new")}
-    </Link>
+    <UnlessOperator>
+      <Link to="/sessions/new" className={buttonStyle("primary")}>
+        <Plus />
+        {t("sessions.new")}
+      </Link>
+    </UnlessOperator>
   );
   return (
     <Page title={t("sessions.title")} lead={t("sessions.lead")} action={start}>
@@ -80,6 +83,7 @@ function Sessions() {
 function Empty({ search }: { search: Search }) {
   const { t } = useTranslation();
   const filters = filtersOf(search);
+  const isOperator = useIsOperator();
   const set = Object.values(filters).filter(Boolean).length;
   if (search.after || search.before) {
     return (
@@ -91,7 +95,13 @@ function Empty({ search }: { search: Search }) {
     );
   }
   if (set === 0)
-    return <Blank icon={MessagesSquare} title={t("sessions.none")} text={t("sessions.noneHint")} />;
+    return (
+      <Blank
+        icon={MessagesSquare}
+        title={t("sessions.none")}
+        text={t(isOperator ? "sessions.noneHintOperator" : "sessions.noneHint")}
+      />
+    );
   if (set === 1 && filters.state === "waiting")
     return (
       <Blank icon={CircleCheck} title={t("sessions.noneWaiting")} text={t("sessions.noneWaitingHint")} />

@@ -10,6 +10,8 @@ interface Props {
   confirm: string;
   destructive?: boolean;
   wide?: boolean;
+  /** While the dialog does not yet show what the action will do. */
+  isDisabled?: boolean;
   action: { mutate: () => void; isPending: boolean; error: Error | null };
   /** What a refusal means here, by its status, in place of the server's English. */
   refusals?: Record<number, string>;
@@ -23,6 +25,7 @@ export function FormDialog({
   confirm,
   destructive,
   wide,
+  isDisabled,
   action,
   refusals,
   onClose,
@@ -36,7 +39,12 @@ export function FormDialog({
         <ErrorNotice error={action.error} refusals={refusals} />
         <div className="sticky -bottom-5 -mx-5 -mb-5 flex justify-end gap-2 border-t bg-card px-5 py-3 sm:-bottom-6 sm:-mx-6 sm:-mb-6 sm:px-6">
           <Button onPress={onClose}>{t("common.cancel")}</Button>
-          <Button type="submit" tone={destructive ? "danger" : "primary"} isPending={action.isPending}>
+          <Button
+            type="submit"
+            tone={destructive ? "danger" : "primary"}
+            isPending={action.isPending}
+            isDisabled={isDisabled}
+          >
             {confirm}
           </Button>
         </div>

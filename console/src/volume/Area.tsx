@@ -5,6 +5,7 @@ import { DropZone, FileTrigger } from "react-aria-components";
 import { useTranslation } from "react-i18next";
 import { useSessionId } from "../log/SessionLog.ts";
 import { useSearchParams } from "../shell/search.ts";
+import { useIsOperator } from "../shell/workspace.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { toast } from "../ui/Toast.tsx";
@@ -21,6 +22,7 @@ export function Area({ area, lead, maxBytes }: { area: AreaName; lead: string; m
   const [search] = useSearchParams();
   const folder: Place = { session_id: useSessionId(), area, path: search[area] ?? "" };
   const listing = useInfiniteQuery(folderQuery(folder));
+  const isOperator = useIsOperator();
   const [clash, setClash] = useState<{ names: string[]; picked: Picked[] }>();
 
   const send = (picked: Picked[]) => {
@@ -50,11 +52,12 @@ export function Area({ area, lead, maxBytes }: { area: AreaName; lead: string; m
 
   return (
     <DropZone
+      isDisabled={isOperator}
       aria-label={t("volume.dropOn", { area: t(`volume.${area}`) })}
       onDrop={({ items }) => void dropped(items).then(offer, () => toast(t("volume.unreadable")))}
       className="-m-3 rounded-3xl p-3 transition data-drop-target:bg-accent-wash data-drop-target:ring-2 data-drop-target:ring-accent"
     >
-      <AreaFrame area={area} lead={lead} action={buttons}>
+      <AreaFrame area={area} lead={lead} action={!isOperator && buttons}>
         {folder.path && <Trail folder={folder} />}
         <UploadList area={folder} maxBytes={maxBytes} />
         <Folder key={folder.path} folder={folder} listing={listing} />

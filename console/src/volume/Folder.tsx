@@ -7,6 +7,8 @@ import { useTranslation } from "react-i18next";
 import { api } from "../api/client.ts";
 import { unlessGone, useAction } from "../api/useAction.ts";
 import type { Search } from "../shell/search.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
+import { useIsOperator } from "../shell/workspace.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { fileSize } from "../ui/fileSize.ts";
@@ -38,6 +40,7 @@ export function FolderLink({
 export function Folder({ folder, listing }: { folder: Place; listing: UseInfiniteQueryResult<Entry[]> }) {
   const { t } = useTranslation();
   const [shownPath, show] = useState<string>();
+  const isOperator = useIsOperator();
   const [doomed, setDoomed] = useState<Entry>();
   const download = useAction({ run: save, toastError: true });
   const at = ({ path }: Entry): Place => ({ ...folder, path });
@@ -90,14 +93,20 @@ export function Folder({ folder, listing }: { folder: Place; listing: UseInfinit
                 onPress={() => download.mutate(at(entry))}
               />
             )}
-            <IconButton
-              icon={Trash2}
-              label={t("volume.deleteNamed", { name: nameOf(entry.path) })}
-              onPress={() => setDoomed(entry)}
-            />
+            <UnlessOperator>
+              <IconButton
+                icon={Trash2}
+                label={t("volume.deleteNamed", { name: nameOf(entry.path) })}
+                onPress={() => setDoomed(entry)}
+              />
+            </UnlessOperator>
           </>
         )}
-        empty={<p className="px-6 py-10 text-center text-balance text-soft">{t("volume.empty")}</p>}
+        empty={
+          <p className="px-6 py-10 text-center text-balance text-soft">
+            {t(isOperator ? "volume.emptyReadOnly" : "volume.empty")}
+          </p>
+        }
       />
       {shown && (
         <Preview

@@ -9,6 +9,7 @@ import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
 import { useLog, useSessionId } from "../log/SessionLog.ts";
 import { useSearchParams } from "../shell/search.ts";
+import { UnlessOperator } from "../shell/UnlessOperator.tsx";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmDialog } from "../ui/FormDialog.tsx";
 import { fileSize } from "../ui/fileSize.ts";
@@ -76,10 +77,12 @@ function Quota({ status: { bytes, quota_bytes } }: { status: Schemas["VolumeStat
           {used}
           <Bar fraction={bytes / quota_bytes} alarming={bytes >= quota_bytes * NEARLY_FULL} />
         </Meter>
-        <Button tone="quiet" onPress={() => setDeleting(true)}>
-          <Trash2 />
-          {t("volume.deleteAll")}
-        </Button>
+        <UnlessOperator>
+          <Button tone="quiet" onPress={() => setDeleting(true)}>
+            <Trash2 />
+            {t("volume.deleteAll")}
+          </Button>
+        </UnlessOperator>
       </div>
       {bytes >= quota_bytes && <Notice tone="wait" title={t("volume.full")} />}
       {deleting && <DeleteVolume onClose={() => setDeleting(false)} />}

@@ -10,7 +10,7 @@ from roost.api import downloads, responses
 from roost.api.bodies import JsonRequest
 from roost.api.idempotency import KEY_HEADER, Done, commit
 from roost.api.services import Use
-from roost.api.session_access import Reading, ReadingFiles, WritingFiles
+from roost.api.session_access import Attaching, Reading, ReadingFiles
 from roost.api.transfers import GIVES_ANY_TYPE, IMMUTABLE, TAKES_BYTES, Download, receive
 from roost.protocol.attachments import FileName, Upload
 from roost.protocol.errors import NotFound
@@ -28,7 +28,7 @@ class _Admitted(Exception):
 
 @router.post("/uploads", response_model=Upload, **TAKES_BYTES)
 async def upload_attachment(
-    request: Request, access: WritingFiles, use: Use, name: Annotated[FileName, Query()]
+    request: Request, access: Attaching, use: Use, name: Annotated[FileName, Query()]
 ) -> Response:
     """Name the answer's `id` in one message's `upload_ids`. 409 if attachments are off, or at the quota."""
     caller, session_id = access.caller, access.session_id

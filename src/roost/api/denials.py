@@ -55,6 +55,8 @@ _ACTIONS = {
     "update_organization": "org_renamed",
     "set_organization_role": "org_member_role_set",
     "remove_organization_member": "org_member_removed",
+    "take_over_api_key": "api_key_taken_over",
+    "take_over_webhook": "webhook_taken_over",
     "update_workspace": "workspace_renamed",
     "set_workspace_role": "workspace_member_role_set",
 }

@@ -16,13 +16,14 @@ from roost.sessions.access import Access
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.log_reads import Head
-from roost.workspace.access import SessionCaller, authorize, authorize_scope
+from roost.workspace.access import SessionCaller, authorize, authorize_scope, is_operator
 
 
 @dataclass(frozen=True, slots=True)
 class _Needs:
     permission: KeyPermission  # of a key or a user
     scope: Scope | None  # of the session's own token. None if no token will do
+    for_operators: bool = False  # who lack `session.manage`
 
     async def __call__(self, request: Request, session_id: UUID) -> Access:
         caller = await caller_of(request)
@@ -31,18 +32,19 @@ class _Needs:
             raise NoSession
         if self.scope and isinstance(caller, SessionCaller):
             authorize_scope(caller, self.scope)
-        else:
+        elif not (self.for_operators and is_operator(caller, head.workspace_id)):
             authorize(caller, head.workspace_id, self.permission, "session")
         return Access(caller, head.workspace_id, session_id, head.last_seq)
 
 
 Reading = Annotated[Access, Depends(_Needs("session.read", "read"))]
-Chatting = Annotated[Access, Depends(_Needs("session.manage", "chat"))]
-Approving = Annotated[Access, Depends(_Needs("session.manage", "approve"))]
+Chatting = Annotated[Access, Depends(_Needs("session.manage", "chat", for_operators=True))]
+Approving = Annotated[Access, Depends(_Needs("session.manage", "approve", for_operators=True))]
 Serving = Annotated[Access, Depends(_Needs("session.manage", "app_tools"))]
 ReadingFiles = Annotated[Access, Depends(_Needs("session.read", "read_files"))]
 WritingFiles = Annotated[Access, Depends(_Needs("session.manage", "write_files"))]
-Renaming = Annotated[Access, Depends(_Needs("session.manage", "rename"))]
+Attaching = Annotated[Access, Depends(_Needs("session.manage", "write_files", for_operators=True))]
+Renaming = Annotated[Access, Depends(_Needs("session.manage", "rename", for_operators=True))]
 Deleting = Annotated[Access, Depends(_Needs("session.manage", "delete"))]
 Inspecting = Annotated[Access, Depends(_Needs("session.read", None))]
 ReadingUsage = Annotated[Access, Depends(_Needs("usage.read", None))]

@@ -13,8 +13,8 @@ from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import api_keys, session_tokens, users, workspace_members
-from roost.workspace import audit
-from roost.workspace.access import Caller, KeyCaller, absent
+from roost.workspace import audit, logins
+from roost.workspace.access import Caller, KeyCaller, UserCaller, absent
 
 # A stream may outlive its token. While the row is kept the token can be revoked, and after that it ends.
 KEPT_AFTER_EXPIRY = timedelta(days=1)
@@ -30,6 +30,7 @@ ISSUER_HAS_ACCESS = sa.or_(
     sa.exists().where(
         workspace_members.c.user_id == session_tokens.c.issuer_id,
         workspace_members.c.workspace_id == sessions.c.workspace_id,
+        workspace_members.c.role != "operator",
         # Joining again does not bring back the tokens of an earlier membership.
         workspace_members.c.created_at <= session_tokens.c.created_at,
     ),
@@ -52,6 +53,8 @@ def mint(
     expires_at = created_at + timedelta(seconds=new.ttl_seconds or default_secs)
     if isinstance(issuer, KeyCaller) and issuer.expires_at:
         expires_at = min(expires_at, issuer.expires_at)
+    if isinstance(issuer, UserCaller) and logins.uses_sso(tx, issuer.id):
+        expires_at = min(expires_at, created_at + logins.SSO_LIFETIME)
     token = Token(
         id=new_id(),
         session_id=session_id,

@@ -22,7 +22,6 @@ export const keys = {
   readOnly: ["Read only", "読み取り専用"],
   all: ["All", "すべて"],
   some: ["{{held}} of {{total}}", "{{total}} 件中 {{held}} 件"],
-  createdBy: ["Created by", "作成者"],
   lastUsed: ["Last used", "最終使用"],
   unused: ["Not yet", "未使用"],
   expires: ["Expires", "有効期限"],

@@ -28,6 +28,7 @@ export const sessions = {
   newer: ["Newer", "前へ"],
   older: ["Older", "次へ"],
   none: ["No Sessions yet", "Session はまだありません"],
+  noneHintOperator: ["Sessions appear here as they start.", "Session が開始されると、ここに表示されます。"],
   noneHint: [
     "Start one to talk to an Agent. Sessions that your backends start through the API appear here too.",
     "Session を開始して、Agent と会話しましょう。API から開始された Session もここに表示されます。",

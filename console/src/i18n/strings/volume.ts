@@ -54,6 +54,7 @@ export const volume = {
   download: ["Download", "ダウンロード"],
   downloadNamed: ["Download {{name}}", "{{name}} をダウンロード"],
   close: ["Close", "閉じる"],
+  emptyReadOnly: ["No files yet.", "ファイルはまだありません。"],
   emptyFile: ["This file is empty.", "このファイルは空です。"],
   onlyStart: [
     "Only the first {{size}} is shown. Download the file for the rest.",
