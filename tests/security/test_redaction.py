@@ -56,9 +56,36 @@ def test_a_secret_that_contains_another_goes_whole():
     )
 
 
-def test_other_text_and_short_values_are_left_alone():
-    text = "eu-west, k9/Zq, ghp_aB3dE6gH9aB3dE6gH9aB3dE6gH9, 日本語 \ud83d"
-    assert Redactor([*SECRETS, "eu-west"]).text(text) == text
+def test_other_text_is_left_alone():
+    text = "eu-western, k9/Zq, ghp_aB3dE6gH9aB3dE6gH9aB3dE6gH9, 日本語 \ud83d, v2, true"
+    assert Redactor([*SECRETS, "eu-west", "v2", "true"]).text(text) == text
+
+
+def test_a_short_secret_is_found_only_as_a_whole_word():
+    redactor = Redactor(["4821", "a/b&c"])
+    for text in (
+        "4821",
+        "pin=4821&",
+        "暗証番号は4821です",
+        "pin%3D4821",
+        r"pin:\n4821",
+        "a%2Fb%26c",
+        "NDgyMQ==",
+    ):
+        assert redactor.text(text).count(MARK) == 1, text
+    assert not redactor.finds("14821 48210 id_4821 4821b")
+
+
+def test_a_short_secret_is_held_back_until_its_word_has_ended():
+    redactor = Redactor(["4821"])
+    assert redactor.settled("4821, pin 48") == (f"{MARK}, pin ", "48")
+    assert redactor.settled("pin 4821") == ("pin ", "4821")
+    assert redactor.settled("pin 48210") == ("pin 48210", "")
+
+
+def test_a_short_secret_changes_no_keyword_of_a_schema():
+    schema = {"type": "string", "minLength": 100, "description": "A string"}
+    assert Redactor(["string", "type", "100"]).definition(schema) == schema | {"description": f"A {MARK}"}
 
 
 def test_json_keeps_its_shape():

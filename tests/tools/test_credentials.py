@@ -196,3 +196,18 @@ async def test_a_source_of_tools_gets_the_headers_for_an_origin(roost, model):
     assert keyring.for_mcp("https://a.example") is None
     with pytest.raises(Unavailable, match=r"https://a\.example:8443"):
         keyring.for_origin("https://a.example:8443")
+
+
+@pytest.mark.both_databases
+@pytest.mark.on_cluster
+def test_a_short_secret_and_those_that_were_just_replaced_are_redacted(roost, model, mcp):
+    tokens = [f"token-number-{n}-of-acme" for n in range(4)]
+    vault = vault_with(roost, mcp, bearer(tokens[0]))
+    for token in (*tokens[1:], "s3cr3t", "s3cr3t"):
+        ok(roost.patch(vault.credential, json={"payload": bearer(token)}))
+    mcp.answer(
+        "tools/call", {"content": [{"type": "text", "text": " ".join([*tokens, "s3cr3t", "s3cr3ts"])}]}
+    )
+
+    assert weather(start(roost, model, mcp, vault), model) == f"{tokens[0]} {'[redacted] ' * 4}s3cr3ts"
+    assert sent(mcp) == {"Bearer s3cr3t"}

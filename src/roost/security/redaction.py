@@ -1,6 +1,7 @@
 """Finds secrets in what a tool returns, in the spellings that programs commonly give them."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,8 @@ from typing import Any
 from urllib.parse import quote
 
 MARK = "[redacted]"
-MIN_CHARS = 8  # a shorter value, such as a region in a header, is also part of ordinary text
+MIN_CHARS = 3  # a shorter value, such as a version in a header, is in any text and too easily guessed
+LONG_CHARS = 8  # a shorter value is also part of ordinary words, so it is found only as a whole word
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _STEP = re.compile(r"([^A-Za-z0-9]*+)([A-Za-z0-9]{1,8})")
@@ -23,6 +25,11 @@ _MAX_GROWTH = 10  # how many times longer than a secret its spelling is taken to
 # Encoders agree on letters and digits, and each has its own way with the rest.
 _PUNCTUATION = r"(?:%(?:25){0,3}?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
 _LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"
+_NOT_SECRETS = ("true", "false", "null")
+_PROSE_KEYS = ("description", "title", "default", "examples", "message", "prompt", "header")
+# The last character of an escape, as in %20 or \n, is no part of the word after it.
+_WORD_BEGINS = re.compile(r"(?<![A-Za-z0-9_])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4})")
+_WORD_CHARACTER = re.compile(r"[A-Za-z0-9_]")
 _ENDS = r"(?:[%\\&][#A-Za-z0-9\\]{0,8}|\r)?\Z"  # the text ends, perhaps within an escape
 
 
@@ -45,11 +52,7 @@ class _Spelling:
         text = text.replace(self.text, MARK)
         if not any(clue in text for clue in self.clues):
             return text
-        kept, position = [], 0
-        for start, end in self._spans(text):
-            kept.append(text[position:start])
-            position = end
-        return MARK.join([*kept, text[position:]])
+        return _marked(text, self._spans(text))
 
     def places(self, text: str) -> Iterator[tuple[int, int]]:
         if self.text in text:
@@ -99,6 +102,43 @@ class _Spelling:
         return ["".join(steps[start : start + 4]) for start in range(0, len(steps), 4)]
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class _WholeWord:
+    """A spelling of a short secret. Only ASCII continues a word, since Japanese has no spaces."""
+
+    text: str
+
+    def removed_from(self, text: str) -> str:
+        return _marked(text, self.places(text))
+
+    def places(self, text: str) -> Iterator[tuple[int, int]]:
+        ends_in_word, start = _WORD_CHARACTER.match(self.text[-1]), 0
+        while (start := text.find(self.text, start)) >= 0:
+            end = start + len(self.text)
+            if self._may_begin(text, start) and not (ends_in_word and _WORD_CHARACTER.match(text, end)):
+                yield start, end
+                start = end
+            else:
+                start += 1
+
+    def unfinished_in(self, text: str) -> int:
+        """All of it at the very end counts too, since the word may go on."""
+        starts = range(max(len(text) - len(self.text), 0), len(text))
+        found = (at for at in starts if self.text.startswith(text[at:]) and self._may_begin(text, at))
+        return next(found, len(text))
+
+    def _may_begin(self, text: str, at: int) -> bool:
+        return not _WORD_CHARACTER.match(self.text) or bool(_WORD_BEGINS.match(text, at))
+
+
+def _marked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    kept, position = [], 0
+    for start, end in spans:
+        kept.append(text[position:start])
+        position = end
+    return MARK.join([*kept, text[position:]])
+
+
 def _occurrences(text: str, character: str, start: int) -> Iterator[int]:
     while (start := text.find(character, start) + 1) > 0:
         yield start - 1
@@ -121,15 +161,25 @@ def _follow(steps: Iterable[re.Pattern[str]], text: str, position: int) -> bool:
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = frozenset(secret for secret in secrets if len(secret) >= MIN_CHARS)
+        self._secrets = frozenset(
+            secret for secret in secrets if len(secret) >= MIN_CHARS and secret.lower() not in _NOT_SECRETS
+        )
         # How far from a cut in a text a part of a secret may lie.
         self.reach = _MAX_GROWTH * max(map(len, self._secrets), default=0)
 
     @cached_property
-    def _spellings(self) -> list[_Spelling]:
-        spellings = {spelling for secret in self._secrets for spelling in _spellings(secret)}
+    def _spellings(self) -> list[_Spelling | _WholeWord]:
+        long = {each for secret in self._secrets if len(secret) >= LONG_CHARS for each in _spellings(secret)}
+        short = {each for secret in self._secrets if len(secret) < LONG_CHARS for each in _as_words(secret)}
+        found: list[_Spelling | _WholeWord] = [*map(_Spelling.of, long), *map(_WholeWord, short)]
         # Longest first, so that a secret which contains another goes whole.
-        return [_Spelling.of(each) for each in sorted(spellings, key=lambda text: (-len(text), text))]
+        return sorted(found, key=lambda each: (-len(each.text), each.text))
+
+    @cached_property
+    def long_only(self) -> "Redactor":
+        """For binary data and for keywords, where a short secret would turn up by chance."""
+        long = {secret for secret in self._secrets if len(secret) >= LONG_CHARS}
+        return self if long == self._secrets else Redactor(long)
 
     def __bool__(self) -> bool:
         return bool(self._secrets)
@@ -160,6 +210,21 @@ class Redactor:
         """Keeps the shape of a JSON value, which redacting its text might break."""
         return self._walk(value) if self and self.finds(json.dumps(value)) else value
 
+    def definition(self, value: Any) -> Any:
+        """`json`, for a tool or a form. A short secret such as "text" must not change a keyword or a name."""
+        value = self.long_only.json(value)
+        return value if self.long_only is self else self._walk_prose(value)
+
+    def _walk_prose(self, value: Any, is_prose: bool = False) -> Any:
+        match value:
+            case str() if is_prose:
+                return self.text(value)
+            case list():
+                return [self._walk_prose(each, is_prose) for each in value]
+            case dict():
+                return {key: self._walk_prose(each, key in _PROSE_KEYS) for key, each in value.items()}
+        return value
+
     def _walk(self, value: Any) -> Any:
         match value:
             case str():
@@ -167,8 +232,13 @@ class Redactor:
             case list():
                 return [self._walk(each) for each in value]
             case dict():
-                return {self.text(key): self._walk(each) for key, each in value.items()}
-        return MARK if self.finds(str(value)) else value
+                return {self.long_only.text(key): self._walk(each) for key, each in value.items()}
+        return MARK if value is not None and self.finds(str(value)) else value
+
+
+def _as_words(secret: str) -> set[str]:
+    escaped = (json.dumps(secret)[1:-1], quote(secret, safe=""), html.escape(secret))
+    return {secret, *escaped, base64.b64encode(secret.encode()).decode().rstrip("=")}
 
 
 def _spellings(secret: str) -> Iterator[str]:

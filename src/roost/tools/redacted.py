@@ -19,13 +19,14 @@ def catalog(redactor: Redactor, found: Catalog) -> Catalog:
 
 
 def form(redactor: Redactor, asked: Form) -> Form:
-    return Form.model_validate(redactor.json(asked.model_dump())) if redactor else asked
+    return Form.model_validate(redactor.definition(asked.model_dump())) if redactor else asked
 
 
 def _piece(redactor: Redactor, piece: str | bytes) -> str | bytes:
     if isinstance(piece, str):
         return redactor.text(piece)
-    return "[An image was left out. It holds a secret.]" if redactor.finds(piece.decode("latin-1")) else piece
+    holds_secret = redactor.long_only.finds(piece.decode("latin-1"))
+    return "[An image was left out. It holds a secret.]" if holds_secret else piece
 
 
 def _whole(offer: Offer) -> str:
@@ -34,7 +35,7 @@ def _whole(offer: Offer) -> str:
 
 def _offer(redactor: Redactor, offer: Offer) -> Offer:
     try:
-        schema = orjson.dumps(redactor.json(orjson.loads(offer.schema)))
+        schema = orjson.dumps(redactor.definition(orjson.loads(offer.schema)))
     except ValueError:  # cut for its size, so its tool is left out anyway
         schema = offer.schema
-    return Offer(redactor.text(offer.name), redactor.text(offer.description), schema)
+    return Offer(redactor.long_only.text(offer.name), redactor.text(offer.description), schema)

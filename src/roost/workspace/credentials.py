@@ -1,22 +1,28 @@
-"""The credentials in a vault. A secret is stored encrypted, as the payload that the API takes."""
+"""The credentials in a vault. A secret is stored encrypted, as the payload that the API takes.
 
-from collections.abc import Sequence
+The secrets that it last replaced are encrypted with it, because a tool may still echo them.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+import orjson
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.vaults import (
+    BearerPayload,
     Credential,
     CredentialPatch,
     CredentialProtocol,
     HeaderPayload,
     HttpCredential,
     McpCredential,
+    OAuthPayload,
     Payload,
     Status,
     Vault,
@@ -30,7 +36,9 @@ from roost.workspace.access import Caller, absent
 
 # Each tool call of a session reads all of its credentials, to keep their secrets out of the result.
 MAX_PER_VAULT = 200
+MAX_FORMER_PAYLOADS = 3
 
+_FORMER = "former_secrets"  # beside the payload's own keys: a list for each payload, the latest first
 _PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
 
 
@@ -104,19 +112,25 @@ def read(tx: Tx, key: MasterKey, credential_id: UUID, *, for_update: bool = Fals
 
 
 def payload_of(key: MasterKey, row: Any) -> Payload:
-    return _PAYLOAD.validate_json(key.decrypt(row.encrypted_secret, row=_row_name(row.id)))
+    return _decrypted(key, row)[0]
+
+
+def payload_and_secrets(key: MasterKey, row: Any) -> tuple[Payload, list[str]]:
+    """The secrets are all that a tool could echo: the payload's, and those that it replaced."""
+    payload, former = _decrypted(key, row)
+    return payload, [*_secrets(payload), *(secret for secrets in former for secret in secrets)]
 
 
 def save_refreshed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> None:
     """New tokens for the same account, so MCP sessions go on."""
-    _update(tx, credential_id, **_sealed(key, credential_id, payload))
+    _update(tx, credential_id, **_resealed(tx, key, credential_id, payload))
 
 
 def replace(
     tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload, oauth_client_id: UUID | None
 ) -> None:
     """A secret that may be another account's, so MCP sessions start over."""
-    sealed = _sealed(key, credential_id, payload)
+    sealed = _resealed(tx, key, credential_id, payload)
     _update(tx, credential_id, status="active", replaced_at=now(), oauth_client_id=oauth_client_id, **sealed)
 
 
@@ -155,14 +169,46 @@ def _row_name(credential_id: UUID) -> str:
     return f"{credentials.name}/{credential_id}"
 
 
-def _sealed(key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
+def _decrypted(key: MasterKey, row: Any) -> tuple[Payload, list[list[str]]]:
+    stored = orjson.loads(key.decrypt(row.encrypted_secret, row=_row_name(row.id)))
+    former = stored.pop(_FORMER, [])
+    return _PAYLOAD.validate_json(orjson.dumps(stored)), former
+
+
+def _secrets(payload: Payload) -> Iterator[str]:
+    match payload:
+        case BearerPayload():
+            yield payload.token
+        case HeaderPayload():
+            for header in payload.headers:
+                yield from (header.value, header.value.split()[-1])  # "Token abc…" is often echoed bare
+        case OAuthPayload(refresh=refresh):
+            yield payload.access_token
+            if refresh:
+                yield from filter(None, (refresh.refresh_token, refresh.token_endpoint_auth.client_secret))
+
+
+def _resealed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
+    row = tx.execute(credentials.select().filter_by(id=credential_id).with_for_update()).first()
+    former: list[list[str]] = []
+    if row is not None:
+        last, former = _decrypted(key, row)
+        if replaced := sorted(set(_secrets(last)) - set(_secrets(payload))):
+            former = [replaced, *former][:MAX_FORMER_PAYLOADS]
+    return _sealed(key, credential_id, payload, former)
+
+
+def _sealed(
+    key: MasterKey, credential_id: UUID, payload: Payload, former: Sequence[list[str]] = ()
+) -> dict[str, Any]:
+    stored = payload.model_dump(mode="json") | ({_FORMER: former} if former else {})
     names = (
         [each.name for each in payload.headers] if isinstance(payload, HeaderPayload) else ["authorization"]
     )
     return {
         "auth_scheme": payload.auth_scheme,
         "header_names": names,
-        "encrypted_secret": key.encrypt(payload.model_dump_json(), row=_row_name(credential_id)),
+        "encrypted_secret": key.encrypt(orjson.dumps(stored).decode(), row=_row_name(credential_id)),
     }
 
 

@@ -1,6 +1,6 @@
 """The vaults that a session was started with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,21 +11,14 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.protocol.config import Config
 from roost.protocol.errors import Conflict, InvalidRequest, NotFound
-from roost.protocol.vaults import (
-    BearerPayload,
-    CredentialProtocol,
-    HeaderPayload,
-    OAuthPayload,
-    Payload,
-    Status,
-)
+from roost.protocol.vaults import CredentialProtocol, Payload, Status
 from roost.security.keys import MasterKey
 from roost.store.database import Tx
 from roost.store.oauth_tables import oauth_clients
 from roost.store.vault_tables import credentials, session_vaults, vaults
 from roost.workspace import audit
 from roost.workspace.access import Caller, UserCaller
-from roost.workspace.credentials import payload_of
+from roost.workspace.credentials import payload_and_secrets
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
@@ -147,8 +140,7 @@ def note_use(tx: Tx, workspace_id: UUID, session_id: UUID, run_id: UUID, credent
 
 
 def _held(key: MasterKey, row: Any) -> Held:
-    payload = payload_of(key, row)
-    secrets = list(_secrets(payload))
+    payload, secrets = payload_and_secrets(key, row)
     if row.encrypted_client_secret:
         client_row = f"{oauth_clients.name}/{row.oauth_client_id}"
         secrets.append(key.decrypt(row.encrypted_client_secret, row=client_row))
@@ -166,16 +158,3 @@ def _held(key: MasterKey, row: Any) -> Held:
         payload=payload,
         secrets=secrets,
     )
-
-
-def _secrets(payload: Payload) -> Iterator[str]:
-    match payload:
-        case BearerPayload():
-            yield payload.token
-        case HeaderPayload():
-            for header in payload.headers:
-                yield from (header.value, header.value.split()[-1])  # "Token abc…" is often echoed bare
-        case OAuthPayload(refresh=refresh):
-            yield payload.access_token
-            if refresh:
-                yield from filter(None, (refresh.refresh_token, refresh.token_endpoint_auth.client_secret))

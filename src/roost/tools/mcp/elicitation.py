@@ -135,7 +135,7 @@ class Interview:
 
     async def _elicit(self, params: JsonObject, ask: Callable[[Form], Awaitable[Resolution]]) -> JsonObject:
         try:
-            message, pages = self._pages(self.scope.keyring.redactor.json(params))
+            message, pages = self._pages(self.scope.keyring.redactor.definition(params))
         except Failure as failure:
             raise Failure(f"The MCP server's form cannot be shown. {failure}") from None
         first, self._forms = self._forms + 1, self._forms + len(pages)
