@@ -8,6 +8,7 @@ from roost.store.blob_folder import Folder
 from roost.store.blobs import Blobs
 from roost.store.drafts import Drafts
 from roost.tools.broker import Broker
+from roost.tools.mcp.confinement import confined
 from roost.tools.mcp.programs import read_programs
 from roost.tools.mcp.source import Mcp
 from roost.tools.source import CallScope
@@ -53,7 +54,8 @@ async def session_with(tmp_path):
         settings = Settings(**{"allow_private": ["127.0.0.1"], **(settings or {})})
         blobs = Blobs(Folder(tmp_path / "blobs", Drafts(tmp_path / "drafts")), tmp_path)
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
-        source = Mcp(settings, Guard(settings.allow_private), tool_guard, read_programs(settings.mcp_servers))
+        programs = confined(read_programs(settings.mcp_servers), settings)
+        source = Mcp(settings, Guard(settings.allow_private), tool_guard, programs)
         brokers.append(Broker(settings, blobs, [source]))
         mcp = [
             {"name": name, "default_policy": "allow", **({"url": grant} if isinstance(grant, str) else grant)}

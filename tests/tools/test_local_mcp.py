@@ -31,7 +31,8 @@ SERVERS = {
 
 @pytest.fixture
 def listed(tmp_path):
-    (path := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": SERVERS}))
+    servers = {name: entry | {"workspaces": "*"} for name, entry in SERVERS.items()}
+    (path := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
     return path
 
 
@@ -237,6 +238,8 @@ def test_the_file_is_read_as_people_save_it(tmp_path, monkeypatch, encoding):
         ('"a": {"command": "sh", "args": "-c"}', '"a": args'),
         ('"a": {"command": "sh", "cwd": "nowhere"}', "not a directory"),
         ('"a": {"command": "sh", "env": {"K": "${NEVER_SET}"}}', "NEVER_SET"),
+        ('"a": {"command": "sh", "workspaces": ["Sales"]}', "list of workspace ids"),
+        ('"a": {"command": "sh", "workspace": "*"}', 'Did you mean "workspaces"'),
         ('"a": {"url": "https://example.invalid"}', "by that URL"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import signal
 import subprocess
 from collections.abc import AsyncIterator
@@ -38,8 +39,9 @@ async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
     """Raises OSError or ValueError. The loop's subprocesses cannot join a process group, hence Popen."""
     loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
-        keeper, process = await asyncio.to_thread(_spawn, program)
-        stack.push_async_callback(_end, keeper, process)
+        keeper, process, running = await asyncio.to_thread(_spawn, program)
+        stack.callback(os.close, running)
+        stack.push_async_callback(_end, keeper, process, running)
 
         async def read(pipe: IO[bytes] | None, protocol: asyncio.Protocol) -> None:
             transport, _ = await loop.connect_read_pipe(lambda: protocol, pipe)
@@ -58,7 +60,8 @@ async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
             await _exit_of(process)
 
 
-def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]]:
+def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes], int]:
+    """Also returns a pipe that stays open while the server runs. Its bubblewrap may exit before it does."""
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     keeper = subprocess.Popen(
         ["/bin/sh", "-c", _KEEPER],
@@ -68,8 +71,10 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
         stderr=nowhere,
         process_group=0,
     )
+    pipe_ends: tuple[int, ...] = ()
     try:
-        return keeper, subprocess.Popen(
+        pipe_ends = running, inherited = os.pipe()
+        process = subprocess.Popen(
             program.command,
             cwd=program.cwd,
             env=program.env,
@@ -77,11 +82,16 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
             stdout=pipe,
             stderr=pipe,
             process_group=keeper.pid,
+            pass_fds=[inherited],
         )
     except (OSError, ValueError):
+        for end in pipe_ends:
+            os.close(end)
         keeper.kill()
         keeper.communicate()
         raise
+    os.close(inherited)
+    return keeper, process, running
 
 
 async def _watch(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
@@ -92,19 +102,22 @@ async def _watch(keeper: subprocess.Popen[bytes], process: subprocess.Popen[byte
     keeper.stdin.close()
 
 
-async def _end(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
+async def _end(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes], running: int) -> None:
     """The keeper is reaped last, so that the group's id cannot have gone to another program."""
     for by in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(keeper.pid, by)
-        await _exit_of(process)
+        await _exit_of(process, running)
     process.kill()  # in case it left the group
     await asyncio.to_thread(keeper.communicate)
     await _exit_of(process)
 
 
-async def _exit_of(process: subprocess.Popen[bytes]) -> None:
+async def _exit_of(process: subprocess.Popen[bytes], running: int | None = None) -> None:
+    closed = select.poll()
+    if running is not None:
+        closed.register(running, select.POLLHUP)
     for _ in range(100):
-        if process.poll() is not None:
+        if process.poll() is not None and (running is None or closed.poll(0)):
             return
         await asyncio.sleep(_GRACE_SECS / 100)

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
@@ -31,6 +32,9 @@ class Program:
     cwd: Path
     env: dict[str, str]  # the whole of it
     secrets: frozenset[str]
+    workspaces: (
+        frozenset[UUID] | Literal["*"] | None
+    )  # those that may grant it. None if the file does not say
 
 
 _Word = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v), NoNul]
@@ -43,6 +47,7 @@ class _Entry(BaseModel):
     env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], _Word] = {}
     cwd: _Word = "."
     disabled: bool = False
+    workspaces: frozenset[UUID] | Literal["*"] | None = None
 
 
 def read_programs(path: Path | None) -> dict[str, Program]:
@@ -94,6 +99,8 @@ def _entry(written: Any) -> _Entry:
         return _Entry.model_validate({key: value for key, value in written.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
+        if first["loc"][0] == "workspaces":
+            raise BadPrograms('"workspaces" must be a list of workspace ids, or "*" for all.') from None
         raise BadPrograms(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
 
 
@@ -111,7 +118,9 @@ def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
     texts = [*entry.args, *entry.env.values()]
     borrowed = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
     secrets = (value for key, value in (*own.items(), *borrowed.items()) if key not in _INHERITED)
-    return Program(name, (str(found), *map(_expanded, entry.args)), cwd, env, frozenset(secrets))
+    return Program(
+        name, (str(found), *map(_expanded, entry.args)), cwd, env, frozenset(secrets), entry.workspaces
+    )
 
 
 def _at_home(path: str) -> str:

@@ -11,11 +11,16 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+import sqlalchemy as sa
+
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
+from roost.store.database import Database
+from roost.store.workspace_tables import workspaces
+from roost.tools.checker import Checker
 from roost.tools.keyring import Badge
 from roost.tools.mcp.elicitation import Interview
 from roost.tools.mcp.programs import SCHEME, START_SECS, Program
@@ -54,12 +59,14 @@ class Mcp:
         tool_guard: Guard,
         programs: dict[str, Program] | None = None,
         leases: "Leases | None" = None,
+        database: Database | None = None,  # needed with `programs`
     ) -> None:
         self._settings = settings
         self._guard = guard
         self._tool_guard = tool_guard
         self._programs = programs or {}
         self._leases = leases
+        self._database = database
         self._processes: Processes | None = None
         self._links: OrderedDict[UUID, tuple[_Link, ...]] = OrderedDict()  # least recently used first
         self._farewells: set[asyncio.Task[None]] = set()
@@ -68,8 +75,9 @@ class Mcp:
     def grants(self, config: Config) -> Sequence[McpGrant]:
         return config.mcp
 
-    def local_urls(self) -> Sequence[str]:
-        return [STARTER_URL, *(SCHEME + name for name in sorted(self._programs))]
+    async def local_urls(self, workspace_id: UUID) -> Sequence[str]:
+        names = [name for name, each in self._programs.items() if await self._may_grant(workspace_id, each)]
+        return [STARTER_URL, *(SCHEME + name for name in sorted(names))]
 
     def check(self, grant: McpGrant) -> None:
         try:
@@ -77,6 +85,9 @@ class Mcp:
                 self._guard.check_url(grant.url)
         except Refused as refusal:
             raise Failure(str(refusal)) from None
+
+    async def check_in(self, workspace_id: UUID, checker: Checker, grant: McpGrant) -> None:
+        await self._permitted_program(workspace_id, grant)
 
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:
         link, badge = await self._link(scope, grant)
@@ -151,8 +162,24 @@ class Mcp:
             )
         return self._programs[name] if name != grant.url else None
 
+    async def _permitted_program(self, workspace_id: UUID, grant: McpGrant) -> Program | None:
+        program = self._program(grant)
+        if program and not await self._may_grant(workspace_id, program):
+            raise Failure(
+                f'This workspace may not use the local MCP server "{program.name}". The administrator can'
+                f' add {workspace_id} to its "workspaces" in the --mcp-servers file.'
+            )
+        return program
+
+    async def _may_grant(self, workspace_id: UUID, program: Program) -> bool:
+        if program.workspaces is not None:
+            return program.workspaces == "*" or workspace_id in program.workspaces
+        assert self._database
+        another = sa.select(workspaces.c.id).where(workspaces.c.id != workspace_id).limit(1)
+        return await self._database.read(lambda tx: tx.scalar(another)) is None
+
     async def _link(self, scope: Scope, grant: McpGrant) -> tuple[_Link, Badge | None]:
-        program, session_id = self._program(grant), scope.session_id
+        program, session_id = await self._permitted_program(scope.workspace_id, grant), scope.session_id
         if program:
             scope.keyring.hide(program.secrets)
         badge = scope.keyring.for_mcp(grant.url)
