@@ -128,7 +128,10 @@ def test_a_condition_decides_which_calls_ask(roost, model, shop):
     ("when", "why"),
     [
         ("args.amount > 10000", "amount"),
-        ("args.to > 10000", "overload"),
+        ("args.to > 10000", "different types: list and number"),
+        ('args.yen == "0"', "different types: number and string"),
+        ('args.yen in ["0", "1"]', "different types"),
+        ("has(args.yenn)", 'no argument args.yenn. Did you mean "yen"?'),
         ("args.yen", "neither true nor false"),
         ("args.to.exists(a, args.to.exists(b, a != b))", "budget"),
     ],

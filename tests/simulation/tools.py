@@ -11,7 +11,7 @@ POLICIES = {"free": "allow", "gated": "require_approval", "refund": "require_app
 ASKING = ("gated", "refund")
 MOST_YEN = 10_000
 CONDITION = f"args.yen > {MOST_YEN}"  # of a refund
-SCHEMA = b'{"type":"object","properties":{"what":{"type":"string"}},"required":["what"]}'
+SCHEMA = b'{"type":"object","properties":{"what":{"type":"string"},"yen":{}},"required":["what"]}'
 MISFIT = {"what": 1}
 QUESTION = Form.model_validate(
     {"questions": [{"id": "sure", "prompt": "Sure?", "required": True, "widget": {"type": "confirm"}}]}

@@ -183,6 +183,8 @@ async def test_a_new_tool_is_noticed_but_a_shuffle_is_not(session_with, mcp):
 )
 async def test_a_grant_that_cannot_work_is_refused_at_publish(session_with, change, named):
     session = session_with(starter="roost://starter")
-    session.broker.check_config(session.scope.config)
+    await session.broker.check_config(session.scope.workspace_id, session.scope.config)
     with pytest.raises(InvalidRequest, match=named):
-        session.broker.check_config(Config(**session.scope.config.model_dump() | change))
+        await session.broker.check_config(
+            session.scope.workspace_id, Config(**session.scope.config.model_dump() | change)
+        )

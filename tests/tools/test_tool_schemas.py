@@ -1,5 +1,6 @@
 """The model is shown a schema that providers accept, and its arguments are held to the original."""
 
+import asyncio
 import json
 
 import httpx2
@@ -8,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roost.tools.arguments import refusal
+from roost.protocol.base import new_id
+from roost.tools import arguments
+from roost.tools.checker import Checker
 from roost.tools.schemas import adapt
 from roost.tools.source import Failure
 
@@ -17,6 +20,10 @@ TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 
 def having(**properties):
     return {"type": "object", "properties": properties}
+
+
+def refusal(schema, given):
+    return asyncio.run(arguments.refusal(Checker(new_id()), schema, given))
 
 
 def adapted(schema):

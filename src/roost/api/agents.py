@@ -1,6 +1,5 @@
 """Agents, their versions and their security settings."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 from uuid import UUID
@@ -110,11 +109,11 @@ async def publish_agent_version(
 ) -> Response:
     """New sessions use this version. Existing sessions keep the one they began with."""
     config = body.config()
-    if config.sandboxes:  # the first answer takes a trial sandbox, for which no other write should wait
-        await asyncio.to_thread(use.sandboxes.driver.unavailable)
+    workspace_id = await use.database.read(lambda tx: agents.workspace_of(tx, agent_id))
+    authorize(caller, workspace_id, "agent.publish", "agent")
+    await use.broker.check_config(workspace_id, config)
 
     def publish(tx: Tx) -> Done:
-        use.broker.check_config(config)
         version = agents.publish(tx, caller, agent_id, body.model_provider_id, config, body.based_on_version)
         return Done(version, 201)
 

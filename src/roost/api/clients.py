@@ -1,6 +1,5 @@
 """Apps that offer tools to a session."""
 
-import asyncio
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -21,7 +20,7 @@ router = responses.router("/v1/sessions/{session_id}/clients", "App tools")
 @router.post("", status_code=201, response_model=Registered)
 async def register_client(request: Request, access: Serving, use: Use, new: NewClient) -> Response:
     """The model is offered its tools from its next call. A name that was used before gets a suffix."""
-    await asyncio.to_thread(app_tools.check, new.tools)
+    await app_tools.check(access.session_id, new.tools)
     return await append(request, access, lambda tx: Done(use.apps.register(tx, access, new), 201))
 
 
@@ -39,7 +38,8 @@ async def ping_client(request: Request, access: Serving, use: Use, client_id: UU
 
 @router.put("/{client_id}/tools", response_model=ClientToolsUpdated)
 async def set_client_tools(access: Serving, use: Use, client_id: UUID, body: ClientTools) -> Response:
-    await asyncio.to_thread(app_tools.check, body.tools)
+    await app_tools.check(access.session_id, body.tools)
+    await use.apps.log.warm(access.session_id, access.last_seq)
     return responses.json(
         await use.database.write(lambda tx: use.apps.replace_tools(tx, access, client_id, body.tools))
     )

@@ -12,6 +12,7 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.function_trials import NewTrial, Trial
 from roost.protocol.packages import FunctionVersion
 from roost.store.database import Tx
+from roost.tools.checker import Checker
 from roost.tools.functions import trial
 from roost.tools.source import Failure
 from roost.workspace import audit
@@ -51,4 +52,5 @@ async def try_function(request: Request, caller: Who, use: Use, body: NewTrial) 
     else:
         stored = await use.database.write(lambda tx: _version(tx, caller, source, details))
         package = await use.functions.of_workspace(stored)
-    return json(await trial.run(package, body, use.settings, use.volumes, use.functions.guard))
+    checker = Checker(workspace_id)
+    return json(await trial.run(package, body, checker, use.settings, use.volumes, use.functions.guard))

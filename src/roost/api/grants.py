@@ -23,12 +23,12 @@ router = responses.router("/v1", "Agents")
 @router.get("/grant-options", response_model=GrantOptions)
 async def get_grant_options(request: Request, caller: Who, use: Use) -> Response:
     """The parts of a config whose choices depend on this server."""
-    workspace_for(request, caller, "agent.publish")
+    workspace_id = workspace_for(request, caller, "agent.publish")
     driver = use.sandboxes.driver
     problem = await asyncio.to_thread(driver.unavailable)
     return json(
         GrantOptions(
-            local_mcp_urls=list(use.mcp.local_urls()),
+            local_mcp_urls=list(await use.mcp.local_urls(workspace_id)),
             sandbox_releases=[] if problem else sorted(driver.releases()),
             sandbox_problem=problem,
         )
@@ -39,7 +39,7 @@ async def get_grant_options(request: Request, caller: Who, use: Use) -> Response
 async def check_config(request: Request, caller: Who, use: Use, body: ConfigCheck) -> Response:
     """Refuses what publishing would refuse, and changes nothing."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    await asyncio.to_thread(use.broker.check_config, body)
+    await use.broker.check_config(workspace_id, body)
 
     def check(tx: Tx) -> None:
         providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)

@@ -33,8 +33,8 @@ from roost.protocol.forms import (
     Unsupported,
 )
 
-# Why a value is no answer to the custom widget with this id, or None if it is one.
-CustomCheck = Callable[[str, Any], str | None]
+# Why the answer to the question with this id does not fit its custom widget, or None if it does.
+CustomCheck = Callable[[str], str | None]
 
 
 def pause(state: State, call_id: str, form: Form, memo: JsonObject | None, expires_at: datetime) -> list[Row]:
@@ -76,6 +76,16 @@ def settle(
     return [resolved, result(state, call.id, [Text(_told(call.stage.form, resolution))], False)]
 
 
+def custom_answers(form: Form, answers: list[Answer]) -> list[tuple[str, str, Any]]:
+    """The question's id, the widget's id and the value, for each custom widget that was answered."""
+    outcomes = {answer.question_id: answer.outcome for answer in answers}
+    return [
+        (question.id, question.widget.data.id, outcome.data.value)
+        for question in form.questions
+        if isinstance(question.widget, Custom) and isinstance(outcome := outcomes.get(question.id), Given)
+    ]
+
+
 def _check(form: Form, answers: list[Answer], check_custom: CustomCheck) -> None:
     questions = {question.id: question for question in form.questions}
     counts = Counter(answer.question_id for answer in answers)
@@ -104,8 +114,8 @@ def _fault(question: Question, value: Any, check_custom: CustomCheck) -> str | N
             return _broken_rule(question, value) if isinstance(value, str) else "must be a string."
         case Confirm():
             return None if isinstance(value, bool) else "must be true or false."
-        case Custom(data=custom):
-            return check_custom(custom.id, value)
+        case Custom():
+            return check_custom(question.id)
 
 
 def _broken_rule(question: Question, value: str | list[str]) -> str | None:

@@ -1,6 +1,11 @@
 """A tool as the log records it."""
 
+from collections.abc import Iterable
+
+from pydantic_core import to_json
+
 from roost.protocol.base import JsonObject, Wire, omitted
+from roost.protocol.clients import ClientTool
 from roost.protocol.config import Action
 
 
@@ -19,5 +24,15 @@ class Tool(Wire):
         return f"{self.server.replace(':', '__', 1)}__{self.tool}"
 
     @property
+    def schema_to_check(self) -> JsonObject:
+        """What arguments must fit."""
+        return self.original_schema or self.parameters
+
+    @property
     def from_app(self) -> bool:
         return self.server.startswith("client:")
+
+
+def declared_bytes(tools: Iterable[ClientTool]) -> int:
+    """The size of an app's tools as JSON."""
+    return len(to_json(list(tools)))

@@ -134,7 +134,9 @@ class Runner:
         if run.model_calls == 0:
             found = await self.broker.list(self._scope(claim))
             await claim.catch_up()
-        return with_apps(long_results.with_reader(found, claim.state), claim.state.apps)
+        return await with_apps(
+            claim.session_id, long_results.with_reader(found, claim.state), claim.state.apps
+        )
 
     async def _start_calls(self, claim: Claim, running: asyncio.TaskGroup) -> None:
         with self.hand_over.held():

@@ -1,37 +1,55 @@
 """The tools that apps declare. The engine dispatches their calls, so apps are no `Source`."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 import orjson
 
+from roost.engine.apps import MAX_LIVE_BYTES, check_size
 from roost.engine.state import App
 from roost.protocol.clients import ClientTool
 from roost.protocol.config import PolicyGrant
 from roost.protocol.errors import InvalidRequest
+from roost.tools import schema_checks
+from roost.tools.checker import Checker
 from roost.tools.listing import MAX_TOOLS, Listing, assemble
-from roost.tools.schemas import adapt
 from roost.tools.source import Catalog, Failure, Offer
 
 _UNGATED = PolicyGrant(name="app", default_policy="allow")
+_MAX_CHECK_CPU_SECS = 2
+_TOO_LARGE = f"Its tools were left out. Those of all apps may come to {MAX_LIVE_BYTES:,} bytes."
 
 
-def check(tools: Sequence[ClientTool]) -> None:
-    names = [tool.name for tool in tools]
-    for tool in tools:
-        if names.count(tool.name) > 1:
-            raise InvalidRequest(f'tools: two are named "{tool.name}".')
+async def check(session_id: UUID, tools: Sequence[ClientTool]) -> None:
+    check_size(tools)
+    offers, names = list(map(_offer, tools)), [tool.name for tool in tools]
+    try:
+        schema_checks.check_patterns(offer.schema for offer in offers)
+    except Failure as failure:
+        raise InvalidRequest(f"tools: {failure}") from None
+    checker = Checker(session_id, _MAX_CHECK_CPU_SECS)
+    for offer in offers:
+        if names.count(offer.name) > 1:
+            raise InvalidRequest(f'tools: two are named "{offer.name}".')
         try:
-            adapt(_offer(tool).schema)
+            await schema_checks.adapted(checker, offer.schema)
         except Failure as failure:
-            raise InvalidRequest(f'tools: "{tool.name}" cannot be offered. {failure}') from None
+            raise InvalidRequest(f'tools: "{offer.name}" cannot be offered. {failure}') from None
 
 
-def with_apps(listing: Listing, apps: Sequence[App]) -> Listing:
+async def with_apps(session_id: UUID, listing: Listing, apps: Sequence[App]) -> Listing:
     """`listing`, with the tools of these apps in place of any earlier apps' tools."""
     tools = tuple(tool for tool in listing.tools if not tool.from_app)
     problems = tuple(problem for problem in listing.problems if not problem.startswith("client:"))
     room = MAX_TOOLS - sum(tool.policy != "deny" for tool in tools)
-    added = assemble([(app.server, _UNGATED, Catalog(tuple(map(_offer, app.tools)))) for app in apps], room)
+    offered, bytes_left = [], MAX_LIVE_BYTES
+    for app in apps:
+        if app.size > bytes_left:  # a log may be older than the limit
+            offered.append((app.server, _UNGATED, Catalog((), (_TOO_LARGE,))))
+        else:
+            offered.append((app.server, _UNGATED, Catalog(tuple(map(_offer, app.tools)))))
+            bytes_left -= app.size
+    added = await assemble(session_id, offered, room)
     return Listing(tools + added.tools, problems + added.problems)
 
 

@@ -1,7 +1,7 @@
 """Checks a call's arguments against a JSON Schema that someone else wrote."""
 
+from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import jsonschema_rs
@@ -9,68 +9,83 @@ import orjson
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
-from roost.tools.source import Failure
+from roost.tools import validation
+from roost.tools.checker import Checker
+from roost.tools.failure import Failure
 
-# Only a pattern with look-around or back-references backtracks; the others run in linear time.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
-_OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
+# With only these keywords, each part of a schema is applied at most once to each part of a value.
+_SIMPLE_KEYWORDS = frozenset(
+    {
+        *("type", "required", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+        *("minLength", "maxLength", "minItems", "maxItems"),
+        *("$schema", "title", "description", "default", "examples", "format"),
+    }
+)
+_MAX_SIMPLE_BYTES = 8192
+_MAX_SIMPLE_PARTS = 300
+_MAX_SIMPLE_WORK = 200_000  # the parts of the schema, times the bytes of the value
 
 
-def refusal(schema: JsonObject, arguments: JsonObject) -> str | None:
+async def refusal(checker: Checker, schema: JsonObject, arguments: JsonObject) -> str | None:
     try:
-        found = _faults(schema, arguments, "arguments")
-    except (Failure, ValueError) as error:
-        return f"The arguments could not be checked, so the tool did not run. {error}"
+        found = await _faults(checker, schema, arguments, "arguments")
+    except Failure as failure:
+        return f"The arguments could not be checked, so the tool did not run. {failure}"
     if not found:
         return None
     lines = (f"- {fault}" for fault in found)
     return "\n".join(["The arguments do not fit the tool's schema, so it did not run:", *lines])
 
 
-def faults_for(tool: Tool, arguments: JsonObject) -> list[str]:
-    return faults(tool.original_schema or tool.parameters, arguments, "arguments")
+async def faults_for(checker: Checker, tool: Tool, arguments: JsonObject) -> list[str]:
+    return await faults(checker, tool.schema_to_check, arguments, "arguments")
 
 
-def faults(schema: JsonObject, value: Any, name: str) -> list[str]:
+async def faults(checker: Checker, schema: JsonObject, value: Any, name: str) -> list[str]:
     """The first few ways in which `value`, which is called `name`, breaks the schema."""
     try:
-        return _faults(schema, value, name)
-    except (Failure, ValueError) as error:
-        return [f"{name} could not be checked. {error}"]
+        return await _faults(checker, schema, value, name)
+    except Failure as failure:
+        return [f"{name} could not be checked. {failure}"]
 
 
-def _faults(schema: JsonObject, value: Any, name: str) -> list[str]:
-    errors = islice(validator(orjson.dumps(schema)).iter_errors(value), 5)
-    return [f"{_path(error) or name}: {_clipped(error.message)}" for error in errors]
+async def _faults(checker: Checker, schema: JsonObject, value: Any, name: str) -> list[str]:
+    schema_json = orjson.dumps(schema)
+    if _fits_simply(schema_json, value):
+        return []
+    found: list[str] = await checker.run("faults", schema_json, value, name)
+    return found
 
 
-@lru_cache(maxsize=512)
-def validator(schema_json: bytes) -> jsonschema_rs.Validator:
-    """Raises Failure for a schema that is valid in no draft."""
-    schema = orjson.loads(schema_json)
-    errors = []
-    # Many servers write an older draft, and name none or the wrong one.
-    for reading in (schema, *({**schema, "$schema": draft} for draft in _OLDER_DRAFTS)):
-        try:
-            return jsonschema_rs.validator_for(
-                reading, offline=True, validate_formats=False, pattern_options=_PATTERNS
-            )
-        except (ValueError, jsonschema_rs.ReferencingError) as error:
-            errors.append(str(error).partition("\n")[0])
-    raise Failure(f"Its input schema is not valid JSON Schema: {_clipped(errors[0])}")
+def _fits_simply(schema_json: bytes, value: Any) -> bool:
+    """Passes the usual call without a child process. False means only that one must decide."""
+    if len(schema_json) > _MAX_SIMPLE_BYTES:
+        return False
+    parts = schema_json.count(b",") + schema_json.count(b"{") + schema_json.count(b"[")
+    with suppress(Failure, ValueError, orjson.JSONEncodeError):
+        if parts <= _MAX_SIMPLE_PARTS and parts * len(orjson.dumps(value)) <= _MAX_SIMPLE_WORK:
+            compiled = _simple_validator(schema_json)
+            return compiled is not None and compiled.is_valid(value)
+    return False
 
 
-def check_current_draft(schema: JsonObject) -> None:
-    try:
-        jsonschema_rs.Draft202012Validator(schema, offline=True, pattern_options=_PATTERNS)
-    except (ValueError, jsonschema_rs.ReferencingError):
-        raise Failure("Its input schema cannot be put in the form that models take.") from None
+@lru_cache(maxsize=256)
+def _simple_validator(schema_json: bytes) -> jsonschema_rs.Validator | None:
+    return validation.validator(schema_json) if _is_simple(orjson.loads(schema_json)) else None
 
 
-def _path(error: jsonschema_rs.ValidationError) -> str:
-    return _clipped(".".join(map(str, error.instance_path)))
-
-
-def _clipped(text: str) -> str:
-    # A message begins with the value, which may be long, and ends with what is wrong with it.
-    return text if len(text) <= 400 else f"{text[:150]} … {text[-250:]}"
+def _is_simple(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return isinstance(schema, bool)
+    children: list[Any] = []
+    for keyword, value in schema.items():
+        match keyword, value:
+            case "properties", dict():
+                children += value.values()
+            case "anyOf", list():
+                children += value
+            case "items" | "additionalProperties", _:
+                children.append(value)
+            case _ if keyword not in _SIMPLE_KEYWORDS:
+                return False
+    return all(map(_is_simple, children))

@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from roost.engine.replies import Verdict
+from roost.engine.replies import Verdict, offered
+from roost.engine.state import State
 from roost.engine.tools import Tool
+from roost.engine.turns import ReplyPart, ToolUse
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import InvalidRequest
@@ -17,8 +19,9 @@ from roost.store.blobs import Blobs
 from roost.store.faults import FilesFault
 from roost.telemetry import tracebacks
 from roost.tools import arguments as checks
-from roost.tools import conditions, redacted
+from roost.tools import redacted, rules
 from roost.tools.builtin import ask_user, long_results
+from roost.tools.checker import Checker
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
 from roost.tools.results import Outcome, present, room
@@ -41,19 +44,16 @@ class Broker:
         self._sources = sources
         self._volumes = volumes
 
-    def check_config(self, config: Config) -> None:
-        """Refuses, at publish, a grant that could never work here. Does no I/O."""
+    async def check_config(self, workspace_id: UUID, config: Config) -> None:
+        """Refuses, at publish, a grant that could never work here. Connects to no server."""
+        checker = Checker(workspace_id)
         for server, (source, grant) in self._granted(config).items():
             try:
-                source.check(grant)
+                await asyncio.to_thread(source.check, grant)  # the first for a sandbox starts a trial one
+                await source.check_in(workspace_id, checker, grant)
+                await rules.check(checker, server, grant)
             except Failure as failure:
                 raise InvalidRequest(f"{server}: {failure}") from None
-            for rule in grant.tools:
-                try:
-                    if rule.when:
-                        conditions.check(rule.when)
-                except Failure as failure:
-                    raise InvalidRequest(f'{server}: the condition for "{rule.name}": {failure}') from None
 
     async def list(self, scope: Scope, known: Mapping[str, Catalog] | None = None) -> Listing:
         """Never raises: whatever fails costs its own tools, and is named among the problems.
@@ -71,26 +71,27 @@ class Broker:
         answers = await asyncio.gather(*(catalog_of(scope, *each) for each in asked.values()))
         by_server = {**(known or {}), **dict(zip(asked, answers, strict=True))}
         catalogs = [by_server[server] for server in granted]
+        if redactor := scope.keyring.redactor:
+            catalogs = await asyncio.to_thread(
+                lambda: [redacted.catalog(redactor, each) for each in catalogs]
+            )
+        pairs = zip(granted.items(), catalogs, strict=True)
+        return await assemble(
+            scope.session_id, [(server, grant, each) for (server, (_, grant)), each in pairs]
+        )
 
-        def assembled() -> Listing:
-            redactor = scope.keyring.redactor
-            offered = [
-                (server, grant, redacted.catalog(redactor, catalog) if redactor else catalog)
-                for (server, (_, grant)), catalog in zip(granted.items(), catalogs, strict=True)
-            ]
-            return assemble(offered)
-
-        return await asyncio.to_thread(assembled)
-
-    def verdict(self, config: Config, tool: Tool, arguments: JsonObject) -> Verdict | None:
-        refusal = checks.refusal(tool.original_schema or tool.parameters, arguments)
-        if not refusal and tool.server == ask_user.SERVER and config.builtin.ask_user:
-            return ask_user.form(config.builtin.ask_user, arguments)
-        if not refusal and tool.policy == "require_approval" and not tool.from_app:
-            _, grant = self._granted(config)[tool.server]
-            if condition := grant.condition_for(tool.tool):
-                return conditions.ruling(condition, arguments)
-        return refusal
+    async def verdicts(
+        self, session_id: UUID, config: Config, state: State, parts: Sequence[ReplyPart]
+    ) -> dict[int, Verdict]:
+        """By position in a reply. They come first, so nobody is asked to approve a call that cannot run."""
+        checker = Checker(session_id)
+        return {
+            index: verdict
+            for index, part in enumerate(parts)
+            if isinstance(part, ToolUse)
+            and (tool := offered(state, part.name))
+            and (verdict := await self._verdict(checker, config, tool, part.arguments))
+        }
 
     async def call(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Outcome | Pause:
         """Raises only when cancelled."""
@@ -115,6 +116,18 @@ class Broker:
             for source in self._sources
             for grant in source.grants(config)
         }
+
+    async def _verdict(
+        self, checker: Checker, config: Config, tool: Tool, arguments: JsonObject
+    ) -> Verdict | None:
+        refusal = await checks.refusal(checker, tool.schema_to_check, arguments)
+        if not refusal and tool.server == ask_user.SERVER and config.builtin.ask_user:
+            return await ask_user.form(checker, config.builtin.ask_user, arguments)
+        if not refusal and tool.policy == "require_approval" and not tool.from_app:
+            _, grant = self._granted(config)[tool.server]
+            if condition := grant.condition_for(tool.tool):
+                return await rules.ruling(checker, tool, condition, arguments)
+        return refusal
 
     async def _output(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Output | Pause:
         limit = self._settings.tool_timeout_secs

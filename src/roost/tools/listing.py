@@ -1,19 +1,23 @@
 """Turns what the sources offer into one list of tools that every provider accepts."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import zip_longest
+from uuid import UUID
 
 from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject
 from roost.protocol.config import Action, PolicyGrant
-from roost.tools.schemas import adapt
+from roost.tools import rules, schema_checks
+from roost.tools.checker import Checker
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Offer
 
 MAX_TOOLS = 128  # OpenAI's limit, the lowest of the providers'
 _MAX_PROBLEMS_PER_SERVER = 10
+_OFFERS_A_TURN = 50  # a cached schema never yields to other sessions
 _MODEL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -23,12 +27,16 @@ class Listing:
     problems: tuple[str, ...]
 
 
-def assemble(offered: Sequence[tuple[str, PolicyGrant, Catalog]], room: int = MAX_TOOLS) -> Listing:
+async def assemble(
+    owner: UUID, offered: Sequence[tuple[str, PolicyGrant, Catalog]], room: int = MAX_TOOLS
+) -> Listing:
+    """`owner` is the session or the workspace that waits for it."""
     usable: dict[str, list[Tool]] = {}
     problems: dict[str, list[str]] = {}
     queues = []
     for server, grant, catalog in offered:
-        usable[server], problems[server] = _usable(server, grant, catalog)
+        # Each has its own budget, so that one server's slow schemas cost only its own tools.
+        usable[server], problems[server] = await _usable(Checker(owner), server, grant, catalog)
         ruled = {rule.name for rule in grant.tools}
         shown = [tool for tool in usable[server] if tool.policy != "deny"]
         queues.append(sorted(shown, key=lambda tool: tool.tool not in ruled))
@@ -45,28 +53,44 @@ def assemble(offered: Sequence[tuple[str, PolicyGrant, Catalog]], room: int = MA
             )
     return Listing(
         tuple(tool for tools in usable.values() for tool in tools if tool.model_name not in surplus),
-        tuple(f"{server}: {text}" for server, texts in problems.items() for text in _abridged(texts)),
+        tuple(f"{server}: {text}" for server, texts in problems.items() for text in texts),
     )
 
 
-def _usable(server: str, grant: PolicyGrant, catalog: Catalog) -> tuple[list[Tool], list[str]]:
+async def _usable(
+    checker: Checker, server: str, grant: PolicyGrant, catalog: Catalog
+) -> tuple[list[Tool], list[str]]:
     tools: dict[str, Tool] = {}
-    problems = list(catalog.problems)
-    prefix = f"{server.replace(':', '__')}__"
-    plain_names = {prefix + offer.name for offer in catalog.offers}
-    for offer in catalog.offers:
-        if offer.name in tools:
-            made: Tool | str = "Another tool has the same name."
-        elif not 0 < len(offer.name) <= MAX_NAME_CHARS or re.search(r"[\x00-\x1f]", offer.name):
-            made = f"A name must be 1 to {MAX_NAME_CHARS} characters, with no control characters."
-        else:
-            name = _model_name(prefix, offer.name, plain_names)
-            made = _tool(server, offer, name, grant.policy_for(offer.name))
-        if isinstance(made, Tool):
-            tools[offer.name] = made
-        elif grant.policy_for(offer.name) != "deny":
-            problems.append(f"The tool {offer.name[:80]!r} was left out. {made}")
-    return list(tools.values()), problems
+    prefix, names = rules.prefix(server), {offer.name for offer in catalog.offers}
+    plain_names = {prefix + name for name in names}
+    ruled = {rule.name: rule for rule in grant.tools}
+    is_unavailable = catalog.problems and not names
+    of_rules, problems = [] if is_unavailable else rules.unmatched(grant, names), list(catalog.problems)
+    for count, offer in enumerate(catalog.offers, 1):
+        if count % _OFFERS_A_TURN == 0:
+            await asyncio.sleep(0)
+        rule = ruled.get(offer.name)
+        policy = rule.policy if rule else grant.default_policy
+        try:
+            _check_name(offer.name, tools)
+            schemas = await schema_checks.adapted(checker, offer.schema)
+        except Failure as failure:
+            if policy != "deny":
+                problems.append(f"The tool {offer.name[:80]!r} was left out. {failure}")
+            continue
+        tool = tools[offer.name] = make_tool(
+            server, offer, _model_name(prefix, offer.name, plain_names), policy, *schemas
+        )
+        if rule and rule.when and (problem := await rules.condition_problem(checker, tool, rule.when)):
+            of_rules.append(f'The condition for "{rule.name}" cannot be used, so every call asks. {problem}')
+    return list(tools.values()), [*_abridged(problems), *_abridged(of_rules)]
+
+
+def _check_name(name: str, taken: Container[str]) -> None:
+    if name in taken:
+        raise Failure("Another tool has the same name.")
+    if not 0 < len(name) <= MAX_NAME_CHARS or re.search(r"[\x00-\x1f]", name):
+        raise Failure(f"A name must be 1 to {MAX_NAME_CHARS} characters, with no control characters.")
 
 
 def _model_name(prefix: str, tool: str, plain_names: set[str]) -> str:
@@ -80,13 +104,14 @@ def _model_name(prefix: str, tool: str, plain_names: set[str]) -> str:
     return name
 
 
-@lru_cache(maxsize=2048)
-def _tool(server: str, offer: Offer, model_name: str, policy: Action) -> Tool | str:
-    """The tool, or why there can be none. Cached, so that sessions share the work and the memory."""
-    try:
-        parameters, original = adapt(offer.schema)
-    except Failure as failure:
-        return str(failure)
+def make_tool(
+    server: str,
+    offer: Offer,
+    model_name: str,
+    policy: Action,
+    parameters: JsonObject,
+    original: JsonObject | None = None,
+) -> Tool:
     description = offer.description
     if len(description) > MAX_DESCRIPTION_CHARS:
         description = description[:MAX_DESCRIPTION_CHARS] + " […]"

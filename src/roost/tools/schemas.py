@@ -1,20 +1,22 @@
 """Rewrites a tool's input schema into one that every provider accepts.
 
 The rewritten schema only guides the model, and may admit more than the original. Arguments are
-checked against the original.
+checked against the original. The input decides the cost, so call this through `schema_checks`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 import orjson
 
-from roost.protocol.base import JsonObject
-from roost.tools.arguments import check_current_draft, validator
-from roost.tools.source import MAX_SCHEMA_BYTES, Failure
+from roost.tools.failure import Failure
+from roost.tools.validation import check_current_draft, validator
 
+JsonObject = dict[str, Any]  # importing the protocol's would slow the start of the checker's process
+
+_MAX_GROWTH = 4  # each reference copies its target, so a small schema could become a huge one
 _MAX_DEPTH = 48
 _MAX_APPLIED = 2000
 
@@ -26,29 +28,32 @@ _HOLDS_ONE = (
     *("items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"),
     *("additionalProperties", "unevaluatedProperties", "propertyNames", "contentSchema"),
 )
+_HOLDS_ITEMS = ("items", "prefixItems", "additionalItems")
+_INVITES_OTHERS = ("additionalProperties", "patternProperties", "unevaluatedProperties")
 _DROPPED = ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$defs", "definitions")
 _KEPT_AT_ROOT = ("title", "description", "additionalProperties", "patternProperties")
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
 
 
-def check_schema(schema: JsonObject) -> None:
-    """Raises Failure unless values can be checked against it, in bounded time."""
+def check_schema(schema_json: bytes) -> None:
+    """Raises Failure unless values can be checked against it."""
+    schema = orjson.loads(schema_json)
     if _nests_beyond(schema, _MAX_DEPTH):
         raise Failure("Its input schema is nested too deeply.")
     _refuse_runaway(schema)
-    validator(orjson.dumps(schema))
+    validator(schema_json)
 
 
 def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
     """The schema for the model, and the original if it says anything else. Raises Failure."""
-    if len(schema_json) > MAX_SCHEMA_BYTES:
-        raise Failure(f"Its input schema is larger than {MAX_SCHEMA_BYTES:,} bytes.")
     original = orjson.loads(schema_json)
     if not isinstance(original, dict) or not _admits(original, "object"):
         raise Failure("Its input schema does not describe an object.")
-    check_schema(original)
+    check_schema(schema_json)
     try:
         shown = _Rewriter(original).rewritten()
+        if len(orjson.dumps(shown)) > _MAX_GROWTH * len(schema_json) + 4096:
+            raise Failure(f"Its input schema grows over {_MAX_GROWTH} times in the form that models take.")
         check_current_draft(shown)
     except RecursionError:
         raise Failure("Its input schema is nested too deeply.") from None
@@ -57,6 +62,42 @@ def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
         raise Failure("Its input schema is not valid JSON Schema.") from None
     unchanged = shown == {key: value for key, value in original.items() if key != "$schema"}
     return shown, None if unchanged else original
+
+
+def undeclared(root: JsonObject, path: Sequence[str | None]) -> tuple[int, list[str]] | None:
+    """The position of the first name in the path that the schema lacks, and the names that it has there.
+
+    None in the path is any item. An object that lists no properties, or invites others, has every name.
+    """
+    holders: list[Any] = [root]
+    for depth, step in enumerate(path):
+        parts = _applied(root, holders)
+        if step is None:
+            holders = [child for part in parts for key, child in _children(part) if key in _HOLDS_ITEMS]
+            continue
+        declared = [part["properties"] for part in parts if isinstance(part.get("properties"), dict)]
+        if not (holders := [properties[step] for properties in declared if step in properties]):
+            names = [name for properties in declared for name in properties]
+            names += [
+                name for part in parts if isinstance(part.get("required"), list) for name in part["required"]
+            ]
+            is_open = any(part.get(key, False) is not False for part in parts for key in _INVITES_OTHERS)
+            is_closed = any(part.get("additionalProperties") is False for part in parts)
+            lists_names = is_closed or any(declared)
+            return (depth, names) if lists_names and not is_open and step not in names else None
+    return None
+
+
+def _applied(root: JsonObject, schemas: list[Any]) -> list[JsonObject]:
+    """These schemas, and all that they may apply to the same value."""
+    found: dict[int, JsonObject] = {}
+    waiting = list(schemas)
+    while waiting:
+        if isinstance(schema := waiting.pop(), dict) and id(schema) not in found:
+            found[id(schema)] = schema
+            waiting += [_target(root, schema["$ref"])] if "$ref" in schema else []
+            waiting += [child for key, child in _children(schema) if key in _SAME_VALUE]
+    return list(found.values())
 
 
 def _nests_beyond(value: Any, depth: int) -> bool:

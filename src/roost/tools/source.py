@@ -9,6 +9,8 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.forms import Form, Resolution
+from roost.tools.checker import Checker
+from roost.tools.failure import Failure as Failure
 from roost.tools.keyring import Keyring
 from roost.workspace.usage import Account
 
@@ -74,10 +76,6 @@ class Pause:
     memo: JsonObject
 
 
-class Failure(Exception):
-    """A listing or a call failed. The message is whole sentences, for people and for the model."""
-
-
 class Source(Protocol[Grant]):
     """The broker sees to names, policies, schemas, a call's time limit, redaction and a result's size.
 
@@ -90,6 +88,10 @@ class Source(Protocol[Grant]):
 
     def check(self, grant: Grant) -> None:
         """Raises Failure for a grant that can never work. Does no I/O."""
+
+    async def check_in(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
+        """The part of `check` that depends on the workspace, or waits for the checker."""
+        return
 
     async def list(self, scope: Scope, grant: Grant) -> Catalog: ...
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import orjson
 
@@ -10,7 +11,8 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import AskUser, Config, CustomWidget, PolicyGrant, StockWidget
 from roost.protocol.forms import MAX_QUESTIONS, Form
 from roost.tools import arguments as checks
-from roost.tools.schemas import check_schema
+from roost.tools import schema_checks
+from roost.tools.checker import Checker
 from roost.tools.source import Catalog, Failure, Offer, Output, Scope, Source
 
 SERVER = "builtin:ask_user"
@@ -60,10 +62,12 @@ class AskUserSource(Source[Grant]):
         names = list(map(_name, grant.granted.widgets))
         if len(set(names)) < len(names):
             raise Failure("A widget is listed twice.")
+
+    async def check_in(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
         for widget in _customs(grant.granted).values():
             for field, schema in (("props", widget.props), ("answer", widget.answer)):
                 try:
-                    check_schema(schema)
+                    await schema_checks.check(checker, schema)
                 except Failure as failure:
                     raise Failure(f'The widget "{widget.id}" has an unusable `{field}`. {failure}') from None
 
@@ -74,7 +78,7 @@ class AskUserSource(Source[Grant]):
         raise AssertionError("a form is opened with the reply that asks for it")
 
 
-def form(granted: AskUser, arguments: JsonObject) -> Form | str:
+async def form(checker: Checker, granted: AskUser, arguments: JsonObject) -> Form | str:
     """The form that arguments which fit the tool's schema describe, or why there is none."""
     asked = arguments["questions"]
     try:
@@ -86,7 +90,7 @@ def form(granted: AskUser, arguments: JsonObject) -> Form | str:
                 "prompt": question["prompt"],
                 "required": question.get("required", True),
                 "header": question.get("header") or None,
-                "widget": _widget(granted, question),
+                "widget": await _widget(checker, granted, question),
             }
             for question in asked
         ]
@@ -95,13 +99,13 @@ def form(granted: AskUser, arguments: JsonObject) -> Form | str:
     return Form.model_validate({"questions": questions})
 
 
-def answer_fault(granted: AskUser | None, widget_id: str, value: Any) -> str | None:
+async def answer_fault(checker: Checker, granted: AskUser | None, widget_id: str, value: Any) -> str | None:
     assert granted, "only a granted widget is ever shown"
-    faults = checks.faults(_customs(granted)[f"custom:{widget_id}"].answer, value, "value")
+    faults = await checks.faults(checker, _customs(granted)[f"custom:{widget_id}"].answer, value, "value")
     return f"does not fit the widget's schema: {'; '.join(faults)}" if faults else None
 
 
-def _widget(granted: AskUser, question: JsonObject) -> JsonObject:
+async def _widget(checker: Checker, granted: AskUser, question: JsonObject) -> JsonObject:
     match kind := question["widget"]:
         case "select":
             labels = [option["label"] for option in question.get("options", [])]
@@ -114,7 +118,7 @@ def _widget(granted: AskUser, question: JsonObject) -> JsonObject:
             return {"type": kind}
         case _:
             widget, props = _customs(granted)[kind], question.get("props", {})
-            if faults := checks.faults(widget.props, props, "props"):
+            if faults := await checks.faults(checker, widget.props, props, "props"):
                 raise Failure(f'The props of "{question["id"]}" do not fit: {"; ".join(faults)}')
             return {"type": "custom", "data": {"id": widget.id, "props": props}}
 

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import suppress
@@ -11,6 +9,7 @@ from typing import Any
 
 import anyio
 
+from roost.tools import child_process
 from roost.tools.documents import child, formats
 from roost.tools.documents.text import Unreadable
 
@@ -30,12 +29,12 @@ async def answers(
     """
     async with _places:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", child.__name__),
+            *child_process.command(child),
             *([json.dumps(search)] if search else []),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME"))},
+            env=child_process.environment(),
             limit=12 * formats.MAX_DOCUMENT_CHARS + 65536,
         )
         assert process.stdin

@@ -8,6 +8,7 @@ from roost.protocol.function_trials import NewTrial, Trial, TrialImage, TrialTex
 from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.tools import arguments, images
+from roost.tools.checker import Checker
 from roost.tools.functions.package import Call, Clock, Package
 from roost.tools.functions.reach import Reach
 from roost.tools.functions.source import DEFAULT_TIMEOUT_SECS, perform
@@ -16,11 +17,13 @@ from roost.tools.source import Failure, Output
 from roost.workspace.volumes import Change, Volume, Volumes
 
 
-async def run(package: Package, asked: NewTrial, settings: Settings, volumes: Volumes, guard: Guard) -> Trial:
+async def run(
+    package: Package, asked: NewTrial, checker: Checker, settings: Settings, volumes: Volumes, guard: Guard
+) -> Trial:
     tool = next((each for each in package.manifest.functions if each.name == asked.tool), None)
     if tool is None:
         raise InvalidRequest(f'tool: the package {package.manifest.name} has no tool "{asked.tool}".')
-    if refusal := await asyncio.to_thread(arguments.refusal, tool.input_schema, asked.arguments):
+    if refusal := await arguments.refusal(checker, tool.input_schema, asked.arguments):
         return Trial(content=[TrialText(text=refusal)], is_error=True, log="", duration_ms=0)
     async with volumes.scratch() as volume:
         await asyncio.to_thread(_furnish, volume, asked.files)

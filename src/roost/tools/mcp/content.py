@@ -14,6 +14,8 @@ from roost.security.redaction import Redactor
 from roost.tools.documents.text import Unreadable, decode
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer, Output
 
+_MAX_SHARED_OFFER_BYTES = 8192
+
 
 def read_tool(entry: Any) -> Offer | None:
     match entry:
@@ -27,7 +29,11 @@ def read_tool(entry: Any) -> Offer | None:
                 description[: MAX_DESCRIPTION_CHARS + 1] if isinstance(description, str) else "",
                 schema_json[: MAX_SCHEMA_BYTES + 1],
             )
-            return _shared(offer)
+            return (
+                _shared(offer)
+                if len(offer.schema) + len(offer.description) <= _MAX_SHARED_OFFER_BYTES
+                else offer
+            )
     return None
 
 

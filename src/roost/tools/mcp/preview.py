@@ -9,6 +9,7 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.grants import ListedTool, McpListing
 from roost.tools import redacted
 from roost.tools.broker import catalog_of
+from roost.tools.checker import Checker
 from roost.tools.keyring import Keyring
 from roost.tools.listing import assemble
 from roost.tools.mcp.source import Mcp
@@ -21,6 +22,7 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
     grant = McpGrant(name="preview", url=url, default_policy="allow")
     try:
         mcp.check(grant)
+        await mcp.check_in(workspace_id, Checker(workspace_id), grant)
     except Failure as failure:
         raise InvalidRequest(f"url: {failure}") from None
     config = Config.model_construct(mcp=[grant])  # type: ignore[call-arg]
@@ -30,12 +32,14 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
         catalog = await catalog_of(scope, mcp, grant)
     finally:
         mcp.forget(scope.session_id)
-    return await asyncio.to_thread(lambda: _usable(grant, redacted.catalog(keyring.redactor, catalog)))
+    return await _usable(
+        workspace_id, grant, await asyncio.to_thread(redacted.catalog, keyring.redactor, catalog)
+    )
 
 
-def _usable(grant: McpGrant, catalog: Catalog) -> McpListing:
+async def _usable(workspace_id: UUID, grant: McpGrant, catalog: Catalog) -> McpListing:
     # With room for all: a server that has too many is the one whose tools someone needs to choose from.
-    assembled = assemble([(_SERVER, grant, catalog)], room=len(catalog.offers))
+    assembled = await assemble(workspace_id, [(_SERVER, grant, catalog)], room=len(catalog.offers))
     described = {offer.name: offer.description[:MAX_DESCRIPTION_CHARS] for offer in reversed(catalog.offers)}
     return McpListing(
         tools=[ListedTool(name=each.tool, description=described[each.tool]) for each in assembled.tools],

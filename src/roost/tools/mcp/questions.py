@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import to_json
+
 from roost.engine.rules import read_text
 from roost.protocol.base import JsonObject
 from roost.protocol.forms import (
@@ -66,7 +68,8 @@ def _field(question_id: str, name: str, schema: JsonObject, required: bool) -> F
             widget = Select(data=SelectData(options=options, multiple=multiple, allow_other=False))
             rules = Rules(min_length=schema.get("minItems"), max_length=schema.get("maxItems"))
             chosen = given if multiple and isinstance(given, list) else [given]
-            default = [label for label, value in values.items() if value in chosen] or None
+            marked = set(map(to_json, chosen))  # a value may be a list, which has no hash
+            default = [label for label, value in values.items() if to_json(value) in marked] or None
         case "boolean":
             widget, default = Confirm(), given if isinstance(given, bool) else None
         case "number" | "integer" as kind:

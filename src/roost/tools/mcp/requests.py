@@ -14,10 +14,12 @@ from roost.protocol.base import JsonObject
 from roost.tools.keyring import Keyring
 from roost.tools.mcp.content import read_tool
 from roost.tools.mcp.elicitation import Elicit
-from roost.tools.source import Catalog, Failure, Offer
+from roost.tools.source import MAX_SCHEMA_BYTES, Catalog, Failure, Offer
 
 MAX_LISTED_TOOLS = 1000
 MAX_PAGES = 100
+MAX_LISTED_BYTES = 8 * 1024 * 1024  # of descriptions and schemas
+_LARGE_OFFER_BYTES = 2000  # after reading one, other sessions get a turn
 _MAX_FRESH_SECS = 300
 _UNCHANGING_FRESH_SECS = 10
 
@@ -90,6 +92,7 @@ async def list_tools(
     cursor: str | None = None
     followed: set[int] = set()  # hashes, since a cursor may be of any size
     fresh_secs: float = _MAX_FRESH_SECS
+    bytes_left = MAX_LISTED_BYTES
     while True:
         params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
         # An empty cursor is a cursor. A server that means the end by it refuses it, or starts again.
@@ -103,8 +106,17 @@ async def list_tools(
             raise Failure("The MCP server's answer holds no list of tools.")
         redactor, listed = keyring.redactor, page["tools"][: MAX_LISTED_TOOLS + 1]
         if redactor:  # here, since they are cut short and kept
-            listed = await asyncio.to_thread(redactor.json, listed)
-        read = [_offer(entry, greeting) for entry in listed]
+            listed = await asyncio.to_thread(redactor.definition, listed)
+        read: list[Offer | str] = []
+        for entry in listed:
+            read.append(offer := _offer(entry, greeting))
+            size = len(offer.schema) + len(offer.description) if isinstance(offer, Offer) else 0
+            if (bytes_left := bytes_left - size) < 0:
+                return _catalog([*found, *read[:-1]], complete=False), min(
+                    fresh_secs, _fresh_secs(greeting, page)
+                )
+            if size > _LARGE_OFFER_BYTES:
+                await asyncio.sleep(0)
         if cursor == "" and read and read == first:
             return _catalog(found, complete=True), fresh_secs
         first = read if first is None else first
@@ -123,6 +135,7 @@ def _offer(entry: Any, greeting: Greeting) -> Offer | str:
         return "A tool with no name was left out."
     if (
         isinstance(greeting, types.DiscoverResult)
+        and len(offer.schema) <= MAX_SCHEMA_BYTES  # a larger one is left out anyway
         and b"x-mcp-header" in offer.schema
         and find_invalid_x_mcp_header(entry["inputSchema"])
     ):

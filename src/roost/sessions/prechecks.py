@@ -1,0 +1,61 @@
+"""Checks what a person sends against a schema before the write, which must not wait for that.
+
+Each function returns what the engine calls within the write, and that only looks up the result.
+"""
+
+from uuid import UUID
+
+from roost.engine import approvals, forms
+from roost.engine.state import Asking, Prompting
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject
+from roost.protocol.errors import Conflict
+from roost.protocol.forms import Declined, Submitted
+from roost.protocol.sessions import Allow, Deny
+from roost.sessions import catalog
+from roost.store.database import Database
+from roost.store.log import Log
+from roost.tools import arguments
+from roost.tools.builtin import ask_user
+from roost.tools.checker import Checker
+
+_NOT_CHECKED = "This call began to wait while the request was being checked. Send the request again."
+
+
+async def edited_arguments(
+    log: Log, session_id: UUID, call_id: str, decision: Allow | Deny
+) -> approvals.Check:
+    found: list[str] | None = None
+    if isinstance(decision, Allow) and decision.arguments is not None:
+        state = await log.load(session_id)
+        call = state.call(call_id)
+        if call and isinstance(call.stage, Asking) and (tool := state.tool(call.name)):
+            found = await arguments.faults_for(Checker(session_id), tool, decision.arguments)
+
+    def check(_tool: Tool, _arguments: JsonObject) -> list[str]:
+        if found is None:
+            raise Conflict(_NOT_CHECKED)
+        return found
+
+    return check
+
+
+async def custom_answers(
+    database: Database, log: Log, session_id: UUID, call_id: str, reply: Submitted | Declined
+) -> forms.CustomCheck:
+    found: dict[str, str | None] = {}
+    call = (await log.load(session_id)).call(call_id) if isinstance(reply, Submitted) else None
+    if call and isinstance(call.stage, Prompting) and isinstance(reply, Submitted):
+        checker = Checker(session_id)
+        for question_id, widget_id, value in forms.custom_answers(call.stage.form, reply.data.answers):
+            config = await database.read(lambda tx: catalog.config(tx, session_id))
+            found[question_id] = await ask_user.answer_fault(
+                checker, config.builtin.ask_user, widget_id, value
+            )
+
+    def check(question_id: str) -> str | None:
+        if question_id not in found:
+            raise Conflict(_NOT_CHECKED)
+        return found[question_id]
+
+    return check

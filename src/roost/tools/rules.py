@@ -1,0 +1,70 @@
+"""Checks a grant's rules, so that none is without effect and nobody notices."""
+
+import re
+from collections.abc import Collection
+
+from roost.engine.replies import Ruling
+from roost.engine.tools import Tool
+from roost.protocol.base import JsonObject
+from roost.protocol.config import PolicyGrant
+from roost.tools import schema_checks
+from roost.tools.checker import Checker
+from roost.tools.source import Failure
+
+MAX_RULES = 1000
+
+
+def prefix(server: str) -> str:
+    """What the model's name for each of a server's tools begins with."""
+    return f"{server.replace(':', '__')}__"
+
+
+async def check(checker: Checker, server: str, grant: PolicyGrant) -> None:
+    """Raises Failure for what is wrong whichever tools the server has."""
+    if len(grant.tools) > MAX_RULES:
+        raise Failure(f"A grant may have {MAX_RULES:,} rules.")
+    for rule in grant.tools:
+        if (own := rule.name.removeprefix(prefix(server))) != rule.name:
+            is_shortened = re.search(r"_[0-9a-f]{12}$", rule.name[:65])
+            advice = "Use the tool's own name." if is_shortened else f'Name it "{own[:256]}".'
+            raise Failure(f'the rule for "{rule.name[:256]}": That is the name that the model sees. {advice}')
+        try:
+            if rule.when:
+                await checker.run("check_condition", rule.when)
+        except Failure as failure:
+            raise Failure(f'the condition for "{rule.name}": {failure}') from None
+
+
+def unmatched(grant: PolicyGrant, names: Collection[str]) -> list[str]:
+    """A problem for each rule that is for none of the tools with these names."""
+    if not (lost := [rule.name[:256] for rule in grant.tools if rule.name not in names]):
+        return []
+    alike = {_folded(name): name for name in names}
+    problems = []
+    for name in lost:
+        meant = alike.get(_folded(name)) or alike.get(_folded(name.split("__", 2)[-1]))
+        hint = f' Did you mean "{meant}"?' if meant else ""
+        problems.append(f'The rule for "{name}" matches no listed tool, so it has no effect.{hint}')
+    return problems
+
+
+async def condition_problem(checker: Checker, tool: Tool, condition: str) -> str | None:
+    """Why the condition cannot be trusted with this tool's calls."""
+    try:
+        return await schema_checks.unknown_argument(checker, tool.schema_to_check, condition)
+    except Failure as failure:
+        return str(failure)
+
+
+async def ruling(checker: Checker, tool: Tool, condition: str, arguments: JsonObject) -> Ruling:
+    """Anything but a plain false asks a person."""
+    if problem := await condition_problem(checker, tool, condition):
+        return Ruling(condition, asks=True, problem=problem)
+    try:
+        return Ruling(condition, asks=await checker.run("evaluate", condition, arguments))
+    except Failure as failure:
+        return Ruling(condition, asks=True, problem=str(failure))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())

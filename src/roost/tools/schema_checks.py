@@ -1,0 +1,96 @@
+"""What the server asks about a schema before it offers a tool, and the answers that it has cached."""
+
+import hashlib
+import re
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from roost.protocol.base import JsonObject
+from roost.tools.checker import Checker, NotChecked
+from roost.tools.checker_child import Job
+from roost.tools.source import MAX_SCHEMA_BYTES, Failure
+
+MAX_UNICODE_CLASSES = 1000
+_MAX_CACHED_BYTES = 32 * 1024 * 1024
+
+_PATTERN = re.compile(rb'"pattern":\s*+"((?:[^"\\]++|\\.)*+)"')
+# As JSON spells it: `\p{L}`, the rest of the brackets that it may stand in, and a count such as `{1,200}`.
+_UNICODE_CLASS = re.compile(rb"\\\\[pP]\{[^}]{1,40}\}(?:[^\[\]]{0,100}\])?(?:\{(?:\d{0,9},)?(\d{1,9}),?\})?")
+
+
+class _Cache:
+    """Bounded in bytes, since one answer may be a thousand times the size of another."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()  # least recently used first
+        self._bytes = 0
+
+    async def answer(self, checker: Checker, job: Job, schema_json: bytes, *more: str) -> Any:
+        key = hashlib.sha256(orjson.dumps([job, *more]) + schema_json).digest()
+        if key not in self._entries:
+            try:
+                check_patterns([schema_json])
+                self._put(key, {"value": await checker.run(job, schema_json, *more)})
+            except NotChecked:
+                raise
+            except Failure as failure:
+                self._put(key, {"failure": str(failure)})
+        self._entries.move_to_end(key)
+        answer, _ = self._entries[key]
+        if "failure" in answer:
+            raise Failure(answer["failure"])
+        return answer["value"]
+
+    def _put(self, key: bytes, answer: JsonObject) -> None:
+        written = orjson.dumps(answer)
+        size = 500 + len(written) + 100 * sum(map(written.count, b",{["))  # roughly, as Python objects
+        self._bytes += size - self._entries.pop(key, (None, 0))[1]
+        self._entries[key] = answer, size
+        while self._bytes > _MAX_CACHED_BYTES and len(self._entries) > 1:
+            self._bytes -= self._entries.popitem(last=False)[1][1]
+
+
+_cache = _Cache()
+
+
+async def adapted(checker: Checker, schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
+    """`schemas.adapt`, within limits. Sessions share what it returns, so that must not be changed."""
+    _check_size(schema_json)
+    shown, original = await _cache.answer(checker, "adapt", schema_json)
+    return shown, original
+
+
+async def check(checker: Checker, schema: JsonObject) -> None:
+    """Raises Failure unless values can be checked against it."""
+    _check_size(schema_json := orjson.dumps(schema))
+    await _cache.answer(checker, "check_schema", schema_json)
+
+
+async def unknown_argument(checker: Checker, schema: JsonObject, condition: str) -> str | None:
+    """`conditions.unknown_argument`, within limits. Raises Failure."""
+    found: str | None = await _cache.answer(checker, "unknown_argument", orjson.dumps(schema), condition)
+    return found
+
+
+def check_patterns(schemas_json: Iterable[bytes]) -> None:
+    """Refuses the usual cause of a slow compile at once, with a reason that its author can act on.
+
+    Each repeat of a Unicode class compiles to about 60 KB. Other causes meet the checker's limits.
+    """
+    total = 0
+    patterns = {pattern for each in schemas_json if b"\\\\" in each for pattern in _PATTERN.findall(each)}
+    for found in (found for pattern in patterns for found in _UNICODE_CLASS.finditer(pattern)):
+        total += max(int(found[1] or 1), 1)
+        if total > MAX_UNICODE_CLASSES:
+            raise Failure(
+                rf"The patterns repeat Unicode classes such as \p{{L}} more than {MAX_UNICODE_CLASSES:,}"
+                r" times in all. Write \p{L}+ with a maxLength in place of \p{L}{1,200}."
+            )
+
+
+def _check_size(schema_json: bytes) -> None:
+    if len(schema_json) > MAX_SCHEMA_BYTES:
+        raise Failure(f"Its input schema is larger than {MAX_SCHEMA_BYTES:,} bytes.")
