@@ -199,3 +199,20 @@ def test_edits_outlast_a_rival_version_and_history_brings_one_back(page, roost, 
     button(dialog(page), "Delete").click()
     expect(page).to_have_url(f"{roost.url}/agents")
     assert roost.get(f"/v1/agents/{agent['id']}").status_code == 404
+
+
+def test_a_policy_for_a_name_that_no_tool_has_is_marked(page, roost, model):
+    agent = roost.agent(model, mcp=[grant("roost://starter", "starter", currentTime="deny")])
+    visit(page, roost, f"/agents/{agent['id']}")
+    starter = card(page, "starter")
+    expect(starter.get_by_role("status")).to_contain_text("this Policy has no effect")
+
+    button(starter, "Set a Policy by a Tool's name").click()
+    starter.get_by_label("Tool name").fill("mcp__starter__read_web_page")
+    button(starter, "Add").click()
+    set_policy(page, "currentTime", "Default")
+    expect(starter.get_by_role("status")).to_have_count(0)
+    publish(page, 2)
+
+    [granted] = versions(roost, agent["id"])[0]["config"]["mcp"]
+    assert granted["tools"] == [{"name": "read_web_page", "policy": "require_approval"}]

@@ -1,3 +1,4 @@
+import { TriangleAlert } from "lucide-react";
 import { use, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Fold } from "../packages/Fold.tsx";
@@ -5,6 +6,7 @@ import { Button } from "../ui/Button.tsx";
 import { Field, Form } from "../ui/Form.tsx";
 import { Select } from "../ui/Select.tsx";
 import { ProblemsContext, Text } from "./fields.tsx";
+import { ownName } from "./problems.ts";
 import type { Policies, Policy } from "./values.ts";
 
 const POLICIES = ["allow", "require_approval", "deny"] as const;
@@ -12,7 +14,7 @@ const SHOWN = 30;
 
 interface Props {
   path: string;
-  grant: Policies;
+  grant: Policies & { name: string };
   /** Undefined while they are unknown. */
   tools: { name: string; description: string }[] | undefined;
   change: (fields: Partial<Policies>) => void;
@@ -48,8 +50,13 @@ export function ToolPolicies({ path, grant, tools, change }: Props) {
   const conditionPath = (name: string) =>
     `${path}.tools[${grant.tools.findIndex((rule) => rule.name === name)}].when`;
   const unlisted = grant.tools.filter((rule) => !tools?.some(({ name }) => name === rule.name));
-  const rows = [
-    ...unlisted.map(({ name }) => ({ name, description: tools ? t("agentTools.unlisted") : "" })),
+  const warningFor = (name: string) => {
+    const own = ownName(name, path, grant.name);
+    if (own) return t("agentTools.modelName", { name: own });
+    return tools && t("agentTools.unlisted");
+  };
+  const rows: { name: string; description?: string; warning?: string }[] = [
+    ...unlisted.map(({ name }) => ({ name, warning: warningFor(name) })),
     ...(tools ?? []),
   ];
   const found = rows.filter(
@@ -86,13 +93,19 @@ export function ToolPolicies({ path, grant, tools, change }: Props) {
             onChange={(default_policy) => change({ default_policy })}
           />
         </li>
-        {shown.map(({ name, description }) => (
+        {shown.map(({ name, description, warning }) => (
           <li key={name} className={ROW}>
             <div>
               <p className="verbatim font-medium">{name}</p>
               <p title={description} className="line-clamp-2 text-xs text-soft wrap-anywhere">
                 {description}
               </p>
+              {warning && (
+                <p role="status" className="flex gap-1.5 text-xs text-bad wrap-anywhere">
+                  <TriangleAlert className="mt-px size-3.5 shrink-0" />
+                  {warning}
+                </p>
+              )}
             </div>
             <Select<Policy | "default">
               label={t("agentTools.policyOf", { name })}
@@ -118,7 +131,12 @@ export function ToolPolicies({ path, grant, tools, change }: Props) {
           </li>
         ))}
       </ul>
-      <RuleByName onAdd={(name) => ruleFor(name) || setRule(name, "require_approval")} />
+      <RuleByName
+        onAdd={(typed) => {
+          const name = ownName(typed, path, grant.name) ?? typed;
+          if (!ruleFor(name)) setRule(name, "require_approval");
+        }}
+      />
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { placed } from "./problems.ts";
+import { ownName, placed } from "./problems.ts";
 import { BLANK, withFunction, withSkill } from "./values.ts";
 
 const files = { type: "platform", package: "files" } as const;
@@ -16,6 +16,11 @@ test("each part of a refusal goes to its field, or to what holds the field", () 
     "functions[0]": "tools[2].policy: unknown",
     "": "body: too big",
   });
+});
+
+test("the model's name for a tool gives the tool's own, in its own grant only", () => {
+  assert.equal(ownName("fn__files__write", "functions[1]", "files"), "write");
+  assert.equal(ownName("mcp__other__find", "mcp[0]", "crm"), undefined);
 });
 
 test("a grant that the server names is found by that name", () => {

@@ -74,6 +74,13 @@ const BY_HANDLE = {
   functions: "functions",
 } as const;
 
+/** The tool's own name, if this is the name that the model sees for a tool of the grant at `path`. */
+export function ownName(name: string, path: string, grant: string): string | undefined {
+  const [handle] = Object.entries(BY_HANDLE).find(([, kind]) => path.startsWith(`${kind}[`)) ?? [];
+  const prefix = `${handle}__${grant}__`;
+  return (name.startsWith(prefix) && name.slice(prefix.length)) || undefined;
+}
+
 /** A grant that cannot work here is named by its handle, `mcp:crm`, rather than by its path. */
 function withPath(message: string, values: Values): string {
   const [, widget, schema, why] =
@@ -93,6 +100,7 @@ function withPath(message: string, values: Values): string {
     const rule = values[kind][index]?.tools.findIndex((each) => each.name === tool);
     return `${grant}.tools[${rule}].when: ${flaw}`;
   }
+  if (rest.startsWith('the rule for "')) return `${grant}: ${rest}`;
   if (rest.startsWith("http_credentials: ")) return `${grant}.${rest}`;
   return `${grant}${kind === "mcp" ? ".url" : ""}: ${rest}`;
 }

@@ -140,7 +140,14 @@ export const agentTools = {
     "Optional, in CEL. A call runs without approval only if this is false. Left empty, every call asks.",
     "任意。CEL で記述します。結果が false の呼び出しだけが承認なしで実行されます。空欄の場合は毎回承認を求めます。",
   ],
-  unlisted: ["No Tool of this name is offered now.", "この名前の Tool は現在提供されていません。"],
+  unlisted: [
+    "No Tool of this name is offered now, so this Policy has no effect.",
+    "この名前の Tool は現在提供されていないため、この Policy は適用されません。",
+  ],
+  modelName: [
+    "This is the name that the model sees, so it matches no Tool. Return it to Default, and set the Policy for {{name}}.",
+    "これはモデル向けの名前のため、どの Tool にも一致しません。既定に戻し、{{name}} の Policy を指定してください。",
+  ],
   search: ["Find a Tool", "Tool を検索"],
   shown: ["Showing {{shown}} of {{all}}.", "{{all}} 件中 {{shown}} 件を表示しています。"],
   byName: ["Set a Policy by a Tool's name", "Tool 名を入力して Policy を指定"],
