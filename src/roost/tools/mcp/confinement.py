@@ -31,20 +31,23 @@ def confined(programs: dict[str, Program], settings: Settings) -> dict[str, Prog
         return programs
     folders = [each.resolve() for each in (settings.data, settings.volume_dir, settings.blob_dir) if each]
     # The key may be a link to a file elsewhere, and the list of servers holds the secrets of all of them.
-    files = [each.resolve() for each in (settings.data / KEY_FILE, settings.mcp_servers) if each]
-    options = [*_OPTIONS]
-    for file in filter(Path.is_file, files):
-        options += ["--ro-bind", "/dev/null", str(file)]
-    for folder in folders:
-        options += ["--tmpfs", str(folder)]
+    files = [each.absolute() for each in (settings.data / KEY_FILE, settings.mcp_servers) if each]
     for program in programs.values():
         _check_visible(program, folders)
-    return {
-        name: replace(
-            each, command=(bwrap, *options, "--chdir", str(each.cwd.resolve()), "--", *each.command)
-        )
-        for name, each in programs.items()
-    }
+    return {name: replace(each, bwrap=bwrap, hidden=(*files, *folders)) for name, each in programs.items()}
+
+
+def command(program: Program) -> list[str]:
+    """Paths are resolved for each process, since a link may have been changed after Roost started."""
+    if not program.bwrap:
+        return list(program.command)
+    options = [*_OPTIONS]
+    for path in map(Path.resolve, program.hidden):
+        if path.is_dir():
+            options += ["--tmpfs", str(path)]
+        elif path.is_file():
+            options += ["--ro-bind", "/dev/null", str(path)]
+    return [program.bwrap, *options, "--chdir", str(program.cwd.resolve()), "--", *program.command]
 
 
 def _check_visible(program: Program, hidden: list[Path]) -> None:

@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
+from roost.tools.mcp import confinement
 from roost.tools.mcp.programs import Program
 
 _GRACE_SECS = 1
@@ -75,7 +76,7 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
     try:
         pipe_ends = running, inherited = os.pipe()
         process = subprocess.Popen(
-            program.command,
+            confinement.command(program),
             cwd=program.cwd,
             env=program.env,
             stdin=pipe,

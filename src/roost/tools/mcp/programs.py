@@ -35,6 +35,8 @@ class Program:
     workspaces: (
         frozenset[UUID] | Literal["*"] | None
     )  # those that may grant it. None if the file does not say
+    bwrap: str | None = None  # where bubblewrap is, if it runs under that
+    hidden: tuple[Path, ...] = ()  # from it, by bubblewrap
 
 
 _Word = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v), NoNul]
