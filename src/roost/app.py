@@ -58,6 +58,7 @@ from roost.tools.builtin.attachments import AttachmentsSource
 from roost.tools.builtin.session_name import SessionNameSource
 from roost.tools.functions.source import Functions
 from roost.tools.keyring import Vaults
+from roost.tools.mcp.confinement import confined
 from roost.tools.mcp.programs import BadPrograms, read_programs
 from roost.tools.mcp.source import Mcp
 from roost.tools.sandbox.bubblewrap import Bubblewrap
@@ -131,7 +132,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
     guard = _guard(settings.allow_private, "--allow-private", port)
     tool_guard = _guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
     try:
-        programs = read_programs(settings.mcp_servers)
+        programs = confined(read_programs(settings.mcp_servers), settings)
     except BadPrograms as error:
         raise StartupError(str(error)) from None
     async with AsyncExitStack() as stack:
@@ -197,7 +198,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
 
         functions = Functions(settings, database, drafts, shelf, volumes, tool_guard)
         attaching = AttachmentsSource(settings, log, drafts, attachments, volumes)
-        mcp = Mcp(settings, guard, tool_guard, programs, cluster.leases if cluster else None)
+        mcp = Mcp(settings, guard, tool_guard, programs, cluster.leases if cluster else None, database)
         sources: list[Source[Any]] = [
             mcp,
             Skills(settings, shelf),

@@ -18,6 +18,7 @@ from roost.protocol.rewind import NewFork, NewReplay
 from roost.protocol.sessions import Input, NewSession
 from roost.runtime.live import Admission
 from roost.runtime.reader import Extras
+from roost.sessions import prechecks
 from roost.sessions.access import Access
 from roost.store import log
 from roost.workspace import agents
@@ -127,9 +128,28 @@ class World:
         service, method = action.split(".")
         act = getattr(getattr(self.node.services, service), method)
         access = self._access(story)
+        check = self._precheck(story, action, arguments)
         self._await(
-            story, action, self._write(lambda tx: act(tx, access, *arguments), story), arguments, leaves
+            story,
+            action,
+            self._write(lambda tx: act(tx, access, *arguments, *check), story),
+            arguments,
+            leaves,
         )
+
+    def _precheck(self, story, action, arguments):
+        """What the action's route does before its write."""
+        database, log = self.node.database, self.node.services.sessions.log
+        match action:
+            case "sessions.resolve":
+                checking = prechecks.edited_arguments(log, story.id, *arguments)
+            case "sessions.answer":
+                checking = prechecks.custom_answers(database, log, story.id, *arguments)
+            case _:
+                return ()
+        task = self.node.loop.create_task(checking)
+        self.node.run()
+        return (task.result(),)
 
     def send(self, story, padding=""):
         text = self.name("message") + padding

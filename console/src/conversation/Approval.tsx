@@ -4,6 +4,7 @@ import { useTranslation } from "react-i18next";
 import { hasStatus } from "../api/attempt.ts";
 import { api } from "../api/client.ts";
 import type { Decision, EventOf } from "../api/types.ts";
+import { inJapanese } from "../i18n/refusals.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field } from "../ui/Form.tsx";
 import { FormDialog } from "../ui/FormDialog.tsx";
@@ -124,7 +125,7 @@ export function Approval({ sessionId, asked, json, onDecided }: Props) {
 
 /** Why a call asks, where its rule does not always. */
 export function Condition({ asked: { condition, condition_error } }: Pick<Props, "asked">) {
-  const { t } = useTranslation();
+  const { t, i18n } = useTranslation();
   if (!condition) return null;
   return (
     <div className="flex flex-col gap-1">
@@ -134,7 +135,11 @@ export function Condition({ asked: { condition, condition_error } }: Pick<Props,
       <code className="verbatim">
         <Revealed text={condition} />
       </code>
-      {condition_error && <p className="text-xs text-bad wrap-anywhere">{condition_error}</p>}
+      {condition_error && (
+        <p className="text-xs text-bad wrap-anywhere">
+          {i18n.language === "ja" ? inJapanese(condition_error) : condition_error}
+        </p>
+      )}
     </div>
   );
 }

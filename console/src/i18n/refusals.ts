@@ -49,6 +49,14 @@ export const REFUSALS: Record<string, string> = {
     "条件は args.amount > 10000 のような CEL の式で記述してください（$1）。",
   "It must give true or false, as args.amount > 10000 does.":
     "args.amount > 10000 のように、結果が true か false になる式にしてください。",
+  'the rule for "*": That is the name that the model sees. *':
+    "$1 はモデル向けの名前です。Tool 本来の名前で指定してください。",
+  "It compares values of different types: * and *": "型の異なる値（$1 と $2）を比較しています。",
+  'The tool has no argument args*. Did you mean "*"?':
+    "この Tool に引数 args$1 はありません。$2 の誤りではありませんか。",
+  "The tool has no argument args*.": "この Tool に引数 args$1 はありません。",
+  'This workspace may not use the local MCP server "*". *':
+    "この Workspace ではローカル MCP サーバー $1 を使用できません。管理者に、--mcp-servers ファイルの workspaces への追加を依頼してください。",
   "A workspace may have * webhooks. Delete one first.":
     "1 つの Workspace に作成できる Webhook は $1 件までです。先に不要なものを削除してください。",
   "This webhook is turned off. Turn it on first.": "この Webhook は無効です。先に有効にしてください。",

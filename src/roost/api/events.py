@@ -15,6 +15,7 @@ from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
+from roost.sessions import prechecks
 from roost.store import log_reads
 from roost.store.log_reads import LAST_SEQ
 
@@ -92,8 +93,9 @@ async def resolve_approval(
     request: Request, access: Approving, services: Use, call_id: str, decision: Decision
 ) -> Response:
     """The first decision wins, and any later one is a conflict."""
+    check = await prechecks.edited_arguments(services.sessions.log, access.session_id, call_id, decision)
     return await append(
-        request, access, lambda tx: Done(services.sessions.resolve(tx, access, call_id, decision))
+        request, access, lambda tx: Done(services.sessions.resolve(tx, access, call_id, decision, check))
     )
 
 
@@ -102,6 +104,8 @@ async def resolve_input(
     request: Request, access: Chatting, services: Use, call_id: str, reply: FormReply
 ) -> Response:
     """Answers a form. Invalid answers leave it open."""
+    log = services.sessions.log
+    check = await prechecks.custom_answers(services.database, log, access.session_id, call_id, reply)
     return await append(
-        request, access, lambda tx: Done(services.sessions.answer(tx, access, call_id, reply))
+        request, access, lambda tx: Done(services.sessions.answer(tx, access, call_id, reply, check))
     )

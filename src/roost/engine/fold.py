@@ -32,6 +32,7 @@ from roost.engine.state import (
     Started,
     State,
 )
+from roost.engine.tools import declared_bytes
 from roost.engine.turns import (
     Content,
     Image,
@@ -99,12 +100,17 @@ def _apply(state: State, row: Row) -> State:
         case events.ClientToolAcked():
             return _advance(state, row.call_id, Dispatched(row.client_id, row.expires_at, row))
         case events.ClientRegistered():
-            app = App(row.client_id, row.name, row.lifetime, tuple(row.tools))
+            size = declared_bytes(row.tools)
+            app = App(row.client_id, row.name, row.lifetime, tuple(row.tools), size)
+            state = replace(state, app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
             return replace(state, apps=(*state.apps, app), app_names=state.app_names | {row.name})
         case events.ClientToolsUpdated():
+            size = declared_bytes(row.tools)
             apps = (
-                replace(app, tools=tuple(row.tools)) if app.id == row.client_id else app for app in state.apps
+                replace(app, tools=tuple(row.tools), size=size) if app.id == row.client_id else app
+                for app in state.apps
             )
+            state = replace(state, app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
             return replace(state, apps=tuple(apps))
         case events.ClientLeft():
             return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))

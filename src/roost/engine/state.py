@@ -79,6 +79,7 @@ class App:
     name: str
     lifetime: Lifetime
     tools: tuple[ClientTool, ...]
+    size: int  # of its tools, in bytes
 
     @property
     def server(self) -> str:
@@ -113,6 +114,8 @@ class State:
     tool_problems: tuple[str, ...] = ()
     apps: tuple[App, ...] = ()  # those that are live
     app_names: frozenset[str] = frozenset()  # all that were ever given
+    app_bytes: int = 0  # of all the tools that apps ever declared
+    app_changes: int = 0  # how often apps have joined or replaced their tools
     allowances: tuple[AllowanceGranted, ...] = ()
     replay: Replay | None = None
     has_kept_results: bool = False  # some result was cut, and the rest of it can be read

@@ -11,10 +11,8 @@ from uuid import UUID
 from roost.engine import changes, compaction, replies, window
 from roost.engine.records import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
-from roost.engine.turns import ReplyPart, ToolUse
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.protocol.base import new_id, now
-from roost.protocol.config import Config
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runtime.live import Live
 from roost.runtime.preview import Preview
@@ -143,20 +141,22 @@ class Replier:
             listener = _Listener(state, model_call_id, preview)
             try:
                 answer = await self.call(claim.provider_id, request, listener)
+                preview.flush()
+                timing = listener.timing()
+                verdicts = await self.broker.verdicts(claim.session_id, config, state, answer.parts)
             except BaseException:
                 if listener.tokens != TokenUsage():
                     await self.database.write_session(record_usage)
                 raise
-            preview.flush()
             written = replies.Written(
                 model=config.model.model,
                 model_call_id=model_call_id,
                 seen_seq=state.seq,
                 parts=answer.parts,
-                verdicts=self._verdicts(state, config, answer.parts),
+                verdicts=verdicts,
                 stop_reason=answer.stop_reason,
                 usage=listener.tokens,
-                timing=listener.timing(),
+                timing=timing,
             )
             deadlines = self._deadlines()
             varied = RequestVaried(max_tokens=max_tokens, refused=tuple(sorted(answer.refused)))
@@ -172,18 +172,6 @@ class Replier:
             form=at + timedelta(seconds=settings.form_timeout_secs),
             ack=at + timedelta(seconds=settings.app_ack_timeout_secs),
         )
-
-    def _verdicts(
-        self, state: State, config: Config, parts: tuple[ReplyPart, ...]
-    ) -> dict[int, replies.Verdict]:
-        """Checked before any approval, so that nobody is asked about a call that cannot run."""
-        return {
-            index: verdict
-            for index, part in enumerate(parts)
-            if isinstance(part, ToolUse)
-            and (tool := replies.offered(state, part.name))
-            and (verdict := self.broker.verdict(config, tool, part.arguments))
-        }
 
 
 def _explain(error: ModelError) -> str:

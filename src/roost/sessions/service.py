@@ -35,15 +35,12 @@ from roost.protocol.sessions import (
 )
 from roost.runtime.dispatch import Dispatcher
 from roost.runtime.live import Live
-from roost.sessions import catalog
 from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import Change, Log
 from roost.store.session_tables import purges, session_labels, sessions
-from roost.tools import arguments
-from roost.tools.builtin import ask_user
 from roost.tools.sandbox import ledger as sandbox_ledger
 from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
@@ -157,7 +154,9 @@ class Sessions:
             access.audit(tx, "run_cancelled", run_id)
         return Cancelled(run_id=run_id)
 
-    def resolve(self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny) -> ApprovalResolved:
+    def resolve(
+        self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny, check: approvals.Check
+    ) -> ApprovalResolved:
         caller, session_id = access.caller, access.session_id
         if isinstance(caller, SessionCaller) and isinstance(decision, Allow) and not decision.is_plain:
             # Its holder may be anyone, who could then run the tool as they like with the vaults' secrets.
@@ -168,7 +167,7 @@ class Sessions:
             approvals.resolve,
             call_id=call_id,
             decision=decision,
-            check=arguments.faults_for,
+            check=check,
             now=now(),
             by=str(caller.id),
             by_name=caller.name,
@@ -190,15 +189,16 @@ class Sessions:
         assert isinstance(revoked, AllowanceRevoked)
         access.audit(tx, "session_allowance_revoked", server=revoked.server, tool=revoked.tool)
 
-    def answer(self, tx: Tx, access: Access, call_id: str, reply: Submitted | Declined) -> InputResolved:
+    def answer(
+        self, tx: Tx, access: Access, call_id: str, reply: Submitted | Declined, check: forms.CustomCheck
+    ) -> InputResolved:
         if not log_reads.ever_asked(tx, access.session_id, call_id, "input"):
             raise NotFound("No call with this id has shown a form in this session.")
-        granted = catalog.config(tx, access.session_id).builtin.ask_user
         resolve = partial(
             forms.resolve,
             call_id=call_id,
             reply=reply,
-            check_custom=partial(ask_user.answer_fault, granted),
+            check_custom=check,
             now=now(),
             by=str(access.caller.id),
             by_name=access.caller.name,

@@ -11,12 +11,11 @@ import orjson
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
-from roost.protocol.config import PolicyGrant
 from roost.protocol.errors import NotFound
 from roost.store.blobs import Blobs, session_key
 from roost.store.file_threads import on_file_thread
-from roost.tools.listing import MAX_TOOLS, Listing, assemble
-from roost.tools.source import Catalog, Failure, Offer, Output
+from roost.tools.listing import MAX_TOOLS, Listing, make_tool
+from roost.tools.source import Failure, Offer, Output
 
 SERVER = "builtin:results"
 READER = "builtin__results__read"
@@ -86,5 +85,4 @@ def _page(text: str, start: int, find: str, size: int) -> str:
 
 @cache
 def _reader() -> Tool:
-    grant = PolicyGrant(name="results", default_policy="allow")
-    return assemble([(SERVER, grant, Catalog((Offer("read", _PURPOSE, orjson.dumps(_SCHEMA)),)))]).tools[0]
+    return make_tool(SERVER, Offer("read", _PURPOSE, orjson.dumps(_SCHEMA)), READER, "allow", _SCHEMA)

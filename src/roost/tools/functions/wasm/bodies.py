@@ -92,7 +92,8 @@ async def save(
 
         def write(data: bytes, hold_back: int) -> bytes:
             if redactor:
-                data = redactor.text(data.decode("latin-1")).encode("latin-1")
+                within = redactor.long_only if b"\0" in data else redactor
+                data = within.text(data.decode("latin-1")).encode("latin-1")
             if draft.file.tell() + len(data) > allowance.bytes:
                 raise HttpError("write_budget", allowance.out_of_bytes)
             cut = max(len(data) - hold_back, 0)
