@@ -2,7 +2,7 @@
 
 import pytest
 
-from roost.testing import Call, Gate, ScriptedModel, Usage
+from roost.testing import Call, ScriptedModel, Usage
 from support.client import FORMATS, grant, text_of
 
 SMALL = {"context_window": 4000, "max_tokens": 500}
@@ -131,24 +131,6 @@ def test_long_arguments_are_cut_before_a_short_task_is(roost, model, mcp):
     sent = model.requests[-1].transcript
     assert task in str(sent)
     assert "left out" in str(sent[-2])
-
-
-def test_more_waiting_messages_than_the_window_holds_do_not_break_the_session(roost):
-    with ScriptedModel(context_window=1000) as small:
-        session = roost.chat(small, model={"context_window": 1000, "max_tokens": 99})
-        small.reply(gate := Gate(), "First.")
-        small.reply("Caught up.")
-        session.send("Begin")
-        gate.wait_reached()
-        for n in range(30):
-            session.send(f"Note {n}: " + "word " * 38)
-        gate.open()
-
-        session.wait("run_completed")
-
-        sent = str(small.requests[-1].transcript)
-        assert ("left out to fit" in sent, "Note 0:" in sent, "Note 29:" in sent) == (True, False, True)
-        assert len(session.events("message_user")) == 31
 
 
 def test_more_results_than_the_window_holds_fail_one_run_and_not_the_next(roost):

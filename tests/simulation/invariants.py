@@ -14,7 +14,7 @@ from simulation.tools import ASKING, MISFIT, Planted
 from support.client import RUN_ENDS, text_of
 
 # After these rows, the model may be sent less than it was, or something else.
-REWRITING = (*SHORTENING, "tools_listed", "thinking_dropped")
+REWRITING = (*SHORTENING, "tools_listed", "thinking_dropped", "input_deferred")
 MOST_TRIES = 5
 
 
@@ -83,7 +83,8 @@ def _check_news(world, story, row):
 
 def _check_reply(world, story, row):
     earlier = story.of("message_assistant")[:-1]
-    require(not earlier or earlier[-1]["seq"] <= row["seen_seq"], 3, "two replies answer the same turn")
+    built_at = story.rows[-2].get("built_at_seq", row["seen_seq"])  # later, if messages were deferred
+    require(not earlier or earlier[-1]["seq"] <= built_at, 3, "two replies answer the same turn")
     require(not story.open_calls, 6, "the model was asked while calls were open")
     if not (named := re.search(r"<reply \d+>", text_of(row))):
         return

@@ -6,10 +6,11 @@ atomic with the rows that it returns.
 
 from collections.abc import Sequence
 
+from roost.engine import backlog
 from roost.engine.records import CallStarted, Row, ToolsListed
 from roost.engine.state import Answered, Call, Dispatched, Prompting, Ready, State
 from roost.engine.tools import Tool
-from roost.engine.turns import Content, Image, Text
+from roost.engine.turns import Content, Image, Text, said_in
 from roost.protocol import events
 from roost.protocol.errors import Conflict
 from roost.protocol.forms import Expired
@@ -43,8 +44,10 @@ def accept(
     images: Sequence[Image] = (),
     by: str | None = None,
     by_name: str | None = None,
+    *,
+    is_copy: bool = False,
 ) -> list[Row]:
-    """`images` are those of the attachments that the model is shown."""
+    """`images` are those of the attachments that the model is shown. A fork's copy needs no room."""
     if state.replay:
         raise Conflict("This session is a replay, so it takes no messages. Fork it to go on from it.")
     said = events.MessageUser(
@@ -55,6 +58,8 @@ def accept(
         sent_by=by,
         sent_by_name=by_name,
     )
+    if not is_copy:
+        backlog.check_room(state, said_in(said))
     return [said] if state.run else [events.RunQueued(run_id=new_run_id), said]
 
 

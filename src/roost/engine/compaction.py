@@ -8,7 +8,7 @@ from roost.engine import window
 from roost.engine.changes import run_id
 from roost.engine.records import Row
 from roost.engine.state import State
-from roost.engine.turns import Content, Reply, Results, Said, Text, ToolUse, Turn
+from roost.engine.turns import TOKEN_BYTES, Content, Reply, Results, Said, Text, ToolUse, Turn
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 from roost.protocol.events import ContextCompacted
@@ -51,7 +51,13 @@ def is_due(state: State, config: Config) -> bool:
     """Early enough that a whole reply still fits, unless the reply alone may take over a third."""
     size = config.model.context_window
     kept_free = min(max(config.model.max_tokens, size // 5), size // 3)
-    return window.input_tokens(state, config) > size - kept_free
+    return window.input_tokens(state, config) > size - kept_free or window.is_too_large(state)
+
+
+def usable_window(state: State, config: Config) -> int:
+    """In tokens. A conversation that is too large in bytes has filled it, whatever the config says."""
+    size = config.model.context_window
+    return min(size, window.tokens(window.sent(state))) if window.is_too_large(state) else size
 
 
 def plan(state: State, config: Config, size: int) -> Plan | None:
@@ -64,7 +70,7 @@ def plan(state: State, config: Config, size: int) -> Plan | None:
     worthwhile = max(min(size // 10, ALWAYS_WORTH_TOKENS), 2 * LEAST_SUMMARY_TOKENS)
     room = size - output - PROMPT_TOKENS
     # Whole texts are best. What has no room waits for the next summary, and only then is anything cut.
-    max_chars = room * window.TOKEN_BYTES
+    max_chars = room * TOKEN_BYTES
     while max_chars >= window.SHORTEST_EXCERPT:
         count, lines = _record(state.summary, older, room, max_chars)
         freed = window.tokens(state.history) - window.tokens(window.after(state, count))
@@ -109,7 +115,7 @@ def _record(
     lines = [
         _line({"earlier_summary": window.excerpt(_words(said.parts[1:]), max_chars)}) for said in summary
     ]
-    room = room * window.TOKEN_BYTES - sum(len(line.encode()) + 1 for line in lines)
+    room = room * TOKEN_BYTES - sum(len(line.encode()) + 1 for line in lines)
     count, whole_lines = 0, len(lines)
     for at, turn in enumerate(older, 1):
         new = [_line(entry) for entry in _entries(window.cut_turn(turn, max_chars))]

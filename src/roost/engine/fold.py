@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from roost.engine import compaction, window
+from roost.engine import backlog, compaction, window
 from roost.engine.approvals import edit_note
 from roost.engine.records import (
     CallPaused,
     CallStarted,
     ExchangeBegun,
+    InputCut,
+    InputDeferred,
+    InputRestored,
     InputWithheld,
     KeptPart,
     ReplayPlanned,
@@ -33,8 +36,6 @@ from roost.engine.state import (
     State,
 )
 from roost.engine.turns import (
-    Content,
-    Image,
     Reply,
     ReplyPart,
     Result,
@@ -43,12 +44,17 @@ from roost.engine.turns import (
     Text,
     Thinking,
     ToolUse,
+    Turn,
+    content_of,
     parts_of,
+    said_in,
 )
 from roost.protocol import events
-from roost.protocol.messages import Attachment, Block, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
+from roost.protocol.messages import TextBlock, ThinkingBlock, ToolCallBlock
 
 WITHHELD = (Text("[This was left out, because the model provider's content filter refused it.]"),)
+HELD_CHARS = 2000  # of an unread message that the state has no room for
+MOST_HELD_BYTES = 4 * window.MAX_BYTES
 
 
 def fold(state: State, rows: Iterable[Row]) -> State:
@@ -70,7 +76,13 @@ def _apply(state: State, row: Row) -> State:
         case events.RunCompleted() | events.RunCancelled():
             return replace(state, run=None)
         case events.MessageUser():
-            return replace(state, unread=(*state.unread, _said(row)))
+            return _heard(state, said_in(row))
+        case InputDeferred():
+            return backlog.deferred(state, row)
+        case InputRestored():
+            return _restored(state, said_in(row.message))
+        case InputCut():
+            return window.with_reading_notes(state, row)
         case events.MessageAssistant():
             return _replied(state, row)
         case ReplyKept():
@@ -110,7 +122,7 @@ def _apply(state: State, row: Row) -> State:
             return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))
         case events.ToolResult():
             state = replace(state, has_kept_results=True) if row.kept else state
-            return _close_calls(_advance(state, row.call_id, Answered(_content(row.content), row.is_error)))
+            return _close_calls(_advance(state, row.call_id, Answered(content_of(row.content), row.is_error)))
         case ToolsListed():
             state = state if row.tools == state.tools else _without_opaque(state)
             return replace(state, tools=row.tools, tool_problems=row.problems)
@@ -142,26 +154,23 @@ def _played(replay: Replay, row: Row) -> Replay:
             return replay
 
 
-def _content(blocks: Iterable[Block]) -> tuple[Content, ...]:
-    return tuple(
-        Text(block.data.text)
-        if isinstance(block, TextBlock)
-        else Image(block.data.media_type, block.data.sha256)
-        for block in blocks
-        if isinstance(block, TextBlock | ImageBlock)
-    )
+def _heard(state: State, said: Said) -> State:
+    # Only a log from before the limit has more. Its messages are read again when their turn comes.
+    if said.size > HELD_CHARS and not state.replay and backlog.is_past_byte_limit(state, said):
+        short = window.cut_turn(said, HELD_CHARS)
+        said = said if short is said else Said(said.seq, short.parts, whole_size=said.size)
+    if state.deferred:
+        return replace(state, deferred=(*state.deferred, said))
+    return replace(state, unread=(*state.unread, said))
 
 
-def _said(event: events.MessageUser) -> Said:
-    return Said(event.seq, (*_content(event.message.content), *map(_file_note, event.attachments)))
+def _restored(state: State, whole: Said) -> State:
+    return replace(state, unread=tuple(whole if said.seq == whole.seq else said for said in state.unread))
 
 
-def _file_note(file: Attachment) -> Text:
-    unseen = file.media_type.startswith("image/") and not file.image_sha256
-    return Text(
-        f"[Attached file: {file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}"
-        f"{'. It could not be shown as an image' if unseen else ''}]"
-    )
+def _with_history(state: State, history: Iterable[Turn]) -> State:
+    turns = tuple(history)
+    return replace(state, history=turns, history_bytes=sum(turn.size for turn in turns))
 
 
 def _replied(state: State, event: events.MessageAssistant) -> State:
@@ -177,15 +186,19 @@ def _replied(state: State, event: events.MessageAssistant) -> State:
             case ToolCallBlock(data=call):
                 parts.append(ToolUse(call.id, call.name, call.arguments))
                 calls.append(Call(call.id, call.name, call.arguments, Ready()))
+    if state.history_bytes > MOST_HELD_BYTES:  # only in a log from before requests had a limit in bytes
+        state = _with_history(state, window.newest(state, window.MAX_BYTES))
     read = (said for said in state.unread if said.seq <= event.seen_seq)
-    usage = event.usage
+    new: tuple[Turn, ...] = (*read, Reply(event.seq, tuple(parts)))
     return replace(
         state,
         run=state.run and replace(state.run, model_calls=state.run.model_calls + 1),
-        history=(*state.history, *read, Reply(event.seq, tuple(parts))),
-        unread=tuple(said for said in state.unread if said.seq > event.seen_seq),
+        history=state.history + new,
+        history_bytes=state.history_bytes + sum(turn.size for turn in new),
+        unread=tuple(said for said in state.backlog if said.seq > event.seen_seq),
+        deferred=(),
         calls=tuple(calls),
-        tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens + usage.output_tokens,
+        tokens=event.usage.total,
     )
 
 
@@ -205,7 +218,9 @@ def _with_kept_parts(state: State, record: ReplyKept) -> State:
 
     reply = _last_reply(state)
     parts = tuple(restore(part, kept) for part, kept in zip(reply.parts, record.parts, strict=True))
-    return replace(state, history=(*state.history[:-1], Reply(reply.seq, parts)))
+    whole = Reply(reply.seq, parts)
+    size = state.history_bytes + whole.size - reply.size
+    return replace(state, history=(*state.history[:-1], whole), history_bytes=size)
 
 
 def _advance(state: State, call_id: str, stage: Stage, **more: Any) -> State:
@@ -242,7 +257,9 @@ def _close_calls(state: State) -> State:
         Result(use.provider_id, (*_edit_note(call), *got.parts), got.is_error)
         for use, call, got in zip(uses, state.calls, answers, strict=True)
     )
-    return replace(state, history=(*state.history, Results(state.seq, tuple(results))), calls=())
+    turn = Results(state.seq, tuple(results))
+    size = state.history_bytes + turn.size
+    return replace(state, history=(*state.history, turn), history_bytes=size, calls=())
 
 
 def _edit_note(call: Call) -> list[Text]:
@@ -261,7 +278,7 @@ def _withheld(state: State, through_seq: int) -> State:
         noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
         history = (*history[:-1], Results(last.seq, noted))
     unread = (Said(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
-    return replace(state, history=history, unread=tuple(unread))
+    return _with_history(replace(state, unread=tuple(unread)), history)
 
 
 def _summary_is_suspect(state: State) -> bool:
@@ -276,8 +293,8 @@ def _without_opaque(state: State) -> State:
     """A signed block is valid only after the very tools and turns that it was written after."""
     history = (
         Reply(turn.seq, tuple(replace(part, opaque=None) for part in turn.parts))
-        if isinstance(turn, Reply)
+        if isinstance(turn, Reply) and any(part.opaque is not None for part in turn.parts)
         else turn
         for turn in state.history
     )
-    return replace(state, history=tuple(history))
+    return _with_history(state, history)

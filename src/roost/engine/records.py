@@ -8,7 +8,7 @@ from roost.engine.recording import Recording
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject, Wire, omitted
 from roost.protocol.budgets import Spending
-from roost.protocol.events import AnyEvent, Logged
+from roost.protocol.events import AnyEvent, Logged, MessageUser
 
 
 class Record(Logged):
@@ -40,6 +40,7 @@ class RequestVaried(Record):
     type: Literal["request_varied"] = "request_varied"
     max_tokens: int
     refused: tuple[str, ...]  # the extras that were left out
+    built_at_seq: int | None = omitted()  # the state that it was built from, if that is past its `seen_seq`
 
 
 class CallStarted(Record):
@@ -68,6 +69,27 @@ class InputWithheld(Record):
     through_seq: int
 
 
+class InputDeferred(Record):
+    """The next reply has no room for the messages from this seq on. Later replies read them."""
+
+    type: Literal["input_deferred"] = "input_deferred"
+    from_seq: int
+
+
+class InputRestored(Record):
+    """A copy of an unread message, of which the state had room only for an excerpt until now."""
+
+    type: Literal["input_restored"] = "input_restored"
+    message: MessageUser
+
+
+class InputCut(Record):
+    """These unread messages were cut to fit the window. The model is told how to read the rest."""
+
+    type: Literal["input_cut"] = "input_cut"
+    seqs: tuple[int, ...]
+
+
 class ReplayPlanned(Record):
     """The session is a replay. It has all that it needs of its original, which may be deleted."""
 
@@ -92,6 +114,9 @@ Row = (
     | CallPaused
     | ThinkingDropped
     | InputWithheld
+    | InputDeferred
+    | InputRestored
+    | InputCut
     | ReplayPlanned
     | ExchangeBegun
 )

@@ -1,6 +1,6 @@
 """What a log adds up to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -107,7 +107,9 @@ class State:
     failed_run_id: str | None = None  # the latest run, if it failed
     summary: tuple[Said, ...] = ()  # one at most, which stands in for the turns before the history
     history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
-    unread: tuple[Said, ...] = ()  # accepted messages that no reply has seen yet
+    history_bytes: int = 0  # the sum of those turns' sizes
+    unread: tuple[Said, ...] = ()  # accepted messages that the next reply will see
+    deferred: tuple[Said, ...] = ()  # later ones, for which that reply has no room
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
     tools: tuple[Tool, ...] = ()
     tool_problems: tuple[str, ...] = ()
@@ -115,8 +117,19 @@ class State:
     app_names: frozenset[str] = frozenset()  # all that were ever given
     allowances: tuple[AllowanceGranted, ...] = ()
     replay: Replay | None = None
-    has_kept_results: bool = False  # some result was cut, and the rest of it can be read
-    tokens: int = 0  # the provider's own count up to and with the last reply; 0 when unknown
+    has_kept_results: bool = False  # some result or message was cut, and the rest of it can be read
+    tokens: int = 0  # the count up to and with the last reply; 0 when unknown
+
+    @property
+    def backlog(self) -> tuple[Said, ...]:
+        """All the messages that no reply has seen yet."""
+        return self.unread + self.deferred
+
+    @property
+    def size(self) -> int:
+        """About the bytes that it holds. No turn is measured twice."""
+        rest = replace(self, summary=(), history=(), unread=(), deferred=())
+        return self.history_bytes + sum(said.size for said in self.summary + self.backlog) + len(repr(rest))
 
     def calls_that_are(self, stage: type[Stage]) -> list[Call]:
         return [call for call in self.calls if isinstance(call.stage, stage)]

@@ -2,25 +2,64 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from roost.engine import view
+from roost.engine import backlog, view
 from roost.engine.changes import run_id
-from roost.engine.records import Row
+from roost.engine.records import InputCut, Row
 from roost.engine.state import State
-from roost.engine.turns import Content, Image, Reply, ReplyPart, Results, Said, Text, ToolUse, Turn, parts_of
+from roost.engine.turns import (
+    IMAGE_CHARS,
+    TOKEN_BYTES,
+    Content,
+    Reply,
+    ReplyPart,
+    Results,
+    Said,
+    Text,
+    ToolUse,
+    Turn,
+    parts_of,
+    text_of,
+)
 from roost.protocol.config import Config, Model
 from roost.protocol.events import ContextTrimmed
 
-IMAGE_CHARS = 5000  # as much text as costs about what an image does
-TOKEN_BYTES = 3
+MAX_BYTES = 16 * 1024 * 1024  # of a request's turns as JSON, whatever the window and the provider's count
 SHORTEST_EXCERPT = 200
 GAP = Text("[Earlier parts of this conversation were left out to fit your context window.]")
+MESSAGE_ID_PREFIX = "message_"
+
+AnyTurn = TypeVar("AnyTurn", bound=Turn)
 
 
 def is_full(state: State, model: Model) -> bool:
-    """By the provider's own count. Some servers cut a long request silently rather than refuse it."""
-    return state.tokens > _most_input(model)
+    """Some servers cut a long request silently rather than refuse it.
+
+    The estimate of unread text is on the high side, so it counts only where it is twice the window.
+    """
+    return max(state.tokens, tokens(state.unread) // 2) > _most_input(model) or is_too_large(state)
+
+
+def is_too_large(state: State) -> bool:
+    return sent_bytes(state) > MAX_BYTES
+
+
+def sent_bytes(state: State) -> int:
+    return state.history_bytes + _bytes(state.summary + state.unread)
+
+
+def batch(state: State, config: Config) -> list[Row]:
+    """Defers the unread messages that would take a request past half of its window."""
+    if len(state.unread) < 2:
+        return []
+    room, byte_room = (config.model.context_window - preamble_tokens(state, config)) // 2, backlog.MAX_BYTES
+    for count, said in enumerate(state.unread):
+        room -= said.whole_size // TOKEN_BYTES or said.tokens
+        byte_room -= said.whole_size or said.size
+        if room < 0 or byte_room < 0:
+            return backlog.keep_first(state, max(count, 1))
+    return []
 
 
 def input_tokens(state: State, config: Config) -> int:
@@ -48,10 +87,35 @@ def max_tokens(state: State, config: Config) -> int:
     return max(min(config.model.max_tokens, room), _least_output(config.model))
 
 
-def trim(state: State, model: Model) -> list[Row]:
+def shrink(state: State, model: Model) -> list[Row]:
+    """Trims. Where that would cut one of several unread messages, the later half is deferred instead."""
+    event = _trim(state, model)
+    left = trimmed(state, event).unread if event else state.unread
+    cut = tuple(said.seq for said, short in zip(state.unread, left, strict=True) if short is not said)
+    if (cut or not event) and (deferring := backlog.keep_first(state, len(state.unread) // 2)):
+        return deferring
+    if not event:
+        return []
+    # Some models take no tools at all, so an agent that has none is not given the one that reads on.
+    return [event, InputCut(seqs=cut)] if cut and view.tools(state) and not state.replay else [event]
+
+
+def with_reading_notes(state: State, record: InputCut) -> State:
+    def noted(said: Said) -> Said:
+        note = Text(
+            "[This message was too long to show whole. To read the rest, call builtin__results__read "
+            f'with call_id "{MESSAGE_ID_PREFIX}{said.seq}".]'
+        )
+        return said if note in said.parts else Said(said.seq, (*said.parts, note))
+
+    unread = (noted(said) if said.seq in record.seqs else said for said in state.unread)
+    return replace(state, unread=tuple(unread), has_kept_results=True)
+
+
+def _trim(state: State, model: Model) -> ContextTrimmed | None:
     """Halve the conversation by its oldest turns. If what is left cannot fit, cut its long texts too.
 
-    Returns nothing when there is no more to take away.
+    Returns None when there is no more to take away.
     """
     whole = _size(state)
     budget = min(whole // 2, model.context_window * 2)
@@ -60,16 +124,17 @@ def trim(state: State, model: Model) -> list[Row]:
     event = ContextTrimmed(run_id=run_id(state), through_seq=through_seq, max_chars=whole)
     rest = trimmed(state, event)
     if _size(rest) < whole and tokens(sent(rest)) <= _most_input(model):
-        return [event]
+        return event
     while (size := _size(trimmed(state, event))) > budget and event.max_chars > SHORTEST_EXCERPT:
         event = event.model_copy(update={"max_chars": max(event.max_chars * 3 // 4, SHORTEST_EXCERPT)})
-    return [event] if size < whole else []
+    return event if size < whole else None
 
 
 def shed(state: State, model: Model) -> list[Row]:
     """The last resort, when what the model has yet to answer is refused even with every text cut short.
 
-    It would be refused with every later message too, so all but the newest messages go.
+    It would be refused with every later message too, so the results go. Only a replay, which defers
+    nothing, can still have several unread messages here, and keeps the newest.
     """
     turns, budget = (*state.history, *state.unread), _most_input(model) // 2
     if not state.unread or tokens(turns) <= budget:
@@ -92,11 +157,17 @@ def trimmed(state: State, event: ContextTrimmed) -> State:
     kept = (Said(event.seq, (GAP,)), *after(state, count)) if count else state.history
     return replace(
         state,
-        summary=tuple(Said(said.seq, _cut(said.parts, event.max_chars)) for said in state.summary),
+        summary=tuple(cut_turn(said, event.max_chars) for said in state.summary),
         history=tuple(cut_turn(turn, event.max_chars) for turn in kept),
-        unread=tuple(Said(said.seq, _cut(said.parts, event.max_chars)) for said in state.unread),
+        unread=tuple(cut_turn(said, event.max_chars) for said in state.unread),
         tokens=0,
     )
+
+
+def newest(state: State, size: int) -> tuple[Turn, ...]:
+    """The latest turns of the history that fit in `size` bytes."""
+    start = oldest_to_keep(state, size, _bytes)
+    return (Said(0, (GAP,)), *after(state, start)) if start else state.history
 
 
 def count_through(state: State, seq: int) -> int:
@@ -136,39 +207,34 @@ def oldest_to_keep(state: State, budget: int, measure: Callable[[Iterable[Turn]]
     return start
 
 
-def _text(part: Content | ReplyPart) -> str:
-    match part:
-        case Image():
-            return " " * IMAGE_CHARS
-        case ToolUse():
-            return f"{part.name}{part.arguments}"
-        case _:
-            return part.text
-
-
 def _chars(turns: Iterable[Turn]) -> int:
-    return sum(len(_text(part)) for turn in turns for part in parts_of(turn))
+    return sum(len(text_of(part)) for turn in turns for part in parts_of(turn))
+
+
+def _bytes(turns: Iterable[Turn]) -> int:
+    return sum(turn.size for turn in turns)
 
 
 def tokens(turns: Iterable[Turn]) -> int:
-    """Overestimated, at three bytes to a token."""
-    return sum(len(_text(part).encode()) // TOKEN_BYTES + 16 for turn in turns for part in parts_of(turn))
+    return sum(turn.tokens for turn in turns)
 
 
 def _size(state: State) -> int:
     return _chars(sent(state))
 
 
-def cut_turn(turn: Turn, limit: int) -> Turn:
+def cut_turn(turn: AnyTurn, limit: int) -> AnyTurn:
+    """The very same turn if nothing in it is too long, so that it need not be measured again."""
+    changed: dict[str, Any]
     match turn:
         case Said():
-            return Said(turn.seq, _cut(turn.parts, limit))
+            changed = {"parts": _cut(turn.parts, limit)}
         case Reply():
-            return Reply(turn.seq, tuple(_cut_written(part, limit) for part in turn.parts))
+            changed = {"parts": tuple(_cut_written(part, limit) for part in turn.parts)}
         case Results():
-            return Results(
-                turn.seq, tuple(replace(got, parts=_cut(got.parts, limit)) for got in turn.results)
-            )
+            changed = {"results": tuple(replace(got, parts=_cut(got.parts, limit)) for got in turn.results)}
+    short = replace(turn, **changed)
+    return turn if short == turn else short
 
 
 def _cut_written(part: ReplyPart, limit: int) -> ReplyPart:

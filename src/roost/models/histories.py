@@ -43,7 +43,7 @@ class Histories:
         new = request.turns[len(known.turns) : count]
         added = orjson.dumps(adapter.history(replace(request, turns=new), refused))[1:-1]
         items = b",".join(filter(None, (known.items, added)))
-        size = known.size + len(added) + sum(len(repr(turn)) for turn in new)
+        size = known.size + len(added) + sum(turn.size for turn in new)
         self._keep(request.cache_key, known._replace(turns=request.turns[:count], items=items, size=size))
         return replace(request, earlier=(orjson.Fragment(items),), turns=request.turns[count:])
 

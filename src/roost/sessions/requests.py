@@ -45,9 +45,10 @@ async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) 
         match [decode(row.body) for row in rows]:
             case [MessageAssistant() as reply, before] if reply.seq == seq:
                 sender, config = _sender(tx, session_id, seq)
-                state = folded_to(tx, session_id, reply.seen_seq).state
+                varied = before if isinstance(before, RequestVaried) else None
+                state = folded_to(tx, session_id, (varied and varied.built_at_seq) or reply.seen_seq).state
                 usual = RequestVaried(max_tokens=window.max_tokens(state, config), refused=())
-                return sender, config, state, before if isinstance(before, RequestVaried) else usual
+                return sender, config, state, varied or usual
         raise NotFound("This session has no message_assistant with this seq.")
 
     sender, config, state, sent = await database.read(read)
