@@ -10,7 +10,7 @@ from aiohttp.test_utils import RawTestServer
 from starlette.responses import Response
 
 from roost.security.guard import Guard
-from roost.testing import Gate, ScriptedModel, Text
+from roost.testing import Gate, Raw, Repeat, ScriptedModel, Text
 from support.certificates import certificate_with_key
 from support.mcp_server import Loopback
 
@@ -158,6 +158,44 @@ async def test_a_silent_provider_is_given_up_on(model, open_chat, stalls):
 
     assert (failure.code, failure.remedy) == ("provider_unavailable", "retry")
     assert "ROOST_MODEL_IDLE_TIMEOUT_SECS" in str(failure)
+
+
+EMPTY_EVENTS = {
+    "anthropic": Raw({"type": "ping"}, "ping"),
+    "openai_responses": Raw({"type": "response.in_progress", "response": {}}, "response.in_progress"),
+    "openai_chat": Raw({"choices": [{"index": 0, "delta": {"content": ""}}]}),
+}
+MORE_TEXT = Raw({"choices": [{"index": 0, "delta": {"content": "and "}}]})
+
+
+@pytest.mark.parametrize("form", EMPTY_EVENTS)
+@pytest.mark.parametrize("sends", ["comments", "empty events"])
+async def test_keep_alives_do_not_keep_a_call_alive(model, open_chat, form, sends):
+    chat = open_chat(model, form, settings={"model_idle_timeout_secs": 0.2})
+    model.reply(Text("Hel", Repeat() if sends == "comments" else Repeat(EMPTY_EVENTS[form])))
+
+    failure = await chat.failure()
+
+    assert (failure.code, failure.remedy) == ("provider_unavailable", "retry")
+    assert "ROOST_MODEL_IDLE_TIMEOUT_SECS" in str(failure)
+
+
+async def test_content_starts_the_idle_time_anew_but_a_whole_call_has_a_limit_too(model, open_chat):
+    limits = {"model_idle_timeout_secs": 1, "model_call_timeout_secs": 1.5}
+    chat = open_chat(model, "openai_chat", settings=limits)
+    model.reply(Repeat(MORE_TEXT))
+
+    failure = await chat.failure()
+
+    assert (failure.code, failure.remedy) == ("provider_unavailable", "none")
+    assert "ROOST_MODEL_CALL_TIMEOUT_SECS" in str(failure)
+
+
+async def test_a_finished_reply_is_kept_though_its_stream_stays_open(model, open_chat):
+    chat = open_chat(model, "openai_chat", settings={"model_idle_timeout_secs": 0.5})
+    model.reply(MORE_TEXT, Raw({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}), Repeat())
+
+    assert [part.text for part in (await chat.ask()).parts] == ["and "]
 
 
 async def test_every_page_of_a_model_list_is_read(open_chat):

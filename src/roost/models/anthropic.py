@@ -10,6 +10,7 @@ from roost.models.call import Request
 from roost.models.draft import Draft
 from roost.models.fallbacks import IMAGES, THOUGHTLESS_TURN, Refusals
 from roost.models.images import Album, Picture, move_pictures
+from roost.models.reported import read_cost
 from roost.protocol.base import JsonObject
 from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
 from roost.protocol.messages import StopReason
@@ -206,8 +207,9 @@ class _Decoder:
 
     def _count(self, usage: JsonObject | None) -> None:
         if usage:
+            read_cost(self._draft, usage)
             self._draft.count(
-                input_tokens=usage.get("input_tokens"),
+                input_tokens=usage.get("input_tokens") or None,  # a gateway's 0 at the end undoes no count
                 cache_read_tokens=usage.get("cache_read_input_tokens"),
                 cache_write_tokens=usage.get("cache_creation_input_tokens"),
                 output_tokens=usage.get("output_tokens"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 import orjson
 
@@ -40,6 +40,7 @@ class Answer:
     parts: tuple[ReplyPart, ...]
     stop_reason: StopReason
     refused: frozenset[str] = frozenset()  # the extras that its request went without
+    cost: int | None = None  # as the provider reported it, in units of 1e-8 US dollars
 
 
 class Watcher(Protocol):
@@ -76,6 +77,13 @@ class ModelError(Exception):
         self.code: FailureCode = code
         self.remedy: Remedy = remedy
         self.retry_after = retry_after
+        self.was_given_up = False  # the provider had taken the request, and ran out of time
+        self.is_whole_reply = False  # the provider wrote it to its end, so its counts are final
+
+    def detached(self) -> Self:
+        """For keeping in a variable. With its traceback it would be a cycle that holds the whole request."""
+        self.__context__ = None
+        return self.with_traceback(None)
 
 
 class TlsError(ModelError):

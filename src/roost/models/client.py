@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,18 @@ from yarl import URL
 
 from roost.models import anthropic, fallbacks, listing, openai_chat, openai_responses
 from roost.models.adapter import Adapter, Decoder
-from roost.models.call import Answer, Endpoint, Request, Watcher
+from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.draft import Draft
-from roost.models.failures import Complaint, Fault, explain, malformed, too_large
+from roost.models.failures import (
+    Complaint,
+    Fault,
+    TimeFault,
+    explain,
+    malformed,
+    stalled,
+    too_large,
+    too_slow,
+)
 from roost.models.fallbacks import Refusals
 from roost.models.histories import Histories
 from roost.models.sse import EventParser
@@ -65,7 +75,7 @@ class Models:
             try:
                 answer = await self._exchange(adapter, endpoint, request, refused, draft)
             except Fault as fault:
-                raise explain(fault, endpoint) from None
+                raise _failure(fault, endpoint, draft) from None
             except Complaint as complaint:
                 named = fallbacks.blamed(complaint, adapter.extras, request, refused)
                 # A refusal may come inside a stream. After part of a reply, the watcher could not start over.
@@ -85,7 +95,10 @@ class Models:
         try:
             url = _url(adapter, endpoint, "/models")
             for _ in range(MAX_LIST_PAGES):
-                async with self._connections.request(url, _headers(adapter, endpoint)) as response:
+                async with (
+                    self._connections.request(url, _headers(adapter, endpoint)) as response,
+                    self._timed(),
+                ):
                     await _check_status(response)
                     body = await _read(response, self._settings.max_model_reply_bytes)
                 try:
@@ -116,6 +129,18 @@ class Models:
             self._opened = Connections(self._guard, self._settings.model_idle_timeout_secs)
         return self._opened
 
+    @asynccontextmanager
+    async def _timed(self) -> AsyncIterator[Callable[[], None]]:
+        """Limits the time to read a body. Gives a function that starts the idle time anew."""
+        idle, most = self._settings.model_idle_timeout_secs, self._settings.model_call_timeout_secs
+        clock = asyncio.get_running_loop().time
+        end = clock() + most
+        try:
+            async with asyncio.timeout(min(idle, most)) as timeout:
+                yield lambda: None if timeout.expired() else timeout.reschedule(min(clock() + idle, end))
+        except TimeoutError:
+            raise (too_slow(most) if (timeout.when() or 0) >= end else stalled(idle)) from None
+
     def _remember(self, target: int, refused: Refusals) -> None:
         if refused := refused - fallbacks.OF_ONE_REQUEST:
             self._refusals[target] = refused
@@ -135,9 +160,15 @@ class Models:
         body = (
             await asyncio.to_thread(encode, request, refused) if request.images else encode(request, refused)
         )
-        async with self._connections.request(url, headers, body) as response:
-            await _check_status(response)
-            await _read_stream(response, adapter.decoder(draft), draft, self._settings.max_model_reply_bytes)
+        limit = self._settings.max_model_reply_bytes
+        try:
+            async with self._connections.request(url, headers, body) as response, self._timed() as progressed:
+                await _check_status(response)
+                draft.is_begun = True
+                await _read_stream(response, adapter.decoder(draft), draft, limit, progressed)
+        except TimeFault:
+            if draft.stop_reason is None:  # otherwise the reply is whole, and only its stream was left open
+                raise
         try:
             return draft.finish()
         except _MISSHAPEN:
@@ -146,6 +177,13 @@ class Models:
 
 def encode(request: Request, refused: Refusals) -> bytes:
     return orjson.dumps(ADAPTERS[request.model.format].encode(fallbacks.without(request, refused), refused))
+
+
+def _failure(fault: Fault, endpoint: Endpoint, draft: Draft) -> ModelError:
+    error = explain(fault, endpoint)
+    error.was_given_up = isinstance(fault, TimeFault) and draft.is_begun
+    error.is_whole_reply = draft.stop_reason is not None
+    return error
 
 
 def _url(adapter: Adapter, endpoint: Endpoint, path: str) -> URL:
@@ -179,7 +217,13 @@ async def _check_status(response: aiohttp.ClientResponse) -> None:
         raise Complaint.from_response(response.status, response.headers, body)
 
 
-async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, draft: Draft, limit: int) -> None:
+async def _read_stream(
+    response: aiohttp.ClientResponse,
+    decoder: Decoder,
+    draft: Draft,
+    limit: int,
+    progressed: Callable[[], None],
+) -> None:
     parser = EventParser(limit)
     head: bytes | None = b""  # the start of the body, until it proves to be a stream
     room = limit * STREAM_OVERHEAD
@@ -190,6 +234,7 @@ async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, draft
             head = None
         elif head is not None and len(head) < MAX_ERROR_BYTES:
             head += chunk
+        before = draft.progress
         for name, data in events:
             is_first = not draft.parts
             if _decode(decoder, name, data):
@@ -197,6 +242,8 @@ async def _read_stream(response: aiohttp.ClientResponse, decoder: Decoder, draft
                 return
             if is_first and draft.parts:
                 await asyncio.sleep(0)  # so that readers get the first words before the rest is decoded
+        if draft.progress != before:
+            progressed()
     for name, data in parser.feed(b"\n"):  # some servers leave out the last blank line
         _decode(decoder, name, data)
     if head and response.content_type != "text/event-stream":

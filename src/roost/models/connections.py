@@ -12,7 +12,7 @@ from aiohttp.abc import ResolveResult
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from roost.models.failures import Fault, TlsFault, ended_early
+from roost.models.failures import Fault, TlsFault, ended_early, stalled
 from roost.security.guard import Guard, Refused
 
 CONNECT_TIMEOUT_SECS = 10
@@ -56,7 +56,10 @@ class Connections:
     async def request(
         self, url: URL, headers: dict[str, str], body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A POST, or with no body a GET. Leaving before the response's end closes the connection."""
+        """A POST, or with no body a GET. Leaving before the response's end closes the connection.
+
+        The wait for the headers has a time limit. The caller must give the body one.
+        """
         try:
             async with await self._send(url, headers, body) as response:
                 yield response
@@ -92,7 +95,7 @@ class Connections:
                 trust_env=False,
                 # A compressing proxy holds a stream back until its buffer fills.
                 headers={"user-agent": "roost", "accept-encoding": "identity"},
-                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_SECS, sock_read=self._idle_secs),
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_SECS),
             )
         return self._pools[scheme]
 
@@ -114,8 +117,5 @@ class Connections:
             case aiohttp.ClientResponseError():
                 return Fault("bad_reply", f"did not answer in HTTP. {advice}", "retry")
             case TimeoutError():
-                what = f"sent nothing for {self._idle_secs:g} seconds. Try again"
-                return Fault(
-                    "provider_unavailable", f"{what}, or raise ROOST_MODEL_IDLE_TIMEOUT_SECS.", "retry"
-                )
+                return stalled(self._idle_secs)
         return ended_early()

@@ -38,11 +38,18 @@ class Draft:
         self.parts: dict[Hashable, Part] = {}  # under keys of the decoder's choosing
         self.stop_reason: StopReason | None = None  # set once the provider has said that the reply is whole
         self.window_full = False  # whether it was the context window, rather than `max_tokens`, that ran out
+        self.is_begun = False  # the provider has taken the request
+        self.cost: int | None = None
         self._watcher = watcher
         self._max_tokens = max_tokens
         self._max_depth = max_depth
         self._room = max_size
         self._usage = TokenUsage()
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Changes whenever the reply gains content, which keep-alives and empty events never do."""
+        return len(self.parts), self._room
 
     def part(self, key: Hashable, kind: Kind) -> Part:
         if (part := self.parts.get(key)) is None:
@@ -103,7 +110,7 @@ class Draft:
             raise self._output_limit()
         if any(part.kind == "call" for part in parts):
             stop_reason = "tool_use"
-        return Answer(tuple(map(self._finish_part, parts)), stop_reason)
+        return Answer(tuple(map(self._finish_part, parts)), stop_reason, cost=self.cost)
 
     def _finish_part(self, part: Part) -> ReplyPart:
         opaque = mend_object(part.opaque) if part.opaque else None

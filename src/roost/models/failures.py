@@ -29,6 +29,20 @@ class TlsFault(Fault):
     pass
 
 
+class TimeFault(Fault):
+    pass
+
+
+def stalled(seconds: float) -> TimeFault:
+    what = f"sent no content for {seconds:g} seconds. Try again, or raise ROOST_MODEL_IDLE_TIMEOUT_SECS."
+    return TimeFault("provider_unavailable", what, "retry")
+
+
+def too_slow(seconds: float) -> TimeFault:
+    what = f"had not finished its reply after {seconds:g} seconds. Ask for less at a time"
+    return TimeFault("provider_unavailable", f"{what}, or raise ROOST_MODEL_CALL_TIMEOUT_SECS.")
+
+
 def ended_early() -> Fault:
     return Fault("provider_unavailable", "broke off its reply. Try again.", "retry")
 

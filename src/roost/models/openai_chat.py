@@ -13,7 +13,8 @@ from roost.models.draft import Draft, Part
 from roost.models.failures import ended_early
 from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
-from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, result_parts
+from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
+from roost.models.reported import read_chat_chunk
 from roost.protocol.base import JsonObject
 from roost.protocol.config import ChatModel
 from roost.protocol.messages import StopReason
@@ -138,7 +139,7 @@ class _Decoder:
         self._refused = False
 
     def read(self, event: JsonObject) -> bool:
-        count(self._draft, event.get("usage"), "prompt_tokens", "completion_tokens")
+        read_chat_chunk(self._draft, event)
         for choice in event.get("choices") or ():
             if delta := choice.get("delta"):
                 self._continue(delta)

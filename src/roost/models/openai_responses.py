@@ -13,7 +13,8 @@ from roost.models.draft import Draft, Kind
 from roost.models.failures import Complaint, ended_early
 from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
-from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, count, headers, result_parts
+from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
+from roost.models.reported import read_openai_usage
 from roost.protocol.base import JsonObject
 from roost.protocol.config import ResponsesModel
 
@@ -201,7 +202,7 @@ class _Decoder:
             self._draft.spend(len(item.get("encrypted_content") or ""))
 
     def _finish(self, outcome: str, response: JsonObject) -> None:
-        count(self._draft, response.get("usage"), "input_tokens", "output_tokens")
+        read_openai_usage(self._draft, response.get("usage"))
         if outcome == "response.failed" or response.get("error"):
             raise Complaint(response.get("error"))
         if response.get("status") in ("cancelled", "failed"):  # vLLM ends every stream as "completed"

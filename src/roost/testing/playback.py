@@ -1,12 +1,13 @@
 """Sends one scripted reply to one client."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
 from aiohttp import web
 
 from roost.testing.gate import Gate
-from roost.testing.script import Block, Cut, Interruption, Raw, Reply, StreamError
+from roost.testing.script import Block, Cut, Interruption, Raw, Repeat, Reply, StreamError
 from roost.testing.wire import Failed, Rejection, Writer, encode, frame
 
 _STATUS_OF = {"overloaded": 529, "rate_limit": 429}
@@ -27,6 +28,10 @@ def _steps(reply: Reply, writer: Writer) -> Iterator[bytes | Interruption]:
         yield writer.finish()
 
 
+def _framed(raw: Raw) -> bytes:
+    return raw.data if isinstance(raw.data, bytes) else frame(raw.data, raw.event)
+
+
 def _drop(http: web.Request) -> None:
     # Unlike abort(), close() first delivers what was already written.
     if http.transport:
@@ -45,8 +50,12 @@ async def stream(http: web.Request, reply: Reply, writer: Writer) -> web.StreamR
                     await response.write(step)
                 case Gate():
                     await step._hold()
-                case Raw(data, event):
-                    await response.write(data if isinstance(data, bytes) else frame(data, event))
+                case Raw():
+                    await response.write(_framed(step))
+                case Repeat(event, every_secs):
+                    while True:
+                        await response.write(_framed(event))
+                        await asyncio.sleep(every_secs)
                 case StreamError():
                     await response.write(writer.error(step))
                     break
@@ -62,7 +71,7 @@ async def whole(http: web.Request, reply: Reply, writer: Writer) -> web.StreamRe
         match step:
             case Gate():
                 await step._hold()
-            case Raw():
+            case Raw() | Repeat():
                 raise Rejection("The scripted reply has Raw events, but the request asks for no stream.")
             case StreamError(kind, message):
                 raise Failed(Rejection(message or kind, status=_STATUS_OF.get(kind, 500)))

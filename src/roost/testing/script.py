@@ -38,7 +38,15 @@ class Raw:
     event: str | None = None
 
 
-Interruption = Gate | Cut | StreamError | Raw
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """Sends `event` again and again until the client leaves. By default it is a keep-alive comment."""
+
+    event: Raw = Raw(b": keep-alive\n\n")
+    every_secs: float = 0.02
+
+
+Interruption = Gate | Cut | StreamError | Raw | Repeat
 Chunk = str | Interruption
 
 
@@ -96,15 +104,39 @@ class Stop:
     reason: Literal["max_tokens", "refusal"]
 
 
+UsageStyle = Literal[
+    "openai",
+    "deepseek",
+    "gemini",
+    "groq",
+    "llama.cpp",
+    "moonshot",
+    "openrouter_byok",
+    "perplexity",
+    "xai",
+    "none",
+]
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """The token counts to report. `input` excludes cached tokens, and `output` includes `thinking`."""
+    """The token counts to report. `input` excludes cached tokens, and `output` includes `thinking`.
+
+    `cost` is in US dollars. `style` names a server whose way of reporting them `openai_chat` imitates.
+    """
 
     input: int = 0
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
     thinking: int = 0
+    cost: float | None = None
+    style: UsageStyle = "openai"
+
+    @property
+    def cost_field(self) -> dict[str, float]:
+        """As OpenRouter and LiteLLM add it to `usage`, in any format."""
+        return {} if self.cost is None else {"cost": self.cost}
 
 
 Block = Text | Thinking | RedactedThinking | Call
@@ -134,7 +166,7 @@ class Reply:
                         if not isinstance(chunk, Chunk):
                             raise TypeError(f"{chunk!r} cannot stand inside {type(part).__name__}.")
                     steps.append(part)
-                case Gate() | Cut() | StreamError() | Raw():
+                case Gate() | Cut() | StreamError() | Raw() | Repeat():
                     steps.append(part)
                 case _:
                     raise TypeError(f"{part!r} cannot be part of a reply.")

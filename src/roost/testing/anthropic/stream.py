@@ -44,6 +44,7 @@ class MessageWriter:
             "cache_read_input_tokens": usage.cache_read,
             "output_tokens": usage.output,
             "output_tokens_details": {"thinking_tokens": usage.thinking},
+            **usage.cost_field,
         }
         self._message: JsonObject = {
             "id": fresh_id("msg_"),

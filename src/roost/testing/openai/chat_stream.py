@@ -3,6 +3,7 @@
 import time
 
 from roost.protocol.base import JsonObject
+from roost.testing.openai import chat_usage
 from roost.testing.openai.errors import stream_error
 from roost.testing.request import Request
 from roost.testing.script import Block, Call, Reply, StreamError, Text, Thinking, Usage, text_of
@@ -25,17 +26,7 @@ class ChatWriter:
         }
         if (request.body.get("stream_options") or {}).get("include_usage"):
             self._head["usage"] = None
-        prompt = usage.input + usage.cache_read + usage.cache_write
-        self._usage = {
-            "prompt_tokens": prompt,
-            "completion_tokens": usage.output,
-            "total_tokens": prompt + usage.output,
-            "prompt_tokens_details": {
-                "cached_tokens": usage.cache_read,
-                "cache_write_tokens": usage.cache_write,
-            },
-            "completion_tokens_details": {"reasoning_tokens": usage.thinking},
-        }
+        self._usage = usage
 
     def start(self) -> bytes:
         return self._delta({"role": "assistant", "content": "", "refusal": None})
@@ -59,10 +50,8 @@ class ChatWriter:
         return b""
 
     def finish(self) -> bytes:
-        chunks = self._delta({}, self._finish_reason())
-        if "usage" in self._head:
-            chunks += frame(self._head | {"choices": [], "usage": self._usage})
-        return chunks + frame("[DONE]")
+        last = self._chunk({}, self._finish_reason())
+        return b"".join(map(frame, chat_usage.closing_chunks(last, self._usage))) + frame("[DONE]")
 
     def error(self, error: StreamError) -> bytes:
         return frame({"error": stream_error(error)})
@@ -76,7 +65,8 @@ class ChatWriter:
         if self._calls:
             message |= {"content": text or None, "tool_calls": self._calls}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish_reason()}
-        return self._head | {"object": "chat.completion", "choices": [choice], "usage": self._usage}
+        usage = chat_usage.usage_object(self._usage)
+        return self._head | {"object": "chat.completion", "choices": [choice], "usage": usage}
 
     def _finish_reason(self) -> str:
         if self._reply.stop:
@@ -86,6 +76,9 @@ class ChatWriter:
     def _call_delta(self, fields: JsonObject) -> bytes:
         return self._delta({"tool_calls": [{"index": len(self._calls) - 1, **fields}]})
 
-    def _delta(self, delta: JsonObject, finish_reason: str | None = None) -> bytes:
+    def _delta(self, delta: JsonObject) -> bytes:
+        return frame(self._chunk(delta))
+
+    def _chunk(self, delta: JsonObject, finish_reason: str | None = None) -> JsonObject:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
-        return frame(self._head | {"choices": [choice]})
+        return self._head | {"choices": [choice]}

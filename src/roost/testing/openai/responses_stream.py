@@ -68,6 +68,7 @@ class ResponseWriter:
             "output_tokens": usage.output,
             "output_tokens_details": {"reasoning_tokens": usage.thinking},
             "total_tokens": prompt + usage.output,
+            **usage.cost_field,
         }
 
     def start(self) -> bytes:
