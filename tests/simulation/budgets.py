@@ -7,7 +7,7 @@ from simulation.broken import require
 promised = partial(require, which="docs/budgets.md")
 MEASURES = ("tokens", "cost", "model_calls")
 _SUMS = """SELECT total(input_tokens + cache_read_tokens + cache_write_tokens + output_tokens), total(cost),
-    count(*) FROM usage WHERE kind = 'llm_tokens' AND """
+    count(input_tokens) FROM usage WHERE """
 
 
 def spent(world, story):
@@ -46,7 +46,7 @@ def check_request(world, exchange):
     story = exchange.story
     if not exchange.is_for_summary:
         promised(not _is_reached(world, story), otherwise="a model call began with its budget reached")
-    elif not exchange.is_stale:  # the summaries before one reply are checked once
+    elif not exchange.is_stale:  # a commit comes between a summary's check and its request
         promised(story.has_had_room, otherwise="a summary began with its budget reached")
 
 

@@ -1,4 +1,4 @@
-"""Limits on what a session, or a workspace in a month, may spend on its model."""
+"""Limits on what a session, or a workspace in a month, may spend."""
 
 from datetime import datetime
 from typing import Annotated
@@ -20,9 +20,7 @@ class Limits(Closed):
 
 class Spending(Wire):
     tokens: int = 0
-    cost: int = Field(
-        default=0, description="Of the model calls that have a price, in units of 1e-8 US dollars"
-    )
+    cost: int = Field(default=0, description="Of all usage that has a price, in units of 1e-8 US dollars")
     model_calls: int = 0
 
 

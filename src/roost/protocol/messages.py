@@ -83,6 +83,14 @@ class TokenUsage(Wire):
     cache_write_tokens: int = 0
     output_tokens: int = Field(default=0, description="All output, reasoning included")
     reasoning_tokens: int = 0
+    estimated: bool | None = omitted()  # true if Roost estimated a count that the provider did not report
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens + self.output_tokens
+
+
+TOKEN_COUNTS = tuple(name for name in TokenUsage.model_fields if name.endswith("_tokens"))
 
 
 StopReason = Literal["end_turn", "tool_use", "max_tokens", "refusal"]

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import ConfigDict, Field
 
-from roost.protocol.base import Wire
+from roost.protocol.base import Wire, omitted
 
 COST_PER_DOLLAR = 10**8
 
@@ -105,6 +105,7 @@ class UsageEvent(Wire):
     adjusts: UUID | None = None
     billing: Literal["rated", "unrated"]
     cost: Cost | None
+    estimated: bool | None = omitted()  # true if Roost estimated its tokens or its cost
     metadata: dict[str, str]
     resource: LlmTokens | HarnessRuntime | SandboxRuntime | FunctionRuntime | Storage | VolumeWrite = Field(
         discriminator="kind"
@@ -127,6 +128,7 @@ class UsageAmount(_Sparse):
 
     cost: Cost | None = None
     tokens: TokensByFormat | None = None
+    estimated_tokens: int | None = Field(default=None, description="Of the calls whose usage is an estimate")
     duration_ms: int | None = None
     byte_hours: int | None = None
     bytes: int | None = None

@@ -108,13 +108,13 @@ class Claim:
         """Raises `Fenced` if the claim is lost. What `regardless` writes is committed even then."""
 
         def write(tx: Tx) -> Appended | None:
-            if regardless:
-                regardless(tx)
             try:
                 appended = self._log.append_as(tx, self.session_id, self.epoch, change)
             except Fenced:
-                return None
-            if self._ticket:
+                appended = None
+            if regardless:  # last, since every other writer too locks a session before its budgets
+                regardless(tx)
+            if appended and self._ticket:
                 self._given_up = isinstance(decide(appended.state), Rest)
                 if self._given_up:
                     self._ticket.give_up(tx)

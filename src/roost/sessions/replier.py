@@ -8,26 +8,27 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
-from roost.engine import changes, compaction, replies, window
+from roost.engine import backlog, changes, replies, window
 from roost.engine.records import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import ReplyPart, ToolUse
 from roost.models.call import Answer, ModelError, Request, Watcher
-from roost.protocol.base import new_id, now
+from roost.protocol.base import now
 from roost.protocol.config import Config
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runtime.live import Live
 from roost.runtime.preview import Preview
 from roost.sessions import requests, retries
+from roost.sessions.backlog import choose_batch
 from roost.sessions.claim import Claim
 from roost.sessions.compactor import Compactor
+from roost.sessions.metering import BudgetRefusal, Meter, admit
 from roost.settings import Settings
 from roost.store.blobs import Blobs
-from roost.store.database import Database, Tx
+from roost.store.database import Database
 from roost.store.faults import FilesFault
 from roost.tools.broker import Broker
-from roost.workspace import usage
-from roost.workspace.usage import budgets, tariffs
+from roost.workspace.usage.tariffs import Tariff
 
 TRIES = 5
 LEAST_OUTPUT_TOKENS = 256
@@ -38,31 +39,33 @@ logger = logging.getLogger(__name__)
 class _Listener:
     """Turns what the adapter hears into a preview, with our call ids and the tools' real names."""
 
-    def __init__(self, state: State, model_call_id: str, preview: Preview) -> None:
-        self.tokens = TokenUsage()
+    def __init__(self, state: State, meter: Meter, preview: Preview) -> None:
         self._state = state
-        self._model_call_id = model_call_id
+        self._meter = meter
         self._preview = preview
         self._began = time.monotonic()
         self._first: float | None = None
 
     def text(self, index: int, text: str) -> None:
         self._first = self._first or time.monotonic()
+        self._meter.text(index, text)
         self._preview.add("text", text, index=index)
 
     def thinking(self, index: int, text: str) -> None:
         self._first = self._first or time.monotonic()
+        self._meter.thinking(index, text)
         self._preview.add("thinking", text, index=index)
 
     def tool_call(self, index: int, name: str, arguments: str) -> None:
         self._first = self._first or time.monotonic()
-        ours = replies.call_id(self._model_call_id, index)
+        self._meter.tool_call(index, name, arguments)
+        ours = replies.call_id(self._meter.model_call_id, index)
         self._preview.add(
             "tool_call", arguments, index=index, id=ours, name=replies.full_name(self._state, name)
         )
 
     def usage(self, usage: TokenUsage) -> None:
-        self.tokens = usage
+        self._meter.usage(usage)
 
     def timing(self) -> Timing:
         end = time.monotonic()
@@ -80,28 +83,37 @@ class Replier:
     call: Callable[[UUID, Request, Watcher], Awaitable[Answer]]  # one attempt, given the provider's id
 
     async def reply(self, claim: Claim, run: Run) -> None:
-        """Ends with a reply in the log, or with the run failed."""
-        config = claim.config
+        """Ends with a reply in the log, with the run failed, or so that the tools are listed again."""
+        try:
+            await self._reply(claim, run)
+        except BudgetRefusal as refusal:
+            await claim.append(partial(changes.fail, code=refusal.code, error=str(refusal)))
+
+    async def _reply(self, claim: Claim, run: Run) -> None:
+        config, could_read_on = claim.config, claim.state.has_kept_results
         compactor = Compactor(self.settings, self.database, self.call)
-        if compaction.is_due(claim.state, config) and await self._stops_for_budget(claim):
-            return
+        await choose_batch(self.database, claim)
         await compactor.before_reply(claim)
         ceiling = config.model.max_tokens
         for tries in range(1, TRIES + 1):
-            if await self._stops_for_budget(claim):
-                return
+            if claim.state.has_kept_results != could_read_on:
+                return  # a message was cut, and the model needs the tool that reads the rest
+            tariff = await admit(self.database, claim)
             await claim.catch_up()
+            await choose_batch(self.database, claim)
             sent_seq = claim.state.seq
             max_tokens = min(window.max_tokens(claim.state, config), ceiling)
             try:
-                await self._attempt(claim, run, max_tokens, is_shortened=ceiling < config.model.max_tokens)
+                await self._attempt(
+                    claim, run, tariff, max_tokens, is_shortened=ceiling < config.model.max_tokens
+                )
                 return
             except FilesFault as fault:
                 unread = f"The conversation's images could not be read. {fault}"
                 await claim.append(partial(changes.fail, code="storage", error=unread))
                 return
             except ModelError as failed:
-                error = failed
+                error = failed.detached()
             logger.warning("Model call %d failed: %s", tries, error.unquoted)
             if tries == TRIES:
                 break
@@ -123,47 +135,38 @@ class Replier:
         withheld = [InputWithheld(through_seq=sent_seq)] if error.code == "content_refused" else []
         await claim.append(lambda state: [*withheld, *changes.fail(state, error.code, _explain(error))])
 
-    async def _stops_for_budget(self, claim: Claim) -> bool:
-        reached = partial(
-            budgets.reached, workspace_id=claim.account.workspace_id, session_id=claim.session_id
-        )
-        if why := await self.database.look_up(reached):
-            await claim.append(partial(changes.fail, code="budget_reached", error=why))
-        return bool(why)
-
-    async def _attempt(self, claim: Claim, run: Run, max_tokens: int, is_shortened: bool) -> None:
-        state, config, model_call_id = claim.state, claim.config, str(new_id())
+    async def _attempt(
+        self, claim: Claim, run: Run, tariff: Tariff, max_tokens: int, is_shortened: bool
+    ) -> None:
+        state, config, seen_seq = claim.state, claim.config, backlog.seen_seq(claim.state)
+        meter = Meter(claim, tariff, partial(window.input_tokens, state, config))
+        model_call_id = meter.model_call_id
         request = await requests.build(self.blobs, claim.session_id, state, config, max_tokens)
-        tariff = await tariffs.tariff(self.database, claim.provider_id, config.model)
-
-        def record_usage(tx: Tx) -> None:
-            usage.record_model_call(tx, claim.account, run.id, model_call_id, tariff, listener.tokens)
-
         with self.live.preview(claim.session_id, run.id, model_call_id, state.seq, claim.epoch) as preview:
-            listener = _Listener(state, model_call_id, preview)
-            try:
+            preview.reads_up_to(seen_seq)
+            listener = _Listener(state, meter, preview)
+            async with meter.counting(self.database):
                 answer = await self.call(claim.provider_id, request, listener)
-            except BaseException:
-                if listener.tokens != TokenUsage():
-                    await self.database.write_session(record_usage)
-                raise
-            preview.flush()
-            written = replies.Written(
-                model=config.model.model,
-                model_call_id=model_call_id,
-                seen_seq=state.seq,
-                parts=answer.parts,
-                verdicts=self._verdicts(state, config, answer.parts),
-                stop_reason=answer.stop_reason,
-                usage=listener.tokens,
-                timing=listener.timing(),
-            )
-            deadlines = self._deadlines()
-            varied = RequestVaried(max_tokens=max_tokens, refused=tuple(sorted(answer.refused)))
-            noted = [varied] if answer.refused or is_shortened else []
-            await claim.append(
-                lambda latest: [*noted, *replies.reply(latest, written, deadlines)], regardless=record_usage
-            )
+                meter.answered(answer)
+                preview.flush()
+                written = replies.Written(
+                    model=config.model.model,
+                    model_call_id=model_call_id,
+                    seen_seq=seen_seq,
+                    parts=answer.parts,
+                    verdicts=self._verdicts(state, config, answer.parts),
+                    stop_reason=answer.stop_reason,
+                    usage=meter.tokens,
+                    timing=listener.timing(),
+                )
+                deadlines = self._deadlines()
+                varied = RequestVaried(
+                    max_tokens=max_tokens,
+                    refused=tuple(sorted(answer.refused)),
+                    built_at_seq=state.seq if state.deferred else None,
+                )
+                noted = [varied] if answer.refused or is_shortened or state.deferred else []
+                await meter.append(lambda latest: [*noted, *replies.reply(latest, written, deadlines)])
 
     def _deadlines(self) -> replies.Deadlines:
         at, settings = now(), self.settings

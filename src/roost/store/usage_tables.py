@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 from roost.store.schema import Time, metadata
 
+_OUTSIDE_RUNS = sa.text("run_id IS NULL")
+
 # No foreign keys: usage outlives its session, agent and workspace.
 usage = sa.Table(
     "usage",
@@ -32,11 +34,28 @@ usage = sa.Table(
     sa.Column("quantity", sa.BigInteger),  # milliseconds, bytes or whole byte-hours, by kind
     # What is left over of a byte-hour. A sum of byte-milliseconds alone would overflow.
     sa.Column("byte_ms", sa.BigInteger),
+    sa.Column("estimated", sa.Boolean),  # true, or null
+    # Partial, since a run's rows are found by their run, and a turn should not write one more index.
+    sa.Index(None, "session_id", sqlite_where=_OUTSIDE_RUNS, postgresql_where=_OUTSIDE_RUNS),
     sa.Index(None, "workspace_id", "accounted_at"),
     sa.Index(None, "workspace_id", "id"),
 )
 ALL_TOKENS = (
     usage.c.input_tokens + usage.c.cache_read_tokens + usage.c.cache_write_tokens + usage.c.output_tokens
+)
+
+reported_costs = sa.Table(
+    "reported_costs",
+    metadata,
+    sa.Column(
+        "model_provider_id",
+        sa.Uuid,
+        sa.ForeignKey("model_providers.id", ondelete="CASCADE"),
+        primary_key=True,
+    ),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("cost", sa.BigInteger, nullable=False),
 )
 
 rates = sa.Table(

@@ -28,6 +28,7 @@ from roost.store.workspace_tables import model_providers as providers
 from roost.workspace import audit
 from roost.workspace.access import absent
 from roost.workspace.audit import Actor
+from roost.workspace.usage import reported_costs
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
 _CONNECTION = Prepared(
@@ -109,6 +110,8 @@ def change(tx: Tx, actor: Actor, key: MasterKey, provider_id: UUID, patch: Provi
         if _normalized(patch.base_url) != _normalized(row.base_url):
             raise InvalidRequest("base_url: a new address needs api_key or auth to be given again")
         del values["base_url"]
+    if "base_url" in values and _normalized(values["base_url"]) != _normalized(row.base_url):
+        reported_costs.forget(tx, provider_id)  # they were another server's
     return _update(tx, actor, row, **values) if values else _provider(row)
 
 

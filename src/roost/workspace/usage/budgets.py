@@ -1,4 +1,4 @@
-"""What a session, and a workspace in a month, may spend on model calls."""
+"""What a session, and a workspace in a month, may spend."""
 
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -35,8 +35,8 @@ _SPEND = Prepared(
         }
     )
 )
-_SUMS = sa.select(sa.func.sum(ALL_TOKENS), sa.func.sum(usage.c.cost), sa.func.count()).where(
-    usage.c.kind == "llm_tokens"
+_SUMS = sa.select(
+    sa.func.sum(ALL_TOKENS), sa.func.sum(usage.c.cost), sa.func.count().filter(usage.c.kind == "llm_tokens")
 )
 
 
@@ -48,36 +48,49 @@ class Earlier(NamedTuple):
     spent: Spending
 
 
-def spend(tx: Tx, workspace_id: UUID, session_id: UUID, tokens: int, cost: int | None) -> None:
-    more = {"more_tokens": tokens, "more_cost": cost or 0, "more_model_calls": 1}
+class Standing(NamedTuple):
+    reached: str | None  # why no model may be called. It has no figures, since a session token can read it
+    limits_cost: bool
+
+
+def spend(tx: Tx, workspace_id: UUID, session_id: UUID, spent: Spending) -> None:
+    more = {f"more_{name}": amount for name, amount in spent}
     tx.put(_SPEND, {"session": session_id, "workspace": workspace_id, "this_month": _month(now()), **more})
 
 
-def reached(tx: Tx, workspace_id: UUID, session_id: UUID) -> str | None:
-    """Why the session may not call its model. It has no figures, since a session token can read it."""
-    for row in tx.rows(_BOTH, {"session": session_id, "workspace": workspace_id}):
-        budget = _budget(row)
-        for name, most in budget.limits:
-            if most is not None and getattr(budget.spent, name) >= most:
-                whose = "The session's" if row.session_id else "The workspace's monthly"
-                return (
-                    f"{whose} budget for {name.replace('_', ' ')} is used up. "
-                    "Raise it, and then retry the run or send a message."
-                )
+def check(tx: Tx, workspace_id: UUID, session_id: UUID) -> Standing:
+    """Of the session's budget and its workspace's together."""
+    rows = tx.rows(_BOTH, {"session": session_id, "workspace": workspace_id})
+    return Standing(
+        reached=next(filter(None, map(_reached, rows)), None),
+        limits_cost=any(row.most_cost is not None for row in rows),
+    )
+
+
+def _reached(row: Any) -> str | None:
+    budget = _budget(row)
+    for name, most in budget.limits:
+        if most is not None and getattr(budget.spent, name) >= most:
+            whose = "The session's" if row.session_id else "The workspace's monthly"
+            return (
+                f"{whose} budget for {name.replace('_', ' ')} is used up. "
+                "Raise it, and then retry the run or send a message."
+            )
     return None
 
 
 def of_session(tx: Tx, session_id: UUID) -> Budget:
     if row := tx.execute(budgets.select().filter_by(id=session_id)).first():
         return _budget(row)
-    # Usage has an index of runs, and none of sessions.
+    # Usage is indexed by its run, and by its session only where it has no run.
     starts = sa.select(events.c.body).filter_by(session_id=session_id, type="run_queued")
     runs = [orjson.loads(body)["run_id"] for body in tx.execute(starts).scalars()]
     sums = (
         _sum(tx, usage.c.run_id.in_(runs[start : start + RUNS_PER_QUERY]), usage.c.session_id == session_id)
         for start in range(0, len(runs), RUNS_PER_QUERY)
     )
-    return Budget(limits=Limits(), spent=_total(*sums), resets_at=None)
+    outside_runs = _sum(tx, usage.c.run_id.is_(None), usage.c.session_id == session_id)
+    return Budget(limits=Limits(), spent=_total(*sums, outside_runs), resets_at=None)
 
 
 def of_workspace(tx: Tx, workspace_id: UUID, earlier: Earlier | None = None) -> Budget:

@@ -9,13 +9,14 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.protocol.base import JsonObject, new_id, now
+from roost.protocol.budgets import Spending
 from roost.protocol.messages import TokenUsage
 from roost.protocol.usage import Kind, StorageSubject
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
 from roost.store.usage_tables import usage
 from roost.store.workspace_tables import agents
-from roost.workspace.usage import budgets, rates
+from roost.workspace.usage import budgets, rates, reported_costs
 from roost.workspace.usage.tariffs import Tariff
 
 FINAL_AFTER = timedelta(minutes=10)
@@ -49,24 +50,31 @@ def finalized_before(at: datetime) -> datetime:
 
 
 def record_model_call(
-    tx: Tx, account: Account, run_id: str, model_call_id: str, tariff: Tariff, tokens: TokenUsage
+    tx: Tx,
+    account: Account,
+    run_id: str,
+    model_call_id: str,
+    tariff: Tariff,
+    tokens: TokenUsage,
+    reported_cost: int | None = None,
 ) -> None:
     """Its tokens, and the time that the run has worked up to here."""
     owner = "platform" if tariff.is_platform else "workspace"
     details = {"run_id": run_id, "model_call_id": model_call_id, "provider_owner": owner}
-    call = _row(account, "llm_tokens", tariff.token_cost(tokens), details) | tokens.model_dump()
+    price = tariff.price(tokens, reported_cost)
+    call = _row(account, "llm_tokens", price.cost, details) | tokens.model_dump()
     call |= {
         "model_provider_id": tariff.provider_id,
         "model": tariff.model.model,
         "format": tariff.model.format,
+        "estimated": tokens.estimated or price.is_estimate or None,
     }
     worked = account.lap_ms(tx)
     details = {"run_id": run_id, "harness": "roost"}
     harness = _row(account, "harness_runtime", rates.cost(tariff.harness, worked), details, worked)
-    tx.put(_INSERT, call)
-    tx.put(_INSERT, harness)
-    count = tokens.input_tokens + tokens.cache_read_tokens + tokens.cache_write_tokens + tokens.output_tokens
-    budgets.spend(tx, account.workspace_id, account.session_id, count, call["cost"])
+    _write(tx, account, call, harness, tokens=tokens.total, model_calls=1)
+    if reported_cost is not None and not tariff.tokens:
+        reported_costs.add(tx, tariff.provider_id, tariff.model.model, tokens.total, reported_cost)
 
 
 def record_function_runtime(
@@ -74,7 +82,7 @@ def record_function_runtime(
 ) -> None:
     cost = rates.cost(rates.find(tx, "function_runtime"), elapsed_ms)
     details = {"run_id": run_id, "grant": grant, "tool": tool}
-    tx.put(_INSERT, _row(account, "function_runtime", cost, details, elapsed_ms))
+    _write(tx, account, _row(account, "function_runtime", cost, details, elapsed_ms))
 
 
 def record_sandbox_runtime(
@@ -82,7 +90,7 @@ def record_sandbox_runtime(
 ) -> None:
     cost = rates.cost(rates.find(tx, "sandbox_runtime", sandbox_class), duration_ms)
     details = {"class": sandbox_class}
-    tx.put(_INSERT, _row(account, "sandbox_runtime", cost, details, duration_ms, ended_at))
+    _write(tx, account, _row(account, "sandbox_runtime", cost, details, duration_ms, ended_at))
 
 
 def record_storage(
@@ -98,7 +106,7 @@ def record_storage(
     cost = rates.cost(rates.find(tx, "storage", subject), size * duration_ms)
     byte_hours, byte_ms = divmod(size * duration_ms, rates.HOUR_MS)
     details = {"subject": subject, "bytes": size, "duration_ms": duration_ms}
-    tx.put(_INSERT, _row(account, "storage", cost, details, byte_hours, ended_at) | {"byte_ms": byte_ms})
+    _write(tx, account, _row(account, "storage", cost, details, byte_hours, ended_at) | {"byte_ms": byte_ms})
 
 
 def record_volume_write(
@@ -113,7 +121,17 @@ def record_volume_write(
     """A write through the API has no run, grant or tool."""
     cost = rates.cost(rates.find(tx, "volume_write"), size)
     details = {"run_id": run_id, "grant": grant, "tool": tool}
-    tx.put(_INSERT, _row(account, "volume_write", cost, details, size))
+    _write(tx, account, _row(account, "volume_write", cost, details, size))
+
+
+def _write(tx: Tx, account: Account, *rows: dict[str, Any], tokens: int = 0, model_calls: int = 0) -> None:
+    """Every row is written here, so that no cost is missing from a budget."""
+    for row in rows:
+        tx.put(_INSERT, row)
+    cost = sum(row["cost"] or 0 for row in rows)
+    if cost or model_calls:
+        spent = Spending(tokens=tokens, cost=cost, model_calls=model_calls)
+        budgets.spend(tx, account.workspace_id, account.session_id, spent)
 
 
 def _row(

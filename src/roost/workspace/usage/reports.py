@@ -13,11 +13,11 @@ import sqlalchemy as sa
 from roost.protocol.base import JsonObject, now
 from roost.protocol.config import Format
 from roost.protocol.errors import InvalidRequest, TooManyRequests
-from roost.protocol.messages import TokenUsage
+from roost.protocol.messages import TOKEN_COUNTS
 from roost.protocol.usage import Kind, ReportedAgent, ReportRow, UsageReport
 from roost.store.database import Database, Tx
 from roost.store.long_reads import read_within
-from roost.store.usage_tables import usage
+from roost.store.usage_tables import ALL_TOKENS, usage
 from roost.store.workspace_tables import agents
 from roost.workspace.usage.rates import HOUR_MS
 from roost.workspace.usage.record import finalized_before
@@ -25,7 +25,7 @@ from roost.workspace.usage.report_query import COLUMNS, ForeignCursor, ReportQue
 from roost.workspace.usage.rows import counted, label
 
 MAX_AT_ONCE = 2
-_SUMMED = ("cost", "quantity", "byte_ms", *TokenUsage.model_fields)
+_SUMMED = ("cost", "quantity", "byte_ms", "estimated_tokens", *TOKEN_COUNTS)
 # The database gives a row of a report in parts: one for each kind and format, rated or not.
 _MAX_PARTS = 2 * (len(get_args(Kind)) + len(get_args(Format)))
 
@@ -104,7 +104,9 @@ def _sums(
 ) -> sa.Select[*tuple[Any, ...]]:
     # A subquery, because PostgreSQL cannot tell that two expressions with parameters are the same.
     labelled = [key.label(f"key_{index}") for index, key in enumerate(keys)]
-    rows = sa.select(*labelled, usage, usage.c.cost.is_not(None).label("rated")).where(*conditions).subquery()
+    rated = usage.c.cost.is_not(None).label("rated")
+    estimated = sa.case((usage.c.estimated, ALL_TOKENS)).label("estimated_tokens")
+    rows = sa.select(*labelled, usage, rated, estimated).where(*conditions).subquery()
     by = [*(rows.c[key.name] for key in labelled), rows.c.kind, rows.c.format, rows.c.rated]
     return (
         sa.select(
@@ -141,6 +143,10 @@ def _total(parts: Sequence[Any]) -> JsonObject:
                 format, tokens = counted(part)
                 earlier = amount.setdefault("tokens", {}).get(format, {})
                 amount["tokens"][format] = {name: n + earlier.get(name, 0) for name, n in tokens.items()}
+                if part.estimated_tokens:
+                    amount["estimated_tokens"] = amount.get("estimated_tokens", 0) + int(
+                        part.estimated_tokens
+                    )
             case "storage":
                 amount["byte_hours"] = int(part.quantity) + int(part.byte_ms) // HOUR_MS
             case "volume_write":

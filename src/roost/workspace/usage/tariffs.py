@@ -4,7 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
+from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -15,10 +17,11 @@ from roost.protocol.rates import RuntimeRate, TokenRate
 from roost.store.database import Database
 from roost.store.prepared import Prepared
 from roost.store.workspace_tables import model_providers
-from roost.workspace.usage import rates
+from roost.workspace.usage import rates, reported_costs
 
 TokenCost = Callable[[TokenUsage], int]
 REMEMBERED_MODELS = 1000
+_OPENROUTER = "https://openrouter.ai/"  # which reports the cost of every call, by its documentation
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +31,15 @@ _TERMS = Prepared(
         .where(model_providers.c.id == sa.bindparam("id"))
         .scalar_subquery(),
         *map(rates.terms_at, ("here", "anywhere", "harness")),
+        *reported_costs.TOTALS,
     )
 )
 _list_prices: dict[tuple[str, str], TokenCost | None] = {}
+
+
+class Price(NamedTuple):
+    cost: int | None
+    is_estimate: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +49,21 @@ class Tariff:
     is_platform: bool
     tokens: TokenCost | None
     harness: RuntimeRate | None
+    is_own_rate: bool  # `tokens` is the administrator's, and not a list price
+    reports_cost: bool
+    average: Fraction | None  # what the provider has charged for a token so far
+
+    @property
+    def has_price(self) -> bool:
+        """Whether a call's cost will be known. Nobody bills the embedded model's."""
+        return bool(self.tokens) or self.reports_cost or self.is_platform
+
+    def price(self, tokens: TokenUsage, reported_cost: int | None) -> Price:
+        if reported_cost is not None and not self.is_own_rate:
+            return Price(reported_cost)
+        if self.tokens or self.average is None:
+            return Price(self.token_cost(tokens))
+        return Price(round(self.average * tokens.total), is_estimate=True)
 
     def token_cost(self, tokens: TokenUsage) -> int | None:
         """Never raises: the reply is committed with its usage, and must not be lost to a price."""
@@ -53,19 +77,30 @@ class Tariff:
 async def tariff(database: Database, provider_id: UUID, model: Model) -> Tariff:
     keys = {
         "id": provider_id,
+        "model_name": model.model,
         "here": rates.key("llm_tokens", model.model, provider_id),
         "anywhere": rates.key("llm_tokens", model.model),
         "harness": rates.key("harness_runtime"),
     }
-    base_url, here, anywhere, harness = await database.look_up(lambda tx: tx.first(_TERMS, keys))
+    base_url, here, anywhere, harness, cost, count = await database.look_up(lambda tx: tx.first(_TERMS, keys))
     tokens: TokenCost | None = None
     if terms := here or anywhere:
         tokens = partial(rates.token_cost, TokenRate.model_validate(terms))
     # No hosted provider is reached over plain HTTP, so a server with only local models never loads the list.
     elif base_url and base_url.lower().startswith("https:"):
         tokens = await _list_price(base_url, model.model)
-    harness_rate = RuntimeRate.model_validate(harness) if harness else None
-    return Tariff(provider_id, model, base_url is None, tokens, harness_rate)
+    average = Fraction(cost, count) if count else None
+    is_openrouter = model.format == "openai_chat" and (base_url or "").lower().startswith(_OPENROUTER)
+    return Tariff(
+        provider_id,
+        model,
+        is_platform=base_url is None,
+        tokens=tokens,
+        harness=RuntimeRate.model_validate(harness) if harness else None,
+        is_own_rate=bool(terms),
+        reports_cost=average is not None or is_openrouter,
+        average=average,
+    )
 
 
 async def _list_price(base_url: str, model: str) -> TokenCost | None:
