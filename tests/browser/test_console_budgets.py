@@ -51,3 +51,29 @@ def test_a_run_stopped_by_either_budget_goes_on_once_each_is_raised(new_page, ro
     expect(page.get_by_role("article", name="応答")).to_have_text(["One.", "Two."])
     limits = ok(team.get(f"{session.path}/budget"))["limits"]
     assert limits == {"cost": None, "tokens": None, "model_calls": 2}
+
+
+@pytest.mark.parametrize(
+    ("locale", "marked", "explained", "stopped"),
+    [
+        ("en-US", "Includes estimates", "tokens is an estimate", "its model has no price"),
+        ("ja-JP", "推定値を含む", "料金は推定値です", "モデルの単価が未設定のため"),
+    ],
+)
+def test_estimates_are_marked_and_a_missing_rate_is_explained(
+    new_page, roost, model, locale, marked, explained, stopped
+):
+    page = new_page(locale=locale)
+    team = visit_new_workspace(page, roost, "/usage")
+    session = team.chat(model, "openai_chat")
+    model.reply("One.", Usage(style="none"))
+    session.ask("Hi")
+    ok(team.put(f"{session.path}/budget", json={"cost": 1_000_000}))
+    session.ask_and_fail("Again")
+
+    page.reload()
+    expect(page.get_by_text(explained)).to_be_visible()
+    page.get_by_role("link", name="Test agent").first.click()
+
+    expect(page.get_by_text(marked)).to_be_visible()
+    expect(page.get_by_text(stopped)).to_be_visible()

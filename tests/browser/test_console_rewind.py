@@ -71,7 +71,7 @@ def test_a_replay_is_compared_as_it_runs_and_takes_no_message(page, roost, model
     expect(first.get_by_role("article")).to_contain_text(["Hi", "Hello.", "<i>Good day.</i>"])
     expect(second).to_contain_text("No reply yet")
     expect(page.get_by_role("region", name="Original")).to_contain_text("Tokens33")
-    expect(page.get_by_role("region", name="Replay")).to_contain_text("Replay · v2Model cost$0.00Tokens1,001")
+    expect(page.get_by_role("region", name="Replay")).to_contain_text("Replay · v2Cost$0.00Tokens1,001")
     gate.open()
     button(page, "Calls differ: step 2").click()
     expect(second).to_be_focused()

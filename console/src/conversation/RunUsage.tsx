@@ -35,6 +35,7 @@ export function RunUsage({ run }: { run: RunEnd }) {
         <span title={`$${exactDollars(cost)}`}>{` · ${formatCost(cost, i18n.language)}`}</span>
       )}
       {unpriced > 0 && ` · ${t(cost === null ? "usage.unpriced" : "usage.partlyUnpriced")}`}
+      {tokens.estimated && ` · ${t("usage.estimated")}`}
     </p>
   );
 }

@@ -36,6 +36,11 @@ export function Totals({ lines }: { lines: Line[] }) {
           )}
         </Notice>
       )}
+      {total.estimatedTokens > 0 && (
+        <p className="text-xs text-soft">
+          {t("usage.estimatedText", { tokens: total.estimatedTokens.toLocaleString(i18n.language) })}
+        </p>
+      )}
     </>
   );
 }

@@ -31,6 +31,7 @@ const COLUMNS: Record<string, (line: Line) => string | number> = {
   bytes: (line) => (line.kind === "volume_write" ? line.quantity : ""),
   billing: (line) => (line.priced ? "rated" : "unrated"),
   cost_usd: (line) => (line.priced ? exactDollars(line.cost) : ""),
+  estimated_tokens: ofTokens((line) => line.estimatedTokens),
 };
 
 /** With a byte order mark, without which Excel does not read UTF-8. */

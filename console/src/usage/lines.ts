@@ -2,7 +2,7 @@ import type { Schemas } from "../api/types.ts";
 
 export type Kind = NonNullable<Schemas["ReportRow"]["kind"]>;
 
-const COUNTS = ["cost", "input", "cacheRead", "cacheWrite", "output", "quantity"] as const;
+const COUNTS = ["cost", "input", "cacheRead", "cacheWrite", "output", "quantity", "estimatedTokens"] as const;
 /** `input` includes the two cache counts. `quantity` is milliseconds, bytes or byte-hours, by kind. */
 type Counts = Record<(typeof COUNTS)[number], number>;
 
@@ -38,6 +38,7 @@ function countsOf(amount: Schemas["UsageAmount"]): Counts {
     cacheWrite: written + (openai?.cache_write_input_tokens ?? 0),
     output: (anthropic?.output_tokens ?? 0) + (openai?.output_tokens ?? 0),
     quantity: amount.duration_ms ?? amount.byte_hours ?? amount.bytes ?? 0,
+    estimatedTokens: amount.estimated_tokens ?? 0,
   };
 }
 
@@ -49,7 +50,7 @@ export interface Total extends Counts {
 }
 
 export function totalOf(lines: readonly Line[]): Total {
-  const total = { cost: 0, input: 0, cacheRead: 0, cacheWrite: 0, output: 0, quantity: 0, unpricedTokens: 0 };
+  const total = { ...countsOf({}), unpricedTokens: 0 };
   for (const line of lines) {
     for (const name of COUNTS) total[name] += line[name];
     if (!line.priced) total.unpricedTokens += line.input + line.output;

@@ -115,6 +115,10 @@ export const failure = {
     "The Run stopped because a budget is used up",
     "予算の上限に達したため、Run を停止しました",
   ],
+  rate_missing: [
+    "The Run stopped because its model has no price",
+    "モデルの単価が未設定のため、Run を停止しました",
+  ],
   storage: ["The server could not save the Run", "サーバーが Run を保存できませんでした"],
   restored: ["The server was restored from a backup", "サーバーがバックアップから復元されました"],
   internal: ["The Run failed", "Run が失敗しました"],
@@ -167,6 +171,10 @@ export const remedy = {
   budget_reached: [
     "Once the budget is raised, the Agent can go on from where it was. No message is lost.",
     "予算を引き上げると、Agent は続きから処理を再開できます。送信したメッセージは失われません。",
+  ],
+  rate_missing: [
+    "A cost limit applies, so the model needs a rate. An administrator can add one under Settings → Rates. Then retry.",
+    "料金の上限があるため、モデルの単価が必要です。管理者が「設定」→「料金表」で追加してから、再試行してください。",
   ],
   storage: ASK,
   restored: [

@@ -24,6 +24,11 @@ export const usage = {
   unpricedTokens: ["Unpriced tokens", "単価未設定のトークン"],
   unpriced: ["Unpriced", "単価未設定"],
   partlyUnpriced: ["Partly unpriced", "一部が単価未設定"],
+  estimated: ["Includes estimates", "推定値を含む"],
+  estimatedText: [
+    "The count or the cost of {{tokens}} tokens is an estimate: their calls were cut short, or the provider did not report it.",
+    "{{tokens}} トークン分の数または料金は推定値です。呼び出しが途中で終わったか、プロバイダーから報告がありませんでした。",
+  ],
   unpricedTitle: [
     "The cost leaves out tokens that had no price",
     "単価が未設定のトークンは料金に含まれていません",
