@@ -137,12 +137,17 @@ def test_a_slow_call_is_neither_started_again_nor_taken_for_lost(own_roost, mode
 
 def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(own_roost, model):
     roost = own_roost()
-    session = roost.chat(model)
-    model.reply(Text(held := Gate()))
-    session.send("Go")
-    held.wait_reached()
-    for _ in range(200):
-        session.send("x" * 60_000)
+    session = roost.chat(model, model={"context_window": 100_000_000})
+    for _ in range(2):  # all of these messages would be too much to have unread at once
+        model.reply(Text(held := Gate()))
+        session.send("Go")
+        held.wait_reached()
+        for _ in range(100):
+            session.send("x" * 60_000)
+        if len(model.requests) == 1:
+            model.reply("Read.")
+            held.open()
+            session.wait("run_completed")
 
     def memory():
         return [psutil.Process(node.process.pid).memory_info().rss for node in nodes_of(roost)]
@@ -158,7 +163,7 @@ def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(o
             stuck.sendall(f"{head}Authorization: Bearer {roost.api_key}\r\n\r\n".encode())
             assert stuck.recv(12) == b"HTTP/1.1 200"
         with session.stream(after_seq=0) as lively:  # the others have got as far as they can by its end
-            for _ in range(201):
+            for _ in range(202):
                 lively.until("message_user")
 
         assert max(map(operator.sub, memory(), before)) < 40 * 3 * MIB  # each lacks 12 MB
