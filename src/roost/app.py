@@ -28,6 +28,7 @@ from roost.runtime.timers import Chore, every
 from roost.security import addresses
 from roost.security.guard import Guard
 from roost.security.keys import MasterKeyError
+from roost.sessions import long_messages
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
@@ -218,7 +219,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             log,
             broker,
             replier,
-            Calls(settings, observer.tools(broker.call), live),
+            Calls(settings, observer.tools(long_messages.serving(settings, database, broker.call)), live),
             Vaults(database, key, refresher),
             Recovery(database, {}, backoff) if cluster else await Recovery.load(database, backoff),
             hand_over,

@@ -145,6 +145,7 @@ class Settings(BaseSettings):
     database_lock_secs: PositiveFloat = 10
     keep_alive_secs: PositiveFloat = 15
     model_idle_timeout_secs: PositiveFloat = 300
+    model_call_timeout_secs: PositiveFloat = 3600
     model_retry_secs: PositiveFloat = 0.5
     webhook_retry_secs: float = Field(default=5, gt=0, le=3600)
     mcp_list_timeout_secs: PositiveFloat = 10

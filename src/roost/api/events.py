@@ -15,6 +15,7 @@ from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
+from roost.sessions.backlog import resuming_when_full
 from roost.store import log_reads
 from roost.store.log_reads import LAST_SEQ
 
@@ -78,7 +79,10 @@ async def send_message(request: Request, access: Chatting, message: Input) -> Re
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
     services = services_of(request)
     shown = await services.uploads.images(access, message.upload_ids)
-    return await append(request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown)))
+    async with resuming_when_full(services.database, services.sessions.log, access.session_id):
+        return await append(
+            request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown))
+        )
 
 
 @router.post("/cancel", response_model=Cancelled)

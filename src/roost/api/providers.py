@@ -89,7 +89,7 @@ async def greet_model(
 ) -> Response:
     """Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200."""
     provider = await _usable(use, workspace_for(request, caller, "model_provider.manage"), provider_id)
-    return json(await greet(use.providers, provider.id, provider.format, body.model))
+    return json(await greet(use.database, use.providers, provider.id, provider.format, body.model))
 
 
 @router.post("/model-provider-trials", response_model=ProviderSurvey)

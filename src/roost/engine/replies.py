@@ -99,7 +99,7 @@ def reply(state: State, written: Written, deadlines: Deadlines) -> list[Row]:
     for index, use in uses.items():
         ours = call_id(written.model_call_id, index)
         rows += _open_call(state, ours, use, written.verdicts.get(index), deadlines, rows)
-    if not uses and all(said.seq <= written.seen_seq for said in state.unread):
+    if not uses and all(said.seq <= written.seen_seq for said in state.backlog):
         rows.append(events.RunCompleted(run_id=run_id(state)))
     if state.replay:
         next_run_id = written.model_call_id  # as new as any id, and known here

@@ -78,6 +78,7 @@ FailureCode = Literal[
     "context_overflow",
     "model_call_limit",
     "budget_reached",
+    "rate_missing",
     "storage",
     "restored",
     "internal",

@@ -27,6 +27,10 @@ class Preview:
         self._pending: list[tuple[str, str, JsonObject, list[str]]] = []
         self._timer: asyncio.TimerHandle | None = None
 
+    def reads_up_to(self, seq: int) -> None:
+        """For a reply that leaves some of the messages before it to later replies."""
+        self._head["seen_seq"] = seq
+
     def add(self, kind: Literal["text", "thinking", "tool_call"], piece: str, **fields: object) -> None:
         """Past `MAX_BYTES` the preview stands still. The message itself still arrives whole."""
         if self._room <= 0:

@@ -109,7 +109,9 @@ class Forks:
         self.sessions.log.append(
             tx,
             session_id,
-            lambda state: changes.accept(state, text, str(new_id()), said.attachments, images, by, by_name),
+            lambda state: changes.accept(
+                state, text, str(new_id()), said.attachments, images, by, by_name, is_copy=True
+            ),
         )
         return session.model_copy(update={"status": "active"})
 

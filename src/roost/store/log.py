@@ -66,9 +66,10 @@ class Folded(NamedTuple):
     size: int  # in bytes, which bounds the memory that it holds
 
     def followed_by(self, state: State, rows: Sequence[Row], size: int) -> "Folded":
-        """A state grows by its rows' size at most. One that has let turns go is measured afresh."""
-        if any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
-            return Folded(state, len(repr(state).encode()))
+        """A state grows by its rows' size at most. One that may have let text go is measured afresh."""
+        is_large = size > 64 * 1024 and self.size + size > CACHED_BYTES // 2
+        if is_large or any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
+            return Folded(state, state.size)
         return Folded(state, self.size + size)
 
 

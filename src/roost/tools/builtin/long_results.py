@@ -69,11 +69,11 @@ async def read(blobs: Blobs, session_id: UUID, arguments: JsonObject, room: int)
         data = await blobs.read(key(session_id, arguments["call_id"]))
     except NotFound:
         raise Failure("No result is kept under that call_id. Copy it from the mark at the cut.") from None
+    return Output([await asyncio.to_thread(lambda: page(data.decode(), arguments, room))])
+
+
+def page(text: str, arguments: JsonObject, room: int) -> str:
     start, find, size = int(arguments.get("offset", 0)), arguments.get("find", ""), max(room - _NOTE_CHARS, 1)
-    return Output([await asyncio.to_thread(lambda: _page(data.decode(), start, find, size))])
-
-
-def _page(text: str, start: int, find: str, size: int) -> str:
     if start >= len(text):
         raise Failure(f"The result has {len(text)} characters, so offset {start} is past its end.")
     if (found := text.find(find, start)) < 0:
