@@ -129,16 +129,18 @@ def test_a_key_is_not_made_behind_the_removal_that_listed_its_maker_s_keys(roost
 
 
 @pytest.mark.both_databases
-def test_access_that_ends_unannounced_ends_streams_but_a_tokens_own_expiry_does_not(own_roost, model):
+def test_access_that_ends_unannounced_or_by_expiry_ends_streams(own_roost, model):
     roost = own_roost(keep_alive_secs=0.05)
     session, key = roost.chat(model), new_key(roost.as_user())
     member = member_client(roost, [roost.workspace_id])
     of_key = new_token(roost.as_token(key["secret"]), session)["session_token"]
     expiring = new_token(roost, session)
-    spared_secrets = (expiring["session_token"], roost.api_key, roost.user_token)
+    spared_secrets = (session.created["session_token"], roost.api_key, roost.user_token)
 
     with ExitStack() as stack:
-        ended = open_streams(stack, roost, session, key["secret"], of_key, bearer_of(member))
+        ended = open_streams(
+            stack, roost, session, key["secret"], of_key, bearer_of(member), expiring["session_token"]
+        )
         spared = open_streams(stack, roost, session, *spared_secrets)
         with transaction(roost) as tx:
             for table, row in ((tables.api_keys, key), (tables.session_tokens, expiring)):

@@ -301,8 +301,10 @@ def test_a_volume_path_arrives_encoded_whole_and_is_decoded_once(roost, model):
     assert area.paths() == ["a", "a/b%2Fc.txt"]
 
 
-def test_a_session_token_may_delete_its_own_session(roost, model):
-    session = roost.chat(model)
+def test_a_session_token_may_delete_its_own_session_if_its_agent_says_so(roost, model):
+    agent = roost.agent(model)
+    ok(roost.put(f"/v1/agents/{agent['id']}/security", json={"default_token_scopes": ["read", "delete"]}))
+    session = roost.session(agent)
     holder = held(roost, session, session.created["session_token"])
 
     ok(holder.client.delete(session.path), 204)

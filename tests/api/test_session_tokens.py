@@ -1,12 +1,17 @@
 from datetime import datetime, timedelta
+from uuid import UUID
 
 import pytest
 
 from roost.protocol.base import now
+from roost.store.workspace_tables import session_tokens
 from roost.testing import Call
 from support.client import error, grant, ok
 from support.keys import held, new_key, new_token
-from support.tenants import audited
+from support.rewind import fork
+from support.tenants import audited, key_client, transaction
+
+DEFAULT = ["read", "read_messages", "chat", "app_tools", "read_files", "write_files", "rename"]
 
 
 def lifetime(token):
@@ -19,7 +24,7 @@ def tokens_of(roost, session):
 
 def test_an_end_user_may_chat_but_neither_approve_nor_delete(roost, model, mcp):
     agent = roost.agent(model, mcp=[grant(mcp, deploy="require_approval")])
-    backend = roost.session(agent, session_token={"scopes": ["read", "chat"]})
+    backend = roost.session(agent)
     end_user = held(roost, backend, backend.created["session_token"])
     model.reply(Call("mcp__crm__deploy", {"target": "prod"}))
     model.reply("It is live.")
@@ -27,7 +32,8 @@ def test_an_end_user_may_chat_but_neither_approve_nor_delete(roost, model, mcp):
     end_user.send("Deploy")
     asked = end_user.wait("approval_requested")
 
-    assert "scope approve" in error(end_user.decide(asked["call_id"], "allow"), 403)["message"]
+    refusal = error(end_user.decide(asked["call_id"], "allow"), 403)["message"]
+    assert all(words in refusal for words in ("scope approve", "`scopes`", "`default_token_scopes`"))
     assert "scope delete" in error(end_user.client.delete(end_user.path), 403)["message"]
     assert (end_user.get()["waiting_for"], mcp.calls) == ("approval", [])
     backend.allow(asked)
@@ -43,8 +49,8 @@ def test_tokens_are_listed_without_their_secrets_until_they_are_revoked(roost, m
     tokens = tokens_of(roost, session)
 
     assert [(each["id"], lifetime(each), each["scopes"], each["created_by"]["type"]) for each in tokens] == [
-        (session.created["session_token_id"], timedelta(minutes=10), None, "api_key"),
-        (plain["id"], timedelta(hours=1), None, "api_key"),
+        (session.created["session_token_id"], timedelta(minutes=10), DEFAULT, "api_key"),
+        (plain["id"], timedelta(hours=1), DEFAULT, "api_key"),
         (narrow["id"], timedelta(days=1), ["read"], "user"),
     ]
     assert "sbk_st_" not in str(tokens)
@@ -84,3 +90,60 @@ def test_a_mistake_in_the_limits_gives_no_token_rather_than_an_unlimited_one(roo
         )
 
     assert len(tokens_of(roost, session)) == 1
+
+
+@pytest.mark.both_databases
+def test_an_agent_chooses_the_scopes_of_new_tokens_that_name_none(roost, model):
+    agent, wide, origins = roost.agent(model), ["read", "chat", "approve"], ["https://app.example.com"]
+    security, earlier = f"/v1/agents/{agent['id']}/security", roost.session(agent)
+    ok(roost.put(security, json={"allowed_origins": origins}))
+
+    set_alone = ok(roost.put(security, json={"default_token_scopes": wide}))
+    left_alone = ok(roost.put(security, json={"allowed_origins": []}))
+
+    assert set_alone == {"allowed_origins": origins, "default_token_scopes": wide}
+    assert left_alone == ok(roost.get(security)) == {"allowed_origins": [], "default_token_scopes": wide}
+    session = roost.session(agent)
+    new_token(roost, session), new_token(roost, session, scopes=["chat"])
+    assert [each["scopes"] for each in tokens_of(roost, session)] == [wide, wide, ["chat"]]
+    model.reply("Hello.")
+    session.ask("Hi")
+    assert tokens_of(roost, fork(session, session.events("message_assistant")[0]))[0]["scopes"] == wide
+    assert tokens_of(roost, earlier)[0]["scopes"] == DEFAULT
+
+    for wrong in ([], ["write"]):
+        error(roost.put(security, json={"default_token_scopes": wrong}), 400)
+    assert ok(roost.put(security, json={"default_token_scopes": None})) == {"allowed_origins": []}
+    assert new_token(roost, session)["scopes"] == DEFAULT
+    changes = audited(roost, subject=agent["id"], action="agent_token_scopes_set")
+    assert [each["details"] for each in changes] == [{"default_token_scopes": each} for each in (wide, None)]
+
+
+def test_a_token_that_an_older_node_stores_with_no_scopes_has_the_default_ones(roost, model):
+    session = roost.chat(model)
+    with transaction(roost) as tx:
+        tx.execute(session_tokens.update().filter_by(session_id=UUID(session.id)).values(scopes=None))
+
+    holder = roost.as_token(session.created["session_token"])
+
+    ok(holder.get(session.path))
+    error(holder.delete(session.path), 403)
+    assert tokens_of(roost, session)[0]["scopes"] == DEFAULT
+
+
+def test_a_key_that_may_not_read_mints_no_token_that_reads(roost, model):
+    session, manager = roost.chat(model), key_client(roost, ["session.manage"])
+
+    for scope in ("read", "read_messages", "read_files"):
+        refused = manager.post(f"{session.path}/tokens", json={"scopes": ["chat", scope]})
+        assert "session.read" in error(refused, 403)["message"]
+    unnamed = new_token(manager, session)
+
+    assert unnamed["scopes"] == ["chat", "app_tools", "write_files", "rename"]
+    error(roost.as_token(unnamed["session_token"]).get(f"{session.path}/events"), 403)
+
+
+def test_a_key_that_may_only_create_gets_a_token_that_reads_the_new_session(roost, model):
+    session = key_client(roost, ["session.create"]).session(roost.agent(model))
+
+    assert held(roost, session, session.created["session_token"]).types() == ["session_created"]

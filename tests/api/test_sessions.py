@@ -167,5 +167,5 @@ def test_a_session_token_opens_its_own_session_and_nothing_else(roost, model):
     error(holder.post(f"{own.path}/tokens"), 401)
     error(holder.post(f"{other.path}/tokens"), 404)
     error(holder.get("/v1/sessions"), 401)
-    ok(holder.delete(own.path), 204)
+    ok(roost.delete(own.path), 204)
     error(holder.get(own.path), 401)

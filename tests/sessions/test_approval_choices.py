@@ -6,6 +6,7 @@ import pytest
 
 from roost.testing import Call, Thinking
 from support.client import FORMATS, error, ok
+from support.keys import new_token
 from support.shop import refunds
 from support.tenants import audited
 
@@ -175,11 +176,32 @@ def test_nothing_hides_from_a_condition_behind_a_nul(roost, model, shop):
 def test_a_session_token_can_only_say_yes_or_no(roost, model, shop):
     session, asked = asking(roost, model, shop, refund(1))
     holder, path = (
-        roost.as_token(session.created["session_token"]),
+        roost.as_token(new_token(roost, session, scopes=["approve"])["session_token"]),
         f"{session.path}/approvals/{asked['call_id']}",
     )
 
-    for more in ({"arguments": {"yen": 2}}, {"scope": "session"}):
-        error(holder.post(path, json={"decision": "allow"} | more), 403)
+    for more in ({"arguments": {"yen": 2}}, {"scope": "session"}, {"on_behalf_of": "The manager"}):
+        assert (
+            "scope approve" not in error(holder.post(path, json={"decision": "allow"} | more), 403)["message"]
+        )
 
     assert session.get()["waiting_for"] == "approval"
+
+
+def test_a_backend_names_the_person_for_whom_it_decides(roost, model, shop):
+    session, asked = asking(roost, model, shop, refund(1))
+    model.reply("Done.")
+    for wrong in ("", " ", "a" * 201, "a\0"):
+        assert (
+            "on_behalf_of"
+            in error(session.decide(asked["call_id"], "allow", on_behalf_of=wrong), 400)["message"]
+        )
+
+    resolved = ok(session.decide(asked["call_id"], "allow", scope="session", on_behalf_of="佐藤"))
+    session.wait("run_completed")
+
+    [allowance] = ok(roost.get(f"{session.path}/allowances"))["items"]
+    entries = [row["details"] for row in audited(roost, subject=session.id)[-2:]]
+    assert [each["on_behalf_of"] for each in (resolved, allowance, *entries)] == ["佐藤"] * 4
+    assert "on behalf of 佐藤" in roost.get(f"{session.path}/export?format=markdown").text
+    assert "佐藤" not in str(model.requests[-1].transcript)

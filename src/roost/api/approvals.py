@@ -9,6 +9,7 @@ from roost.api.auth import Who, workspace_for
 from roost.api.services import Use
 from roost.api.session_access import Approving, Reading
 from roost.protocol.approvals import Allowance, Allowances, InboxPage
+from roost.protocol.sessions import STAFF
 from roost.sessions import inbox
 
 router = responses.router("/v1", "Approvals")
@@ -22,7 +23,10 @@ async def list_inbox(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     after: Annotated[str | None, Query(description="The `next_cursor` of a page")] = None,
 ) -> Response:
-    """Every approval and form that waits in the workspace, the nearest deadline first."""
+    """Every approval and form that waits in the workspace, the nearest deadline first.
+
+    A page of large requests may be short.
+    """
     workspace_id = workspace_for(request, caller, "session.read")
     return responses.json(await use.database.read(lambda tx: inbox.page(tx, workspace_id, limit, after)))
 
@@ -31,6 +35,9 @@ async def list_inbox(
 async def list_allowances(access: Reading, use: Use) -> Response:
     state = await use.sessions.log.load(access.session_id)
     items = [Allowance(id=granted.allowance_id, **dict(granted)) for granted in state.allowances]
+    if access.view:
+        hidden = {"granted_by": STAFF, "granted_by_name": None, "on_behalf_of": None}
+        items = [item.model_copy(update=hidden) for item in items]
     return responses.json(Allowances(items=items))
 
 

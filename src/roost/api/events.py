@@ -8,7 +8,7 @@ from fastapi import Header, Query, Request, Response
 from roost.api import responses
 from roost.api.idempotency import Done
 from roost.api.services import Use, services_of
-from roost.api.session_access import Approving, Chatting, Reading, append
+from roost.api.session_access import Approving, Chatting, ReadingMessages, append
 from roost.api.stream import EventStream
 from roost.protocol.base import Order
 from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
@@ -16,6 +16,7 @@ from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
 from roost.store import log_reads
+from roost.store.database import Tx
 from roost.store.log_reads import LAST_SEQ
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
@@ -25,23 +26,25 @@ Seq = Annotated[int | None, Query(ge=0, le=LAST_SEQ)]
 
 @router.get("/events", response_model=EventPage)
 async def list_events(
-    access: Reading,
+    access: ReadingMessages,
     services: Use,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     order: Order = "desc",
     after_seq: Seq = None,
     before_seq: Seq = None,
 ) -> Response:
-    """Rows with no wire form are counted but left out, so a page may be short and seq may skip."""
+    """A page may be short or empty, and seq may skip, so go on until `next_cursor` is null.
+
+    Rows that are not shown count towards `limit`, and a page ends early where it would pass 4 MiB.
+    """
     after, before = after_seq or 0, LAST_SEQ if before_seq is None else before_seq
-    rows = await services.database.read(
-        lambda tx: log_reads.rows(
-            tx, access.session_id, limit=limit + 1, order=order, after=after, before=before
-        )
-    )
-    items = b",".join(row.body for row in rows[:limit] if row.on_wire)
-    cursor = orjson.dumps(rows[limit - 1].seq if len(rows) > limit else None)
-    return responses.json(b'{"items":[%b],"next_cursor":%b}' % (items, cursor))
+
+    def read(tx: Tx) -> bytes:
+        page = log_reads.page(tx, access.session_id, limit=limit, order=order, after=after, before=before)
+        cursor = orjson.dumps(page.rows[-1].seq if page.has_more else None)
+        return b'{"items":[%b],"next_cursor":%b}' % (b",".join(page.bodies(access.view)), cursor)
+
+    return responses.json(await services.database.read(read))
 
 
 _FRAME = {
@@ -62,7 +65,7 @@ _FRAME = {
 )
 async def stream_events(
     request: Request,
-    access: Reading,
+    access: ReadingMessages,
     after_seq: Seq = None,
     deltas: bool = False,
     output: Annotated[bool, Query(description="Also send what running commands print")] = False,
@@ -70,7 +73,7 @@ async def stream_events(
 ) -> Response:
     """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
     start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
-    return EventStream(services_of(request), access, start, Extras(deltas, output))
+    return EventStream(services_of(request), access, start, Extras(deltas, output, access.view))
 
 
 @router.post("/events", response_model=Accepted)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from functools import partial
 from importlib import import_module
 from typing import Annotated, Literal
 
@@ -11,17 +10,19 @@ from fastapi.responses import StreamingResponse
 
 from roost.api import responses
 from roost.api.services import Services, Use
-from roost.api.session_access import Inspecting, Reading
+from roost.api.session_access import Inspecting, ReadingMessages
 from roost.api.transfers import saved_as
 from roost.protocol.requests import ModelRequest
 from roost.sessions import catalog, requests
 from roost.sessions.access import Access
 from roost.store import log_reads
-from roost.store.log import NoSession, Stored, decode
+from roost.store.database import Tx
+from roost.store.log import NoSession, decode
 from roost.store.log_reads import LAST_SEQ
 from roost.workspace.access import authorize
 
 PAGE_ROWS = 50
+PAGE_BYTES = 1024 * 1024
 JSON_LINES, MARKDOWN = "application/jsonl", "text/markdown"
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
@@ -46,7 +47,7 @@ async def get_model_request(
     responses={200: {"content": {kind: {"schema": {"type": "string"}} for kind in (JSON_LINES, MARKDOWN)}}},
 )
 async def export_session(
-    access: Reading, use: Use, format: Literal["jsonl", "markdown"] = "jsonl"
+    access: ReadingMessages, use: Use, format: Literal["jsonl", "markdown"] = "jsonl"
 ) -> Response:
     """The log so far: an event to a line, or as a document to read."""
     if format == "jsonl":
@@ -58,27 +59,33 @@ async def export_session(
 
 
 async def _lines(use: Services, access: Access) -> AsyncIterator[bytes]:
-    async for rows in _pages(use, access):
-        yield b"".join(row.body + b"\n" for row in rows)
+    async for bodies in _pages(use, access):
+        yield b"\n".join([*bodies, b""])
 
 
 async def _document(use: Services, access: Access) -> AsyncIterator[str]:
     from roost.transcript.markdown import Document
 
-    def sections(rows: list[Stored]) -> str:
-        return "".join(document.section(decode(row.body)) for row in rows)  # type: ignore[arg-type]
+    def sections(bodies: list[bytes]) -> str:
+        return "".join(document.section(decode(body)) for body in bodies)  # type: ignore[arg-type]
 
-    document = Document(await use.database.read(lambda tx: catalog.get(tx, access.session_id)))
+    document = Document(await use.database.read(lambda tx: catalog.shown(tx, access)))
     yield document.heading()
-    async for rows in _pages(use, access):
-        yield await asyncio.to_thread(sections, rows)
+    async for bodies in _pages(use, access):
+        yield await asyncio.to_thread(sections, bodies)
 
 
-async def _pages(use: Services, access: Access) -> AsyncIterator[list[Stored]]:
-    read = partial(log_reads.rows, session_id=access.session_id, limit=PAGE_ROWS, before=access.last_seq + 1)
-    after = 0
-    while after < access.last_seq:
-        if not (rows := await use.database.read(partial(read, after=after))):
+async def _pages(use: Services, access: Access) -> AsyncIterator[list[bytes]]:
+    after, end = 0, access.last_seq + 1
+
+    def read(tx: Tx) -> tuple[list[bytes], int]:
+        page = log_reads.page(
+            tx, access.session_id, limit=PAGE_ROWS, max_bytes=PAGE_BYTES, after=after, before=end
+        )
+        if not page.rows:
             raise NoSession  # the answer breaks off, so that nobody takes a part for the whole
-        after = rows[-1].seq
-        yield [row for row in rows if row.on_wire]
+        return page.bodies(access.view), page.rows[-1].seq
+
+    while after < access.last_seq:
+        bodies, after = await use.database.read(read)
+        yield bodies

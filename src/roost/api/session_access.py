@@ -16,13 +16,15 @@ from roost.sessions.access import Access
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.log_reads import Head
-from roost.workspace.access import SessionCaller, authorize, authorize_scope
+from roost.workspace.access import SessionCaller, authorize
+from roost.workspace.session_tokens import ScopeDenied
 
 
 @dataclass(frozen=True, slots=True)
 class _Needs:
     permission: KeyPermission  # of a key or a user
     scope: Scope | None  # of the session's own token. None if no token will do
+    narrower: Scope | None = None  # with which a token is let in too, and shown less
 
     async def __call__(self, request: Request, session_id: UUID) -> Access:
         caller = await caller_of(request)
@@ -30,13 +32,16 @@ class _Needs:
         if head is None or (isinstance(caller, SessionCaller) and caller.session_id != session_id):
             raise NoSession
         if self.scope and isinstance(caller, SessionCaller):
-            authorize_scope(caller, self.scope)
+            if self.scope not in caller.scopes and self.narrower not in caller.scopes:
+                raise ScopeDenied(self.scope, caller.workspace_id)
         else:
             authorize(caller, head.workspace_id, self.permission, "session")
         return Access(caller, head.workspace_id, session_id, head.last_seq)
 
 
 Reading = Annotated[Access, Depends(_Needs("session.read", "read"))]
+# A route that takes this must answer through `Access.view`.
+ReadingMessages = Annotated[Access, Depends(_Needs("session.read", "read", "read_messages"))]
 Chatting = Annotated[Access, Depends(_Needs("session.manage", "chat"))]
 Approving = Annotated[Access, Depends(_Needs("session.manage", "approve"))]
 Serving = Annotated[Access, Depends(_Needs("session.manage", "app_tools"))]

@@ -13,14 +13,14 @@ from roost.protocol.base import Page
 from roost.protocol.sessions import NewToken, SessionToken, Token, TokenReceipt
 from roost.sessions import catalog
 from roost.store.database import Tx
-from roost.workspace import session_tokens
+from roost.workspace import agents, session_tokens
 
 router = responses.router("/v1/sessions/{session_id}/tokens", "Sessions")
 
 
 @router.get("", response_model=Page[SessionToken])
 async def list_session_tokens(access: Managing, use: Use, paging: Paging) -> Response:
-    """An expired token is listed for one more day, since a stream that it opened may still be open."""
+    """An expired token is listed for one more day."""
     return responses.json(
         await use.database.read(lambda tx: session_tokens.listed(tx, access.session_id, paging))
     )
@@ -30,16 +30,20 @@ async def list_session_tokens(access: Managing, use: Use, paging: Paging) -> Res
 async def create_session_token(
     request: Request, access: Managing, use: Use, new: NewToken | None = None
 ) -> Response:
-    """The token works only while the key or the member that mints it has access."""
+    """The token works only while the key or the member that mints it has access.
+
+    It can read only if they can: `read`, `read_messages` and `read_files` also need `session.read`.
+    """
+    caller, workspace_id, asked = access.caller, access.workspace_id, new or NewToken()
+    secs = asked.ttl_seconds or use.settings.session_token_secs
 
     def mint(tx: Tx) -> Done:
-        catalog.get(tx, access.session_id)
-        token = session_tokens.mint(
-            tx, access.caller, access.workspace_id, access.session_id, new, use.settings.session_token_secs
-        )
+        agent = agents.access_to(tx, catalog.get(tx, access.session_id).agent_id)
+        scopes = session_tokens.scopes_within_issuers(caller, workspace_id, asked, agent.default_token_scopes)
+        token = session_tokens.mint(tx, caller, workspace_id, access.session_id, scopes, secs)
         return Done(token, 201, replay=TokenReceipt(**dict(token)))
 
-    return await commit(request, access.caller, mint, session_id=access.session_id)
+    return await commit(request, caller, mint, session_id=access.session_id)
 
 
 @router.delete("/{token_id}", status_code=204)

@@ -10,7 +10,7 @@ from roost.api.auth import Who, workspace_for
 from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging, metadata_filter
 from roost.api.services import Services, Use
-from roost.api.session_access import Deleting, Reading, Renaming
+from roost.api.session_access import Deleting, ReadingMessages, Renaming
 from roost.protocol.base import NoNul, Page
 from roost.protocol.sessions import (
     Created,
@@ -67,18 +67,28 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
     workspace_id = workspace_for(request, caller, "session.create")
 
     def create(tx: Tx) -> Done:
-        if agents.workspace_of(tx, new.agent_id) != workspace_id:
+        agent = agents.access_to(tx, new.agent_id)
+        if agent.workspace_id != workspace_id:
             raise absent("agent")
         session = services.sessions.create(tx, caller, workspace_id, new)
-        return created(tx, services, caller, session, new.session_token)
+        return created(tx, services, caller, session, new.session_token, agent)
 
     return await commit(request, caller, create, within_session=True)
 
 
-def created(tx: Tx, services: Services, caller: Caller, session: SessionBase, asked: NewToken | None) -> Done:
-    """The answer for a new session, with its first token."""
-    secs = services.settings.session_token_secs
-    token = session_tokens.mint(tx, caller, session.workspace_id, session.id, asked, secs)
+def created(
+    tx: Tx,
+    services: Services,
+    caller: Caller,
+    session: SessionBase,
+    asked: NewToken | None,
+    agent: agents.AgentAccess | None = None,
+) -> Done:
+    """The answer for a new session, with its first token. Give `agent` if it has been read already."""
+    asked, agent = asked or NewToken(), agent or agents.access_to(tx, session.agent_id)
+    scopes = session_tokens.scopes_for(asked, agent.default_token_scopes)
+    secs = asked.ttl_seconds or services.settings.session_token_secs
+    token = session_tokens.mint(tx, caller, session.workspace_id, session.id, scopes, secs)
     receipt = CreatedReceipt(
         **dict(session), session_token_id=token.id, session_token_expires_at=token.expires_at
     )
@@ -86,15 +96,15 @@ def created(tx: Tx, services: Services, caller: Caller, session: SessionBase, as
 
 
 @router.get("/{session_id}", response_model=Session)
-async def get_session(access: Reading, services: Use) -> Response:
-    return responses.json(await services.database.read(lambda tx: catalog.get(tx, access.session_id)))
+async def get_session(access: ReadingMessages, services: Use) -> Response:
+    return responses.json(await services.database.read(lambda tx: catalog.shown(tx, access)))
 
 
 @router.patch("/{session_id}", response_model=Session)
 async def rename_session(access: Renaming, services: Use, patch: SessionPatch) -> Response:
     def rename(tx: Tx) -> Session:
         services.sessions.rename(tx, access, patch.display_name)
-        return catalog.get(tx, access.session_id)
+        return catalog.shown(tx, access)
 
     return responses.json(await services.database.write(rename))
 

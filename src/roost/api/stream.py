@@ -1,7 +1,7 @@
 """A response that lasts until its reader is closed or its client leaves."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from functools import partial
 
 from fastapi import Request, Response
@@ -31,9 +31,11 @@ class EventStream(Response):
         self._session_id = access.session_id
         self._admission = admissions.of(access.caller, access.workspace_id)
         self._reader = services.live.reader(access.session_id, self._admission, after_seq, extras)
+        limit = services.settings.max_token_streams_per_session
+        self._counted = services.live.token_stream(access.session_id, limit) if access.view else nullcontext()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._reader as reader:
+        with self._counted, self._reader as reader:
             live = self._services.live
             await live.ready(self._session_id)
             look = partial(self._look_again, may_have_lapsed(Request(scope)))

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from datetime import datetime
 
+from roost.engine import reasons
 from roost.engine.changes import DENIED, result, run_id
 from roost.engine.records import Row
 from roost.engine.state import Asking, State
@@ -44,12 +45,11 @@ def resolve(
         decision=decision.decision,
         resolved_by=by,
         resolved_by_name=by_name,
+        on_behalf_of=decision.on_behalf_of,
     )
     if isinstance(decision, Deny):
-        reason = decision.message
-        told = f"{DENIED} Their reason: {reason}" if reason and reason.strip() else DENIED
-        denied = resolved.model_copy(update={"deny_message": reason})
-        return [denied, result(state, call_id, [Text(told)], False)]
+        denied = resolved.model_copy(update={"deny_message": decision.message})
+        return [denied, result(state, call_id, [Text(reasons.told(DENIED, decision.message))], False)]
     tool = state.tool(call.name)
     assert tool, "the tool list does not change while a call is open"
     if (edited := decision.arguments) is not None and _canonical(edited) != _canonical(call.arguments):
@@ -58,7 +58,12 @@ def resolve(
     if decision.scope == "call" or state.is_allowed(tool):
         return [resolved]
     granted = events.AllowanceGranted(
-        allowance_id=call_id, server=tool.server, tool=tool.tool, granted_by=by, granted_by_name=by_name
+        allowance_id=call_id,
+        server=tool.server,
+        tool=tool.tool,
+        granted_by=by,
+        granted_by_name=by_name,
+        on_behalf_of=decision.on_behalf_of,
     )
     return [resolved, granted]
 

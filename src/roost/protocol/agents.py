@@ -1,4 +1,4 @@
-"""Agents, their versions and the origins that may reach their sessions."""
+"""Agents, their versions and what may reach their sessions."""
 
 import re
 from datetime import datetime
@@ -7,8 +7,9 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, StringConstraints
 
-from roost.protocol.base import NoNul, Wire
+from roost.protocol.base import NoNul, Wire, omitted
 from roost.protocol.config import Config
+from roost.protocol.sessions import Scopes
 
 _ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
 
@@ -42,6 +43,13 @@ class Agent(Wire):
 
 class AgentSecurity(Wire):
     allowed_origins: list[Origin] = Field(default=[], max_length=32)
+    default_token_scopes: Annotated[
+        Scopes | None,
+        Field(
+            description="Of a new session token that names none. Unset, they are all but `approve` and "
+            "`delete`. A PUT without this field leaves it alone, and null unsets it"
+        ),
+    ] = omitted()
 
 
 class ConfigCheck(Config):

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from roost.protocol.base import Wire
+from roost.protocol.base import Wire, omitted
 from roost.protocol.events import ApprovalRequested, InputRequested
 
 
@@ -33,6 +33,7 @@ class Allowance(Wire):
     created_at: datetime
     granted_by: str
     granted_by_name: str | None
+    on_behalf_of: str | None = omitted()
 
 
 class Allowances(Wire):

@@ -156,6 +156,7 @@ class ApprovalResolved(InRun):
     deny_message: str | None = omitted()
     resolved_by: str | None = omitted()
     resolved_by_name: str | None = omitted()
+    on_behalf_of: str | None = omitted()  # the person for whom a backend decided
     arguments: JsonObject | None = omitted()  # what runs, if the person changed them
     args_hash: str | None = omitted()  # of those
 
@@ -169,6 +170,7 @@ class AllowanceGranted(Logged):
     tool: str
     granted_by: str
     granted_by_name: str | None = omitted()
+    on_behalf_of: str | None = omitted()
 
 
 class AllowanceRevoked(Logged):

@@ -1,28 +1,36 @@
 """Sessions, their tokens, and what can be posted to one."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from uuid import UUID
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from roost.protocol.attachments import MAX_PER_MESSAGE
-from roost.protocol.base import Closed, DisplayName, Metadata, PortableObject, Switch, Wire, omitted
+from roost.protocol.base import Closed, DisplayName, Metadata, NoNul, PortableObject, Switch, Wire, omitted
 from roost.protocol.budgets import Limits
 
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_TOKEN_SECS = 30 * 24 * 3600
 WaitingFor = Literal["approval", "input"]
 SessionState = Literal["idle", "working", "waiting"]
-Scope = Literal["read", "chat", "approve", "app_tools", "read_files", "write_files", "rename", "delete"]
+Scope = Literal[
+    "read", "read_messages", "chat", "approve", "app_tools", "read_files", "write_files", "rename", "delete"
+]
+Scopes = Annotated[list[Scope], Field(min_length=1), AfterValidator(lambda given: list(dict.fromkeys(given)))]
+DEFAULT_SCOPES: tuple[Scope, ...] = tuple(s for s in get_args(Scope) if s not in ("approve", "delete"))
+STAFF = "staff"  # what a session token is shown in place of the id of a member or an API key
 
 
-# Closed, because a misspelt `scopes` would otherwise give a token that may do everything.
+# Closed, because a misspelt `scopes` would otherwise give a token more than was meant.
 class NewToken(Closed):
     ttl_seconds: int | None = Field(
         default=None, ge=1, le=MAX_TOKEN_SECS, strict=True, description="By default, the server's setting"
     )
-    scopes: list[Scope] | None = Field(default=None, min_length=1, description="By default, all of them")
+    scopes: Scopes | None = Field(
+        default=None,
+        description="By default, the agent's `default_token_scopes`, or else all but `approve` and `delete`",
+    )
 
 
 class NewSession(Wire):
@@ -52,6 +60,7 @@ class KeyCreator(Wire):
 
 
 Creator = Annotated[UserCreator | KeyCreator, Field(discriminator="type")]
+HIDDEN_CREATOR = KeyCreator(api_key_id=UUID(int=0), label=STAFF)  # for a session token
 
 
 class SessionBase(Wire):
@@ -93,7 +102,7 @@ class TokenReceipt(Wire):
     id: UUID
     session_id: UUID
     expires_at: datetime
-    scopes: list[Scope] | None = Field(description="Null for all of them")
+    scopes: list[Scope]
 
 
 class Token(TokenReceipt):
@@ -120,12 +129,19 @@ class Cancelled(Wire):
     run_id: UUID | None
 
 
+OnBehalfOf = Annotated[
+    Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), NoNul] | None,
+    Field(description="The person for whom a backend decides. It is recorded, and not checked"),
+]
+
+
 class Allow(Wire):
     decision: Literal["allow"]
     arguments: PortableObject | None = Field(default=None, description="To run with, in place of the model's")
     scope: Literal["call", "session"] = Field(
         default="call", description="With `session`, the tool's later calls in this session do not ask"
     )
+    on_behalf_of: OnBehalfOf = None
 
     @property
     def is_plain(self) -> bool:
@@ -135,6 +151,7 @@ class Allow(Wire):
 class Deny(Wire):
     decision: Literal["deny"]
     message: Annotated[str, StringConstraints(max_length=65536)] | None = None
+    on_behalf_of: OnBehalfOf = None
 
 
 Decision = Annotated[Allow | Deny, Field(discriminator="decision")]

@@ -5,23 +5,31 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from roost.engine.token_view import TokenView
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.store.log import Stored
 
 RECENT_ROWS = 32
+RECENT_BYTES = 256 * 1024
 ENDS_PREVIEW = frozenset({"message_assistant", "run_completed", "run_failed", "run_cancelled"})
 
 
 class Frame(NamedTuple):
     seq: int
-    ends_preview: bool
-    data: bytes
+    type: str
+    data: bytes  # empty if nothing is sent
+
+    def shown(self, view: TokenView) -> "Frame":
+        body = self.data.partition(b"\ndata: ")[2][:-2]
+        return frame_of(Stored(self.seq, self.type, bool(body), body), view)
 
 
-def frame_of(row: Stored) -> Frame:
-    data = b"id: %d\nevent: %b\ndata: %b\n\n" % (row.seq, row.type.encode(), row.body) if row.on_wire else b""
-    return Frame(row.seq, row.type in ENDS_PREVIEW, data)
+def frame_of(row: Stored, view: TokenView | None = None) -> Frame:
+    if not row.on_wire or (view and not view.shows(row.type)):
+        return Frame(row.seq, row.type, b"")
+    body = view.body(row.type, row.body) if view else row.body
+    return Frame(row.seq, row.type, b"id: %d\nevent: %b\ndata: %b\n\n" % (row.seq, row.type.encode(), body))
 
 
 class Channel:
@@ -40,7 +48,7 @@ class Channel:
         if rows[-1].seq > self.head:
             if rows[0].seq != self.head + 1:
                 self.recent.clear()
-            self.recent.extend(map(frame_of, rows))
+            self._remember(rows)
             self.head = rows[-1].seq
         for row in rows:
             if row.type in ENDS_PREVIEW:
@@ -69,3 +77,13 @@ class Channel:
     def notify(self) -> None:
         for waiter in self.waiters:
             waiter.set()
+
+    def _remember(self, rows: Sequence[Stored]) -> None:
+        for row in rows:
+            if row.on_wire and len(row.body) > RECENT_BYTES:
+                self.recent.clear()
+            else:
+                self.recent.append(frame_of(row))
+        size = sum(len(frame.data) for frame in self.recent)
+        while size > RECENT_BYTES:
+            size -= len(self.recent.popleft().data)

@@ -1,6 +1,6 @@
 """Live fan-out within one process."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Live:
         self._limit = streams_per_credential
         self._channels: dict[UUID, Channel] = {}
         self._streams: defaultdict[UUID, dict[Reader, Admission]] = defaultdict(dict)  # by credential
+        self._token_streams: Counter[UUID] = Counter()  # by session
         self._closing = False
         self.evictions = 0
         self.on_deleted: list[Callable[[UUID], object]] = []  # in a cluster a hint, which may be lost
@@ -88,6 +89,22 @@ class Live:
                 del self._streams[credential][reader]
                 if not self._streams[credential]:
                     del self._streams[credential]
+
+    @contextmanager
+    def token_stream(self, session_id: UUID, limit: int) -> Iterator[None]:
+        """Counts a stream of one of the session's tokens. They share the limit, however many they are."""
+        if self._token_streams[session_id] >= limit:
+            raise TooManyRequests(
+                f"This session's tokens already have {limit} streams open. Close one, or have the "
+                "administrator raise ROOST_MAX_TOKEN_STREAMS_PER_SESSION."
+            )
+        self._token_streams[session_id] += 1
+        try:
+            yield
+        finally:
+            self._token_streams[session_id] -= 1
+            if not self._token_streams[session_id]:
+                del self._token_streams[session_id]
 
     def close(self, session_id: UUID) -> None:
         """The session has been deleted."""

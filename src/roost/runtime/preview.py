@@ -10,6 +10,7 @@ from roost.protocol.base import JsonObject
 
 GATHER_SECS = 0.04  # pieces after the first wait this long for company
 MAX_BYTES = 2 * 1024 * 1024
+_FRAME_START = b"event: delta\ndata: "
 
 
 class Preview:
@@ -62,9 +63,34 @@ class Preview:
             self._timer = None
 
     def _send(self, delta: JsonObject) -> None:
-        frame = b"event: delta\ndata: %b\n\n" % orjson.dumps(
-            {**self._head, "n": len(self.frames), "delta": delta}
-        )
+        frame = _frame({**self._head, "n": len(self.frames), "delta": delta})
         self.frames.append(frame)
         self._room -= len(frame)
         self.changed()
+
+
+class TextOnly:
+    """One preview without its thinking and calls. Frames and blocks are numbered again, with no gaps."""
+
+    def __init__(self) -> None:
+        self._sent = 0
+        self._indexes: dict[int, int] = {}
+
+    def shown(self, frame: bytes) -> bytes:
+        """Give it each frame in order. Empty if nothing of this one is shown."""
+        data = orjson.loads(frame.removeprefix(_FRAME_START))
+        if data["delta"]["type"] == "append":
+            appended = data["delta"]["data"]
+            appended["parts"] = [part for part in appended["parts"] if part["type"] == "text"]
+            for text in (part["data"] for part in appended["parts"]):
+                text["index"] = self._indexes.setdefault(text["index"], len(self._indexes))
+            if not appended["parts"]:
+                return b""
+        elif not self._sent:
+            return b""
+        data["n"], self._sent = self._sent, self._sent + 1
+        return _frame(data)
+
+
+def _frame(data: JsonObject) -> bytes:
+    return b"%b%b\n\n" % (_FRAME_START, orjson.dumps(data))

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from roost.engine.token_view import TokenView
 from roost.store.database import Tx
 from roost.workspace import audit
-from roost.workspace.access import Caller
+from roost.workspace.access import Caller, SessionCaller
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +15,14 @@ class Access:
     workspace_id: UUID
     session_id: UUID
     last_seq: int
+
+    @property
+    def view(self) -> TokenView | None:
+        """None for a member or a key, who is shown everything as it is stored."""
+        if not isinstance(self.caller, SessionCaller):
+            return None
+        scopes = self.caller.scopes
+        return TokenView(messages_only="read" not in scopes, serves_apps="app_tools" in scopes)
 
     def audit(self, tx: Tx, action: str, run_id: UUID | None = None, /, **details: object) -> None:
         subject = ("session", self.session_id)

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Page, Switch
 from roost.protocol.config import Config
-from roost.protocol.sessions import KeyCreator, Session, SessionState, UserCreator
+from roost.protocol.sessions import HIDDEN_CREATOR, KeyCreator, Session, SessionState, UserCreator
+from roost.sessions.access import Access
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.paging import PageQuery, page
@@ -55,6 +56,12 @@ def get(tx: Tx, session_id: UUID) -> Session:
     if row is None:
         raise NoSession
     return _describe(row)
+
+
+def shown(tx: Tx, access: Access) -> Session:
+    """A session token is not told who created its session."""
+    session = get(tx, access.session_id)
+    return session.model_copy(update={"created_by": HIDDEN_CREATOR}) if access.view else session
 
 
 def config(tx: Tx, session_id: UUID) -> Config:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from roost.protocol.approvals import InboxItem, InboxPage
 from roost.protocol.base import now
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.events import ApprovalRequested, InputRequested
+from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import decode
 from roost.store.log_reads import LAST_SEQ
@@ -22,8 +24,14 @@ Ask = ApprovalRequested | InputRequested
 
 _CURSOR = re.compile(r"(\d{1,14})\.([0-9a-f]{32})\.([0-9a-z_]{1,64})", re.ASCII)
 _ORDER = waits.c.expires_at, waits.c.session_id, waits.c.call_id
+_START_BYTES = 8 * 1024  # the whole of most requests, and the call's id in any
+_CALL_ID = re.compile(rb'"call_id":"([^"]*)"')
 _ASKS_BEFORE = (
-    sa.select(events.c.seq, events.c.body)
+    sa.select(
+        events.c.seq,
+        sa.func.length(events.c.body).label("size"),
+        sa.func.substr(events.c.body, 1, _START_BYTES, type_=sa.LargeBinary).label("start"),
+    )
     .where(
         events.c.session_id == sa.bindparam("session"),
         events.c.seq < sa.bindparam("before", type_=sa.BigInteger),
@@ -32,6 +40,12 @@ _ASKS_BEFORE = (
     .order_by(events.c.seq.desc())
     .limit(sa.bindparam("limit"))
 )
+
+
+class _Located(NamedTuple):
+    seq: int
+    size: int
+    start: bytes
 
 
 def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage:
@@ -49,6 +63,8 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
     for row in rows:
         calls[row.session_id].add(row.call_id)
     asks = {session_id: _latest_asks(tx, session_id, ids) for session_id, ids in calls.items()}
+    located = [asks[row.session_id].get(row.call_id) for row in rows]
+    rows = rows[: log_reads.how_many_fit(each.size if each else 0 for each in located)]
     named = sa.select(agents.c.id, agents.c.name).where(agents.c.id.in_({row.agent_id for row in rows}))
     names = {row.id: row.name for row in tx.execute(named)}
     items = [
@@ -57,29 +73,41 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
             session_name=row.display_name,
             agent_id=row.agent_id,
             agent_name=names[row.agent_id],
-            event=asks[row.session_id][row.call_id],
+            event=ask,
         )
-        for row in rows
-        if row.call_id in asks[row.session_id] and row.agent_id in names  # unless it was just deleted
+        for row, place in zip(rows, located, strict=False)
+        if place
+        and row.agent_id in names
+        and (ask := _load(tx, row.session_id, place))  # unless just deleted
     ]
-    cursor = _cursor(*rows[-1][:3]) if len(found) > limit else None
+    cursor = _cursor(*rows[-1][:3]) if len(found) > len(rows) else None
     return InboxPage(items=items, total=total, next_cursor=cursor)
 
 
-def _latest_asks(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, Ask]:
+def _latest_asks(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, _Located]:
     """Open ones are near the log's end. A call may have asked before: for approval, and then with a form."""
-    found: dict[str, Ask] = {}
+    found: dict[str, _Located] = {}
     before = LAST_SEQ
     while missing := len(call_ids - found.keys()):
         rows = tx.execute(_ASKS_BEFORE, {"session": session_id, "before": before, "limit": missing}).all()
         if not rows:
             break
         for row in rows:
-            ask = decode(row.body)
-            assert isinstance(ask, Ask)
-            found.setdefault(ask.call_id, ask)
+            if (call_id := _CALL_ID.findall(row.start)[0].decode()) in call_ids:
+                found.setdefault(call_id, _Located(*row))
         before = rows[-1].seq
     return found
+
+
+def _load(tx: Tx, session_id: UUID, place: _Located) -> Ask | None:
+    is_whole = place.size <= _START_BYTES
+    if not (
+        body := place.start if is_whole else log_reads.bodies(tx, session_id, [place.seq]).get(place.seq)
+    ):
+        return None
+    ask = decode(body)
+    assert isinstance(ask, Ask)
+    return ask
 
 
 def _cursor(expires_at: datetime, session_id: UUID, call_id: str) -> str:

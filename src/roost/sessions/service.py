@@ -162,6 +162,8 @@ class Sessions:
         if isinstance(caller, SessionCaller) and isinstance(decision, Allow) and not decision.is_plain:
             # Its holder may be anyone, who could then run the tool as they like with the vaults' secrets.
             raise Forbidden("A session token can only allow or deny a call as it is.")
+        if isinstance(caller, SessionCaller) and decision.on_behalf_of:
+            raise Forbidden("on_behalf_of: a session token decides only for its holder.")
         if not log_reads.ever_asked(tx, session_id, call_id, "approval"):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
@@ -176,11 +178,12 @@ class Sessions:
         resolved, *more = self.log.append(tx, session_id, resolve).rows
         assert isinstance(resolved, ApprovalResolved)
         run_id, edited = UUID(resolved.run_id), {"edited": True} if resolved.args_hash else {}
-        access.audit(
-            tx, "approval_resolved", run_id, suspension_id=call_id, answer=decision.decision, **edited
-        )
+        person = decision.model_dump(include={"on_behalf_of"}, exclude_none=True)
+        details = {"suspension_id": call_id, "answer": decision.decision, **edited, **person}
+        access.audit(tx, "approval_resolved", run_id, **details)
         if more and isinstance(granted := more[0], AllowanceGranted):
-            access.audit(tx, "session_allowance_granted", run_id, server=granted.server, tool=granted.tool)
+            details = {"server": granted.server, "tool": granted.tool, **person}
+            access.audit(tx, "session_allowance_granted", run_id, **details)
         return resolved
 
     def revoke(self, tx: Tx, access: Access, allowance_id: str) -> None:

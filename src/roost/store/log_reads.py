@@ -1,11 +1,14 @@
 """Reading logs, and finding the sessions that need attention."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.engine.token_view import TokenView
 from roost.protocol.base import Order
 from roost.store.database import Tx
 from roost.store.due import Due
@@ -14,6 +17,7 @@ from roost.store.prepared import Prepared
 from roost.store.session_tables import events, sessions, waits
 
 LAST_SEQ = 2**63 - 1
+PAGE_BYTES = 4 * 1024 * 1024
 
 _BETWEEN = (
     sa.select(events.c.seq, events.c.type, events.c.on_wire, events.c.body)
@@ -28,10 +32,23 @@ _ORDERED = {
     "asc": Prepared(_BETWEEN.order_by(events.c.seq)),
     "desc": Prepared(_BETWEEN.order_by(events.c.seq.desc())),
 }
+# Both databases know a value's length without reading it. A row with no wire form counts as empty.
+_SIZE = sa.case((events.c.on_wire, sa.func.length(events.c.body)), else_=0)
+_SMALL_BODY = sa.case((events.c.on_wire & (sa.bindparam("small", type_=sa.Integer) >= _SIZE), events.c.body))
+_MEASURED = _BETWEEN.with_only_columns(
+    events.c.seq, events.c.type, events.c.on_wire, _SMALL_BODY.label("body"), _SIZE.label("size")
+)
+_MEASURED_IN_ORDER = {
+    "asc": Prepared(_MEASURED.order_by(events.c.seq)),
+    "desc": Prepared(_MEASURED.order_by(events.c.seq.desc())),
+}
 _HEAD = Prepared(
     sa.select(sessions.c.workspace_id, sessions.c.last_seq, sessions.c.runnable).where(
         sessions.c.id == sa.bindparam("session")
     )
+)
+_BODIES = sa.select(events.c.seq, events.c.body).where(
+    events.c.session_id == sa.bindparam("session"), events.c.seq.in_(sa.bindparam("seqs", expanding=True))
 )
 _WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
 _RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true()))
@@ -42,6 +59,52 @@ class Head(NamedTuple):
     workspace_id: UUID
     last_seq: int
     runnable: bool
+
+
+class LogPage(NamedTuple):
+    rows: list[Stored]  # one with no wire form has an empty body
+    has_more: bool
+
+    def bodies(self, view: TokenView | None) -> list[bytes]:
+        """The JSON of each event that is sent."""
+        sent = (row for row in self.rows if row.on_wire)
+        if view is None:
+            return [row.body for row in sent]
+        return [view.body(row.type, row.body) for row in sent if view.shows(row.type)]
+
+
+def page(
+    tx: Tx,
+    session_id: UUID,
+    *,
+    limit: int,
+    max_bytes: int = PAGE_BYTES,
+    order: Order = "asc",
+    after: int = 0,
+    before: int = LAST_SEQ,
+) -> LogPage:
+    """Up to `limit` rows that fit in `max_bytes`, or one that does not. It never loads more than that.
+
+    Small rows come with the sizes, so the usual page takes one statement.
+    """
+    span = {"session": session_id, "after": after, "before": before, "limit": limit + 1}
+    found = tx.rows(_MEASURED_IN_ORDER[order], span | {"small": max_bytes // (limit + 1)})
+    taken = found[: how_many_fit((row.size for row in found[:limit]), max_bytes)]
+    seqs = [row.seq for row in taken if row.on_wire and row.body is None]
+    if len(large := bodies(tx, session_id, seqs)) < len(seqs):
+        return LogPage([], False)  # the session was deleted between the two statements
+    stored = [Stored(row.seq, row.type, row.on_wire, row.body or large.get(row.seq, b"")) for row in taken]
+    return LogPage(stored, len(taken) < len(found))
+
+
+def how_many_fit(sizes: Iterable[int], max_bytes: int = PAGE_BYTES) -> int:
+    """Of a page's items. At least one, so that paging always moves on."""
+    return max(1, sum(total <= max_bytes for total in accumulate(sizes)))
+
+
+def bodies(tx: Tx, session_id: UUID, seqs: list[int]) -> dict[int, bytes]:
+    found = tx.execute(_BODIES, {"session": session_id, "seqs": seqs}).all() if seqs else ()
+    return {row.seq: row.body for row in found}
 
 
 def rows(

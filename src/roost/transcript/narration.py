@@ -7,6 +7,7 @@ from roost.client import Event, events, text_of
 from roost.protocol import forms
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import Attachment, ImageBlock
+from roost.protocol.sessions import STAFF
 from roost.transcript.inert import json_text
 
 
@@ -52,7 +53,8 @@ class Narrator:
     def tell(self, event: Event) -> list[Entry]:
         match event:
             case events.MessageUser():
-                return [Said(event.sent_by_name, text_of(event)), *map(_attached, event.attachments)]
+                who = "Staff" if event.sent_by == STAFF else event.sent_by_name
+                return [Said(who, text_of(event)), *map(_attached, event.attachments)]
             case events.MessageAssistant():
                 told: list[Entry] = [Replied(text_of(event))] if text_of(event).strip() else []
                 cause = CUT_SHORT.get(event.stop_reason)
@@ -68,13 +70,14 @@ class Narrator:
                 return [Note(f"{self._tool(event.call_id)} needs approval.", "attention")]
             case events.ApprovalResolved():
                 verdict = "allowed" if event.decision == "allow" else "denied"
-                told_by = f"{self._tool(event.call_id)} was {verdict}{_by(event.resolved_by_name)}"
+                by = _by(event.resolved_by_name, event.on_behalf_of)
+                told_by = f"{self._tool(event.call_id)} was {verdict}{by}"
                 if event.arguments is not None:
                     edited = Called(self._tool(event.call_id), event.arguments)
                     return [Note(f"{told_by}, with other arguments.", "attention"), edited]
                 return [Note(_with_reason(told_by, event.deny_message))]
             case events.AllowanceGranted():
-                by = _by(event.granted_by_name)
+                by = _by(event.granted_by_name, event.on_behalf_of)
                 return [Note(f"{event.tool} of {event.server} was allowed for the rest of the session{by}.")]
             case events.AllowanceRevoked():
                 by = _by(event.revoked_by_name)
@@ -127,8 +130,8 @@ def _answer(answer: forms.Answer) -> str:
     return f"{answer.question_id} = {told}"
 
 
-def _by(name: str | None) -> str:
-    return f" by {name}" if name else ""
+def _by(name: str | None, on_behalf_of: str | None = None) -> str:
+    return (f" by {name}" if name else "") + (f" on behalf of {on_behalf_of}" if on_behalf_of else "")
 
 
 def _with_reason(what: str, reason: str | None) -> str:

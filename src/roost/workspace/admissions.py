@@ -27,10 +27,9 @@ _HOLDING: dict[str, sa.Select[Any, Any, Any]] = {
     "api_key": sa.select(api_keys.c.id, sa.null(), api_keys.c.workspace_id).where(
         api_keys.c.revoked_at.is_(None), api_keys.c.expires_at.is_(None) | (api_keys.c.expires_at > _NOW)
     ),
-    # A token's own expiry is left out: the protocol lets an open stream outlive it.
     "session_token": sa.select(session_tokens.c.id, session_tokens.c.issuer_id, sessions.c.workspace_id)
     .join(sessions, sessions.c.id == session_tokens.c.session_id)
-    .where(ISSUER_HAS_ACCESS),
+    .where(session_tokens.c.expires_at > _NOW, ISSUER_HAS_ACCESS),
 }
 _IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
 _OF_MANY = {kind: each.where(each.selected_columns[0].in_(_IDS)) for kind, each in _HOLDING.items()}

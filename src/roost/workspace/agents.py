@@ -1,6 +1,7 @@
 """Agents, and the versions published for them."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -9,7 +10,9 @@ from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.config import Config
 from roost.protocol.errors import Conflict
+from roost.protocol.sessions import Scope
 from roost.store.database import Tx
+from roost.store.log_reads import how_many_fit
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace import audit, providers
@@ -18,7 +21,9 @@ from roost.workspace.audit import Actor
 from roost.workspace.packages import pins
 
 _AGENT = agents.select().where(agents.c.id == sa.bindparam("id"))
-_WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"))
+_ACCESS = sa.select(agents.c.workspace_id, agents.c.default_token_scopes).where(
+    agents.c.id == sa.bindparam("id")
+)
 _VERSION = agent_versions.select().where(agent_versions.c.id == sa.bindparam("id"))
 _CURRENT_VERSION = (
     agent_versions.select()
@@ -26,6 +31,12 @@ _CURRENT_VERSION = (
     .order_by(agent_versions.c.version.desc())
     .limit(1)
 )
+_SECURITY_ACTIONS = {"allowed_origins": "agent_origins_set", "default_token_scopes": "agent_token_scopes_set"}
+
+
+class AgentAccess(NamedTuple):
+    workspace_id: UUID
+    default_token_scopes: list[Scope] | None
 
 
 def create(tx: Tx, actor: Actor, workspace_id: UUID, name: str) -> Agent:
@@ -35,9 +46,12 @@ def create(tx: Tx, actor: Actor, workspace_id: UUID, name: str) -> Agent:
     return agent
 
 
+def access_to(tx: Tx, agent_id: UUID) -> AgentAccess:
+    return AgentAccess(*_found(tx.execute(_ACCESS, {"id": agent_id}).first()))
+
+
 def workspace_of(tx: Tx, agent_id: UUID) -> UUID:
-    workspace_id: UUID = _found(tx.execute(_WORKSPACE, {"id": agent_id}).first()).workspace_id
-    return workspace_id
+    return access_to(tx, agent_id).workspace_id
 
 
 def get(tx: Tx, agent_id: UUID) -> Agent:
@@ -64,14 +78,20 @@ def delete(tx: Tx, actor: Actor, agent_id: UUID) -> None:
 
 
 def security(tx: Tx, agent_id: UUID) -> AgentSecurity:
-    return AgentSecurity(allowed_origins=_found(tx.execute(_AGENT, {"id": agent_id}).first()).allowed_origins)
+    row = _found(tx.execute(_AGENT, {"id": agent_id}).first())
+    return AgentSecurity.model_validate(row, from_attributes=True)
 
 
 def set_security(tx: Tx, actor: Actor, agent_id: UUID, new: AgentSecurity) -> AgentSecurity:
-    origins = new.allowed_origins
-    workspace_id = _update(tx, agent_id, allowed_origins=origins).workspace_id
-    audit.record(tx, actor, "agent_origins_set", ("agent", agent_id), workspace_id, allowed_origins=origins)
-    return new
+    """Changes the fields that are given. With none, it empties the origins, as the protocol says."""
+    given = new.model_fields_set or {"allowed_origins"}
+    row = _update(tx, agent_id, **{name: getattr(new, name) for name in given})
+    for name, action in _SECURITY_ACTIONS.items():
+        if name in given:
+            audit.record(
+                tx, actor, action, ("agent", agent_id), row.workspace_id, **{name: getattr(new, name)}
+            )
+    return AgentSecurity.model_validate(row, from_attributes=True)
 
 
 def publish(
@@ -98,8 +118,13 @@ def publish(
 
 
 def versions(tx: Tx, agent_id: UUID, query: PageQuery) -> Page[AgentVersion]:
-    select = agent_versions.select().where(agent_versions.c.agent_id == agent_id)
-    return page(tx, select, agent_versions.c.id, query, _version)
+    """A page ends early if its configs are large."""
+    version_id, of_agent = agent_versions.c.id, agent_versions.c.agent_id == agent_id
+    measured = sa.select(version_id, sa.func.length(agent_versions.c.config).label("size")).where(of_agent)
+    sizes = page(tx, measured, version_id, query, lambda row: row.size).items
+    if (fitting := how_many_fit(sizes[::-1] if query.before else sizes)) < len(sizes):
+        query = replace(query, limit=fitting)
+    return page(tx, agent_versions.select().where(of_agent), version_id, query, _version)
 
 
 def current_version(tx: Tx, agent_id: UUID) -> AgentVersion | None:

@@ -1,5 +1,6 @@
 """Tokens that open one session and nothing else."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -7,17 +8,27 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.protocol.base import Page, new_id, now
-from roost.protocol.sessions import KeyCreator, NewToken, SessionToken, Token, UserCreator
+from roost.protocol.sessions import (
+    DEFAULT_SCOPES,
+    KeyCreator,
+    NewToken,
+    Scope,
+    SessionToken,
+    Token,
+    UserCreator,
+)
 from roost.security import tokens
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import api_keys, session_tokens, users, workspace_members
 from roost.workspace import audit
-from roost.workspace.access import Caller, KeyCaller, absent
+from roost.workspace.access import Caller, Denied, KeyCaller, absent, may
 
-# A stream may outlive its token. While the row is kept the token can be revoked, and after that it ends.
+# While its row is kept, a token is refused as expired, which says more than refusing it as unknown.
 KEPT_AFTER_EXPIRY = timedelta(days=1)
+# Whoever may mint a token has `session.manage`, which covers every other scope.
+_NEED_READING: frozenset[Scope] = frozenset({"read", "read_messages", "read_files"})
 
 _key = api_keys.alias("issuing_key")
 # For a statement that joins `session_tokens` to `sessions` and binds `now`.
@@ -45,18 +56,46 @@ _DESCRIBED = (
 )
 
 
+class ScopeDenied(Denied):
+    def __init__(self, scope: Scope, workspace_id: UUID) -> None:
+        super().__init__(scope, workspace_id, "session token scope")
+
+    def __str__(self) -> str:
+        return (
+            f"{super().__str__()} Name it in `scopes` when the token is made, or add it to "
+            "`default_token_scopes` in the agent's security settings and make a new token."
+        )
+
+
+def scopes_for(new: NewToken, agents_default: Sequence[Scope] | None) -> list[Scope]:
+    return list(new.scopes or agents_default or DEFAULT_SCOPES)
+
+
+def scopes_within_issuers(
+    issuer: Caller, workspace_id: UUID, new: NewToken, agents_default: Sequence[Scope] | None
+) -> list[Scope]:
+    """For a session that already exists. A default is narrowed, but scopes that were named are refused."""
+    wanted = scopes_for(new, agents_default)
+    if may(issuer, workspace_id, "session.read"):
+        return wanted
+    allowed = [scope for scope in wanted if scope not in _NEED_READING]
+    if not allowed or (new.scopes and allowed != wanted):
+        raise Denied("session.read", workspace_id)
+    return allowed
+
+
 def mint(
-    tx: Tx, issuer: Caller, workspace_id: UUID, session_id: UUID, new: NewToken | None, default_secs: float
+    tx: Tx, issuer: Caller, workspace_id: UUID, session_id: UUID, scopes: list[Scope], secs: float
 ) -> Token:
-    new, created_at = new or NewToken(), now()
-    expires_at = created_at + timedelta(seconds=new.ttl_seconds or default_secs)
+    created_at = now()
+    expires_at = created_at + timedelta(seconds=secs)
     if isinstance(issuer, KeyCaller) and issuer.expires_at:
         expires_at = min(expires_at, issuer.expires_at)
     token = Token(
         id=new_id(),
         session_id=session_id,
         expires_at=expires_at,
-        scopes=new.scopes and list(dict.fromkeys(new.scopes)),
+        scopes=scopes,
         session_token=tokens.new_secret(tokens.SESSION),
     )
     more = {
@@ -101,4 +140,5 @@ def _describe(row: Any) -> SessionToken:
         if row.issuer_type == "user"
         else KeyCreator(api_key_id=row.issuer_id, label=row.label)
     )
-    return SessionToken.model_validate({**row._mapping, "created_by": creator})
+    scopes = row.scopes or DEFAULT_SCOPES
+    return SessionToken.model_validate({**row._mapping, "created_by": creator, "scopes": scopes})
