@@ -1,7 +1,7 @@
 """Agents and their versions."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Literal, Unpack
 
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
@@ -12,6 +12,7 @@ from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
 from roost.protocol.config import Config
 from roost.protocol.grants import GrantOptions, McpListing
 from roost.protocol.providers import ImageInput
+from roost.protocol.sessions import Scope
 
 
 class Agents(Resource[M]):
@@ -96,10 +97,19 @@ class Agents(Resource[M]):
         return await (self._at / agent_id / "security").get(AgentSecurity)
 
     @operation
-    async def set_security(self, agent_id: Id, *, allowed_origins: Sequence[str]) -> AgentSecurity:
-        return await (self._at / agent_id / "security").put(
-            AgentSecurity, {"allowed_origins": allowed_origins}
-        )
+    async def set_security(
+        self,
+        agent_id: Id,
+        *,
+        allowed_origins: Sequence[str] | None = None,
+        default_token_scopes: Sequence[Scope] | Literal["unset"] | None = None,
+    ) -> AgentSecurity:
+        """What is not given stays as it is."""
+        if not (new := given(allowed_origins=allowed_origins, default_token_scopes=default_token_scopes)):
+            raise TypeError("Give allowed_origins, default_token_scopes, or both.")
+        if default_token_scopes == "unset":
+            new["default_token_scopes"] = None
+        return await (self._at / agent_id / "security").put(AgentSecurity, new)
 
     @operation
     async def grant_options(self) -> GrantOptions:

@@ -47,9 +47,8 @@ class Waiting:
     forms: list[InputRequested]
 
     def __str__(self) -> str:
-        wanted = [f"approval of {call.tool}" for call in self.approvals] + ["a form's answer"] * len(
-            self.forms
-        )
+        wanted = [f"approval of {call.tool or 'a call'}" for call in self.approvals]
+        wanted += ["a form's answer"] * len(self.forms)
         return f"Waiting for {', '.join(wanted)}."
 
 
@@ -66,6 +65,7 @@ class _Run:
         self.id = run_id
         self.end: RunEnd | None = None
         self.calls: dict[str, _Ask | None] = {}  # the open ones, and what each asks of a person
+        self._shows_calls = False  # not to a token that reads only messages, which gets no results either
         self._reply: events.MessageAssistant | None = None
         self._attachments: list[Attachment] = []
 
@@ -75,16 +75,24 @@ class _Run:
                 self._reply = event
                 blocks = event.message.content
                 self.calls = {block.data.id: None for block in blocks if isinstance(block, ToolCallBlock)}
+                self._shows_calls = bool(self.calls)
             case ApprovalRequested() | InputRequested():
                 self.calls[event.call_id] = event
             case events.ApprovalResolved() | events.InputResolved():
-                self.calls[event.call_id] = None
+                self.settle(event.call_id)
             case events.ToolResult():
                 self.calls.pop(event.call_id, None)
             case events.AttachmentsAdded():
                 self._attachments += event.attachments
             case events.RunCompleted() | events.RunFailed() | events.RunCancelled():
                 self.end = event
+
+    def settle(self, call_id: str) -> None:
+        """The call no longer needs a person. It stays open until its result, if that will be shown."""
+        if self._shows_calls:
+            self.calls[call_id] = None
+        else:
+            self.calls.pop(call_id, None)
 
     @property
     def waiting(self) -> Waiting | None:
@@ -165,7 +173,7 @@ class Follower(Generic[M]):
                 return waiting
             self._asked.add(ask.seq)
             if await self._put(ask):
-                run.calls[ask.call_id] = None
+                run.settle(ask.call_id)
 
     def _should_put(self, ask: _Ask) -> bool:
         callback = self.on_approval if isinstance(ask, ApprovalRequested) else self.on_form

@@ -107,10 +107,15 @@ class Session(Resource[M]):
 
     @operation
     async def allow(
-        self, call_id: str, *, arguments: Json | None = None, for_session: bool = False
+        self,
+        call_id: str,
+        *,
+        arguments: Json | None = None,
+        for_session: bool = False,
+        on_behalf_of: str | None = None,
     ) -> ApprovalResolved:
         """`arguments` replace the model's. With `for_session`, the tool's later calls do not ask."""
-        return await answers.decide(self._at, call_id, Allow(arguments, for_session))
+        return await answers.decide(self._at, call_id, Allow(arguments, for_session, on_behalf_of))
 
     @operation
     async def allowances(self) -> list[Allowance]:
@@ -122,8 +127,10 @@ class Session(Resource[M]):
         await (self._at / "allowances" / allowance_id).delete()
 
     @operation
-    async def deny(self, call_id: str, message: str | None = None) -> ApprovalResolved:
-        return await answers.decide(self._at, call_id, Deny(message))
+    async def deny(
+        self, call_id: str, message: str | None = None, *, on_behalf_of: str | None = None
+    ) -> ApprovalResolved:
+        return await answers.decide(self._at, call_id, Deny(message, on_behalf_of))
 
     @operation
     async def answer(self, call_id: str, values: Answers) -> InputResolved:

@@ -92,6 +92,22 @@ def test_origins_change_without_a_version_and_stay_if_left_out(roost, declare, p
     assert len(published()) == 1
 
 
+def test_default_token_scopes_are_set_exported_left_alone_and_unset(roost, declare, run):
+    origins, scopes = {"allowed_origins": ["*"]}, {"default_token_scopes": ["read", "approve"]}
+
+    for more, expected in [
+        ("allowed_origins: ['*']", origins),
+        ("default_token_scopes: [read, approve]", origins | scopes),
+        ("", origins | scopes),
+        ("default_token_scopes: null", origins),
+    ]:
+        declare(more)
+        (agent,) = run("apply", FILE, "--yes", "--json").json["agents"]
+        run("apply", FILE, "--check")
+        assert (agent["version"], ok(roost.get(f"/v1/agents/{agent['id']}/security"))) == (1, expected)
+        assert ("- approve" in run("agents", "export", agent["id"]).out) == (expected != origins)
+
+
 def test_a_version_published_while_the_question_is_open_is_not_undone(
     roost, provider, declare, published, run, terminal
 ):

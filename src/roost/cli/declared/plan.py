@@ -10,7 +10,7 @@ from unicodedata import normalize
 from roost.cli.declared.document import Node
 from roost.cli.declared.names import Names
 from roost.cli.declared.reading import Declared, read_agents
-from roost.cli.declared.writing import origin_fields, to_yaml, version_fields
+from roost.cli.declared.writing import security_fields, to_yaml, version_fields
 from roost.cli.messages import Mistakes
 from roost.client import InvalidRequest, Roost
 from roost.protocol.agents import Agent
@@ -22,7 +22,7 @@ class Change:
     declared: Declared
     agent: Agent | None
     publishes: bool
-    new_origins: list[str] | None
+    new_security: JsonObject  # the fields that change
     diff: list[str]
 
     @property
@@ -78,15 +78,17 @@ def latest_fields(roost: Roost, names: Names, agent: Agent) -> JsonObject:
 def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None) -> Change:
     before = _lines(latest_fields(roost, names, agent) if agent else {})
     after = _lines(version_fields(declared.provider_id, declared.config, names))
-    publishes, new_origins = before != after, None
-    if (wanted := declared.allowed_origins) is not None:
-        origins = roost.agents.security(agent.id).allowed_origins if agent else []
-        if set(origins) != set(wanted):
-            new_origins = wanted
-            before += _lines(origin_fields(origins))
-            after += _lines(origin_fields(wanted))
+    publishes = before != after
+    held = roost.agents.security(agent.id).model_dump() if agent and declared.security else {}
+    new_security = {
+        name: wanted
+        for name, wanted in declared.security.items()
+        if {*(wanted or ())} != {*held.get(name, ())}
+    }
+    before += _lines(security_fields({name: held.get(name) for name in new_security}))
+    after += _lines(security_fields(new_security))
     diff = list(unified_diff(before, after, lineterm=""))[2:]
-    return Change(declared, agent, publishes, new_origins, diff)
+    return Change(declared, agent, publishes, new_security, diff)
 
 
 def _looks(name: str) -> str:

@@ -53,7 +53,7 @@ class Declared:
     name: str
     provider_id: UUID
     config: Config
-    allowed_origins: list[str] | None  # None leaves them as they are
+    security: JsonObject  # the fields that the file gives. The others stay as they are
     file: Path
     node: Node
 
@@ -146,8 +146,8 @@ class _AgentReader:
         if self._mistakes:
             raise Mistakes(*self._mistakes)
         config = Config(**{name: getattr(entry, name) for name in Config.model_fields})
-        origins = entry.allowed_origins if "allowed_origins" in fields else None
-        return Declared(entry.name, provider_id, config, origins, self._file, self._node)
+        security = {name: getattr(entry, name) for name in AgentSecurity.model_fields if name in fields}
+        return Declared(entry.name, provider_id, config, security, self._file, self._node)
 
     def _read_prompt(self, fields: JsonObject) -> None:
         if (name := fields.pop("system_prompt_file", None)) is None:

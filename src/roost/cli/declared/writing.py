@@ -1,6 +1,5 @@
 """An agent as YAML. Equal agents give equal text, so the text decides whether one has changed."""
 
-from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -65,8 +64,8 @@ def version_fields(provider_id: UUID, config: Config, names: Names) -> JsonObjec
     return fields
 
 
-def origin_fields(origins: Sequence[str]) -> JsonObject:
-    return {"allowed_origins": list(origins)} if origins else {}
+def security_fields(security: JsonObject) -> JsonObject:
+    return {name: value for name, value in security.items() if value}
 
 
 def _unless_default(value: Any) -> Any:
