@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from roost.testing import Call
 from support.browser import button, call_card, choose, dialog, visit, visit_new_workspace
-from support.client import ok
+from support.client import grant, ok
 from support.furnished import QUESTION
 from support.shop import refunds
 
@@ -147,3 +147,20 @@ def test_a_condition_is_refused_at_its_field_and_then_published(page, roost, mod
     expect(page.get_by_text("New Sessions use v2")).to_be_visible()
     published = ok(roost.get(f"/v1/agents/{agent['id']}/versions/2"))
     assert published["config"]["mcp"][0]["tools"] == refunds(shop, "args.yen > 2")["tools"]
+
+
+def test_a_card_says_on_whose_behalf_a_backend_decided(page, roost, model, mcp):
+    session = roost.chat(model, mcp=[grant(mcp, deploy="require_approval")])
+    model.reply(Call("mcp__crm__deploy", {"target": "prod"}))
+    model.reply("Sorry.")
+    session.send("Deploy")
+    asked = session.wait("approval_requested")
+    visit(page, roost, session)
+    button(page, "Deny…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The Agent reads it and may repeat it")
+    page.keyboard.press("Escape")
+
+    ok(session.decide(asked["call_id"], "deny", on_behalf_of="Sato"))
+
+    expect(call_card(page, "deploy")).to_contain_text("on behalf of Sato")
+    session.wait("run_completed")

@@ -86,7 +86,7 @@ def test_another_site_chats_once_its_origin_is_allowed_and_until_its_token_is_re
     assert call("GET") == "blocked"
 
     visit(settings, roost, "/settings/origins")
-    button(settings, f"Edit the origins of {agent['name']}").click()
+    button(settings, f"Edit the origins and scopes of {agent['name']}").click()
     settings.get_by_role("textbox").fill(f"{website}/chat")
     button(settings, "Save").click()
     expect(settings.get_by_role("dialog")).to_contain_text("is not an origin")
@@ -105,3 +105,25 @@ def test_another_site_chats_once_its_origin_is_allowed_and_until_its_token_is_re
 
     assert "Hello, visitor." in site.evaluate(READ_STREAM)
     assert call("GET") == 401
+
+
+def test_an_agents_default_token_scopes_are_set_beside_its_origins(page, roost, model):
+    agent = roost.agent(model, name=f"Support {uuid4()}")
+    security, row = (
+        f"/v1/agents/{agent['id']}/security",
+        page.get_by_role("row").filter(has_text=agent["name"]),
+    )
+    visit(page, roost, "/settings/origins")
+
+    def toggle_approving():
+        button(page, f"Edit the origins and scopes of {agent['name']}").click()
+        page.get_by_role("dialog").get_by_text("Allow or deny Tool calls").click()
+        button(page, "Save").click()
+
+    toggle_approving()
+    expect(row).to_contain_text("Allow or deny Tool calls")
+    assert "approve" in ok(roost.get(security))["default_token_scopes"]
+
+    toggle_approving()
+    expect(row).to_contain_text("All but approving and deleting")
+    assert ok(roost.get(security)) == {"allowed_origins": []}

@@ -11,6 +11,7 @@ import { Dialog } from "../ui/Dialog.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Blank, Failure } from "../ui/States.tsx";
 import { Time } from "../ui/Time.tsx";
+import { decider } from "./decider.ts";
 import { ToolTitle } from "./ToolTitle.tsx";
 import { toolOf } from "./toolName.ts";
 
@@ -89,7 +90,7 @@ function Allowance({ allowance, onRevoked }: { allowance: Schemas["Allowance"]; 
             <ToolTitle {...toolOf(allowance)} />
           </p>
           <p className="text-xs text-soft wrap-anywhere">
-            {t("call.allowedBy", { name: allowance.granted_by_name || t("call.anApp") })}
+            {t("call.allowedBy", { name: decider(t, allowance.granted_by_name, allowance.on_behalf_of) })}
             <Time value={allowance.created_at} className="ml-2" />
           </p>
         </div>

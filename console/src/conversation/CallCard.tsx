@@ -27,6 +27,7 @@ import { useOpenRow } from "../ui/ScrollList.tsx";
 import { Time } from "../ui/Time.tsx";
 import { Approval, Condition } from "./Approval.tsx";
 import { Arguments } from "./Arguments.tsx";
+import { decider } from "./decider.ts";
 import { formatDuration } from "./duration.ts";
 import { KeptResult } from "./KeptResult.tsx";
 import { Result } from "./Result.tsx";
@@ -212,7 +213,7 @@ function Section(props: { title: string; copy: string; text: string; children: R
 
 function Decision({ decision }: { decision: EventOf<"approval_resolved"> }) {
   const { t } = useTranslation();
-  const name = decision.resolved_by_name || t("call.anApp");
+  const name = decider(t, decision.resolved_by_name, decision.on_behalf_of);
   const allowed = decision.arguments ? "call.editedBy" : "call.allowedBy";
   const key = decision.decision === "allow" ? allowed : "call.deniedBy";
   return (

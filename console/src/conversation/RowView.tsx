@@ -12,6 +12,7 @@ import { useOpenRow } from "../ui/ScrollList.tsx";
 import { Time } from "../ui/Time.tsx";
 import { Attachments } from "./Attachments.tsx";
 import { CallCard } from "./CallCard.tsx";
+import { decider } from "./decider.ts";
 import { Markdown } from "./Markdown.tsx";
 import { RunFailure } from "./RunFailure.tsx";
 import { RunUsage } from "./RunUsage.tsx";
@@ -126,7 +127,10 @@ function Content({ row, latest, linked }: Props) {
       );
     case "allowance": {
       const { event } = row;
-      const by = event.type === "allowance_granted" ? event.granted_by_name : event.revoked_by_name;
+      const by =
+        event.type === "allowance_granted"
+          ? decider(t, event.granted_by_name, event.on_behalf_of)
+          : event.revoked_by_name;
       return (
         <p className={`${DIVIDER} wrap-anywhere`}>
           {`${t(`marker.${event.type}`, { tool: event.tool })} · ${by || t("conversation.anApp")}`}

@@ -1,26 +1,13 @@
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, body, ofSession } from "../api/client.ts";
-import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
-import { CheckboxGroup } from "../ui/Checkbox.tsx";
 import { FormDialog } from "../ui/FormDialog.tsx";
 import { SecretDialog } from "../ui/Secret.tsx";
 import { Select } from "../ui/Select.tsx";
 import { period, SECONDS } from "./Expiry.tsx";
+import { type Scope, ScopeChoices } from "./scopes.tsx";
 
-type Scope = NonNullable<Schemas["NewToken"]["scopes"]>[number];
-
-const SCOPES: Scope[] = [
-  "read",
-  "chat",
-  "approve",
-  "app_tools",
-  "read_files",
-  "write_files",
-  "rename",
-  "delete",
-];
 const LIFETIMES = [
   [15, "minute"],
   [1, "hour"],
@@ -32,7 +19,7 @@ const LIFETIMES = [
 
 export function NewTokenDialog({ sessionId, onClose }: { sessionId: string; onClose: () => void }) {
   const { t, i18n } = useTranslation();
-  const [scopes, setScopes] = useState<Scope[]>(["read", "chat"]);
+  const [scopes, setScopes] = useState<Scope[]>(["read_messages", "chat"]);
   const [seconds, setSeconds] = useState(String(SECONDS.hour));
   const mint = useAction({
     run: (_, once) => {
@@ -55,13 +42,7 @@ export function NewTokenDialog({ sessionId, onClose }: { sessionId: string; onCl
   }
   return (
     <FormDialog title={t("tokens.new")} confirm={t("tokens.issue")} action={mint} onClose={onClose}>
-      <CheckboxGroup
-        label={t("tokens.scopes")}
-        options={SCOPES.map((value) => ({ value, label: t(`scope.${value}`) }))}
-        value={scopes}
-        onChange={setScopes}
-        isRequired
-      />
+      <ScopeChoices label={t("tokens.scopes")} value={scopes} onChange={setScopes} />
       <Select
         label={t("tokens.lifetime")}
         options={LIFETIMES.map(([count, unit]) => period(count, unit, i18n.language))}

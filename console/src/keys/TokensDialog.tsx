@@ -12,6 +12,7 @@ import { Table } from "../ui/Table.tsx";
 import { Time } from "../ui/Time.tsx";
 import { Expiry } from "./Expiry.tsx";
 import { NewTokenDialog } from "./NewTokenDialog.tsx";
+import { ScopeList } from "./scopes.tsx";
 
 interface Props {
   sessionId: string;
@@ -33,11 +34,7 @@ export function TokensDialog({ sessionId, onClose }: Props) {
         rows={tokens}
         rowKey={(token) => token.id}
         columns={[
-          {
-            header: t("tokens.scopes"),
-            cell: ({ scopes }) =>
-              scopes?.map((each) => t(`scope.${each}`)).join(t("tokens.separator")) ?? t("keys.all"),
-          },
+          { header: t("tokens.scopes"), cell: ({ scopes }) => <ScopeList scopes={scopes} /> },
           {
             header: t("tokens.issuer"),
             cell: ({ created_by: by }) =>

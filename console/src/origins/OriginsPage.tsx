@@ -6,6 +6,7 @@ import { api, body, inWorkspace } from "../api/client.ts";
 import { usePages } from "../api/paging.ts";
 import type { Schemas } from "../api/types.ts";
 import { useAction } from "../api/useAction.ts";
+import { areSame, DEFAULT_SCOPES, ScopeChoices, ScopeList } from "../keys/scopes.tsx";
 import { Page } from "../shell/Page.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Badge } from "../ui/Badge.tsx";
@@ -18,12 +19,12 @@ import { Table } from "../ui/Table.tsx";
 import { entriesOf, MAX_ORIGINS, originOf } from "./entries.ts";
 
 type Agent = Schemas["Agent"];
+type Security = Schemas["AgentSecurity-Output"];
 
 const originsQuery = (agent_id: string) =>
   queryOptions({
     queryKey: ["origins", agent_id],
     queryFn: () => body(api.GET("/v1/agents/{agent_id}/security", { params: { path: { agent_id } } })),
-    select: (security) => security.allowed_origins,
   });
 
 export function OriginsPage() {
@@ -41,6 +42,7 @@ export function OriginsPage() {
         columns={[
           { header: t("origins.agent"), cell: (agent) => agent.name },
           { header: t("nav.origins"), cell: (agent) => <Origins agent={agent} /> },
+          { header: t("origins.scopes"), cell: (agent) => <DefaultScopes agent={agent} /> },
         ]}
         actions={(agent) => <Edit agent={agent} />}
         empty={<Blank icon={Globe} title={t("origins.noAgent")} text={t("origins.noAgentHint")} />}
@@ -53,9 +55,15 @@ function Origins({ agent }: { agent: Agent }) {
   const { t } = useTranslation();
   const { data, error } = useQuery(originsQuery(agent.id));
   if (!data) return <ErrorNotice error={error} />;
-  if (data.length === 0) return <span className="text-soft">{t("origins.none")}</span>;
-  if (data.includes("*")) return <Badge tone="wait">{t("origins.any")}</Badge>;
-  return <p className="verbatim">{data.join("\n")}</p>;
+  const origins = data.allowed_origins;
+  if (origins.length === 0) return <span className="text-soft">{t("origins.none")}</span>;
+  if (origins.includes("*")) return <Badge tone="wait">{t("origins.any")}</Badge>;
+  return <p className="verbatim">{origins.join("\n")}</p>;
+}
+
+function DefaultScopes({ agent }: { agent: Agent }) {
+  const { data } = useQuery(originsQuery(agent.id));
+  return data && <ScopeList scopes={data.default_token_scopes ?? DEFAULT_SCOPES} />;
 }
 
 function Edit({ agent }: { agent: Agent }) {
@@ -71,15 +79,18 @@ function Edit({ agent }: { agent: Agent }) {
   );
 }
 
-function EditDialog({ agent, saved, onClose }: { agent: Agent; saved: string[]; onClose: () => void }) {
+function EditDialog({ agent, saved, onClose }: { agent: Agent; saved: Security; onClose: () => void }) {
   const { t } = useTranslation();
-  const [text, setText] = useState(saved.join("\n"));
+  const [text, setText] = useState(saved.allowed_origins.join("\n"));
+  const savedScopes = saved.default_token_scopes ?? DEFAULT_SCOPES;
+  const [scopes, setScopes] = useState(savedScopes);
+  const newScopes = { default_token_scopes: areSame(scopes, DEFAULT_SCOPES) ? null : scopes };
   const entries = entriesOf(text);
   const save = useAction({
     run: () =>
       api.PUT("/v1/agents/{agent_id}/security", {
         params: { path: { agent_id: agent.id } },
-        body: { allowed_origins: entries },
+        body: { allowed_origins: entries, ...(!areSame(scopes, savedScopes) && newScopes) },
       }),
     refresh: [["origins", agent.id]],
     done: t("common.saved"),
@@ -96,12 +107,18 @@ function EditDialog({ agent, saved, onClose }: { agent: Agent; saved: string[]; 
         label={t("nav.origins")}
         hint={t("origins.hint", { max: MAX_ORIGINS })}
         placeholder="https://app.example.com"
-        rows={6}
+        rows={3}
         autoFocus
         spellCheck="false"
         validate={problem}
         value={text}
         onChange={setText}
+      />
+      <ScopeChoices
+        label={t("origins.scopes")}
+        hint={t("origins.scopesHint")}
+        value={scopes}
+        onChange={setScopes}
       />
     </FormDialog>
   );

@@ -42,6 +42,7 @@ export const call = {
   allowedBy: ["Allowed by {{name}}", "許可：{{name}}"],
   editedBy: ["Allowed with changed arguments by {{name}}", "引数を変更して許可：{{name}}"],
   deniedBy: ["Denied by {{name}}", "拒否：{{name}}"],
+  onBehalfOf: ["{{name}} on behalf of {{person}}", "{{name}}（{{person}} の代理）"],
   anApp: ["an API client", "API クライアント"],
   expired: ["Denied, because nobody decided in time", "期限までに判断されなかったため、拒否されました"],
 } satisfies Strings;
@@ -63,8 +64,8 @@ export const approval = {
   confirmDeny: ["Deny", "拒否"],
   reason: ["Reason", "理由"],
   reasonHint: [
-    "Optional. The Agent reads it, and goes on without this call.",
-    "任意。Agent は理由を読み、この呼び出しを行わずに処理を続けます。",
+    "Optional. The Agent reads it and may repeat it to the user. It goes on without this call.",
+    "任意。Agent はこの理由を読み、ユーザーにそのまま伝えることがあります。呼び出しは行わずに処理を続けます。",
   ],
   edit: ["Edit arguments…", "引数を編集…"],
   editTitle: ["Edit the arguments of {{tool}}", "{{tool}} の引数を編集"],

@@ -59,6 +59,7 @@ export const tokens = {
     "アプリやエンドユーザーにこの Session を使ってもらうには、トークンを発行します。",
   ],
   scopes: ["Scopes", "スコープ"],
+  allButRisky: ["All but approving and deleting", "承認と削除を除くすべて"],
   separator: ["; ", "、"],
   issuer: ["Issued by", "発行者"],
   issued: ["Issued", "発行日時"],
@@ -80,7 +81,8 @@ export const tokens = {
 } satisfies Strings;
 
 export const scope = {
-  read: ["Read the conversation", "会話の閲覧"],
+  read_messages: ["Read messages and forms", "メッセージとフォームの閲覧"],
+  read: ["Read the whole conversation", "会話全体の閲覧"],
   chat: ["Send messages and stop Runs", "メッセージの送信と Run の停止"],
   approve: ["Allow or deny Tool calls", "Tool 呼び出しの許可・拒否"],
   app_tools: ["Provide App Tools", "アプリの Tool の提供"],
@@ -90,10 +92,18 @@ export const scope = {
   delete: ["Delete the Session", "Session の削除"],
 } satisfies Strings;
 
+export const scopeHint = {
+  read: ["Also Thinking, and Tools’ arguments and results.", "Thinking、Tool の引数と結果も含みます。"],
+  approve: [
+    "An end user could then allow their own requests, such as a refund.",
+    "エンドユーザーが、返金などの自分の依頼を自分で許可できるようになります。",
+  ],
+} satisfies Strings;
+
 export const origins = {
   lead: [
-    "The websites whose pages may call an Agent’s Sessions directly, with a Session token. Backends and this console need no entry.",
-    "Session トークンを使って、ブラウザーから Agent の Session を直接呼び出せる Web サイトを指定します。バックエンドやこのコンソールの登録は不要です。",
+    "The websites whose pages may call an Agent’s Sessions directly, with a Session token, and what a token may do by default. Backends and this console need no entry.",
+    "Session トークンを使って、ブラウザーから Agent の Session を直接呼び出せる Web サイトと、トークンの既定のスコープを指定します。バックエンドやこのコンソールの登録は不要です。",
   ],
   agent: ["Agent", "Agent"],
   none: ["None", "なし"],
@@ -103,7 +113,12 @@ export const origins = {
     "Each Agent has its own list, which appears here.",
     "Agent を作成すると、ここで Agent ごとに設定できます。",
   ],
-  edit: ["Edit the origins of {{name}}", "{{name}} のオリジンを編集"],
+  edit: ["Edit the origins and scopes of {{name}}", "{{name}} のオリジンとスコープを編集"],
+  scopes: ["Default token scopes", "トークンの既定のスコープ"],
+  scopesHint: [
+    "For new tokens that name no scopes. Tokens already issued keep theirs.",
+    "スコープを指定せずに発行するトークンに適用されます。発行済みのトークンは変わりません。",
+  ],
   hint: [
     "One to a line, up to {{max}}. * allows any website.",
     "1 行に 1 つ、最大 {{max}} 件まで入力できます。* はすべての Web サイトを許可します。",
