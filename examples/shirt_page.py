@@ -37,7 +37,8 @@ def backend(roost: Roost, agent_id: UUID) -> FastAPI:
     @app.post("/session")
     def start_session() -> dict[str, str | None]:
         # A real shop would check here who the visitor is.
-        session = roost.sessions.create(agent_id, session_token={"scopes": ["read", "chat", "app_tools"]})
+        scopes = ["read_messages", "chat", "app_tools"]
+        session = roost.sessions.create(agent_id, session_token={"scopes": scopes})
         return {"url": f"{roost.url}/v1/sessions/{session.id}", "token": session.token}
 
     return app

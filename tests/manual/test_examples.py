@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from roost.testing import Call
-from support.client import ok
+from support.client import Session, ok
 from support.manual import filled, runs
 
 SUPPORT = "examples/README.md#a-support-agent-with-a-vault-per-customer sh"
@@ -34,7 +34,10 @@ def test_each_customer_reaches_only_their_own_orders(sample, roost, model, termi
         model.reply(Call("mcp__crm__refund", {"number": 1042}))
         model.reply("That is all I can do.")
         printed = terminal.run(f"{command} --crm {url}", typed="y\n")
-        assert printed == "Allow refund {'number': 1042}? [y/N] That is all I can do.\n"
+        assert printed.splitlines() == [
+            "Please wait while our staff check this.",
+            "Sato, allow refund {'number': 1042}? [y/N] That is all I can do.",
+        ]
         return results(model)
 
     with terminal.start(f"{start_crm} --port 0") as crm:
@@ -45,6 +48,11 @@ def test_each_customer_reaches_only_their_own_orders(sample, roost, model, termi
         assert ask_for_the_anvils_refund(write) == ["1042: Anvil, delivered", "Order 1042 is refunded."]
 
     assert len(ok(roost.get("/v1/agents", params={"search": "Shop support"}))["items"]) == 1
+    session = Session(roost, ok(roost.get("/v1/sessions", params={"metadata[customer]": "acme"}))["items"][0])
+    [token] = ok(roost.get(f"{session.path}/tokens"))["items"]
+    [said], [decided] = session.events("message_user"), session.events("approval_resolved")
+    assert (said["sent_by"], token["scopes"]) == (token["id"], ["read_messages", "chat"])
+    assert (decided["resolved_by"], decided["on_behalf_of"]) == (token["created_by"]["api_key_id"], "Sato")
 
 
 @runs("examples/README.md#a-page-with-an-app-tool-and-a-custom-widget sh")

@@ -52,6 +52,12 @@ def test_a_callback_allows_a_call(sample, model, execute, read_web_page):
     assert last_result(model) == "Birds roost at dusk."
 
 
+@runs("client.md#with-a-session-token python")
+def test_an_end_users_program_chats_with_a_token(sample, model, execute):
+    model.reply("Noon.")
+    assert execute(sample) == "Noon.\n"
+
+
 @runs("client.md#python-client python 2")
 def test_the_async_client_gets_a_reply(sample, model, execute):
     model.reply("Noon.")

@@ -57,6 +57,14 @@ def test_a_token_may_chat_but_not_delete(sample, roost, session, with_api):
     assert holder.delete(session.path).status_code == 403
 
 
+@runs("keys.md#default-scopes sh")
+def test_an_agent_lets_its_end_users_delete(sample, roost, model, with_api):
+    agent = roost.agent(model)
+    with_api(sample, AGENT=agent["id"])
+    session = roost.session(agent)
+    assert roost.as_token(session.created["session_token"]).delete(session.path).status_code == 204
+
+
 @runs("keys.md#calls-from-a-browser sh")
 def test_an_origin_is_allowed(sample, roost, session, with_api):
     with_api(sample, AGENT=roost.starter["id"])
