@@ -110,6 +110,7 @@ class Settings(BaseSettings):
     max_concurrent_runs: PositiveInt = 1000
     max_model_calls_per_run: PositiveInt = 200
     max_streams_per_credential: PositiveInt = 10_000
+    max_token_streams_per_session: PositiveInt = 16
     max_sign_in_attempts: PositiveInt = 10
     max_tool_result_chars: PositiveInt = 100_000
     max_kept_result_bytes: PositiveInt = 256 * MIB

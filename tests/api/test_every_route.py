@@ -75,7 +75,7 @@ class Trial:
         hidden = 403 if of_organization else 404 if for_keys else 401
         yield "another workspace's key", self.theirs.key(), hidden if "{" in route.url else 403
         if of_session:
-            token = ours.token(ours.session, all_but(route.scope, get_args(Scope)))
+            token = ours.token(ours.session, all_but(route.scope, all_but("read_messages", get_args(Scope))))
             yield "its own token, lacking the scope", token, 403 if route.scope else 401
         if route.needs != USER:
             yield "another workspace's admin", self.tokens[USER], 403 if route.needs == ADMIN else 404

@@ -34,7 +34,7 @@ export function gist(event: LogEvent): string {
     case "approval_requested":
       return parts(event.tool, event.condition, event.condition_error);
     case "allowance_granted":
-      return parts(event.tool, event.server, event.granted_by_name);
+      return parts(event.tool, event.server, event.granted_by_name, event.on_behalf_of);
     case "allowance_revoked":
       return parts(event.tool, event.server, event.revoked_by_name);
     case "client_tool_dispatched":
@@ -53,7 +53,13 @@ export function gist(event: LogEvent): string {
     case "client_tool_failed":
       return event.reason;
     case "approval_resolved":
-      return parts(event.decision, event.arguments && "edited", event.resolved_by_name, event.deny_message);
+      return parts(
+        event.decision,
+        event.arguments && "edited",
+        event.resolved_by_name,
+        event.on_behalf_of,
+        event.deny_message,
+      );
     case "session_display_name_changed":
       return event.display_name;
     case "session_forked":

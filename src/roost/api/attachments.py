@@ -10,7 +10,7 @@ from roost.api import downloads, responses
 from roost.api.bodies import JsonRequest
 from roost.api.idempotency import KEY_HEADER, Done, commit
 from roost.api.services import Use
-from roost.api.session_access import Reading, ReadingFiles, WritingFiles
+from roost.api.session_access import ReadingFiles, ReadingMessages, WritingFiles
 from roost.api.transfers import GIVES_ANY_TYPE, IMMUTABLE, TAKES_BYTES, Download, receive
 from roost.protocol.attachments import FileName, Upload
 from roost.protocol.errors import NotFound
@@ -76,7 +76,7 @@ async def get_attachment_link(
     responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
 )
 async def get_image(
-    access: Reading, use: Use, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+    access: ReadingMessages, use: Use, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> Response:
     """An image that the model was shown."""
     data = await use.blobs.image(access.session_id, sha256)

@@ -16,6 +16,7 @@ class Allow:
 
     arguments: Mapping[str, object] | None = None
     for_session: bool = False
+    on_behalf_of: str | None = None  # the person for whom you decide
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Deny:
     """Denies a call, with a reason for the model."""
 
     message: str | None = None
+    on_behalf_of: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +51,13 @@ async def decide(session: Endpoint[M], call_id: str, decision: object) -> Approv
     match decision:
         case True:
             body: JsonObject = {"decision": "allow"}
-        case Allow(arguments, for_session):
-            body = given(decision="allow", arguments=arguments, scope="session" if for_session else None)
+        case Allow(arguments, for_session, person):
+            scope = "session" if for_session else None
+            body = given(decision="allow", arguments=arguments, scope=scope, on_behalf_of=person)
         case False:
             body = {"decision": "deny"}
-        case Deny(message):
-            body = given(decision="deny", message=message)
+        case Deny(message, person):
+            body = given(decision="deny", message=message, on_behalf_of=person)
         case _:
             raise TypeError(
                 f"Decide with True, False, Allow, Deny or None, not with {type(decision).__name__}."

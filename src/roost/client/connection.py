@@ -1,11 +1,12 @@
 """Requests to one server: credentials, retries, and refusals as exceptions."""
 
 import asyncio
+import inspect
 import random
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 from typing import Any, Protocol
@@ -35,6 +36,8 @@ BROKEN = (httpx2.NetworkError, httpx2.TimeoutException, httpx2.RemoteProtocolErr
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _PASSING = (408, 429, 502, 503, 504)
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+
+RenewToken = Callable[[], str | Awaitable[str]]
 
 
 class Content(Protocol):
@@ -81,21 +84,27 @@ class Connection:
     timeout_secs: float
     retry_secs: float
     tls: ssl.SSLContext | None
+    renew_token: RenewToken | None = None
 
     def __post_init__(self) -> None:
         self.signed_in = False  # then a cookie renews the token
         self._has_answered = False
+        self._renewal: asyncio.Task[None] | None = None
         self._cookies = CookieJar()
         self._pools: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
 
     async def send(self, request: Request) -> httpx2.Response:
         """A successful answer."""
+        used = self.token
         try:
             return await self._retrying(request)
         except Unauthorized:
-            if request.anonymous or not self.signed_in or not _can_restart(request):
+            if request.anonymous or not (self.signed_in or self.renew_token) or not _can_restart(request):
                 raise
-        await self.refresh()
+        if self.signed_in:
+            await self.refresh()
+        elif self.token == used:
+            await self._renew()
         return await self._retrying(request)
 
     async def refresh(self) -> AccessToken:
@@ -111,6 +120,21 @@ class Connection:
     async def close(self) -> None:
         if pool := self._pools.pop(asyncio.get_running_loop(), None):
             await pool.aclose()
+
+    async def _renew(self) -> None:
+        """Requests that are refused together share one call of `renew_token`."""
+        renewal = self._renewal
+        if not renewal or renewal.done() or renewal.get_loop() is not asyncio.get_running_loop():
+            renewal = self._renewal = asyncio.create_task(self._ask_for_token())
+        await asyncio.shield(renewal)
+
+    async def _ask_for_token(self) -> None:
+        assert self.renew_token
+        given = await asyncio.to_thread(self.renew_token)  # a plain function may block
+        token = await given if inspect.isawaitable(given) else given
+        if not isinstance(token, str):
+            raise TypeError(f"renew_token must return the token as a string, not {type(token).__name__}.")
+        self.token = token.strip()
 
     async def _retrying(self, request: Request) -> httpx2.Response:
         backoff, faults, may_have_arrived = Backoff(), 0, False

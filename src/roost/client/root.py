@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import ClassVar, cast
 
 from roost.client.agents import Agents
-from roost.client.connection import Connection
+from roost.client.connection import Connection, RenewToken
 from roost.client.endpoint import Endpoint, Id
 from roost.client.feeds import Pages
 from roost.client.keys import ApiKeys
@@ -42,16 +42,18 @@ class _Client(Scoped[M]):
         timeout_secs: float = 60,
         retry_secs: float = 60,
         tls: ssl.SSLContext | None = None,
+        renew_token: RenewToken | None = None,
     ) -> None:
         """`url` and `api_key` default to ROOST_URL and ROOST_API_KEY.
 
         The key may also be a session token or a user's token. `timeout_secs` bounds each silence of
         the server, and `retry_secs` how long a failing request or a broken stream is tried again.
+        `renew_token` gives a new token after a 401, and the request or the stream then goes on with that.
         """
         super().__init__(cast(M, self._MODE))
         url = _checked_url(url or os.environ.get("ROOST_URL") or DEFAULT_URL)
         api_key = _checked_key(os.environ.get("ROOST_API_KEY", "") if api_key is None else api_key)
-        self._connection = Connection(url, api_key, workspace_id, timeout_secs, retry_secs, tls)
+        self._connection = Connection(url, api_key, workspace_id, timeout_secs, retry_secs, tls, renew_token)
         self._root = Endpoint(self._mode, self._connection, url)
         api = self._root / "v1"
         self.sessions = Sessions(api / "sessions")

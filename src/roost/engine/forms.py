@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from roost.engine import reasons
 from roost.engine.changes import result, run_id
 from roost.engine.records import CallPaused, Row
 from roost.engine.rules import Broken, check_length, read_text
@@ -138,8 +139,7 @@ def _told(form: Form, resolution: Resolution) -> str:
             lines = (f"- {each.id}: {_outcome(each, answers[each.id])}" for each in form.questions)
             return "\n".join(["The person submitted the form.", *lines])
         case Declined(data=declined):
-            told, message = "The person chose not to answer.", declined.message
-            return f"{told} Their message: {message}" if message and message.strip() else told
+            return reasons.told(reasons.DECLINED, declined.message)
         case Expired():
             return "Nobody answered the form in time."
 

@@ -139,7 +139,7 @@ session_tokens = sa.Table(
     sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
     sa.Column("issuer_type", sa.Text, nullable=False),
     sa.Column("issuer_id", sa.Uuid, nullable=False),
-    # Null for every scope, those of later releases too.
+    # Null stands for `DEFAULT_SCOPES`. Only a node that has yet to be upgraded writes it.
     sa.Column("scopes", sa.JSON(none_as_null=True)),
     _created_at(),
     sa.Column("expires_at", Time, nullable=False),
@@ -172,6 +172,7 @@ agents = sa.Table(
     sa.Column("allowed_origins", sa.JSON, nullable=False),
     sa.Column("latest_version", sa.Integer, nullable=False),
     _created_at(),
+    sa.Column("default_token_scopes", sa.JSON(none_as_null=True)),
     sa.Index(None, "workspace_id", "id"),
 )
 

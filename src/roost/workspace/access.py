@@ -76,7 +76,7 @@ class SessionCaller:
     workspace_id: UUID
     issuer_type: str
     issuer_id: UUID
-    scopes: frozenset[Scope] | None  # None for all of them
+    scopes: frozenset[Scope]
     via: Via
     name: None = None
 
@@ -112,11 +112,6 @@ def may(caller: Caller, workspace_id: UUID, permission: str) -> bool:
     except (Denied, NotFound):
         return False
     return True
-
-
-def authorize_scope(token: SessionCaller, scope: Scope) -> None:
-    if token.scopes is not None and scope not in token.scopes:
-        raise Denied(scope, token.workspace_id, "session token scope")
 
 
 def authorize_in_organization(caller: Caller, permission: str) -> UserCaller:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.protocol.errors import Unauthorized
+from roost.protocol.sessions import DEFAULT_SCOPES
 from roost.security import tokens
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
@@ -74,7 +75,7 @@ def identify(tx: Tx, token: str, via: Via) -> Caller:
         )
     if token.startswith(tokens.SESSION):
         [row] = _valid_rows(tx, _SESSION, token)
-        scopes = None if row.scopes is None else frozenset(row.scopes)
+        scopes = frozenset(row.scopes or DEFAULT_SCOPES)
         return SessionCaller(
             row.id, row.session_id, row.workspace_id, row.issuer_type, row.issuer_id, scopes, via
         )

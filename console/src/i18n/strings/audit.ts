@@ -121,6 +121,10 @@ export const auditAction = {
     "{{actor}} set the allowed origins of the Agent {{subject}}",
     "{{actor}} が Agent {{subject}} の許可するオリジンを設定しました",
   ],
+  agent_token_scopes_set: [
+    "{{actor}} set the default token scopes of the Agent {{subject}}",
+    "{{actor}} が Agent {{subject}} のトークンの既定のスコープを設定しました",
+  ],
   agent_deleted: ["{{actor}} deleted the Agent {{subject}}", "{{actor}} が Agent {{subject}} を削除しました"],
   model_provider_created: [
     "{{actor}} created the model provider {{subject}}",

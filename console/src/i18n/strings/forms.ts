@@ -10,8 +10,8 @@ export const form = {
   declineWhy: ["Decline with note…", "理由を添えて断る…"],
   declineTitle: ["Decline to answer?", "回答を断りますか？"],
   reasonHint: [
-    "The Agent reads it, and goes on without the answers.",
-    "Agent は理由を読み、回答なしで処理を続けます。",
+    "The Agent reads it and may repeat it to the user. It goes on without the answers.",
+    "Agent はこの理由を読み、ユーザーにそのまま伝えることがあります。回答なしで処理を続けます。",
   ],
   optional: ["Optional", "任意"],
   yes: ["Yes", "はい"],

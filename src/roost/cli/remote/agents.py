@@ -7,7 +7,7 @@ from uuid import UUID
 from roost.cli.declared.document import read_document
 from roost.cli.declared.names import Names
 from roost.cli.declared.plan import Change, latest_fields, plan
-from roost.cli.declared.writing import origin_fields, to_yaml
+from roost.cli.declared.writing import security_fields, to_yaml
 from roost.cli.messages import Exit, Failed, Mistakes
 from roost.cli.remote.server import connected
 from roost.cli.terminal.screen import confirm, counted, out, progress, say, table, write, write_json
@@ -34,7 +34,7 @@ def export_agents(wanted: Sequence[str]) -> None:
         entries = [
             {"name": agent.name}
             | latest_fields(roost, names, agent)
-            | origin_fields(roost.agents.security(agent.id).allowed_origins)
+            | security_fields(roost.agents.security(agent.id).model_dump())
             for agent in agents
             if agent.latest_version
         ]
@@ -59,7 +59,7 @@ def apply(file: Path, *, dry_run: bool, check: bool, yes: bool, json: bool) -> N
             for change in pending:
                 ids[change.declared.name] = _carry_out(roost, change)
                 if not json:
-                    done = f"published version {change.version}" if change.publishes else "set the origins"
+                    done = f"published version {change.version}" if change.publishes else "set its security"
                     say(f"{one_line(change.declared.name)}: {done}")
         if json:
             agents = [_summary(change) | {"id": ids[change.declared.name]} for change in changes]
@@ -76,7 +76,7 @@ def _show(changes: Sequence[Change]) -> None:
         if not change.diff:
             say(f"{name}: unchanged at version {change.version}", "dim")
             continue
-        what = f"version {change.based_on} → {change.version}" if change.publishes else "origins"
+        what = f"version {change.based_on} → {change.version}" if change.publishes else "security"
         say(f"{name}: {what if change.agent else 'new'}", "bold")
         for line in change.diff[1:]:
             say("  …" if line.startswith("@@") else f"{line[0]} {line[1:]}", _COLORS.get(line[0], "dim"))
@@ -103,8 +103,9 @@ def _carry_out(roost: Roost, change: Change) -> UUID:
         raise Mistakes(declared.refused(str(refusal))) from None
     except Conflict:
         raise _overtaken(declared.name) from None
-    if change.new_origins is not None:
-        roost.agents.set_security(agent.id, allowed_origins=change.new_origins)
+    if change.new_security:
+        new = {name: "unset" if value is None else value for name, value in change.new_security.items()}
+        roost.agents.set_security(agent.id, **new)  # type: ignore[arg-type]
     return agent.id
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from roost.engine import reasons
 from roost.protocol.base import JsonObject
 from roost.protocol.forms import (
     MAX_QUESTIONS,
@@ -146,8 +147,7 @@ class Interview:
             page = f" ({index + 1}/{len(pages)})" if len(pages) > 1 else ""
             match await ask(self._form(message, page, asked or [consent])):
                 case Declined(data=declined):
-                    said = f" Their message: {declined.message}" if (declined.message or "").strip() else ""
-                    return self._refusal("decline", f"The person declined the MCP server's form.{said}")
+                    return self._refusal("decline", reasons.told(reasons.DECLINED_MCP, declined.message))
                 case Expired():
                     return self._refusal("cancel", "Nobody answered the MCP server's form in time.")
                 case reply:
