@@ -104,6 +104,12 @@ def test_files_are_listed_and_paged_and_nothing_else_can_be_read(roost, model):
 
 
 @pytest.mark.both_databases
+def test_a_path_that_would_take_long_to_normalize_is_refused_by_its_length(roost, model):
+    session = roost.chat(model, skills=[skill_grant(upload_skill(roost))])
+
+    assert "at most 4096 characters" in read(session, model, path="a" + "\u0301\u0316" * 32_000)
+
+
 def test_a_session_keeps_the_version_that_it_began_with(roost, model):
     first = upload_skill(roost, {"n": "one"})
     agent = roost.agent(model, skills=[skill_grant(first), skill_grant(first, "old", number=1)])

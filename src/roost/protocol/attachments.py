@@ -8,23 +8,26 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from roost.protocol.messages import Attachment
+from roost.protocol.text import check_length
 
 MAX_NAME_BYTES = 200
 MAX_PER_MESSAGE = 20
+MAX_PER_SESSION = 10_000
 
 _BARRED = re.compile(r"[/\\\x00-\x1f\x7f]")
 
 
 def check_name(name: str) -> str:
-    if _BARRED.search(name) or name in (".", ".."):
-        raise ValueError("must be a file's name alone, with no folder, slash or control character")
     if not 1 <= len(name.encode()) <= MAX_NAME_BYTES:
         raise ValueError(f"must be 1 to {MAX_NAME_BYTES} bytes of UTF-8")
+    if _BARRED.search(name) or name in (".", ".."):
+        raise ValueError("must be a file's name alone, with no folder, slash or control character")
     return name
 
 
 def fitted_name(name: str) -> str:
     """With no barred character, and cut to the limit before its extension."""
+    check_length(name, "A file's name")
     stem, extension = posixpath.splitext(_BARRED.sub("_", name).encode(errors="replace"))
     if len(extension) > MAX_NAME_BYTES // 2:
         stem, extension = stem + extension, b""

@@ -1,11 +1,12 @@
 """Password hashing with Argon2id."""
 
 import asyncio
-import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
+
+from roost.protocol.text import normalized
 
 # OWASP's recommended cost. With two threads, a burst of sign-ins takes at most 38 MiB.
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -14,7 +15,7 @@ _threads = ThreadPoolExecutor(2, thread_name_prefix="roost-password")
 
 def _normalized(password: str) -> str:
     # Keyboards and input methods differ in how they encode the same characters.
-    return unicodedata.normalize("NFKC", password)
+    return normalized("NFKC", password, "A password")
 
 
 async def hash_password(password: str) -> str:

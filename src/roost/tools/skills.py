@@ -3,7 +3,6 @@
 import asyncio
 import json
 import posixpath
-import unicodedata
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -11,7 +10,9 @@ from pydantic import Field
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
+from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import PackageFile
+from roost.protocol.text import normalized
 from roost.settings import Settings
 from roost.tools.documents import reading
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
@@ -80,7 +81,11 @@ def place_in_sandbox(grant_name: str) -> str:
 
 def _cleaned(path: str) -> str:
     """As the manifest would spell it. The skill's top is the empty path."""
-    return posixpath.normpath("/" + unicodedata.normalize("NFC", path).replace("\\", "/")).lstrip("/")
+    try:
+        path = normalized("NFC", path, "A path")
+    except InvalidRequest as error:
+        raise Failure(str(error)) from None
+    return posixpath.normpath("/" + path.replace("\\", "/")).lstrip("/")
 
 
 def _named(files: Sequence[PackageFile], path: str) -> PackageFile | None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import httpx2
 
+from roost.protocol.text import check_host_length
 from roost.security.guard import Refused
 from roost.security.transport import Barred, GuardedTransport, Unreachable
 from roost.tools.functions.package import Call
@@ -115,12 +116,13 @@ class Hops:
 
 def _url(base: httpx2.URL, text: str) -> httpx2.URL:
     try:
+        check_host_length(text)
         url = base.join(text) if base.host else httpx2.URL(text)
         usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) <= 65535
     except (httpx2.InvalidURL, ValueError):
         usable = False
     if not usable:
-        raise HttpError("invalid_request", f"This is not an https URL: {text}")
+        raise HttpError("invalid_request", f"This is not an https URL: {text[:2000]}")
     if url.userinfo:
         raise HttpError("invalid_request", "A URL must not contain a user name or password.")
     return url

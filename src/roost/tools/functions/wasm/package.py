@@ -11,6 +11,7 @@ import orjson
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import RoostError
 from roost.protocol.packages import FunctionManifest
+from roost.protocol.volume import MAX_PATH_BYTES
 from roost.tools.functions.package import Call
 from roost.tools.functions.wasm.modules import Code, Modules
 from roost.tools.results import MAX_IMAGES
@@ -74,6 +75,8 @@ def _decoded(data: str) -> str | bytes:
 
 
 def _linked(uri: str, volume: Volume) -> str | bytes:
+    if len(uri) > 3 * MAX_PATH_BYTES + len(_VOLUME):  # each byte may be percent-encoded
+        return "[A link was left out. Its path is too long.]"
     path = f"/volume/{unquote(uri.removeprefix(_VOLUME))}"
     try:
         area, rest = volume.locate(path)
