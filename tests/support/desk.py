@@ -76,7 +76,7 @@ class Desk:
         """The server's processes that still run Python code or read documents."""
         found = []
         nodes = [psutil.Process(node.process.pid) for node in nodes_of(self.roost)]
-        for child in [child for node in nodes for child in node.children()]:
+        for child in [child for node in nodes for child in node.children(recursive=True)]:
             with suppress(psutil.Error):
                 if re.search(r"/monty |documents\.child", " ".join(child.cmdline())):
                     found.append(child)

@@ -7,9 +7,11 @@ import time
 import pytest
 from pydantic_monty import Monty, MontyError
 
+from roost.protocol.volume import ENTRY_BYTES
 from roost.tools.functions.platform import python
 from support.client import PATIENCE, text_of
 from support.desk import CSVS, ENCODINGS, Desk
+from support.volume import memory
 
 
 @pytest.fixture
@@ -188,6 +190,17 @@ def test_code_that_loops_or_sleeps_is_stopped_and_leaves_the_old_file_whole(roos
     assert desk.get("a.txt") == b"old"
 
 
+def test_a_large_value_is_written_without_passing_whole_through_the_server(own_roost, model):
+    desk = Desk(own_roost(), model)
+    desk.says("run", code="1")
+    before = memory(desk.roost, "VmHWM")
+
+    desk.says("run", code="from pathlib import Path\nPath('large').write_text('x' * 100_000_000)")
+
+    assert (desk.tmp / "large").stat().st_size == 100_000_000
+    assert memory(desk.roost, "VmHWM") - before < 30_000_000
+
+
 def test_stop_ends_the_interpreter(desk):
     desk.start(("run", {"code": "import os\nos.mkdir('begun')\nwhile True: pass"}))
     while "begun" not in desk.roost.get(f"{desk.session.path}/volume/tmp").text:
@@ -201,7 +214,9 @@ def test_stop_ends_the_interpreter(desk):
 
 def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(own_roost, model):
     limits = {"memory_bytes": 50_000_000, "output_bytes": 200_000, "write_bytes": 100_000, "files": 10}
-    roost = own_roost(max_volume_bytes=350_000, **{f"max_function_{k}": v for k, v in limits.items()})
+    roost = own_roost(
+        max_volume_bytes=350_000 + 13 * ENTRY_BYTES, **{f"max_function_{k}": v for k, v in limits.items()}
+    )
     desk = Desk(roost, model, window=400_000)
 
     def stubborn(step):
@@ -218,7 +233,7 @@ def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(ow
     assert "at most 200,000 characters" in flood
     assert "The whole result is in /volume/tmp/results/" in flood
     assert re.search(r"Its first [\d,]+ bytes are in", stubborn("print(n, 'x' * 999)"))
-    assert "could not be saved. The Session Volume has reached its quota" in stubborn("print('x' * 999)")
+    assert "could not be saved. The Session Volume's quota has no room" in stubborn("print('x' * 999)")
     assert "quota" in desk.refuses("write", path="more", content="x")
     assert "Deleted" in desk.says("delete", path="results")
 

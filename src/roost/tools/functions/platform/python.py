@@ -1,8 +1,12 @@
 """The platform package `python`: Monty, a sandboxed subset of Python, in a process of its own."""
 
-import ast
 import asyncio
+import os
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
+from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +20,12 @@ from roost.tools.functions.platform.python_text import Coding
 from roost.tools.source import Failure, Output
 
 if TYPE_CHECKING:
-    from pydantic_monty import MontyRuntimeError, MontySyntaxError
-
     from roost.tools.functions.platform.python_files import Disk
 
-MAX_MEMORY = 256 * 1024 * 1024  # whatever the code hands over or raises is copied into the server
+MAX_MEMORY = 256 * 1024 * 1024  # whatever the code hands over or raises is copied into python_child's process
 MAX_PRINTED_CHARS = 8_000_000
 MAX_SECS = 300
+_INHERITED = ("PYTHON", "HOME", "PATH", "LD_LIBRARY_PATH", "MONTY_")
 
 MODULES = (
     "asyncio base64 binascii bisect collections colorsys copy csv dataclasses datetime decimal fnmatch "
@@ -46,17 +49,6 @@ _SUBSET = (
     f"This is a subset of Python. The only modules are: {MODULES}. "
     f"There is no pandas, numpy, io, pip or network. Not supported: {', '.join(MISSING)}."
 )
-
-# Monty's `open` refuses any encoding but UTF-8, so the choice is passed to the host instead.
-_PRELUDE = """
-def _opening(builtin):
-    def open(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
-        _set_encoding(str(encoding or "utf-8")[:40], str(errors or "strict")[:40])
-        return builtin(file, mode, newline=newline)
-    return open
-open = _opening(open)
-"""
-_END = "\npass"  # so that the code has no last value
 
 
 class Run(Arguments):
@@ -84,7 +76,7 @@ def package(settings: Settings) -> Native:
 
 
 def _disk(settings: Settings, call: Call) -> "Disk":
-    from roost.tools.functions.platform.python_files import Disk
+    from roost.tools.functions.platform.python_files import Disk  # which loads Monty's library
 
     return Disk(call.volume, Allowance(settings, call.change))
 
@@ -94,12 +86,10 @@ class _Program:
         self._memory = min(settings.max_function_memory_bytes, MAX_MEMORY)
         self._most_printed = min(settings.max_function_output_bytes, MAX_PRINTED_CHARS)
         self._disk = disk
-        self._disk_free = asyncio.Lock()
         self._printed = StringIO()
         self._secs = call.timeout_secs
         # Ending a little before the call's own limit keeps what was printed.
         self._deadline = asyncio.timeout(call.clock.secs_left - min(call.timeout_secs / 10, 0.5))
-        self._ended = False
         self._overrun: str | None = None
 
     async def run(self, code: str) -> Output:
@@ -111,92 +101,73 @@ class _Program:
         except TimeoutError:
             self._overrun = self._overrun or f"It may run for at most {self._secs:g} seconds."
         finally:
-            self._ended = True
-            async with self._disk_free:
-                await on_disk(self._disk.discard)
+            await on_disk(self._disk.discard)
         if self._overrun:
             error = f"[The code was stopped. {self._overrun} Files that it was writing may not be saved.]"
         pieces = [piece for piece in (self._printed.getvalue().removesuffix("\n"), error) if piece]
         return Output(pieces or ["[The code ran and printed nothing.]"], is_error=bool(error))
 
     async def _interpret(self, code: str) -> str | None:
-        from pydantic_monty import AsyncMonty, MontyError, MontyRuntimeError, MontySyntaxError, ResourceLimits
+        """Gives the error that the code ended with, if any."""
+        from roost.tools.functions.platform import python_child
 
-        limits = ResourceLimits(
-            max_memory=self._memory, max_suspensions=2**31, max_feed_duration_secs=MAX_SECS
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", python_child.__file__),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+            start_new_session=True,
         )
-        feed: dict[str, Any] = {
-            "os": self._on_os_call,
-            "print_callback": self._print,
-            "external_lookup": {"_set_encoding": self._set_encoding},
-        }
-        code, shows = await on_disk(lambda: _keeping_last_value(code))
+        assert process.stdin
+        assert process.stdout
         try:
-            async with (
-                AsyncMonty(min_processes=0, max_processes=1) as pool,
-                pool.checkout(limits=limits, os_policy={"sleep_system_max": MAX_SECS}) as session,
-            ):
-                await session.feed_run(_PRELUDE, cwd="/volume/tmp", **feed)
-                await session.feed_run(code, **feed)
-                if shows:
-                    await session.feed_run("if _ is not None: print(_)", **feed)
-        except (MontyRuntimeError, MontySyntaxError) as error:
-            return _explained(error, code)
-        except MontyError:
-            self._overrun = (
-                self._overrun or f"It crashed, or needed more than {self._memory:,} bytes of memory."
-            )
+            process.stdin.write(python_child.encode((code, self._memory, MAX_SECS, MAX_PRINTED_CHARS)))
+            while not self._overrun:
+                await asyncio.sleep(0)  # reading does not yield while messages are waiting
+                size = int.from_bytes(await process.stdout.readexactly(python_child.LENGTH_BYTES))
+                match python_child.decode(await process.stdout.readexactly(size)):
+                    case "print", text:
+                        self._print(text)
+                    case "coding", encoding, errors:
+                        self._disk.next_coding = Coding(encoding, errors)
+                    case "os", name, args, _ if self._disk.hold(name, args):
+                        process.stdin.write(python_child.encode(None))
+                    case "os", name, args, kwargs:
+                        process.stdin.write(await on_disk(partial(self._reply, name, args, kwargs)))
+                    case "raised", lines, message:
+                        return _explained(lines, message)
+                    case _:
+                        break
+        except Failure as spent:  # not raised in the code, which could catch it and go on
+            self._overrun = str(spent)
+        except asyncio.IncompleteReadError:
+            self._overrun = f"It crashed, or needed more than {self._memory:,} bytes of memory."
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.stdin.close()
+            await asyncio.gather(process.stdout.read(), process.wait(), return_exceptions=True)
         return None
 
-    def _print(self, _stream: str, text: str) -> None:
+    def _print(self, text: str) -> None:
         room = self._most_printed - self._printed.tell()
         self._printed.write(text[:room])
         if len(text) > room:
-            self._stop(f"It may print at most {self._most_printed:,} characters.")
+            self._overrun = f"It may print at most {self._most_printed:,} characters."
 
-    def _set_encoding(self, encoding: object, errors: object) -> None:
-        self._disk.next_coding = Coding(str(encoding), str(errors))
+    def _reply(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
+        """Blocks. The reply is a value, or an exception for the code."""
+        from roost.tools.functions.platform.python_child import encode
 
-    def _on_os_call(self, *, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
-        if not self._disk_free.locked() and self._disk.hold(name, args):
-            return len(args[1])
-        return self._ask(name, args, kwargs)
-
-    async def _ask(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        async with self._disk_free:
-            try:
-                if not (self._ended or self._overrun):
-                    return await on_disk(lambda: self._disk.answer(name, args, kwargs))
-            except Failure as spent:
-                self._stop(str(spent))
-        raise OSError("The code was stopped.")
-
-    def _stop(self, reason: str) -> None:
-        """From outside, since the code could catch an exception and go on."""
-        if not (self._ended or self._overrun or self._deadline.expired()):
-            self._overrun = reason
-            with suppress(RuntimeError):  # the code has just ended by itself
-                self._deadline.reschedule(0)
+        try:
+            return encode(self._disk.answer(name, args, kwargs))
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            return encode(error)
 
 
-def _keeping_last_value(code: str) -> tuple[str, bool]:
-    """Models end with an expression, as in a notebook. Its value, of any size, must stay in the sandbox."""
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError, IndexError):
-        if isinstance(last := ast.parse(code).body[-1], ast.Expr):
-            lines = code.encode().splitlines(keepends=True)
-            line = lines[last.lineno - 1]
-            lines[last.lineno - 1] = line[: last.col_offset] + b"_ = " + line[last.col_offset :]
-            return b"".join(lines).decode(), True
-    return code + _END, False
-
-
-def _explained(error: "MontyRuntimeError | MontySyntaxError", code: str) -> str:
-    frames = [frame for frame in error.traceback() if frame.filename == "<python-input-1>"][-5:]
-    if frames and code.endswith(_END) and frames[-1].line > code.count("\n"):
-        return "SyntaxError: The code ends too soon. A bracket, a statement or a block is not finished."
-    lines = [f"Line {each.line}: {(each.source_line or '').strip().removeprefix('_ = ')}" for each in frames]
-    lines.append(error.display("type-msg")[:MAX_PRINTED_CHARS])
+def _explained(lines: list[str], message: str) -> str:
     lacking = ("ImportError", "ModuleNotFoundError", "NotImplementedError", "AttributeError", "NameError")
-    if lines[-1].startswith((*lacking, "TypeError", "LookupError")) or "support" in lines[-1]:
-        lines.append(f"[{_SUBSET}]")
-    return "\n".join(lines)
+    may_be_subset = message.startswith((*lacking, "TypeError", "LookupError")) or "support" in message
+    return "\n".join([*lines, message, *([f"[{_SUBSET}]"] if may_be_subset else [])])

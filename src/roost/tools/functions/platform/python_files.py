@@ -16,6 +16,7 @@ from typing import Any
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from roost.protocol.errors import InvalidRequest, NotFound
+from roost.protocol.text import check_length
 from roost.store.drafts import Draft
 from roost.tools.documents.text import STEP, Unreadable, codec, encode
 from roost.tools.functions.platform import places
@@ -54,7 +55,7 @@ class Disk:
         if name != "Path.append_text" or not self._last or len(self._held) + len(args[1]) > MAX_HELD:
             return False
         path, writing = self._last
-        if path != str(args[0]) or not writing.encoding:
+        if path != args[0] or not writing.encoding:
             return False
         try:
             data = args[1].encode(writing.encoding)
@@ -72,11 +73,7 @@ class Disk:
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Raises what Python would, or Failure once the allowance is spent."""
         self._release()
-        if name in ("os.getenv", "os.environ"):
-            return args[1] if args else {}
-        if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
-            return NOT_HANDLED
-        path = args[0].path if isinstance(args[0], MontyFileHandle) else str(args[0])
+        path = args[0]
         try:
             return self._answer(name.removeprefix("Path."), path, args[1:], kwargs)
         except NotFound as error:
@@ -104,6 +101,7 @@ class Disk:
             self._writing.popitem()[1].closing.close()
 
     def _answer(self, name: str, path: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        check_length(path, "A path")
         if name in ("resolve", "absolute"):
             return PurePosixPath(posixpath.normpath(path))
         if posixpath.normpath(path) == "/volume":
@@ -155,7 +153,7 @@ class Disk:
                 if kind != "dir" or not kwargs.get("exist_ok"):
                     raise FileExistsError(f"{place} exists already.")
             case "mkdir":
-                self._allowance.spend(files=place.path.count("/") + 1)
+                self._allowance.spend(files=place.area.new_entries(place.path, folder=True))
                 place.area.make_folder(place.path)
             case "unlink":
                 if place.kind() != "symlink":
@@ -168,7 +166,7 @@ class Disk:
                 place.area.delete(place.path)
             case "rename":
                 target = places.locate(self._volume, str(args[0]))
-                self._allowance.spend(files=target.path.count("/"))
+                self._allowance.spend(files=max(target.area.new_entries(target.path) - 1, 0))
                 place.area.move(place.path, target.area, target.path)
             case _:
                 return NOT_HANDLED

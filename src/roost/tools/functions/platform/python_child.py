@@ -1,0 +1,174 @@
+"""Runs one program in Monty, as a child process of the server, and passes on what it asks and prints.
+
+Monty's library holds the GIL while it takes a value from the program, for 0.3 s if that is 100 MB. Here
+that stops nobody else, and the server gets the value in pieces. This file imports nothing of Roost's, so
+that it starts quickly.
+
+Each message is its length and a pickle. The server sends the job, and then a reply to each "os" message.
+"""
+
+import ast
+import asyncio
+import io
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic_monty import (
+    NOT_HANDLED,
+    AsyncMonty,
+    MontyError,
+    MontyFileHandle,
+    MontyRuntimeError,
+    MontySyntaxError,
+)
+
+LENGTH_BYTES = 4
+PIECE = 256 * 1024  # characters or bytes
+MAX_ARGUMENT_CHARS = 8192  # longer than any path, so that one which is cut to this is still refused
+
+# Monty's `open` refuses any encoding but UTF-8, so the choice is passed to the host instead.
+_PRELUDE = """
+def _opening(builtin):
+    def open(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
+        _set_encoding(str(encoding or "utf-8")[:40], str(errors or "strict")[:40])
+        return builtin(file, mode, newline=newline)
+    return open
+open = _opening(open)
+"""
+_END = "\npass"  # so that the code has no last value
+# Python normalizes each name in the code that it parses, in quadratic time. Positions stay as they are.
+_AS_ASCII = bytes(range(128)) + b"x" * 128
+_WRITES = ("Path.write_text", "Path.write_bytes", "Path.append_text", "Path.append_bytes")
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, value: Any) -> tuple[str, ...] | None:
+        if isinstance(value, MontyFileHandle):
+            return value.path, value.mode
+        return () if value is NOT_HANDLED else None
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, handle: Any) -> Any:
+        return MontyFileHandle(*handle) if handle else NOT_HANDLED
+
+
+def encode(message: object) -> bytes:
+    _Pickler(data := io.BytesIO()).dump(message)
+    return data.tell().to_bytes(LENGTH_BYTES) + data.getvalue()
+
+
+def decode(data: bytes) -> Any:
+    """`data` is a message without its length."""
+    return _Unpickler(io.BytesIO(data)).load()
+
+
+def _send(*message: object) -> None:
+    sys.stdout.buffer.write(encode(message))
+    sys.stdout.buffer.flush()
+
+
+def _receive() -> Any:
+    return decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(LENGTH_BYTES))))
+
+
+def _ask(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    _send("os", name, args, kwargs)
+    if isinstance(reply := _receive(), Exception):
+        raise reply
+    return reply
+
+
+def _short(value: Any) -> Any:
+    if isinstance(value, bool | int | None):
+        return value
+    return (value.path if isinstance(value, MontyFileHandle) else str(value))[:MAX_ARGUMENT_CHARS]
+
+
+def _on_os_call(*, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
+    if name in ("os.getenv", "os.environ"):
+        return args[1] if args else {}
+    if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
+        return NOT_HANDLED
+    if name not in _WRITES:
+        return _ask(name, tuple(map(_short, args)), {key: _short(value) for key, value in kwargs.items()})
+    path, content = _short(args[0]), args[1]
+    for at in range(0, max(len(content), 1), PIECE):
+        _ask(name.replace("write", "append") if at else name, (path, content[at : at + PIECE]), {})
+    return len(content)
+
+
+def _print(_stream: str, text: str) -> None:
+    for at in range(0, len(text), PIECE):
+        _send("print", text[at : at + PIECE])
+
+
+def _set_encoding(encoding: object, errors: object) -> None:
+    _send("coding", _short(str(encoding)), _short(str(errors)))
+
+
+async def _run(code: str, memory: int, secs: float, max_error_chars: int) -> None:
+    feed: dict[str, Any] = {
+        "os": _on_os_call,
+        "print_callback": _print,
+        "external_lookup": {"_set_encoding": _set_encoding},
+    }
+    code, shows = _keeping_last_value(code)
+    try:
+        async with (
+            AsyncMonty(min_processes=0, max_processes=1) as pool,
+            pool.checkout(
+                limits={"max_memory": memory, "max_suspensions": 2**31, "max_feed_duration_secs": secs},
+                os_policy={"sleep_system_max": secs},
+            ) as session,
+        ):
+            await session.feed_run(_PRELUDE, cwd="/volume/tmp", **feed)
+            await session.feed_run(code, **feed)
+            if shows:
+                await session.feed_run("if _ is not None: print(_)", **feed)
+    except (MontyRuntimeError, MontySyntaxError) as error:
+        _send("raised", *_explained(error, code, max_error_chars))
+    except MontyError:
+        return  # to the server, an end with no message is a crash
+    else:
+        _send("done")
+
+
+def _keeping_last_value(code: str) -> tuple[str, bool]:
+    """Models end with an expression, as in a notebook. Its value, of any size, must stay in the sandbox."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError, IndexError):
+        if isinstance(last := ast.parse(code.encode().translate(_AS_ASCII).decode()).body[-1], ast.Expr):
+            lines = code.encode().splitlines(keepends=True)
+            line = lines[last.lineno - 1]
+            lines[last.lineno - 1] = line[: last.col_offset] + b"_ = " + line[last.col_offset :]
+            return b"".join(lines).decode(), True
+    return code + _END, False
+
+
+def _explained(error: MontyRuntimeError | MontySyntaxError, code: str, most: int) -> tuple[list[str], str]:
+    """The lines that led to the error, and its message."""
+    frames = [frame for frame in error.traceback() if frame.filename == "<python-input-1>"][-5:]
+    if frames and code.endswith(_END) and frames[-1].line > code.count("\n"):
+        return [], "SyntaxError: The code ends too soon. A bracket, a statement or a block is not finished."
+    lines = [f"Line {each.line}: {(each.source_line or '').strip().removeprefix('_ = ')}" for each in frames]
+    return lines, error.display("type-msg")[:most]
+
+
+def _end_with_server() -> None:
+    """Ends this process and Monty's when the server closes standard input, or dies."""
+    hang_up = select.poll()
+    hang_up.register(sys.stdin, select.POLLHUP)
+    hang_up.poll()
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    asyncio.run(_run(*_receive()))
