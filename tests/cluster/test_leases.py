@@ -7,7 +7,7 @@ from pathlib import Path
 
 from roost.store.sandbox_tables import sandboxes
 from roost.testing import Call
-from support.box import EXEC, Box
+from support.box import EXEC, Box, box_grant
 from support.client import error, ok, text_of
 from support.stored import rows_of
 from support.tenants import transaction
@@ -27,6 +27,10 @@ def holder_of(cluster, session):
 def audited(cluster, box):
     logged = ok(cluster.as_user().get("/v1/organization/audit-logs", params={"subject": box.session.id}))
     return [(each["action"], each["actor"]) for each in reversed(logged["items"])]
+
+
+def wait_for_archive(box, name):
+    eventually(lambda: "archived_at" in box.get() and name in box.archived())
 
 
 def plain_server(folder):
@@ -83,7 +87,9 @@ def test_a_dead_workers_sandboxes_come_back_from_their_archives(own_cluster, mod
     for box in (behind, saved):
         box.run("echo archived > note")
         ok(box.suspend(), 204)
-    behind.run("echo later > note")
+    behind.run("touch awake")
+    wait_for_archive(behind, "awake")
+    (behind.workspace / "note").write_text("later")  # as a background process would, after the run
     bare.leave_process()
     eventually(lambda: rows_of(cluster, bare.session, "sandboxes", "alive_at > metered_at") == [(True,)])
 
@@ -104,14 +110,52 @@ def test_a_dead_workers_sandboxes_come_back_from_their_archives(own_cluster, mod
     assert "/workspace has its files" in saved.run("true")
 
 
+def test_a_changed_workspace_is_archived_when_its_run_ends_or_waits(own_cluster, model):
+    cluster = own_cluster(api=1, workers=1, node_lease_secs=3)
+    box, reader = Box(cluster, model), Box(cluster, model)
+    reader.run("ls")
+    box.leave_process()
+    box.run("echo first > note")
+    wait_for_archive(box, "note")
+    first = box.get()["archived_at"]
+    box.run("cat note")
+
+    waiting = Box(cluster, model, box_grant("gated") | {"default_policy": "require_approval"})
+    model.reply(Call(EXEC, {"command": "echo before the wait > draft"}))
+    model.reply(Call("sandbox__gated__exec", {"command": "true"}))
+    waiting.session.send("Go")
+    wait_for_archive(waiting, "draft")
+
+    assert "archived_at" not in reader.get()
+    assert (box.get()["archived_at"], box.get()["status"], box.has_process()) == (first, "running", True)
+    cluster.workers[0].kill()
+    cluster.workers[0].start()
+    assert box.run("cat note").endswith("first\n[Exit code 0.]")
+
+
+def test_a_call_cancels_the_packing_of_a_running_sandbox(cluster, model):
+    box = Box(cluster, model)
+    box.run("truncate -s 2G hole")  # which takes many seconds to pack
+    eventually(lambda: any((holder_of(cluster, box.session).data / "drafts").iterdir()))
+
+    box.run("test -e hole")
+    assert "archived_at" not in box.get()
+    box.run("rm hole; touch small")
+    wait_for_archive(box, "small")
+    assert box.archived() == {"small": b""}
+
+
 def test_a_worker_that_thaws_ends_what_it_had_and_writes_nothing(own_cluster, model, tmp_path):
     cluster = own_cluster(api=1, workers=1, node_lease_secs=3, mcp_servers=plain_server(tmp_path))
     [first] = cluster.workers
     box, packing, chat = Box(cluster, model), Box(cluster, model), with_plain_server(cluster, model)
     process = process_of(chat, model)
     box.leave_process()
-    box.run("echo stale > note")
-    packing.run("echo stale > note; truncate -s 300M hole")
+    for each in (box, packing):
+        each.run("echo stale > note")
+        wait_for_archive(each, "note")
+    with (packing.workspace / "hole").open("wb") as hole:
+        hole.truncate(300 * 2**20)
     second = cluster.add("worker")
 
     with ThreadPoolExecutor() as pool:
@@ -120,7 +164,7 @@ def test_a_worker_that_thaws_ends_what_it_had_and_writes_nothing(own_cluster, mo
         first.freeze()
         assert "did not finish" in error(answer.result(), 503)["message"]
     for each in (box, packing):
-        assert "its files were lost" in each.run("echo fresh > note")
+        assert "Later changes to it were lost" in each.run("echo fresh > note")
     ok(packing.suspend(), 204)
     first.thaw()
 

@@ -43,9 +43,9 @@ def _parent_of(pid):
 class Box:
     """`suspend`, `retire`, `link` and `delete_archive` give the raw response."""
 
-    def __init__(self, server, model):
+    def __init__(self, server, model, *other_grants):
         self._server, self._model = server, model
-        self.session = server.chat(model, sandboxes=[box_grant()])
+        self.session = server.chat(model, sandboxes=[box_grant(), *other_grants])
         self.path = f"{self.session.path}/sandboxes/box"
         self._nap = str(10**6 + secrets.randbelow(10**9))
 

@@ -4,6 +4,7 @@ import asyncio
 import tarfile
 import threading
 import zlib
+from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
 from pathlib import Path
 from typing import BinaryIO
@@ -59,13 +60,22 @@ class Homes:
             raise SandboxError(f"The sandbox's archive cannot be restored: {_cause(error)}.") from None
         return True
 
-    async def save(self, key: Key, interrupt: threading.Event, write: Writing) -> bool:
-        """True if the archive now has all the files. If not, the sandbox's entry says why."""
+    async def save(
+        self,
+        key: Key,
+        interrupt: tarball.Interrupt,
+        write: Writing,
+        packing: AbstractAsyncContextManager[object] | None = None,
+    ) -> bool:
+        """True if the archive now has all the files. If not, the sandbox's entry says why.
+
+        `packing` is held while the files are read, and not while the archive is stored.
+        """
         if not await asyncio.to_thread(self.workspace(key).exists):
             return True
         refused = None
         try:
-            await self._save(key, interrupt, write)
+            await self._save(key, interrupt, write, packing or self._packing)
         except tarball.TooLarge as error:
             refused, cause = error.size, "it is too large"
         except (OSError, ValueError, FilesFault) as error:
@@ -89,26 +99,34 @@ class Homes:
     def _max_archive_bytes(self) -> int:
         return self._settings.max_sandbox_archive_bytes
 
-    async def _save(self, key: Key, interrupt: threading.Event, write: Writing) -> None:
+    async def _save(
+        self,
+        key: Key,
+        interrupt: tarball.Interrupt,
+        write: Writing,
+        packing: AbstractAsyncContextManager[object],
+    ) -> None:
         blob = session_key(key[0], "archives", new_id())
         with self._drafts.new() as draft:
-            async with self._packing:
-                await asyncio.to_thread(
-                    tarball.pack,
-                    self.workspace(key),
-                    draft.file,
-                    max_packed=self._max_archive_bytes(),
-                    max_unpacked=2 * self._settings.max_sandbox_disk_bytes,
-                    interrupt=interrupt,
-                )
+            async with packing:
+                await asyncio.to_thread(self._pack, key, draft.file, interrupt)
             size = draft.size
             await self._blobs.keep(self._database, blob, draft)
         links_last = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
         try:
             await write(lambda tx: ledger.note_archive(tx, key, blob, size, links_last))
-        except tarball.Interrupted:  # the lease has ended, and a deleted session may have been purged already
+        except tarball.Interrupted:  # it is out of date, and a deleted session may have been purged already
             await self._database.write(lambda tx: discard(tx, blob))
             raise
+
+    def _pack(self, key: Key, file: BinaryIO, interrupt: tarball.Interrupt) -> None:
+        tarball.pack(
+            self.workspace(key),
+            file,
+            max_packed=self._max_archive_bytes(),
+            max_unpacked=2 * self._settings.max_sandbox_disk_bytes,
+            interrupt=interrupt,
+        )
 
     def _restore(self, archive: BinaryIO, workspace: Path, interrupt: threading.Event) -> None:
         draft = self._drafts.unused_path()

@@ -20,6 +20,7 @@ from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.store.drafts import Drafts
 from roost.tools.sandbox import ledger, losses
+from roost.tools.sandbox.checkpoints import Checkpoints
 from roost.tools.sandbox.driver import Driver, Instance, SandboxError, Spec
 from roost.tools.sandbox.homes import Homes
 from roost.tools.sandbox.machine import Fit, Machine
@@ -88,6 +89,7 @@ class LeasedSandboxes(Sandboxes):
         self._leases = leases
         self._hand_over = hand_over
         self._holds: dict[Machine, Hold] = {}  # of those that have an instance or a directory here
+        self._checkpoints = Checkpoints(homes, hand_over, settings.sandbox_idle_secs)
         leases.on_new.append(losses.record)
 
     @asynccontextmanager
@@ -97,7 +99,14 @@ class LeasedSandboxes(Sandboxes):
         if hold and not await self._database.read(partial(self._leases.is_valid, hold=hold)):
             await self._leases.catch_up()
         async with super().using(session_id, grant, fit) as in_use:
+            self._checkpoints.note_call(self._machine((session_id, grant.name)))
             yield in_use
+
+    def run_paused(self, session_id: UUID) -> None:
+        """The session's run has ended or begun to wait, so its workspaces are archived if they changed."""
+        for machine in self._holds:
+            if machine.key[0] == session_id:
+                self._checkpoints.want(machine)
 
     async def order(
         self,
@@ -115,6 +124,7 @@ class LeasedSandboxes(Sandboxes):
     async def sweep(self) -> None:
         for machine in self._holds:
             self._tend(machine)
+        self._checkpoints.sweep()
         await super().sweep()
 
     async def mark_lost(self) -> None:
@@ -135,6 +145,7 @@ class LeasedSandboxes(Sandboxes):
                 *machine.key[::-1],
                 self._homes.workspace(machine.key),
             )
+        await self._checkpoints.close()
         await super().close()
 
     async def _write(self, key: ledger.Key, work: Callable[[Tx], T]) -> T:
@@ -170,7 +181,16 @@ class LeasedSandboxes(Sandboxes):
             await self._homes.remove(machine.key)  # in case that failed as the last hold ended
             await self._leases.take(hold)
             self._holds[machine] = hold
-        return await super()._wake(machine, grant, fit)
+        before = machine.instance
+        has_kept_files = await asyncio.to_thread(self._homes.workspace(machine.key).exists)
+        instance = await super()._wake(machine, grant, fit)
+        if instance is not before:
+            await self._checkpoints.begin(machine, is_archived=not has_kept_files)
+        return instance
+
+    def _tend(self, machine: Machine) -> None:
+        super()._tend(machine)
+        self._checkpoints.tend(machine)
 
     def _due(self, machine: Machine) -> Callable[[], Awaitable[None]] | None:
         if machine not in self._holds or machine.calls or machine.interrupt.is_set():

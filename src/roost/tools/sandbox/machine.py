@@ -46,6 +46,7 @@ class Machine:
         self.last_used_at = now()
         self.booted = self.idle_since = time.monotonic()
         self.saved = False  # whether its archive has all its files
+        self.saves = 0  # begun by its steps, each of which outdates a checkpoint that is being stored
         self._held = AsyncExitStack()
         self.write = write
         self._driver = driver
@@ -133,6 +134,7 @@ class Machine:
         await self._held.aclose()
 
     async def _save(self) -> bool:
+        self.saves += 1
         return await self._homes.save(self.key, self.interrupt, self.write)
 
     async def _become(self, status: SandboxStatus, **values: object) -> None:

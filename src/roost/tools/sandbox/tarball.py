@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import hashlib
 import io
 import os
 import stat
@@ -11,7 +12,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, Protocol
 
 from roost.store import trees
 
@@ -24,6 +25,10 @@ _CHANGED = (*trees.NO_FOLDER, errno.EINVAL, errno.EISDIR, errno.ENXIO)
 
 class Interrupted(Exception):
     """The session was deleted, or the server is stopping."""
+
+
+class Interrupt(Protocol):
+    def is_set(self) -> bool: ...
 
 
 class TooLarge(Exception):
@@ -53,7 +58,7 @@ class _Folders:
 class _Capped(io.RawIOBase):
     """Past the cap it only counts, so that a refusal can name the whole size."""
 
-    def __init__(self, file: BinaryIO, cap: int, interrupt: threading.Event) -> None:
+    def __init__(self, file: BinaryIO, cap: int, interrupt: Interrupt) -> None:
         self._file, self._cap, self._interrupt = file, cap, interrupt
         self.size = 0
 
@@ -66,9 +71,16 @@ class _Capped(io.RawIOBase):
         return len(data)
 
 
-def pack(
-    root: Path, file: BinaryIO, *, max_packed: int, max_unpacked: int, interrupt: threading.Event
-) -> None:
+def fingerprint(root: Path) -> bytes:
+    """Differs once an entry is written, made, moved, deleted or given another mode. Reads no file."""
+    digest = hashlib.sha256(str(root.stat().st_mtime_ns).encode())
+    for names, status in trees.walk(root, descend=lambda names: len(names) < MAX_PATH_BYTES // 2):
+        facts = (len(names), names[-1], status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        digest.update(ascii(facts).encode())
+    return digest.digest()
+
+
+def pack(root: Path, file: BinaryIO, *, max_packed: int, max_unpacked: int, interrupt: Interrupt) -> None:
     """Sockets and pipes are left out. `max_unpacked` bounds the work on sparse files, which take no disk."""
     capped = _Capped(file, max_packed, interrupt)
     first_names: dict[int, str] = {}
@@ -79,6 +91,8 @@ def pack(
         tarfile.open(fileobj=zipped, mode="w", encoding="utf-8") as tar,
     ):
         for names, status in trees.walk(root):
+            if interrupt.is_set():
+                raise Interrupted
             folder = folders.enter(names[:-1])
             if member := _member(names, status, folder, first_names):
                 unpacked += member.size
