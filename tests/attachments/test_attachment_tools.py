@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from roost.protocol.volume import ENTRY_BYTES
 from roost.testing import Call
 from support.attachments import ENABLED, blobs_of, download, picture
 from support.client import ok, text_of
@@ -120,7 +121,9 @@ def test_it_copies_a_file_in_and_attaches_a_snapshot(roost, model):
 
 
 def test_attaching_is_all_or_nothing_within_the_limits_and_follows_no_symlink(own_roost, model, tmp_path):
-    roost = own_roost(max_attachment_bytes=10, max_upload_bytes=8, max_volume_bytes=24)
+    roost = own_roost(
+        max_attachment_bytes=10 + 3 * ENTRY_BYTES, max_upload_bytes=8, max_volume_bytes=24 + 7 * ENTRY_BYTES
+    )
     session = roost.chat(model, attachments=ENABLED, functions=[FILES])
     [given] = give(session, model, {"given": b"1234"})
     put(session, "good", b"123456")

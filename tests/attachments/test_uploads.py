@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import update
 
 from roost.protocol.base import now
+from roost.protocol.volume import ENTRY_BYTES
 from roost.store.attachment_tables import attachments
 from support.attachments import ENABLED, blobs_of, download
 from support.client import PATIENCE, error, ok
@@ -131,11 +132,14 @@ def test_an_input_that_is_sent_again_replays_though_its_uploads_are_used(session
     session.wait("run_completed")
 
 
-def test_a_repeated_upload_is_told_by_its_name_and_declared_length(roost, session):
+@pytest.mark.both_databases
+@pytest.mark.on_cluster
+def test_a_repeated_upload_is_told_by_its_name_and_bytes(roost, session):
     first = upload(session, "a.txt", b"one", "key")
-    again = upload(session, "a.txt", b"two", "key")
+    again = upload(session, "a.txt", iter([b"o", b"ne"]), "key")
 
     assert (ok(again), again.headers["idempotency-replayed"]) == (ok(first), "true")
+    error(upload(session, "a.txt", b"two", "key"), 409)
     error(upload(session, "b.txt", b"one", "key"), 409)
     error(upload(session, "a.txt", b"three", "key"), 409)
     assert blobs_of(roost, session) == [b"one"]
@@ -146,7 +150,7 @@ def test_a_repeat_of_an_upload_that_is_still_arriving_replays_it(roost, session)
     body, repeated = Stalled(roost, b"first"), threading.Event()
 
     def repeat():
-        yield b"second"
+        yield b"first"
         repeated.set()
 
     with ThreadPoolExecutor() as threads:
@@ -181,23 +185,23 @@ def test_a_deleted_session_leaves_no_file_even_of_an_upload_that_ends_later(roos
 
 @pytest.mark.both_databases
 def test_the_limits_hold_and_an_expired_upload_gives_its_room_back(own_roost, model):
-    roost = own_roost(max_upload_bytes=8, max_attachment_bytes=10)
+    roost = own_roost(max_upload_bytes=8, max_attachment_bytes=14 + 2 * ENTRY_BYTES)
     session = roost.chat(model, attachments=ENABLED)
     model.reply("Thanks.")
     session.ask("Keep this", kept := session.upload("kept", b"123456"))
 
     for too_large in (b"123456789", iter([b"12345", b"6789"])):
         assert "limit of 8 bytes" in error(upload(session, "large", too_large), 400)["message"]
-    overshoots = ok(upload(session, "unsent", b"12345678", "key"))
-    assert "quota" in error(upload(session, "more", b"1"), 409)["message"]
-    assert ok(upload(session, "unsent", b"12345678", "key")) == overshoots
+    last = ok(upload(session, "unsent", b"12345678", "key"))
+    assert "quota" in error(upload(session, "more", b""), 409)["message"]
+    assert ok(upload(session, "unsent", b"12345678", "key")) == last
 
     with transaction(roost) as tx:
         tx.execute(update(attachments).values(metered_until=(began := now() - timedelta(hours=25))))
         tx.execute(
             update(attachments).filter_by(name="unsent").values(expires_at=began + timedelta(hours=24))
         )
-    error(send(session, overshoots["id"]), 404)
+    error(send(session, last["id"]), 404)
     session.upload("more", b"1")
 
     roost.stop()

@@ -218,8 +218,8 @@ async def test_a_body_that_is_being_put_in_place_when_time_runs_out_is_still_cha
         installing.set()
         may_finish.wait()
 
-    area = SimpleNamespace(drafts=Drafts(tmp_path), install=install)
-    allowance = Allowance(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=10)
+    area = SimpleNamespace(drafts=Drafts(tmp_path), install=install, new_entries=lambda path: 3)
+    allowance = Allowance(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=2**20)
     response = httpx2.Response(200, content=b"four")
     saving = asyncio.create_task(bodies.save(response, (area, "a/b/c"), allowance, Redactor()))
     await asyncio.to_thread(installing.wait)
@@ -227,4 +227,4 @@ async def test_a_body_that_is_being_put_in_place_when_time_runs_out_is_still_cha
     await asyncio.wait([saving])
     may_finish.set()
 
-    assert (allowance.written, allowance.files) == (4, 7)
+    assert (allowance.written.bytes, allowance.files) == (4, 7)

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from roost.protocol.volume import ENTRY_BYTES, MAX_DEPTH
 from roost.testing import Call
 from support.client import PATIENCE, ok, text_of
 from support.functions import Guest, call
@@ -64,8 +65,27 @@ def test_a_function_writes_up_to_the_volumes_quota(guest, model):
 
     assert failed
     assert "quota" in text
-    assert sum(path.stat().st_size for path in files_of(session)) == 5 * MIB
-    assert usage_rows(guest.client, "volume_write")[-1]["resource"]["bytes"] == MIB
+    written = MIB - 65536  # in whole blocks of the guest's, beside the two entries
+    assert sum(path.stat().st_size for path in files_of(session)) == 4 * MIB + written
+    assert usage_rows(guest.client, "volume_write")[-1]["resource"]["bytes"] == written
+
+
+def test_a_functions_empty_files_and_folders_count_against_the_quota(guest, model):
+    session = guest.client.chat(model, functions=[guest.grant()])
+    ok(guest.client.put(f"{session.path}/volume/tmp/mine", content=bytes(5 * MIB - 10 * ENTRY_BYTES)))
+
+    for _ in range(2):
+        assert "quota" in call(session, model, "litter")[1]
+        assert len(files_of(session)) == 10
+
+
+@pytest.mark.parametrize("tool", ["dig", "stack"])
+def test_a_function_cannot_nest_folders_too_deeply_by_descriptors_or_by_renaming(guest, model, tool):
+    session = guest.client.chat(model, functions=[guest.grant()])
+
+    assert "more than 64 deep" in call(session, model, tool)[1]
+    entries = ok(guest.client.get(f"{session.path}/volume/tmp"))["entries"]
+    assert max(entry["path"].count("/") + 1 for entry in entries) == MAX_DEPTH
 
 
 @pytest.mark.parametrize("tool", ["loop", "sleep", "http"])

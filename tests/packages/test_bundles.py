@@ -133,7 +133,7 @@ def bad_skills():
     yield 400, "is absolute", bundle(SKILL | {"/a": ""})
     yield 400, "not UTF-8", bundle(SKILL | {"\udc8co": ""})
     yield 400, "more than 255 bytes", bundle(SKILL | {"あ" * 86: ""})
-    yield 400, "longer than 1024 bytes", bundle(SKILL | {"a/" * 512 + "a": ""})
+    yield 400, "longer than 1024 bytes", bundle(SKILL | {("a" * 31 + "/") * 32 + "a": ""})
     yield 400, '"SKILL.md" twice', bundle(SKILL | {"./SKILL.md": ""})
     yield 400, "both a file and a folder", bundle(SKILL | {"a/b": "", "a": ""})
     yield 400, 'It has "a/SKILL.md"', bundle({"a/SKILL.md": SKILL_MD, "b/SKILL.md": SKILL_MD})
@@ -146,7 +146,8 @@ def bad_skills():
     yield 400, "character", with_frontmatter('description: "a\\0"')
     yield 413, '"a" is larger than', declaring("a", 2**40)
     yield 413, "more than 1000 files", bundle(SKILL | {str(number): "" for number in range(1000)})
-    yield 413, "more than 2000 folders", bundle({f"{number}/" + "a/" * 400 + "a": "" for number in range(6)})
+    yield 413, "more than 2000 folders", bundle({f"{number}/" + "a/" * 63 + "a": "" for number in range(32)})
+    yield 400, "more than 64 folders deep", bundle(SKILL | {"a/" * 65 + "a": ""})
     yield 413, "come to more than", bundle(SKILL | {"a": bytes(5 * MIB), "b": bytes(5 * MIB)})
     yield 413, "larger than the limit", bytes(13 * MIB)
 

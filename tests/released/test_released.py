@@ -8,6 +8,7 @@ from standardwebhooks import Webhook
 
 from released.peers import peers
 from released.release import releases
+from roost.protocol.volume import ENTRY_BYTES
 from roost.store.copying import opened
 from roost.store.migrate import migrate
 from roost.testing import Call
@@ -33,6 +34,17 @@ def test_migrating_loses_no_row(release, tmp_path):
         with engine.connect() as connection:
             for table, count in release.rows.items():
                 assert connection.scalar(sa.text(f"SELECT count(*) FROM {table}")) >= count, table
+
+
+@each_release
+def test_the_entries_of_a_stored_volume_come_to_count_against_its_quota(release, own_roost, tmp_path):
+    server = own_roost(data=release.unpack(tmp_path / "data"), bootstrap=False)
+    session = release.session(server, "files")
+    volume = server.data / "volumes" / session.id
+
+    status = ok(session.client.get(f"{session.path}/volume"))
+
+    assert status["used_bytes"] - status["bytes"] == len(list(volume.glob("*/**/*"))) * ENTRY_BYTES > 0
 
 
 @each_release

@@ -14,7 +14,8 @@ HTTP(read_response);
 
 static const char *TOOLS[] = {"reply", "read",  "write", "http", "misuse_http", "nap",  "loop",  "sleep",
                               "hog",   "flood", "shout", "fill", "seek",        "pwrite", "truncate",
-                              "allocate", "litter", "open_many", "symlink", "link", "crash", "exit", "chatter"};
+                              "allocate", "litter", "open_many", "symlink", "link", "crash", "exit", "chatter",
+                              "dig", "stack"};
 static char block[65536];
 static int id;
 
@@ -92,6 +93,16 @@ static void call(const char *tool, char *arguments) {
   ON("truncate") report(ftruncate(create("/volume/tmp/big"), far));
   ON("allocate") report(posix_fallocate(create("/volume/tmp/big"), 0, far));
   ON("litter") for (int n = 0;; n++) { sprintf(block, "/volume/tmp/%d", n); n % 2 ? mkdir(block, 0777) : close(create(block)); }
+  ON("dig") for (int folder = open("/volume/tmp", O_RDONLY | O_DIRECTORY);;) {
+    if (mkdirat(folder, "d", 0777)) return report(1);
+    int inner = openat(folder, "d", O_RDONLY | O_DIRECTORY);
+    close(folder);
+    folder = inner;
+  }
+  ON("stack") for (mkdir("/volume/tmp/a", 0777);;) {
+    mkdir("/volume/tmp/b", 0777);
+    if (rename("/volume/tmp/a", "/volume/tmp/b/a") || rename("/volume/tmp/b", "/volume/tmp/a")) return report(1);
+  }
   ON("open_many") { while (open("/package/note.txt", O_RDONLY) >= 0) {} report(1); }
   ON("symlink") report(symlink(text, path));
   ON("link") report(link(text, path));

@@ -1,10 +1,14 @@
 """A session's volume, through the API and as its functions see it."""
 
+import re
+import socket
 import time
+from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 from support.client import PATIENCE, ok
-from support.stored import volumes
+from support.stored import nodes_of, volumes
 
 
 def platform_grant(package):
@@ -29,6 +33,20 @@ def eventually(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return met
+
+
+@contextmanager
+def uploading(server, url, declared, sent, method="PUT"):
+    """An upload that has sent only part of what it declared."""
+    head = f"{method} {url} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.api_key}\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
+        connection.sendall(f"{head}Content-Length: {declared}\r\n\r\n".encode() + bytes(sent))
+        yield connection
+
+
+def memory(server, measure):
+    statuses = [Path(f"/proc/{node.process.pid}/status").read_text() for node in nodes_of(server)]
+    return sum(int(re.search(rf"{measure}:\s*(\d+) kB", status)[1]) for status in statuses) * 1024
 
 
 class Area:

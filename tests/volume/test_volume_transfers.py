@@ -1,31 +1,15 @@
 import os
-import re
-import socket
 import time
 import zlib
-from contextlib import contextmanager
 from pathlib import Path
 
+from roost.protocol.volume import ENTRY_BYTES
 from roost.store.drafts import ABANDONED_SECS
-from support.client import PATIENCE, error, ok
+from support.client import error, ok
 from support.stored import drafts, nodes_of, volumes
-from support.volume import eventually, with_volume
+from support.volume import eventually, memory, uploading, with_volume
 
 MIB = 2**20
-
-
-@contextmanager
-def uploading(server, url, declared, sent):
-    """An upload that has sent only part of what it declared."""
-    head = f"PUT {url} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.api_key}\r\n"
-    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
-        connection.sendall(f"{head}Content-Length: {declared}\r\n\r\n".encode() + bytes(sent))
-        yield connection
-
-
-def memory(server, measure):
-    statuses = [Path(f"/proc/{node.process.pid}/status").read_text() for node in nodes_of(server)]
-    return sum(int(re.search(rf"{measure}:\s*(\d+) kB", status)[1]) for status in statuses) * 1024
 
 
 def test_a_gibibyte_goes_up_and_comes_down_in_little_memory(roost, model):
@@ -80,7 +64,7 @@ def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost,
 
 
 def test_limits_refuse_a_large_file_a_full_volume_and_an_old_link(own_roost, model):
-    server = own_roost(max_upload_bytes=60, max_volume_bytes=100, download_link_secs=0.0001)
+    server = own_roost(max_upload_bytes=60, max_volume_bytes=100 + 2 * ENTRY_BYTES, download_link_secs=0.0001)
     session = with_volume(server, model)
     with uploading(server, session.tmp.url("large"), 61, 0) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 400")

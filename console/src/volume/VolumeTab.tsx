@@ -18,6 +18,8 @@ import { Area, AreaFrame } from "./Area.tsx";
 import { Bar } from "./Bar.tsx";
 import { refreshVolume, statusQuery, volumeKey } from "./queries.ts";
 
+/** What even an empty file takes of the quota. */
+const ENTRY_BYTES = 16 * 1024;
 const NEARLY_FULL = 0.9;
 
 // A file that is dropped beside an area would otherwise replace the console in this tab.
@@ -59,7 +61,7 @@ export function VolumeTab() {
   );
 }
 
-function Quota({ status: { bytes, quota_bytes } }: { status: Schemas["VolumeStatus"] }) {
+function Quota({ status: { used_bytes: bytes, quota_bytes } }: { status: Schemas["VolumeStatus"] }) {
   const { t } = useTranslation();
   const [deleting, setDeleting] = useState(false);
   const used = t("volume.used", { used: fileSize(bytes), quota: fileSize(quota_bytes) });
@@ -81,7 +83,7 @@ function Quota({ status: { bytes, quota_bytes } }: { status: Schemas["VolumeStat
           {t("volume.deleteAll")}
         </Button>
       </div>
-      {bytes >= quota_bytes && <Notice tone="wait" title={t("volume.full")} />}
+      {bytes + ENTRY_BYTES > quota_bytes && <Notice tone="wait" title={t("volume.full")} />}
       {deleting && <DeleteVolume onClose={() => setDeleting(false)} />}
     </div>
   );

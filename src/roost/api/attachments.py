@@ -1,29 +1,35 @@
 """Files that go with messages, and the images that a model was shown."""
 
-from contextlib import suppress
-from typing import Annotated, NoReturn, cast
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import Path, Query, Request, Response
 
 from roost.api import downloads, responses
-from roost.api.bodies import JsonRequest
-from roost.api.idempotency import KEY_HEADER, Done, commit
+from roost.api.idempotency import Done, commit, was_answered
 from roost.api.services import Use
 from roost.api.session_access import Reading, ReadingFiles, WritingFiles
-from roost.api.transfers import GIVES_ANY_TYPE, IMMUTABLE, TAKES_BYTES, Download, receive
+from roost.api.transfers import (
+    GIVES_ANY_TYPE,
+    IMMUTABLE,
+    TAKES_BYTES,
+    Download,
+    Streamed,
+    receive,
+    replay,
+    uploading,
+)
 from roost.protocol.attachments import FileName, Upload
 from roost.protocol.errors import NotFound
 from roost.protocol.volume import DownloadLink
+from roost.store.blobs import image_key
 from roost.store.database import Tx
+from roost.store.file_threads import on_file_thread
 from roost.tools import images
 from roost.workspace import attachment_ledger as ledger
+from roost.workspace.reservations import Reservation
 
 router = responses.router("/v1/sessions/{session_id}", "Attachments")
-
-
-class _Admitted(Exception):
-    """The upload is no replay, and the session can take it."""
 
 
 @router.post("/uploads", response_model=Upload, **TAKES_BYTES)
@@ -31,24 +37,21 @@ async def upload_attachment(
     request: Request, access: WritingFiles, use: Use, name: Annotated[FileName, Query()]
 ) -> Response:
     """Name the answer's `id` in one message's `upload_ids`. 409 if attachments are off, or at the quota."""
-    caller, session_id = access.caller, access.session_id
-
-    def admit(tx: Tx) -> NoReturn:
-        use.uploads.check_open(tx, access)
-        raise _Admitted
-
-    async with use.uploads.after_earlier(session_id, request.headers.get(KEY_HEADER)):
-        # A rehearsal, which is rolled back, so that a replay or a refusal need not wait for the bytes.
-        cast(JsonRequest, request).canonical = request.headers.get("content-length", "").encode()
-        with suppress(_Admitted):
-            return await commit(request, caller, admit)
+    caller, session_id, max_bytes = access.caller, access.session_id, use.settings.max_upload_bytes
+    async with uploading(request, session_id):
+        if await was_answered(request, caller):
+            return await replay(request, caller, max_bytes)
         async with (
-            receive(request, use.settings.max_upload_bytes) as draft,
+            Reservation(use.database, use.uploads.quota(session_id)).held() as reservation,
+            receive(request, max_bytes, reservation) as draft,
             use.uploads.attachments.keeping(session_id, name, draft) as file,
         ):
-            return await commit(
-                request, caller, lambda tx: Done(use.uploads.add(tx, access, file)), session_id=session_id
-            )
+
+            def add(tx: Tx) -> Done:
+                reservation.release(tx)
+                return Done(use.uploads.add(tx, access, file))
+
+            return await commit(request, caller, add, session_id=session_id)
 
 
 @router.get("/attachments/{attachment_id}", **GIVES_ANY_TYPE)
@@ -56,7 +59,7 @@ async def get_attachment(access: ReadingFiles, use: Use, attachment_id: UUID) ->
     """A file that a message carries. Its bytes never change."""
     file = await use.database.read(lambda tx: ledger.get(tx, access.session_id, attachment_id))
     opened = await use.uploads.attachments.open(access.session_id, file)
-    return Download(opened, file.name, file.media_type, IMMUTABLE)
+    return Download(access.session_id, opened, file.name, file.media_type, IMMUTABLE)
 
 
 @router.get("/attachments/{attachment_id}/link", response_model=DownloadLink)
@@ -79,8 +82,15 @@ async def get_image(
     access: Reading, use: Use, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> Response:
     """An image that the model was shown."""
-    data = await use.blobs.image(access.session_id, sha256)
-    if data is None:
-        raise NotFound("No such image in this session.")
+    try:
+        file = await use.blobs.open(image_key(access.session_id, sha256))
+    except NotFound:
+        raise NotFound("No such image in this session.") from None
+    try:
+        media_type = images.media_type(await on_file_thread(file.read, 4))
+        file.seek(0)
+    except BaseException:
+        file.close()
+        raise
     headers = {"Content-Disposition": "attachment", "Content-Security-Policy": "sandbox", **IMMUTABLE}
-    return Response(data, media_type=images.media_type(data), headers=headers)
+    return Streamed(access.session_id, file, {"Content-Type": media_type, **headers})

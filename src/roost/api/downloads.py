@@ -1,6 +1,5 @@
 """Links that fetch one file for a few minutes with no other credential, as a browser must to save it."""
 
-import asyncio
 import base64
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -15,6 +14,7 @@ from roost.protocol.base import Wire, now
 from roost.protocol.errors import NotFound
 from roost.protocol.volume import AreaName, DownloadLink
 from roost.security.keys import MasterKeyError
+from roost.store.file_threads import on_file_thread
 
 _PURPOSE = "download link"
 
@@ -47,6 +47,11 @@ def link(request: Request, file: InBlobs | InVolume, size: int) -> DownloadLink:
     return DownloadLink(url=url, bytes=size, expires_at=ticket.expires_at)
 
 
+def _owner_of(key: str) -> UUID:
+    """A blob's key begins with `sessions/ID` or `workspaces/ID`."""
+    return UUID(key.split("/")[1])
+
+
 @router.get("/{ticket}", **GIVES_ANY_TYPE)
 async def follow_download_link(ticket: str, use: Use) -> Response:
     """Where the `url` of a download link leads. It takes no bearer token."""
@@ -60,7 +65,7 @@ async def follow_download_link(ticket: str, use: Use) -> Response:
         raise NotFound(lapsed)
     match opened.file:
         case InBlobs(key=key, name=name, media_type=media_type):
-            return Download(await use.blobs.open(key), name, media_type)
+            return Download(_owner_of(key), await use.blobs.open(key), name, media_type)
         case InVolume(session_id=session_id, area=area, path=path):
-            file = await asyncio.to_thread(use.volumes.area(session_id, area).open, path)
-            return Download(file, path.rpartition("/")[2])
+            file = await on_file_thread(use.volumes.area(session_id, area).open, path)
+            return Download(session_id, file, path.rpartition("/")[2])

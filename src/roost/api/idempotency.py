@@ -53,7 +53,7 @@ async def commit(
 
     With `session_id`, the receipt is deleted along with that session.
     `within_session` is for work that `Database.write_session` may run.
-    A raw body counts as the same input if its declared length is the same.
+    A raw body must have been read by `transfers`, which notes its digest as the input.
     """
     database = services_of(request).database
     write = database.write_session if within_session else database.write
@@ -67,6 +67,13 @@ def keyed(request: Request, caller: Caller) -> Keyed | None:
     if not 1 <= len(key) <= MAX_KEY_CHARS:
         raise InvalidRequest(f"{KEY_HEADER}: must be 1 to {MAX_KEY_CHARS} characters")
     return Keyed(*_hashes(cast(JsonRequest, request), caller, key))
+
+
+async def was_answered(request: Request, caller: Caller) -> bool:
+    """Whether the request's key has a receipt, for this input or another."""
+    if (key := keyed(request, caller)) is None:
+        return False
+    return await services_of(request).database.read(lambda tx: receipts.exists(tx, key.key_hash))
 
 
 async def commit_keyed(

@@ -6,27 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
 import fastapi
 from fastapi import APIRouter, Request, Response
 
 from roost.api.auth import Who, workspace_for
-from roost.api.bodies import JsonRequest
 from roost.api.idempotency import Done, commit
 from roost.api.paging import Paging, Search
 from roost.api.responses import json, no_content
 from roost.api.services import Services, Use, services_of
-from roost.api.transfers import TAKES_BYTES, receive
+from roost.api.transfers import TAKES_BYTES, UploadTooLarge, receive, uploading
 from roost.protocol.base import Page, new_id
-from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import Package, PackagePatch, TooLarge
 from roost.settings import Settings
 from roost.store import trees
 from roost.store.database import Tx
 from roost.workspace.access import Caller
-from roost.workspace.packages import archive, catalog
+from roost.workspace.packages import catalog
 from roost.workspace.packages.catalog import Contents, Kind
 
 T = TypeVar("T")
@@ -58,7 +56,7 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
     one = f"/{{{noun}_id}}"
     named_id: Any = Annotated[UUID, fastapi.Path(alias=f"{noun}_id")]
     page_of: Any = Page
-    uploading: dict[str, Any] = {"response_model": kind.version, "status_code": 201, **TAKES_BYTES}
+    takes_bundle: dict[str, Any] = {"response_model": kind.version, "status_code": 201, **TAKES_BYTES}
 
     @router.get("", name=f"list_{noun}s", response_model=Page[Package])
     async def listed(
@@ -69,7 +67,7 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
             await use.database.read(lambda tx: catalog.listed(tx, kind, workspace_id, search, paging))
         )
 
-    @router.post("", name=f"create_{noun}", **uploading)
+    @router.post("", name=f"create_{noun}", **takes_bundle)
     async def create(request: Request, caller: Who) -> Response:
         """The body is a gzipped tar. The answer is version 1."""
         return await _publish(request, caller, intake, workspace_for(request, caller, managing), None)
@@ -106,7 +104,7 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
 
         return json(await use.database.read(work))
 
-    @router.post(f"{one}/versions", name=f"publish_{noun}_version", **uploading)
+    @router.post(f"{one}/versions", name=f"publish_{noun}_version", **takes_bundle)
     async def publish(package_id: named_id, request: Request, caller: Who, use: Use) -> Response:
         """The body is a gzipped tar. Existing sessions keep the version that they began with."""
         package = await use.database.read(
@@ -129,14 +127,11 @@ async def _publish(
 ) -> Response:
     use, package_id = services_of(request), existing_id or new_id()
     bundle = f"{catalog.folder(workspace_id, package_id)}/{new_id()}.tgz"
-    async with AsyncExitStack() as stack:
+    async with uploading(request, workspace_id), AsyncExitStack() as stack:
         try:
             received = await stack.enter_async_context(receive(request, intake.max_bytes(use.settings)))
-        except InvalidRequest as too_large:
+        except UploadTooLarge as too_large:
             raise TooLarge(str(too_large)) from None
-        cast(JsonRequest, request).canonical = (
-            await asyncio.to_thread(archive.digest, received.path)
-        ).encode()
 
         packed, scratch = stack.enter_context(use.drafts.new()), use.drafts.unused_path()
         scratch.mkdir()

@@ -1,26 +1,37 @@
 """Files in and out, a piece at a time, so that their size costs no memory."""
 
 import errno
+import hashlib
+import math
 import re
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, BinaryIO, cast
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, BinaryIO, NoReturn, cast
 from urllib.parse import quote
+from uuid import UUID
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from roost.api.bodies import JsonRequest
+from roost.api.idempotency import KEY_HEADER, commit
 from roost.api.services import services_of
-from roost.protocol.errors import InvalidRequest, RoostError
+from roost.protocol.errors import InvalidRequest, RoostError, TooManyRequests, Unavailable
+from roost.settings import MIB
 from roost.store.blob_store import size_of
 from roost.store.closing import closed_in_thread
+from roost.store.database import Tx
 from roost.store.drafts import Draft, Drafts
 from roost.store.file_threads import on_file_thread
+from roost.workspace.access import Caller
+from roost.workspace.reservations import MAX_UPLOADS, Reservation, too_many_uploads
 
 OCTETS = "application/octet-stream"
-PIECE_BYTES = 1024 * 1024
+PIECE_BYTES = 512 * 1024
+# A download counts for the MiB that it may hold in memory, which is most for a part from an object store.
+MAX_DOWNLOAD_MIB, MAX_MIB_FOR_ONE = 128, 8
 IMMUTABLE = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 _BINARY = {"content": {OCTETS: {"schema": {"type": "string", "format": "binary"}}}}
@@ -32,32 +43,102 @@ GIVES_ANY_TYPE: dict[str, Any] = GIVES_BYTES | {
 }
 
 
+class UploadTooLarge(InvalidRequest):
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"The upload is larger than the limit of {max_bytes} bytes.")
+
+
+class _Slots:
+    """Bounds the descriptors and memory that one session's or workspace's transfers hold on this server."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._taken: Counter[UUID] = Counter()
+
+    @contextmanager
+    def taking(self, owner_id: UUID, count: int, refusal: RoostError) -> Iterator[None]:
+        if self._taken[owner_id] + count > self._most:
+            raise refusal
+        self._taken[owner_id] += count
+        try:
+            yield
+        finally:
+            self._taken[owner_id] -= count
+            if not self._taken[owner_id]:
+                del self._taken[owner_id]
+
+
+_uploads, _downloads = _Slots(MAX_UPLOADS), _Slots(MAX_DOWNLOAD_MIB)
+
+
 @asynccontextmanager
-async def receive(request: Request, max_bytes: int, drafts: Drafts | None = None) -> AsyncIterator[Draft]:
+async def uploading(request: Request, owner_id: UUID) -> AsyncIterator[None]:
+    """Goes around a whole upload. One that repeats the key of an unfinished one waits here for that."""
+    with _uploads.taking(owner_id, 1, too_many_uploads()):
+        async with services_of(request).uploads.after_earlier(owner_id, request.headers.get(KEY_HEADER)):
+            yield
+
+
+async def replay(request: Request, caller: Caller, max_bytes: int) -> Response:
+    """For an upload whose key has a receipt. Its bytes are only compared, so it needs no room."""
+
+    def expired(tx: Tx) -> NoReturn:
+        raise Unavailable("This Idempotency-Key expired during the upload. Send it again.")
+
+    await _read(request, max_bytes, None, None)
+    return await commit(request, caller, expired)
+
+
+@asynccontextmanager
+async def receive(
+    request: Request, max_bytes: int, reservation: Reservation | None = None, drafts: Drafts | None = None
+) -> AsyncIterator[Draft]:
     """The whole body in a draft, positioned at its start. By default it is one of this server's own."""
-    too_large = f"The upload is larger than the limit of {max_bytes} bytes."
-    declared = request.headers.get("content-length", "")
-    if int(declared or 0) > max_bytes:
-        raise InvalidRequest(too_large)
-    cast(JsonRequest, request).canonical = declared.encode()
+    declared = _declared(request, max_bytes)
+    if reservation:
+        await reservation.cover(declared)
     try:
         async with closed_in_thread((drafts or services_of(request).drafts).new()) as draft:
-            size, piece = 0, bytearray()
-            async for chunk in request.stream():
-                size += len(chunk)
-                if size > max_bytes:
-                    raise InvalidRequest(too_large)
-                piece += chunk
-                if len(piece) >= PIECE_BYTES:
-                    await on_file_thread(draft.file.write, piece)
-                    piece = bytearray()
-            await on_file_thread(draft.file.write, piece)
-            draft.file.seek(0)
+            await _read(request, max_bytes, draft.file, reservation)
+            await on_file_thread(draft.file.seek, 0)
             yield draft
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise RoostError("The server's disk is full, so the upload was not kept.") from None
+
+
+def _declared(request: Request, max_bytes: int) -> int:
+    if (declared := int(request.headers.get("content-length") or 0)) > max_bytes:
+        raise UploadTooLarge(max_bytes)
+    return declared
+
+
+async def _read(
+    request: Request, max_bytes: int, file: BinaryIO | None, reservation: Reservation | None
+) -> None:
+    """With an idempotency key, the body's SHA-256 becomes the input that its receipt is for."""
+    declared, size, piece = _declared(request, max_bytes), 0, bytearray()
+    digest = hashlib.sha256() if KEY_HEADER in request.headers else None
+
+    def take(piece: bytearray) -> None:
+        if digest:
+            digest.update(piece)
+        if file:
+            file.write(piece)
+
+    async for chunk in request.stream():  # whose last chunk is empty
+        size += len(chunk)
+        if size > max_bytes:
+            raise UploadTooLarge(max_bytes)
+        piece += chunk
+        if len(piece) >= PIECE_BYTES or not chunk:
+            if reservation:
+                await reservation.cover(max(size, declared), may_grow=bool(chunk) and not declared)
+            await on_file_thread(take, piece)
+            piece = bytearray()
+    if digest:
+        cast(JsonRequest, request).canonical = digest.hexdigest().encode()
 
 
 def saved_as(name: str, media_type: str) -> dict[str, str]:
@@ -71,23 +152,36 @@ def saved_as(name: str, media_type: str) -> dict[str, str]:
     }
 
 
-class Download(StreamingResponse):
-    """A user's file. Closes `file`."""
+class Streamed(StreamingResponse):
+    """Sends and closes `file`. It counts among the downloads of a session or workspace until it is read."""
 
-    def __init__(
-        self, file: BinaryIO, name: str, media_type: str = OCTETS, headers: Mapping[str, str] | None = None
-    ) -> None:
-        self._file = file
-        size = size_of(file)
-        own = saved_as(name, media_type) | {"Content-Length": str(size)}
-        super().__init__(self._pieces(size), headers={**own, **(headers or {})})
+    def __init__(self, owner_id: UUID, file: BinaryIO, headers: Mapping[str, str]) -> None:
+        self._owner_id, self._file, self._size = owner_id, file, size_of(file)
+        super().__init__(self._pieces(self._size), headers={**headers, "Content-Length": str(self._size)})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        mib = min(max(math.ceil(self._size / MIB), 1), MAX_MIB_FOR_ONE)
+        refusal = TooManyRequests("Too many downloads are under way. Try again when one has ended.")
         async with closed_in_thread(self._file):
-            await super().__call__(scope, receive, send)
+            with _downloads.taking(self._owner_id, mib, refusal):
+                await super().__call__(scope, receive, send)
 
     async def _pieces(self, left: int) -> AsyncIterator[bytes]:
         # If a function shortens the file meanwhile, the answer breaks off, and clients notice.
         while left and (piece := await on_file_thread(self._file.read, min(left, PIECE_BYTES))):
             left -= len(piece)
             yield piece
+
+
+class Download(Streamed):
+    """A user's file."""
+
+    def __init__(
+        self,
+        owner_id: UUID,
+        file: BinaryIO,
+        name: str,
+        media_type: str = OCTETS,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(owner_id, file, {**saved_as(name, media_type), **(headers or {})})

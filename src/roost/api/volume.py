@@ -1,6 +1,6 @@
 """The Session Volume."""
 
-import asyncio
+import io
 import os
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -10,10 +10,11 @@ from fastapi import Query, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from roost.api import downloads, responses
+from roost.api.idempotency import KEY_HEADER, Done, commit, was_answered
 from roost.api.responses import encode, json, no_content
 from roost.api.services import Services, Use
 from roost.api.session_access import ReadingFiles, WritingFiles
-from roost.api.transfers import GIVES_BYTES, TAKES_BYTES, Download, receive
+from roost.api.transfers import GIVES_BYTES, TAKES_BYTES, Download, Streamed, receive, replay, uploading
 from roost.protocol.volume import (
     MAX_ENTRIES,
     MAX_PAGE_BYTES,
@@ -25,8 +26,11 @@ from roost.protocol.volume import (
     VolumeStatus,
 )
 from roost.sessions import catalog
+from roost.store.database import Tx
+from roost.store.file_threads import on_file_thread
 from roost.store.volume_area import split
-from roost.workspace.volumes import Change, Volume
+from roost.workspace.reservations import Reservation
+from roost.workspace.volumes import Volume
 
 
 class _AnyPath(PathConvertor):
@@ -47,9 +51,11 @@ async def _volume(use: Services, session_id: UUID) -> Volume:
 async def get_volume(access: ReadingFiles, use: Use) -> Response:
     """Its areas, its limits, and how much it holds. 404 if the agent is granted no function."""
     volume = await _volume(use, access.session_id)
+    size = await use.volumes.size(access.session_id)
     status = VolumeStatus(
         areas=[area.name for area in volume.areas],
-        bytes=await use.volumes.used(access.session_id),
+        bytes=size.bytes,
+        used_bytes=size.at_most,
         quota_bytes=use.settings.max_volume_bytes,
         max_upload_bytes=use.settings.max_upload_bytes,
         tmp_idle_secs=use.settings.volume_tmp_idle_secs,
@@ -61,7 +67,9 @@ async def get_volume(access: ReadingFiles, use: Use) -> Response:
 async def delete_volume(access: WritingFiles, use: Use) -> Response:
     """Empties both areas."""
     volume = await _volume(use, access.session_id)
-    async with use.volumes.changing(volume, then=lambda tx: access.audit(tx, "volume_deleted")):
+    async with use.volumes.changing(
+        volume, then=lambda tx: access.audit(tx, "volume_deleted"), needs_room=False
+    ):
         await use.volumes.empty(access.session_id)
     return no_content()
 
@@ -79,7 +87,9 @@ async def list_volume(
     """What is in the folder `prefix`: depth first, siblings by name. Paths are relative to the area."""
     listed = (await _volume(use, access.session_id)).area(area)
     entries = listed.entries(prefix.removesuffix("/"), deep=depth == "all", after=after)
-    return json(await asyncio.to_thread(_page, entries, limit))
+    async with use.volumes.walking(access.session_id):
+        page = await on_file_thread(_page, entries, limit)
+    return Streamed(access.session_id, io.BytesIO(page), {"Content-Type": "application/json"})
 
 
 def _page(entries: Iterator[VolumeEntry], limit: int) -> bytes:
@@ -96,7 +106,7 @@ def _page(entries: Iterator[VolumeEntry], limit: int) -> bytes:
 @router.get(_FILE, **GIVES_BYTES)
 async def download_volume_file(access: ReadingFiles, use: Use, area: AreaName, path: str) -> Response:
     source = (await _volume(use, access.session_id)).area(area)
-    return Download(await asyncio.to_thread(source.open, path), path.rpartition("/")[2])
+    return Download(access.session_id, await on_file_thread(source.open, path), path.rpartition("/")[2])
 
 
 @router.get("/volume-links/{area}/{path:any_path}", response_model=DownloadLink)
@@ -105,7 +115,7 @@ async def get_volume_link(
 ) -> Response:
     """A URL that downloads the file for a few minutes, with no bearer token."""
     source = (await _volume(use, access.session_id)).area(area)
-    with await asyncio.to_thread(source.open, path) as file:
+    with await on_file_thread(source.open, path) as file:
         size = file.seek(0, os.SEEK_END)
     return json(
         downloads.link(request, downloads.InVolume(session_id=access.session_id, area=area, path=path), size)
@@ -120,16 +130,30 @@ async def upload_volume_file(
     volume = await _volume(use, access.session_id)
     target = volume.area(area)
     split(path)
-    Change(await use.volumes.room(access.session_id)).need_room()
-    async with receive(request, use.settings.max_upload_bytes, target.drafts) as draft:
-        size = draft.size
-        async with use.volumes.changing(
-            volume, then=lambda tx: access.audit(tx, "volume_file_written", area=area, bytes=size)
-        ) as change:
-            change.need_room()
-            await asyncio.to_thread(target.install, path, draft)
-            change.written = size
-    return json(VolumeFile(path=path, bytes=size))
+    caller, session_id, max_bytes = access.caller, access.session_id, use.settings.max_upload_bytes
+    async with uploading(request, session_id):
+        if await was_answered(request, caller):
+            return await replay(request, caller, max_bytes)
+        quota = await use.volumes.quota_for(session_id, target, path)
+        async with (
+            Reservation(use.database, quota).held() as reservation,
+            receive(request, max_bytes, reservation, target.drafts) as draft,
+        ):
+            stored = VolumeFile(path=path, bytes=draft.size)
+
+            def record(tx: Tx) -> None:
+                reservation.release(tx)
+                access.audit(tx, "volume_file_written", area=area, bytes=stored.bytes)
+
+            # Another node may have answered the same key meanwhile.
+            if not await was_answered(request, caller):
+                async with use.volumes.changing(volume, then=record, needs_room=False) as change:
+                    entries = await on_file_thread(target.new_entries, path)
+                    await on_file_thread(target.install, path, draft)
+                    change.count(stored.bytes, entries)
+        if KEY_HEADER not in request.headers:
+            return json(stored)
+        return await commit(request, caller, lambda tx: Done(stored), session_id=session_id)
 
 
 @router.delete(_FILE, status_code=204)
@@ -138,7 +162,7 @@ async def delete_volume_file(access: WritingFiles, use: Use, area: AreaName, pat
     volume = await _volume(use, access.session_id)
     target = volume.area(area)
     async with use.volumes.changing(
-        volume, then=lambda tx: access.audit(tx, "volume_file_deleted", area=area)
+        volume, then=lambda tx: access.audit(tx, "volume_file_deleted", area=area), needs_room=False
     ):
-        await asyncio.to_thread(target.delete, path)
+        await on_file_thread(target.delete, path)
     return no_content()

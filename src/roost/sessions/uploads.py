@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from roost.engine.turns import Image
 from roost.protocol.attachments import Upload
 from roost.protocol.base import now
 from roost.protocol.messages import Attachment
+from roost.protocol.volume import ENTRY_BYTES
 from roost.sessions import catalog
 from roost.sessions.access import Access
 from roost.settings import Settings
@@ -21,6 +23,7 @@ from roost.tools.results import shown_image
 from roost.tools.source import Scope
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
+from roost.workspace.reservations import Quota
 
 # The earlier request's connection may be dead, and clients give an attempt 60 seconds.
 WAIT_FOR_EARLIER_SECS = 30
@@ -50,11 +53,15 @@ class Uploads:
             if self._arriving.get(key) is ended:
                 del self._arriving[key]
 
-    def check_open(self, tx: Tx, access: Access) -> None:
-        ledger.check_open(tx, access.session_id, self.settings.max_attachment_bytes)
+    def quota(self, session_id: UUID) -> Quota:
+        most = self.settings.max_attachment_bytes
+        room = partial(ledger.room, session_id=session_id, quota=most)
+        return Quota("attachments", session_id, room, ledger.no_room(most), overhead=ENTRY_BYTES)
 
     def add(self, tx: Tx, access: Access, file: Attachment) -> Upload:
-        self.check_open(tx, access)
+        quota = self.quota(access.session_id)
+        if file.bytes + quota.overhead > quota.room(tx):
+            raise quota.refusal
         upload = Upload(**dict(file), expires_at=now() + timedelta(seconds=self.settings.upload_expiry_secs))
         ledger.add(tx, access.session_id, file, "user", upload.expires_at)
         access.audit(tx, "attachment_uploaded", bytes=file.bytes)

@@ -5,6 +5,7 @@ Nothing here follows a symlink, recurses, or holds more descriptors for a deeper
 
 import ctypes
 import errno
+import heapq
 import os
 import stat
 import uuid
@@ -16,6 +17,9 @@ from pathlib import Path
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # What opening a folder gives when a file, a symlink or nothing has its name.
 NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+NAME_MAX = 255
+# A walk holds this many names of a folder at a time, so a huge one costs neither memory nor one long sort.
+NAMES_AT_ONCE = 20_000
 
 
 def sync(path: Path) -> None:
@@ -65,6 +69,7 @@ class _Level:
     identity: os.stat_result
     unvisited: list[str]  # the next one is last
     resume: Sequence[str]
+    unread_from: str | None  # the first name that `unvisited` had no room for
 
 
 def walk(
@@ -86,6 +91,8 @@ def walk(
         levels = [_read(folder, after)]
         while levels:
             level = levels[-1]
+            if not level.unvisited and level.unread_from is not None:
+                level.unvisited, level.unread_from = _names(folder, level.unread_from)
             if not level.unvisited:
                 levels.pop()
                 if levels:
@@ -112,9 +119,16 @@ def walk(
 
 
 def _read(folder: int, resume: Sequence[str]) -> _Level:
-    first = resume[0] if resume else ""
-    unvisited = sorted((name for name in os.listdir(folder) if name >= first), reverse=True)
-    return _Level(os.fstat(folder), unvisited, resume)
+    unvisited, unread_from = _names(folder, resume[0] if resume else "")
+    return _Level(os.fstat(folder), unvisited, resume, unread_from)
+
+
+def _names(folder: int, first: str) -> tuple[list[str], str | None]:
+    """A batch of names from `first` on, last first, and the name with which the next batch begins."""
+    with os.scandir(folder) as entries:
+        names = heapq.nsmallest(NAMES_AT_ONCE + 1, (each.name for each in entries if each.name >= first))
+    following = names.pop() if len(names) > NAMES_AT_ONCE else None
+    return names[::-1], following
 
 
 def _climb(root: Path, folder: int, names: list[str], levels: list[_Level]) -> int:
@@ -164,6 +178,23 @@ def _enter_if_there(root: Path, names: Sequence[str]) -> int | None:
         if error.errno not in NO_FOLDER:
             raise
         return None
+
+
+def is_folder(root: Path, names: Sequence[str]) -> bool:
+    if any(len(os.fsencode(name)) > NAME_MAX for name in names):
+        return False
+    if (folder := _enter_if_there(root, names)) is not None:
+        os.close(folder)
+    return folder is not None
+
+
+def height(root: Path, start: Sequence[str], most: int) -> int:
+    """How many folders deep the tree under `start` goes, or `most + 1` if that is more than `most`."""
+    found = 0
+    for names, status in walk(root, start):
+        if stat.S_ISDIR(status.st_mode) and (found := max(found, len(names) - len(start))) > most:
+            break
+    return found
 
 
 def unlock(root: Path) -> None:

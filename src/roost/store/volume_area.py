@@ -8,10 +8,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
 from roost.protocol.errors import InvalidRequest, NotFound
-from roost.protocol.volume import MAX_NAME_BYTES, MAX_PATH_BYTES, AreaName, VolumeEntry
+from roost.protocol.text import check_length
+from roost.protocol.volume import (
+    ENTRY_BYTES,
+    MAX_DEPTH,
+    MAX_NAME_BYTES,
+    MAX_PATH_BYTES,
+    AreaName,
+    VolumeEntry,
+)
 from roost.store import trees
 from roost.store.drafts import Draft, Drafts
 
@@ -25,6 +33,7 @@ _KINDS: dict[int, Literal["file", "dir", "symlink"]] = {
 
 def split(path: str) -> list[str]:
     """The names in a path that is relative to an area."""
+    check_length(path, "A path")
     try:
         encoded = path.encode()
     except UnicodeEncodeError:
@@ -41,6 +50,29 @@ def split(path: str) -> list[str]:
     return path.split("/")
 
 
+def fits_depth(root: Path, source: Sequence[str], depth: int) -> bool:
+    """Whether what is at `source` may move to a path of `depth` names. Blocks.
+
+    A tree that is already too deep may move up or sideways.
+    """
+    if depth <= len(source) or not trees.is_folder(root, source):
+        return True
+    return depth + trees.height(root, source, MAX_DEPTH - depth) <= MAX_DEPTH
+
+
+class Contents(NamedTuple):
+    bytes: int = 0
+    entries: int = 0
+
+    @property
+    def cost(self) -> int:
+        """What it counts for against a quota."""
+        return self.bytes + self.entries * ENTRY_BYTES
+
+    def plus(self, other: "Contents") -> "Contents":
+        return Contents(self.bytes + other.bytes, self.entries + other.entries)
+
+
 @dataclass(frozen=True, slots=True)
 class Area:
     """Paths are relative to it. Failures are NotFound or InvalidRequest, worded for people and models."""
@@ -48,6 +80,7 @@ class Area:
     name: AreaName
     root: Path
     drafts: Drafts
+    limits_depth: bool = True
 
     @property
     def mount(self) -> str:
@@ -87,6 +120,19 @@ class Area:
             raise
         return os.fdopen(descriptor, "rb")
 
+    def new_entries(self, path: str, *, folder: bool = False) -> int:
+        """How many files and folders a write to `path` would make. Raises if they would be too deep."""
+        names = split(path)
+        self._check_depth(names if folder else names[:-1])
+        return next((new for new in range(len(names)) if self._has(names[: len(names) - new])), len(names))
+
+    def size_of(self, path: str) -> int:
+        """0 unless there is a file at `path`."""
+        try:
+            return self.stat(path).size
+        except NotFound:
+            return 0
+
     def install(self, path: str, draft: Draft) -> None:
         """Puts the draft in place of any file or symlink at `path`, whole and durably. Makes parents."""
         draft.sync()
@@ -103,12 +149,15 @@ class Area:
             self.install(path, draft)
 
     def make_folder(self, path: str) -> None:
+        self._check_depth(names := split(path))
         with self._explained(path, creating=True):
-            os.close(self._enter(split(path), create=True))
+            os.close(self._enter(names, create=True))
 
     def move(self, path: str, area: "Area", new_path: str) -> None:
         """Replaces a file at `new_path`, and makes its parents."""
         self.stat(path)
+        if not fits_depth(self.root, split(path), len(split(new_path))):
+            raise self._too_deep()
         with self._parent(path) as (source, name), area._parent(new_path, create=True) as (target, new_name):
             os.rename(name, new_name, src_dir_fd=source, dst_dir_fd=target)
             os.fsync(target)
@@ -121,9 +170,9 @@ class Area:
             os.fsync(folder)
         self.drafts.remove(doomed)
 
-    def copy_to(self, other: "Area") -> int:
-        """Gives the bytes that it copied. What is deleted or replaced meanwhile may be left out."""
-        copied = 0
+    def copy_to(self, other: "Area") -> Contents:
+        """Gives what it copied. What is deleted or replaced meanwhile may be left out."""
+        copied = entries = 0
         for entry in self.entries():
             with suppress(NotFound):
                 if entry.kind == "dir":
@@ -140,15 +189,37 @@ class Area:
                         other._parent(entry.path, create=True) as (there, _),
                     ):
                         os.symlink(os.readlink(name, dir_fd=here), name, dir_fd=there)
-        return copied
+                entries += 1
+        return Contents(copied, entries)
 
-    def measure(self) -> int:
+    def measure(self) -> Contents:
         self.drafts.need_mount()
-        return sum(status.st_size for _, status in trees.walk(self.root) if stat.S_ISREG(status.st_mode))
+        size = entries = 0
+        for _, status in trees.walk(self.root):
+            size += status.st_size if stat.S_ISREG(status.st_mode) else 0
+            entries += 1
+        return Contents(size, entries)
+
+    def _has(self, names: Sequence[str]) -> bool:
+        try:
+            self.stat("/".join(names))
+        except NotFound:
+            return False
+        return True
+
+    def _check_depth(self, folders: Sequence[str]) -> None:
+        """A deeper folder that is already there can still be written to."""
+        if self.limits_depth and len(folders) > MAX_DEPTH and not self._has(folders):
+            raise self._too_deep()
+
+    def _too_deep(self) -> InvalidRequest:
+        return InvalidRequest(f"Folders may be nested at most {MAX_DEPTH} deep.")
 
     @contextmanager
     def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
         *parents, name = split(path)
+        if create:
+            self._check_depth(parents)
         with self._explained(path, creating=create):
             folder = self._enter(parents, create=create)
             try:

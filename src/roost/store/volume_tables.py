@@ -9,8 +9,9 @@ volumes = sa.Table(
     metadata,
     sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("bytes", sa.BigInteger, nullable=False, default=0),  # as last measured
+    sa.Column("entries", sa.BigInteger, nullable=False, server_default="0"),  # likewise
     sa.Column("measured_at", Time, nullable=False),  # storage is metered up to here
-    # Since that measurement. Overwriting and deleting free space, so `bytes + written` is an upper bound.
+    # Since that measurement, with the cost of new entries. An upper bound, since deleting frees space.
     sa.Column("written", sa.BigInteger, nullable=False, default=0),
     sa.Column("revision", sa.BigInteger, nullable=False, default=0),  # rises with each change
     sa.Column("measured_revision", sa.BigInteger, nullable=False, default=0),

@@ -1,6 +1,5 @@
 """Which uploads and attachments a session has, and what keeping them costs."""
 
-import unicodedata
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -8,14 +7,17 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.protocol.attachments import MAX_PER_SESSION
 from roost.protocol.base import now
 from roost.protocol.errors import Conflict, NotFound
 from roost.protocol.messages import Attachment
+from roost.protocol.text import normalized
 from roost.store import blobs
 from roost.store.attachment_tables import attachments
 from roost.store.database import Tx
 from roost.store.log import NoSession
 from roost.store.session_tables import sessions
+from roost.store.volume_area import Contents
 from roost.workspace.usage import record_storage
 from roost.workspace.volume_ledger import account
 
@@ -29,19 +31,23 @@ def key(session_id: UUID, attachment_id: UUID) -> str:
     return blobs.session_key(session_id, "attachments", attachment_id)
 
 
-def check_open(tx: Tx, session_id: UUID, quota: int, more: int = 0) -> None:
-    """Refuses a new file, after `more` bytes of others. Its own size is no matter, so it may overshoot."""
+def room(tx: Tx, session_id: UUID, quota: int) -> int:
+    """What the stored files leave of the quota. Raises if the session can take no file of any size."""
     enabled = tx.scalar(sa.select(sessions.c.attachments).filter_by(id=session_id))
     if enabled is None:
         raise NoSession
     if not enabled:
         raise Conflict("This session takes no files, since its agent does not enable attachments.")
     live = sa.or_(attachments.c.expires_at.is_(None), attachments.c.expires_at > now())
-    held = tx.scalar(sa.select(sa.func.sum(attachments.c.bytes)).filter_by(session_id=session_id).where(live))
-    if (held or 0) + more >= quota:
-        raise Conflict(
-            f"This session's attachments and unsent uploads have reached their quota of {quota} bytes."
-        )
+    totals = sa.select(sa.func.sum(attachments.c.bytes), sa.func.count()).filter_by(session_id=session_id)
+    held, count = tx.execute(totals.where(live)).one()
+    if count >= MAX_PER_SESSION:
+        raise Conflict(f"A session may have at most {MAX_PER_SESSION} attachments and unsent uploads.")
+    return quota - Contents(int(held or 0), count).cost
+
+
+def no_room(quota: int) -> Conflict:
+    return Conflict(f"This session's quota of {quota} bytes for attachments has no room for this file.")
 
 
 def add(tx: Tx, session_id: UUID, file: Attachment, author: Author, expires_at: datetime | None) -> None:
@@ -90,7 +96,7 @@ def get(tx: Tx, session_id: UUID, attachment_id: UUID) -> Attachment:
 
 
 def newest_named(tx: Tx, session_id: UUID, name: str) -> Attachment:
-    spellings = {name, unicodedata.normalize("NFD", name[:1000])}  # macOS gives が as two code points
+    spellings = {name, normalized("NFD", name, "A name")}  # macOS gives が as two code points
     row = tx.execute(_carried(session_id).where(attachments.c.name.in_(spellings)).limit(1)).first()
     if row is None:
         raise NotFound("No message of this session carries an attachment with this id or name.")

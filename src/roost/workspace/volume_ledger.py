@@ -13,6 +13,7 @@ from roost.store.database import Tx
 from roost.store.due import Due
 from roost.store.log import NoSession
 from roost.store.session_tables import sessions
+from roost.store.volume_area import Contents
 from roost.store.volume_tables import volumes
 from roost.workspace.usage import Account, record_storage, record_volume_write
 
@@ -26,7 +27,8 @@ _TO_MEASURE = Due(volumes.c.measure_at, volumes.c.session_id, most=BATCH)
 
 @dataclass(frozen=True, slots=True)
 class Size:
-    at_most: int
+    bytes: int  # as last measured
+    at_most: int  # of the quota
     revision: int
     stale: bool  # or else `at_most` is exact
 
@@ -34,8 +36,9 @@ class Size:
 def size(tx: Tx, session_id: UUID) -> Size:
     row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
     if row is None:
-        return Size(0, 0, stale=False)
-    return Size(row.bytes + row.written, row.revision, stale=row.revision != row.measured_revision)
+        return Size(0, 0, 0, stale=False)
+    at_most = Contents(row.bytes, row.entries).cost + row.written
+    return Size(row.bytes, at_most, row.revision, stale=row.revision != row.measured_revision)
 
 
 def note_change(tx: Tx, session_id: UUID, tmp_idle: timedelta, written: int = 0) -> None:
@@ -59,20 +62,21 @@ def note_write(tx: Tx, session_id: UUID, written: int, **by: str | None) -> None
         record_volume_write(tx, account(tx, session_id), size=written, **by)
 
 
-def note_measurement(tx: Tx, session_id: UUID, revision: int, measured: int) -> None:
+def note_measurement(tx: Tx, session_id: UUID, revision: int, measured: Contents) -> None:
     """`revision` was read as the measuring began. What has changed since may or may not have been counted."""
     row = tx.execute(volumes.select().filter_by(session_id=session_id)).first()
     if row is None or revision < row.measured_revision:
         return
     at = now()
     changed = row.revision != revision
-    if measured != row.bytes or at >= row.measured_at + MEASURE_AT_REST:
+    if measured.bytes != row.bytes or at >= row.measured_at + MEASURE_AT_REST:
         settle(tx, session_id)
-    at_rest = at + MEASURE_AT_REST if measured else None
+    at_rest = at + MEASURE_AT_REST if measured.bytes else None
     _set(
         tx,
         session_id,
-        bytes=measured,
+        bytes=measured.bytes,
+        entries=measured.entries,
         written=row.written if changed else 0,
         measured_revision=revision,
         measure_at=at + MEASURE_AFTER_CHANGE if changed else at_rest,

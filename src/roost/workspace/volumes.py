@@ -1,19 +1,23 @@
 """Session Volumes: their areas, their quota, and the expiry of `tmp`."""
 
+import asyncio
 import logging
 import posixpath
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from typing import get_args
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 from roost.protocol.base import new_id
 from roost.protocol.config import Config
 from roost.protocol.errors import Forbidden, InvalidRequest, NotFound
-from roost.protocol.volume import AreaName
+from roost.protocol.text import check_length
+from roost.protocol.volume import ENTRY_BYTES, AreaName
 from roost.settings import Settings
 from roost.store import log_reads, trees
 from roost.store.database import Database, Tx
@@ -23,8 +27,11 @@ from roost.store.hold import is_held
 from roost.store.log import NoSession
 from roost.store.places import Places
 from roost.store.session_tables import purges
-from roost.store.volume_area import Area
+from roost.store.volume_area import Area, Contents
 from roost.workspace import volume_ledger as ledger
+from roost.workspace.reservations import Quota, reserved
+
+NO_ROOM = "The Session Volume's quota has no room for this. Delete some files to make room."
 
 logger = logging.getLogger(__name__)
 
@@ -42,20 +49,48 @@ class Volume:
 
     def locate(self, path: str) -> tuple[Area, str]:
         """The area of a path as functions write it, and the rest of the path: empty for the area itself."""
+        check_length(path, "A path")
         match posixpath.normpath(path).split("/", 3):
             case ["", "volume", "tmp" | "data" as name, *rest]:
                 return self.area(name), "".join(rest)
         raise InvalidRequest(f"A path must be under {' or '.join(area.mount for area in self.areas)}.")
 
 
+@dataclass
+class _Overlap:
+    """What the changes of one volume that are under way on this server have written."""
+
+    total: int = 0
+    recorded: int = 0  # the part of it that the ledger has
+    lock: threading.RLock = field(default_factory=threading.RLock)  # calls write on threads
+
+
 @dataclass(slots=True)
 class Change:
-    room: int  # how many more bytes the quota allows
-    written: int = 0  # for the writer to count up
+    """Counts what one call or request writes. Changes that overlap draw on the same room."""
 
-    def need_room(self) -> None:
-        if self.written >= self.room:
-            raise Forbidden("The Session Volume has reached its quota. Delete some files to make room.")
+    _limit: int  # of the overlap's total
+    _overlap: _Overlap = field(default_factory=_Overlap)
+    written: Contents = field(default_factory=Contents)
+
+    @property
+    def room(self) -> int:
+        """How much more the quota allows."""
+        return max(self._limit - self._overlap.total, 0)
+
+    def spend(self, size: int = 0, entries: int = 0) -> None:
+        """Comes before the write. Raises Forbidden if it does not fit."""
+        with self._overlap.lock:
+            if Contents(size, entries).cost > self.room:
+                raise Forbidden(NO_ROOM)
+            self.count(size, entries)
+
+    def count(self, size: int = 0, entries: int = 0) -> None:
+        """For a write whose room was checked in another way."""
+        more = Contents(size, entries)
+        with self._overlap.lock:
+            self.written = self.written.plus(more)
+            self._overlap.total += more.cost
 
 
 class Volumes:
@@ -67,6 +102,9 @@ class Volumes:
         self._own_drafts = places.drafts
         self._quota = settings.max_volume_bytes
         self._tmp_idle = timedelta(seconds=settings.volume_tmp_idle_secs)
+        self._ample_room = min(self._quota // 2, settings.max_function_write_bytes)
+        self._overlaps: WeakValueDictionary[UUID, _Overlap] = WeakValueDictionary()
+        self._walks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
     def of(self, session_id: UUID, config: Config) -> Volume:
         if not config.functions:
@@ -77,6 +115,27 @@ class Volumes:
     def area(self, session_id: UUID, name: AreaName) -> Area:
         return Area(name, self._directory / str(session_id) / name, self._drafts)
 
+    def walking(self, session_id: UUID) -> asyncio.Lock:
+        """Held while a volume is listed or measured, so that a large one takes one thread at a time."""
+        return self._walks.setdefault(session_id, asyncio.Lock())
+
+    async def quota_for(self, session_id: UUID, area: Area, path: str) -> Quota:
+        """For an upload to `path`."""
+        entries, freed = await on_file_thread(lambda: (area.new_entries(path), area.size_of(path)))
+
+        async def recount() -> int:
+            return self._quota - (await self.size(session_id)).at_most
+
+        return Quota(
+            "volume",
+            session_id,
+            room=lambda tx: self._quota - ledger.size(tx, session_id).at_most,
+            refusal=Forbidden(NO_ROOM),
+            overhead=entries * ENTRY_BYTES,
+            freed=freed,
+            recount=recount,
+        )
+
     @asynccontextmanager
     async def changing(
         self,
@@ -86,20 +145,24 @@ class Volumes:
         grant: str | None = None,
         tool: str | None = None,
         then: Callable[[Tx], object] | None = None,
+        needs_room: bool = True,
     ) -> AsyncIterator[Change]:
         """Goes around all that writes or deletes. Inside it the areas' directories exist.
 
         What was written is metered however the block ends. If it ends well, `then` is in that transaction.
+        A deletion needs no room, nor does an upload that has reserved its own.
         """
         session_id = volume.session_id
-        change = Change(await self.room(session_id))
+        overlap = self._overlaps.setdefault(session_id, _Overlap())
+        recorded = overlap.recorded  # read first, so that a change that ends meanwhile is not missed
+        change = Change(recorded + await self._room(session_id) if needs_room else 0, overlap)
         # Noted beforehand too, so that files are measured and expire even if the server dies meanwhile.
         await self._database.write(lambda tx: ledger.note_change(tx, session_id, self._tmp_idle))
         succeeded = False
 
         def finish(tx: Tx) -> None:
-            ledger.note_change(tx, session_id, self._tmp_idle, change.written)
-            ledger.note_write(tx, session_id, change.written, run_id=run_id, grant=grant, tool=tool)
+            ledger.note_change(tx, session_id, self._tmp_idle, change.written.cost)
+            ledger.note_write(tx, session_id, change.written.bytes, run_id=run_id, grant=grant, tool=tool)
             if succeeded and then:
                 then(tx)
 
@@ -110,6 +173,7 @@ class Volumes:
         finally:
             try:
                 await self._database.write(finish)
+                overlap.recorded += change.written.cost
             except NoSession:
                 if not await self._awaits_backup(session_id):
                     await self.purge(session_id)  # the sweep may have been there before the last write was
@@ -131,7 +195,7 @@ class Volumes:
     @asynccontextmanager
     async def copied(self, source_id: UUID, config: Config) -> AsyncIterator[Callable[[Tx, UUID], None]]:
         """Copies the areas that `config` has. The copy is deleted unless it is given to a new session."""
-        root, size = self._drafts.unused_path(), 0
+        root, size = self._drafts.unused_path(), Contents()
         given: set[UUID] = set()
 
         def give(tx: Tx, session_id: UUID) -> None:
@@ -142,12 +206,13 @@ class Volumes:
                 root.rename(home)
                 trees.sync(self._directory)
             if home.exists():  # also when a cluster tries the transaction again
-                ledger.note_change(tx, session_id, self._tmp_idle, size)
-                ledger.note_write(tx, session_id, size)
+                ledger.note_change(tx, session_id, self._tmp_idle, size.cost)
+                ledger.note_write(tx, session_id, size.bytes)
 
         try:
             for area in self.of(source_id, config).areas if config.functions else ():
-                size += await on_file_thread(area.copy_to, Area(area.name, root / area.name, self._drafts))
+                copy = Area(area.name, root / area.name, self._drafts, limits_depth=False)
+                size = size.plus(await on_file_thread(area.copy_to, copy))
             yield give
         except Exception:
             for session_id in given:
@@ -158,15 +223,11 @@ class Volumes:
         finally:
             await on_file_thread(self._drafts.destroy, root)
 
-    async def room(self, session_id: UUID) -> int:
-        """At least this many more bytes fit. Measuring walks every file, so it waits until it matters."""
-        size = await self._database.read(lambda tx: ledger.size(tx, session_id))
-        used = await self.used(session_id) if size.at_most > self._quota // 2 else size.at_most
-        return max(0, self._quota - used)
-
-    async def used(self, session_id: UUID) -> int:
-        size = await self._database.read(lambda tx: ledger.size(tx, session_id))
-        return await self._measure(session_id) if size.stale else size.at_most
+    async def size(self, session_id: UUID) -> ledger.Size:
+        """Measured, if it has changed."""
+        async with self.walking(session_id):
+            size = await self._database.read(lambda tx: ledger.size(tx, session_id))
+            return await self._measure(session_id) if size.stale else size
 
     async def empty(self, session_id: UUID) -> None:
         for name in get_args(AreaName):
@@ -183,6 +244,15 @@ class Volumes:
                     await chore(session_id)
                 except OSError:
                     logger.exception("The volume of session %s cannot be swept", session_id)
+
+    async def _room(self, session_id: UUID) -> int:
+        """At least this much more fits. Measuring walks every file, so it waits until it matters."""
+        size, held = await self._database.read(
+            lambda tx: (ledger.size(tx, session_id), reserved(tx, session_id, "volume"))
+        )
+        if size.stale and self._quota - held - size.at_most < self._ample_room:
+            size = await self.size(session_id)
+        return self._quota - held - size.at_most
 
     def _make(self, volume: Volume) -> None:
         self._drafts.need_mount()
@@ -206,11 +276,12 @@ class Volumes:
         await self._database.write(claim)
         await on_file_thread(self._drafts.remove, doomed)
 
-    async def _measure(self, session_id: UUID) -> int:
+    async def _measure(self, session_id: UUID) -> ledger.Size:
         before = await self._database.read(lambda tx: ledger.size(tx, session_id))
-        areas = [self.area(session_id, name) for name in get_args(AreaName)]
-        measured = await on_file_thread(lambda: sum(area.measure() for area in areas))
+        measured = Contents()
+        for name in get_args(AreaName):
+            measured = measured.plus(await on_file_thread(self.area(session_id, name).measure))
         await self._database.write(
             lambda tx: ledger.note_measurement(tx, session_id, before.revision, measured)
         )
-        return measured
+        return ledger.Size(measured.bytes, measured.cost, before.revision, stale=False)

@@ -19,17 +19,20 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import RoostError
 from roost.protocol.messages import Attachment
+from roost.protocol.text import check_length
+from roost.protocol.volume import ENTRY_BYTES
 from roost.settings import Settings
 from roost.store.blob_store import size_of
 from roost.store.database import Tx
 from roost.store.drafts import Drafts, pour
 from roost.store.log import Log
-from roost.store.volume_area import Area
+from roost.store.volume_area import Area, Contents
 from roost.tools.documents import reading
 from roost.tools.functions.platform import places
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
 from roost.workspace import attachment_ledger as ledger
 from roost.workspace.attachments import Attachments
+from roost.workspace.reservations import reserved
 from roost.workspace.volumes import Volume, Volumes
 
 LISTED_AT_ONCE = 50
@@ -131,38 +134,42 @@ class AttachmentsSource(Source[PolicyGrant]):
             path = posixpath.join(path, name)
         size = size_of(source)
         async with self.volumes.changing(volume, run_id=str(scope.run_id), grant=grant, tool=tool) as change:
-            if size > change.room:
-                raise Failure(f"The volume has room for {change.room:,} bytes, and this is {size:,}.")
+            entries = await asyncio.to_thread(area.new_entries, path)
+            if size > (room := change.room - entries * ENTRY_BYTES):
+                raise Failure(f"The volume has room for {max(room, 0):,} bytes, and this is {size:,}.")
+            change.spend(size, entries)
             with area.drafts.new() as draft:
                 await pour(source, draft.file, size)
                 await asyncio.to_thread(area.install, path, draft)
-                change.written = draft.size
-        return Output([f"Copied to {area.mount}/{path} ({change.written} bytes)."])
+                return Output([f"Copied to {area.mount}/{path} ({draft.size} bytes)."])
 
     async def attach(self, scope: CallScope, paths: Sequence[str], locate: Locate) -> Output:
         """All of them, or none."""
         database, session_id = self.attachments.database, scope.session_id
-        quota = self.settings.max_attachment_bytes
         files: list[Attachment] = []
 
         def attach(tx: Tx) -> None:
             for file in files:
-                ledger.check_open(tx, session_id, quota)
+                self._need_room(tx, session_id, [file.bytes])
                 ledger.add(tx, session_id, file, "agent", None)
             self.log.append(tx, session_id, lambda state: changes.attach(state, scope.call_id, files))
 
         async with AsyncExitStack() as kept:
             for path in dict.fromkeys(paths):
-                copied = sum(file.bytes for file in files)
-                await database.read(
-                    partial(ledger.check_open, session_id=session_id, quota=quota, more=copied)
-                )
                 area, rest = await asyncio.to_thread(locate, path)
-                files.append(await self._snapshot(scope, area, rest, kept))
+                files.append(await self._snapshot(scope, area, rest, files, kept))
             await database.write(attach)
         return Output(["Attached to your reply:", *map(_line, files)])
 
-    async def _snapshot(self, scope: Scope, area: Area, rest: str, kept: AsyncExitStack) -> Attachment:
+    def _need_room(self, tx: Tx, session_id: UUID, sizes: Sequence[int]) -> None:
+        quota = self.settings.max_attachment_bytes
+        room = ledger.room(tx, session_id, quota) - reserved(tx, session_id, "attachments")
+        if Contents(sum(sizes), len(sizes)).cost > room:
+            raise ledger.no_room(quota)
+
+    async def _snapshot(
+        self, scope: Scope, area: Area, rest: str, earlier: Sequence[Attachment], kept: AsyncExitStack
+    ) -> Attachment:
         if not rest:
             raise Failure(f"{area.mount} is a folder, not a file.")
         with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
@@ -170,12 +177,15 @@ class AttachmentsSource(Source[PolicyGrant]):
             if size > limit:
                 path = f"{area.mount}/{rest}"
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
+            sizes = [*(file.bytes for file in earlier), size]
+            await self.attachments.database.read(lambda tx: self._need_room(tx, scope.session_id, sizes))
             await pour(source, draft.file, size)
             name = fitted_name(posixpath.basename(rest))
             return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
 
     async def find(self, scope: Scope, id_or_name: str) -> Attachment:
         database = self.attachments.database
+        check_length(id_or_name, "An attachment's id or name")
         try:
             attachment_id = UUID(id_or_name.strip())
         except ValueError:

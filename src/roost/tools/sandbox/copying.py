@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field
 from roost.protocol.attachments import MAX_PER_MESSAGE
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
+from roost.protocol.text import check_length
 from roost.store import trees
 from roost.store.blob_store import size_of
 from roost.store.drafts import Draft, pour
@@ -133,7 +134,7 @@ class Copier:
         if not path or to.endswith("/"):
             path = posixpath.join(path, name)
         settings, size = self.attachments.settings, size_of(source)
-        left = max(settings.max_sandbox_disk_bytes - await asyncio.to_thread(area.measure), 0)
+        left = max(settings.max_sandbox_disk_bytes - (await asyncio.to_thread(area.measure)).bytes, 0)
         if size > (room := min(left, settings.max_sandbox_file_bytes)):
             raise Failure(f"The sandbox has room for a file of {room:,} bytes, and this is {size:,}.")
         with area.drafts.new() as draft:
@@ -142,6 +143,7 @@ class Copier:
             return Output([f"Copied to {WORKSPACE}/{path} ({draft.size} bytes)."])
 
     def _locate(self, path: str) -> tuple[Area, str]:
+        check_length(path, "A path")
         match posixpath.normpath(posixpath.join(WORKSPACE, path)).split("/", 2):
             case ["", "workspace", *rest]:
                 return _Workspace("tmp", self.workspace, self.attachments.drafts), "".join(rest)

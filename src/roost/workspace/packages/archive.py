@@ -7,7 +7,6 @@ import posixpath
 import re
 import sys
 import tarfile
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +15,8 @@ from typing import BinaryIO
 
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import PackageFile, TooLarge
+from roost.protocol.text import normalized
+from roost.protocol.volume import MAX_DEPTH
 from roost.workspace.packages.tar import Tar
 
 MAX_PATH_BYTES = 1024
@@ -59,6 +60,8 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
                     raise InvalidRequest(f"The bundle holds {quoted(path)} twice.")
                 files[path] = _copy(tar, entry, scratch / str(len(files)))
             folder = path if entry.isdir() else path.rpartition("/")[0]
+            if folder.count("/") >= MAX_DEPTH:
+                raise InvalidRequest(f"In the bundle, {quoted(path)} is more than {MAX_DEPTH} folders deep.")
             while folder and folder not in folders:
                 folders.add(folder)
                 folder = folder.rpartition("/")[0]
@@ -142,7 +145,7 @@ def quoted(path: str) -> str:
 def _path(name: str) -> str:
     if len(name) > 2 * MAX_PATH_BYTES:  # with room for the folders around the package
         raise _too_long(name)
-    parts = [part for part in unicodedata.normalize("NFC", name).split("/") if part not in ("", ".")]
+    parts = [part for part in normalized("NFC", name, "A path").split("/") if part not in ("", ".")]
     if name.startswith("/"):
         cause = "is absolute"
     elif ".." in parts:

@@ -61,40 +61,37 @@ class Delete(Arguments):
 
 
 def package(settings: Settings) -> Native:
-    changes = _Changes(settings)
+    in_turn = _InTurn(settings)
     return Native(
         "files",
         "Lists, reads, writes, edits, searches and deletes the files in the Session Volume.",
         {
-            "list": (List, _list),
+            "list": (List, in_turn.list),
             "read": (Read, _read),
-            "write": (Write, changes.write),
-            "edit": (Edit, changes.edit),
+            "write": (Write, in_turn.write),
+            "edit": (Edit, in_turn.edit),
             "search": (Search, search),
-            "delete": (Delete, changes.delete),
+            "delete": (Delete, in_turn.delete),
         },
     )
 
 
-async def _list(call: Call, asked: List) -> Output:
-    def listing() -> list[str]:
-        tops = places.starts(call.volume, asked.path)
-        found = chain.from_iterable(
-            top.below(deep=asked.recursive) if top.kind() == "dir" else [(top, top.area.stat(top.path))]
-            for top in tops
-        )
-        lines: list[str] = []
-        room = call.room - 100
-        for place, entry in islice(found, asked.offset, None):
-            detail = {"file": f" ({entry.size:,} bytes)", "dir": "/", "symlink": " (symlink)"}[entry.kind]
-            room -= len(line := f"{place}{detail}") + 1
-            if lines and (room < 0 or len(lines) == MAX_LISTED):
-                return [*lines, f"[For more, list again with offset={asked.offset + len(lines)}.]"]
-            lines.append(line)
-        more = " more" if asked.offset else ""
-        return lines or [f"There are no{more} files in {' or '.join(map(str, tops))}."]
-
-    return Output(await on_disk(listing))
+def _listing(call: Call, asked: List) -> list[str]:
+    tops = places.starts(call.volume, asked.path)
+    found = chain.from_iterable(
+        top.below(deep=asked.recursive) if top.kind() == "dir" else [(top, top.area.stat(top.path))]
+        for top in tops
+    )
+    lines: list[str] = []
+    room = call.room - 100
+    for place, entry in islice(found, asked.offset, None):
+        detail = {"file": f" ({entry.size:,} bytes)", "dir": "/", "symlink": " (symlink)"}[entry.kind]
+        room -= len(line := f"{place}{detail}") + 1
+        if lines and (room < 0 or len(lines) == MAX_LISTED):
+            return [*lines, f"[For more, list again with offset={asked.offset + len(lines)}.]"]
+        lines.append(line)
+    more = " more" if asked.offset else ""
+    return lines or [f"There are no{more} files in {' or '.join(map(str, tops))}."]
 
 
 async def _read(call: Call, asked: Read) -> Output:
@@ -102,10 +99,13 @@ async def _read(call: Call, asked: Read) -> Output:
     return await reading.show(str(place), await on_disk(place.read), asked, call.room, call.redactor)
 
 
-class _Changes:
+class _InTurn:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._turns: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
+
+    async def list(self, call: Call, asked: List) -> Output:
+        return await self._in_turn(call, lambda: "\n".join(_listing(call, asked)))
 
     async def write(self, call: Call, asked: Write) -> Output:
         def work() -> str:
@@ -137,12 +137,15 @@ class _Changes:
         return await self._in_turn(call, work)
 
     def _save(self, call: Call, place: Place, data: bytes) -> None:
-        with place.area.write(place.file()) as file:
-            Allowance(self._settings, call.change).spend(len(data))
+        Allowance(self._settings, call.change).spend(len(data), files=place.area.new_entries(place.file()))
+        with place.area.write(place.path) as file:
             file.write(data)
 
     async def _in_turn(self, call: Call, work: Callable[[], str]) -> Output:
-        """The calls of one reply run side by side, and two edits of a file must both last."""
+        """The calls of one reply run side by side, and two edits of a file must both last.
+
+        One session's walks of a large volume also take only one of the threads that all sessions share.
+        """
         async with self._turns.setdefault(call.volume.session_id, asyncio.Lock()):
             try:
                 return Output([await on_disk(work)])

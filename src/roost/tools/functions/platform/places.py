@@ -1,16 +1,16 @@
 """Paths in a volume as models write them, and what a call may write there."""
 
 import posixpath
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from urllib.parse import unquote
 
-from roost.protocol.errors import NotFound
+from roost.protocol.errors import Forbidden, NotFound
+from roost.protocol.text import check_length, normalized
 from roost.protocol.volume import VolumeEntry
 from roost.settings import Settings
-from roost.store.volume_area import Area
+from roost.store.volume_area import Area, split
 from roost.tools.documents import reading
 from roost.tools.source import Failure
 from roost.workspace.volumes import Change, Volume
@@ -51,6 +51,7 @@ class Place:
 
 def locate(volume: Volume, written: str) -> Place:
     """`/volume/tmp/a`, `/tmp/a`, `tmp/a` and `a` are one file."""
+    check_length(written, "A path")
     path = unquote(written.removeprefix("volume://")) if written.startswith("volume://") else written
     match posixpath.normpath(path).lstrip("/").split("/"):
         case ["volume", *_] as names:
@@ -60,8 +61,10 @@ def locate(volume: Volume, written: str) -> Place:
         case names:
             names = ["", *names] if path.startswith("/") else ["", "volume", "tmp", *names]
     place = Place(*volume.locate("/".join(names)))
+    if place.path:
+        split(place.path)  # a name is short, so that normalizing it is quick
     # macOS saves が as two code points, which a model will write as one.
-    twin = Place(place.area, unicodedata.normalize("NFD", place.path))
+    twin = Place(place.area, normalized("NFD", place.path, "A path"))
     return twin if twin != place and not place.kind() and twin.kind() else place
 
 
@@ -81,10 +84,11 @@ def starts(volume: Volume, written: str) -> list[Place]:
 
 def absence(volume: Volume, place: Place) -> str:
     def stem(path: str) -> str:
-        return unicodedata.normalize("NFKC", posixpath.splitext(posixpath.basename(path))[0]).casefold()
+        return normalized("NFKC", posixpath.splitext(posixpath.basename(path))[0], "A name").casefold()
 
     seen = islice(chain.from_iterable(top.below() for top in starts(volume, "")), _ENTRIES_FOR_A_HINT)
-    alike = [str(other) for other, _ in seen if stem(other.path) == stem(place.path)]
+    wanted = stem(place.path)
+    alike = [str(other) for other, _ in seen if stem(other.path) == wanted]
     hint = f"Did you mean {' or '.join(alike[:3])}?" if alike else "List the files to see what there is."
     return f"There is nothing at {place}. {hint}"
 
@@ -93,15 +97,15 @@ def absence(volume: Volume, place: Place) -> str:
 class Allowance:
     settings: Settings
     change: Change
-    files: int = 0
 
     def spend(self, size: int = 0, *, files: int = 0) -> None:
-        """Comes before the write."""
-        written, self.files = self.change.written + size, self.files + files
-        if written > self.change.room:
-            raise Failure("The Session Volume would exceed its quota. Delete some files to make room.")
-        if written > (most := self.settings.max_function_write_bytes):
+        """Comes before the write. `files` is how many files and folders it makes."""
+        written = self.change.written
+        if written.bytes + size > (most := self.settings.max_function_write_bytes):
             raise Failure(f"A call may write at most {most:,} bytes.")
-        if self.files > (most := self.settings.max_function_files):
+        if written.entries + files > (most := self.settings.max_function_files):
             raise Failure(f"A call may make at most {most:,} files and folders.")
-        self.change.written = written
+        try:
+            self.change.spend(size, files)
+        except Forbidden as full:
+            raise Failure(str(full)) from None

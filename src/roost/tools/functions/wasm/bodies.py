@@ -85,16 +85,17 @@ async def save(
 ) -> JsonObject:
     """Unless the whole body arrives, any file that was at the path stays as it was."""
     area, rest = target
-    files = rest.count("/") + 1  # its folders may all be new
-    if files > allowance.files:
-        raise HttpError("write_budget", allowance.out_of_files)
+    with _paths():
+        files = max(await asyncio.to_thread(area.new_entries, rest), 1)  # overwriting counts as creating
+    if refusal := allowance.refusal(0, files):
+        raise HttpError("write_budget", refusal)
     async with closed_in_thread(area.drafts.new()) as draft:
 
         def write(data: bytes, hold_back: int) -> bytes:
             if redactor:
                 data = redactor.text(data.decode("latin-1")).encode("latin-1")
-            if draft.file.tell() + len(data) > allowance.bytes:
-                raise HttpError("write_budget", allowance.out_of_bytes)
+            if refusal := allowance.refusal(draft.file.tell() + len(data), files):
+                raise HttpError("write_budget", refusal)
             cut = max(len(data) - hold_back, 0)
             draft.file.write(data[:cut])
             return data[cut:]
@@ -105,13 +106,11 @@ async def save(
         await asyncio.to_thread(write, held, 0)
         size = draft.size
         # Charged first, since the thread goes on if the request's time runs out.
-        allowance.bytes -= size
-        allowance.files -= files
+        allowance.spend(size, files)
         try:
             await asyncio.to_thread(area.install, rest, draft)
         except RoostError as error:
-            allowance.bytes += size
-            allowance.files += files
+            allowance.spend(-size, -files)
             raise HttpError("bad_path", str(error)) from None
     return {"type": "file", "path": f"{area.mount}/{rest}", "bytes": size}
 

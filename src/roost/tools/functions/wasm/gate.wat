@@ -1,5 +1,6 @@
 ;; Stands between a guest and the WASI calls that can use up the disk or the server's descriptors.
 ;; It is WebAssembly so that a guest's writes never wait for Python's lock.
+;; Only making or opening a folder, and renaming, ask Python, which bounds how deep folders go.
 ;;
 ;; WASI reads its arguments from the memory of whichever module calls it. So the calls that take
 ;; pointers go on through $onward to meter.wat, which shares the guest's memory, while this module
@@ -10,21 +11,35 @@
   (import "wasi_snapshot_preview1" "clock_time_get" (func $time (param i32 i64 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_allocate" (func $allocate (param i32 i64 i64) (result i32)))
   (import "wasi_snapshot_preview1" "fd_filestat_set_size" (func $resize (param i32 i64) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_renumber" (func $renumber (param i32 i32) (result i32)))
+  (import "folders" "after_renumber" (func $after_renumber (param i32 i32) (result i32)))
 
   (memory (export "memory") 1 1)
-  (table $onward (export "onward") 4 4 funcref)
+  (table $onward (export "onward") 5 5 funcref)
   (global $bytes_left (export "bytes_left") (mut i64) (i64.const 0))
   (global $files_left (export "files_left") (mut i64) (i64.const 0))
-  (global $overdrawn (export "overdrawn") (mut i32) (i32.const 0)) ;; 1: bytes, 2: files
+  (global $room_left (export "room_left") (mut i64) (i64.const 0)) ;; in the volume's quota
+  (global $entry_bytes (export "entry_bytes") (mut i64) (i64.const 0)) ;; what a file or folder takes of it
+  (global $overdrawn (export "overdrawn") (mut i32) (i32.const 0)) ;; 1: bytes, 2: files, 3: room
+
+  (func $need_room (param $bytes i64)
+    (if (i64.gt_u (local.get $bytes) (global.get $room_left))
+      (then (global.set $overdrawn (i32.const 3)) unreachable)))
 
   (func $spend (param $bytes i64)
     (if (i64.gt_u (local.get $bytes) (global.get $bytes_left))
       (then (global.set $overdrawn (i32.const 1)) unreachable))
+    (call $need_room (local.get $bytes))
+    (global.set $room_left (i64.sub (global.get $room_left) (local.get $bytes)))
     (global.set $bytes_left (i64.sub (global.get $bytes_left) (local.get $bytes))))
+
+  (func (export "need_entry") (call $need_room (global.get $entry_bytes)))
 
   (func (export "spend_file")
     (if (i64.eqz (global.get $files_left))
       (then (global.set $overdrawn (i32.const 2)) unreachable))
+    (call $need_room (global.get $entry_bytes))
+    (global.set $room_left (i64.sub (global.get $room_left) (global.get $entry_bytes)))
     (global.set $files_left (i64.sub (global.get $files_left) (i64.const 1))))
 
   ;; Writing past a file's end also costs the gap. Only a regular file (type 4) costs anything.
@@ -39,6 +54,15 @@
     (i64.store (i32.const 0) (i64.const 0))
     (drop (call $tell (local.get $fd) (i32.const 0)))
     (i64.load (i32.const 0)))
+
+  (func (export "is_folder") (param $fd i32) (result i32)
+    (if (call $stat (local.get $fd) (i32.const 0)) (then (return (i32.const 0))))
+    (i32.eq (i32.load8_u (i32.const 16)) (i32.const 3)))
+
+  (func (export "fd_renumber") (param i32 i32) (result i32)
+    (local $error i32)
+    (if (local.tee $error (call $renumber (local.get 0) (local.get 1))) (then (return (local.get $error))))
+    (call $after_renumber (local.get 0) (local.get 1)))
 
   (func (export "now") (param $clock i32) (result i64)
     (drop (call $time (local.get $clock) (i64.const 0) (i32.const 0)))
@@ -63,6 +87,10 @@
   (func (export "path_create_directory") (param i32 i32 i32) (result i32)
     (call_indirect $onward (param i32 i32 i32) (result i32)
       (local.get 0) (local.get 1) (local.get 2) (i32.const 2)))
+
+  (func (export "path_rename") (param i32 i32 i32 i32 i32 i32) (result i32)
+    (call_indirect $onward (param i32 i32 i32 i32 i32 i32) (result i32)
+      (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (i32.const 4)))
 
   (func (export "path_open") (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)
     (call_indirect $onward (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)

@@ -1,19 +1,24 @@
-"""The imports that Python answers: sleep, links and HTTP."""
+"""The imports that Python answers: sleep, links, HTTP, and the gate's questions about folders."""
 
 import logging
+import os
 import posixpath
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wasmtime import Caller, Func, Global, Instance, Memory, Store, Val
 
+from roost.protocol.volume import ENTRY_BYTES, MAX_DEPTH
+from roost.tools.functions.wasm.allowance import OUT_OF_ROOM
+from roost.tools.functions.wasm.folders import Folders, Place, may_make, may_move
 from roost.tools.functions.wasm.run import Run
 
 WASI = "wasi_snapshot_preview1"
 HTTP = "subako_http"
+FOLDERS = "folders"  # for gate.wat and meter.wat, and not for the guest
 
-_EFAULT, _EINVAL, _ENOTSUP = 21, 28, 58
+_EDQUOT, _EFAULT, _EINVAL, _ENAMETOOLONG, _ENOTSUP = 19, 21, 28, 37, 58
 _OUT_OF_RANGE, _NO_ANSWER, _WRONG_LENGTH = -1, -2, -3
 _SUBSCRIPTION = struct.Struct("<QB7xI4xQ8xH6x")  # userdata, type, clock or descriptor, timeout, flags
 _EVENT = struct.Struct("<QHB5xQ8x")  # userdata, error, type, bytes ready
@@ -21,6 +26,7 @@ _CLOCK = 0
 _MAX_SUBSCRIPTIONS = 1024
 _MAX_PATH_BYTES = 4096
 _MAX_SLEEP_SECS = 3600  # beyond any call's deadline
+_TOO_DEEP = f"The function tried to nest folders more than {MAX_DEPTH} deep."
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +64,10 @@ class Host:
     run: Run
     gate: Gate
     _answer: bytes | None = None
+    _folders: Folders = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._folders = Folders(self.run.mounts)
 
     def serve(self, name: str, caller: Caller, *arguments: int) -> int:
         """Never raises: wasmtime keeps a callback's exception in a global, where any thread may find it."""
@@ -73,9 +83,11 @@ class Host:
 
     def lend(self) -> None:
         self.gate["bytes_left"], self.gate["files_left"] = self.run.allowance.bytes, self.run.allowance.files
+        self.gate["room_left"], self.gate["entry_bytes"] = self.run.allowance.room, ENTRY_BYTES
 
     def reclaim(self) -> None:
         self.run.allowance.bytes, self.run.allowance.files = self.gate["bytes_left"], self.gate["files_left"]
+        self.run.allowance.room = self.gate["room_left"]
 
     def poll_oneoff(self, caller: Caller, source: int, target: int, count: int, out: int) -> int:
         """WASI's own would sleep through a halt. Files and the standard streams are always ready."""
@@ -107,6 +119,46 @@ class Host:
 
     def path_link(self, *_: object) -> int:
         return _ENOTSUP
+
+    def before_mkdir(self, caller: Caller, fd: int, path: int, size: int) -> int:
+        """Gives 0 to let the call through, or else its errno. So does `before_rename`."""
+        if place := self._place(caller, fd, path, size):
+            if not may_make(place):
+                return self._refuse(_TOO_DEEP, _ENAMETOOLONG)
+            if self.gate["room_left"] < ENTRY_BYTES and not place.is_folder():
+                return self._refuse(OUT_OF_ROOM, _EDQUOT)
+        return 0
+
+    def before_rename(self, caller: Caller, *paths: int) -> int:
+        source, target = self._place(caller, *paths[:3]), self._place(caller, *paths[3:])
+        if source and target and not may_move(source, target):
+            return self._refuse(_TOO_DEEP, _ENAMETOOLONG)
+        return 0
+
+    def after_rename(self, caller: Caller, *paths: int) -> int:
+        source, target = self._place(caller, *paths[:3]), self._place(caller, *paths[3:])
+        if source and target:
+            self._folders.moved(source, target)
+        return 0
+
+    def after_open(self, caller: Caller, fd: int, path: int, size: int, new_fd: int) -> int:
+        if place := self._place(caller, fd, path, size):
+            self._folders.opened(new_fd, place)
+        return 0
+
+    def after_renumber(self, caller: Caller, fd: int, new_fd: int) -> int:
+        self._folders.renumbered(fd, new_fd)
+        return 0
+
+    def _place(self, caller: Caller, fd: int, path: int, size: int) -> Place | None:
+        if size > _MAX_PATH_BYTES:
+            self.run.halt(f"The function used a folder's path of more than {_MAX_PATH_BYTES} bytes.")
+            raise _OutOfRange
+        return self._folders.place(fd, os.fsdecode(_read(caller, path, size)))
+
+    def _refuse(self, reason: str, errno: int) -> int:
+        self.run.halt(reason)
+        return errno
 
     def request(self, caller: Caller, start: int, size: int) -> int:
         self._answer = None
@@ -141,6 +193,11 @@ IMPORTS = {
     "poll_oneoff": Import(WASI, Host.poll_oneoff, 4),
     "path_symlink": Import(WASI, Host.path_symlink, 5),
     "path_link": Import(WASI, Host.path_link, 7),
+    "before_mkdir": Import(FOLDERS, Host.before_mkdir, 3),
+    "before_rename": Import(FOLDERS, Host.before_rename, 6),
+    "after_rename": Import(FOLDERS, Host.after_rename, 6),
+    "after_open": Import(FOLDERS, Host.after_open, 4),
+    "after_renumber": Import(FOLDERS, Host.after_renumber, 2),
     "request": Import(HTTP, Host.request, 2),
     "read_response": Import(HTTP, Host.read_response, 2),
 }

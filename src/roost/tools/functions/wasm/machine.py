@@ -10,8 +10,9 @@ from pathlib import Path
 import wasmtime
 from wasmtime import Caller, Func, FuncType, Linker, Memory, Module, Store, ValType
 
+from roost.tools.functions.wasm.allowance import OUT_OF_ROOM
 from roost.tools.functions.wasm.compiler import new_engine
-from roost.tools.functions.wasm.host import IMPORTS, WASI, Gate, Host
+from roost.tools.functions.wasm.host import FOLDERS, IMPORTS, WASI, Gate, Host
 from roost.tools.functions.wasm.run import Run, Stale
 from roost.tools.source import Failure
 
@@ -22,6 +23,8 @@ _GATED = (
     "fd_filestat_set_size",
     "path_create_directory",
     "path_open",
+    "path_rename",
+    "fd_renumber",
 )
 _MAX_TABLES = 8
 _MAX_TABLE_ELEMENTS = 1_000_000
@@ -50,7 +53,8 @@ class Machine:
         self._plain, self._gated = self._linker(), self._linker()
         for name, each in IMPORTS.items():
             signature = FuncType([ValType.i32() for _ in range(each.arity)], [ValType.i32()])
-            self._gated.define_func(each.module, name, signature, partial(self._serve, name), True)
+            linker = self._plain if each.module == FOLDERS else self._gated
+            linker.define_func(each.module, name, signature, partial(self._serve, name), True)
 
     def run(self, run: Run) -> None:
         """Raises Failure unless the module ends well, and Stale before any of it has run."""
@@ -68,14 +72,14 @@ class Machine:
                 run.interrupt_with(None)
                 host.reclaim()
                 self._host = None
-            overdrawn = {1: run.allowance.out_of_bytes, 2: run.allowance.out_of_files}
+            overdrawn = {1: run.allowance.out_of_bytes, 2: run.allowance.out_of_files, 3: OUT_OF_ROOM}
             if reason := run.reason or overdrawn.get(host.gate["overdrawn"]) or crash:
                 raise Failure(reason)
 
     def _start(self, store: Store, module: Module, host: Host) -> str | None:
         for name in _GATED:
             self._gated.define(store, WASI, name, host.gate.exports[name])
-        for name in ("onward", "spend_at", "spend_file", "position"):
+        for name in ("onward", "spend_at", "spend_file", "need_entry", "position", "is_folder"):
             self._plain.define(store, "gate", name, host.gate.exports[name])
         try:
             exports = self._gated.instantiate(store, module).exports(store)

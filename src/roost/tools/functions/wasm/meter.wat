@@ -1,9 +1,16 @@
 ;; The half of gate.wat that shares the guest's memory. It charges for a call, and hands it to WASI.
 (module
   (import "guest" "memory" (memory 0))
-  (import "gate" "onward" (table 4 funcref))
+  (import "gate" "onward" (table 5 funcref))
   (import "gate" "spend_at" (func $spend_at (param i32 i64 i64)))
   (import "gate" "spend_file" (func $spend_file))
+  (import "gate" "need_entry" (func $need_entry))
+  (import "gate" "is_folder" (func $is_folder (param i32) (result i32)))
+  (import "folders" "before_mkdir" (func $before_mkdir (param i32 i32 i32) (result i32)))
+  (import "folders" "before_rename" (func $before_rename (param i32 i32 i32 i32 i32 i32) (result i32)))
+  (import "folders" "after_rename" (func $after_rename (param i32 i32 i32 i32 i32 i32) (result i32)))
+  (import "folders" "after_open" (func $after_open (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_rename" (func $rename (param i32 i32 i32 i32 i32 i32) (result i32)))
   (import "gate" "position" (func $position (param i32) (result i64)))
   (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_pwrite" (func $pwrite (param i32 i32 i32 i64 i32) (result i32)))
@@ -13,7 +20,7 @@
     (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
 
   (export "memory" (memory 0))
-  (elem (i32.const 0) $fd_write $fd_pwrite $path_create_directory $path_open)
+  (elem (i32.const 0) $fd_write $fd_pwrite $path_create_directory $path_open $path_rename)
 
   (global $max_descriptor i32 (i32.const 128))
 
@@ -48,19 +55,34 @@
 
   (func $path_create_directory (param i32 i32 i32) (result i32)
     (local $error i32)
+    (if (local.tee $error (call $before_mkdir (local.get 0) (local.get 1) (local.get 2)))
+      (then (return (local.get $error))))
     (local.set $error (call $mkdir (local.get 0) (local.get 1) (local.get 2)))
     (if (i32.eqz (local.get $error)) (then (call $spend_file)))
     (local.get $error))
 
+  (func $path_rename (param i32 i32 i32 i32 i32 i32) (result i32)
+    (local $error i32)
+    (if (local.tee $error
+          (call $before_rename (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5)))
+      (then (return (local.get $error))))
+    (if (local.tee $error
+          (call $rename (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5)))
+      (then (return (local.get $error))))
+    (call $after_rename (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5)))
+
   (func $path_open (param i32 i32 i32 i32) (param $flags i32) (param i64 i64 i32) (param $out i32) (result i32)
     (local $error i32)
+    (if (i32.and (local.get $flags) (i32.const 1)) (then (call $need_entry))) ;; O_CREAT
     (local.set $error
       (call $open (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get $flags)
         (local.get 5) (local.get 6) (local.get 7) (local.get $out)))
     (if (local.get $error) (then (return (local.get $error))))
-    (if (i32.and (local.get $flags) (i32.const 1)) (then (call $spend_file))) ;; O_CREAT
+    (if (i32.and (local.get $flags) (i32.const 1)) (then (call $spend_file)))
     (if (i32.gt_u (i32.load (local.get $out)) (global.get $max_descriptor))
       (then
         (drop (call $close (i32.load (local.get $out))))
         (return (i32.const 33)))) ;; EMFILE
+    (if (call $is_folder (i32.load (local.get $out)))
+      (then (return (call $after_open (local.get 0) (local.get 2) (local.get 3) (i32.load (local.get $out))))))
     (i32.const 0)))

@@ -109,7 +109,7 @@ class Modules:
         mounts = [Mount(code.assets or self._no_assets, "/package", False)]
         mounts += [Mount(area.root, area.mount, True) for area in call.volume.areas]
         async with self._turn(call):
-            allowance = Allowance(self._settings, max(call.change.room - call.change.written, 0))
+            allowance = Allowance(self._settings, call.change.room)
             http = Http(call, allowance, self._settings.max_function_output_bytes)
             run = Run(
                 name=code.name,
@@ -131,7 +131,7 @@ class Modules:
                     # Waited for, so that nothing is written after the call.
                     await asyncio.gather(http.close(), running, return_exceptions=True)
                 finally:
-                    call.change.written += allowance.written
+                    call.change.count(*allowance.written)
 
     @asynccontextmanager
     async def _turn(self, call: Call) -> AsyncIterator[None]:
