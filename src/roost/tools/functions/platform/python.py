@@ -131,8 +131,6 @@ class _Program:
                         self._print(text)
                     case "coding", encoding, errors:
                         self._disk.next_coding = Coding(encoding, errors)
-                    case "os", name, args, _ if self._disk.hold(name, args):
-                        process.stdin.write(python_child.encode(None))
                     case "os", name, args, kwargs:
                         process.stdin.write(await on_disk(partial(self._reply, name, args, kwargs)))
                     case "raised", lines, message:

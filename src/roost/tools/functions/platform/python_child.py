@@ -31,6 +31,7 @@ from pydantic_monty import (
 
 LENGTH_BYTES = 4
 PIECE = 256 * 1024  # characters or bytes
+MAX_HELD = 64 * 1024
 MAX_ARGUMENT_CHARS = 8192  # longer than any path, so that one which is cut to this is still refused
 
 # Monty's `open` refuses any encoding but UTF-8, so the choice is passed to the host instead.
@@ -92,16 +93,51 @@ def _short(value: Any) -> Any:
     return (value.path if isinstance(value, MontyFileHandle) else str(value))[:MAX_ARGUMENT_CHARS]
 
 
+class _Rows:
+    """Collects the text that is added to one file, since a trip to the server costs more than a row."""
+
+    def __init__(self) -> None:
+        self._path: str | None = None
+        self._encoding = ""
+        self._held = bytearray()
+
+    def expect(self, path: str, encoding: str) -> None:
+        self._path, self._encoding = path, encoding
+
+    def hold(self, path: str, text: str) -> bool:
+        if path != self._path or len(self._held) + len(text) > MAX_HELD:
+            return False
+        try:
+            self._held += text.encode(self._encoding)
+        except UnicodeError:
+            return False  # the server will meet the same, and report it
+        return True
+
+    def flush(self) -> None:
+        path, held = self._path, bytes(self._held)
+        self._path, self._held = None, bytearray()
+        if held:
+            _ask("Path.append_bytes", (path, held), {})
+
+
+_rows = _Rows()
+
+
 def _on_os_call(*, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
     if name in ("os.getenv", "os.environ"):
         return args[1] if args else {}
     if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
         return NOT_HANDLED
+    if name == "Path.append_text" and _rows.hold(_short(args[0]), args[1]):
+        return len(args[1])
+    _rows.flush()
     if name not in _WRITES:
         return _ask(name, tuple(map(_short, args)), {key: _short(value) for key, value in kwargs.items()})
     path, content = _short(args[0]), args[1]
     for at in range(0, max(len(content), 1), PIECE):
-        _ask(name.replace("write", "append") if at else name, (path, content[at : at + PIECE]), {})
+        encoding = _ask(name.replace("write", "append") if at else name, (path, content[at : at + PIECE]), {})
+    if encoding:
+        _rows.expect(path, encoding)
     return len(content)
 
 
@@ -134,10 +170,12 @@ async def _run(code: str, memory: int, secs: float, max_error_chars: int) -> Non
             if shows:
                 await session.feed_run("if _ is not None: print(_)", **feed)
     except (MontyRuntimeError, MontySyntaxError) as error:
+        _rows.flush()
         _send("raised", *_explained(error, code, max_error_chars))
     except MontyError:
         return  # to the server, an end with no message is a crash
     else:
+        _rows.flush()
         _send("done")
 
 

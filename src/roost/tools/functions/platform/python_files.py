@@ -1,4 +1,4 @@
-"""The file system that Python code sees. Every method but `hold` blocks.
+"""The file system that Python code sees. Every method blocks.
 
 Monty's own mounts would follow symlinks, write in place and read only UTF-8.
 """
@@ -27,7 +27,6 @@ from roost.workspace.volumes import Volume
 
 MAX_OPEN = 32
 MAX_ENTRIES = 20_000
-MAX_HELD = 64 * 1024
 
 
 @dataclass(slots=True)
@@ -46,33 +45,10 @@ class Disk:
         self._writing: dict[Place, _Writing] = {}
         self._codings: dict[Place, Coding] = {}
         self._unread: Counter[Place] = Counter()  # opened as text, which Monty reads later, and once
-        self._last: tuple[str, _Writing] | None = None  # where text was added just now
-        self._held = bytearray()
         self.next_coding = Coding()  # named for the `open` that follows
-
-    def hold(self, name: str, args: tuple[Any, ...]) -> bool:
-        """Takes the next row of a file into memory, since a trip to a thread costs more than the row."""
-        if name != "Path.append_text" or not self._last or len(self._held) + len(args[1]) > MAX_HELD:
-            return False
-        path, writing = self._last
-        if path != args[0] or not writing.encoding:
-            return False
-        try:
-            data = args[1].encode(writing.encoding)
-            self._allowance.spend(len(data))
-        except (UnicodeError, Failure):
-            return False  # `answer` will meet the same, and report it
-        self._held += data
-        return True
-
-    def _release(self) -> None:
-        if self._last:
-            self._last[1].draft.file.write(self._held)
-        self._last, self._held = None, bytearray()
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Raises what Python would, or Failure once the allowance is spent."""
-        self._release()
         path = args[0]
         try:
             return self._answer(name.removeprefix("Path."), path, args[1:], kwargs)
@@ -90,7 +66,6 @@ class Disk:
             raise
 
     def save(self, *only: Place) -> None:
-        self._release()
         for place in only or list(self._writing):
             if writing := self._writing.pop(place, None):
                 with writing.closing:
@@ -122,8 +97,7 @@ class Disk:
                 coding = self._codings.get(place, Coding()) if name == "append_text" else Coding()
                 for at in range(0, len(content), STEP):
                     self._add(writing, content[at : at + STEP], coding)
-                self._last = (path, writing) if content else None
-                return len(content)
+                return writing.encoding  # in which the child may encode the next rows itself
             case "read_bytes", []:
                 return self._read(place)
             case "read_text", [] if self._unread[place]:  # Monty sees to the line endings of an open file
