@@ -145,6 +145,17 @@ def test_a_call_cancels_the_packing_of_a_running_sandbox(cluster, model):
     assert box.archived() == {"small": b""}
 
 
+def test_a_long_run_has_its_workspace_archived_between_two_calls(own_cluster, model):
+    box = Box(own_cluster(api=1, workers=1, sandbox_idle_secs=3), model)
+    model.reply(Call(EXEC, {"command": "echo early > note; sleep 3"}))
+
+    box.begin_endless_call()
+
+    wait_for_archive(box, "note")
+    assert (box.archived(), box.get()["status"]) == ({"note": b"early\n"}, "running")
+    box.session.cancel()
+
+
 def test_a_worker_that_thaws_ends_what_it_had_and_writes_nothing(own_cluster, model, tmp_path):
     cluster = own_cluster(api=1, workers=1, node_lease_secs=3, mcp_servers=plain_server(tmp_path))
     [first] = cluster.workers

@@ -30,6 +30,11 @@ class _Progress:
     refused: bool = False  # the last snapshot could not be saved
     seen: bytes | None = None  # the fingerprint at the last comparison
     task: asyncio.Task[None] | None = None
+    packed: asyncio.Event | None = None  # of an overdue checkpoint, which new calls wait for
+
+    def let_calls_in(self) -> None:
+        if self.packed:
+            self.packed.set()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,10 @@ class Checkpoints:
         archived = await self._fingerprint(machine) if is_archived else None
         self._progress[machine] = _Progress(archived)
 
+    async def before_call(self, machine: Machine) -> None:
+        if (progress := self._progress.get(machine)) and progress.packed:
+            await progress.packed.wait()
+
     def note_call(self, machine: Machine) -> None:
         if (progress := self._progress.get(machine)) and progress.used_at is None:
             progress.used_at = time.monotonic()
@@ -77,6 +86,8 @@ class Checkpoints:
         if not progress or progress.task or machine.calls or not self._is_running(machine):
             return
         if progress.wanted or self._is_overdue(progress):
+            # Calls never wait for a workspace that will probably be refused again.
+            progress.packed = asyncio.Event() if self._is_overdue(progress) and not progress.refused else None
             progress.task = asyncio.create_task(self._take(machine, progress))
             self._tasks.add(progress.task)
             progress.task.add_done_callback(self._tasks.discard)
@@ -119,12 +130,11 @@ class Checkpoints:
             logger.exception("Sandbox %s of session %s could not be archived", *machine.key[::-1])
         finally:
             progress.task = None
+            progress.let_calls_in()
         progress.used_at = None if is_settled and machine.idle_since < began else time.monotonic()
 
     async def _save(self, machine: Machine, progress: _Progress) -> None:
         instance, saves, packed = machine.instance, machine.saves, None
-        # Calls never wait for a workspace that will probably be refused again.
-        calls_wait = self._is_overdue(progress) and not progress.refused
 
         def is_outdated() -> bool:
             return machine.instance is not instance or machine.saves != saves or not self._is_running(machine)
@@ -141,6 +151,7 @@ class Checkpoints:
                     packed = await self._fingerprint(machine)
                 finally:
                     await instance.resume()
+            progress.let_calls_in()
 
         async def write(work: Callable[[Tx], T]) -> T:
             def while_running(tx: Tx) -> T:
@@ -153,7 +164,7 @@ class Checkpoints:
                     raise Interrupted
                 return await machine.write(while_running)
 
-        interrupt = _Condition(lambda: is_outdated() or (machine.calls > 0 and not calls_wait))
+        interrupt = _Condition(lambda: is_outdated() or machine.calls > 0)
         progress.refused = not await self._homes.save(machine.key, interrupt, write, frozen())
         if not progress.refused:
             progress.archived = packed

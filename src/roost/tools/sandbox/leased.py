@@ -94,12 +94,14 @@ class LeasedSandboxes(Sandboxes):
 
     @asynccontextmanager
     async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
+        machine = self._machine((session_id, grant.name))
+        await self._checkpoints.before_call(machine)
         # After a freeze, a run may come before this worker has heard that its instance is out of date.
-        hold = self._holds.get(self._machine((session_id, grant.name)))
+        hold = self._holds.get(machine)
         if hold and not await self._database.read(partial(self._leases.is_valid, hold=hold)):
             await self._leases.catch_up()
         async with super().using(session_id, grant, fit) as in_use:
-            self._checkpoints.note_call(self._machine((session_id, grant.name)))
+            self._checkpoints.note_call(machine)
             yield in_use
 
     def run_paused(self, session_id: UUID) -> None:
