@@ -26,7 +26,7 @@ def png(width, height):
 def test_a_function_is_uploaded_granted_called_and_metered(roost, model):
     guest = Guest(roost)
     names = [tool["name"] for tool in guest.version["manifest"]["functions"]]
-    assert (names[:3], names[-1]) == (["reply", "read", "write"], "chatter")
+    assert (names[:3], names[-1]) == (["reply", "read", "write"], "stack")
     session = roost.chat(model, functions=[guest.grant()], volume={"data": {"type": "enabled"}})
 
     assert call(session, model, "write", path="/volume/data/見積.txt", text="合計") == (False, "done")

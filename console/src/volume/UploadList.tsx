@@ -1,7 +1,6 @@
 import { RotateCw, X } from "lucide-react";
 import { ProgressBar } from "react-aria-components";
 import { useTranslation } from "react-i18next";
-import { hasStatus } from "../api/attempt.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { fileSize } from "../ui/fileSize.ts";
 import { explain } from "../ui/Notice.tsx";
@@ -40,7 +39,7 @@ function Row({ upload, maxBytes }: { upload: Upload; maxBytes: number }) {
   const name = upload.to.path;
   const cause = (error: unknown) => {
     if (error instanceof TooLarge) return t("volume.tooLarge", { limit: fileSize(maxBytes) });
-    return hasStatus(error, 403) ? t("volume.full") : explain(error, t).detail;
+    return explain(error, t).detail;
   };
   const fraction = state.is === "sending" ? state.fraction : 0;
   return (
