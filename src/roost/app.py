@@ -149,7 +149,10 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
 
         # An append queues a run, and a run appends, so one of the two must be named before it exists.
         async def work(session_id: UUID, nudged: asyncio.Event, ticket: Ticket) -> None:
-            await runner.work(session_id, nudged, ticket, None)
+            try:
+                await runner.work(session_id, nudged, ticket, None)
+            finally:
+                leased.run_paused(session_id)
 
         async def work_here(session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
             await runner.work(session_id, nudged, None, claim)

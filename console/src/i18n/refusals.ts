@@ -18,12 +18,21 @@ export const REFUSALS: Record<string, string> = {
   "a message may be at most * bytes of UTF-8.": "メッセージが長すぎます（上限は $1 バイト）。",
   "This session takes no files, since its agent does not enable attachments.":
     "この Agent では添付ファイルが有効になっていません。",
-  "This session's attachments and unsent uploads have reached their quota of * bytes.":
-    "この Session の添付ファイルが容量の上限（$1 バイト）に達しました。",
+  "This session's quota of * bytes for attachments has no room for this file.":
+    "このファイルを追加すると、この Session の添付ファイルの容量の上限（$1 バイト）を超えます。",
+  "A session may have at most * attachments and unsent uploads.":
+    "1 つの Session に添付できるファイルは $1 件までです。",
+  "* uploads are already under way. Try again when one has ended.":
+    "すでに $1 件のアップロードが進行中です。完了してからもう一度お試しください。",
+  "Uploads that are under way hold the rest of the quota. Try again.":
+    "残りの容量は進行中のアップロードが使用しています。もう一度お試しください。",
+  "Too many downloads are under way. Try again when one has ended.":
+    "進行中のダウンロードが多すぎます。完了してからもう一度お試しください。",
+  "Folders may be nested at most * deep.": "フォルダーの階層は $1 段までです。",
   "The upload * is unknown, has expired or was sent already. Upload it again.":
     "添付ファイルは期限切れか、送信済みです。もう一度添付してください。",
-  "The Session Volume has reached its quota. Delete some files to make room.":
-    "Volume の容量が上限に達しています。不要なファイルを削除してください。",
+  "The Session Volume's quota has no room for this. Delete some files to make room.":
+    "Volume の空き容量が足りません。不要なファイルを削除してください。",
   "There is no vault *.": "選択した Vault が見つかりません。削除された可能性があります。",
   "* each have a credential for the MCP server *. Choose one of them.":
     "MCP サーバー $2 の Credential が複数の Vault にあります。1 つだけを選んでください。",

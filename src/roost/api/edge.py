@@ -12,6 +12,7 @@ from roost.api import cors
 from roost.api.failures import refusal
 from roost.protocol.base import new_id
 from roost.protocol.errors import InvalidRequest, RoostError
+from roost.protocol.text import check_host_length
 from roost.settings import Settings
 from roost.store.database import Database
 from roost.telemetry import context
@@ -80,7 +81,8 @@ class Edge:
 def _host_name(place: str) -> str:
     """The name in `host`, `host:port` or a URL. Empty if there is none."""
     try:
-        name = urlsplit(place if "://" in place else f"//{place}").hostname or ""
+        check_host_length(url := place if "://" in place else f"//{place}")
+        name = urlsplit(url).hostname or ""
         return name.removesuffix(".").encode("idna").decode()
     except ValueError:
         return ""

@@ -62,7 +62,7 @@ def _add_conventions(operation: JsonObject, route: BearerRoute, method: str) -> 
         operation["security"] = [{"bearer": []}]
         statuses = ["400", "401", "403", "404"]
         operation.setdefault("parameters", []).append(_WORKSPACE)
-        if method == "POST":
+        if method == "POST" or route.name == "upload_volume_file":
             statuses.append("409")
             operation["parameters"].append(_IDEMPOTENCY)
     operation["responses"].pop("422", None)

@@ -19,4 +19,4 @@ async def get_kept_result(access: Reading, use: Use, call_id: str) -> Response:
         file = await use.blobs.open(long_results.key(access.session_id, call_id))
     except NotFound:
         raise NotFound("No result is kept for this call. Only one that was cut is.") from None
-    return Download(file, f"{call_id}.txt", headers=IMMUTABLE)
+    return Download(access.session_id, file, f"{call_id}.txt", headers=IMMUTABLE)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
+from roost.protocol.text import check_host_length
 from roost.security import addresses
 from roost.security.addresses import Address, Network
 
@@ -141,6 +142,7 @@ def _split_url(url: str) -> tuple[str, int, bool]:
     if re.search(r"[\x00-\x20\x7f\\]", url):
         raise Refused("A URL must not contain spaces, control characters or backslashes.")
     try:
+        check_host_length(url)
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https"):
             raise Refused("A URL must begin with https:// or http://.")

@@ -18,7 +18,7 @@ from roost.tools import images
 from roost.tools.builtin import long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
 from roost.tools.source import CallScope, Failure, Output, Scope
-from roost.workspace.volumes import Volumes
+from roost.workspace.volumes import Change, Volumes
 
 MAX_IMAGES = 8
 
@@ -131,20 +131,22 @@ async def _copy_to_volume(data: bytes, scope: CallScope, volumes: Volumes) -> st
     volume = volumes.of(scope.session_id, scope.config)
     area, path = volume.area("tmp"), f"results/{scope.call_id}.txt"
 
-    def save(space: int) -> tuple[int, bool]:
+    def save(change: Change) -> int:
+        change.spend(entries=area.new_entries(path))
+        start = _start(data, min(change.room, MAX_KEPT_BYTES)) or data  # with no room, `spend` refuses
+        change.spend(len(start))
         with area.write(path) as file:
-            return file.write(_start(data, space)), len(data) <= space
+            return file.write(start)
 
     try:
         async with volumes.changing(volume, run_id=str(scope.run_id)) as change:
-            change.need_room()
-            change.written, whole = await asyncio.to_thread(save, min(change.room, MAX_KEPT_BYTES))
+            size = await asyncio.to_thread(save, change)
     except RoostError as error:
         return f" They could not be saved. {error}"
     except Exception:  # the tool has run, so the excerpt must not be lost
         log.exception("A long result could not be saved")
         return " They could not be saved."
-    kept = "The whole result is" if whole else f"Its first {change.written:,} bytes are"
+    kept = "The whole result is" if size == len(data) else f"Its first {size:,} bytes are"
     return f" {kept} in {area.mount}/{path}."
 
 

@@ -1,12 +1,12 @@
 """Users."""
 
-import unicodedata
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from roost.protocol.base import new_id, now
 from roost.protocol.people import Me, OrganizationSummary, User
+from roost.protocol.text import normalized
 from roost.store.database import Tx
 from roost.store.workspace_tables import organization_members, organizations, users
 from roost.workspace import audit
@@ -15,7 +15,7 @@ from roost.workspace.access import UserCaller, absent
 
 def fold_email(email: str) -> str:
     """The form in which addresses are compared: blind to case, width and surrounding space."""
-    return unicodedata.normalize("NFKC", email).strip().lower()
+    return normalized("NFKC", email, "An email address").strip().lower()
 
 
 def ensure_user(tx: Tx, email: str) -> UUID:

@@ -40,6 +40,10 @@ def claim(tx: Tx, key_hash: bytes, input_hash: bytes) -> Receipt | None:
     return None
 
 
+def exists(tx: Tx, key_hash: bytes) -> bool:
+    return tx.execute(_BY_KEY, {"key": key_hash}).first() is not None
+
+
 def fill(tx: Tx, key_hash: bytes, receipt: Receipt, session_id: UUID | None) -> None:
     values = {"key": key_hash, "status": receipt.status, "body": receipt.body, "session_id": session_id}
     tx.put(_FILL, values)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from roost.protocol.errors import TooManyRequests
 from roost.protocol.people import MePatch
+from roost.protocol.text import MAX_NAME_CHARS
 from roost.store.database import Tx
 from roost.store.people_tables import sso_identities as identities
 from roost.store.workspace_tables import users
@@ -55,7 +56,7 @@ def refuse(tx: Tx, via: Via, max_attempts: int, reason: Refusal, user_id: UUID |
 
 def _member_or_newcomer(tx: Tx, email: str, via: Via) -> UUID | None:
     # To the provider, an address in look-alike characters is another person's.
-    if not unicodedata.is_normalized("NFKC", email) or not email.isprintable():
+    if len(email) > MAX_NAME_CHARS or not unicodedata.is_normalized("NFKC", email) or not email.isprintable():
         return None
     return people.member_with(tx, email) or invitations.accept_for(tx, email, via)
 
