@@ -71,7 +71,7 @@ def _add_conventions(operation: JsonObject, route: BearerRoute | SignInRoute, me
         operation["security"] = [{"bearer": []}]
         statuses = ["400", "401", "403", "404", "429"]
         operation.setdefault("parameters", []).append(_WORKSPACE)
-        if method == "POST":
+        if method == "POST" or route.name == "upload_volume_file":
             statuses.append("409")
             operation["parameters"].append(_IDEMPOTENCY)
     if route.filters_by_metadata:

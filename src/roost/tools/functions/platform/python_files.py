@@ -1,4 +1,4 @@
-"""The file system that Python code sees. Every method but `hold` blocks.
+"""The file system that Python code sees. Every method blocks.
 
 Monty's own mounts would follow symlinks, write in place and read only UTF-8.
 """
@@ -16,6 +16,7 @@ from typing import Any
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from roost.protocol.errors import InvalidRequest, NotFound
+from roost.protocol.text import check_length
 from roost.store.drafts import Draft
 from roost.tools.documents.text import STEP, Unreadable, codec, encode
 from roost.tools.functions.platform import places
@@ -26,7 +27,6 @@ from roost.workspace.volumes import Volume
 
 MAX_OPEN = 32
 MAX_ENTRIES = 20_000
-MAX_HELD = 64 * 1024
 
 
 @dataclass(slots=True)
@@ -45,38 +45,11 @@ class Disk:
         self._writing: dict[Place, _Writing] = {}
         self._codings: dict[Place, Coding] = {}
         self._unread: Counter[Place] = Counter()  # opened as text, which Monty reads later, and once
-        self._last: tuple[str, _Writing] | None = None  # where text was added just now
-        self._held = bytearray()
         self.next_coding = Coding()  # named for the `open` that follows
-
-    def hold(self, name: str, args: tuple[Any, ...]) -> bool:
-        """Takes the next row of a file into memory, since a trip to a thread costs more than the row."""
-        if name != "Path.append_text" or not self._last or len(self._held) + len(args[1]) > MAX_HELD:
-            return False
-        path, writing = self._last
-        if path != str(args[0]) or not writing.encoding:
-            return False
-        try:
-            data = args[1].encode(writing.encoding)
-            self._allowance.spend(len(data))
-        except (UnicodeError, Failure):
-            return False  # `answer` will meet the same, and report it
-        self._held += data
-        return True
-
-    def _release(self) -> None:
-        if self._last:
-            self._last[1].draft.file.write(self._held)
-        self._last, self._held = None, bytearray()
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Raises what Python would, or Failure once the allowance is spent."""
-        self._release()
-        if name in ("os.getenv", "os.environ"):
-            return args[1] if args else {}
-        if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
-            return NOT_HANDLED
-        path = args[0].path if isinstance(args[0], MontyFileHandle) else str(args[0])
+        path = args[0]
         try:
             return self._answer(name.removeprefix("Path."), path, args[1:], kwargs)
         except NotFound as error:
@@ -93,7 +66,6 @@ class Disk:
             raise
 
     def save(self, *only: Place) -> None:
-        self._release()
         for place in only or list(self._writing):
             if writing := self._writing.pop(place, None):
                 with writing.closing:
@@ -104,6 +76,7 @@ class Disk:
             self._writing.popitem()[1].closing.close()
 
     def _answer(self, name: str, path: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        check_length(path, "A path")
         if name in ("resolve", "absolute"):
             return PurePosixPath(posixpath.normpath(path))
         if posixpath.normpath(path) == "/volume":
@@ -124,8 +97,7 @@ class Disk:
                 coding = self._codings.get(place, Coding()) if name == "append_text" else Coding()
                 for at in range(0, len(content), STEP):
                     self._add(writing, content[at : at + STEP], coding)
-                self._last = (path, writing) if content else None
-                return len(content)
+                return writing.encoding  # in which the child may encode the next rows itself
             case "read_bytes", []:
                 return self._read(place)
             case "read_text", [] if self._unread[place]:  # Monty sees to the line endings of an open file
@@ -155,7 +127,7 @@ class Disk:
                 if kind != "dir" or not kwargs.get("exist_ok"):
                     raise FileExistsError(f"{place} exists already.")
             case "mkdir":
-                self._allowance.spend(files=place.path.count("/") + 1)
+                self._allowance.spend(files=place.area.new_entries(place.path, folder=True))
                 place.area.make_folder(place.path)
             case "unlink":
                 if place.kind() != "symlink":
@@ -168,7 +140,7 @@ class Disk:
                 place.area.delete(place.path)
             case "rename":
                 target = places.locate(self._volume, str(args[0]))
-                self._allowance.spend(files=target.path.count("/"))
+                self._allowance.spend(files=max(target.area.new_entries(target.path) - 1, 0))
                 place.area.move(place.path, target.area, target.path)
             case _:
                 return NOT_HANDLED
