@@ -16,8 +16,7 @@ from benchmarks import mock_model
 from roost.protocol.base import new_id
 from roost.protocol.events import MessageUser
 from roost.protocol.messages import Message, TextBlock, TextData
-from roost.sessions.search import terms
-from roost.store.search_tables import indexed
+from roost.sessions.search import postings, terms
 from roost.store.session_tables import events, sessions
 from support.client import ok
 from support.postgres import running_postgres
@@ -74,12 +73,12 @@ def _fill(server: Server, original: UUID, count: int) -> None:
                 blank.model_copy(update={"seq": place["seq"], "message": message}).model_dump_json().encode()
             )
             logged.append(place | {"type": blank.type, "on_wire": True, "body": body})
-            index.append(place | {"id": number + 1, "terms": " ".join([workspace, *terms.of_text(text)])})
+            index.append(postings.Entry(number + 1, 0, terms=[workspace, *terms.of_text(text)], **place))
         with transaction(server) as tx:
             row = dict(tx.execute(sessions.select().filter_by(id=original)).one()._mapping)
             tx.execute(sessions.insert(), [row | {"id": each, "last_seq": EACH} for each in ids])
             tx.execute(events.insert(), logged)
-            tx.execute(indexed.insert().returning(indexed.c.id), index).close()
+            postings.add(tx, index)
     with transaction(server) as tx:
         if tx.dialect == "postgresql":
             tx.execute(sa.text("ANALYZE"))  # as autovacuum would have

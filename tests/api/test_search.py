@@ -1,6 +1,6 @@
 import pytest
 
-from roost.store.copying import copy_to_file, opened
+from roost.sessions.search.indexing import TERMS_AT_ONCE
 from roost.testing import Thinking
 from support.client import error, ok
 from support.stored import query, rows_of
@@ -83,21 +83,23 @@ def test_replies_are_found_newest_first_a_page_at_a_time_until_their_session_is_
     assert (second["next_cursor"], first["items"][0]["excerpt"]["before"]) == (None, "…" + "x" * 39 + " ")
     ok(team.delete(deleted.path))
     assert {hit["session_id"] for hit in found(team, "sunny")["items"]} == {kept.id}
-    assert rows_of(roost, deleted, "indexed_messages") == []
+    eventually(lambda: not rows_of(roost, deleted, "indexed_messages"))
 
 
-@pytest.mark.one_server("it reads SQLite's own index")
-def test_a_deleted_sessions_terms_leave_sqlites_index_and_its_backups(roost, model, tmp_path):
-    session = said(roost, roost, model, "xyzzy")
-    holding = "SELECT rowid FROM message_terms WHERE message_terms MATCH 'xyzzy'"
-    assert len(query(roost, holding)) == 1
+@pytest.mark.both_databases
+def test_a_message_of_many_words_is_found_by_any_of_them_and_leaves_no_term_when_deleted(roost, model):
+    team = other_workspace(roost)
+    words = [f"xyzzy{number}" for number in range(3 * TERMS_AT_ONCE)]
+    long, short = said(roost, team, model, " ".join(words)), said(roost, team, model, "xyzzy7")
+    assert len(rows_of(roost, long, "indexed_messages")) > 3
 
-    ok(roost.delete(session.path))
+    assert matches(team, "xyzzy0 xyzzy999 xyzzy3000") == ["xyzzy0"]
+    assert [hit["session_id"] for hit in found(team, "xyzzy7")["items"]] == [short.id, long.id]
+    ok(team.delete(long.path))
 
-    assert query(roost, holding) == []
-    with opened(roost.data / "roost.db") as engine:
-        copy_to_file(engine, tmp_path / "copy.db")
-    assert b"yzzy" not in (tmp_path / "copy.db").read_bytes()
+    eventually(lambda: not rows_of(roost, long, "indexed_messages"))
+    assert query(roost, "SELECT term FROM postings WHERE substr(term, 1, 5) = 'xyzzy'") == [("xyzzy7",)]
+    assert [hit["session_id"] for hit in found(team, "xyzzy7")["items"]] == [short.id]
 
 
 def test_a_long_run_of_marks_is_indexed_and_what_follows_it_is_found(roost, model):

@@ -23,7 +23,7 @@ from support.tenants import all_tables
 
 # Work in progress and links that soon expire; and `starters`, which only a flag of `roost serve` fills.
 MAY_BE_EMPTY = {
-    *("discards", "purges", "recoveries", "oauth_leases", "oauth_starts", "sign_in_attempts"),
+    *("deletions", "discards", "purges", "recoveries", "oauth_leases", "oauth_starts", "sign_in_attempts"),
     *("setup_tokens", "password_resets", "sso_identities", "starters"),
     *("nodes", "tickets", "leases", "markers", "errands", "unindexed_messages"),
 }

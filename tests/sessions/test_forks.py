@@ -1,12 +1,16 @@
+from uuid import uuid4
+
 import pytest
 
+from roost.store import slices
 from roost.testing import Call, Thinking
 from support.attachments import ENABLED
 from support.client import error, grant, ok, text_of
 from support.mcp_server import PICTURE
+from support.purges import wait_for_purge
 from support.rewind import fork, republish
 from support.routes import APP
-from support.stored import rows_of, volumes
+from support.stored import query, rows_of, volumes
 from support.volume import eventually, platform_grant
 
 WEATHER = Call("mcp__crm__get_weather", {"city": "Kyoto"})
@@ -151,3 +155,22 @@ def test_a_fork_of_a_forks_copy_sends_no_thinking_of_another_format_and_never_go
     assert ok(roost.get(f"{second.path}/events/{reply['seq']}/request"))["body"] == model.requests[0].body
     back = roost.post(f"{first.path}/forks", json={"seq": reply["seq"], "agent_version": 1})
     assert "version 2 or later" in error(back, 400)["message"]
+
+
+@pytest.mark.both_databases
+@pytest.mark.on_cluster
+def test_a_log_of_several_slices_is_copied_whole_or_leaves_nothing(roost, model):
+    session = roost.chat(model, model={"context_window": 2_000_000})
+    for letter in "abc":
+        model.reply("Noted.")
+        session.ask(letter * (slices.BYTES * 2 // 3))
+    last = session.events("message_assistant")[-1]
+
+    refused = roost.post(f"{session.path}/forks", json={"seq": last["seq"], "vault_ids": [str(uuid4())]})
+    forked = fork(session, last)
+
+    assert refused.is_client_error
+    said = ("message_user", "message_assistant")
+    assert forked.events(*said) == session.events(*said)
+    wait_for_purge(roost)
+    assert query(roost, "SELECT seq FROM events WHERE session_id NOT IN (SELECT id FROM sessions)") == []

@@ -1,10 +1,12 @@
 import pytest
 
+from roost.store import slices
 from roost.testing import Call, Gate, Text, Usage
 from support.client import Session, error, grant, ok, text_of
 from support.furnished import QUESTION
 from support.rewind import fork, republish
 from support.routes import APP, DECLINED
+from support.stored import rows_of
 from support.tenants import key_client, other_workspace
 
 KYOTO, OSAKA = (Call("mcp__crm__get_weather", {"city": city}) for city in ("Kyoto", "Osaka"))
@@ -135,3 +137,22 @@ def test_a_replay_is_told_of_changed_arguments_and_ends_where_the_original_waits
 
     assert (comparison["status"], comparison["parts_at"], len(model.requests)) == ("completed", None, 4)
     assert model.requests[3].transcript == model.requests[1].transcript
+
+
+@pytest.mark.both_databases
+def test_a_long_plan_is_logged_in_parts_and_played_as_one(roost, model, mcp):
+    session = roost.chat(model, model={"context_window": 2_000_000}, mcp=[grant(mcp)])
+    long = "word " * (slices.BYTES // 8)
+    replies = [[long, KYOTO], [long], ["Short."]]
+    script(model, *replies)
+    session.ask(long)
+    session.ask(long)
+    script(model, *replies)
+
+    replay, comparison = replayed(session)
+
+    assert rows_of(roost, replay, "events", "type").count(("replay_planned",)) == 4
+    assert (comparison["status"], comparison["parts_at"], len(comparison["steps"])) == ("completed", None, 3)
+    assert [each.transcript for each in model.requests[3:]] == [
+        each.transcript for each in model.requests[:3]
+    ]

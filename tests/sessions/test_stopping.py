@@ -4,6 +4,7 @@ from roost.testing import Call, Gate, Text, Usage
 from support.client import FORMATS, error, grant, ok, text_of
 from support.stored import rows_of
 from support.usage import counted
+from support.volume import eventually
 
 pytestmark = pytest.mark.both_databases
 
@@ -108,7 +109,8 @@ def test_deleting_stops_the_run_closes_the_streams_and_keeps_only_usage(roost, m
     mcp.wait_cancelled("a")
     for gone in (roost.get(session.path), roost.get(f"{session.path}/events"), roost.delete(session.path)):
         error(gone, 404)
-    for table in ("events", "session_labels", "session_tokens", "receipts"):
+    eventually(lambda: not rows_of(roost, session, "events"))
+    for table in ("session_labels", "session_tokens", "receipts"):
         assert rows_of(roost, session, table) == []
     assert [(call["input_tokens"], call["output_tokens"]) for call in counted(roost, session)] == [(11, 5)]
 

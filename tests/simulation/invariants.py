@@ -30,7 +30,7 @@ def check_growth(story, bodies):
 
 
 def check_deletion(world, story):
-    asked = any(ask.story is story and ask.action == "sessions.delete" for ask in world.asks)
+    asked = any(ask.story is story and ask.action == "deleting.session" for ask in world.asks)
     require(asked, 1, "a log is gone, though nobody deleted its session")
 
 
@@ -218,7 +218,7 @@ def check_answer(world, ask):
         elif not isinstance(error, Conflict | NotFound | StorageFault):
             raise error
         require(not any(_fits(row, ask) for row in story.of("message_user")), 1, "a refused message was kept")
-    elif ask.action == "sessions.delete":
+    elif ask.action == "deleting.session":
         require(story.deleted, 1, "a deletion was acknowledged and not kept")
     elif ask.action in ("fork", "replay"):
         is_kept = any(each.id == ask.task.result().id for each in world.stories)

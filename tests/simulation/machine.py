@@ -132,7 +132,7 @@ class Sessions(RuleBasedStateMachine):
     @when(lambda world: len(world.living) > 1)
     @rule(which=picks, pace=paces)
     def delete(self, which, pace):
-        self.world.ask(pick(self.world.living, which), "sessions.delete")
+        self.world.ask(pick(self.world.living, which), "deleting.session")
         self.world.commit(pace)
 
     @when(lambda world: ever(world, "run_failed"))

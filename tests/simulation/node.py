@@ -12,7 +12,7 @@ from roost import app
 from roost.runtime.dispatch import Dispatch
 from roost.sessions.search.indexing import index_queued
 from roost.sessions.sweep import Sweep
-from roost.store.database import Database, Write, settle
+from roost.store.database import Database, Write, settle, when_ready
 from roost.store.faults import StorageFault
 from simulation.loop import Loop
 from simulation.provider import SESSION, Provider
@@ -29,6 +29,9 @@ class SteppedDatabase(Database):
         self._readers = None
 
     async def write(self, work):
+        return await when_ready(self._wait_for_commit, work)
+
+    async def _wait_for_commit(self, work):
         self.waiting.append(Write(work, future := asyncio.get_running_loop().create_future()))
         return await future
 
@@ -83,6 +86,7 @@ class Node:
             "unlock": lambda *_: site.key,
             "Mcp": lambda *_: self.tools,
             "Dispatch": _dispatch,
+            "Erasing": lambda _: mock.AsyncMock(),
             "every": self._keep_chore,
             "create_api": lambda _: None,
         }

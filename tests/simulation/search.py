@@ -15,8 +15,10 @@ QUERIES = {"ＭＥＳＳＡＧＥ": "<message ", "reply": "<reply ", "本語": "
 def check_index(world):
     """After every commit. It is searched whenever it has changed."""
     select = world.site.witness.execute
-    indexed = select("SELECT session_id, seq FROM indexed_messages ORDER BY id DESC").fetchall()
-    known = indexed + select("SELECT session_id, seq FROM unindexed_messages").fetchall()
+    # The rows of other sessions are still to be purged, which `check_end` looks at.
+    living = "SELECT session_id, seq FROM {} WHERE session_id NOT IN (SELECT id FROM deletions)"
+    indexed = select(living.format("indexed_messages") + " ORDER BY id DESC").fetchall()
+    known = indexed + select(living.format("unindexed_messages")).fetchall()
     said = {
         (story.id.hex, row["seq"]): text_of(row)
         for story in world.living
@@ -36,10 +38,15 @@ def check_index(world):
         expected = [place for place in indexed if spelled in said[place]]
         world.reached["search hit"] += len(found)
         promised(found == expected, otherwise=f"{query} finds {found}, and is in {expected}")
-    left = "SELECT rowid FROM message_terms('message OR reply') EXCEPT SELECT id FROM indexed_messages"
+    left = """SELECT id_group FROM postings
+        WHERE bits & ~(SELECT coalesce(sum(1 << id % 63), 0) FROM indexed_messages
+        WHERE id / 63 = id_group)"""
     promised(not select(left).fetchall(), otherwise="a deleted message's terms can still be matched")
 
 
 def check_end(world):
     queued = world.site.witness.execute("SELECT * FROM unindexed_messages").fetchall()
     promised(not queued, otherwise="a message is never indexed")
+    for table in ("events", "indexed_messages"):
+        left = f"SELECT 1 FROM {table} WHERE session_id NOT IN (SELECT id FROM sessions)"
+        promised(not world.site.witness.execute(left).fetchall(), otherwise=f"{table} is never purged")

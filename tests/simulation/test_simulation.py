@@ -195,7 +195,7 @@ def fork_at_every_message(world, story):
                 world.commit()
             assert fork.rows[-1]["type"] == "run_completed", fork
             rewind.check_rebuilt(world, fork, fork.of("message_assistant")[-2:])
-            world.ask(fork, "sessions.delete")
+            world.ask(fork, "deleting.session")
             world.commit()
             world.forget(fork)
 

@@ -160,7 +160,8 @@ class World:
         services, access, new = self.node.services, self._access(story), NewReplay(agent_version=version)
 
         async def request(noting):
-            return await services.database.write(noting(await services.replays.prepare(access, new)))
+            async with services.replays.prepared(access, new) as start:
+                return await services.database.write(noting(start))
 
         self._branch(story, "replay", request, rewind.Origin(story.as_it_is(), new, version or LATEST))
 
@@ -319,7 +320,7 @@ class World:
         return batch
 
     def _read_commit(self, node, is_shared=False):
-        query = "SELECT body, on_wire FROM events WHERE session_id = ? ORDER BY seq"
+        query = "SELECT body, on_wire FROM events JOIN sessions ON id = session_id WHERE id = ? ORDER BY seq"
         born = self._new_stories()
         self.stories += born
         for story in self.stories:

@@ -214,10 +214,7 @@ def described(engine):
     """All of the schema, but for the order of columns, which a migration can only add at the end."""
     inspector = sa.inspect(engine)
     parts = ("columns", "indexes", "foreign_keys", "unique_constraints", "check_constraints")
-    made = "SELECT sql FROM sqlite_master WHERE type = 'trigger' OR name = 'message_terms' ORDER BY name"
-    with engine.connect() as connection:
-        by_hand = connection.exec_driver_sql(made).all() if engine.name == "sqlite" else None
-    return by_hand, {
+    return {
         table: [
             *(sorted(map(spelled, getattr(inspector, f"get_{part}")(table))) for part in parts),
             inspector.get_pk_constraint(table),
@@ -225,11 +222,6 @@ def described(engine):
         ]
         for table in inspector.get_table_names()
     }
-
-
-def is_declared(name, kind, _):
-    """The index of messages is made by plain statements, which `described` compares."""
-    return not (name or "").startswith(("message_terms", "ix_indexed_messages_terms"))
 
 
 def spelled(part):
@@ -248,12 +240,7 @@ async def test_the_migrations_make_exactly_the_tables_that_a_new_database_gets(
 
     assert described(old) == described(database.engine)
     with old.connect() as connection:
-        assert (
-            compare_metadata(
-                MigrationContext.configure(connection, opts={"include_name": is_declared}), metadata
-            )
-            == []
-        )
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     old.dispose()
 
 

@@ -8,12 +8,14 @@ import pytest
 from roost.app import open_database
 from roost.engine import changes
 from roost.protocol.base import new_id, now
+from roost.store import log as log_module
 from roost.store import log_reads
-from roost.store.log import FOLDED_IN_A_WRITE, Fenced, Log
+from roost.store.log import FOLDED_BYTES_AT_ONCE, FOLDED_IN_A_WRITE, Fenced, Log
 from roost.store.prepared import fetch
 from roost.store.session_tables import purges, sessions
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace.bootstrap import ensure_workspace
+from support.client import PATIENCE
 
 pytestmark = pytest.mark.both_databases
 
@@ -77,6 +79,60 @@ async def test_a_long_log_that_has_left_the_cache_is_not_folded_on_the_event_loo
     assert len(threads) == 1
     assert threads != [threading.current_thread()]
     assert log.published == list(range(1, FOLDED_IN_A_WRITE + 4))
+
+
+async def long_log(database, session):
+    """Few rows, but three pages of bytes."""
+    writer = Watched(database)
+    for _ in range(6):
+        await database.write(say(writer, session, "x" * (FOLDED_BYTES_AT_ONCE // 2 - 1000)))
+
+
+@pytest.fixture
+def folds(monkeypatch):
+    """The bytes of each page that is folded."""
+    sizes, fold = [], log_module._fold
+    monkeypatch.setattr(
+        log_module,
+        "_fold",
+        lambda before, bodies: sizes.append(sum(map(len, bodies))) or fold(before, bodies),
+    )
+    return sizes
+
+
+async def test_loads_of_a_cold_log_share_one_fold_whose_pages_are_bounded_in_bytes(
+    database, log, session, folds
+):
+    await long_log(database, session)
+
+    states = await asyncio.gather(*(log.load(session) for _ in range(10)))
+
+    assert len(states[0].unread) == 6
+    assert all(state is states[0] for state in states)
+    assert max(folds) <= FOLDED_BYTES_AT_ONCE
+    assert len([size for size in folds if size]) == 3
+
+
+async def test_other_writes_do_not_wait_while_a_long_log_is_folded_for_one(
+    database, log, session, monkeypatch
+):
+    await long_log(database, session)
+    monkeypatch.setattr(log, "_remember", lambda *_: None)  # as if other sessions kept it out of the cache
+    folding, written, fold = threading.Event(), threading.Event(), log_module._fold
+
+    def held(before, bodies):
+        folding.set()
+        assert written.wait(PATIENCE)
+        return fold(before, bodies)
+
+    monkeypatch.setattr(log_module, "_fold", held)
+    append = asyncio.create_task(database.write_session(say(log, session)))
+    await asyncio.to_thread(folding.wait, PATIENCE)
+
+    await database.write(lambda tx: tx.after_commit(written.set))
+
+    assert len((await append).state.unread) == 7
+    assert log.published == [8]
 
 
 async def test_two_processes_append_to_one_log_without_a_clash(database, settings, log, session):

@@ -2,11 +2,10 @@ import pytest
 import sqlalchemy as sa
 
 from roost.protocol.base import new_id, now
-from roost.store.database import Tx, begin, create_engine
+from roost.store.database import begin, create_engine
 from roost.store.migrate import migrate
 from roost.store.session_tables import sessions
-from roost.store.workspace_tables import agent_versions, agents
-from roost.workspace.bootstrap import ensure_workspace
+from roost.store.workspace_tables import agent_versions, agents, organizations, workspaces
 
 pytestmark = pytest.mark.both_databases
 
@@ -17,7 +16,11 @@ def test_a_session_named_before_the_list_had_a_search_can_be_searched_for(tmp_pa
     migrate(engine, to="0002")
     with engine.begin() as connection:
         begin(connection)
-        workspace, agent, version = ensure_workspace(Tx(connection)), new_id(), new_id()
+        workspace, agent, version = new_id(), new_id(), new_id()
+        organization = {"id": new_id(), "handle": "a", "name": "a", "created_at": now()}
+        connection.execute(organizations.insert(), organization)
+        owned = {"id": workspace, "organization_id": organization["id"], "name": "a", "created_at": now()}
+        connection.execute(workspaces.insert(), owned)
         named = {"name": "a", "allowed_origins": [], "latest_version": 1, "created_at": now()}
         connection.execute(agents.insert().values(id=agent, workspace_id=workspace, **named))
         published = {"version": 1, "model_provider_id": new_id(), "config": "{}", "created_at": now()}

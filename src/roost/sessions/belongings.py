@@ -10,7 +10,7 @@ from roost.protocol import events
 from roost.protocol.messages import Block, ImageBlock
 from roost.store import blobs
 from roost.store.blobs import Blobs
-from roost.store.database import Database, Tx
+from roost.store.database import Tx
 from roost.store.file_threads import on_file_thread
 from roost.tools.builtin import long_results
 from roost.workspace import attachment_ledger
@@ -37,22 +37,15 @@ class Belongings:
             self._note_images(row.content)
             self.results.update([row.call_id] if row.kept else [])
 
-    async def copy(self, database: Database, files: Blobs, session_id: UUID) -> None:
-        """Unless `confirm` follows, the copies are discarded in a while."""
-        if not (pairs := list(zip(self._keys(self.source_id), self._keys(session_id), strict=True))):
-            return
-
-        await database.write(
-            lambda tx: blobs.discard(tx, blobs.session_key(session_id), blobs.UNCONFIRMED_FOR)
-        )
-        for pair in pairs:
+    async def copy(self, files: Blobs, session_id: UUID) -> None:
+        """To a session that is being staged, so that the copies are purged unless it is kept."""
+        for pair in zip(self._keys(self.source_id), self._keys(session_id), strict=True):
             with suppress(FileNotFoundError):  # the original has lost it too
                 await on_file_thread(files.store.copy, *pair)
 
     def confirm(self, tx: Tx, session_id: UUID) -> None:
         """Call once the new session has its row, and the source is known to be there still."""
-        if self._keys(session_id):
-            blobs.confirm(tx, blobs.session_key(session_id))
+        if self.attachments:
             attachment_ledger.copy(tx, self.source_id, session_id, self.attachments)
 
     def _note_images(self, blocks: Iterable[Block]) -> None:

@@ -21,6 +21,7 @@ from roost.sessions import catalog
 from roost.sessions.access import Access
 from roost.sessions.belongings import Belongings
 from roost.sessions.service import Sessions, check_text
+from roost.sessions.staging import Staging
 from roost.store import log, log_reads
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
@@ -48,23 +49,46 @@ class Forks:
     sessions: Sessions
     blobs: Blobs
     volumes: Volumes
+    staging: Staging
 
     @asynccontextmanager
     async def prepared(self, access: Access, new: NewFork) -> AsyncIterator[Callable[[Tx], SessionBase]]:
         """Does the slow part, and gives the transaction that makes the fork. Without that, nothing stays."""
-        plan, session_id = await self.database.read(partial(_plan, access.session_id, new)), new_id()
-        await plan.belongings.copy(self.database, self.blobs, session_id)
-        async with self.volumes.copied(access.session_id, plan.version.config) as place_volume:
+        source_id = access.session_id
+        size = await self.database.read(lambda tx: log_reads.size(tx, source_id, before=new.seq))
+        if size > MAX_LOG_BYTES:
+            raise Conflict(
+                f"A fork may copy at most {MAX_LOG_BYTES} bytes of log. Fork from an earlier message."
+            )
+        async with self.staging.turn(size):
+            plan = await self.database.read(partial(_plan, source_id, new))
+            async with self.staging.staged() as staged:
+                session_id, seq, until = (
+                    staged.session_id,
+                    1,
+                    plan.shared.state.seq,
+                )  # its first row is its own
+                while seq < until:
+                    seq = await staged.write(
+                        partial(
+                            log.copy_some, source_id=source_id, session_id=session_id, after=seq, until=until
+                        )
+                    )
+                await plan.belongings.copy(self.blobs, session_id)
+                async with self.volumes.copied(source_id, plan.version.config) as place_volume:
 
-            def create(tx: Tx) -> SessionBase:
-                session = self._create(tx, access, new, plan, session_id)
-                place_volume(tx, session_id)
-                return session
+                    def create(tx: Tx) -> SessionBase:
+                        staged.keep(tx)
+                        session = self._create(tx, access, new, plan, session_id)
+                        place_volume(tx, session_id)
+                        return session
 
-            yield create
+                    yield create
 
     def _create(self, tx: Tx, access: Access, new: NewFork, plan: _Plan, session_id: UUID) -> SessionBase:
         source, caller = plan.source, access.caller
+        if not log_reads.head(tx, source.id):
+            raise log.NoSession
         fields = NewSession(
             agent_id=source.agent_id,
             display_name=source.display_name if new.display_name is None else new.display_name,
@@ -93,7 +117,7 @@ class Forks:
         # The copied rows may have named it otherwise.
         author = source.display_name_author if new.display_name is None else "user"
         named = SessionRenamed(display_name=session.display_name, author=author)
-        self.sessions.log.branch(tx, session_id, source.id, plan.shared, [*plan.carried, named, *parting])
+        self.sessions.log.branch(tx, session_id, plan.shared, [*plan.carried, named, *parting])
         plan.belongings.confirm(tx, session_id)
         access.audit(tx, "session_forked", fork_id=session_id, seq=new.seq, edited=new.text is not None)
         if not isinstance(said := plan.message, MessageUser):
@@ -121,8 +145,6 @@ def _plan(source_id: UUID, new: NewFork, tx: Tx) -> _Plan:
     version = agents.numbered_version(tx, source.agent_id, new.agent_version or least)
     if version.version < least:
         raise InvalidRequest(f"agent_version: a fork of this session must be on version {least} or later.")
-    if log_reads.size(tx, source_id, before=new.seq) > MAX_LOG_BYTES:  # other writes wait while it is copied
-        raise Conflict(f"A fork may copy at most {MAX_LOG_BYTES} bytes of log. Fork from an earlier message.")
     rows, belongings = log.read(tx, source_id, after=new.seq - 1), Belongings(source_id)
     message = next(rows, None)
     if not isinstance(message, MessageUser | MessageAssistant):

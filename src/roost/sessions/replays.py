@@ -1,15 +1,17 @@
 """Playing a past session to an agent version, and comparing the two."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Literal
 from uuid import UUID
 
 from roost.engine import comparison, replay
 from roost.engine.recorder import record
+from roost.engine.recording import Exchange, Recording
 from roost.engine.records import ReplayPlanned, Row
-from roost.engine.state import Replay
+from roost.engine.state import State
 from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id
 from roost.protocol.budgets import Spending
@@ -21,9 +23,11 @@ from roost.sessions import catalog
 from roost.sessions.access import Access
 from roost.sessions.belongings import Belongings
 from roost.sessions.service import Sessions
-from roost.store import log, log_reads
+from roost.sessions.staging import Staging
+from roost.store import log, log_reads, slices
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
+from roost.store.pacing import paced
 from roost.workspace import agents
 from roost.workspace.usage import budgets
 
@@ -35,28 +39,59 @@ class Replays:
     database: Database
     sessions: Sessions
     blobs: Blobs
+    staging: Staging
 
-    async def prepare(self, access: Access, new: NewReplay) -> Callable[[Tx], Session]:
+    @asynccontextmanager
+    async def prepared(self, access: Access, new: NewReplay) -> AsyncIterator[Callable[[Tx], Session]]:
         """Does the slow part, and gives the transaction that starts the replay."""
-        belongings, session_id = Belongings(access.session_id), new_id()
-        source, version, planned = await self.database.read(partial(_plan, belongings, new))
-        belongings.results.clear()  # a replay is given the recorded pages of a long result
-        await belongings.copy(self.database, self.blobs, session_id)
-
-        def start(tx: Tx) -> Session:
-            if not log_reads.head(tx, source.id):
-                raise log.NoSession
-            fields = NewSession(agent_id=source.agent_id, display_name=source.display_name, budget=new.budget)
-            self.sessions.open(
-                tx, access.caller, source.workspace_id, session_id, fields, version, replay_of=source.id
+        size = await self.database.read(lambda tx: log_reads.size(tx, access.session_id))
+        if size > MAX_LOG_BYTES:
+            raise Conflict(
+                f"This session's log is over {MAX_LOG_BYTES} bytes, which is the most that is replayed."
             )
-            belongings.confirm(tx, session_id)
-            first = replay.begin(Replay(planned.recording), str(new_id()))
-            self.sessions.log.append(tx, session_id, lambda _: [planned, *first])
-            access.audit(tx, "session_replayed", replay_id=session_id, agent_version_id=version.id)
-            return catalog.get(tx, session_id)
+        belongings = Belongings(access.session_id)
+        async with self.staging.turn(size):
+            source, version, parts = await self.database.read(partial(_plan, belongings, new))
+            belongings.results.clear()  # a replay is given the recorded pages of a long result
+            async with self.staging.staged() as staged:
+                session_id, shared = (
+                    staged.session_id,
+                    log.Folded(State(seq=1), 0),
+                )  # `open` logs the first row
+                for part in parts[:-1]:
+                    shared = await staged.write(
+                        partial(log.stage, session_id=session_id, before=shared, record=part)
+                    )
+                await belongings.copy(self.blobs, session_id)
 
-        return start
+                def start(tx: Tx) -> Session:
+                    if not log_reads.head(tx, source.id):
+                        raise log.NoSession
+                    staged.keep(tx)
+                    fields = NewSession(
+                        agent_id=source.agent_id, display_name=source.display_name, budget=new.budget
+                    )
+                    self.sessions.open(
+                        tx,
+                        access.caller,
+                        source.workspace_id,
+                        session_id,
+                        fields,
+                        version,
+                        replay_of=source.id,
+                    )
+                    belongings.confirm(tx, session_id)
+                    self.sessions.log.branch(tx, session_id, shared, parts[-1:])
+                    self.sessions.log.append(tx, session_id, _begin)
+                    access.audit(tx, "session_replayed", replay_id=session_id, agent_version_id=version.id)
+                    return catalog.get(tx, session_id)
+
+                yield start
+
+
+def _begin(state: State) -> list[Row]:
+    assert state.replay
+    return replay.begin(state.replay, str(new_id()))
 
 
 def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
@@ -72,11 +107,13 @@ def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
             yield row
 
     replayed = record(marking(log.read(tx, session_id)))
-    planned, last = marks[0], marks[-1]
-    assert isinstance(planned, ReplayPlanned)
+    if not (parts := [row for row in marks if isinstance(row, ReplayPlanned)]):
+        raise log.NoSession
+    planned, last = parts[0], marks[-1]
+    original = reduce(Recording.followed_by, (part.recording for part in parts)).exchanges
     # A run's end and the next one's start are one commit, but may be on two pages of the log.
-    is_whole = isinstance(last, RunCompleted) and len(replayed.exchanges) == len(planned.recording.exchanges)
-    steps = list(comparison.steps(planned.recording.exchanges, replayed.exchanges, is_whole=is_whole))
+    is_whole = isinstance(last, RunCompleted) and len(replayed.exchanges) == len(original)
+    steps = list(comparison.steps(original, replayed.exchanges, is_whole=is_whole))
     ours = budgets.of_session(tx, session_id).spent if with_spending else None
     return Comparison(
         status="completed" if is_whole else _STATUSES.get(type(last), "running"),
@@ -94,20 +131,30 @@ def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
 _STATUSES: dict[type, Literal["failed", "cancelled"]] = {RunFailed: "failed", RunCancelled: "cancelled"}
 
 
-def _plan(belongings: Belongings, new: NewReplay, tx: Tx) -> tuple[Session, AgentVersion, ReplayPlanned]:
+def _plan(
+    belongings: Belongings, new: NewReplay, tx: Tx
+) -> tuple[Session, AgentVersion, list[ReplayPlanned]]:
     source = catalog.get(tx, belongings.source_id)
     number = new.agent_version or agents.get(tx, source.agent_id).latest_version
     version = agents.numbered_version(tx, source.agent_id, number or source.agent_version)
-    if log_reads.size(tx, source.id) > MAX_LOG_BYTES:
-        raise Conflict(
-            f"This session's log is over {MAX_LOG_BYTES} bytes, which is the most that is replayed."
-        )
     recording = record(belongings.noting(log.read(tx, source.id)))
     if not recording.exchanges:
         raise Conflict("This session has no reply yet, so there is nothing to replay.")
     spent = budgets.of_session(tx, source.id).spent or Spending()
-    return (
-        source,
-        version,
-        ReplayPlanned(recording=recording, agent_version=source.agent_version, spent=spent),
-    )
+    planned = partial(ReplayPlanned, agent_version=source.agent_version, spent=spent)
+    return source, version, [planned(recording=part) for part in _in_parts(recording)]
+
+
+def _in_parts(whole: Recording) -> Iterator[Recording]:
+    """Each is about a slice, and `Recording.followed_by` joins them again."""
+
+    def pieces() -> Iterator[Recording]:
+        yield Recording(exchanges=[], tools=whole.tools)
+        for exchange in whole.exchanges:
+            for message in exchange.messages:
+                yield Recording(exchanges=[Exchange(messages=[message], replies=[])], tools=[])
+            for reply in exchange.replies:
+                yield Recording(exchanges=[Exchange(messages=[], replies=[reply])], tools=[])
+
+    for some in slices.split(paced(pieces()), lambda piece: len(piece.model_dump_json())):
+        yield reduce(Recording.followed_by, paced(some))

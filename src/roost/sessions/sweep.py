@@ -1,5 +1,6 @@
-"""Picks up what no request will: runs left by a crash, deadlines, and deleted sessions' files."""
+"""Picks up what no request will: runs left by a crash, deadlines, and what was deleted."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,19 +13,24 @@ from roost.engine import deadlines
 from roost.protocol.base import now
 from roost.protocol.events import ApprovalResolved, InputResolved
 from roost.runtime.dispatch import Dispatcher
+from roost.sessions import purging
 from roost.sessions.apps import Apps, overdue
-from roost.store import log_reads
+from roost.sessions.deleting import Deleting, hidden_among
+from roost.store import log_reads, slices
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
 from roost.store.prepared import Prepared
+from roost.store.scrub import Scrubber
 from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
 from roost.tools.sandbox.service import Sandboxes
 from roost.workspace import audit
 from roost.workspace.volumes import Volumes
 
-_DELETED = Prepared(sa.select(purges.c.session_id).limit(500))
+PURGED_AT_ONCE = 500
+IDS_PER_QUERY = 5000
+_DELETED = Prepared(sa.select(purges.c.session_id).limit(PURGED_AT_ONCE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +43,8 @@ class Sweep:
     volumes: Volumes
     sandboxes: Sandboxes
     apps: Apps
+    deleting: Deleting
+    scrubber: Scrubber
 
     async def resume_runs(self) -> None:
         await self.dispatch.resume(self.database)
@@ -63,7 +71,28 @@ class Sweep:
             with suppress(NoSession):
                 await self.database.write(partial(self.apps.lapse, session_id=session_id, app_id=app_id))
 
+    async def purge_rows(self) -> None:
+        """Goes on until nothing that was deleted has rows."""
+        clock, close_at = asyncio.get_running_loop().time, 0.0
+        while await self.database.look_up(purging.DUE):
+            if clock() >= close_at:
+                await self._close_hidden_streams()
+                close_at = clock() + 1
+            await slices.write(self.database, self.deleting.purge_some)
+            self.scrubber.note_deletion()
+
+    async def _close_hidden_streams(self) -> None:
+        """The purge of an agent with many sessions would reach some of them late."""
+        for ids in slices.split(self.deleting.live.sessions(), lambda _: 1, IDS_PER_QUERY):
+            for session_id in await self.database.read(partial(hidden_among, session_ids=ids)):
+                self.deleting.live.close(session_id)
+
     async def purge_files(self) -> None:
+        while await self._purge_some_files() == PURGED_AT_ONCE:
+            pass
+        await self.blobs.remove_discarded(self.database)
+
+    async def _purge_some_files(self) -> int:
         purged = []
         for (session_id,) in await self.database.look_up(lambda tx: tx.rows(_DELETED, {})):
             await self.broker.forget(session_id)
@@ -75,4 +104,4 @@ class Sweep:
             await self.database.write(
                 lambda tx: tx.execute(purges.delete().where(purges.c.session_id.in_(purged)))
             )
-        await self.blobs.remove_discarded(self.database)
+        return len(purged)

@@ -12,8 +12,7 @@ from roost.store.audit_tables import PackedUuid
 from roost.store.cluster_tables import NOT_COPIED
 from roost.store.database import begin, create_engine
 from roost.store.migrate import migrate, revision_of
-from roost.store.scrub import drop_deleted_terms
-from roost.store.search_tables import FULL_TEXT
+from roost.store.scrub import OLD_INDEX, drop_deleted_terms
 
 BATCH = 200
 _REVISION = "alembic_version"
@@ -41,7 +40,7 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def copy_to_file(engine: sa.Engine, path: Path) -> None:
-    """Makes an SQLite database with the same schema and rows, and nothing of what was deleted."""
+    """Makes an SQLite database with the same schema and rows, and nothing of rows that were removed."""
     if engine.dialect.name == "sqlite":
         with engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
@@ -85,7 +84,7 @@ def has_rows(connection: sa.Connection, besides: str = "") -> bool:
 
 def _table_names(connection: sa.Connection) -> set[str]:
     names = sa.inspect(connection).get_table_names()
-    return {name for name in names if name != _REVISION and not name.startswith(FULL_TEXT)}
+    return {name for name in names if name != _REVISION and not name.startswith(OLD_INDEX)}
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Table]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -29,6 +30,16 @@ logger = logging.getLogger(__name__)
 
 class _NotBrief(Exception):
     pass
+
+
+class NotReady(Exception):
+    """Work needs something that takes too long to get within a write.
+
+    The write is undone. It is run again after `prepare`, with what that returns among its `Tx.notes`.
+    """
+
+    def __init__(self, prepare: Callable[[], Awaitable[dict[object, Any]]]) -> None:
+        self.prepare = prepare
 
 
 class Tx:
@@ -81,6 +92,22 @@ class Writing(Protocol):
     def __call__(self, work: Callable[[Tx], T], /) -> Awaitable[T]: ...
 
 
+async def when_ready(write: Writing, work: Callable[[Tx], T]) -> T:
+    """Writes `work`, again each time that it raises `NotReady`."""
+    notes: dict[object, Any] = {}
+
+    def with_notes(tx: Tx) -> T:
+        tx.notes.update(notes)
+        return work(tx)
+
+    while True:
+        try:
+            return await write(with_notes)
+        except NotReady as needed:
+            prepare = needed.prepare
+        notes |= await prepare()
+
+
 @dataclass(slots=True)
 class Write:
     work: Callable[[Tx], Any]
@@ -115,7 +142,7 @@ def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = Tru
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"):
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
             connection.execute(f"PRAGMA {pragma}")
         # SQLite's own lower() knows only ASCII, which would make searches differ from PostgreSQL's.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
@@ -149,6 +176,7 @@ class Database:
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
         self._writes: deque[Write] = deque()
+        self._committing = asyncio.Lock()
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Each statement of `work` sees what was committed when it began."""
@@ -166,7 +194,7 @@ class Database:
 
         Cancelling the caller does not withdraw the write.
         """
-        return await self._queue(work, is_brief=False)
+        return await when_ready(partial(self._queue, is_brief=False), work)
 
     async def write_session(self, work: Callable[[Tx], T]) -> T:
         """`write`, for brief work that only adds rows, or changes one session's after locking it.
@@ -174,7 +202,12 @@ class Database:
         A cluster runs these side by side. On SQLite they run on the event loop, and only their commit on a
         thread: each statement lets go of the GIL, and a thread would queue for it behind a busy loop.
         """
-        return await self._queue(work, is_brief=True)
+        return await when_ready(partial(self._queue, is_brief=True), work)
+
+    async def between_writes(self, work: Callable[[], T]) -> T:
+        """Runs `work` on the writer's thread, while this process has no write open. Not for a cluster."""
+        async with self._committing:
+            return await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
     async def close(self) -> None:
         """Finish the writes that are queued, and let go of the database."""
@@ -220,8 +253,9 @@ class Database:
         while self._writes:
             batch = [self._writes.popleft() for _ in range(min(len(self._writes), MAX_BATCH))]
             try:
-                if not (all(write.is_brief for write in batch) and await self._commit_at_hand(batch)):
-                    await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
+                async with self._committing:
+                    if not (all(write.is_brief for write in batch) and await self._commit_at_hand(batch)):
+                        await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
             except Exception as error:
                 fault = error if isinstance(error, StorageFault) else storage_fault(error)
                 if fault:

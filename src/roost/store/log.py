@@ -1,12 +1,14 @@
 """The append path: the only way that a session's log, or anything derived from it, changes."""
 
+import asyncio
 import functools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -18,8 +20,10 @@ from roost.engine.state import Asking, Dispatched, Prompting, State
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionForked, SessionRenamed
-from roost.store import outbox
-from roost.store.database import Database, Tx, insert_into
+from roost.store import outbox, slices
+from roost.store.database import Database, NotReady, Tx, insert_into
+from roost.store.deletions import SESSION_IS_KEPT
+from roost.store.pacing import paced
 from roost.store.prepared import Prepared
 from roost.store.search_tables import unindexed
 from roost.store.session_tables import events, fold_name, sessions, waits
@@ -27,7 +31,9 @@ from roost.store.session_tables import events, fold_name, sessions, waits
 CACHED_SESSIONS = 2000
 CACHED_BYTES = 64 * 1024 * 1024
 FOLDED_AT_ONCE = 500
+FOLDED_BYTES_AT_ONCE = 2 * 1024 * 1024
 FOLDED_IN_A_WRITE = 16
+SMALL_ROW_BYTES = 8 * 1024
 
 Change = Callable[[State], Sequence[Row]]
 
@@ -72,22 +78,43 @@ class Folded(NamedTuple):
         return Folded(state, self.size + size)
 
 
+@dataclass
+class _Loading:
+    """Shared by all who load one session at the same time, so that its log is folded and held once."""
+
+    folded: Folded
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class _Page(NamedTuple):
+    rows: list[Any]  # as `_AFTER` gives them
+    is_last: bool
+
+
 _ROW: TypeAdapter[Row] = TypeAdapter(TaggedRow)
 _THE_SESSION = sessions.c.id == sa.bindparam("session")
-_LOCK = Prepared(
+_HEAD = (
     sa.select(sessions.c.last_seq, sessions.c.epoch, outbox.HAS_WEBHOOKS)
     .where(_THE_SESSION)
     .with_for_update(key_share=True)
 )
+_LOCK = Prepared(_HEAD.where(SESSION_IS_KEPT))
+_LOCK_EVEN_IF_DELETED = Prepared(_HEAD)
 _UPDATE = Prepared(sessions.update().where(_THE_SESSION))
 _INSERT = Prepared(events.insert())
 _TO_INDEX = Prepared(unindexed.insert())
 _SAID = ("message_user", "message_assistant")
+_SIZE = sa.func.length(events.c.body)
+# Null for a large row, so that many rows can be selected before their sizes are known. See `body_of`.
+BODY_IF_SMALL = sa.case((_SIZE <= SMALL_ROW_BYTES, events.c.body)).label("body")
 _AFTER = Prepared(
-    sa.select(events.c.seq, events.c.body)
+    sa.select(events.c.session_id, events.c.seq, _SIZE.label("size"), BODY_IF_SMALL)
     .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
     .order_by(events.c.seq)
     .limit(FOLDED_AT_ONCE)
+)
+_BODY = Prepared(
+    sa.select(events.c.body).filter_by(session_id=sa.bindparam("session"), seq=sa.bindparam("seq"))
 )
 
 
@@ -104,6 +131,7 @@ class Log:
         # Only committed states, changed only on the event loop. Transactions look them up from their threads.
         self._cache: OrderedDict[UUID, Folded] = OrderedDict()
         self._cached_bytes = 0
+        self._loading: WeakValueDictionary[UUID, _Loading] = WeakValueDictionary()
 
     def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
         """For a change from outside the run. Queues the run if that leaves it with something to do."""
@@ -124,21 +152,16 @@ class Log:
             raise Fenced
         return self._append(tx, session_id, change, _Head(*head))
 
-    def branch(self, tx: Tx, session_id: UUID, source_id: UUID, shared: Folded, rows: Sequence[Row]) -> None:
-        """Gives a session that has only its first row the rest of `shared` from another, and then `rows`.
+    def end(self, tx: Tx, session_id: UUID, change: Change) -> None:
+        """For the last rows of a session that is being deleted, which may be hidden already."""
+        head = _Head(*tx.first(_LOCK_EVEN_IF_DELETED, {"session": session_id}))
+        self._append(tx, session_id, change, head._replace(epoch=head.epoch + 1), always_save=True)
 
-        None of it is news, so nobody is told.
+    def branch(self, tx: Tx, session_id: UUID, shared: Folded, rows: Sequence[Row]) -> None:
+        """Appends `rows` to a new session, whose log up to `shared` was written by `copy_some` or `stage`.
+
+        They are not published to readers or webhooks.
         """
-        theirs = (events.c.session_id == source_id) & events.c.seq.between(2, shared.state.seq)
-        others = [column for column in events.c if column.name != "session_id"]
-        copies = sa.select(sa.literal(session_id, sa.Uuid), *others).where(theirs)
-        copying = events.insert().from_select(["session_id", *others], copies)
-        if tx.execute(copying.execution_options(preserve_rowcount=True)).rowcount != shared.state.seq - 1:
-            raise NoSession
-        messages = (
-            sa.select(*events.primary_key).filter_by(session_id=session_id).where(events.c.type.in_(_SAID))
-        )
-        tx.execute(unindexed.insert().from_select(list(unindexed.c), messages))
         tx.notes[session_id] = shared
         self._append(tx, session_id, lambda _: rows, _Head(shared.state.seq, 0, False), is_news=False)
 
@@ -147,14 +170,10 @@ class Log:
         return self.append(tx, session_id, lambda _: ()).state
 
     async def load(self, session_id: UUID) -> State:
-        folded = await self._database.read(
-            lambda tx: self._catch_up(tx, session_id, self._cached(session_id))
-        )
-        self._remember(session_id, folded)
-        return folded.state
+        return (await self._load(session_id, self._cached(session_id))).state
 
     async def warm(self, session_id: UUID, last_seq: int | None = None) -> None:
-        """Call before a write, so that folding a long log does not hold up every other session's writes."""
+        """Call before a write, which would otherwise be undone and run again if it had much to fold."""
         known = self._cached(session_id).state.seq
         may_be_far_behind = known == 0 if last_seq is None else last_seq - known > FOLDED_IN_A_WRITE
         if may_be_far_behind:
@@ -181,7 +200,7 @@ class Log:
         is_news: bool = True,
     ) -> Appended:
         last_seq, epoch, has_webhooks = head
-        before = tx.notes.get(session_id) or self._cached(session_id)
+        before = _later(tx.notes.get(session_id), self._cached(session_id))
         if last_seq - before.state.seq > FOLDED_IN_A_WRITE:
             tx.may_take_long()  # the cache can lose a session at any time, even after `warm`
         if before.state.seq < last_seq:
@@ -216,11 +235,30 @@ class Log:
         return self._cache.get(session_id) or Folded(State(), 0)
 
     def _catch_up(self, tx: Tx, session_id: UUID, folded: Folded) -> Folded:
-        """A page at a time, so that a long log is never in memory whole."""
-        for bodies in _pages(tx, session_id, folded.state.seq):
-            rows = [decode(body) for body in bodies]
-            folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, bodies)))
-        return folded
+        """Within a write, which folds one page at most."""
+
+        async def load() -> dict[object, Any]:
+            return {session_id: await self._load(session_id, folded)}  # the cache may lose it again
+
+        if not (page := _page(tx, session_id, folded.state.seq)).is_last:
+            raise NotReady(load)
+        return _fold(folded, _bodies(tx, page))
+
+    async def _load(self, session_id: UUID, known: Folded) -> Folded:
+        """A page to each read, so that a long log is never in memory whole and other reads get turns."""
+
+        def fold_page(before: Folded, tx: Tx) -> tuple[Folded, bool]:
+            page = _page(tx, session_id, before.state.seq)
+            return _fold(before, _bodies(tx, page)), page.is_last
+
+        loading = self._loading.setdefault(session_id, _Loading(known))
+        async with loading.lock:
+            loading.folded, is_last = _later(loading.folded, _later(known, self._cached(session_id))), False
+            while not is_last:
+                work = functools.partial(fold_page, loading.folded)
+                loading.folded, is_last = await self._database.read(work)
+            self._remember(session_id, loading.folded)
+            return loading.folded
 
     def _remember(self, session_id: UUID, folded: Folded) -> None:
         cached = self._cached(session_id)
@@ -239,22 +277,51 @@ def decode(body: bytes) -> Row:
     return _ROW.validate_json(body)
 
 
+def body_of(tx: Tx, row: Any) -> bytes | None:
+    """`row` has `session_id`, `seq` and `BODY_IF_SMALL`. None if it has been purged since."""
+    if row.body is None:
+        row = tx.first(_BODY, {"session": row.session_id, "seq": row.seq})
+    body: bytes | None = row and row.body
+    return body
+
+
 def read(tx: Tx, session_id: UUID, *, after: int = 0) -> Iterator[Row]:
-    """A page at a time."""
-    for bodies in _pages(tx, session_id, after):
-        yield from map(decode, bodies)
+    """A page at a time. Not for a write."""
+    return paced(decode(body) for bodies in _pages(tx, session_id, after) for body in bodies)
 
 
 def folded_to(tx: Tx, session_id: UUID, seq: int, see: Callable[[Row], object] = lambda _: None) -> Folded:
+    """Not for a write."""
     folded = Folded(State(), 0)
-    for page in _pages(tx, session_id, 0):
-        rows = [decode(body) for body in page[: seq - folded.state.seq]]
-        folded = folded.followed_by(fold(folded.state, rows), rows, sum(map(len, page[: len(rows)])))
-        for row in rows:
-            see(row)
+    for bodies in paced(_pages(tx, session_id, 0)):
+        folded = _fold(folded, bodies[: seq - folded.state.seq], see)
         if folded.state.seq == seq:
             return folded
     raise NoSession
+
+
+def copy_some(tx: Tx, source_id: UUID, session_id: UUID, *, after: int, until: int) -> int:
+    """Copies a slice of a log to a session that has no row yet. Returns the last `seq` that it copied."""
+    theirs = (events.c.session_id == source_id) & (events.c.seq > after)
+    sizes = sa.select(events.c.seq, _SIZE.label("size")).where(theirs, events.c.seq <= until)
+    found = tx.execute(sizes.order_by(events.c.seq).limit(slices.ROWS)).all()
+    if not (taken := slices.first(found, lambda row: row.size)):
+        raise NoSession
+    last: int = taken[-1].seq
+    theirs &= events.c.seq <= last
+    own, others = sa.literal(session_id, sa.Uuid), [each for each in events.c if each.name != "session_id"]
+    tx.execute(events.insert().from_select(["session_id", *others], sa.select(own, *others).where(theirs)))
+    messages = sa.select(own, events.c.seq).where(theirs, events.c.type.in_(_SAID))
+    tx.execute(unindexed.insert().from_select(list(unindexed.c), messages))
+    return last
+
+
+def stage(tx: Tx, session_id: UUID, before: Folded, record: Record) -> Folded:
+    """Writes the next row of a session that has no row of its own yet."""
+    row: Any = record.model_copy(update={"seq": before.state.seq + 1, "created_at": now()})
+    stored = Stored(row.seq, row.type, False, _encode(row))
+    tx.put(_INSERT, {"session_id": session_id, **stored._asdict()})
+    return before.followed_by(fold(before.state, [row]), [row], len(stored.body))
 
 
 def next_fork(tx: Tx, session_id: UUID, *, after: int) -> SessionForked | None:
@@ -264,13 +331,35 @@ def next_fork(tx: Tx, session_id: UUID, *, after: int) -> SessionForked | None:
     return SessionForked.model_validate_json(body) if body else None
 
 
+def _page(tx: Tx, session_id: UUID, after: int) -> _Page:
+    found = tx.rows(_AFTER, {"session": session_id, "seq": after})
+    rows = slices.first(found, lambda row: row.size, FOLDED_BYTES_AT_ONCE)
+    return _Page(rows, is_last=len(rows) == len(found) < FOLDED_AT_ONCE)
+
+
+def _bodies(tx: Tx, page: _Page) -> list[bytes]:
+    """Fewer if the log is being purged, which shortens it from its end."""
+    return [body for row in page.rows if (body := body_of(tx, row))]
+
+
 def _pages(tx: Tx, session_id: UUID, after: int) -> Iterator[list[bytes]]:
     while True:
-        page = tx.rows(_AFTER, {"session": session_id, "seq": after})
-        yield [row.body for row in page]
-        if len(page) < FOLDED_AT_ONCE:
+        page = _page(tx, session_id, after)
+        yield _bodies(tx, page)
+        if page.is_last:
             return
-        after = page[-1].seq
+        after = page.rows[-1].seq
+
+
+def _fold(before: Folded, bodies: list[bytes], see: Callable[[Row], object] = lambda _: None) -> Folded:
+    rows = [decode(body) for body in bodies]
+    for row in rows:
+        see(row)
+    return before.followed_by(fold(before.state, rows), rows, sum(map(len, bodies)))
+
+
+def _later(one: Folded | None, other: Folded) -> Folded:
+    return one if one and one.state.seq >= other.state.seq else other
 
 
 def refold(rows: Sequence[Row]) -> tuple[dict[str, Any], dict[tuple[str, str], datetime]]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from roost.store.database import begin
 from roost.store.schema import metadata
+from roost.store.scrub import scrub_once
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -50,15 +51,16 @@ def migrate(engine: sa.Engine, to: str | None = None) -> None:
         begin(connection)
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_ID)))
-        if (current := revision_of(connection)) == target:
-            return
+        current = revision_of(connection)
         if current is None and to is None:
             _create(connection, target)
-        else:
+        elif current != target:
             from alembic import command  # slow to import, and most starts have nothing to migrate
 
             command.upgrade(alembic_config(connection), target)
         connection.commit()
+    if to is None:
+        scrub_once(engine, is_new=current is None)
 
 
 def _create(connection: sa.Connection, revision: str) -> None:

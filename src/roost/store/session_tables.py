@@ -73,7 +73,8 @@ session_labels = sa.Table(
 events = sa.Table(
     "events",
     metadata,
-    _session_key(),
+    # No foreign key: a log is removed in slices after its session's row, and a fork's is copied before it.
+    sa.Column("session_id", sa.Uuid, primary_key=True),
     sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("on_wire", sa.Boolean, nullable=False),
@@ -92,6 +93,15 @@ waits = sa.Table(
 
 # How often an open run has been resumed after a crash without getting anywhere.
 recoveries = sa.Table("recoveries", metadata, _session_key(), sa.Column("tries", sa.Integer, nullable=False))
+
+# What is deleted and still has rows. See `deletions.py`.
+deletions = sa.Table(
+    "deletions",
+    metadata,
+    sa.Column("id", sa.Uuid, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("due_at", Time, nullable=False, index=True),  # of its next slice
+)
 
 # Deleted sessions whose files are still to be removed.
 purges = sa.Table("purges", metadata, sa.Column("session_id", sa.Uuid, primary_key=True))

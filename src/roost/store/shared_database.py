@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from roost.store.database import READERS, Database, Tx, Write, settle
+from roost.store.database import READERS, Database, Tx, Write, settle, when_ready
 from roost.store.faults import StorageFault, storage_fault
 from roost.store.joining import JoiningTx
 from roost.store.lanes import Lanes, Line
@@ -64,10 +64,10 @@ class SharedDatabase(Database):
             tx.execute(_TAKE_TURN)
             return work(tx)
 
-        return await self._submit(self._in_turn, self._transact, in_turn)
+        return await when_ready(partial(self._submit, self._in_turn, self._transact), in_turn)
 
     async def write_session(self, work: Callable[[Tx], T]) -> T:
-        return await self._submit(self._side_by_side, self._transact, work)
+        return await when_ready(partial(self._submit, self._side_by_side, self._transact), work)
 
     async def urgently(self, statement: Callable[[Tx], T]) -> T:
         """One statement, committed by itself, that waits behind no other of this node."""

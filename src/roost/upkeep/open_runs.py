@@ -1,6 +1,9 @@
 """Ending the runs that are open in a restored database, since the original may have gone on with them."""
 
 import asyncio
+from collections.abc import Sequence
+from functools import partial
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -11,6 +14,7 @@ from roost.engine.turns import Text
 from roost.protocol import events
 from roost.protocol.base import now
 from roost.store.database import Database, Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.log import Log
 from roost.store.session_tables import sessions
 from roost.store.volume_tables import volumes
@@ -34,16 +38,18 @@ async def _prepare(engine: sa.Engine, resume_runs: bool) -> int:
     database = Database(engine)
     log = Log(database, queue_run=lambda *_: None, publish=lambda *_: None)
 
-    def work(tx: Tx) -> int:
+    def work(tx: Tx) -> Sequence[UUID]:
         # Their files were read after the database was, so their sizes are to be measured again.
         tx.execute(volumes.update().values(revision=volumes.c.revision + 1, measure_at=now()))
-        if resume_runs:
-            return 0
-        active = tx.execute(sa.select(sessions.c.id).filter_by(status="active")).scalars().all()
-        return sum(bool(log.take_over(tx, session_id, _end_run).rows) for session_id in active)
+        active = sa.select(sessions.c.id).filter_by(status="active").where(SESSION_IS_KEPT)
+        return [] if resume_runs else tx.execute(active).scalars().all()
+
+    def end(session_id: UUID, tx: Tx) -> bool:
+        return bool(log.take_over(tx, session_id, _end_run).rows)
 
     try:
-        return await database.write(work)
+        # A write for each, since one that has a long log to fold is run again.
+        return sum([await database.write(partial(end, each)) for each in await database.write(work)])
     finally:
         await database.close()
 

@@ -47,7 +47,8 @@ def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:
     for archive in connection.execute(archives.where(sandboxes.c.archive_key.is_not(None))):
         yield archive.archive_key, archive.archive_bytes
     shown = sa.select(events.c.session_id, events.c.body).where(
-        events.c.type.in_(("message_user", "tool_result"))
+        events.c.type.in_(("message_user", "tool_result")),
+        sa.exists().where(sessions.c.id == events.c.session_id),  # or else it is being purged or copied
     )
     for session_id, body in connection.execute(shown.execution_options(yield_per=200)):
         yield from _named_in(session_id, body)

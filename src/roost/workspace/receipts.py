@@ -5,19 +5,30 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+import orjson
 import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.protocol.errors import Conflict
 from roost.store.database import Tx, insert_into
 from roost.store.prepared import Prepared
+from roost.store.receipt_owners import OWNERS
 from roost.store.workspace_tables import receipts
 
 RETENTION = timedelta(days=7)
 PURGE_BATCH = 1000
 
 _BY_KEY = receipts.select().where(receipts.c.key_hash == sa.bindparam("key"))
-_FILL = Prepared(receipts.update().where(receipts.c.key_hash == sa.bindparam("key")))
+_UPDATE = receipts.update().where(receipts.c.key_hash == sa.bindparam("key"))
+_FILL = Prepared(_UPDATE)
+_MADE = sa.bindparam("made", type_=sa.Uuid)
+_OWNERS = {
+    name: sa.table(table, sa.column("id", sa.Uuid))
+    for name, table in {"session_id": "sessions", **OWNERS}.items()
+}
+_FILL_AND_LINK = Prepared(
+    _UPDATE.values({name: t.select().where(t.c.id == _MADE).scalar_subquery() for name, t in _OWNERS.items()})
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +52,12 @@ def claim(tx: Tx, key_hash: bytes, input_hash: bytes) -> Receipt | None:
 
 
 def fill(tx: Tx, key_hash: bytes, receipt: Receipt, session_id: UUID | None) -> None:
-    values = {"key": key_hash, "status": receipt.status, "body": receipt.body, "session_id": session_id}
-    tx.put(_FILL, values)
+    """It is deleted with `session_id`. Without that, it is deleted with whatever has the `id` in its body."""
+    values = {"key": key_hash, "status": receipt.status, "body": receipt.body}
+    if session_id is None and receipt.body and (made := orjson.loads(receipt.body).get("id")):
+        tx.put(_FILL_AND_LINK, values | {"made": UUID(made)})
+    else:
+        tx.put(_FILL, values | {"session_id": session_id})
 
 
 @functools.cache

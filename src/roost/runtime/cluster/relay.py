@@ -17,6 +17,7 @@ from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
 from roost.store.database import Database, Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.log import Stored
 from roost.store.session_tables import sessions
 
@@ -25,7 +26,7 @@ JOIN_SECS = 1
 REPLAY_SECS = 0.5
 
 _HEADS = sa.select(sessions.c.id, sessions.c.last_seq, sessions.c.runnable).where(
-    sessions.c.id == sa.any_(sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid)))
+    sessions.c.id == sa.any_(sa.bindparam("ids", type_=postgresql.ARRAY(sa.Uuid))), SESSION_IS_KEPT
 )
 
 

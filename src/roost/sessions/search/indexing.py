@@ -1,5 +1,6 @@
 """Indexes the messages that appends have queued, many to a commit and away from any turn."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -8,19 +9,28 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.protocol.events import MessageAssistant, MessageUser
-from roost.sessions.search import terms
+from roost.sessions.search import postings, terms
+from roost.store import slices
 from roost.store.database import Database, Tx
 from roost.store.log import decode
+from roost.store.pacing import paced
 from roost.store.prepared import Prepared
 from roost.store.search_tables import indexed, unindexed
 from roost.store.session_tables import events, sessions
 
 BATCH = 200
 BATCH_BYTES = 1024 * 1024
-INSERTED_AT_ONCE = 25
+TERMS_AT_ONCE = 2000
 
 _ANY = Prepared(unindexed.select().limit(1))
-_FIRST = unindexed.select().order_by(*unindexed.c).limit(sa.bindparam("most")).subquery()
+# The rows of a session that was deleted, or of a fork that is still being copied, are passed over.
+_FIRST = (
+    unindexed.select()
+    .where(sa.exists().where(sessions.c.id == unindexed.c.session_id))
+    .order_by(*unindexed.c)
+    .limit(sa.bindparam("most"))
+    .subquery()
+)
 _QUEUED = (
     sa.select(_FIRST)
     .join_from(_FIRST, sessions, sessions.c.id == _FIRST.c.session_id)
@@ -37,52 +47,88 @@ _TAKE = (
     .where(_PLACE.in_(sa.bindparam("places", expanding=True)))
     .returning(unindexed)
 )
-# With RETURNING, SQLAlchemy sends many rows as one statement. SQLite writes its index after each.
-_ADD = indexed.insert().returning(indexed.c.id).execution_options(insertmanyvalues_page_size=INSERTED_AT_ONCE)
-_LAST_ID = sa.select(sa.func.max(indexed.c.id))
+
+
+class _Message(NamedTuple):
+    session_id: UUID
+    seq: int
+    terms: list[str]
 
 
 class _Batch(NamedTuple):
-    terms: dict[tuple[UUID, int], str]  # by session and seq, in order
+    messages: list[_Message]  # in the queue's order
     is_full: bool
 
 
 async def index_queued(database: Database) -> None:
     if not await database.look_up(lambda tx: tx.first(_ANY, {})):
         return
-    while (batch := await database.read(_read)).terms:
-        await database.write(partial(_write, batch.terms))
+    while (batch := await database.read(_read)).messages:
+        for some in slices.split(batch.messages, lambda each: len(each.terms), TERMS_AT_ONCE):
+            if len(some[0].terms) > TERMS_AT_ONCE:
+                await _index_in_parts(database, some[0])
+            else:
+                await database.write(partial(_write, some))
         if not batch.is_full:
-            return  # what comes meanwhile waits for company
+            return  # later messages are left for the next batch
+
+
+async def _index_in_parts(database: Database, message: _Message) -> None:
+    """It stays queued until its last part is in. After a crash, the parts that are there are passed over."""
+    message_id = None
+    for part in range(-(-len(message.terms) // TERMS_AT_ONCE)):
+        if not (message_id := await slices.write(database, partial(_write_part, message, message_id, part))):
+            return
+    await database.write(partial(_take, [message]))
 
 
 def _read(tx: Tx) -> _Batch:
-    count, room = 0, BATCH_BYTES
-    for (size,) in tx.rows(_SIZES, {"most": BATCH}):
-        if room > 0:
-            count, room = count + 1, room - (size or 0)
+    sizes = tx.rows(_SIZES, {"most": BATCH})
+    count = len(slices.first(sizes, lambda row: row.size or 0, BATCH_BYTES))
     rows = tx.rows(_BODIES, {"most": count}) if count else []
-    found = {(row.session_id, row.seq): _terms(row.workspace_id, row.body) for row in rows}
-    return _Batch(found, is_full=count == BATCH or room <= 0)
+    found = [_Message(row.session_id, row.seq, _terms(row.workspace_id, row.body)) for row in paced(rows)]
+    return _Batch(found, is_full=count == BATCH or count < len(sizes))
 
 
-def _terms(workspace_id: UUID, body: bytes | None) -> str:
+def _terms(workspace_id: UUID, body: bytes | None) -> list[str]:
     with suppress(ValueError):  # a damaged row must not hold up the rest
         event = decode(body or b"")
         if isinstance(event, MessageUser | MessageAssistant) and (found := terms.of_text(event.message.text)):
-            return " ".join([terms.of_workspace(workspace_id), *found])
-    return ""
+            return [terms.of_workspace(workspace_id), *found]
+    return []
 
 
-def _write(batch: dict[tuple[UUID, int], str], tx: Tx) -> None:
-    """Passes over what was deleted meanwhile, or indexed by another node."""
-    places = list(batch)
+def _take(messages: Sequence[_Message], tx: Tx) -> list[_Message]:
+    """Takes them off the queue. Leaves out what was deleted meanwhile, or indexed by another node."""
+    places = [each[:2] for each in messages]
     # The drivers keep a statement for each length of list that they meet, so the lengths are few and short.
     places += places[-1:] * (-len(places) % (BATCH // 4))
-    taken = tx.execute(_TAKE, {"first": places[0][0], "last": places[-1][0], "places": places})
-    worded = sorted((session_id, seq) for session_id, seq in taken if batch[session_id, seq])
-    if rows := [
-        {"id": number, "session_id": session_id, "seq": seq, "terms": batch[session_id, seq]}
-        for number, (session_id, seq) in enumerate(worded, (tx.scalar(_LAST_ID) or 0) + 1)
-    ]:
-        tx.execute(_ADD, rows).close()
+    found = tx.execute(_TAKE, {"first": places[0][0], "last": places[-1][0], "places": places})
+    taken = set(map(tuple, found))
+    return [each for each in messages if each[:2] in taken]
+
+
+def _write(messages: Sequence[_Message], tx: Tx) -> None:
+    entries, message_id = [], postings.last_id(tx)
+    for message in _take(messages, tx):
+        if message.terms:
+            message_id = postings.id_after(message_id, len(message.terms))
+            entries.append(postings.Entry(message_id, 0, *message))
+    if entries:
+        postings.add(tx, entries)
+
+
+def _write_part(message: _Message, message_id: int | None, part: int, tx: Tx) -> int | None:
+    """Returns the message's id in the index, or None if it is no longer queued."""
+    place = {"session_id": message.session_id, "seq": message.seq}
+    if not tx.execute(unindexed.select().filter_by(**place)).first():
+        return None
+    message_id = (
+        message_id
+        or tx.scalar(sa.select(indexed.c.id).filter_by(**place).limit(1))
+        or postings.id_after(postings.last_id(tx), len(message.terms))
+    )
+    if not tx.scalar(sa.select(indexed.c.id).filter_by(id=message_id, part=part)):
+        some = message.terms[part * TERMS_AT_ONCE : (part + 1) * TERMS_AT_ONCE]
+        postings.add(tx, [postings.Entry(message_id, part, message.session_id, message.seq, some)])
+    return message_id

@@ -1,13 +1,18 @@
 """What a text is indexed under, in the same way for every database."""
 
+import heapq
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from uuid import UUID
+
+from roost.store.pacing import paced
 
 MAX_WORD_CHARS = 64
 PIECE_CHARS = 256
 MOST_MARKS = 30
+SORTED_AT_ONCE = 4096
 
 # Scripts that put no space between words: Thai and Lao, Myanmar, Khmer, kana, Han and Hangul's syllables.
 _UNSPACED = (
@@ -19,7 +24,7 @@ _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 
 def folded(text: str) -> str:
     """The same for either case, and for full-width and half-width forms."""
-    return text.lower() if text.isascii() else "".join(map(_folded, pieces(text)))
+    return text.lower() if text.isascii() else "".join(map(_folded, paced(pieces(text))))
 
 
 def pieces(text: str) -> Iterator[str]:
@@ -41,18 +46,30 @@ def _is_mark(character: str) -> bool:
     return unicodedata.combining(unicodedata.normalize("NFKD", character)[0]) > 0
 
 
-def of_text(text: str) -> set[str]:
-    """Words, and where there are no spaces, each character and each pair."""
-    found: set[str] = set()
-    for unspaced, word in _RUN.findall(folded(text)):
-        found.update([word[:MAX_WORD_CHARS]] if word else (*unspaced, *_pairs(unspaced)))
-    return found
+def of_text(text: str) -> list[str]:
+    """Words, and where there are no spaces, each character and each pair. Sorted, and each once.
+
+    It goes in small steps, since one `findall` or `sorted` of a long text would hold the GIL throughout.
+    """
+    found = iter(set(paced(_each(folded(text)))))
+    batches = iter(lambda: sorted(islice(found, SORTED_AT_ONCE)), [])
+    return list(paced(heapq.merge(*paced(batches))))
+
+
+def _each(text: str) -> Iterator[str]:
+    for run in _RUN.finditer(text):
+        unspaced, word = run.groups()
+        if word:
+            yield word[:MAX_WORD_CHARS]
+        else:
+            yield from unspaced
+            yield from _pairs(unspaced)
 
 
 def of_query(text: str) -> set[str]:
     found: set[str] = set()
     for unspaced, word in _RUN.findall(folded(text)):
-        found.update([word[:MAX_WORD_CHARS]] if word else _pairs(unspaced) or [unspaced])
+        found.update([word[:MAX_WORD_CHARS]] if word else list(_pairs(unspaced)) or [unspaced])
     return found
 
 
@@ -61,5 +78,5 @@ def of_workspace(workspace_id: UUID) -> str:
     return f"§{workspace_id.hex}"
 
 
-def _pairs(run: str) -> list[str]:
-    return [run[at : at + 2] for at in range(len(run) - 1)]
+def _pairs(run: str) -> Iterator[str]:
+    return (run[at : at + 2] for at in range(len(run) - 1))
