@@ -8,7 +8,9 @@ from roost.protocol.base import new_id
 from roost.sessions.purging import SESSIONS
 from roost.store import slices
 from roost.store.session_tables import waits
+from roost.store.webhook_tables import deliveries
 from roost.testing import Call
+from support.attachments import ENABLED
 from support.bundles import skill_grant, upload_skill
 from support.client import error, grant, ok
 from support.commands import doctor
@@ -23,11 +25,12 @@ pytestmark = pytest.mark.both_databases
 
 def crowded(server, client, model, mcp, **config):
     """An agent with more sessions than one slice takes, and its newest, which waits for an approval."""
-    agent = client.agent(model, mcp=[grant(mcp, deploy="require_approval")], **config)
+    agent = client.agent(model, mcp=[grant(mcp, deploy="require_approval")], attachments=ENABLED, **config)
     copies_of(server, client.session(agent), 3 * SESSIONS)
     session = client.session(agent)
     model.reply(Call("mcp__crm__deploy", {"target": "production"}))
-    session.send("quixotic")
+    session.file = session.upload("notes.txt", b"A note.")
+    session.send("quixotic", session.file)
     session.asked = session.wait("approval_requested")
     eventually(lambda: ok(client.get("/v1/search?q=quixotic"))["items"])
     return agent, session
@@ -53,6 +56,7 @@ def test_an_agent_with_many_sessions_is_gone_before_its_rows_are(roost, model, m
     webhook = ok(client.post("/v1/webhooks", json={"url": receiver.url, "events": ["approval.requested"]}))
     skill = upload_skill(client)
     agent, session = crowded(roost, client, model, mcp, skills=[skill_grant(skill)])
+    link = ok(client.get(f"{session.path}/attachments/{session.file['id']}/link"))["url"]
     path = f"/v1/agents/{agent['id']}"
 
     with purge_held(roost):
@@ -60,7 +64,7 @@ def test_an_agent_with_many_sessions_is_gone_before_its_rows_are(roost, model, m
 
         assert rows_of(roost, session, "waits")
         assert_gone(roost, client, session)
-        for gone in (client.get(path), client.get(f"{path}/versions"), client.delete(path)):
+        for gone in (client.get(link), client.get(path), client.get(f"{path}/versions"), client.delete(path)):
             error(gone, 404)
         error(client.post("/v1/sessions", json={"agent_id": agent["id"]}), 404)
         for listing in ("/v1/agents", "/v1/sessions", f"/v1/webhooks/{webhook['id']}/deliveries"):
@@ -147,3 +151,19 @@ def test_a_purge_goes_on_after_a_crash(own_roost, model, mcp):
     wait_for_purge(server)
     for table in ("agents", "sessions", "events", "indexed_messages", "postings"):
         assert query(server, f"SELECT 1 FROM {table}") == []
+
+
+def test_a_webhook_with_many_deliveries_is_deleted_with_all_of_them(roost, model, receiver):
+    client = key_client(roost, workspace_id=new_workspace(roost))
+    webhook = ok(client.post("/v1/webhooks", json={"url": receiver.url, "events": ["run.failed"]}))
+    session, path = client.chat(model), f"/v1/webhooks/{webhook['id']}"
+    owners = {"webhook_id": UUID(webhook["id"]), "session_id": UUID(session.id)}
+    sent = owners | {"body": b"{}", "status": "delivered", "tries": 1, "attempts": []}
+    with transaction(roost) as tx:
+        tx.execute(deliveries.insert(), [sent | {"id": new_id()} for _ in range(2 * slices.ROWS + 1)])
+
+    ok(client.delete(path), 204)
+
+    error(client.get(path), 404)
+    assert rows_of(roost, session, "deliveries") == []
+    assert len(audited(roost, subject=webhook["id"], action="webhook_deleted")) == 1

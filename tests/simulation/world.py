@@ -298,7 +298,8 @@ class World:
     def _come_to_rest(self):
         for _ in range(60 + sum(len(s.origin.story.rows) for s in self.living if s.is_replay)):
             self.commit()
-            if not any(story.run_id for story in self.living):
+            to_purge = self.site.witness.execute("SELECT 1 FROM deletions").fetchall()
+            if not to_purge and not any(story.run_id for story in self.living):
                 return
             if parked := [story for story in self.living if story.id in self.set_aside]:
                 self.set_aside.remove(parked[0].id)

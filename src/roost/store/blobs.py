@@ -32,6 +32,11 @@ def session_key(session_id: UUID, *names: object) -> str:
     return "/".join(map(str, ("sessions", session_id, *names)))
 
 
+def session_of(key: str) -> UUID | None:
+    kind, owner, *_ = key.split("/")
+    return UUID(owner) if kind == "sessions" else None
+
+
 def workspace_key(workspace_id: UUID, *names: object) -> str:
     """`names` are the server's own words and ids, never what a user chose."""
     return "/".join(map(str, ("workspaces", workspace_id, *names)))

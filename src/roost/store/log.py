@@ -72,8 +72,11 @@ class Folded(NamedTuple):
     size: int  # in bytes, which bounds the memory that it holds
 
     def followed_by(self, state: State, rows: Sequence[Row], size: int) -> "Folded":
-        """A state grows by its rows' size at most. One that has let turns go is measured afresh."""
-        if any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
+        """A state grows by its rows' size at most. One that has let turns go is measured afresh.
+
+        A replay's is not, since most of it is its plan, which stays and is slow to measure.
+        """
+        if not state.replay and any(isinstance(row, ContextCompacted | ContextTrimmed) for row in rows):
             return Folded(state, len(repr(state).encode()))
         return Folded(state, self.size + size)
 
