@@ -254,6 +254,21 @@ def test_a_restore_that_was_killed_keeps_servers_off_until_it_is_run_again(relea
     assert doctor(data=tmp_path).failed == {}
 
 
+def test_the_master_key_is_written_beside_the_backup_and_found_there(data, tmp_path):
+    backup, key, new = tmp_path / "backup.zip", tmp_path / "backup.zip.key", tmp_path / "new"
+    secret = (data / "secret.key").read_text()
+
+    assert f"{key}. Store the two apart" in roost_command("backup", backup, data=data).stdout
+
+    with zipfile.ZipFile(backup) as archive:
+        assert not any(secret.strip().encode() in archive.read(name) for name in archive.namelist())
+    assert (key.read_text(), key.stat().st_mode & 0o777) == (secret, 0o600)
+    roost_command("restore", backup, data=new)
+    assert (new / "secret.key").read_text() == secret
+    backup.unlink()
+    assert f"{key} already exists" in refused("backup", backup, data=data)
+
+
 def test_a_backup_without_the_key_needs_the_right_one(data, tmp_path):
     backup, key, new = tmp_path / "backup.zip", tmp_path / "saved.key", tmp_path / "new"
     secret = (data / "secret.key").read_text().strip()
@@ -263,6 +278,7 @@ def test_a_backup_without_the_key_needs_the_right_one(data, tmp_path):
     with zipfile.ZipFile(backup) as archive:
         assert not any(secret.encode() in archive.read(name) for name in archive.namelist())
 
+    assert not (tmp_path / "backup.zip.key").exists()
     assert "--key-file" in refused("restore", backup, data=new)
     assert "ROOST_SECRET_KEY is not the one" in refused("restore", backup, data=new, secret_key="k" * 32)
     key.write_text("k" * 32)

@@ -18,12 +18,12 @@ from roost.store.faults import StorageFault
 from roost.store.markers import BadPlace
 from roost.store.migrate import migrate
 from roost.upkeep.backup import back_up
-from roost.upkeep.backup_file import Refused
+from roost.upkeep.backup_file import Refused, key_beside
 from roost.upkeep.open_runs import after_restore
 from roost.upkeep.restore import restore
 
 KEY_NOTES = {
-    "included": "It holds the master key, so whoever can read it can read every stored secret.",
+    "beside": "Its master key is in {key}. Store the two apart: together they open every stored secret.",
     "left out": "It does not hold the master key. Keep that elsewhere: a restore needs it.",
     "none yet": "No server has started on this database, so it has no master key yet.",
 }
@@ -34,7 +34,7 @@ def make_backup(settings: Settings, path: Path, *, with_key: bool) -> None:
     with explained("No backup was made"):
         made = back_up(settings, path, with_key=with_key)
     tell(f"Backed up to {path} ({path.stat().st_size / MIB:.1f} MiB). Sessions: {made.sessions}")
-    tell(KEY_NOTES[made.key])
+    tell(KEY_NOTES[made.key].format(key=key_beside(path)))
     for warning in made.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 

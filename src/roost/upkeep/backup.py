@@ -1,11 +1,10 @@
 """Writing a deployment to one file, whether or not its server is running."""
 
-import io
 import os
 import tempfile
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 from uuid import UUID
 
@@ -13,33 +12,37 @@ import sqlalchemy as sa
 
 from roost.app import database_url
 from roost.models.embedded.memory import MEMORY_FILE
-from roost.security.keys import KEY_FILE
+from roost.sessions import purging
 from roost.settings import Settings
 from roost.store import markers, trees
+from roost.store.blob_tables import discards
 from roost.store.copying import copy_to_file, opened
+from roost.store.database import Tx, begin
 from roost.store.exclusive import exclusive, has_nodes
 from roost.store.hold import holding
-from roost.store.migrate import revision_of
+from roost.store.migrate import revision_of, revisions
 from roost.store.places import Places
 from roost.store.sandbox_tables import sandboxes
+from roost.store.scrub import scrub
 from roost.store.session_tables import sessions
 from roost.tools.sandbox import tarball
 from roost.upkeep import references
-from roost.upkeep.backup_file import DATABASE, TREE, Refused, Writer, writing
+from roost.upkeep.backup_file import DATABASE, TREE, Refused, Writer, key_beside, writing
 
 
 @dataclass(slots=True)
 class Made:
     sessions: int = 0
-    key: Literal["included", "left out", "none yet"] = "none yet"
+    key: Literal["beside", "left out", "none yet"] = "none yet"
     warnings: list[str] = field(default_factory=list)
 
 
 def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
     if settings.database_url is None and not (settings.data / DATABASE).is_file():
         raise Refused(f"{settings.data} holds no Roost database. Name it with --data or --database-url.")
-    if os.path.lexists(path):
-        raise Refused(f"{path} already exists. Choose another name, or delete it first.")
+    for each in (path, key_beside(path)):
+        if os.path.lexists(each):
+            raise Refused(f"{each} already exists. Choose another name, or delete it first.")
     if not path.parent.is_dir():
         raise Refused(f"There is no directory {path.parent} to write the backup in.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".roost-backup-") as name:
@@ -50,6 +53,8 @@ def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
             closing(Places(settings)) as places,
         ):
             made = _write(settings, places, live, scratch, with_key)
+        if made.key == "beside":  # first, so that there is never a backup without it
+            (scratch / "key").rename(key_beside(path))
         (scratch / "backup").rename(path)
     trees.sync(path.parent)
     return made
@@ -75,6 +80,8 @@ def _write(settings: Settings, places: Places, live: sa.Engine, scratch: Path, w
         for kind, marker in markers.recorded(connection).items():
             markers.Place.of(kind, settings, places).need(marker)
     copy_to_file(live, scratch / DATABASE)
+    if revision == revisions()[-1]:
+        _finish_deleting(scratch / DATABASE)
     (scratch / "backup").touch(0o600)
     with (scratch / "backup").open("wb") as file:
         with writing(file, revision) as writer:
@@ -86,6 +93,16 @@ def _write(settings: Settings, places: Places, live: sa.Engine, scratch: Path, w
         file.flush()
         os.fsync(file.fileno())
     return files.made
+
+
+def _finish_deleting(path: Path) -> None:
+    """Removes from the copy what the server has yet to purge, and forks that it has yet to finish."""
+    with opened(path) as copy:
+        with copy.begin() as connection:
+            begin(connection)
+            had_any = purging.purge_all(Tx(connection))
+        if had_any:
+            scrub(copy)
 
 
 @dataclass(slots=True)
@@ -103,7 +120,7 @@ class _Files:
     def add_all(self, with_key: bool) -> None:
         session_ids = set(map(str, self.copied.scalars(sa.select(sessions.c.id))))
         self.made.sessions = len(session_ids)
-        self._add_key(with_key)
+        self._write_key(with_key)
         with suppress(FileNotFoundError), (self.settings.data / MEMORY_FILE).open("rb") as file:
             self.writer.add(MEMORY_FILE, file)
         # These change, so they go first, as close to the database's moment as can be.
@@ -120,22 +137,29 @@ class _Files:
                 sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
             ):
                 self._add_workspace(*row)
-        for key, _ in references.stored(self.places.blobs, references.owners(self.copied)):
-            self._add_blob(f"blobs/{key}", key)
         needed = {f"blobs/{key}" for key, _ in references.blobs_of(self.copied)}
+        discarded = set(map(PurePosixPath, self.copied.scalars(sa.select(discards.c.key))))
+        for key, _ in references.stored(self.places.blobs, references.owners(self.copied)):
+            path = PurePosixPath(key)
+            if f"blobs/{key}" in needed or discarded.isdisjoint((path, *path.parents)):
+                self._add_blob(f"blobs/{key}", key)
         if missing := needed - self.writer.sha256.keys():
             self.made.warnings.append(
                 f"Files that were already missing from the data directory: {len(missing)}. "
                 "roost doctor names them."
             )
 
-    def _add_key(self, wanted: bool) -> None:
+    def _write_key(self, wanted: bool) -> None:
         if fingerprint := references.key_fingerprint(self.copied):
             self.made.key = "left out"
             wanted = wanted and self.settings.secret_key is None
             if wanted and (secret := references.secret_in(self.settings.data, fingerprint)):
-                self.writer.add(KEY_FILE, io.BytesIO(f"{secret}\n".encode()))
-                self.made.key = "included"
+                (self.scratch / "key").touch(0o600)
+                with (self.scratch / "key").open("w", encoding="utf-8") as file:
+                    file.write(f"{secret}\n")
+                    file.flush()
+                    os.fsync(file.fileno())
+                self.made.key = "beside"
 
     def _add_blob(self, name: str, key: str) -> None:
         with suppress(FileNotFoundError), self.places.blobs.open(key) as file:

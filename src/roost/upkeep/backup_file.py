@@ -111,6 +111,11 @@ class Reader:
         return Refused(f"{self._path} is damaged: {how}. Use another copy or an earlier backup.")
 
 
+def key_beside(backup: Path) -> Path:
+    """Where the master key is written. Earlier releases put it in the backup."""
+    return backup.with_name(f"{backup.name}.key")
+
+
 def is_tree(name: str) -> bool:
     return bool(_TREES.fullmatch(name))
 

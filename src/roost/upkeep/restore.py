@@ -19,7 +19,7 @@ from roost.store.copying import copy_to_postgresql, has_rows, opened
 from roost.store.migrate import migrate
 from roost.tools.sandbox import tarball
 from roost.upkeep import references
-from roost.upkeep.backup_file import DATABASE, TREE, Reader, Refused, is_tree
+from roost.upkeep.backup_file import DATABASE, TREE, Reader, Refused, is_tree, key_beside
 from roost.upkeep.open_runs import after_restore
 
 _NOT_DATA = {"server.lock", "lost+found", RESTORING}
@@ -46,7 +46,9 @@ def restore(settings: Settings, path: Path, *, key_file: Path | None, resume_run
                 _unpack(backup, name, staging)
         with opened(staging / DATABASE) as engine:
             with engine.connect() as connection:
-                _settle_key(settings, staging, key_file, references.key_fingerprint(connection))
+                _settle_key(
+                    settings, staging, key_file, key_beside(path), references.key_fingerprint(connection)
+                )
             for name in backup.manifest.sha256.keys() - {DATABASE, keys.KEY_FILE}:
                 _unpack(backup, name, staging)
             migrate(engine)
@@ -108,7 +110,9 @@ def _unpack(backup: Reader, name: str, staging: Path) -> None:
         tarball.unpack(packed, folder, threading.Event())
 
 
-def _settle_key(settings: Settings, staging: Path, key_file: Path | None, fingerprint: bytes | None) -> None:
+def _settle_key(
+    settings: Settings, staging: Path, key_file: Path | None, beside: Path, fingerprint: bytes | None
+) -> None:
     """Checks the key that the restored server will use."""
     kept = staging / keys.KEY_FILE
     if fingerprint is None:
@@ -119,9 +123,11 @@ def _settle_key(settings: Settings, staging: Path, key_file: Path | None, finger
         raise Refused(f"There is no key file {key_file}.")
     elif key_file or kept.exists():
         source, secret = str(key_file or "the backup"), keys.read_key_file(key_file or kept)
+    elif beside.exists():
+        source, secret = str(beside), keys.read_key_file(beside)
     else:
         raise Refused(
-            "This backup does not hold the master key that its secrets are encrypted under. "
+            f"The master key that this backup's secrets are encrypted under is not beside it, in {beside}. "
             "Give the key in ROOST_SECRET_KEY, or its file with --key-file."
         )
     if keys.MasterKey(secret).fingerprint != fingerprint:
