@@ -53,8 +53,7 @@ class Deleting:
         if purging.workspace(tx, workspace_id, self._end):
             return
         deletions.mark(tx, "workspace", [workspace_id])
-        if ids := tx.execute(sa.select(agent_rows.c.id).filter_by(workspace_id=workspace_id)).scalars().all():
-            deletions.mark(tx, "agent", ids)
+        deletions.mark_all(tx, "agent", sa.select(agent_rows.c.id).filter_by(workspace_id=workspace_id))
         # With no member and no key, nobody can reach the rest of what it holds.
         for table in (workspace_members, invitation_workspaces):
             tx.execute(table.delete().filter_by(workspace_id=workspace_id))

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.store.database import Tx
 from roost.store.faults import StorageFault
+from roost.store.schema import Time
 from roost.store.session_tables import deletions, purges, sessions
 
 # "log" is the log and the search entries of a session that has no row any more.
@@ -37,6 +38,12 @@ def mark(tx: Tx, kind: Kind, ids: Collection[UUID], after: timedelta = timedelta
     due_at = now() + after
     rows = [{"id": each, "kind": kind, "due_at": due_at} for each in ids]
     tx.execute(deletions.insert().returning(deletions.c.id), rows).close()  # RETURNING makes it one statement
+
+
+def mark_all(tx: Tx, kind: Kind, ids: sa.Select[UUID]) -> None:
+    """In one statement, however many they are."""
+    new = ids.where(is_kept(ids.selected_columns[0])).add_columns(sa.literal(kind), sa.literal(now(), Time))
+    tx.execute(deletions.insert().from_select(list(deletions.c), new))
 
 
 def unmark(tx: Tx, ids: Collection[UUID]) -> None:
