@@ -31,6 +31,8 @@ from roost.security.keys import MasterKeyError
 from roost.sessions.apps import Apps
 from roost.sessions.calls import Calls
 from roost.sessions.claim import Claim
+from roost.sessions.deleting import Deleting
+from roost.sessions.erasing import ERASE_SECS, Erasing
 from roost.sessions.forks import Forks
 from roost.sessions.observer import Observer
 from roost.sessions.providers import Providers
@@ -40,6 +42,7 @@ from roost.sessions.replier import Replier
 from roost.sessions.runner import Runner
 from roost.sessions.search.indexing import index_queued
 from roost.sessions.service import Sessions
+from roost.sessions.staging import Staging
 from roost.sessions.sweep import Sweep
 from roost.sessions.uploads import Uploads
 from roost.settings import Settings
@@ -51,6 +54,7 @@ from roost.store.exclusive import InUse, exclusive, has_nodes
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.store.places import Places
+from roost.store.scrub import Scrubber
 from roost.store.shared_database import SharedDatabase
 from roost.tools.broker import Broker
 from roost.tools.builtin.ask_user import AskUserSource
@@ -225,7 +229,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         )
 
         sessions, apps = Sessions(settings, log, dispatch, live), Apps(settings, log)
-        sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps)
+        deleting, scrubber, staging = Deleting(log, dispatch, live), Scrubber(database), Staging(database)
+        sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps, deleting, scrubber)
         key_use = KeyUse(database)
         courier = Courier(database, key, guard, settings.webhook_retry_secs)
         stack.push_async_callback(courier.close)
@@ -233,6 +238,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         timers: list[Chore] = [
             sweep.expire_waits,
             sweep.lapse_apps,
+            sweep.purge_rows,
             sweep.purge_files,
             volumes.sweep,
             courier.sweep,
@@ -265,6 +271,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
                 chores.append(cluster.working(timers))
         else:
             chores += [every(SWEEP_SECS, chore) for chore in (sweep.resume_runs, *timers)]
+            erasing = Erasing(sweep)
+            stack.push_async_callback(erasing.finish)
+            chores.append(every(ERASE_SECS, erasing.scrub))
         for chore in chores:
             await stack.enter_async_context(chore)
 
@@ -285,8 +294,9 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             mcp=mcp,
             uploads=Uploads(settings, attachments),
             sessions=sessions,
-            forks=Forks(database, sessions, blobs, volumes),
-            replays=Replays(database, sessions, blobs),
+            deleting=deleting,
+            forks=Forks(database, sessions, blobs, volumes, staging),
+            replays=Replays(database, sessions, blobs, staging),
             apps=apps,
             live=live,
             refresher=refresher,

@@ -67,8 +67,7 @@ async def delete_agent(agent_id: UUID, caller: Who, use: Use) -> Response:
     """Also deletes the agent's versions and sessions. Their usage stays."""
 
     def delete(tx: Tx) -> None:
-        use.sessions.delete_for_agent(tx, agent_id)
-        agents.delete(tx, caller, agent_id)
+        use.deleting.agent(tx, caller, agent_id)
 
     await use.database.write(_permitted(caller, agent_id, "agent.delete", delete))
     return no_content()

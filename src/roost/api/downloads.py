@@ -15,6 +15,7 @@ from roost.protocol.base import Wire, now
 from roost.protocol.errors import NotFound
 from roost.protocol.volume import AreaName, DownloadLink
 from roost.security.keys import MasterKeyError
+from roost.store import blobs, log_reads
 
 _PURPOSE = "download link"
 
@@ -58,6 +59,9 @@ async def follow_download_link(ticket: str, use: Use) -> Response:
         raise NotFound(lapsed) from None
     if opened.expires_at <= now():
         raise NotFound(lapsed)
+    owner = opened.file.session_id if isinstance(opened.file, InVolume) else blobs.session_of(opened.file.key)
+    if owner and not await use.database.look_up(lambda tx: log_reads.head(tx, owner)):
+        raise NotFound("This file has been deleted.")  # though it may not be purged yet
     match opened.file:
         case InBlobs(key=key, name=name, media_type=media_type):
             return Download(await use.blobs.open(key), name, media_type)

@@ -40,8 +40,8 @@ async def replay_session(request: Request, access: Inspecting, use: Use, new: Ne
     No tool runs there: calls get this session's results.
     """
     authorize(access.caller, access.workspace_id, "session.create", "session")
-    start = await use.replays.prepare(access, new)
-    return await commit(request, access.caller, lambda tx: Done(start(tx), 201))
+    async with use.replays.prepared(access, new) as start:
+        return await commit(request, access.caller, lambda tx: Done(start(tx), 201))
 
 
 @router.get("/comparison", response_model=Comparison)

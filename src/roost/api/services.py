@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roost.security.guard import Guard
     from roost.security.keys import MasterKey
     from roost.sessions.apps import Apps
+    from roost.sessions.deleting import Deleting
     from roost.sessions.forks import Forks
     from roost.sessions.providers import Providers
     from roost.sessions.replays import Replays
@@ -52,6 +53,7 @@ class Services:
     mcp: Mcp
     uploads: Uploads
     sessions: Sessions
+    deleting: Deleting
     forks: Forks
     replays: Replays
     apps: Apps

@@ -102,5 +102,5 @@ async def rename_session(access: Renaming, services: Use, patch: SessionPatch) -
 @router.delete("/{session_id}", status_code=204)
 async def delete_session(access: Deleting, services: Use) -> Response:
     """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
-    await services.database.write(lambda tx: services.sessions.delete(tx, access))
+    await services.database.write(lambda tx: services.deleting.session(tx, access))
     return Response(status_code=204)

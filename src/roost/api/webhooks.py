@@ -19,6 +19,7 @@ from roost.protocol.webhooks import (
     Webhook,
     WebhookPatch,
 )
+from roost.sessions import deleting
 from roost.store.database import Tx
 from roost.workspace import urls
 from roost.workspace.webhooks import endpoints, ledger
@@ -66,7 +67,7 @@ async def update_webhook(webhook_id: UUID, caller: Who, use: Use, body: WebhookP
 
 @router.delete("/{webhook_id}", status_code=204)
 async def delete_webhook(webhook_id: UUID, caller: Who, use: Use) -> Response:
-    await use.database.write(lambda tx: endpoints.delete(tx, caller, authorized(tx, caller, webhook_id)))
+    await deleting.webhook(use.database, caller, lambda tx: authorized(tx, caller, webhook_id))
     return no_content()
 
 

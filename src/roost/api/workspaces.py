@@ -53,9 +53,7 @@ async def delete_workspace(workspace_id: UUID, caller: Who, use: Use) -> Respons
 
     def delete(tx: Tx) -> None:
         workspaces.lock(tx, caller, workspace_id, "workspace.manage")
-        for agent_id in workspaces.agent_ids(tx, workspace_id):
-            use.sessions.delete_for_agent(tx, agent_id)
-        workspaces.delete(tx, caller, workspace_id)
+        use.deleting.workspace(tx, caller, workspace_id)
 
     await use.database.write(delete)
     return no_content()

@@ -139,7 +139,7 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write. It must not exist.")],
     data: Data = None,
     database_url: DatabaseUrl = None,
-    without_key: Annotated[bool, typer.Option("--without-key", help="Leave the master key out.")] = False,
+    without_key: Annotated[bool, typer.Option("--without-key", help="Do not write FILE.key.")] = False,
 ) -> None:
     """Write all the data to one file. The server may be running."""
     from roost.cli.backup import make_backup

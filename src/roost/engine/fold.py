@@ -118,6 +118,8 @@ def _apply(state: State, row: Row) -> State:
             return _without_opaque(compaction.compacted(state, row))
         case events.ContextTrimmed():
             return _without_opaque(window.trimmed(state, row))
+        case ReplayPlanned() if state.replay:
+            return replace(state, replay=Replay(state.replay.recording.followed_by(row.recording)))
         case ReplayPlanned():
             return replace(state, replay=Replay(row.recording))
         case events.SessionForked():

@@ -34,3 +34,11 @@ class Exchange(Wire):
 class Recording(Wire):
     exchanges: list[Exchange]
     tools: list[Tool]  # every one that was ever listed, as it was last
+
+    def followed_by(self, part: "Recording") -> "Recording":
+        """A long recording is logged in parts. A whole exchange has messages and then replies."""
+        ours, theirs = self.exchanges, part.exchanges
+        if ours and theirs and not (ours[-1].replies and theirs[0].messages):
+            messages, replies = ours[-1].messages + theirs[0].messages, ours[-1].replies + theirs[0].replies
+            ours, theirs = [*ours[:-1], Exchange(messages=messages, replies=replies)], theirs[1:]
+        return self.model_copy(update={"exchanges": ours + theirs, "tools": self.tools + part.tools})

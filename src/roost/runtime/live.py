@@ -96,6 +96,9 @@ class Live:
         for forget in self.on_deleted:
             forget(session_id)
 
+    def sessions(self) -> list[UUID]:
+        return list(self._channels)
+
     def admissions(self) -> set[Admission]:
         return {admission for streams in self._streams.values() for admission in streams.values()}
 

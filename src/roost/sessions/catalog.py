@@ -12,6 +12,7 @@ from roost.protocol.base import Page, Switch
 from roost.protocol.config import Config
 from roost.protocol.sessions import KeyCreator, Session, SessionState, UserCreator
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.log import NoSession
 from roost.store.paging import PageQuery, page
 from roost.store.session_tables import fold_name, session_labels, sessions, waits
@@ -31,6 +32,7 @@ _DESCRIBED = (
     .join(agent_versions, agent_versions.c.id == sessions.c.agent_version_id)
     .outerjoin(users, users.c.id == sessions.c.created_by_user_id)
     .outerjoin(api_keys, api_keys.c.id == sessions.c.created_by_key_id)
+    .where(SESSION_IS_KEPT)
 )
 _ONE = _DESCRIBED.where(sessions.c.id == sa.bindparam("session"))
 # A run either has a step to take or has an open wait. Both are indexed already, whereas an index of
@@ -93,7 +95,7 @@ def count_open_runs(tx: Tx) -> dict[str, int]:
 
 def _waiting(workspace_id: UUID) -> sa.Select[UUID]:
     waiting = sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None)
-    return sa.select(sessions.c.id).where(*waiting).correlate(None)
+    return sa.select(sessions.c.id).where(*waiting, SESSION_IS_KEPT).correlate(None)
 
 
 def _in_state(workspace_id: UUID, state: SessionState) -> sa.ColumnElement[bool]:

@@ -12,6 +12,7 @@ from roost.protocol.base import now
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.events import ApprovalRequested, InputRequested
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.log import decode
 from roost.store.log_reads import LAST_SEQ
 from roost.store.schema import EPOCH, MILLISECOND
@@ -38,7 +39,7 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
     waiting = (
         sa.select(*_ORDER, sessions.c.display_name, sessions.c.agent_id)
         .join_from(sessions, waits)
-        .where(sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None))
+        .where(sessions.c.workspace_id == workspace_id, sessions.c.waiting_for.is_not(None), SESSION_IS_KEPT)
         .where(waits.c.kind.in_(("approval", "input")), waits.c.expires_at > now())
     )
     total = tx.execute(sa.select(sa.func.count()).select_from(waiting.subquery())).scalar_one()

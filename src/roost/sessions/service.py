@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-import sqlalchemy as sa
-
 from roost.engine import approvals, changes, forms
 from roost.engine.turns import Image
 from roost.protocol.agents import AgentVersion
@@ -41,11 +39,10 @@ from roost.settings import Settings
 from roost.store import log_reads
 from roost.store.database import Tx
 from roost.store.log import Change, Log
-from roost.store.session_tables import purges, session_labels, sessions
+from roost.store.session_tables import session_labels, sessions
 from roost.tools import arguments
 from roost.tools.builtin import ask_user
-from roost.tools.sandbox import ledger as sandbox_ledger
-from roost.workspace import agents, attachment_ledger, audit, session_vaults, volume_ledger
+from roost.workspace import agents, attachment_ledger, audit, session_vaults
 from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
 from roost.workspace.packages import pins
 from roost.workspace.usage import budgets
@@ -208,31 +205,10 @@ class Sessions:
         access.audit(tx, "input_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=reply.type)
         return resolved
 
-    def delete(self, tx: Tx, access: Access) -> None:
-        self._stop(tx, access.session_id)
-        self._purge(tx, access.session_id)
-        access.audit(tx, "session_deleted")
-
-    def delete_for_agent(self, tx: Tx, agent_id: UUID) -> None:
-        found = sa.select(sessions.c.id, sessions.c.status).where(sessions.c.agent_id == agent_id)
-        for session_id, status in tx.execute(found.with_for_update()).all():
-            if status == "active":
-                self._stop(tx, session_id)
-            self._purge(tx, session_id)
-
     def _stop(self, tx: Tx, session_id: UUID, cancel: Change = changes.cancel) -> UUID | None:
         rows = self.log.take_over(tx, session_id, cancel).rows
         self.dispatch.abort(tx, session_id)
         return next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
-
-    def _purge(self, tx: Tx, session_id: UUID) -> None:
-        attachment_ledger.settle(tx, session_id)
-        volume_ledger.settle(tx, session_id)
-        sandbox_ledger.settle(tx, session_id)
-        tx.execute(sessions.delete().where(sessions.c.id == session_id))
-        tx.execute(purges.insert(), {"session_id": session_id})
-        tx.after_commit(lambda: self.live.close(session_id))
-        tx.after_commit(lambda: self.log.forget(session_id))
 
 
 def check_text(text: str, *, has_files: bool) -> None:

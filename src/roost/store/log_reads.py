@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from roost.protocol.base import Order
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.due import Due
 from roost.store.log import Stored
 from roost.store.prepared import Prepared
@@ -30,11 +31,11 @@ _ORDERED = {
 }
 _HEAD = Prepared(
     sa.select(sessions.c.workspace_id, sessions.c.last_seq, sessions.c.runnable).where(
-        sessions.c.id == sa.bindparam("session")
+        sessions.c.id == sa.bindparam("session"), SESSION_IS_KEPT
     )
 )
 _WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
-_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true()))
+_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true(), SESSION_IS_KEPT))
 _OVERDUE = Due(waits.c.expires_at, waits.c.session_id)
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.store.receipt_owners import owner_columns
 from roost.store.schema import Time, metadata, owner
 
 
@@ -200,4 +201,5 @@ receipts = sa.Table(
     _created_at(),
     sa.Index(None, "session_id"),
     sa.Index(None, "created_at"),
+    *owner_columns(),
 )

@@ -10,6 +10,7 @@ from roost.protocol.base import Page, new_id, now
 from roost.protocol.config import Config
 from roost.protocol.errors import Conflict
 from roost.store.database import Tx
+from roost.store.deletions import is_kept
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace import audit, providers
@@ -17,8 +18,9 @@ from roost.workspace.access import absent
 from roost.workspace.audit import Actor
 from roost.workspace.packages import pins
 
-_AGENT = agents.select().where(agents.c.id == sa.bindparam("id"))
-_WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"))
+_KEPT = is_kept(agents.c.id)
+_AGENT = agents.select().where(agents.c.id == sa.bindparam("id"), _KEPT)
+_WORKSPACE = sa.select(agents.c.workspace_id).where(agents.c.id == sa.bindparam("id"), _KEPT)
 _VERSION = agent_versions.select().where(agent_versions.c.id == sa.bindparam("id"))
 _CURRENT_VERSION = (
     agent_versions.select()
@@ -46,7 +48,7 @@ def get(tx: Tx, agent_id: UUID) -> Agent:
 
 def listed(tx: Tx, workspace_id: UUID, search: str | None, query: PageQuery) -> Page[Agent]:
     select = agents.select().where(
-        agents.c.workspace_id == workspace_id, matching(search, agents.c.name, agents.c.id)
+        agents.c.workspace_id == workspace_id, matching(search, agents.c.name, agents.c.id), _KEPT
     )
     return page(tx, select, agents.c.id, query, _agent)
 
@@ -55,12 +57,6 @@ def rename(tx: Tx, actor: Actor, agent_id: UUID, name: str) -> Agent:
     agent = _agent(_update(tx, agent_id, name=name))
     audit.record(tx, actor, "agent_renamed", ("agent", agent_id), agent.workspace_id)
     return agent
-
-
-def delete(tx: Tx, actor: Actor, agent_id: UUID) -> None:
-    """Its versions go with it. Delete its sessions first, which stops their runs."""
-    audit.record(tx, actor, "agent_deleted", ("agent", agent_id), workspace_of(tx, agent_id))
-    tx.execute(agents.delete().where(agents.c.id == agent_id))
 
 
 def security(tx: Tx, agent_id: UUID) -> AgentSecurity:

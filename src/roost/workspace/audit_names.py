@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from roost.protocol.audit import CurrentName, DeletedName, Named
 from roost.store import workspace_tables as tables
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT, is_kept
 from roost.store.oauth_tables import oauth_clients
 from roost.store.package_tables import packages
 from roost.store.people_tables import invitations
@@ -27,15 +28,16 @@ def _named(table: sa.Table, name: str | sa.ColumnElement[Any]) -> sa.Select[UUID
 _user_name = sa.func.coalesce(sa.func.nullif(tables.users.c.display_name, ""), tables.users.c.email)
 _package_name = sa.func.coalesce(sa.func.nullif(packages.c.display_name, ""), packages.c.name)
 _version_name = tables.agents.c.name + " v" + sa.cast(tables.agent_versions.c.version, sa.Text)
+_agent_is_kept = is_kept(tables.agents.c.id)
 
 _KINDS = {
     "organization": _named(tables.organizations, "name"),
-    "workspace": _named(tables.workspaces, "name"),
+    "workspace": _named(tables.workspaces, "name").where(is_kept(tables.workspaces.c.id)),
     "user": _named(tables.users, _user_name),
     "invitation": _named(invitations, "email"),
     "api_key": _named(tables.api_keys, "label"),
-    "agent": _named(tables.agents, "name"),
-    "agent_version": _named(tables.agent_versions, _version_name).join(tables.agents),
+    "agent": _named(tables.agents, "name").where(_agent_is_kept),
+    "agent_version": _named(tables.agent_versions, _version_name).join(tables.agents).where(_agent_is_kept),
     "model_provider": _named(tables.model_providers, "display_name"),
     "vault": _named(vaults, "display_name"),
     "credential": _named(credentials, "display_name"),
@@ -43,7 +45,7 @@ _KINDS = {
     "webhook": _named(webhooks, "display_name"),
     "skill": _named(packages, _package_name),
     "function": _named(packages, _package_name),
-    "session": _named(sessions, "display_name"),
+    "session": _named(sessions, "display_name").where(SESSION_IS_KEPT),
     "session_token": _named(tables.session_tokens, sa.null()),
 }
 

@@ -12,6 +12,7 @@ from roost.protocol.people import Setup, check_email
 from roost.security import tokens
 from roost.security.passwords import hash_password
 from roost.store.database import Database, Tx
+from roost.store.deletions import is_kept
 from roost.store.people_tables import password_resets, sso_identities
 from roost.store.workspace_tables import (
     organization_members,
@@ -48,7 +49,8 @@ class Bootstrapped(TypedDict):
 def ensure_workspace(tx: Tx) -> UUID:
     """The oldest workspace, made along with the organization if there is none."""
     organization_id = _ensure_organization(tx)
-    oldest: UUID | None = tx.scalar(sa.select(workspace_rows.c.id).order_by(workspace_rows.c.id).limit(1))
+    kept = sa.select(workspace_rows.c.id).where(is_kept(workspace_rows.c.id))
+    oldest: UUID | None = tx.scalar(kept.order_by(workspace_rows.c.id).limit(1))
     return oldest or workspaces.insert(tx, audit.System(), organization_id, "Default")
 
 

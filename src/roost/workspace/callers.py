@@ -8,6 +8,7 @@ from roost.protocol.base import now
 from roost.protocol.errors import Unauthorized
 from roost.security import tokens
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.prepared import Prepared
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import (
@@ -61,7 +62,7 @@ _SESSION = Prepared(
         sessions.c.workspace_id,
     )
     .join(sessions, sessions.c.id == session_tokens.c.session_id)
-    .where(session_tokens.c.secret_hash == sa.bindparam("hash"), ISSUER_HAS_ACCESS)
+    .where(session_tokens.c.secret_hash == sa.bindparam("hash"), ISSUER_HAS_ACCESS, SESSION_IS_KEPT)
 )
 
 

@@ -13,6 +13,7 @@ from roost.security import tokens
 from roost.security.passwords import hash_password
 from roost.store import workspace_tables
 from roost.store.database import Database, Tx
+from roost.store.deletions import is_kept
 from roost.store.paging import PageQuery, page
 from roost.store.people_tables import invitation_workspaces, invitations
 from roost.workspace import audit, logins, organization, people, workspaces
@@ -137,7 +138,9 @@ def _check_workspaces(tx: Tx, wanted: list[WorkspaceRole]) -> None:
     ids, column = {each.workspace_id for each in wanted}, workspace_tables.workspaces.c.id
     if len(ids) < len(wanted):
         raise InvalidRequest("workspaces: one workspace is named twice")
-    if unknown := ids.difference(tx.execute(sa.select(column).where(column.in_(ids))).scalars()):
+    if unknown := ids.difference(
+        tx.execute(sa.select(column).where(column.in_(ids), is_kept(column))).scalars()
+    ):
         raise InvalidRequest(f"workspaces: there is no workspace {min(unknown)}")
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import agents
 
@@ -12,7 +13,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _ALLOWED = (
     sa.select(agents.c.allowed_origins)
     .join(sessions, sessions.c.agent_id == agents.c.id)
-    .where(sessions.c.id == sa.bindparam("session"))
+    .where(sessions.c.id == sa.bindparam("session"), SESSION_IS_KEPT)
 )
 
 

@@ -9,17 +9,19 @@ import sqlalchemy as sa
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.people import Member, Role, Workspace
-from roost.store import blobs
 from roost.store.database import Tx
+from roost.store.deletions import is_kept
 from roost.store.paging import PageQuery, matching, page
-from roost.store.workspace_tables import agents, workspaces
 from roost.store.workspace_tables import workspace_members as members
+from roost.store.workspace_tables import workspaces
 from roost.workspace import audit, organization
 from roost.workspace.access import Caller, UserCaller, absent, authorize
 
 
 def listed(tx: Tx, user: UserCaller, search: str | None, query: PageQuery) -> Page[Workspace]:
-    select = workspaces.select().where(matching(search, workspaces.c.name, workspaces.c.id))
+    select = workspaces.select().where(
+        matching(search, workspaces.c.name, workspaces.c.id), is_kept(workspaces.c.id)
+    )
     if user.organization_role != "admin":
         select = select.where(workspaces.c.id.in_(list(user.workspaces)))
     return page(tx, select, workspaces.c.id, query, lambda row: _workspace(row, user))
@@ -67,17 +69,6 @@ def rename(tx: Tx, caller: Caller, workspace_id: UUID, name: str) -> Workspace:
     return get(tx, caller, workspace_id)
 
 
-def agent_ids(tx: Tx, workspace_id: UUID) -> list[UUID]:
-    return list(tx.execute(sa.select(agents.c.id).where(agents.c.workspace_id == workspace_id)).scalars())
-
-
-def delete(tx: Tx, caller: Caller, workspace_id: UUID) -> None:
-    """Delete its sessions first, which stops their runs. The database's cascades take the rest."""
-    tx.execute(workspaces.delete().where(workspaces.c.id == workspace_id))
-    blobs.discard(tx, blobs.workspace_key(workspace_id))
-    audit.record(tx, caller, "workspace_deleted", ("workspace", workspace_id), workspace_id)
-
-
 def members_of(tx: Tx, workspace_id: UUID, search: str | None, query: PageQuery) -> Page[Member]:
     _row(tx, workspace_id)
     select = organization.select_members(members, search).where(members.c.workspace_id == workspace_id)
@@ -116,7 +107,7 @@ def _membership(workspace_id: UUID, user_id: UUID) -> sa.ColumnElement[bool]:
 
 
 def _row(tx: Tx, workspace_id: UUID) -> Any:
-    row = tx.execute(workspaces.select().where(workspaces.c.id == workspace_id)).first()
+    row = tx.execute(workspaces.select().filter_by(id=workspace_id).where(is_kept(workspaces.c.id))).first()
     if row is None:
         raise absent("workspace")
     return row

@@ -18,7 +18,8 @@ from roost.protocol.packages import (
 )
 from roost.store import blobs
 from roost.store.database import Tx
-from roost.store.package_tables import package_grants, package_versions, packages
+from roost.store.deletions import is_kept
+from roost.store.package_tables import package_grants, package_versions, packages, session_pins
 from roost.store.paging import PageQuery, matching, page
 from roost.store.workspace_tables import agent_versions, agents
 from roost.workspace import audit
@@ -120,7 +121,7 @@ def delete(tx: Tx, actor: audit.Actor, kind: Kind[V], package: Package) -> None:
     granting = (
         sa.select(agents.c.name, agent_versions.c.version)
         .select_from(package_grants.join(agent_versions).join(agents))
-        .where(package_grants.c.package_id == package.id)
+        .where(package_grants.c.package_id == package.id, is_kept(agents.c.id))
         .order_by(agent_versions.c.id.desc())
     )
     if agent := tx.execute(granting.limit(1)).first():
@@ -128,6 +129,9 @@ def delete(tx: Tx, actor: audit.Actor, kind: Kind[V], package: Package) -> None:
             f'Version {agent.version} of the agent "{agent.name}" grants this {kind.name}.'
             " It can be deleted once every agent that has granted it is deleted."
         )
+    # Only the sessions of a deleted agent, which are still to be purged, can have any of these.
+    own = sa.select(package_versions.c.id).filter_by(package_id=package.id)
+    tx.execute(session_pins.delete().where(session_pins.c.version_id.in_(own)))
     tx.execute(packages.delete().where(packages.c.id == package.id))
     blobs.discard(tx, folder(package.workspace_id, package.id))
     audit.record(tx, actor, f"{kind.name}_deleted", (kind.name, package.id), package.workspace_id)

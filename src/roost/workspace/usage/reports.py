@@ -16,6 +16,7 @@ from roost.protocol.errors import InvalidRequest, TooManyRequests
 from roost.protocol.messages import TokenUsage
 from roost.protocol.usage import Kind, ReportedAgent, ReportRow, UsageReport
 from roost.store.database import Database, Tx
+from roost.store.deletions import is_kept
 from roost.store.long_reads import read_within
 from roost.store.usage_tables import usage
 from roost.store.workspace_tables import agents
@@ -152,7 +153,7 @@ def _total(parts: Sequence[Any]) -> JsonObject:
 
 def _name_agents(tx: Tx, rows: Sequence[JsonObject], groups: Sequence[Sequence[Any]]) -> None:
     select = sa.select(agents.c.id, agents.c.name).where(agents.c.id.in_({row["agent_id"] for row in rows}))
-    current = {agent.id: agent.name for agent in tx.execute(select)}
+    current = {agent.id: agent.name for agent in tx.execute(select.where(is_kept(agents.c.id)))}
     for row, parts in zip(rows, groups, strict=True):
         former = next((part.agent_name for part in parts if part.agent_name is not None), None)
         agent_id = row["agent_id"]

@@ -10,6 +10,7 @@ from roost.protocol.base import Page, now
 from roost.protocol.errors import Conflict
 from roost.protocol.webhooks import Attempt, Delivery, DeliveryStatus, Notice, Webhook
 from roost.store.database import Tx
+from roost.store.deletions import of_kept_session
 from roost.store.paging import PageQuery, page
 from roost.store.prepared import Prepared
 from roost.store.webhook_tables import deliveries, webhooks
@@ -21,6 +22,7 @@ RETENTION = timedelta(days=30)
 KEPT_ATTEMPTS = 20
 PURGE_BATCH = 1000
 
+_KEPT = of_kept_session(deliveries.c.session_id)
 _WITH_SOME_DUE = Prepared(
     sa.select(webhooks.c.id).where(
         sa.exists().where(deliveries.c.webhook_id == webhooks.c.id, deliveries.c.due_at <= sa.bindparam("at"))
@@ -41,7 +43,7 @@ def webhooks_due(tx: Tx) -> list[UUID]:
 def take(tx: Tx, webhook_id: UUID, most: int) -> list[Taken]:
     """Run it as a `write`, so that no two servers take the same."""
     due = sa.select(deliveries.c.id).where(
-        deliveries.c.webhook_id == webhook_id, deliveries.c.due_at <= now()
+        deliveries.c.webhook_id == webhook_id, deliveries.c.due_at <= now(), _KEPT
     )
     taken = deliveries.update().where(deliveries.c.id.in_(due.order_by(deliveries.c.due_at).limit(most)))
     taken = taken.values(due_at=now() + LEASE, tries=deliveries.c.tries + 1)
@@ -62,11 +64,11 @@ def note(
 
 def listed(tx: Tx, webhook_id: UUID, status: DeliveryStatus | None, query: PageQuery) -> Page[Delivery]:
     select = deliveries.select().filter_by(webhook_id=webhook_id, **{"status": status} if status else {})
-    return page(tx, select, deliveries.c.id, query, _delivery)
+    return page(tx, select.where(_KEPT), deliveries.c.id, query, _delivery)
 
 
 def resend(tx: Tx, caller: Caller, webhook: Webhook, delivery_id: UUID) -> Delivery:
-    again = deliveries.update().filter_by(id=delivery_id, webhook_id=webhook.id)
+    again = deliveries.update().filter_by(id=delivery_id, webhook_id=webhook.id).where(_KEPT)
     row = tx.execute(again.values(status="pending", due_at=now(), tries=0).returning(deliveries)).first()
     if row is None:
         raise absent("delivery")
