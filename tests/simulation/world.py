@@ -180,7 +180,8 @@ class World:
         services, access, new = self.node.services, self._access(story), NewReplay(agent_version=version)
 
         async def request(noting):
-            return await services.database.write(noting(await services.replays.prepare(access, new)))
+            async with services.replays.prepared(access, new) as start:
+                return await services.database.write(noting(start))
 
         self._branch(story, "replay", request, rewind.Origin(story.as_it_is(), new, version or LATEST))
 
@@ -317,7 +318,8 @@ class World:
     def _come_to_rest(self):
         for _ in range(60 + sum(len(s.origin.story.rows) for s in self.living if s.is_replay)):
             self.commit()
-            if not any(story.run_id for story in self.living):
+            to_purge = self.site.witness.execute("SELECT 1 FROM deletions").fetchall()
+            if not to_purge and not any(story.run_id for story in self.living):
                 return
             if parked := [story for story in self.living if story.id in self.set_aside]:
                 self.set_aside.remove(parked[0].id)
@@ -339,7 +341,7 @@ class World:
         return batch
 
     def _read_commit(self, node, is_shared=False):
-        query = "SELECT body, on_wire FROM events WHERE session_id = ? ORDER BY seq"
+        query = "SELECT body, on_wire FROM events JOIN sessions ON id = session_id WHERE id = ? ORDER BY seq"
         born = self._new_stories()
         self.stories += born
         for story in self.stories:

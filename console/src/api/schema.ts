@@ -13,7 +13,9 @@ export interface paths {
         };
         /**
          * List Events
-         * @description Rows with no wire form are counted but left out, so a page may be short and seq may skip.
+         * @description A page may be short or empty, and seq may skip, so go on until `next_cursor` is null.
+         *
+         *     Rows that are not shown count towards `limit`, and a page ends early where it would pass 4 MiB.
          */
         get: operations["list_events"];
         put?: never;
@@ -224,6 +226,8 @@ export interface paths {
         /**
          * List Inbox
          * @description Every approval and form that waits in the workspace, the nearest deadline first.
+         *
+         *     A page of large requests may be short.
          */
         get: operations["list_inbox"];
         put?: never;
@@ -559,13 +563,15 @@ export interface paths {
         };
         /**
          * List Session Tokens
-         * @description An expired token is listed for one more day, since a stream that it opened may still be open.
+         * @description An expired token is listed for one more day.
          */
         get: operations["list_session_tokens"];
         put?: never;
         /**
          * Create Session Token
          * @description The token works only while the key or the member that mints it has access.
+         *
+         *     It can read only if they can: `read`, `read_messages` and `read_files` also need `session.read`.
          */
         post: operations["create_session_token"];
         delete?: never;
@@ -1687,9 +1693,29 @@ export interface paths {
         post?: never;
         /**
          * Revoke Api Key
-         * @description Final. Also ends the session tokens that the key minted, and the open streams of both.
+         * @description Final. Also ends its session tokens and the open streams of both, and turns its webhooks off.
          */
         delete: operations["revoke_api_key"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/api-keys/{api_key_id}/take-over": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take Over Api Key
+         * @description Makes the caller the owner of the key and of its webhooks. The secret stays the same.
+         */
+        post: operations["take_over_api_key"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1734,8 +1760,30 @@ export interface paths {
         /**
          * Update Webhook
          * @description While it is off, nothing is queued for it. Turning it off fails its pending deliveries.
+         *
+         *     The caller becomes its owner by changing its URL, or by turning on one that has no owner.
          */
         patch: operations["update_webhook"];
+        trace?: never;
+    };
+    "/v1/webhooks/{webhook_id}/take-over": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take Over Webhook
+         * @description From now on it ends with the caller's access. It is not turned on or off.
+         */
+        post: operations["take_over_webhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/v1/webhooks/{webhook_id}/deliveries": {
@@ -1941,7 +1989,7 @@ export interface paths {
         get?: never;
         /**
          * Change Password
-         * @description Ends the user's other logins.
+         * @description Ends the user's other logins, and the session tokens that they minted.
          */
         put: operations["change_password"];
         post?: never;
@@ -1989,6 +2037,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/organization/members/{user_id}/access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Member Access
+         * @description Their roles in workspaces, and the API keys and webhooks that their removal would end.
+         */
+        get: operations["get_member_access"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/organization/members/{user_id}": {
         parameters: {
             query?: never;
@@ -1999,13 +2067,15 @@ export interface paths {
         get?: never;
         /**
          * Set Organization Role
-         * @description The last administrator cannot be demoted. The invitation links of one who is demoted expire.
+         * @description The last administrator cannot be demoted.
+         *
+         *     One who is demoted loses the workspace roles that came with being one, and their invitation links expire.
          */
         put: operations["set_organization_role"];
         post?: never;
         /**
          * Remove Organization Member
-         * @description Their logins, workspace memberships and the invitations they issued go too. Their API keys stay.
+         * @description Ends their logins, memberships and invitations, revokes their API keys and turns their webhooks off.
          */
         delete: operations["remove_organization_member"];
         options?: never;
@@ -2138,6 +2208,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/workspaces/{workspace_id}/members/{user_id}/access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Workspace Member Access
+         * @description The API keys and webhooks that their removal would end. Any member may ask about themselves.
+         */
+        get: operations["get_workspace_member_access"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/workspaces/{workspace_id}/members/{user_id}": {
         parameters: {
             query?: never;
@@ -2146,12 +2236,15 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Set Workspace Role */
+        /**
+         * Set Workspace Role
+         * @description Someone who becomes an operator loses their API keys, webhooks and session tokens there.
+         */
         put: operations["set_workspace_role"];
         post?: never;
         /**
          * Remove Workspace Member
-         * @description Any member may remove themselves. The API keys that they made stay valid.
+         * @description Revokes their API keys there and turns their webhooks off. Any member may remove themselves.
          */
         delete: operations["remove_workspace_member"];
         options?: never;
@@ -2516,6 +2609,11 @@ export interface components {
              * @default []
              */
             allowed_origins?: string[];
+            /**
+             * Default Token Scopes
+             * @description Of a new session token that names none. Unset, they are all but `approve` and `delete`. A PUT without this field leaves it alone, and null unsets it
+             */
+            default_token_scopes?: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
         };
         /** AgentSecurity */
         "AgentSecurity-Output": {
@@ -2524,6 +2622,11 @@ export interface components {
              * @default []
              */
             allowed_origins: string[];
+            /**
+             * Default Token Scopes
+             * @description Of a new session token that names none. Unset, they are all but `approve` and `delete`. A PUT without this field leaves it alone, and null unsets it
+             */
+            default_token_scopes?: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
         };
         /** AgentVersion */
         AgentVersion: {
@@ -2572,6 +2675,11 @@ export interface components {
              * @enum {string}
              */
             scope?: "call" | "session";
+            /**
+             * On Behalf Of
+             * @description The person for whom a backend decides. It is recorded, and not checked
+             */
+            on_behalf_of?: string | null;
         };
         /**
          * Allowance
@@ -2596,6 +2704,8 @@ export interface components {
             granted_by: string;
             /** Granted By Name */
             granted_by_name: string | null;
+            /** On Behalf Of */
+            on_behalf_of?: string | null;
         };
         /**
          * AllowanceGranted
@@ -2628,6 +2738,8 @@ export interface components {
             granted_by: string;
             /** Granted By Name */
             granted_by_name?: string | null;
+            /** On Behalf Of */
+            on_behalf_of?: string | null;
         };
         /** AllowanceRevoked */
         AllowanceRevoked: {
@@ -2777,6 +2889,8 @@ export interface components {
             /** Expires At */
             expires_at: string | null;
             created_by: components["schemas"]["Actor"];
+            /** @description Whose removal revokes it. Null if its maker left before an upgrade */
+            owner: components["schemas"]["Actor"] | null;
             /**
              * Last Used At
              * @description May be up to a minute behind
@@ -2881,6 +2995,8 @@ export interface components {
             resolved_by?: string | null;
             /** Resolved By Name */
             resolved_by_name?: string | null;
+            /** On Behalf Of */
+            on_behalf_of?: string | null;
             /** Arguments */
             arguments?: {
                 [key: string]: unknown;
@@ -3826,6 +3942,13 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /** @description Whose removal turns it off */
+            owner: components["schemas"]["Actor"] | null;
+            /**
+             * Api Key Id
+             * @description The key whose revocation or expiry does too
+             */
+            api_key_id: string | null;
             /**
              * Secret
              * @description Signs its deliveries. It is shown only here
@@ -3950,6 +4073,11 @@ export interface components {
             decision: "deny";
             /** Message */
             message?: string | null;
+            /**
+             * On Behalf Of
+             * @description The person for whom a backend decides. It is recorded, and not checked
+             */
+            on_behalf_of?: string | null;
         };
         /** DownloadLink */
         DownloadLink: {
@@ -4190,7 +4318,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
             /** Message */
             message: string;
         };
@@ -4880,14 +5008,30 @@ export interface components {
             primary_email: string | null;
             /**
              * Role
+             * @description `operator` only in a workspace
              * @enum {string}
              */
-            role: "admin" | "member";
+            role: "admin" | "member" | "operator";
             /**
              * Created At
              * Format: date-time
              */
             created_at: string;
+        };
+        /** MemberAccess */
+        MemberAccess: {
+            /**
+             * Api Keys
+             * @description Those that work
+             */
+            api_keys: components["schemas"]["OwnedKey"][];
+            /**
+             * Webhooks
+             * @description Those that are on
+             */
+            webhooks: components["schemas"]["OwnedWebhook"][];
+            /** Workspaces */
+            workspaces: components["schemas"]["Membership"][];
         };
         /** MemberRole */
         MemberRole: {
@@ -4896,6 +5040,30 @@ export interface components {
              * @enum {string}
              */
             role: "admin" | "member";
+            /**
+             * Take Over
+             * @description Ids of the person's API keys and webhooks that are to keep working, as the caller's
+             * @default []
+             */
+            take_over?: string[];
+        };
+        /** Membership */
+        Membership: {
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "admin" | "member" | "operator";
+            /**
+             * From Organization Role
+             * @description Whether the role becomes `member` when they stop administering the organization
+             */
+            from_organization_role: boolean;
         };
         /** Message */
         Message: {
@@ -5166,7 +5334,7 @@ export interface components {
              * Role
              * @enum {string}
              */
-            role: "admin" | "member";
+            role: "admin" | "member" | "operator";
         };
         /** NewOAuthClient */
         NewOAuthClient: {
@@ -5276,9 +5444,9 @@ export interface components {
             ttl_seconds?: number | null;
             /**
              * Scopes
-             * @description By default, all of them
+             * @description By default, the agent's `default_token_scopes`, or else all but `approve` and `delete`
              */
-            scopes?: ("read" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
+            scopes?: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
         };
         /** NewTrial */
         NewTrial: {
@@ -5453,7 +5621,7 @@ export interface components {
             /** Expires At */
             expires_at?: string | null;
             /** Code */
-            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal") | null;
+            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal") | null;
         };
         /** OAuthClient */
         OAuthClient: {
@@ -5625,8 +5793,8 @@ export interface components {
             /** Name */
             name: string;
         };
-        /** OrphanedKey */
-        OrphanedKey: {
+        /** OwnedKey */
+        OwnedKey: {
             /**
              * Id
              * Format: uuid
@@ -5641,6 +5809,38 @@ export interface components {
              * Format: uuid
              */
             workspace_id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Last Used At */
+            last_used_at: string | null;
+        };
+        /** OwnedWebhook */
+        OwnedWebhook: {
+            /**
+             * Id
+             * Format: uuid
+             */
+            id: string;
+            /** Display Name */
+            display_name: string;
+            /**
+             * Host
+             * @description Of its URL, the rest of which may be a secret
+             */
+            host: string;
+            /**
+             * Workspace Id
+             * Format: uuid
+             */
+            workspace_id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
         };
         /**
          * Package
@@ -6085,9 +6285,15 @@ export interface components {
         RemovedMember: {
             /**
              * Orphaned Api Keys
-             * @description The keys that they made, which still work
+             * @description The keys that were taken over, which still work
              */
-            orphaned_api_keys: components["schemas"]["OrphanedKey"][];
+            orphaned_api_keys: components["schemas"]["OwnedKey"][];
+            /** Revoked Api Keys */
+            revoked_api_keys: components["schemas"]["OwnedKey"][];
+            /** Kept Webhooks */
+            kept_webhooks: components["schemas"]["OwnedWebhook"][];
+            /** Disabled Webhooks */
+            disabled_webhooks: components["schemas"]["OwnedWebhook"][];
         };
         /**
          * ReportRow
@@ -6265,7 +6471,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
         };
         /** RunQueued */
         RunQueued: {
@@ -6713,11 +6919,8 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
-            /**
-             * Scopes
-             * @description Null for all of them
-             */
-            scopes: ("read" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
+            /** Scopes */
+            scopes: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[];
             /**
              * Created At
              * Format: date-time
@@ -6831,7 +7034,7 @@ export interface components {
             tokens: number;
             /**
              * Cost
-             * @description Of the model calls that have a price, in units of 1e-8 US dollars
+             * @description Of all usage that has a price, in units of 1e-8 US dollars
              * @default 0
              */
             cost: number;
@@ -7031,11 +7234,8 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
-            /**
-             * Scopes
-             * @description Null for all of them
-             */
-            scopes: ("read" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
+            /** Scopes */
+            scopes: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[];
             /** Session Token */
             session_token: string;
         };
@@ -7147,11 +7347,8 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
-            /**
-             * Scopes
-             * @description Null for all of them
-             */
-            scopes: ("read" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[] | null;
+            /** Scopes */
+            scopes: ("read" | "read_messages" | "chat" | "approve" | "app_tools" | "read_files" | "write_files" | "rename" | "delete")[];
         };
         /**
          * TokenUsage
@@ -7185,6 +7382,8 @@ export interface components {
              * @default 0
              */
             reasoning_tokens: number;
+            /** Estimated */
+            estimated?: boolean | null;
         };
         /** TokensByFormat */
         TokensByFormat: {
@@ -7373,6 +7572,11 @@ export interface components {
             /** Cost */
             cost?: number | null;
             tokens?: components["schemas"]["TokensByFormat"] | null;
+            /**
+             * Estimated Tokens
+             * @description Of the calls whose usage is an estimate
+             */
+            estimated_tokens?: number | null;
             /** Duration Ms */
             duration_ms?: number | null;
             /** Byte Hours */
@@ -7422,6 +7626,8 @@ export interface components {
             billing: "rated" | "unrated";
             /** Cost */
             cost: number | null;
+            /** Estimated */
+            estimated?: boolean | null;
             /** Metadata */
             metadata: {
                 [key: string]: string;
@@ -7610,6 +7816,11 @@ export interface components {
             areas: ("tmp" | "data")[];
             /** Bytes */
             bytes: number;
+            /**
+             * Used Bytes
+             * @description What counts against the quota: `bytes`, and 16 KiB for each entry
+             */
+            used_bytes: number;
             /** Quota Bytes */
             quota_bytes: number;
             /** Max Upload Bytes */
@@ -7671,6 +7882,13 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /** @description Whose removal turns it off */
+            owner: components["schemas"]["Actor"] | null;
+            /**
+             * Api Key Id
+             * @description The key whose revocation or expiry does too
+             */
+            api_key_id: string | null;
         };
         /** WebhookPatch */
         WebhookPatch: {
@@ -7706,7 +7924,21 @@ export interface components {
              * Role
              * @description The caller's. Null for an API key, or a user who is not a member
              */
-            role: ("admin" | "member") | null;
+            role: ("admin" | "member" | "operator") | null;
+        };
+        /** WorkspaceMemberRole */
+        WorkspaceMemberRole: {
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "admin" | "member" | "operator";
+            /**
+             * Take Over
+             * @description Ids of the person's API keys and webhooks that are to keep working, as the caller's
+             * @default []
+             */
+            take_over?: string[];
         };
         /** WorkspaceName */
         WorkspaceName: {
@@ -7725,7 +7957,7 @@ export interface components {
              * @default member
              * @enum {string}
              */
-            role?: "admin" | "member";
+            role?: "admin" | "member" | "operator";
         };
         /** WorkspaceRole */
         "WorkspaceRole-Output": {
@@ -7739,7 +7971,7 @@ export interface components {
              * @default member
              * @enum {string}
              */
-            role: "admin" | "member";
+            role: "admin" | "member" | "operator";
         };
         /** WorkspaceSource */
         WorkspaceSource: {
@@ -11649,6 +11881,8 @@ export interface operations {
             header?: {
                 /** @description Where a user token lists or creates. With another token, it must be that token's own */
                 "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
             };
             path: {
                 area: "tmp" | "data";
@@ -11701,6 +11935,15 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -17907,6 +18150,96 @@ export interface operations {
             };
         };
     };
+    take_over_api_key: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                api_key_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiKey"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `too_many_requests`: wait as long as `Retry-After` says */
+            429: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     list_webhooks: {
         parameters: {
             query?: {
@@ -18304,6 +18637,96 @@ export interface operations {
             };
             /** @description `not_found`: absent, or outside the caller's view */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `too_many_requests`: wait as long as `Retry-After` says */
+            429: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    take_over_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+                /** @description Sent again with the same input, it replays the first answer and has no second effect */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                webhook_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Webhook"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `conflict`: the wrong state, or an idempotency key reused with other input */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -19693,6 +20116,85 @@ export interface operations {
             };
         };
     };
+    get_member_access: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                user_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemberAccess"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `too_many_requests`: wait as long as `Retry-After` says */
+            429: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     set_organization_role: {
         parameters: {
             query?: never;
@@ -19776,7 +20278,10 @@ export interface operations {
     };
     remove_organization_member: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Ids of the person's API keys and webhooks that are to keep working, as the caller's */
+                take_over?: string[];
+            };
             header?: {
                 /** @description Where a user token lists or creates. With another token, it must be that token's own */
                 "Kikuvi-Workspace"?: string;
@@ -20806,6 +21311,86 @@ export interface operations {
             };
         };
     };
+    get_workspace_member_access: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Where a user token lists or creates. With another token, it must be that token's own */
+                "Kikuvi-Workspace"?: string;
+            };
+            path: {
+                workspace_id: string;
+                user_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemberAccess"];
+                };
+            };
+            /** @description `invalid_request`: the message names what is wrong */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `unauthorized`: the credential is absent, wrong or expired */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `forbidden`: a permission is missing, or the workspace is not the token's own */
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `not_found`: absent, or outside the caller's view */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description `too_many_requests`: wait as long as `Retry-After` says */
+            429: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+            /** @description Any other failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
     set_workspace_role: {
         parameters: {
             query?: never;
@@ -20821,7 +21406,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["MemberRole"];
+                "application/json": components["schemas"]["WorkspaceMemberRole"];
             };
         };
         responses: {
@@ -20890,7 +21475,10 @@ export interface operations {
     };
     remove_workspace_member: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Ids of the person's API keys and webhooks that are to keep working, as the caller's */
+                take_over?: string[];
+            };
             header?: {
                 /** @description Where a user token lists or creates. With another token, it must be that token's own */
                 "Kikuvi-Workspace"?: string;

@@ -19,6 +19,7 @@ from roost.protocol.webhooks import (
     Webhook,
     WebhookPatch,
 )
+from roost.sessions import deleting
 from roost.store.database import Tx
 from roost.workspace import urls, workspaces
 from roost.workspace.access import Caller
@@ -89,7 +90,7 @@ def _to_own(tx: Tx, caller: Caller, webhook_id: UUID) -> Webhook:
 
 @router.delete("/{webhook_id}", status_code=204)
 async def delete_webhook(webhook_id: UUID, caller: Who, use: Use) -> Response:
-    await use.database.write(lambda tx: endpoints.delete(tx, caller, authorized(tx, caller, webhook_id)))
+    await deleting.webhook(use.database, caller, lambda tx: authorized(tx, caller, webhook_id))
     return no_content()
 
 

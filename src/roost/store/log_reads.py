@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from roost.engine.token_view import TokenView
 from roost.protocol.base import Order
 from roost.store.database import Tx
+from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.due import Due
 from roost.store.log import Stored
 from roost.store.prepared import Prepared
@@ -44,14 +45,14 @@ _MEASURED_IN_ORDER = {
 }
 _HEAD = Prepared(
     sa.select(sessions.c.workspace_id, sessions.c.last_seq, sessions.c.runnable).where(
-        sessions.c.id == sa.bindparam("session")
+        sessions.c.id == sa.bindparam("session"), SESSION_IS_KEPT
     )
 )
 _BODIES = sa.select(events.c.seq, events.c.body).where(
     events.c.session_id == sa.bindparam("session"), events.c.seq.in_(sa.bindparam("seqs", expanding=True))
 )
 _WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
-_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true()))
+_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true(), SESSION_IS_KEPT))
 _OVERDUE = Due(waits.c.expires_at, waits.c.session_id)
 
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0010"
-down_revision = "0009"
+revision = "0011"
+down_revision = "0010"
 
 _DEFAULT = ["read", "read_messages", "chat", "app_tools", "read_files", "write_files", "rename"]
 _READING = ("read", "read_messages", "read_files")
