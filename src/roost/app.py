@@ -55,6 +55,7 @@ from roost.store.exclusive import InUse, exclusive, has_nodes
 from roost.store.log import Log
 from roost.store.migrate import TooNew, migrate
 from roost.store.places import Places
+from roost.store.reserve import Reserve
 from roost.store.scrub import Scrubber
 from roost.store.shared_database import SharedDatabase
 from roost.tools.broker import Broker
@@ -88,6 +89,8 @@ if TYPE_CHECKING:
     from roost.runtime.cluster.dispatch import Work
 
 SWEEP_SECS = 1
+RESERVE_SECS = 5
+COMPILED_SWEEP_SECS = 15
 PURGE_SECS = 3600
 RESTORING = ".restoring"  # the folder of the data directory in which `roost restore` works
 
@@ -142,7 +145,10 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         raise StartupError(str(error)) from None
     async with AsyncExitStack() as stack:
         stack.enter_context(only_server(settings))
+        reserve, starting = Reserve(settings.data), stack.enter_context(ExitStack())
+        starting.enter_context(reserve.borrowed())
         database = open_database(settings)
+        database.reserve = reserve
         stack.push_async_callback(database.close)
         observer = await stack.enter_async_context(Observer(settings, database))
         places = Places(settings)
@@ -251,6 +257,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         ]
         chores = [
             every(SWEEP_SECS, key_use.save),
+            every(RESERVE_SECS, partial(asyncio.to_thread, reserve.refill)),
+            every(COMPILED_SWEEP_SECS, partial(functions.modules.sweep, database)),
             every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),
             every(PURGE_SECS, partial(asyncio.to_thread, places.clear_leftovers)),
             every(SHELF_SWEEP_SECS, shelf.sweep),
@@ -309,6 +317,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             readiness=Readiness(database, hand_over),
             metrics=observer.metrics,
         )
+        starting.close()
         yield Roost(create_api(services), services, providers.models, hand_over)
 
 

@@ -80,7 +80,9 @@ def target(cluster_parts, tmp_path):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "server.lock")
+    files = (
+        path for path in folder.rglob("*") if path.is_file() and path.name not in ("server.lock", "reserve")
+    )
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 

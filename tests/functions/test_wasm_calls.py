@@ -15,6 +15,7 @@ from support.functions import MANIFEST, Guest, call, function_bundle
 from support.stored import in_data
 from support.tenants import other_workspace
 from support.usage import usage_rows
+from support.volume import eventually
 
 
 def png(width, height):
@@ -150,7 +151,7 @@ def test_an_unusable_module_is_refused_at_upload_with_the_cause(guest, cause):
     before = in_data(guest.client, "compiled/*")
     refusal = error(guest.client.post("/v1/functions", content=function_bundle(UNUSABLE[cause])), 400)
     assert cause in refusal["message"]
-    assert in_data(guest.client, "compiled/*") == before
+    assert in_data(guest.client, "compiled/*") - before == set()
 
 
 def test_a_refused_upload_leaves_compiled_a_module_that_another_function_shares(guest):
@@ -161,12 +162,26 @@ def test_a_refused_upload_leaves_compiled_a_module_that_another_function_shares(
         """(if (call $stat (i32.const 3) (i32.const 0) (i32.const 900) (i32.const 8) (i32.const 1024))
             (then unreachable))""",
     )
-    ok(guest.client.post("/v1/functions", content=function_bundle(interpreter)), 201)
-    before = in_data(guest.client, "compiled/*")
+    version = ok(guest.client.post("/v1/functions", content=function_bundle(interpreter)), 201)
+    assert (before := in_data(guest.client, f"compiled/{version['module_sha256']}.*"))
 
     no_script = bundle({"subako-package.json": MANIFEST, "module.wasm": bytes(interpreter)})
     assert "crashed" in error(guest.client.post("/v1/functions", content=no_script), 400)["message"]
-    assert in_data(guest.client, "compiled/*") == before
+    assert before <= in_data(guest.client, "compiled/*")
+
+
+@pytest.mark.one_server("each node has a cache of its own")
+def test_a_deleted_functions_compiled_code_is_removed_unless_another_has_the_module(own_roost):
+    roost = own_roost()
+    shared, alone = (function_bundle(answering({"tools": [TOOL | {"name": name}]})) for name in "ab")
+    kept, *deleted = (ok(roost.post("/v1/functions", content=each), 201) for each in (shared, shared, alone))
+    for version in deleted:
+        ok(roost.delete(f"/v1/functions/{version['function_id']}"), 204)
+
+    roost.stop()  # a server sweeps as it starts
+    roost.start()
+
+    eventually(lambda: [path.stem for path in in_data(roost, "compiled/*")] == [kept["module_sha256"]])
 
 
 @pytest.mark.one_server("each node has a cache of its own")

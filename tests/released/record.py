@@ -27,7 +27,7 @@ MAY_BE_EMPTY = {
     *("setup_tokens", "password_resets", "sso_identities", "starters"),
     *("nodes", "tickets", "leases", "markers", "errands", "unindexed_messages"),
 }
-OF_THIS_MACHINE = {"compiled", "server.lock"}
+OF_THIS_MACHINE = {"compiled", "reserve", "server.lock"}
 
 
 def record(scratch):

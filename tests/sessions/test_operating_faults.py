@@ -14,6 +14,7 @@ from roost.testing import Call, Gate, ScriptedModel, Text
 from support.client import error, grant, ok, text_of
 from support.small_disk import ServerOnSmallDisk
 from support.stored import nodes_of
+from support.volume import eventually, with_volume
 
 MIB = 1024 * 1024
 
@@ -23,6 +24,7 @@ def full_disk(tmp_path):
     roost = ServerOnSmallDisk(tmp_path)
     yield roost, roost.disk_full, "disk is full"
     roost.stop()
+    roost.unmount()
     assert "Traceback" not in "".join(roost.output)
 
 
@@ -103,6 +105,31 @@ def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(requ
     ]
     assert (len(mcp.calls), len(model.requests)) == (1, 4)
     assert max(sum(cause in line for line in node.output) for node in nodes_of(roost)) == 1
+
+
+@ON_SQLITE
+def test_on_a_full_disk_the_server_starts_and_deleting_makes_room(full_disk, model):
+    roost, disk_full, cause = full_disk
+    first, second, third = (with_volume(roost, model) for _ in range(3))
+    for session, name in [(first, "a"), (first, "b"), (second, "a"), (third, "a")]:
+        ok(session.data.put(name, bytes(MIB)))
+    reserved = (roost.disk / "reserve").stat().st_size
+    roost.stop()
+
+    def is_full():
+        roost.fill_disk()
+        return cause in roost.patch(first.path, json={"display_name": "A"}).text
+
+    with disk_full():
+        roost.start()
+        for path in (first.data.url("a"), f"{second.path}/volume", third.path):
+            eventually(is_full)
+            ok(roost.delete(path), 204)
+
+        eventually(lambda: not (roost.disk / "volumes" / third.id).exists())
+        assert (first.data.paths(), second.data.paths()) == (["b"], [])
+        eventually(lambda: roost.patch(first.path, json={"display_name": "A"}).is_success)
+        eventually(lambda: (roost.disk / "reserve").stat().st_size == reserved == 4 * MIB)
 
 
 def test_a_provider_that_stalls_is_left_and_asked_again_up_to_five_times(own_roost, model):

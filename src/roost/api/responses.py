@@ -51,6 +51,9 @@ class OpenRoute(APIRoute):
                 settings = services_of(request).settings
                 max_bytes = settings.max_body_bytes if caller else MAX_ANONYMOUS_BODY_BYTES
                 await request.read_json(expected, settings, max_bytes, share)
+            if request.method == "DELETE" or self.path.startswith("/v1/auth/"):
+                with services_of(request).database.using_reserve():
+                    return await answer(request)
             return await answer(request)
 
         return admit_and_answer

@@ -62,7 +62,8 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
         if settings.role == "worker":
             notes = [f"Roost worker is ready at {origin}"]
         else:
-            notes = await _prepare(settings, roost, choice, origin)
+            with roost.services.database.using_reserve():
+                notes = await _prepare(settings, roost, choice, origin)
 
         def on_ready() -> None:
             if settings.log_format == "json":

@@ -78,7 +78,8 @@ class Sweep:
             if clock() >= close_at:
                 await self._close_hidden_streams()
                 close_at = clock() + 1
-            await slices.write(self.database, self.deleting.purge_some)
+            with self.database.using_reserve():
+                await slices.write(self.database, self.deleting.purge_some)
             self.scrubber.note_deletion()
 
     async def _close_hidden_streams(self) -> None:
@@ -93,8 +94,14 @@ class Sweep:
         await self.blobs.remove_discarded(self.database)
 
     async def _purge_some_files(self) -> int:
+        if not (deleted := await self.database.look_up(lambda tx: tx.rows(_DELETED, {}))):
+            return 0
+        with self.database.using_reserve():
+            return await self._purge_files_of([row.session_id for row in deleted])
+
+    async def _purge_files_of(self, session_ids: list[UUID]) -> int:
         purged = []
-        for (session_id,) in await self.database.look_up(lambda tx: tx.rows(_DELETED, {})):
+        for session_id in session_ids:
             await self.broker.forget(session_id)
             if await self.sandboxes.purge(session_id):  # before the blobs, since it may be writing one
                 await self.blobs.purge(session_id)

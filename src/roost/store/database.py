@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -18,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from roost.store.faults import StorageFault, storage_fault
 from roost.store.lanes import Line
 from roost.store.prepared import Prepared, Values, fetch
+from roost.store.reserve import Reserve
 
 T = TypeVar("T")
 MAX_BATCH = 64
@@ -162,6 +163,7 @@ class Database:
     Both raise `StorageFault` when the database is full, locked or out of reach, which is logged here.
     """
 
+    reserve: Reserve | None = None  # a server's. Commands have none
     _at_hand: Line | None = None
     _writing_at_hand: Line | None = None
     _writing: asyncio.Task[None] | None = None
@@ -203,6 +205,10 @@ class Database:
         thread: each statement lets go of the GIL, and a thread would queue for it behind a busy loop.
         """
         return await when_ready(partial(self._queue, is_brief=True), work)
+
+    def using_reserve(self) -> AbstractContextManager[None]:
+        """Goes around the writes that must succeed on a full disk: deleting, starting and signing in."""
+        return self.reserve.borrowed() if self.reserve else nullcontext()
 
     async def between_writes(self, work: Callable[[], T]) -> T:
         """Runs `work` on the writer's thread, while this process has no write open. Not for a cluster."""

@@ -76,7 +76,10 @@ class Scrubber:
 
     def _try_to_empty_wal(self, then_zero: Sequence[int]) -> bool:
         try:
-            with closing(sqlite3.connect(self._path, READERS_WAIT_SECS, isolation_level=None)) as connection:
+            with (
+                self._database.using_reserve(),
+                closing(sqlite3.connect(self._path, READERS_WAIT_SECS, isolation_level=None)) as connection,
+            ):
                 connection.execute("PRAGMA synchronous=FULL")
                 is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
                 if is_busy or not then_zero:

@@ -17,12 +17,13 @@ from roost.store import trees
 from roost.store.cluster_tables import markers
 from roost.store.copying import copy_to_postgresql, has_rows, opened
 from roost.store.migrate import migrate
+from roost.store.reserve import RESERVE_FILE
 from roost.tools.sandbox import tarball
 from roost.upkeep import references
 from roost.upkeep.backup_file import DATABASE, TREE, Reader, Refused, is_tree, key_beside
 from roost.upkeep.open_runs import after_restore
 
-_NOT_DATA = {"server.lock", "lost+found", RESTORING}
+_NOT_DATA = {"server.lock", RESERVE_FILE, "lost+found", RESTORING}
 
 
 @dataclass(frozen=True, slots=True)

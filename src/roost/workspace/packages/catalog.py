@@ -1,5 +1,6 @@
 """A workspace's packages and their versions. Skills and functions differ only in what a version holds."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -165,3 +166,16 @@ def _found(row: Any, what: str) -> Any:
 
 def _package(row: Any) -> Package:
     return Package.model_validate(row, from_attributes=True)
+
+
+def versions_with(digests: Collection[str], known: Mapping[str, UUID], tx: Tx) -> dict[str, UUID]:
+    """For each module that a function still has, one such version. `known` saves searching for most."""
+    ids = sa.select(package_versions.c.id)
+    kept = set(tx.execute(ids.where(package_versions.c.id.in_(list(known.values())))).scalars())
+    found = {
+        digest: known[digest]
+        if known.get(digest) in kept
+        else tx.scalar(ids.where(package_versions.c.body.contains(digest)).limit(1))
+        for digest in digests
+    }
+    return {digest: version_id for digest, version_id in found.items() if version_id}

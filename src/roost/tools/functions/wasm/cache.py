@@ -24,6 +24,9 @@ class Cache:
     def path(self, sha256: str) -> Path:
         return self._directory / f"{sha256}.cwasm"
 
+    def digests(self) -> list[str]:
+        return [path.stem for path in self._directory.glob("*.cwasm")]
+
     async def compile(self, source: Path, sha256: str) -> None:
         """Callers share one compilation, which outlasts any that is stopped."""
 

@@ -2,9 +2,12 @@
 
 import asyncio
 import concurrent.futures
+import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -14,6 +17,7 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import FunctionTool
 from roost.security.guard import Guard
 from roost.settings import Settings
+from roost.store.database import Database
 from roost.store.drafts import Drafts
 from roost.tools.functions.package import Call, Clock
 from roost.tools.functions.reach import Reach
@@ -23,7 +27,10 @@ from roost.tools.functions.wasm.cache import Cache
 from roost.tools.functions.wasm.http import Http
 from roost.tools.functions.wasm.run import Mount, Run, Stale
 from roost.tools.source import Failure
+from roost.workspace.packages import catalog
 from roost.workspace.volumes import Change, Volumes
+
+PUBLISH_SECS = 5  # from the inspection of an upload until its version has a row
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +49,31 @@ class Modules:
         self._no_assets = settings.data.absolute() / "empty"
         self._no_assets.mkdir(exist_ok=True)
         self._cache = Cache(settings.data / "compiled", drafts, settings.function_compile_secs)
+        self._uploaded_at: dict[str, float] = {}  # by digest. Infinite while it is being inspected
+        self._versions: dict[str, UUID] = {}  # by digest, one version that has the module
         self._threads = concurrent.futures.ThreadPoolExecutor(settings.max_concurrent_functions, "functions")
         self._turns = asyncio.Semaphore(settings.max_concurrent_functions)
         self._shares: WeakValueDictionary[UUID | None, asyncio.Semaphore] = WeakValueDictionary()
 
     async def inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
         """The tools of an uploaded module, which gets an empty volume and no network."""
+        self._uploaded_at[sha256] = math.inf
+        try:
+            return await self._inspect(name, module, sha256, assets)
+        finally:
+            self._uploaded_at[sha256] = time.monotonic()
+
+    async def sweep(self, database: Database) -> None:
+        """Removes the compiled code of deleted functions."""
+        since = time.monotonic() - PUBLISH_SECS
+        self._uploaded_at = {sha256: at for sha256, at in self._uploaded_at.items() if at > since}
+        if not (digests := [each for each in self._cache.digests() if each not in self._uploaded_at]):
+            return
+        self._versions = await database.read(partial(catalog.versions_with, digests, self._versions))
+        for sha256 in set(digests) - self._versions.keys() - self._uploaded_at.keys():
+            await asyncio.to_thread(self._cache.path(sha256).unlink, missing_ok=True)
+
+    async def _inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
         clock = Clock(self._settings.function_list_secs)
         shared = self._cache.path(sha256).exists()  # many packages are one interpreter, with other assets
         async with self._volumes.scratch() as volume:
