@@ -94,9 +94,8 @@ def _measure(server: Server, size: float, only: list[str]) -> bool:
         _turns_ms(others)  # the first turns load code
         time.sleep(5)
         quiet = _turns_ms(others)
-        print(
-            "| Abuse | Refusals | Slowest, ms | Others' median turn, ms | Slowest, ms |\n|---|---|---|---|---|"
-        )
+        print("| Abuse | Refusals | Slowest, ms | Others' median turn, ms | Slowest, ms |")
+        print("|---" * 5 + "|")
         print(f"| None | | | {median(quiet):.0f} | {max(quiet):.0f} |")
         for act in [each for each in ABUSES if not only or each.__name__ in only]:
             abuse.begin()
