@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from roost.engine.state import State
+from roost.engine.turns import ToolUse
 from roost.testing import Call
 from roost.tools import conditions
 from roost.tools.source import Failure
@@ -29,6 +31,32 @@ def test_a_rule_named_as_the_model_sees_the_tool_is_refused_with_the_right_name(
     files = {"name": "files", "source": {"type": "platform", "package": "files"}, "default_policy": "allow"}
     with pytest.raises(AssertionError, match=r'Name it \\"write\\"'):
         roost.agent(model, functions=[files | {"tools": [{"name": "fn__files__write", "policy": "deny"}]}])
+
+
+async def test_a_stored_rule_under_the_models_name_holds_where_it_is_stricter(session_with, mcp):
+    names = ["find", "pay", "read", "ファイル削除"]
+    mcp.answer("tools/list", {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in names]})
+    shortened = (await session_with(crm=grant(mcp)).list()).tools[-1].model_name
+    stored = {"mcp__crm__find": "deny", "mcp__crm__pay": "require_approval", shortened: "deny"}
+    stored |= {"find": "allow", "read": "deny", "mcp__crm__read": "allow"}
+
+    listing = await session_with(crm=grant(mcp, **stored)).list()
+
+    assert [tool.policy for tool in listing.tools] == ["deny", "require_approval", "deny", "deny"]
+    [problem] = listing.problems
+    assert 'The rule for "mcp__crm__read"' in problem
+
+
+async def test_a_stored_rule_under_the_models_name_keeps_its_condition(session_with, shop):
+    stored = refunds(shop, "args.yen > 10000")
+    stored["tools"][0]["name"] = "mcp__shop__refund"
+    session = session_with(shop=stored)
+    state = State(tools=(await session.list()).tools)
+    calls = [ToolUse("id", "mcp__shop__refund", {"yen": yen}) for yen in (1, 20_000)]
+
+    verdicts = await session.broker.verdicts(session.scope.session_id, session.scope.config, state, calls)
+
+    assert [verdict.asks for verdict in verdicts.values()] == [False, True]
 
 
 def test_a_rule_that_matches_no_listed_tool_is_logged_once(roost, model, mcp):

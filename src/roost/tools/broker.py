@@ -125,8 +125,9 @@ class Broker:
             return await ask_user.form(checker, config.builtin.ask_user, arguments)
         if not refusal and tool.policy == "require_approval" and not tool.from_app:
             _, grant = self._granted(config)[tool.server]
-            if condition := grant.condition_for(tool.tool):
-                return await rules.ruling(checker, tool, condition, arguments)
+            rule = rules.rule_for(rules.by_name(grant), grant.default_policy, tool.tool, tool.model_name)
+            if rule and rule.when:
+                return await rules.ruling(checker, tool, rule.when, arguments)
         return refusal
 
     async def _output(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Output | Pause:

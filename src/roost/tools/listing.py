@@ -39,7 +39,7 @@ async def assemble(
         usable[server], problems[server] = await _usable(Checker(owner), server, grant, catalog)
         ruled = {rule.name for rule in grant.tools}
         shown = [tool for tool in usable[server] if tool.policy != "deny"]
-        queues.append(sorted(shown, key=lambda tool: tool.tool not in ruled))
+        queues.append(sorted(shown, key=lambda tool: ruled.isdisjoint((tool.tool, tool.model_name))))
 
     # Servers take turns at the places, so one with hundreds of tools cannot crowd out the rest.
     turns = [tool for turn in zip_longest(*queues) for tool in turn if tool]
@@ -63,13 +63,14 @@ async def _usable(
     tools: dict[str, Tool] = {}
     prefix, names = rules.prefix(server), {offer.name for offer in catalog.offers}
     plain_names = {prefix + name for name in names}
-    ruled = {rule.name: rule for rule in grant.tools}
-    is_unavailable = catalog.problems and not names
-    of_rules, problems = [] if is_unavailable else rules.unmatched(grant, names), list(catalog.problems)
+    named, applied = rules.by_name(grant), set[str]()
+    of_rules, problems = [], list(catalog.problems)
     for count, offer in enumerate(catalog.offers, 1):
         if count % _OFFERS_A_TURN == 0:
             await asyncio.sleep(0)
-        rule = ruled.get(offer.name)
+        model_name = _model_name(prefix, offer.name[: MAX_NAME_CHARS + 1], plain_names)
+        if rule := rules.rule_for(named, grant.default_policy, offer.name, model_name):
+            applied.add(rule.name)
         policy = rule.policy if rule else grant.default_policy
         try:
             _check_name(offer.name, tools)
@@ -78,12 +79,12 @@ async def _usable(
             if policy != "deny":
                 problems.append(f"The tool {offer.name[:80]!r} was left out. {failure}")
             continue
-        tool = tools[offer.name] = make_tool(
-            server, offer, _model_name(prefix, offer.name, plain_names), policy, *schemas
-        )
+        tool = tools[offer.name] = make_tool(server, offer, model_name, policy, *schemas)
         if rule and rule.when and (problem := await rules.condition_problem(checker, tool, rule.when)):
             of_rules.append(f'The condition for "{rule.name}" cannot be used, so every call asks. {problem}')
-    return list(tools.values()), [*_abridged(problems), *_abridged(of_rules)]
+    is_unavailable = catalog.problems and not names
+    unmatched = [] if is_unavailable else rules.unmatched(grant, names, applied)
+    return list(tools.values()), [*_abridged(problems), *_abridged([*unmatched, *of_rules])]
 
 
 def _check_name(name: str, taken: Container[str]) -> None:

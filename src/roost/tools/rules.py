@@ -1,12 +1,12 @@
 """Checks a grant's rules, so that none is without effect and nobody notices."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container, Mapping
 
 from roost.engine.replies import Ruling
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
-from roost.protocol.config import PolicyGrant
+from roost.protocol.config import Action, PolicyGrant, ToolRule
 from roost.tools import schema_checks
 from roost.tools.checker import Checker
 from roost.tools.source import Failure
@@ -35,9 +35,29 @@ async def check(checker: Checker, server: str, grant: PolicyGrant) -> None:
             raise Failure(f'the condition for "{rule.name}": {failure}') from None
 
 
-def unmatched(grant: PolicyGrant, names: Collection[str]) -> list[str]:
-    """A problem for each rule that is for none of the tools with these names."""
-    if not (lost := [rule.name[:256] for rule in grant.tools if rule.name not in names]):
+def by_name(grant: PolicyGrant) -> dict[str, ToolRule]:
+    return {rule.name: rule for rule in grant.tools}
+
+
+def rule_for(named: Mapping[str, ToolRule], default: Action, name: str, model_name: str) -> ToolRule | None:
+    """The rule that decides a tool's policy, or None if the default does.
+
+    Version 0.1.0 published rules under the name that the model sees. Such a rule holds where it is
+    stricter than the policy without it, so an upgrade never allows more than before.
+    """
+    own, misnamed = named.get(name), named.get(model_name)
+    usual = _strictness(own.policy, own.when) if own else _strictness(default, None)
+    return misnamed if misnamed and _strictness(misnamed.policy, misnamed.when) > usual else own
+
+
+def _strictness(policy: Action, condition: str | None) -> tuple[int, bool]:
+    return ("allow", "require_approval", "deny").index(policy), not condition
+
+
+def unmatched(grant: PolicyGrant, names: Collection[str], applied: Container[str]) -> list[str]:
+    """A problem for each rule that is not `applied`, and is for none of the tools with these names."""
+    lost = [rule.name[:256] for rule in grant.tools if rule.name not in names and rule.name not in applied]
+    if not lost:
         return []
     alike = {_folded(name): name for name in names}
     problems = []
