@@ -3,7 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -48,7 +48,8 @@ FILTER = having(filter=NODE) | {
 }
 # Matching takes time that grows with the square of the text's length.
 SLOW, SLOW_TEXT = TEXT | {"pattern": "(?=.*x)b"}, "a" * 60_000
-SLOW_TO_COMPILE = patterns(100, r"^%d(\p{L}){1,200}$")
+# The estimate of its cost is too low, since it does not know that (?x) ignores the space.
+SLOW_TO_COMPILE = patterns(100, r"(?x)^%d\p{L} {1,200}$")
 
 
 def tool(parameters, name="find"):
@@ -92,6 +93,46 @@ def test_costly_tools_are_refused_and_the_session_goes_on(roost, model, tools, w
 
     model.reply("Hello.")
     assert session.ask("Hi") == "Hello."
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        patterns(100, r"^%d(\p{L}){1,200}$"),
+        patterns(100, r"^%d\pL{200,}$"),
+        patterns(100, r"^%d(?:(?:x|[\p{L}\]]){20}){10}$"),
+        patterns(1000, r"^%d[^\x00-\x7f]{1,200}$"),
+        patterns(100, r"^%d.{1,2000}$"),
+        patterns(100, r"(?i)%d[\x00-\x{10FFFF}]"),
+        patterns(100, r"^%d[a-z]{1,20000}$"),
+        patterns(1, "%d" + "(" * 1000 + "a" + "){999999999999}" * 1000),
+        {"patternProperties": {rf"^{n}\p{{L}}{{1,200}}$": TEXT for n in range(100)}},
+    ],
+)
+async def test_counted_repeats_are_refused_without_being_compiled(schema):
+    with pytest.raises(Failure, match="too costly"):
+        await schema_checks.adapted(Checker(new_id(), secs_left=0), json.dumps(schema).encode())
+
+
+async def test_the_patterns_that_schemas_commonly_have_fit_the_budget_together():
+    hex4 = "[0-9a-fA-F]{1,4}"
+    fitting = {
+        r"^(?!\.)(?!.*\.\.)[\w'+.-]{1,64}@([A-Za-z0-9][A-Za-z0-9-]{0,62}\.){1,127}[A-Za-z]{2,}$": "a@b.jp",
+        r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$": str(new_id()),
+        r"^\d{4}-\d{2}-\d{2}T\d{2}:\d{2}(:\d{2}(\.\d{1,9})?)?(Z|[+-]\d{2}:\d{2})$": "2026-01-02T03:04Z",
+        f"^(({hex4}:){{7}}{hex4}|({hex4}:){{1,7}}:|:(:{hex4}){{1,7}})$": "::1",
+        r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,2048}$": "営業 1",
+        r"^[\s\S]{0,100000}$": "Any text",
+        r"^https://\S{1,2048}$": "https://example.com",
+        r"^#\p{L}{1,255}$": "#語",
+    }
+    schema = having(**{f"p{n}": TEXT | {"pattern": pattern} for n, pattern in enumerate(fitting)})
+    checker = Checker(new_id())
+
+    await schema_checks.adapted(checker, json.dumps(schema).encode())
+
+    values = {f"p{n}": value for n, value in enumerate(fitting.values())}
+    assert await arguments.refusal(checker, schema, values) is None
 
 
 def test_ordinary_patterns_are_taken_and_enforced(roost, model):
@@ -241,6 +282,25 @@ def test_checks_go_on_after_their_process_is_killed(roost, model):
         child.kill()
 
     ok(register(session, tool(having(second={"const": session.id}))))
+
+
+async def test_a_schema_is_not_blamed_when_its_check_is_killed_from_outside():
+    def jobs():
+        ours = [each for each in psutil.Process().children() if "checker_child" in " ".join(each.cmdline())]
+        return [job for each in ours for job in each.children()]
+
+    is_killed = False
+    while not is_killed:
+        schema = patterns(1, rf"^%d{new_id()}\p{{L}}{{200}}$")
+        checking = asyncio.create_task(schema_checks.check(Checker(new_id()), schema))
+        while not (is_killed or checking.done()):
+            await asyncio.sleep(0.001)
+            with suppress(psutil.Error):
+                for job in jobs():
+                    job.kill()
+                    is_killed = True
+
+        assert await checking is None
 
 
 @pytest.mark.both_databases

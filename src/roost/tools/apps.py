@@ -24,7 +24,7 @@ async def check(session_id: UUID, tools: Sequence[ClientTool]) -> None:
     check_size(tools)
     offers, names = list(map(_offer, tools)), [tool.name for tool in tools]
     try:
-        schema_checks.check_patterns(offer.schema for offer in offers)
+        await schema_checks.check_patterns(offer.schema for offer in offers)
     except Failure as failure:
         raise InvalidRequest(f"tools: {failure}") from None
     checker = Checker(session_id, _MAX_CHECK_CPU_SECS)

@@ -58,7 +58,9 @@ def _in_fork(job: Callable[..., Any], arguments: bytes) -> tuple[float, bytes]:
             if not (pid := os.fork()):
                 _perform(job, arguments, pipe)
         whole = answers.read().split(b"\n")[:-1]
-    _, _, usage = os.wait4(pid, 0)
+    _, status, usage = os.wait4(pid, 0)
+    if not whole and os.waitstatus_to_exitcode(status) in (-signal.SIGKILL, -signal.SIGTERM):
+        sys.exit(1)  # no limit sends these, so the input is not at fault. Roost runs the job again
     return usage.ru_utime + usage.ru_stime, whole[-1] if whole else b""
 
 

@@ -1,7 +1,7 @@
 """What the server asks about a schema before it offers a tool, and the answers that it has cached."""
 
+import asyncio
 import hashlib
-import re
 from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any
@@ -9,16 +9,12 @@ from typing import Any
 import orjson
 
 from roost.protocol.base import JsonObject
+from roost.tools import pattern_costs
 from roost.tools.checker import Checker, NotChecked
 from roost.tools.checker_child import Job
 from roost.tools.source import MAX_SCHEMA_BYTES, Failure
 
-MAX_UNICODE_CLASSES = 1000
 _MAX_CACHED_BYTES = 32 * 1024 * 1024
-
-_PATTERN = re.compile(rb'"pattern":\s*+"((?:[^"\\]++|\\.)*+)"')
-# As JSON spells it: `\p{L}`, the rest of the brackets that it may stand in, and a count such as `{1,200}`.
-_UNICODE_CLASS = re.compile(rb"\\\\[pP]\{[^}]{1,40}\}(?:[^\[\]]{0,100}\])?(?:\{(?:\d{0,9},)?(\d{1,9}),?\})?")
 
 
 class _Cache:
@@ -32,7 +28,7 @@ class _Cache:
         key = hashlib.sha256(orjson.dumps([job, *more]) + schema_json).digest()
         if key not in self._entries:
             try:
-                check_patterns([schema_json])
+                await check_patterns([schema_json])
                 self._put(key, {"value": await checker.run(job, schema_json, *more)})
             except NotChecked:
                 raise
@@ -75,20 +71,10 @@ async def unknown_argument(checker: Checker, schema: JsonObject, condition: str)
     return found
 
 
-def check_patterns(schemas_json: Iterable[bytes]) -> None:
-    """Refuses the usual cause of a slow compile at once, with a reason that its author can act on.
-
-    Each repeat of a Unicode class compiles to about 60 KB. Other causes meet the checker's limits.
-    """
-    total = 0
-    patterns = {pattern for each in schemas_json if b"\\\\" in each for pattern in _PATTERN.findall(each)}
-    for found in (found for pattern in patterns for found in _UNICODE_CLASS.finditer(pattern)):
-        total += max(int(found[1] or 1), 1)
-        if total > MAX_UNICODE_CLASSES:
-            raise Failure(
-                rf"The patterns repeat Unicode classes such as \p{{L}} more than {MAX_UNICODE_CLASSES:,}"
-                r" times in all. Write \p{L}+ with a maxLength in place of \p{L}{1,200}."
-            )
+async def check_patterns(schemas_json: Iterable[bytes]) -> None:
+    """`pattern_costs.check`. It is plain Python, so on a thread it does not keep the GIL."""
+    if with_patterns := [each for each in schemas_json if b'"pattern' in each]:
+        await asyncio.to_thread(pattern_costs.check, with_patterns)
 
 
 def _check_size(schema_json: bytes) -> None:

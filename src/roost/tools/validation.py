@@ -9,8 +9,9 @@ import orjson
 
 from roost.tools.failure import Failure
 
-# Only a pattern with look-around or back-references backtracks.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
+# Only a pattern with look-around or back-references backtracks. The library's own size limit, 10 MiB, would
+# call `^#\p{L}{1,255}$` invalid, so it is raised above what `pattern_costs` allows.
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000, size_limit=128 * 1024 * 1024)
 _OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
 
 
