@@ -1,6 +1,8 @@
 """Where connections go, and how long they live."""
 
 import asyncio
+import importlib
+import resource
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -53,6 +55,27 @@ async def test_a_name_leads_to_the_address_that_the_guard_found(model, open_chat
     await chat.ask()
 
     assert model.requests[0].headers["host"] == f"models.test:{model.port}"
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "models.test"])
+async def test_the_provider_is_not_blamed_when_the_server_is_out_of_open_files(model, open_chat, host):
+    async def resolver(host, port):
+        raise OSError("unknown")  # as the C library says when it cannot open its files
+
+    chat = open_chat(model, "openai_chat", guard=Guard(["127.0.0.1"], resolver=resolver))
+    chat.endpoint = replace(chat.endpoint, base_url=f"http://{host}:{model.port}/v1")
+    importlib.import_module("roost.models.connections")  # so that it is the connection that fails
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        failure = await chat.failure()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+    assert (failure.code, failure.remedy) == ("internal", "retry")
+    assert "out of open files" in str(failure)
+    assert "provider" not in str(failure)
 
 
 async def test_an_unknown_name_is_reported(model, open_chat):

@@ -16,11 +16,13 @@ from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.draft import Draft
 from roost.models.failures import (
+    OUT_OF_FILES,
     Complaint,
     Fault,
     TimeFault,
     explain,
     malformed,
+    out_of_files,
     stalled,
     too_large,
     too_slow,
@@ -124,8 +126,12 @@ class Models:
     @property
     def _connections(self) -> Connections:
         if self._opened is None:
-            from roost.models.connections import Connections  # aiohttp would be an eighth of a start
-
+            try:
+                from roost.models.connections import Connections  # aiohttp would be an eighth of a start
+            except OSError as error:
+                if error.errno in OUT_OF_FILES:
+                    raise out_of_files() from None
+                raise
             self._opened = Connections(self._guard, self._settings.model_idle_timeout_secs)
         return self._opened
 

@@ -1,5 +1,6 @@
 """Turns what went wrong with a provider into a code, a remedy and a message for people."""
 
+import errno
 import math
 import re
 import time
@@ -13,6 +14,7 @@ from roost.protocol.base import JsonObject
 from roost.protocol.events import FailureCode
 
 MAX_QUOTE_CHARS = 500
+OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
 
 
 class Fault(Exception):
@@ -31,6 +33,15 @@ class TlsFault(Fault):
 
 class TimeFault(Fault):
     pass
+
+
+class OwnFault(Fault):
+    """The cause is in this server and not in the provider, so `what` is the whole message."""
+
+
+def out_of_files() -> OwnFault:
+    what = "Roost could not call the model, because its own server is out of open files."
+    return OwnFault("internal", f"{what} Try again, or have the administrator raise that limit.", "retry")
 
 
 def stalled(seconds: float) -> TimeFault:
@@ -191,6 +202,8 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
 def explain(failure: Fault | Complaint, endpoint: Endpoint, model: str | None = None) -> ModelError:
     key = endpoint.api_key.strip()
     fault = failure if isinstance(failure, Fault) else _diagnose(failure, model)
+    if isinstance(fault, OwnFault):
+        return ModelError(fault.code, fault.what, fault.remedy)
     message = f'The model provider "{endpoint.name}" {fault.what}'
     if isinstance(failure, Fault):
         kind = TlsError if isinstance(fault, TlsFault) else ModelError
