@@ -7,6 +7,7 @@ import pytest
 
 from roost.testing import Call
 from support.client import Client, error, grant, ok, text_of
+from support.purges import purge_held
 from support.stored import nodes_of
 
 READER = """
@@ -79,3 +80,8 @@ def test_with_several_workspaces_the_file_says_which_may_use_a_server(own_roost,
     session.ask("Go")
     assert not model.requests[-1].tools
     assert "may not use" in session.events("error")[0]["message"]
+
+    with purge_held(roost):
+        other.agent(model)
+        ok(roost.as_user().delete(f"/v1/workspaces/{second}"), 204)
+        assert "stdio://unsaid" in ok(own.get("/v1/grant-options"))["local_mcp_urls"]

@@ -19,6 +19,7 @@ from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.store.database import Database
+from roost.store.deletions import is_kept
 from roost.store.workspace_tables import workspaces
 from roost.tools.checker import Checker
 from roost.tools.keyring import Badge
@@ -175,7 +176,8 @@ class Mcp:
         if program.workspaces is not None:
             return program.workspaces == "*" or workspace_id in program.workspaces
         assert self._database
-        another = sa.select(workspaces.c.id).where(workspaces.c.id != workspace_id).limit(1)
+        kept = sa.select(workspaces.c.id).where(is_kept(workspaces.c.id))
+        another = kept.where(workspaces.c.id != workspace_id).limit(1)
         return await self._database.read(lambda tx: tx.scalar(another)) is None
 
     async def _link(self, scope: Scope, grant: McpGrant) -> tuple[_Link, Badge | None]:
