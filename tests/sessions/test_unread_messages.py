@@ -15,6 +15,7 @@ from roost.protocol.messages import Message, TextBlock, TextData, Timing, TokenU
 from roost.store import session_tables
 from roost.testing import Call, Gate, ScriptedModel, Usage
 from support.client import error, grant, ok, text_of
+from support.rewind import fork
 from support.tenants import transaction
 
 MIB = 1024 * 1024
@@ -117,6 +118,43 @@ def test_more_messages_than_the_window_holds_are_read_whole_by_several_replies(r
         assert sent == [text_of(each) for each in messages if each["seq"] <= reply["seen_seq"]][-len(sent) :]
         unread = unread[len(sent) :]
     assert unread == []
+
+
+@pytest.mark.parametrize("then", ["stop", "crash", "fork"])
+def test_deferred_messages_are_each_read_once_and_in_order_after_an_interruption(own_roost, model, then):
+    roost = own_roost()
+    session = roost.chat(model, model={"context_window": 1000, "max_tokens": 99})
+    model.reply(first := Gate(), "First.")
+    model.reply(second := Gate(), "Dropped.")
+    model.respond = lambda _: ["Read."]
+    session.send("Begin")
+    first.wait_reached()
+    notes = [f"Note {n}: " + "word " * 38 for n in range(20)]
+    for note in notes:
+        session.send(note)
+    first.open()
+    second.wait_reached()
+    assert notes[-1] not in heard(model)
+
+    if then == "crash":
+        roost.kill()
+        roost.start()
+    else:
+        session.cancel()
+        if then == "fork":
+            session = fork(session, session.events("message_assistant")[0])
+        session.send("Go on")
+    session.wait("run_completed")
+
+    messages, read_to = session.events("message_user")[1:], 0
+    for reply in session.events("message_assistant")[1:]:
+        body = ok(roost.get(f"{session.path}/events/{reply['seq']}/request"))["body"]
+        [request, *_] = (each for each in model.requests if each.body == body)
+        new = [text_of(each) for each in messages if read_to < each["seq"] <= reply["seen_seq"]]
+        assert [entry[1] for entry in request.transcript[-len(new) :]] == new
+        read_to = reply["seen_seq"]
+    assert read_to >= messages[-1]["seq"]
+    assert [text_of(each) for each in messages[: len(notes)]] == notes
 
 
 def test_a_preview_does_not_claim_to_have_read_deferred_messages(roost, model, mcp):
