@@ -7,7 +7,7 @@ import pytest
 from roost.protocol.base import new_id
 from roost.sessions.purging import SESSIONS
 from roost.store import slices
-from roost.store.session_tables import waits
+from roost.store.session_tables import events, sessions, waits
 from roost.store.webhook_tables import deliveries
 from roost.testing import Call
 from support.attachments import ENABLED
@@ -91,10 +91,13 @@ def test_a_stream_of_a_deleted_agents_last_session_ends(roost, model, mcp):
     wait_for_purge(roost)
 
 
-def test_a_workspace_with_many_sessions_is_gone_before_its_rows_are(roost, model, mcp):
+def test_a_workspace_with_many_sessions_is_gone_before_its_rows_are(roost, model, mcp, receiver):
     workspace_id, admin = new_workspace(roost), roost.as_user()
     client, path = key_client(roost, workspace_id=workspace_id), f"/v1/workspaces/{workspace_id}"
     agent, session = crowded(roost, client, model, mcp)
+    webhook = ok(client.post("/v1/webhooks", json={"url": receiver.url, "events": ["run.failed"]}))
+    me = ok(admin.get("/v1/me"))["user"]["id"]
+    assert webhook["id"] in str(ok(admin.get(f"/v1/organization/members/{me}/access")))
 
     with purge_held(roost):
         ok(admin.delete(path), 204)
@@ -105,13 +108,9 @@ def test_a_workspace_with_many_sessions_is_gone_before_its_rows_are(roost, model
         for gone in (path, f"{path}/members", session.path, f"/v1/agents/{agent['id']}"):
             error(admin.get(gone), 404)
         error(admin.delete(path), 404)
-        error(
-            admin.post(
-                f"{path}/members", json={"user_id": ok(admin.get("/v1/me"))["user"]["id"], "role": "admin"}
-            ),
-            404,
-        )
+        error(admin.post(f"{path}/members", json={"user_id": me, "role": "admin"}), 404)
         assert ok(admin.get("/v1/workspaces", params={"search": workspace_id}))["items"] == []
+        assert webhook["id"] not in str(ok(admin.get(f"/v1/organization/members/{me}/access")))
 
     wait_for_purge(roost)
     assert not query(roost, f"SELECT 1 FROM workspaces WHERE id = '{workspace_id.replace('-', '')}'")
@@ -151,6 +150,25 @@ def test_a_purge_goes_on_after_a_crash(own_roost, model, mcp):
     wait_for_purge(server)
     for table in ("agents", "sessions", "events", "indexed_messages", "postings"):
         assert query(server, f"SELECT 1 FROM {table}") == []
+
+
+@pytest.mark.parametrize("rows_after", [0, 2 * slices.ROWS], ids=["short", "long"])
+def test_an_open_run_with_a_damaged_log_does_not_stop_the_purge(own_roost, model, mcp, rows_after):
+    server = own_roost()
+    agent, session = crowded(server, server, model, mcp)
+    with purge_held(server):
+        server.stop()
+        with transaction(server) as tx:
+            own = {"session_id": UUID(session.id)}
+            last = tx.execute(events.select().filter_by(**own).order_by(events.c.seq.desc())).first()
+            seqs = range(last.seq + 1, last.seq + rows_after + 2)
+            tx.execute(events.insert(), [last._asdict() | {"seq": seq, "body": b"{"} for seq in seqs])
+            tx.execute(sessions.update().filter_by(id=UUID(session.id)).values(last_seq=seqs[-1]))
+        server.start()
+        ok(server.delete(f"/v1/agents/{agent['id']}"), 204)
+
+    wait_for_purge(server)
+    assert query(server, "SELECT 1 FROM events") == []
 
 
 def test_a_webhook_with_many_deliveries_is_deleted_with_all_of_them(roost, model, receiver):

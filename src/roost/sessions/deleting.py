@@ -6,9 +6,11 @@ is left is marked, and so hidden, in the same write. `purge_some` then removes i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
 from roost.engine import changes
 from roost.protocol.base import now
@@ -18,11 +20,11 @@ from roost.runtime.live import Live
 from roost.sessions import purging
 from roost.sessions.access import Access
 from roost.store import deletions, log_reads, slices
-from roost.store.database import Database, Tx
+from roost.store.database import Database, NotReady, Tx
 from roost.store.log import Log, NoSession
 from roost.store.people_tables import invitation_workspaces
 from roost.store.session_tables import sessions
-from roost.store.webhook_tables import deliveries
+from roost.store.webhook_tables import deliveries, webhooks
 from roost.store.workspace_tables import agents as agent_rows
 from roost.store.workspace_tables import api_keys, workspace_members
 from roost.workspace import agents, audit
@@ -58,6 +60,7 @@ class Deleting:
         for table in (workspace_members, invitation_workspaces):
             tx.execute(table.delete().filter_by(workspace_id=workspace_id))
         tx.execute(api_keys.update().filter_by(workspace_id=workspace_id).values(revoked_at=now()))
+        tx.execute(webhooks.update().filter_by(workspace_id=workspace_id).values(enabled=False))
 
     def purge_some(self, tx: Tx) -> bool:
         """False if there was nothing to do."""
@@ -65,10 +68,29 @@ class Deleting:
 
     def _end(self, tx: Tx, session_id: UUID, is_active: bool) -> None:
         if is_active:
-            self.log.end(tx, session_id, changes.cancel)
+            self._cancel_run(tx, session_id)
             self.dispatch.abort(tx, session_id)
         tx.after_commit(lambda: self.live.close(session_id))
         tx.after_commit(lambda: self.log.forget(session_id))
+
+    def _cancel_run(self, tx: Tx, session_id: UUID) -> None:
+        """Passes over a log with an unreadable row, which would otherwise hold up every later purge."""
+        unreadable = ("unreadable", session_id)
+        try:
+            if unreadable not in tx.notes:
+                self.log.end(tx, session_id, changes.cancel)
+        except ValidationError:
+            pass
+        except NotReady as needed:  # a long log is read outside the write
+            load = needed.prepare
+
+            async def load_if_readable() -> dict[object, Any]:
+                try:
+                    return await load()
+                except ValidationError:
+                    return {unreadable: True}
+
+            raise NotReady(load_if_readable) from None
 
 
 async def webhook(database: Database, caller: Caller, find: Callable[[Tx], Webhook]) -> None:
