@@ -4,6 +4,9 @@
 can leave copies in the unused middle of a page, and those stay. Its own remedy is VACUUM, which stops all
 writes for as long as it takes to copy the database. SQLite never reads that space, so it is zeroed here.
 The layout is that of https://www.sqlite.org/fileformat.html#b_tree_pages.
+
+No byte that has a meaning changes. So a reader in any process, a page that it has cached and a write that a
+crash cuts short are all as valid as before. A page is read again under the write lock before it is zeroed.
 """
 
 import os
