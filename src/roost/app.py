@@ -48,6 +48,7 @@ from roost.sessions.sweep import Sweep
 from roost.sessions.uploads import Uploads
 from roost.settings import Settings
 from roost.store import markers
+from roost.store.backup_scratch import remove_abandoned
 from roost.store.blobs import Blobs
 from roost.store.copying import opened
 from roost.store.database import Database, Tx, create_engine
@@ -258,6 +259,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         chores = [
             every(SWEEP_SECS, key_use.save),
             every(RESERVE_SECS, partial(asyncio.to_thread, reserve.refill)),
+            every(ERASE_SECS, partial(asyncio.to_thread, remove_abandoned, settings.data)),
             every(COMPILED_SWEEP_SECS, partial(functions.modules.sweep, database)),
             every(settings.keep_alive_secs, partial(end_lapsed_streams, database, live)),
             every(PURGE_SECS, partial(asyncio.to_thread, places.clear_leftovers)),

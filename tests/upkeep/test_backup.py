@@ -14,6 +14,7 @@ from itertools import count
 import pytest
 
 from roost.models.embedded.memory import MEMORY_FILE
+from roost.store.backup_scratch import remove_abandoned
 from roost.testing import Call, ScriptedModel
 from support.attachments import ENABLED, blobs_of, download
 from support.box import EXEC, Box
@@ -170,6 +171,26 @@ def test_a_backup_that_is_stopped_leaves_no_file(data, tmp_path):
     assert list(tmp_path.iterdir()) == [data]
 
 
+@pytest.mark.one_server("a cluster is stopped for a backup")
+@pytest.mark.parametrize("folder", [".", "backups"])
+def test_the_server_removes_what_a_killed_backup_left_in_the_data_directory(own_roost, folder):
+    server = own_roost()
+    (place := server.data / folder).mkdir(exist_ok=True)
+    os.mkfifo(gate := server.data / MEMORY_FILE)
+    process = Forked(["backup", str(place / "backup.zip")], server.environment)
+
+    with process.stdout, gate.open("wb"):
+        remove_abandoned(server.data)
+        assert list(server.data.glob("**/.roost-backup-*/roost.db"))
+        process.kill()
+        process.wait(PATIENCE)
+
+    eventually(lambda: not any(".roost-backup-" in at for at, _, _ in os.walk(server.data)))
+    gate.unlink()
+    server.command("backup", place / "backup.zip")
+    assert zipfile.is_zipfile(place / "backup.zip")
+
+
 def test_a_backup_overwrites_nothing_and_says_what_was_already_lost(data, tmp_path):
     taken = tmp_path / "taken.zip"
     taken.write_text("Mine")
@@ -265,8 +286,18 @@ def test_the_master_key_is_written_beside_the_backup_and_found_there(data, tmp_p
     assert (key.read_text(), key.stat().st_mode & 0o777) == (secret, 0o600)
     roost_command("restore", backup, data=new)
     assert (new / "secret.key").read_text() == secret
-    backup.unlink()
+
+
+def test_a_name_can_be_used_again_unless_another_key_is_beside_it(data, tmp_path):
+    backup, key = tmp_path / "backup.zip", tmp_path / "backup.zip.key"
+    for _ in range(2):
+        roost_command("backup", backup, data=data)
+        backup.unlink()
+    key.write_text("Another key")
+
     assert f"{key} already exists" in refused("backup", backup, data=data)
+
+    assert (key.read_text(), backup.exists()) == ("Another key", False)
 
 
 def test_a_backup_without_the_key_needs_the_right_one(data, tmp_path):

@@ -15,6 +15,7 @@ from roost.models.embedded.memory import MEMORY_FILE
 from roost.sessions import purging
 from roost.settings import Settings
 from roost.store import markers, trees
+from roost.store.backup_scratch import scratch_for
 from roost.store.blob_tables import discards
 from roost.store.copying import copy_to_file, opened
 from roost.store.database import Tx, begin
@@ -40,13 +41,11 @@ class Made:
 def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
     if settings.database_url is None and not (settings.data / DATABASE).is_file():
         raise Refused(f"{settings.data} holds no Roost database. Name it with --data or --database-url.")
-    for each in (path, key_beside(path)):
-        if os.path.lexists(each):
-            raise Refused(f"{each} already exists. Choose another name, or delete it first.")
+    if os.path.lexists(path):
+        raise Refused(f"{path} already exists. Choose another name, or delete it first.")
     if not path.parent.is_dir():
         raise Refused(f"There is no directory {path.parent} to write the backup in.")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".roost-backup-") as name:
-        scratch = Path(name)
+    with scratch_for(path, settings.data) as scratch:
         with (
             opened(database_url(settings)) as live,
             _held(settings, live),
@@ -54,10 +53,17 @@ def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
         ):
             made = _write(settings, places, live, scratch, with_key)
         if made.key == "beside":  # first, so that there is never a backup without it
-            (scratch / "key").rename(key_beside(path))
+            _place_key(scratch / "key", key_beside(path))
         (scratch / "backup").rename(path)
     trees.sync(path.parent)
     return made
+
+
+def _place_key(made: Path, path: Path) -> None:
+    """A job that uses one name each night finds the same key there. Another may open an earlier backup."""
+    if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == made.read_bytes()):
+        raise Refused(f"{path} already exists, and is not this key. Choose another name, or move it first.")
+    made.rename(path)
 
 
 def _held(settings: Settings, live: sa.Engine) -> AbstractContextManager[None]:
