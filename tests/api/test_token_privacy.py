@@ -19,6 +19,7 @@ from support.tenants import member_client
 
 ASK = {"ask_user": {"widgets": [{"type": "confirm"}]}}
 DENIED = "A person denied this call. It was not run."
+DEPLOY = {"name": "deploy", "inputSchema": {"type": "object", "properties": {"target": {"type": "string"}}}}
 
 
 def declined(message):
@@ -261,3 +262,17 @@ def test_an_app_that_reads_only_messages_still_gets_its_own_calls(roost, model):
     assert app.wait("client_tool_dispatched")["arguments"] == {"level": 2}
     assert "level" not in str(as_customer(roost, session, "read_messages").events())
     session.cancel()
+
+
+def test_a_token_is_not_told_which_rules_have_no_effect(roost, model, mcp):
+    lost = {"name": "wipe_all", "policy": "deny"}
+    misspelt = {"name": "deploy", "policy": "require_approval", "when": "args.tarket != 'test'"}
+    mcp.answer("tools/list", lambda _: {"resultType": "complete", "tools": [DEPLOY]})
+    session = roost.chat(model, mcp=[grant(mcp) | {"tools": [lost, misspelt]}])
+    model.reply("Hello.")
+    session.ask("Hi")
+
+    told_to_staff = [each["message"] for each in session.events("error")]
+    assert ("wipe_all" in told_to_staff[0], "args.tarket" in told_to_staff[1]) == (True, True)
+    told = [each["message"] for each in as_customer(roost, session, "read").events("error")]
+    assert told == ["The agent's settings have a problem."] * 2

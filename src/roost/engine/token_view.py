@@ -3,6 +3,7 @@
 A view takes an event as it is stored, and parses only those that it may have to change.
 """
 
+import re
 from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
@@ -44,9 +45,12 @@ _APP_EVENTS = frozenset(
         "client_tool_failed",
     }
 )
-_CHANGED = frozenset({"approval_requested", "context_compacted"})
+_CHANGED = frozenset({"approval_requested", "context_compacted", "error"})
 _CHANGED_FOR_MESSAGES = frozenset({"message_assistant", "approval_resolved", "run_failed"})
 RUN_FAILED = "The agent could not finish its reply."
+# How an `error` about one of a grant's rules begins. It would tell which calls go unchecked.
+_ABOUT_A_RULE = re.compile(r'\S+: The (rule|condition) for "')
+RULE_PROBLEM = "The agent's settings have a problem."
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +93,8 @@ def _hide_staff(event: JsonObject) -> None:
                 data["text"] = reasons.removed(data["text"])
         case "approval_requested":
             _drop(event, "condition", "condition_error")  # they would tell how to avoid being checked
+        case "error" if _ABOUT_A_RULE.match(event["message"]):
+            event["message"] = RULE_PROBLEM
         case "context_compacted":
             event["summary"] = ""  # it restates results, with the reasons in them
 
