@@ -105,6 +105,21 @@ def test_someone_who_uses_the_provider_has_no_way_in_that_lasts_over_a_day(sso, 
     assert max(*ends, datetime.fromisoformat(token["expires_at"])) <= now() + timedelta(days=1)
 
 
+def test_no_session_token_outlasts_the_day_since_its_maker_was_at_the_provider(sso, model):
+    member, session = member_client(sso, [sso.workspace_id]), sso.chat(model)
+    earlier = new_token(member, session, ttl_seconds=30 * 86400)
+    assert sign_in(sso, sub=uuid4().hex, email=member.email)[1]
+    day_ends = now() + timedelta(hours=2)  # as it is 22 hours later
+    with transaction(sso) as tx:
+        tx.execute(logins.update().filter_by(user_id=UUID(member.id)).values(expires_at=day_ends))
+
+    late = new_token(member, session, ttl_seconds=86400)
+
+    listed = ok(member.get(f"{session.path}/tokens"))["items"]
+    ends = {each["id"]: datetime.fromisoformat(each["expires_at"]) for each in listed}
+    assert (ends[late["id"]], ends[earlier["id"]] <= now() + timedelta(days=1)) == (day_ends, True)
+
+
 def test_a_reset_is_the_way_in_while_the_provider_is_down(sso):
     member, anyone = member_client(sso), sso.as_token(None)
     account = {"sub": uuid4().hex, "email": member.email}

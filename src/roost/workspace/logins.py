@@ -88,11 +88,24 @@ def uses_sso(tx: Tx, user_id: UUID) -> bool:
     return bool(tx.scalar(sa.select(sa.exists().where(sso_identities.c.user_id == user_id))))
 
 
+def sso_deadline(tx: Tx, user: UserCaller) -> datetime | None:
+    """When what the user makes now must end, if they use single sign-on: with their login, within a day."""
+    if not uses_sso(tx, user.id):
+        return None
+    login_ends: datetime | None = tx.scalar(sa.select(logins.c.expires_at).filter_by(id=user.login_id))
+    return min(login_ends or now(), now() + SSO_LIFETIME)
+
+
 def shorten_to_sso_lifetime(tx: Tx, user_id: UUID) -> None:
-    """For the logins that began with a password. A script's has no browser to send to the provider."""
+    """For the logins that began with a password, and the session tokens that they minted.
+
+    A script's login stays, since it has no browser to send to the provider.
+    """
     end = now() + SSO_LIFETIME
     in_browsers = logins.update().where(logins.c.user_id == user_id, logins.c.refresh_hash.is_not(None))
     tx.execute(in_browsers.where(logins.c.expires_at > end).values(expires_at=end))
+    minted = session_tokens.update().filter_by(issuer_id=user_id)
+    tx.execute(minted.where(session_tokens.c.expires_at > end).values(expires_at=end))
 
 
 def purge_expired(tx: Tx) -> None:

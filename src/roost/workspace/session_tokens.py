@@ -92,8 +92,8 @@ def mint(
     expires_at = created_at + timedelta(seconds=secs)
     if isinstance(issuer, KeyCaller) and issuer.expires_at:
         expires_at = min(expires_at, issuer.expires_at)
-    if isinstance(issuer, UserCaller) and logins.uses_sso(tx, issuer.id):
-        expires_at = min(expires_at, created_at + logins.SSO_LIFETIME)
+    if isinstance(issuer, UserCaller) and (deadline := logins.sso_deadline(tx, issuer)):
+        expires_at = min(expires_at, deadline)
     token = Token(
         id=new_id(),
         session_id=session_id,
