@@ -56,6 +56,7 @@ def test_variables_from_a_file_with_windows_line_ends_work(command, tmp_path):
 
 def test_the_variables_that_kubernetes_sets_for_a_service_are_no_mistake(command):
     variables = {"ROOST_SERVICE_HOST": "10.0.0.1", "ROOST_SERVICE_PORT": "80", "ROOST_PORT_80_TCP_PORT": "80"}
+    variables |= {"ROOST_DATABASE_PORT": "tcp://10.0.0.2:5432"}
     assert command("admin", "bootstrap", "--email", "admin@example.com", **variables).returncode == 0
 
 

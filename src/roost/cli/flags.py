@@ -39,7 +39,10 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
 def _refuse_misspelt_variables() -> None:
     """Not every unknown one: Kubernetes sets ROOST_SERVICE_HOST and the like for a service named roost."""
     known = [name.upper() for name in (*Settings.model_fields, *_OF_OTHER_COMMANDS)]
-    for variable in os.environ:
+    for variable, value in os.environ.items():
+        # An empty one counts as unset, and a service named roost-database gives ROOST_DATABASE_PORT=tcp://…
+        if not value or value.startswith("tcp://"):
+            continue
         prefix, _, name = variable.upper().partition("_")
         if prefix == "ROOST" and name not in known and (near := get_close_matches(name, known, 1, 0.8)):
             raise BadSetting(f"{variable} is not a setting. Did you mean ROOST_{near[0]}?")
