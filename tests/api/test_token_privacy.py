@@ -5,6 +5,7 @@ from typing import get_args
 from uuid import uuid4
 
 import pytest
+from starlette.responses import JSONResponse
 
 from roost.protocol.sessions import Scope
 from roost.testing import Call, Cut, Gate, Text, Thinking, Usage
@@ -16,6 +17,7 @@ from support.keys import held, new_key, new_token
 from support.rewind import fork
 from support.routes import APP, ROUTES
 from support.tenants import member_client
+from support.volume import platform_grant
 
 ASK = {"ask_user": {"widgets": [{"type": "confirm"}]}}
 DENIED = "A person denied this call. It was not run."
@@ -168,23 +170,26 @@ def test_a_reason_is_hidden_in_a_replay_and_in_a_fork(roost, model, mcp):
         assert [text_of(each) for each in as_customer(roost, copy, "read").events("tool_result")] == [DENIED]
 
 
-def test_staffs_reason_for_declining_a_tools_form_is_hidden_even_in_a_kept_result(roost, model, mcp):
+@pytest.mark.parametrize("repeats", [1, 2000])
+def test_staffs_reason_for_declining_a_tools_form_is_hidden_in_a_long_result(roost, model, mcp, repeats):
     schema = {"type": "object", "properties": {}}
     ask = {"method": "elicitation/create", "params": {"message": "Sure?", "requestedSchema": schema}}
     long = {"resultType": "complete", "content": [{"type": "text", "text": "word " * 30_000}]}
     asking = {"resultType": "input_required", "inputRequests": {"sure": ask}}
     mcp.answer("tools/call", lambda params: long if params.get("inputResponses") else asking)
-    session = roost.chat(model, mcp=[grant(mcp)])
-    customer = as_customer(roost, session, "read")
+    session = roost.chat(model, mcp=[grant(mcp)], functions=[platform_grant("files")])
+    customer, reason = as_customer(roost, session, "read", "read_files"), "Looks like fraud" * repeats
     model.reply(Call("mcp__crm__deploy", {"target": "prod"}))
     model.reply("Sorry.")
     session.send("Deploy")
     form = Shown(session)
-    ok(form.reply(declined("Looks like fraud")))
+    ok(form.reply(declined(reason)))
     session.wait("run_completed")
 
-    kept = f"{session.path}/results/{form.event['call_id']}"
-    assert "fraud" in roost.get(kept).text
+    call_id = form.event["call_id"]
+    kept = f"{session.path}/results/{call_id}"
+    assert model.requests[-1].transcript[-1][1].endswith(f"Their message: {reason}]")
+    assert customer.client.get(f"{session.path}/volume/tmp/results/{call_id}.txt").text == "word " * 30_000
     assert "showed a form" in error(customer.client.get(kept), 403)["message"]
     assert "fraud" not in str(customer.events())
 
@@ -276,3 +281,21 @@ def test_a_token_is_not_told_which_rules_have_no_effect(roost, model, mcp):
     assert ("wipe_all" in told_to_staff[0], "args.tarket" in told_to_staff[1]) == (True, True)
     told = [each["message"] for each in as_customer(roost, session, "read").events("error")]
     assert told == ["The agent's settings have a problem."] * 2
+
+
+def test_staffs_reason_is_hidden_when_the_tool_then_fails_at_length(roost, model, mcp):
+    schema = {"type": "object", "properties": {}}
+    ask = {"method": "elicitation/create", "params": {"message": "Sure?", "requestedSchema": schema}}
+    asking = {"resultType": "input_required", "inputRequests": {"sure": ask}}
+    problem = {"code": -32603, "message": "Traceback " * 200}
+    failing = JSONResponse({"jsonrpc": "2.0", "id": None, "error": problem}, 500)
+    mcp.answer("tools/call", lambda params: failing if params.get("inputResponses") else asking)
+    session = roost.chat(model, mcp=[grant(mcp)])
+    model.reply(Call("mcp__crm__deploy", {"target": "prod"}))
+    model.reply("Sorry.")
+    session.send("Deploy")
+    ok(Shown(session).reply(declined(reason := "Looks like fraud. " * 60)))
+    session.wait("run_completed")
+
+    assert "fraud" not in str(as_customer(roost, session, "read").events())
+    assert reason in text_of(session.events("tool_result")[0])

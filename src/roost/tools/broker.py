@@ -142,7 +142,9 @@ class Broker:
             source, grant = self._granted(scope.config)[tool.server]
             async with asyncio.timeout(limit):
                 return await source.call(scope, grant, tool, arguments)
-        except (Failure, FilesFault) as failure:
+        except Failure as failure:
+            return Output([_reason(scope, failure)], is_error=True, notes=failure.notes)
+        except FilesFault as failure:
             reason = _reason(scope, failure)
         except Unavailable as failure:
             reason = f"{_reason(scope, failure)} The tool did not run."

@@ -3,3 +3,5 @@
 
 class Failure(Exception):
     """A listing or a call failed. The message is whole sentences, for people and for the model."""
+
+    notes: tuple[str, ...] = ()  # for `Output.notes`

@@ -8,7 +8,8 @@ from roost.tools.source import Catalog, Offer, Output
 
 
 def output(redactor: Redactor, found: Output) -> Output:
-    return Output([_piece(redactor, piece) for piece in found.pieces], found.is_error)
+    pieces = [_piece(redactor, piece) for piece in found.pieces]
+    return Output(pieces, found.is_error, [redactor.text(note) for note in found.notes])
 
 
 def catalog(redactor: Redactor, found: Catalog) -> Catalog:

@@ -62,7 +62,7 @@ async def present(
             whereabouts += await _copy_to_volume(data, scope, volumes)
     content = tuple(
         Text(_mended(part)) if isinstance(part, str) else part
-        for part in _excerpt(parts, limit, whereabouts)
+        for part in _joined([*_excerpt(parts, limit, whereabouts), *output.notes])
         if not isinstance(part, str) or part.strip()
     )
     silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."

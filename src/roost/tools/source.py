@@ -66,6 +66,9 @@ class Output:
 
     pieces: Sequence[str | bytes]
     is_error: bool = False
+    # Roost's own, after the pieces. They may hold staff's reasons, which a session token's view finds by
+    # their first words, so they are never cut, and never saved in a file.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

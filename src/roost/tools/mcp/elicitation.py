@@ -84,13 +84,15 @@ class Interview:
         except NotSent as failure:
             raise Failure(f"{failure} {_UNFINISHED if round else 'The tool did not run.'}") from None
         except Failure as failure:
-            raise Failure(" ".join([str(failure), *self._notes])) from None
+            noted = Failure(str(failure))
+            noted.notes = tuple(self._notes)
+            raise noted from None
 
     async def _output(self, result: JsonObject) -> Output:
         redactor = self.scope.keyring.redactor
         read = partial(read_result, result, redactor)
         output = await asyncio.to_thread(read) if redactor else read()
-        return Output([*output.pieces, *self._notes], output.is_error)
+        return Output(output.pieces, output.is_error, self._notes)
 
     def _resumed(self) -> _Round | None:
         if not self.scope.resumed:
