@@ -15,7 +15,7 @@ from statistics import median
 import aiohttp
 
 from benchmarks import mock_model
-from roost.runtime import descriptors
+from roost.security import descriptors
 from roost.settings import MIB
 from roost.testing import ScriptedModel
 from support.abuse import ABUSES, Abuse, answer_shortly

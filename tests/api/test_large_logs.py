@@ -10,7 +10,7 @@ from roost.runtime.channel import Channel
 from roost.settings import MIB
 from roost.store.log import Stored
 from roost.testing import Call
-from support.client import PATIENCE, error, grant, ok
+from support.client import PATIENCE, error, grant, ok, text_of
 from support.floods import peak_memory
 from support.keys import held, new_token
 from support.rewind import republish
@@ -21,10 +21,10 @@ PAGE_BYTES = 4 * MIB
 
 
 def with_messages(roost, model, texts):
-    """A session that has these messages, and no budget to answer them."""
-    session = roost.session(roost.agent(model), budget={"model_calls": 0})
+    session, model.respond = roost.chat(model), lambda _: "Noted."
     for text in texts:
-        session.ask_and_fail(text)
+        session.send(text)
+        session.wait("run_completed")
     return session
 
 
@@ -67,7 +67,7 @@ def test_pages_exports_and_streams_give_every_large_event_once(roost, model):
                 pass
 
         assert all(size < PAGE_BYTES + 1000 or len(items) == 1 for size, items in rising + falling)
-        said = [each["message"]["content"][0]["data"]["text"] for each in events if "message" in each]
+        said = [text_of(each) for each in events if each["type"] == "message_user"]
         assert said == texts
         assert [event for _, items in falling for event in items] == events[::-1]
         assert [frame.data for frame in stream.frames if frame.event] == events

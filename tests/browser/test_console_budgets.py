@@ -4,13 +4,16 @@ from playwright.sync_api import expect
 from roost.testing import Usage
 from support.browser import button, dialog, visit_new_workspace
 from support.client import ok
+from support.usage import free
 
 
 @pytest.mark.on_cluster
 def test_a_run_stopped_by_either_budget_goes_on_once_each_is_raised(new_page, roost, model):
     page = new_page(locale="ja-JP")
     team = visit_new_workspace(page, roost, "/usage")
-    session = team.chat(model)
+    provider = team.provider(model)
+    ok(roost.as_user().put("/v1/organization/rates", json=free(model, model_provider_id=provider["id"])))
+    session = team.chat(model, provider=provider)
     model.reply("One.", Usage(input=1400, output=100))
     model.reply("Two.")
     session.ask("Hi")

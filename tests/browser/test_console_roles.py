@@ -24,7 +24,7 @@ def test_an_operator_is_invited_and_works_with_no_refused_request(new_page, roos
     admin, clerk = new_page(), new_page()
     team = visit_new_workspace(admin, roost, "/settings/members")
     button(admin, "Invite").click()
-    admin.get_by_label("Email").fill("clerk@example.com")
+    dialog(admin).get_by_label("Email").fill("clerk@example.com")
     choose(admin, "Role", "Operator")
     button(admin, "Create link").click()
     config = {

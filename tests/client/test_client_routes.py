@@ -19,6 +19,7 @@ from support.functions import MANIFEST, compiled_guest
 from support.mcp_server import PICTURE
 from support.oauth_server import REDIRECT_URI
 from support.tenants import PASSWORD, token_of
+from support.usage import free
 from support.volume import eventually, platform_grant
 
 NOT_FOR_CLIENTS = {
@@ -300,6 +301,7 @@ def webhooks(roost, webhook):
 
 def rewinding(roost, model, agent_id, vault_id):
     limits = {"tokens": 10**9, "cost": 10**9, "model_calls": 1000}
+    rate = roost.rates.set(free(model))
     session = roost.sessions.create(agent_id, budget=limits)
     for _ in range(3):
         model.reply("こんにちは。")
@@ -310,6 +312,7 @@ def rewinding(roost, model, agent_id, vault_id):
     fork = session.fork(3, text="Hello", agent_version=2, vault_ids=[vault_id], **named)
     assert (fork.wait().text, fork.info().forked_from) == (reply.text, session.id)
     assert session.set_budget(**limits) == session.budget()
+    roost.rates.delete(rate.id)
     assert roost.workspaces.set_budget(roost.workspace_id, **limits) == roost.workspaces.budget(
         roost.workspace_id
     )

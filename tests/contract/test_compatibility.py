@@ -79,7 +79,9 @@ BREAKING = {
     "body.name has a narrower minLength": lambda api: api.name.update(minLength=5),
     "body.name has a narrower pattern": lambda api: api.name.update(pattern="^a"),
     "body.name has a narrower set of values": lambda api: api.name.update(enum=["a"]),
-    "body.* no longer takes any value": lambda api: api.input.update(additionalProperties=False),
+    "tools[].* no longer takes any value": lambda api: api.schemas["ClientTool"].update(
+        additionalProperties=False
+    ),
     "it needs another credential": lambda api: api.paths["/healthz"]["get"].update(security=[{"bearer": []}]),
 }
 HARMLESS = {

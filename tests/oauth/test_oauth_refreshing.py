@@ -184,7 +184,8 @@ def test_a_client_secret_is_sent_without_the_line_ending_that_it_was_pasted_with
     created = ok(roost.post("/v1/oauth-clients", json=client | {"token_endpoint_auth": auth}), 201)
     credential = vault.connect(oauth_client_id=created["id"])
 
-    refresh = client | {"token_endpoint_auth": auth, "refresh_token": crm.grants.issued[0].refresh_token}
+    refresh = {name: client[name] for name in ("token_endpoint", "client_id")}
+    refresh |= {"token_endpoint_auth": auth, "refresh_token": crm.grants.issued[0].refresh_token}
     payload = {"auth_scheme": "oauth", "access_token": "old", "refresh": refresh}
     ok(roost.patch(f"{vault.path}/{credential}", json={"payload": payload}))
     assert vault.result(credential) == "connected"

@@ -58,8 +58,8 @@ def site(tmp_path_factory):
         yield made
 
 
-def play(machine, histories, moves):
-    print(f"SIMULATION_SEED={SEED}")
+def play(machine, histories, moves, number=SEED):
+    print(f"SIMULATION_SEED={number}")
     chosen = settings(
         max_examples=histories,
         stateful_step_count=moves,
@@ -70,14 +70,17 @@ def play(machine, histories, moves):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(SEED)(machine), settings=chosen)
+    run_state_machine_as_test(seed(number)(machine), settings=chosen)
 
 
 @pytest.mark.timeout(0 if LONG else 600)
 def test_no_history_breaks_an_invariant(site):
     reached = Counter()
 
-    play(lambda: Sessions(site, reached), LONG or 25, 80 if LONG else 30)
+    for number in range(SEED, SEED + 3):  # any change to the code changes which histories a seed gives
+        play(lambda: Sessions(site, reached), LONG or 25, 80 if LONG else 30, number)
+        if set(+reached) >= MILESTONES | OF_RANDOM_HISTORIES:
+            break
 
     print(dict(reached.most_common()))
     assert not (MILESTONES | OF_RANDOM_HISTORIES) - set(+reached)

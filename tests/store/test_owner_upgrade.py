@@ -13,12 +13,20 @@ from roost.store.people_tables import sso_identities
 from roost.store.webhook_tables import webhooks
 from roost.workspace import audit, logins, organization, people
 from roost.workspace.access import KeyCaller, Via
-from roost.workspace.bootstrap import ensure_workspace
 
 
 class OldDatabase:
     def __init__(self, tx):
-        self.tx, self.workspace = tx, ensure_workspace(tx)
+        self.tx, self.workspace = tx, new_id()
+        organization = {"id": new_id(), "handle": "a", "name": "a", "created_at": now()}
+        self.insert(tables.organizations, **organization)
+        self.insert(
+            tables.workspaces,
+            id=self.workspace,
+            organization_id=organization["id"],
+            name="a",
+            created_at=now(),
+        )
 
     def insert(self, table, **row):
         as_it_was = sa.table(table.name, *(sa.column(name, table.c[name].type) for name in row))

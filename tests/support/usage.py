@@ -93,3 +93,13 @@ def tariff(server, provider, model):
 
 def record_call(tx, account, tariff, **tokens):
     usage.record_model_call(tx, account, str(new_id()), str(new_id()), tariff, TokenUsage(**tokens))
+
+
+def free(model, **fields):
+    """The rate that lets a cost budget call a model which has no price."""
+    return {
+        "kind": "llm_tokens",
+        "model": model.name,
+        "per_million_tokens": {"input": 0, "output": 0},
+        **fields,
+    }

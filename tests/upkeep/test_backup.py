@@ -23,6 +23,7 @@ from support.commands import doctor, refused, roost_command
 from support.forked import Forked
 from support.server import clean_environment
 from support.tenants import all_tables
+from support.usage import free
 from support.vaults import bearer, vault_with
 from support.volume import Area, eventually, platform_grant
 
@@ -68,6 +69,9 @@ def test_a_busy_server_is_restored_as_of_one_moment_and_no_call_runs_again(
     roost_command("restore", release.backup, "--resume-runs", data=live, database_url=database_url)
     server = own_roost(data=live, database_url=database_url, bootstrap=False, max_tool_result_chars=1000)
     server.http.headers["Authorization"] = f"Bearer {release.api_key}"
+    admin = json.loads(server.command("admin", "bootstrap", "--email", "admin@example.com").stdout)
+    rate = free(model)  # the workspace has a cost budget
+    ok(server.as_token(admin["user_token"]).put("/v1/organization/rates", json=rate))
     mcp.tokens = {"a token"}
     vault = vault_with(server, mcp, bearer("a token"))
     box = Box(server, model)

@@ -8,7 +8,7 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from roost.runtime import descriptors
+from roost.security import descriptors
 
 MAX_HEAD_BYTES = 64 * 1024
 # Longer than the 60 s for which most proxies keep an idle connection, so they never reuse a closed one.

@@ -15,7 +15,7 @@ from roost.cli.listener import Listener, bind, origin_of
 from roost.cli.messages import CommandError, tell
 from roost.models.embedded.files import LocalModelError
 from roost.models.embedded.memory import remember
-from roost.runtime import descriptors
+from roost.security import descriptors
 from roost.settings import Settings
 from roost.store.faults import StorageFault
 from roost.telemetry import logs

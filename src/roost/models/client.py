@@ -16,7 +16,6 @@ from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.draft import Draft
 from roost.models.failures import (
-    OUT_OF_FILES,
     Complaint,
     Fault,
     TimeFault,
@@ -32,6 +31,7 @@ from roost.models.histories import Histories
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
+from roost.security.descriptors import OUT_OF_FILES
 from roost.security.guard import Guard
 from roost.settings import Settings
 

@@ -1,7 +1,6 @@
 """Pooled HTTP connections to providers, made only to addresses that the guard allows."""
 
 import asyncio
-import os
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -13,7 +12,8 @@ from aiohttp.abc import ResolveResult
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from roost.models.failures import OUT_OF_FILES, Fault, TlsFault, ended_early, out_of_files, stalled
+from roost.models.failures import Fault, TlsFault, ended_early, out_of_files, stalled
+from roost.security import descriptors
 from roost.security.guard import Guard, Refused
 
 CONNECT_TIMEOUT_SECS = 10
@@ -104,10 +104,10 @@ class Connections:
         unreachable = f"could not be reached at {url.host_port_subcomponent}"
         advice = "Check its base URL, and that it is running."
         match error:
-            case OSError(errno=number) if number in OUT_OF_FILES:
+            case OSError(errno=number) if number in descriptors.OUT_OF_FILES:
                 return out_of_files()
             # A resolver that cannot open its files or a socket may say only that the name is unknown.
-            case aiohttp.ClientConnectorDNSError() if _is_out_of_files():
+            case aiohttp.ClientConnectorDNSError() if descriptors.are_used_up():
                 return out_of_files()
             case aiohttp.ClientConnectorCertificateError():
                 reason = getattr(error.certificate_error, "verify_message", "not trusted")
@@ -125,11 +125,3 @@ class Connections:
             case TimeoutError():
                 return stalled(self._idle_secs)
         return ended_early()
-
-
-def _is_out_of_files() -> bool:
-    try:
-        os.close(os.open(os.devnull, os.O_RDONLY))
-    except OSError as error:
-        return error.errno in OUT_OF_FILES
-    return False

@@ -1,6 +1,5 @@
 """Turns what went wrong with a provider into a code, a remedy and a message for people."""
 
-import errno
 import math
 import re
 import time
@@ -14,7 +13,6 @@ from roost.protocol.base import JsonObject
 from roost.protocol.events import FailureCode
 
 MAX_QUOTE_CHARS = 500
-OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
 
 
 class Fault(Exception):

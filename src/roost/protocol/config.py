@@ -107,12 +107,6 @@ class PolicyGrant(Closed):
         _refuse_repeats("the rule for tool", (rule.name for rule in self.tools))
         return self
 
-    def policy_for(self, tool: str) -> Action:
-        return next((rule.policy for rule in self.tools if rule.name == tool), self.default_policy)
-
-    def condition_for(self, tool: str) -> str | None:
-        return next((rule.when for rule in self.tools if rule.name == tool), None)
-
 
 class McpGrant(PolicyGrant):
     url: Annotated[str, StringConstraints(min_length=1, max_length=2048)]

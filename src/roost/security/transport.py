@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 import httpcore2  # noqa: F401  # httpx2 would import it on first use, on the event loop
 import httpx2
 
+from roost.security import descriptors
 from roost.security.guard import Guard, Refused
 
 _TLS = ssl.create_default_context()
@@ -46,7 +47,14 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         self._count(0)
         if "accept-encoding" in request.headers:
             request.headers["accept-encoding"] = "gzip"
-        response = await self._send(request)
+        try:
+            response = await self._send(request)
+        except Unreachable:
+            if descriptors.are_used_up():
+                raise Unreachable(
+                    "Roost has reached its limit on open files, so it cannot connect."
+                ) from None
+            raise
         headers = response.headers.copy()
         if encoding := headers.pop("content-encoding", None):
             headers.pop("content-length", None)

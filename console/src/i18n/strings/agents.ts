@@ -145,8 +145,8 @@ export const agentTools = {
     "この名前の Tool は現在提供されていないため、この Policy は適用されません。",
   ],
   modelName: [
-    "This is the name that the model sees, so it matches no Tool. Return it to Default, and set the Policy for {{name}}.",
-    "これはモデル向けの名前のため、どの Tool にも一致しません。既定に戻し、{{name}} の Policy を指定してください。",
+    "This is the name that the model sees, and cannot be published. Return it to Default, and set the Policy for {{name}}.",
+    "これはモデル向けの名前のため、このままでは公開できません。既定に戻し、{{name}} の Policy を指定してください。",
   ],
   search: ["Find a Tool", "Tool を検索"],
   shown: ["Showing {{shown}} of {{all}}.", "{{all}} 件中 {{shown}} 件を表示しています。"],

@@ -1,7 +1,10 @@
 """The process's limit on open files, and the parts of it that clients may take."""
 
+import errno
+import os
 import resource
 
+OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
 MOST = 1024 * 1024  # where the hard limit is infinite
 
 
@@ -15,6 +18,14 @@ def raise_limit() -> None:
             return
         except (ValueError, OSError):  # macOS has a lower limit of its own
             wanted //= 2
+
+
+def are_used_up() -> bool:
+    try:
+        os.close(os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        return error.errno in OUT_OF_FILES
+    return False
 
 
 def for_connections() -> int:
