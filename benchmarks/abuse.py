@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import multiprocessing
+import random
 import resource
 import sys
 import tempfile
@@ -23,14 +24,15 @@ from support.floods import GIGABYTE, cap_memory, peak_memory
 from support.server import Server
 
 SESSIONS = 20
-PAUSE_SECS = 0.5
+PAUSE_SECS = 0.5  # between a session's turns, on average
 TURNS_IN_A_SESSION = 100
 REFUSAL_MS, WAIT_MS = 200, 250
 
 
-async def _converse(http: aiohttp.ClientSession, agent_id: str, turns: list[float], delay: float) -> None:
+async def _converse(
+    http: aiohttp.ClientSession, agent_id: str, turns: list[float], rng: random.Random
+) -> None:
     """A turn's time runs from sending a message to the end of its run. The model answers at once."""
-    await asyncio.sleep(delay)
     while True:
         async with http.post("/v1/sessions", json={"agent_id": agent_id}) as created:
             events = f"/v1/sessions/{(await created.json())['id']}/events"
@@ -42,7 +44,7 @@ async def _converse(http: aiohttp.ClientSession, agent_id: str, turns: list[floa
                 while (line := await stream.content.readline()) != b"event: run_completed\n":
                     assert line not in (b"", b"event: run_failed\n")
                 turns.append(time.perf_counter() - began)
-                await asyncio.sleep(PAUSE_SECS)
+                await asyncio.sleep(rng.uniform(0, 2 * PAUSE_SECS))
 
 
 async def _others(url: str, key: str, agent_id: str, parent: Connection) -> None:
@@ -54,7 +56,7 @@ async def _others(url: str, key: str, agent_id: str, parent: Connection) -> None
         asyncio.TaskGroup() as group,
     ):
         for number in range(SESSIONS):
-            group.create_task(_converse(http, agent_id, turns, PAUSE_SECS * number / SESSIONS))
+            group.create_task(_converse(http, agent_id, turns, random.Random(number)))
         while True:
             await asyncio.to_thread(parent.recv)
             parent.send(turns)
@@ -126,7 +128,7 @@ def main() -> None:
             print(f"Peak resident memory: {peak_memory(server) // MIB} MiB, capped at {GIGABYTE // MIB}")
         finally:
             server.stop()
-            print(*server.output[1:], sep="", file=sys.stderr)
+        assert "Traceback" not in (printed := "".join(server.output)), printed
     sys.exit(
         0 if met else f"Missed: a refusal within {REFUSAL_MS} ms, and others' turns within {WAIT_MS} ms."
     )

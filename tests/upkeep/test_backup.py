@@ -70,8 +70,8 @@ def test_a_busy_server_is_restored_as_of_one_moment_and_no_call_runs_again(
     server = own_roost(data=live, database_url=database_url, bootstrap=False, max_tool_result_chars=1000)
     server.http.headers["Authorization"] = f"Bearer {release.api_key}"
     admin = json.loads(server.command("admin", "bootstrap", "--email", "admin@example.com").stdout)
-    rate = free(model)  # the workspace has a cost budget
-    ok(server.as_token(admin["user_token"]).put("/v1/organization/rates", json=rate))
+    rates = server.as_token(admin["user_token"])  # the workspace has a cost budget, so the model needs one
+    rate = ok(rates.put("/v1/organization/rates", json=free(model)))
     mcp.tokens = {"a token"}
     vault = vault_with(server, mcp, bearer("a token"))
     box = Box(server, model)
@@ -102,7 +102,9 @@ def test_a_busy_server_is_restored_as_of_one_moment_and_no_call_runs_again(
 
     parked = [release.sessions[name] for name in ("approval", "form", "tool's form", "app")]
     settled = [path for path in release.answers if path.count("/") > 2 and path.split("/")[3] not in parked]
+    ok(copy.as_token(admin["user_token"]).delete(f"/v1/organization/rates/{rate['id']}"))
     release.check_answers(copy, settled)
+    ok(copy.as_token(admin["user_token"]).put("/v1/organization/rates", json=free(model)))
     for session in (Session(client, {"id": each}) for each in (running.id, *parked)):
         *_, result, end = session.events()
         assert (end["type"], end["code"], session.get()["status"]) == ("run_failed", "restored", "idle")

@@ -1,6 +1,5 @@
 """Request bodies: strict JSON, within limits."""
 
-import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,14 @@ from roost.api.throttle import Share
 from roost.api.validation import MAX_NAME_CHARS, BodyType
 from roost.protocol.errors import InvalidRequest
 from roost.settings import Settings
+from roost.store.pacing import Turns
 
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json\s*(;.*)?", re.IGNORECASE)
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)', re.DOTALL)
 _TOKENS_PER_VALUE = 4
 # Past either of these, a body is parsed on the thread below. There is one, since parsing needs the GIL.
 _QUICK_BYTES, _QUICK_VALUES = 64 * 1024, 500
-_parser = ThreadPoolExecutor(1, thread_name_prefix="roost-parse")
+_parser = Turns(ThreadPoolExecutor(1, thread_name_prefix="roost-parse"))
 
 
 class JsonRequest(Request):
@@ -42,8 +42,7 @@ class JsonRequest(Request):
         if len(body) <= _QUICK_BYTES and sum(map(body.count, (b",", b"[", b"{"))) <= _QUICK_VALUES:
             parse()
         else:
-            async with share.parsing:  # so that one caller's bodies do not fill the thread's queue
-                await asyncio.get_running_loop().run_in_executor(_parser, parse)
+            await _parser.run(share.credential, parse)
 
     async def body(self) -> bytes:
         return self.canonical

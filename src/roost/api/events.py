@@ -46,7 +46,7 @@ async def list_events(
         cursor = orjson.dumps(page.rows[-1].seq if page.has_more else None)
         return b'{"items":[%b],"next_cursor":%b}' % (b",".join(page.bodies(access.view)), cursor)
 
-    return responses.json(await services.database.read(read))
+    return responses.json(await services.database.read_in_turn(access.session_id, read))
 
 
 _FRAME = {

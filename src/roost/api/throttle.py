@@ -26,12 +26,12 @@ _WEIGHTS = {"send_message": 20, "retry_run": 20, "export_session": 20}
 class _Account:
     """What one credential is using."""
 
+    credential: UUID | None
     requests_left: float
     counted_at: float = field(default_factory=time.monotonic)
     open_requests: int = 0
     body_bytes: int = 0
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(READS_AT_ONCE))
-    parsing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def refill(self, per_minute: int) -> None:
         at = time.monotonic()
@@ -61,14 +61,14 @@ class Throttle:
 
     def _account(self, credential: UUID | None) -> _Account:
         most = self.settings.max_token_requests_per_minute
-        account = self._accounts.pop(credential, None) or _Account(most)
+        account = self._accounts.pop(credential, None) or _Account(credential, most)
         account.refill(most)
         # Each request can add one account and looks at two, so idle ones cannot pile up.
         for _ in range(min(2, len(self._accounts))):
-            other_credential, other = self._accounts.popitem(last=False)
+            _, other = self._accounts.popitem(last=False)
             other.refill(most)
             if other.open_requests or other.requests_left < most:
-                self._accounts[other_credential] = other
+                self._accounts[other.credential] = other
         self._accounts[credential] = account
         return account
 
@@ -88,7 +88,7 @@ class Share:
     """One request's part of its credential's account."""
 
     def __init__(self, throttle: Throttle, account: _Account, is_token: bool) -> None:
-        self.parsing = account.parsing
+        self.credential = account.credential
         self._throttle = throttle
         self._account = account
         self._is_token = is_token

@@ -29,6 +29,8 @@ else:
 SETUP_LINK_FILE = "setup-link"
 # Most of a turn's objects go without a collection. The MCP client leaves cycles that live to be old.
 GC_THRESHOLDS = (10_000, 2, 1)
+# The loop gives up the GIL at every statement and system call, and waits this long for a busy thread's.
+GIL_SWITCH_SECS = 0.0005
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +76,7 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
             if not choice.remote:
                 roost.services.providers.local.start()
 
+        sys.setswitchinterval(GIL_SWITCH_SECS)
         gc.freeze()  # what is loaded by now stays for good
         gc.set_threshold(*GC_THRESHOLDS)
         await Listener(roost, on_ready).serve([listening])

@@ -15,6 +15,7 @@ from roost.protocol.sessions import STAFF
 # Staff's actions have a name beside the id, as `sent_by` and `sent_by_name`. A token's have only the id.
 _NAME_SUFFIX = "_by_name"
 _NAME_KEY = f'{_NAME_SUFFIX}":'.encode()
+_SENDER_KEY = b',"sent_by":'
 
 # An event of any other type is hidden from `read_messages`, so a new type stays hidden until it is listed.
 _MESSAGE_EVENTS = frozenset(
@@ -63,6 +64,11 @@ class TokenView:
 
     def body(self, type: str, stored: bytes) -> bytes:
         """The JSON of an event that this view `shows`."""
+        if type == "message_user" and (at := stored.rfind(_SENDER_KEY)) > 0:
+            # The sender's fields come last, so a long text is not parsed.
+            sender = from_json(b"{" + stored[at + 1 :])
+            _hide_staff(sender, type)
+            return stored[:at] + b"," + to_json(sender)[1:]
         if not (
             type in _CHANGED
             or (self.messages_only and type in _CHANGED_FOR_MESSAGES)
@@ -71,13 +77,13 @@ class TokenView:
         ):
             return stored
         event = from_json(stored)
-        _hide_staff(event)
+        _hide_staff(event, type)
         if self.messages_only:
             _hide_details(event)
         return to_json(event)
 
 
-def _hide_staff(event: JsonObject) -> None:
+def _hide_staff(event: JsonObject, type: str) -> None:
     names = [key for key in event if key.endswith(_NAME_SUFFIX)]
     for key in names:
         del event[key]
@@ -85,7 +91,7 @@ def _hide_staff(event: JsonObject) -> None:
             event[id_key] = STAFF
     if names:
         _drop(event, "on_behalf_of", "deny_message")
-    match event["type"]:
+    match type:
         case "input_resolved" if names and event["resolution"]["type"] == "declined":
             event["resolution"]["data"] = {}
         case "tool_result":

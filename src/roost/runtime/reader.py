@@ -85,7 +85,7 @@ class Reader:
                 if chunk:
                     yield chunk
                     silence.begin()
-                if closed and not self._part_sent:
+                if closed:  # even within a large event, which clients drop and ask for again
                     return
                 if not (self._unchecked or self._seq < self._channel.head or self._has_deltas_to_send()):
                     await self.changed.wait()
@@ -170,7 +170,7 @@ class Reader:
             part, end = _part_of(frames[0], start)  # here, so that only the reading threads hold a whole one
             return [part], end, page.has_more or end > 0
 
-        found = await self._database.read(read)
+        found = await self._database.read_in_turn(self._session_id, read)
         if found is None:  # the session was deleted
             self._part_sent = 0
             self.cut()

@@ -11,12 +11,14 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
+from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from roost.store.faults import StorageFault, storage_fault
 from roost.store.lanes import Line
+from roost.store.pacing import Turns
 from roost.store.prepared import Prepared, Values, fetch
 from roost.store.reserve import Reserve
 
@@ -176,6 +178,7 @@ class Database:
             impatient = create_engine(engine.url, lock_wait_secs=0, pooled=False)
             self._at_hand, self._writing_at_hand = Line(impatient), Line(impatient)
         self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
+        self._turns = Turns(self._readers)
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
         self._writes: deque[Write] = deque()
         self._committing = asyncio.Lock()
@@ -183,6 +186,10 @@ class Database:
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Each statement of `work` sees what was committed when it began."""
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+
+    async def read_in_turn(self, session_id: UUID, work: Callable[[Tx], T]) -> T:
+        """`read`, for a session's events. They can be megabytes, and must not take every reader."""
+        return await self._turns.run(session_id, partial(self._read, work))
 
     async def look_up(self, work: Callable[[Tx], T]) -> T:
         """`read`, for a few small rows by their keys. SQLite finds those sooner than a thread would wake."""
