@@ -19,7 +19,7 @@ from benchmarks import mock_model
 from roost.security import descriptors
 from roost.settings import MIB
 from roost.testing import ScriptedModel
-from support.abuse import ABUSES, Abuse, answer_shortly
+from support.abuse import ABUSES, Abuse
 from support.floods import GIGABYTE, cap_memory, peak_memory
 from support.server import Server
 
@@ -90,7 +90,7 @@ def _turns_ms(others: Connection) -> list[float]:
 
 
 def _measure(server: Server, size: float, only: list[str]) -> bool:
-    with ScriptedModel(respond=answer_shortly) as model, _others_at_work(server) as others:
+    with ScriptedModel() as model, _others_at_work(server) as others:
         abuse, met = Abuse(server, model, size), True
         time.sleep(5)
         _turns_ms(others)  # the first turns load code

@@ -4,7 +4,7 @@ import pytest
 
 from roost.settings import MIB
 from roost.testing import ScriptedModel
-from support.abuse import ABUSES, Abuse, answer_shortly
+from support.abuse import ABUSES, Abuse
 from support.floods import cap_memory, peak_memory
 
 
@@ -14,8 +14,8 @@ def test_under_a_memory_cap_each_abuse_leaves_its_own_session_and_another_answer
     roost = own_roost()
     cap_memory(roost)
     with (
-        ScriptedModel(respond=answer_shortly) as model,
-        ScriptedModel(respond=answer_shortly) as other_model,
+        ScriptedModel() as model,
+        ScriptedModel(respond=lambda _: "Here.") as other_model,
         ThreadPoolExecutor(1) as beside,
     ):
         abuse, other = Abuse(roost, model, size=0.1), roost.agent(other_model)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
+from roost.security import descriptors
 from roost.settings import MIB
 from support import raw
 from support.client import PATIENCE, error, ok
@@ -142,6 +143,18 @@ def test_the_server_raises_its_limit_on_open_files(own_roost):
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
     assert resource.prlimit(roost.process.pid, resource.RLIMIT_NOFILE) == (hard, hard)
+
+
+def test_the_connections_that_have_been_idle_longest_are_closed(roost, opened):
+    descriptors.raise_limit()
+    kept = []
+    for _ in range(2300):
+        kept.append(opened(raw.begin(roost, "GET", "/healthz", "")))
+        assert raw.answer(kept[-1])[0] == 200
+
+    assert raw.bytes_until_closed(kept[0]) == 0
+    kept[-1].sendall(raw.head("GET", "/healthz", ""))
+    assert raw.answer(kept[-1])[0] == 200
 
 
 def test_streams_and_idle_connections_never_take_the_last_open_files(own_roost, model, opened):

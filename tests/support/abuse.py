@@ -41,10 +41,6 @@ FILTER_SCHEMA = {
 }
 
 
-def answer_shortly(_request):
-    return "Here."
-
-
 def _message(text):
     return orjson.dumps({"type": "input", "text": text})
 
@@ -59,7 +55,7 @@ def _distinct_words(rng):
 
 
 class Abuse:
-    """`size` multiplies every count. `model` must answer with `answer_shortly` when nothing is queued.
+    """`size` multiplies every count. It takes over how `model` responds.
 
     Each abuse gets a new session from `begin`, and adds the seconds that each refusal took to `refusals`.
     """
@@ -67,13 +63,14 @@ class Abuse:
     def __init__(self, roost, model, size):
         self._roost, self._model, self._size = roost, model, size
         skill = ok(roost.post("/v1/skills", content=bundle({"SKILL.md": SKILL_MD})))
-        self._config = {
+        config = {
             "functions": [platform_grant("files")],
             "skills": [{"name": "notes", "skill_id": skill["skill_id"], "version": {"type": "latest"}}],
             "attachments": ENABLED,
             "builtin": {"ask_user": {"widgets": [{"type": "confirm"}]}},
         }
-        self._agent = roost.agent(model, **self._config)
+        self._agent = roost.agent(model, **config)
+        model.respond = self._respond
 
     def begin(self):
         self.refusals = []
@@ -183,6 +180,12 @@ class Abuse:
                 assert end not in ends[:62]
                 self.refusals.append(time.perf_counter() - began)
 
+    def _respond(self, request):
+        if request.transcript[-1] != ("user", "Go"):  # it may be asking for a summary
+            return "Here."
+        self._called_at = time.perf_counter()
+        return self._call
+
     def _times(self, count):
         return round(count * self._size)
 
@@ -206,11 +209,10 @@ class Abuse:
         assert self._try(method, path, content) >= 400
 
     def _failed_call(self, tool, arguments):
-        self._model.reply(Call(tool, arguments))
-        began = time.perf_counter()
+        self._call = Call(tool, arguments)
         self.session.send("Go")
         result = self.session.wait("tool_result")
-        self.refusals.append(time.perf_counter() - began)
+        self.refusals.append(time.perf_counter() - self._called_at)
         assert result["is_error"], text_of(result)
         self.session.wait("run_completed")
 

@@ -31,7 +31,8 @@ def answer(connection):
     """The status, and the error's message if there is one."""
     with http.client.HTTPResponse(connection) as response:
         response.begin()
-        return response.status, response.status >= 400 and json.load(response)["error"]["message"]
+        body = response.read()
+        return response.status, response.status >= 400 and json.loads(body)["error"]["message"]
 
 
 def bytes_until_closed(connection):

@@ -13,15 +13,22 @@ from roost.security import descriptors
 MAX_HEAD_BYTES = 64 * 1024
 # Longer than the 60 s for which most proxies keep an idle connection, so they never reuse a closed one.
 IDLE_SECS = 75
+MAX_KEPT_ALIVE = 2000  # each holds its last request's objects, which lengthens every garbage collection
 _CLOSED_AT_ONCE = 32
+_COUNTED_EVERY = 256  # new connections
 
 
 class Connections:
     def __init__(self) -> None:
+        self._added = 0
         self.open: OrderedDict[Connection, None] = OrderedDict()  # by when the latest request began
 
     def add(self, new: "Connection") -> None:
-        """At the limit, the connections that have been idle for longest make room."""
+        """At either limit, the connections that have been idle for longest make room."""
+        self._added += 1
+        if self._added % _COUNTED_EVERY == 0:
+            for connection in [each for each in self.open if each.cycle and each.is_idle][:-MAX_KEPT_ALIVE]:
+                connection.drop()
         if len(self.open) >= (most := descriptors.for_connections()):
             for connection in list(islice((each for each in self.open if each.is_idle), _CLOSED_AT_ONCE)):
                 connection.drop()
