@@ -14,7 +14,7 @@ REST_PER_WORK = 2
 
 
 def paced(items: Iterable[T]) -> Iterator[T]:
-    """Sleeps for a moment after each millisecond of work. Never use it on the loop or in a write.
+    """Sleeps for a moment after each millisecond of work. Never on the loop, in a write or nested.
 
     The loop releases the GIL at each system call and each statement. A thread that never sleeps makes it
     wait 5 ms to get the GIL back, every time.

@@ -20,6 +20,8 @@ _UNSPACED = (
     "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
 )
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
+# Searching past a long stretch of signs would be one long call, with the GIL held.
+_RUN_OR_SIGNS = re.compile(f"{_RUN.pattern}|(?:(?![{_UNSPACED}])[\\W_]){{1,4096}}")
 
 
 def folded(text: str) -> str:
@@ -51,19 +53,23 @@ def of_text(text: str) -> list[str]:
 
     It goes in small steps, since one `findall` or `sorted` of a long text would hold the GIL throughout.
     """
-    found = iter(set(paced(_each(folded(text)))))
+    distinct = set(paced(_each(folded(text))))
+    distinct.discard("")
+    found = iter(distinct)
     batches = iter(lambda: sorted(islice(found, SORTED_AT_ONCE)), [])
     return list(paced(heapq.merge(*paced(batches))))
 
 
 def _each(text: str) -> Iterator[str]:
-    for run in _RUN.finditer(text):
+    for run in _RUN_OR_SIGNS.finditer(text):
         unspaced, word = run.groups()
         if word:
             yield word[:MAX_WORD_CHARS]
-        else:
+        elif unspaced:
             yield from unspaced
             yield from _pairs(unspaced)
+        else:
+            yield ""  # no term, but a step at which the caller can pause
 
 
 def of_query(text: str) -> set[str]:
