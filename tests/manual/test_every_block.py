@@ -25,6 +25,7 @@ NOT_RUN_HERE = {
     "backup.md#data-from-earlier-releases sh": "Writes a release's data into the checkout",
     "benchmarks.md#a-turn sh": MEASURES,
     "benchmarks.md#recovery sh": MEASURES,
+    "benchmarks.md#abuse sh": MEASURES,
     "benchmarks.md#floods sh": MEASURES,
     "benchmarks.md#sandboxes sh": MEASURES,
     "benchmarks.md#the-session-list sh": MEASURES,

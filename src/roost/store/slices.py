@@ -11,7 +11,7 @@ from roost.store.database import Database, Tx
 T = TypeVar("T")
 ROWS = 1000
 BYTES = 1024 * 1024
-LONGEST_PAUSE_SECS = 0.05
+LONGEST_PAUSE_SECS = 0.1
 
 
 def split(items: Iterable[T], size: Callable[[T], int], most: int = BYTES) -> Iterator[list[T]]:
