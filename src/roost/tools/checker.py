@@ -4,7 +4,6 @@ Its cost cannot be told beforehand: a pattern of 900 bytes can take a quarter of
 one of 10 bytes can take minutes to match. The libraries hold the GIL meanwhile, so a thread would not help.
 """
 
-import asyncio
 import atexit
 import logging
 import pickle
@@ -12,12 +11,13 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
-from weakref import WeakValueDictionary
 
 import orjson
 
+from roost.store.pacing import Turns
 from roost.tools import checker_child, child_process
 from roost.tools.checker_child import MAX_CPU_SECS, MAX_MEMORY, Job
 from roost.tools.failure import Failure
@@ -27,9 +27,8 @@ MAX_TOTAL_CPU_SECS = 10
 
 log = logging.getLogger(__name__)
 
-_threads = ThreadPoolExecutor(MAX_PROCESSES, "checker")  # each waits for one process
+_turns = Turns(ThreadPoolExecutor(MAX_PROCESSES, "checker"))  # each thread waits for one process
 _idle: list[subprocess.Popen[bytes]] = []  # started when first needed
-_turns: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
 
 class NotChecked(Failure):
@@ -47,11 +46,7 @@ class Checker:
         """What the job returns, as JSON. Raises Failure if it fails or passes a limit."""
         if self.secs_left <= 0:
             raise NotChecked("The checks before this one used up the time that is allowed for all of them.")
-        turn = _turns.setdefault(self.owner, asyncio.Lock())
-        await turn.acquire()
-        running = asyncio.get_running_loop().run_in_executor(_threads, _exchange, job, arguments)
-        running.add_done_callback(lambda _: turn.release())  # the job goes on if its caller is cancelled
-        secs, answer = await asyncio.shield(running)
+        secs, answer = await _turns.run(self.owner, partial(_exchange, job, arguments))
         self.secs_left -= secs
         if isinstance(answer, Failure):
             raise answer
