@@ -28,6 +28,10 @@ class SteppedDatabase(Database):
         self.has_failed = False
         self._readers = None
 
+    async def read_in_turn(self, _session_id, work):
+        """With no rest after a slow read, since that would make a history depend on the machine's speed."""
+        return await self.read(work)
+
     async def write(self, work):
         return await when_ready(self._wait_for_commit, work)
 

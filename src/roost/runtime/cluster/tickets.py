@@ -56,8 +56,13 @@ _HOLDER = Prepared(sa.select(*_HELD).where(_ITS))
 _VOID = Prepared(tickets.delete().where(_ITS).returning(*_HELD))
 _NODE = sa.bindparam("node", type_=sa.Uuid)
 _NOT_ANOTHERS = ~tickets.c.taken | (tickets.c.node_id == _NODE)
+# A worker that was taken for dead must join again first, or its run could get no lease.
+_HAS_JOINED = sa.exists().where(nodes.c.id == _NODE)
 _TAKE = Prepared(
-    tickets.update().where(_THIS, _NOT_ANOTHERS).values(node_id=_NODE, taken=True).returning(tickets.c.taken)
+    tickets.update()
+    .where(_THIS, _NOT_ANOTHERS, _HAS_JOINED)
+    .values(node_id=_NODE, taken=True)
+    .returning(tickets.c.taken)
 )
 _MAY_TAKE = sa.select(tickets.c.ticket).where(_THIS, _NOT_ANOTHERS)
 _LAST_SEQS = (
