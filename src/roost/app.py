@@ -171,7 +171,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             await runner.work(session_id, nudged, None, claim)
 
         def claim(tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
-            return Claim.take_in(tx, database, log, session_id, nudged)
+            return Claim.take_in(tx, log, session_id, nudged)
 
         hand_over = HandOver(settings.shutdown_grace_secs)
         if cluster := _cluster(settings, database, work, hand_over):
@@ -221,7 +221,7 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
             AskUserSource(),
             attaching,
             SandboxSource(settings, sandboxes, shelf, tool_guard, attaching),
-            SessionNameSource(database, log),
+            SessionNameSource(log),
         ]
         broker = Broker(settings, blobs, sources, volumes)
         stack.push_async_callback(broker.close)
@@ -241,7 +241,11 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
         )
 
         sessions, apps = Sessions(settings, log, dispatch, live), Apps(settings, log)
-        deleting, scrubber, staging = Deleting(log, dispatch, live), Scrubber(database), Staging(database)
+        deleting, scrubber, staging = (
+            Deleting(database, log, dispatch, live),
+            Scrubber(database),
+            Staging(database),
+        )
         sweep = Sweep(database, log, dispatch, broker, blobs, volumes, sandboxes, apps, deleting, scrubber)
         key_use = KeyUse(database)
         courier = Courier(database, key, guard, settings.webhook_retry_secs)

@@ -12,7 +12,7 @@ from roost import app
 from roost.runtime.dispatch import Dispatch
 from roost.sessions.search.indexing import index_queued
 from roost.sessions.sweep import Sweep
-from roost.store.database import Database, Write, settle, when_ready
+from roost.store.database import Database, Tx, Write, settle
 from roost.store.faults import StorageFault
 from simulation.loop import Loop
 from simulation.provider import SESSION, Provider
@@ -26,20 +26,17 @@ class SteppedDatabase(Database):
         self.engine = engine
         self.waiting = []
         self.has_failed = False
-        self._readers = None
 
-    async def read_in_turn(self, _session_id, work):
-        """With no rest after a slow read, since that would make a history depend on the machine's speed."""
-        return await self.read(work)
+    async def read(self, work):
+        def run():
+            with self.engine.connect() as connection:
+                return work(Tx(connection))
 
-    async def write(self, work):
-        return await when_ready(self._wait_for_commit, work)
+        return await asyncio.get_running_loop().run_in_executor(None, run)
 
-    async def _wait_for_commit(self, work):
+    async def write(self, work, concurrent=False):
         self.waiting.append(Write(work, future := asyncio.get_running_loop().create_future()))
         return await future
-
-    write_session = write
 
     def commit(self, count):
         """The server hears nothing of it until it is given the batch."""

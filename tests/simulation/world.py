@@ -20,7 +20,7 @@ from roost.runtime.live import Admission
 from roost.runtime.reader import Extras
 from roost.sessions import prechecks
 from roost.sessions.access import Access
-from roost.store import log
+from roost.store import log, pacing
 from roost.workspace import agents
 from roost.workspace.usage import budgets
 from simulation import invariants, rewind, search
@@ -419,7 +419,7 @@ class World:
 
         async def request():
             if story:
-                await node.services.sessions.log.warm(story.id)
+                return await node.services.sessions.log.write(story.id, work)
             return await node.database.write(work)
 
         return node.loop.create_task(request())
@@ -462,6 +462,8 @@ class World:
         time, os = self.clock, SimpleNamespace(urandom=ids.randbytes)
         self._stack.enter_context(mock.patch.multiple(base, time=time, os=os, _last_tick=0))
         self._stack.enter_context(mock.patch.object(log, "fold", counted))
+        # A rest after slow work would make a history depend on the machine's speed.
+        self._stack.enter_context(mock.patch.object(pacing, "BRIEF_SECS", math.inf))
         for name in ("roost", "asyncio"):
             logger = logging.getLogger(name)
             self._stack.enter_context(mock.patch.multiple(logger, handlers=[self.output], propagate=False))

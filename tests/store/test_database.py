@@ -15,20 +15,16 @@ from alembic.migration import MigrationContext
 from roost.app import StartupError, open_database
 from roost.app import database_url as url_of
 from roost.settings import Settings
+from roost.store.checkpoints import DUE_BYTES, wal_bytes
 from roost.store.database import create_engine
 from roost.store.faults import StorageFault
 from roost.store.migrate import migrate
 from roost.store.schema import metadata
 from roost.store.session_tables import purges
 from roost.workspace.usage import Account
+from support.client import PATIENCE
 
 pytestmark = pytest.mark.both_databases
-
-
-@pytest.fixture(params=["write", "write_session"])
-def writing(request, database):
-    """On SQLite, one runs on a thread and the other on the event loop."""
-    return getattr(database, request.param)
 
 
 @pytest.fixture
@@ -62,7 +58,7 @@ async def hold_writer(database):
     return release
 
 
-async def test_writes_that_share_a_commit_fail_alone(database, writing, on_commit):
+async def test_writes_that_share_a_commit_fail_alone(database, on_commit):
     a, b, c = uuid4(), uuid4(), uuid4()
     told, commits = [], []
     on_commit(lambda _: commits.append(1))
@@ -73,7 +69,7 @@ async def test_writes_that_share_a_commit_fail_alone(database, writing, on_commi
             for value in values:
                 insert(tx, value)
 
-        return asyncio.create_task(writing(work))
+        return asyncio.create_task(database.write(work))
 
     release = await hold_writer(database)
     writes = [write(a), write(b, a), write(c)]
@@ -87,7 +83,7 @@ async def test_writes_that_share_a_commit_fail_alone(database, writing, on_commi
     assert len(commits) == 2
 
 
-async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(database, writing, on_commit):
+async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(database, on_commit):
     told, faults = [], [OSError("disk full")]
 
     def refuse(_):
@@ -96,13 +92,13 @@ async def test_nothing_is_acknowledged_or_published_when_the_commit_fails(databa
 
     on_commit(refuse)
     with pytest.raises(OSError, match="disk full"):
-        await writing(lambda tx: (insert(tx, uuid4()), tx.after_commit(lambda: told.append(1))))
+        await database.write(lambda tx: (insert(tx, uuid4()), tx.after_commit(lambda: told.append(1))))
 
-    await writing(lambda tx: insert(tx, uuid4()))
+    await database.write(lambda tx: insert(tx, uuid4()))
     assert (len(await database.read(stored)), told) == (1, [])
 
 
-async def test_a_fault_of_storage_undoes_the_whole_commit_and_leaves_no_lock(database, writing):
+async def test_a_fault_of_storage_undoes_the_whole_commit_and_leaves_no_lock(database):
     full = sqlite3.OperationalError()
     full.sqlite_errorname = "SQLITE_FULL"
 
@@ -112,19 +108,18 @@ async def test_a_fault_of_storage_undoes_the_whole_commit_and_leaves_no_lock(dat
         raise sa.exc.OperationalError("INSERT", None, full)
 
     both = await asyncio.gather(
-        writing(lambda tx: insert(tx, uuid4())), writing(fail), return_exceptions=True
+        database.write(lambda tx: insert(tx, uuid4())), database.write(fail), return_exceptions=True
     )
     await database.write(lambda tx: insert(tx, uuid4()))
-    await database.write_session(lambda tx: insert(tx, uuid4()))
 
     assert [type(each) for each in both] == [StorageFault, StorageFault]
-    assert len(await database.read(stored)) == 2
+    assert len(await database.read(stored)) == 1
 
 
-async def test_the_event_loop_goes_on_while_a_write_waits_for_a_lock(database, writing, backend):
+async def test_the_event_loop_goes_on_while_a_write_waits_for_a_lock(database, backend):
     with closing(database.engine.raw_connection()) as other:
         other.cursor().execute("BEGIN IMMEDIATE" if backend == "sqlite" else "LOCK TABLE purges")
-        write = asyncio.create_task(writing(lambda tx: insert(tx, uuid4())))
+        write = asyncio.create_task(database.write(lambda tx: insert(tx, uuid4())))
         await database.read(lambda tx: tx.scalar(sa.select(1)))
         assert not write.done()
 
@@ -132,23 +127,23 @@ async def test_the_event_loop_goes_on_while_a_write_waits_for_a_lock(database, w
     assert len(await database.read(stored)) == 1
 
 
-async def test_nothing_of_a_write_is_seen_while_it_is_synced(database, writing, on_commit):
+async def test_nothing_of_a_write_is_seen_while_it_is_synced(database, on_commit):
     syncing, synced = threading.Event(), threading.Event()
     on_commit(lambda _: (syncing.set(), synced.wait()))
-    write = asyncio.create_task(writing(lambda tx: insert(tx, uuid4())))
+    write = asyncio.create_task(database.write(lambda tx: insert(tx, uuid4())))
     await asyncio.to_thread(syncing.wait)
 
-    meanwhile = write.done(), await database.look_up(stored)
+    meanwhile = write.done(), await database.read(stored)
     synced.set()
     await write
 
     assert meanwhile == (False, set())
 
 
-async def test_a_write_whose_caller_gave_up_is_still_published(database, writing):
+async def test_a_write_whose_caller_gave_up_is_still_published(database):
     told = asyncio.Event()
     release = await hold_writer(database)
-    write = asyncio.create_task(writing(lambda tx: tx.after_commit(told.set)))
+    write = asyncio.create_task(database.write(lambda tx: tx.after_commit(told.set)))
     await asyncio.sleep(0)
 
     write.cancel()
@@ -157,23 +152,31 @@ async def test_a_write_whose_caller_gave_up_is_still_published(database, writing
     assert await told.wait()
 
 
-async def test_a_batch_that_has_had_its_time_on_the_event_loop_goes_on_elsewhere(database, monkeypatch):
-    now = [0]
-    monkeypatch.setattr("roost.store.database.time", SimpleNamespace(monotonic=lambda: now[0]))
+async def test_work_runs_once_and_never_on_the_event_loop(database):
+    threads = []
 
-    def take_a_second(tx):
-        now[0] += 1
-        insert(tx, uuid4())
-        return threading.current_thread()
+    for way in (database.read, database.write):
+        await way(lambda _: threads.append(threading.current_thread()))
 
-    _, *later = await asyncio.gather(*(database.write_session(take_a_second) for _ in range(3)))
-
-    assert threading.current_thread() not in later
-    assert len(await database.read(stored)) == 3
+    assert len(threads) == 2
+    assert threading.current_thread() not in threads
 
 
-async def test_work_that_runs_out_of_rows_fails_alone(database, writing):
-    both = writing(lambda _: next(iter([]))), writing(lambda tx: insert(tx, uuid4()))
+@pytest.mark.one_server("SQLite's write-ahead log")
+async def test_a_large_write_ahead_log_is_copied_into_the_database_and_cut(tmp_path):
+    database, clock = open_database(Settings(data=tmp_path)), asyncio.get_running_loop().time
+    await database.write(lambda tx: tx.execute(sa.text("CREATE TABLE large AS SELECT zeroblob(6000000)")))
+
+    until = clock() + PATIENCE
+    while wal_bytes(database.engine) > DUE_BYTES and clock() < until:
+        await database.write(lambda tx: insert(tx, uuid4()))
+
+    assert wal_bytes(database.engine) <= DUE_BYTES < 6_000_000 < (tmp_path / "roost.db").stat().st_size
+    await database.close()
+
+
+async def test_work_that_runs_out_of_rows_fails_alone(database):
+    both = database.write(lambda _: next(iter([]))), database.write(lambda tx: insert(tx, uuid4()))
 
     assert list(map(type, await asyncio.gather(*both, return_exceptions=True))) == [RuntimeError, type(None)]
 
@@ -181,7 +184,7 @@ async def test_work_that_runs_out_of_rows_fails_alone(database, writing):
 async def test_closing_finishes_the_queued_writes_even_if_every_task_was_cancelled(database, settings):
     closed, others = open_database(settings), asyncio.all_tasks()
     for _ in range(100):
-        asyncio.ensure_future(closed.write_session(lambda tx: insert(tx, uuid4())))  # noqa: RUF006
+        asyncio.ensure_future(closed.write(lambda tx: insert(tx, uuid4())))  # noqa: RUF006
     await asyncio.sleep(0)
     for task in asyncio.all_tasks() - others:
         task.cancel()
@@ -193,21 +196,23 @@ async def test_closing_finishes_the_queued_writes_even_if_every_task_was_cancell
         await closed.write(lambda _: None)
 
 
-async def test_a_write_that_is_begun_again_still_counts_all_of_a_runs_time(database, monkeypatch):
+async def test_a_write_that_is_undone_still_counts_all_of_a_runs_time(database, monkeypatch):
     account, now = Account(uuid4(), uuid4(), uuid4(), {}), time.monotonic() + 60
     monkeypatch.setattr("roost.workspace.usage.record.time", SimpleNamespace(monotonic=lambda: now))
 
-    again, _ = await database.write_session(lambda tx: (account.lap_ms(tx), tx.may_take_long()))
+    with pytest.raises(ZeroDivisionError):
+        await database.write(lambda tx: account.lap_ms(tx) / 0)
+    again = await database.write(account.lap_ms)
 
-    assert (again >= 60_000, await database.write_session(account.lap_ms)) == (True, 0)
+    assert (again >= 60_000, await database.write(account.lap_ms)) == (True, 0)
 
 
-async def test_commits_are_synced(writing, backend):
+async def test_commits_are_synced(database, backend):
     question, answer = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[
         backend
     ]
 
-    assert await writing(lambda tx: tx.scalar(sa.text(question))) == answer
+    assert await database.write(lambda tx: tx.scalar(sa.text(question))) == answer
 
 
 def described(engine):

@@ -30,6 +30,11 @@ class Watched(Log):
         )
 
 
+class Forgetful(dict):
+    def move_to_end(self, key):
+        del self[key]
+
+
 @pytest.fixture
 def log(database):
     return Watched(database)
@@ -74,7 +79,7 @@ async def test_a_long_log_that_has_left_the_cache_is_not_folded_on_the_event_loo
         say(log, session)(tx)
         threads.append(threading.current_thread())
 
-    await asyncio.gather(database.write_session(work), database.write_session(say(log, session)))
+    await asyncio.gather(log.write(session, work), log.write(session, say(log, session)))
 
     assert len(threads) == 1
     assert threads != [threading.current_thread()]
@@ -117,7 +122,7 @@ async def test_other_writes_do_not_wait_while_a_long_log_is_folded_for_one(
     database, log, session, monkeypatch
 ):
     await long_log(database, session)
-    monkeypatch.setattr(log, "_remember", lambda *_: None)  # as if other sessions kept it out of the cache
+    monkeypatch.setattr(log, "_cache", Forgetful())  # as if other sessions kept it out of the cache
     folding, written, fold = threading.Event(), threading.Event(), log_module._fold
 
     def held(before, bodies):
@@ -126,7 +131,7 @@ async def test_other_writes_do_not_wait_while_a_long_log_is_folded_for_one(
         return fold(before, bodies)
 
     monkeypatch.setattr(log_module, "_fold", held)
-    append = asyncio.create_task(database.write_session(say(log, session)))
+    append = asyncio.create_task(log.write(session, say(log, session)))
     await asyncio.to_thread(folding.wait, PATIENCE)
 
     await database.write(lambda tx: tx.after_commit(written.set))

@@ -1,4 +1,4 @@
-"""Statements that go straight to the driver, and those that a cluster's node joins into one."""
+"""Statements that go straight to the driver."""
 
 import asyncio
 import sqlite3
@@ -12,7 +12,6 @@ from roost.app import database_url
 from roost.protocol.base import now
 from roost.settings import Settings
 from roost.store.database import Database, create_engine
-from roost.store.joining import MOST_JOINED
 from roost.store.prepared import Prepared
 from roost.store.schema import Time
 from roost.store.shared_database import SharedDatabase
@@ -53,49 +52,49 @@ async def test_every_type_is_stored_and_read_as_sqlalchemy_would(database, is_bl
     values |= {"details": {"list": [1, None, "%"]}}
     thing = {"id": uuid4(), **(dict.fromkeys(values) if is_blank else values)}
 
-    await database.write(lambda tx: tx.put(ADD, thing))
+    await database.write(lambda tx: tx.run(ADD, thing))
 
-    found = await database.look_up(lambda tx: tx.first(GET, {"thing": thing["id"]}))
+    found = await database.read(lambda tx: tx.first(GET, {"thing": thing["id"]}))
     assert found._asdict() == thing
     assert await database.read(lambda tx: tx.execute(things.select()).one()._asdict()) == thing
 
 
-async def test_a_transaction_sees_what_it_has_put_in_the_order_that_it_did(database):
+async def test_a_transaction_sees_what_it_has_written_in_the_order_that_it_did(database):
     thing = uuid4()
 
     def work(tx):
-        tx.put(ADD, {"id": thing, "count": 1})
-        tx.put(SET, {"thing": thing, "count": 2})
-        tx.put(SET, {"thing": thing, "count": 3})
+        tx.run(ADD, {"id": thing, "count": 1})
+        tx.run(SET, {"thing": thing, "count": 2})
+        tx.run(SET, {"thing": thing, "count": 3})
         count = tx.first(GET, {"thing": thing}).count
-        for _ in range(2 * MOST_JOINED + 1):
-            tx.put(ADD, {"id": uuid4()})
+        for _ in range(5):
+            tx.run(ADD, {"id": uuid4()})
         return count, stored(tx)
 
-    assert await database.write_session(work) == (3, 2 * MOST_JOINED + 2)
+    assert await database.write(work, concurrent=True) == (3, 6)
 
 
-async def test_a_put_that_fails_undoes_its_transaction_and_quotes_no_value(database):
+async def test_a_statement_that_fails_undoes_its_transaction_and_quotes_no_value(database):
     thing, told = {"id": uuid4(), "text": "a private message"}, []
 
     def work(tx):
         tx.after_commit(lambda: told.append(1))
-        tx.put(ADD, thing)
-        tx.put(ADD, thing)
+        tx.run(ADD, thing)
+        tx.run(ADD, thing)
 
     with pytest.raises(sa.exc.IntegrityError) as failure:
-        await database.write_session(work)
+        await database.write(work, concurrent=True)
 
     assert "private" not in str(failure.value)
     assert (await database.read(stored), told) == (0, [])
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-async def test_a_look_up_that_meets_a_lock_leaves_the_event_loop_to_wait_for_it(database):
+async def test_a_read_that_meets_a_lock_leaves_the_event_loop_to_wait_for_it(database):
     database.engine.dispose()  # an exclusive lock is to be had only on a database that nobody has open
     with closing(sqlite3.connect(database.engine.url.database, isolation_level=None)) as other:
         other.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM things")
-        looking = asyncio.create_task(database.look_up(stored))
+        looking = asyncio.create_task(database.read(stored))
         await asyncio.sleep(0)
         assert not looking.done()
 

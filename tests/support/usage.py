@@ -82,8 +82,9 @@ def tariff(server, provider, model):
     async def settle():
         database = Database(engine_of(server))
         try:
+            named = UUID(provider["id"]), TypeAdapter(Model).validate_python(config)
             return await tariffs.tariff(
-                database, UUID(provider["id"]), TypeAdapter(Model).validate_python(config)
+                *named, await database.read(lambda tx: tariffs.read_terms(tx, *named))
             )
         finally:
             await database.close()

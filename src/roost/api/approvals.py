@@ -44,6 +44,5 @@ async def list_allowances(access: Reading, use: Use) -> Response:
 @router.delete("/sessions/{session_id}/allowances/{allowance_id}", status_code=204)
 async def revoke_allowance(access: Approving, use: Use, allowance_id: str) -> Response:
     """The tool's next call asks again. One that the model has made already goes on."""
-    await use.sessions.log.warm(access.session_id, access.last_seq)
-    await use.database.write_session(lambda tx: use.sessions.revoke(tx, access, allowance_id))
+    await use.sessions.write(access, lambda tx: use.sessions.revoke(tx, access, allowance_id))
     return responses.no_content()

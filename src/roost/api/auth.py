@@ -30,7 +30,7 @@ async def authenticate(request: Request) -> Caller:
     request.scope["roost.evictions"] = services.live.evictions
     session_id = _session_in_path(request)
     # A route of a session needs its head next, which would otherwise be one more wait for the database.
-    caller, request.scope["roost.head"] = await services.database.look_up(
+    caller, request.scope["roost.head"] = await services.database.read(
         lambda tx: (identify(tx, token.strip(), via), session_id and log_reads.head(tx, session_id))
     )
     request.scope["roost.identified_at"] = time.monotonic()

@@ -19,7 +19,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P
 _TOKENS_PER_VALUE = 4
 # Past either of these, a body is parsed on the thread below. There is one, since parsing needs the GIL.
 _QUICK_BYTES, _QUICK_VALUES = 64 * 1024, 500
-_parser = Turns(ThreadPoolExecutor(1, thread_name_prefix="roost-parse"))
+_parser, _turns = ThreadPoolExecutor(1, thread_name_prefix="roost-parse"), Turns()
 
 
 class JsonRequest(Request):
@@ -42,7 +42,7 @@ class JsonRequest(Request):
         if len(body) <= _QUICK_BYTES and sum(map(body.count, (b",", b"[", b"{"))) <= _QUICK_VALUES:
             parse()
         else:
-            await _parser.run(share.credential, parse)
+            await _turns.run(share.credential, _parser, parse)
 
     async def body(self) -> bytes:
         return self.canonical

@@ -32,8 +32,8 @@ async def set_session_budget(access: Managing, use: Use, limits: Limits) -> Resp
         access.audit(tx, "session_budget_set", **dict(limits))
         return budgets.set_for_session(tx, access.session_id, limits)
 
-    await use.sessions.log.warm(access.session_id, access.last_seq)
-    return _as_seen_by(access.caller, access.workspace_id, await use.database.write(set_limits))
+    budget = await use.sessions.write(access, set_limits, concurrent=False)
+    return _as_seen_by(access.caller, access.workspace_id, budget)
 
 
 @router.get("/workspaces/{workspace_id}/budget", response_model=Budget)

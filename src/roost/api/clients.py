@@ -27,7 +27,7 @@ async def register_client(request: Request, access: Serving, use: Use, new: NewC
 @router.delete("/{client_id}", status_code=204)
 async def remove_client(access: Serving, use: Use, client_id: UUID) -> Response:
     """Its open calls fail."""
-    await use.database.write(lambda tx: use.apps.leave(tx, access, client_id))
+    await use.sessions.write(access, lambda tx: use.apps.leave(tx, access, client_id))
     return responses.no_content()
 
 
@@ -39,9 +39,8 @@ async def ping_client(request: Request, access: Serving, use: Use, client_id: UU
 @router.put("/{client_id}/tools", response_model=ClientToolsUpdated)
 async def set_client_tools(access: Serving, use: Use, client_id: UUID, body: ClientTools) -> Response:
     await app_tools.check(access.session_id, body.tools)
-    await use.apps.log.warm(access.session_id, access.last_seq)
     return responses.json(
-        await use.database.write(lambda tx: use.apps.replace_tools(tx, access, client_id, body.tools))
+        await use.sessions.write(access, lambda tx: use.apps.replace_tools(tx, access, client_id, body.tools))
     )
 
 

@@ -65,7 +65,7 @@ async def follow_download_link(ticket: str, use: Use) -> Response:
     if opened.expires_at <= now():
         raise NotFound(lapsed)
     owner = opened.file.session_id if isinstance(opened.file, InVolume) else blobs.session_of(opened.file.key)
-    if owner and not await use.database.look_up(lambda tx: log_reads.head(tx, owner)):
+    if owner and not await use.database.read(lambda tx: log_reads.head(tx, owner)):
         raise NotFound("This file has been deleted.")  # though it may not be purged yet
     match opened.file:
         case InBlobs(key=key, name=name, media_type=media_type):

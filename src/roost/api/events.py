@@ -46,7 +46,7 @@ async def list_events(
         cursor = orjson.dumps(page.rows[-1].seq if page.has_more else None)
         return b'{"items":[%b],"next_cursor":%b}' % (b",".join(page.bodies(access.view)), cursor)
 
-    return responses.json(await services.database.read_in_turn(access.session_id, read))
+    return responses.json(await log_reads.in_turn(services.database, access.session_id, read))
 
 
 _FRAME = {
@@ -83,7 +83,7 @@ async def send_message(request: Request, access: Chatting, message: Input) -> Re
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
     services = services_of(request)
     shown = await services.uploads.images(access, message.upload_ids)
-    async with resuming_when_full(services.database, services.sessions.log, access.session_id):
+    async with resuming_when_full(services.sessions.log, access.session_id):
         return await append(
             request, access, lambda tx: Done(services.sessions.send(tx, access, message, shown))
         )

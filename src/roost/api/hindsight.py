@@ -87,5 +87,5 @@ async def _pages(use: Services, access: Access) -> AsyncIterator[list[bytes]]:
         return page.bodies(access.view), page.rows[-1].seq
 
     while after < access.last_seq:
-        bodies, after = await use.database.read_in_turn(access.session_id, read)
+        bodies, after = await log_reads.in_turn(use.database, access.session_id, read)
         yield bodies

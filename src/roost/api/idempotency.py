@@ -47,16 +47,14 @@ async def commit(
     work: Callable[[Tx], Done],
     *,
     session_id: UUID | None = None,
-    within_session: bool = False,
+    write: Writing | None = None,
 ) -> Response:
     """Run `work` in a write, unless the request's key shows that it has run. A failure is not stored.
 
     With `session_id`, the receipt is deleted along with that session.
-    `within_session` is for work that `Database.write_session` may run.
     A raw body must have been read by `transfers`, which notes its digest as the input.
     """
-    database = services_of(request).database
-    write = database.write_session if within_session else database.write
+    write = write or services_of(request).database.write
     return await commit_keyed(write, keyed(request, caller), work, session_id)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 from uuid import UUID
 
@@ -58,5 +59,5 @@ Managing = Annotated[Access, Depends(_Needs("session.manage", None))]
 
 async def append(request: Request, access: Access, work: Callable[[Tx], Done]) -> Response:
     """`commit`, for a POST that adds to the session's log."""
-    await services_of(request).sessions.log.warm(access.session_id, access.last_seq)
-    return await commit(request, access.caller, work, session_id=access.session_id, within_session=True)
+    write = partial(services_of(request).sessions.write, access)
+    return await commit(request, access.caller, work, session_id=access.session_id, write=write)

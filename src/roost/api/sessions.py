@@ -1,5 +1,6 @@
 """Sessions."""
 
+from functools import partial
 from typing import Annotated
 from uuid import UUID
 
@@ -74,7 +75,7 @@ async def create_session(request: Request, caller: Who, services: Use, new: NewS
         session = services.sessions.create(tx, caller, workspace_id, new)
         return created(tx, services, caller, session, new.session_token, agent)
 
-    return await commit(request, caller, create, within_session=True)
+    return await commit(request, caller, create, write=partial(services.database.write, concurrent=True))
 
 
 def created(
@@ -107,11 +108,12 @@ async def rename_session(access: Renaming, services: Use, patch: SessionPatch) -
         services.sessions.rename(tx, access, patch.display_name)
         return catalog.shown(tx, access)
 
-    return responses.json(await services.database.write(rename))
+    return responses.json(await services.sessions.write(access, rename, concurrent=False))
 
 
 @router.delete("/{session_id}", status_code=204)
 async def delete_session(access: Deleting, services: Use) -> Response:
     """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
+    await services.deleting.warm(access)
     await services.database.write(lambda tx: services.deleting.session(tx, access))
     return Response(status_code=204)

@@ -39,7 +39,7 @@ class EventStream(Response):
             live = self._services.live
             await live.ready(self._session_id)
             look = partial(self._look_again, may_have_lapsed(Request(scope)))
-            if head := await self._services.database.look_up(look):
+            if head := await self._services.database.read(look):
                 reader.note_end(head.last_seq)
                 live.fetch_previews(self._session_id, at_work=head.runnable)
             leaving = asyncio.create_task(_disconnect(receive))

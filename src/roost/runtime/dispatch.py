@@ -74,7 +74,7 @@ class Dispatch(Generic[Claim]):
         tx.after_commit(lambda: self._abort(session_id))
 
     async def resume(self, database: Database) -> None:
-        for session_id in await database.look_up(log_reads.runnable):
+        for session_id in await database.read(log_reads.runnable):
             if session_id not in self._jobs:
                 self._wake(session_id, asyncio.Event(), None)
 

@@ -170,7 +170,7 @@ class Reader:
             part, end = _part_of(frames[0], start)  # here, so that only the reading threads hold a whole one
             return [part], end, page.has_more or end > 0
 
-        found = await self._database.read_in_turn(self._session_id, read)
+        found = await log_reads.in_turn(self._database, self._session_id, read)
         if found is None:  # the session was deleted
             self._part_sent = 0
             self.cut()

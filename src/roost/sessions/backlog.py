@@ -16,7 +16,7 @@ from roost.store.log_reads import rows
 
 
 @asynccontextmanager
-async def resuming_when_full(database: Database, log: Log, session_id: UUID) -> AsyncIterator[None]:
+async def resuming_when_full(log: Log, session_id: UUID) -> AsyncIterator[None]:
     """Around sending a message. If it is refused while no run is open, a run is started all the same.
 
     Otherwise nothing would read the waiting messages, and every later one would be refused too.
@@ -26,7 +26,7 @@ async def resuming_when_full(database: Database, log: Log, session_id: UUID) -> 
     except backlog.Full as full:
         if not full.is_being_read:
             resume = partial(backlog.resume, new_run_id=str(new_id()))
-            await database.write_session(lambda tx: log.append(tx, session_id, resume))
+            await log.write(session_id, lambda tx: log.append(tx, session_id, resume))
         raise
 
 

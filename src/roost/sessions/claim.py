@@ -14,7 +14,7 @@ from roost.engine.decide import Rest, decide
 from roost.engine.state import State
 from roost.protocol.config import Config
 from roost.runtime.dispatch import Ticket
-from roost.store.database import Database, Tx
+from roost.store.database import Tx
 from roost.store.faults import StorageFault
 from roost.store.log import Appended, Change, Fenced, Log, NoSession
 from roost.store.prepared import Prepared
@@ -50,7 +50,6 @@ class Claim:
     has_vaults: bool
     state: State  # the latest that this runner has seen
     epoch: int
-    _database: Database
     _log: Log
     _nudged: asyncio.Event
     _ticket: Ticket | None
@@ -59,15 +58,11 @@ class Claim:
 
     @classmethod
     async def take(
-        cls, database: Database, log: Log, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None
+        cls, log: Log, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None
     ) -> "Claim | None":
         """None when the session has nothing to do, or is another worker's."""
-
-        await log.warm(session_id)
         try:
-            return await database.write_session(
-                lambda tx: cls.take_in(tx, database, log, session_id, nudged, ticket)
-            )
+            return await log.write(session_id, lambda tx: cls.take_in(tx, log, session_id, nudged, ticket))
         except (Fenced, NoSession):
             return None
 
@@ -75,7 +70,6 @@ class Claim:
     def take_in(
         cls,
         tx: Tx,
-        database: Database,
         log: Log,
         session_id: UUID,
         nudged: asyncio.Event,
@@ -94,7 +88,6 @@ class Claim:
             row.has_vaults,
             claimed.state,
             claimed.epoch,
-            database,
             log,
             nudged,
             ticket,
@@ -120,7 +113,7 @@ class Claim:
                     self._ticket.give_up(tx)
             return appended
 
-        appended = await _patiently(lambda: self._database.write_session(write))
+        appended = await _patiently(lambda: self._log.write(self.session_id, write, last_seq=self.state.seq))
         if appended is None:
             raise Fenced
         self._see(appended.state)

@@ -5,8 +5,8 @@ is left is marked, and so hidden, in the same write. `purge_some` then removes i
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -20,7 +20,7 @@ from roost.runtime.live import Live
 from roost.sessions import purging
 from roost.sessions.access import Access
 from roost.store import deletions, log_reads, slices
-from roost.store.database import Database, NotReady, Tx
+from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
 from roost.store.people_tables import invitation_workspaces
 from roost.store.session_tables import sessions
@@ -31,12 +31,24 @@ from roost.workspace import agents, audit
 from roost.workspace.access import Caller
 from roost.workspace.webhooks import endpoints
 
+_STATUS = sa.select(sessions.c.status)
+
 
 @dataclass(frozen=True, slots=True)
 class Deleting:
+    database: Database
     log: Log
     dispatch: Dispatcher
     live: Live
+
+    async def warm(self, access: Access) -> None:
+        """Call before `session`, so that the readers of a long log see its open run end."""
+        if (
+            await self.database.read(lambda tx: tx.scalar(_STATUS.filter_by(id=access.session_id)))
+            == "active"
+        ):
+            with suppress(ValidationError):
+                await self.log.load(access.session_id)
 
     def session(self, tx: Tx, access: Access) -> None:
         if not log_reads.head(tx, access.session_id):
@@ -68,29 +80,11 @@ class Deleting:
 
     def _end(self, tx: Tx, session_id: UUID, is_active: bool) -> None:
         if is_active:
-            self._cancel_run(tx, session_id)
+            with suppress(ValidationError):  # an unreadable row must not hold up every later purge
+                self.log.end(tx, session_id, changes.cancel)
             self.dispatch.abort(tx, session_id)
         tx.after_commit(lambda: self.live.close(session_id))
         tx.after_commit(lambda: self.log.forget(session_id))
-
-    def _cancel_run(self, tx: Tx, session_id: UUID) -> None:
-        """Passes over a log with an unreadable row, which would otherwise hold up every later purge."""
-        unreadable = ("unreadable", session_id)
-        try:
-            if unreadable not in tx.notes:
-                self.log.end(tx, session_id, changes.cancel)
-        except ValidationError:
-            pass
-        except NotReady as needed:  # a long log is read outside the write
-            load = needed.prepare
-
-            async def load_if_readable() -> dict[object, Any]:
-                try:
-                    return await load()
-                except ValidationError:
-                    return {unreadable: True}
-
-            raise NotReady(load_if_readable) from None
 
 
 async def webhook(database: Database, caller: Caller, find: Callable[[Tx], Webhook]) -> None:

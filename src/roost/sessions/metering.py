@@ -29,11 +29,16 @@ class BudgetRefusal(Exception):
 
 async def admit(database: Database, claim: Claim) -> Tariff:
     """What the next call will be priced by. Raises `BudgetRefusal` if a budget forbids it."""
-    check = partial(budgets.check, workspace_id=claim.account.workspace_id, session_id=claim.session_id)
-    standing = await database.look_up(check)
+    account, model = claim.account, claim.config.model
+    standing, terms = await database.read(
+        lambda tx: (
+            budgets.check(tx, account.workspace_id, account.session_id),
+            tariffs.read_terms(tx, claim.provider_id, model),
+        )
+    )
     if standing.reached:
         raise BudgetRefusal("budget_reached", standing.reached)
-    tariff = await tariffs.tariff(database, claim.provider_id, claim.config.model)
+    tariff = await tariffs.tariff(claim.provider_id, model, terms)
     if standing.limits_cost and not tariff.has_price:
         raise BudgetRefusal(
             "rate_missing",
@@ -92,7 +97,7 @@ class Meter:
         except BaseException as error:
             if not self._is_recorded and self._may_be_billed(error):
                 self._is_cut = not (self._answer or (isinstance(error, ModelError) and error.is_whole_reply))
-                await database.write_session(partial(self._record, self.tokens))
+                await database.write(partial(self._record, self.tokens), concurrent=True)
             raise
 
     async def append(self, change: Change) -> Appended:

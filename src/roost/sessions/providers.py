@@ -37,7 +37,7 @@ class Providers:
 
     async def call(self, provider_id: UUID, request: Request, watcher: Watcher) -> Answer:
         """The provider is read anew each time, so a corrected key works at once."""
-        match await self._database.look_up(lambda tx: providers.connection(tx, self._key, provider_id)):
+        match await self._database.read(lambda tx: providers.connection(tx, self._key, provider_id)):
             case providers.Byok(name=name, base_url=base_url, api_key=api_key):
                 return await self.models.call(Endpoint(name, base_url, api_key), request, watcher)
             case providers.Embedded():

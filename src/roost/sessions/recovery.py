@@ -15,7 +15,6 @@ import sqlalchemy as sa
 
 from roost.store.database import Database, Tx
 from roost.store.faults import StorageFault
-from roost.store.prepared import Prepared
 from roost.store.session_tables import recoveries, sessions
 
 TRIES_TOGETHER = 2  # after these, runs take turns, so that a crash is counted against its cause alone
@@ -26,12 +25,8 @@ LONGEST_TURN_SECS = 10
 logger = logging.getLogger(__name__)
 
 _SESSION = sa.bindparam("session", type_=sa.Uuid)
-_TRIES = Prepared(sa.select(recoveries.c.tries).where(recoveries.c.session_id == _SESSION))
-_FORGET = Prepared(recoveries.delete().where(recoveries.c.session_id == _SESSION))
-_UNLESS_DELETED = sa.select(sessions.c.id, sa.bindparam("count", type_=sa.Integer)).where(
-    sessions.c.id == _SESSION
-)
-_COUNT = Prepared(recoveries.insert().from_select(["session_id", "tries"], _UNLESS_DELETED))
+_TRIES = sa.select(recoveries.c.tries).where(recoveries.c.session_id == _SESSION)
+_FORGET = recoveries.delete().where(recoveries.c.session_id == _SESSION)
 
 
 class Recovery:
@@ -49,7 +44,7 @@ class Recovery:
 
     async def expect(self, session_id: UUID) -> None:
         """For a run that another worker has left open by dying."""
-        counted = await self._database.look_up(lambda tx: tx.first(_TRIES, {"session": session_id}))
+        counted = await self._database.read(lambda tx: tx.execute(_TRIES, {"session": session_id}).first())
         self._tries[session_id] = counted.tries if counted else 0
 
     @asynccontextmanager
@@ -68,7 +63,9 @@ class Recovery:
             elif tries >= TRIES_TOGETHER:
                 await self._back_off(session_id, tries - TRIES_TOGETHER)
                 await self._take_turn(session_id)
-            await self._database.write_session(partial(_count, session_id=session_id, tries=tries + 1))
+            await self._database.write(
+                partial(_count, session_id=session_id, tries=tries + 1), concurrent=True
+            )
             yield tries < TRIES
         finally:
             await self.survived(session_id)
@@ -78,7 +75,7 @@ class Recovery:
             return
         try:
             with suppress(StorageFault):  # a stale count costs the run a try, at worst
-                await self._database.write_session(partial(_forget, session_id=session_id))
+                await self._database.write(partial(_forget, session_id=session_id), concurrent=True)
         finally:
             self._end_turn(session_id)
 
@@ -110,8 +107,9 @@ def _left_open(tx: Tx) -> dict[UUID, int]:
 
 def _count(tx: Tx, session_id: UUID, tries: int) -> None:
     _forget(tx, session_id)
-    tx.put(_COUNT, {"session": session_id, "count": tries})
+    unless_deleted = sa.select(sessions.c.id, sa.literal(tries)).filter_by(id=session_id)
+    tx.execute(recoveries.insert().from_select(["session_id", "tries"], unless_deleted))
 
 
 def _forget(tx: Tx, session_id: UUID) -> None:
-    tx.put(_FORGET, {"session": session_id})
+    tx.execute(_FORGET, {"session": session_id})

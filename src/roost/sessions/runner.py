@@ -61,7 +61,7 @@ class Runner:
         async with self.recovery.attempt(session_id) as may_go_on:
             if self.hand_over.begun:
                 return
-            if claim := claim or await Claim.take(self.database, self.log, session_id, nudged, ticket):
+            if claim := claim or await Claim.take(self.log, session_id, nudged, ticket):
                 await self._run(claim, may_go_on)
 
     async def _run(self, claim: Claim, may_go_on: bool) -> None:

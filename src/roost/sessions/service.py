@@ -1,8 +1,9 @@
 """What can be done to a session. Each is a function of a transaction that the caller commits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 from uuid import UUID
 
 from roost.engine import approvals, changes, forms
@@ -44,6 +45,8 @@ from roost.workspace.access import Caller, KeyCaller, SessionCaller, UserCaller
 from roost.workspace.packages import pins
 from roost.workspace.usage import budgets
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, slots=True)
 class Sessions:
@@ -51,6 +54,9 @@ class Sessions:
     log: Log
     dispatch: Dispatcher
     live: Live
+
+    async def write(self, access: Access, work: Callable[[Tx], T], *, concurrent: bool = True) -> T:
+        return await self.log.write(access.session_id, work, last_seq=access.last_seq, concurrent=concurrent)
 
     def create(self, tx: Tx, caller: Caller, workspace_id: UUID, new: NewSession) -> SessionBase:
         version = agents.current_version(tx, new.agent_id)

@@ -20,7 +20,6 @@ from roost.store import log_reads, slices
 from roost.store.blobs import Blobs
 from roost.store.database import Database, Tx
 from roost.store.log import Log, NoSession
-from roost.store.prepared import Prepared
 from roost.store.scrub import Scrubber
 from roost.store.session_tables import purges, sessions
 from roost.tools.broker import Broker
@@ -30,7 +29,7 @@ from roost.workspace.volumes import Volumes
 
 PURGED_AT_ONCE = 500
 IDS_PER_QUERY = 5000
-_DELETED = Prepared(sa.select(purges.c.session_id).limit(PURGED_AT_ONCE))
+_DELETED = sa.select(purges.c.session_id).limit(PURGED_AT_ONCE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +50,9 @@ class Sweep:
 
     async def expire_waits(self) -> None:
         at = now()
-        for session_id in await self.database.look_up(partial(log_reads.overdue, at=at)):
-            await self.log.warm(session_id)
+        for session_id in await self.database.read(partial(log_reads.overdue, at=at)):
             with suppress(NoSession):
-                await self.database.write_session(partial(self._expire, session_id=session_id, at=at))
+                await self.log.write(session_id, partial(self._expire, session_id=session_id, at=at))
 
     def _expire(self, tx: Tx, session_id: UUID, at: datetime) -> None:
         rows = self.log.append(tx, session_id, partial(deadlines.expire, now=at)).rows
@@ -66,15 +64,16 @@ class Sweep:
                 record(workspace_id, run_id=UUID(row.run_id), suspension_id=row.call_id)
 
     async def lapse_apps(self) -> None:
-        for session_id, app_id in await self.database.look_up(overdue):
-            await self.log.warm(session_id)
+        for session_id, app_id in await self.database.read(overdue):
             with suppress(NoSession):
-                await self.database.write(partial(self.apps.lapse, session_id=session_id, app_id=app_id))
+                await self.log.write(
+                    session_id, partial(self.apps.lapse, session_id=session_id, app_id=app_id)
+                )
 
     async def purge_rows(self) -> None:
         """Goes on until nothing that was deleted has rows."""
         clock, close_at = asyncio.get_running_loop().time, 0.0
-        while await self.database.look_up(purging.DUE):
+        while await self.database.read(purging.DUE):
             if clock() >= close_at:
                 await self._close_hidden_streams()
                 close_at = clock() + 1
@@ -94,7 +93,7 @@ class Sweep:
         await self.blobs.remove_discarded(self.database)
 
     async def _purge_some_files(self) -> int:
-        if not (deleted := await self.database.look_up(lambda tx: tx.rows(_DELETED, {}))):
+        if not (deleted := await self.database.read(lambda tx: tx.execute(_DELETED).all())):
             return 0
         with self.database.using_reserve():
             return await self._purge_files_of([row.session_id for row in deleted])

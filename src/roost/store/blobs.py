@@ -114,7 +114,7 @@ class Blobs:
             raise NotFound(_DELETED) from None
 
     async def remove_discarded(self, database: Database) -> None:
-        keys = [key for (key,) in await database.look_up(_DISCARDED)]
+        keys = [key for (key,) in await database.read(_DISCARDED)]
         if keys and not is_held(self._data):
             for key in keys:
                 await on_file_thread(self.store.remove, key)

@@ -1,82 +1,63 @@
-"""Transactions. Each is one plain function, and the event loop waits for no lock and no sync."""
+"""Transactions. Each is one plain function, which runs on a thread."""
 
 import asyncio
 import contextvars
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
-from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from roost.store import checkpoints
+from roost.store.connection_threads import ConnectionThreads
 from roost.store.faults import StorageFault, storage_fault
-from roost.store.lanes import Line
-from roost.store.pacing import Turns
 from roost.store.prepared import Prepared, Values, fetch
 from roost.store.reserve import Reserve
 
 T = TypeVar("T")
 MAX_BATCH = 64
-LOOP_SECS = 0.05  # after which the rest of a batch goes to the thread
 READERS = 4
 REPORT_SECS = 60
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    *checkpoints.PRAGMAS,
+)
 
 logger = logging.getLogger(__name__)
-
-
-class _NotBrief(Exception):
-    pass
-
-
-class NotReady(Exception):
-    """Work needs something that takes too long to get within a write.
-
-    The write is undone. It is run again after `prepare`, with what that returns among its `Tx.notes`.
-    """
-
-    def __init__(self, prepare: Callable[[], Awaitable[dict[object, Any]]]) -> None:
-        self.prepare = prepare
 
 
 class Tx:
     """One transaction, or one savepoint of a commit that several share."""
 
-    def __init__(self, connection: sa.Connection, *, is_on_loop: bool = False) -> None:
+    def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
-        self._is_on_loop = is_on_loop
         self.execute = connection.execute
         self.scalar = connection.scalar
         self.dialect = connection.dialect.name
         self.callbacks: list[Callable[[], object]] = []
         self.notes: dict[object, Any] = {}  # what is known of its own writes, and is gone if they are undone
 
-    def rows(self, statement: Prepared, values: Values) -> list[Any]:
+    def run(self, statement: Prepared, values: Values) -> list[Any]:
         compiled = statement.compiled(self.connection.dialect, tuple(values))
         return compiled.rows(fetch(self.connection, compiled.sql, compiled.arguments(values)))
 
     def first(self, statement: Prepared, values: Values) -> Any:
         """None if there is no row."""
-        return next(iter(self.rows(statement, values)), None)
-
-    def put(self, statement: Prepared, values: Values) -> None:
-        """A write whose outcome the caller does not need. If it fails, that may show only at the commit."""
-        self.rows(statement, values)
+        return next(iter(self.run(statement, values)), None)
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         """Run `callback` on the event loop once this is durable, even if the caller has stopped waiting."""
         self.callbacks.append(callback)
-
-    def may_take_long(self) -> None:
-        """If the work is running on the event loop, it is undone, and begun again on a thread."""
-        if self._is_on_loop:
-            raise _NotBrief
 
     def insert_if_absent(self, table: sa.Table, values: dict[str, Any]) -> bool:
         """False if a unique key is taken. Waits for another transaction that is inserting the same key."""
@@ -95,47 +76,33 @@ class Writing(Protocol):
     def __call__(self, work: Callable[[Tx], T], /) -> Awaitable[T]: ...
 
 
-async def when_ready(write: Writing, work: Callable[[Tx], T]) -> T:
-    """Writes `work`, again each time that it raises `NotReady`."""
-    notes: dict[object, Any] = {}
-
-    def with_notes(tx: Tx) -> T:
-        tx.notes.update(notes)
-        return work(tx)
-
-    while True:
-        try:
-            return await write(with_notes)
-        except NotReady as needed:
-            prepare = needed.prepare
-        notes |= await prepare()
-
-
 @dataclass(slots=True)
 class Write:
     work: Callable[[Tx], Any]
     future: asyncio.Future[Any]
-    is_brief: bool = False
     result: Any = None
-    error: Exception | None = None
+    error: BaseException | None = None
     callbacks: list[Callable[[], object]] = field(default_factory=list)
 
-    def perform(self, tx: Tx) -> None:
-        try:
-            self.result, self.callbacks = self.work(tx), tx.callbacks
-        except StopIteration as stop:  # which a future cannot carry
-            raise RuntimeError("A transaction ran out of rows.") from stop
-        except Exception:
-            raise
-        except BaseException as panic:  # as of an extension in Rust, which would end the thread
-            raise RuntimeError("A transaction was cut short.") from panic
+    def perform(self, connection: sa.Connection) -> None:
+        tx = Tx(connection)
+        self.result, self.callbacks = _call(self.work, tx), tx.callbacks
 
 
-def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = True) -> sa.Engine:
+def _call(work: Callable[[Tx], T], tx: Tx) -> T:
+    try:
+        return work(tx)
+    except StopIteration as stop:  # which a future cannot carry
+        raise RuntimeError("A transaction ran out of rows.") from stop
+    except Exception:
+        raise
+    except BaseException as panic:  # as of an extension in Rust, which would end the thread
+        raise RuntimeError("A transaction was cut short.") from panic
+
+
+def create_engine(url: sa.URL, lock_wait_secs: float = 10) -> sa.Engine:
     # Errors would otherwise quote their parameters, which are people's messages.
-    options: dict[str, Any] = {"hide_parameters": True}
-    # SQLite empties a connection's cache when another has written, so the last one used is the best.
-    options |= {"pool_size": READERS + 1, "pool_use_lifo": True} if pooled else {"poolclass": sa.NullPool}
+    options: dict[str, Any] = {"hide_parameters": True, "pool_size": READERS + 2, "pool_use_lifo": True}
     if url.get_backend_name() != "sqlite":
         return sa.create_engine(url, pool_pre_ping=True, **options)
     # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
@@ -145,7 +112,7 @@ def create_engine(url: sa.URL, lock_wait_secs: float = 10, *, pooled: bool = Tru
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         # SQLite's own lower() knows only ASCII, which would make searches differ from PostgreSQL's.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
@@ -159,6 +126,18 @@ def begin(connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
+def autocommitting(url: sa.URL, **connect_args: Any) -> sa.Engine:
+    """For PostgreSQL. A ping and a transaction around a read would cost three more round trips."""
+    return sa.create_engine(
+        url,
+        hide_parameters=True,
+        connect_args=connect_args,
+        poolclass=sa.NullPool,
+        isolation_level="AUTOCOMMIT",
+        skip_autocommit_rollback=True,
+    )
+
+
 class Database:
     """Reads run side by side. Writes run in turn, and those that queue up share a commit.
 
@@ -166,52 +145,38 @@ class Database:
     """
 
     reserve: Reserve | None = None  # a server's. Commands have none
-    _at_hand: Line | None = None
-    _writing_at_hand: Line | None = None
     _writing: asyncio.Task[None] | None = None
     _is_closed = False
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, **connect_args: Any) -> None:
         self.engine = engine
         self._reported: dict[str, float] = {}
-        if engine.dialect.name == "sqlite":
-            impatient = create_engine(engine.url, lock_wait_secs=0, pooled=False)
-            self._at_hand, self._writing_at_hand = Line(impatient), Line(impatient)
-        self._readers = ThreadPoolExecutor(READERS, thread_name_prefix="roost-read")
-        self._turns = Turns(self._readers)
+        reading = engine if engine.dialect.name == "sqlite" else autocommitting(engine.url, **connect_args)
+        self._readers = ConnectionThreads(reading, READERS, "roost-read")
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
         self._writes: deque[Write] = deque()
         self._committing = asyncio.Lock()
+        self._checkpointer = checkpoints.Checkpointer(engine, self.between_writes)
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """Each statement of `work` sees what was committed when it began."""
-        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+        return await self._run_on(self._readers, work)
 
-    async def read_in_turn(self, session_id: UUID, work: Callable[[Tx], T]) -> T:
-        """`read`, for a session's events. They can be megabytes, and must not take every reader."""
-        return await self._turns.run(session_id, partial(self._read, work))
+    async def write(self, work: Callable[[Tx], T], *, concurrent: bool = False) -> T:
+        """Returns once `work` is committed and synced. If it raises, nothing of it is kept.
 
-    async def look_up(self, work: Callable[[Tx], T]) -> T:
-        """`read`, for a few small rows by their keys. SQLite finds those sooner than a thread would wake."""
-        if self._at_hand:
-            with suppress(sa.exc.OperationalError):  # a thread can wait for the lock, and reports faults
-                return work(Tx(self._at_hand.connection()))
-        return await self.read(work)
-
-    async def write(self, work: Callable[[Tx], T]) -> T:
-        """Return once `work` is committed and synced. If it raises, nothing of it is kept.
-
-        Cancelling the caller does not withdraw the write.
+        Cancelling the caller does not withdraw the write. Work that only adds rows, or changes one
+        session's after locking it, is `concurrent`: a cluster need not run it in turn with other writes.
         """
-        return await when_ready(partial(self._queue, is_brief=False), work)
-
-    async def write_session(self, work: Callable[[Tx], T]) -> T:
-        """`write`, for brief work that only adds rows, or changes one session's after locking it.
-
-        A cluster runs these side by side. On SQLite they run on the event loop, and only their commit on a
-        thread: each statement lets go of the GIL, and a thread would queue for it behind a busy loop.
-        """
-        return await when_ready(partial(self._queue, is_brief=True), work)
+        if self._is_closed:
+            raise StorageFault("The server is stopping.", can_repeat=False)
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._writes.append(Write(work, future))
+        if self._writing is None or self._writing.done():
+            # It serves many callers, so what it logs or starts must not carry the ids of this one.
+            self._writing = loop.create_task(self._write_queued(), context=contextvars.Context())
+        return await future
 
     def using_reserve(self) -> AbstractContextManager[None]:
         """Goes around the writes that must succeed on a full disk: deleting, starting and signing in."""
@@ -223,114 +188,71 @@ class Database:
             return await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
     async def close(self) -> None:
-        """Finish the writes that are queued, and let go of the database."""
+        """Finishes the queued writes, and closes the connections."""
         if self._writing:
             await asyncio.wait([self._writing])
-        self._is_closed, lines = True, (self._at_hand, self._writing_at_hand)
-        self._at_hand = self._writing_at_hand = None
-        await self._write_queued()  # there are some if the task was cancelled, as a loop that ends does
+        self._is_closed = True
+        await self._write_queued()  # there are some if the task was cancelled, as when a loop ends
+        await self._checkpointer.close()
         await asyncio.to_thread(self._writer.shutdown)
-        await asyncio.to_thread(self._readers.shutdown)
-        for line in filter(None, lines):
-            line.close()
+        await asyncio.to_thread(self._readers.close)
         self.engine.dispose()
 
-    def _read(self, work: Callable[[Tx], T]) -> T:
+    async def _run_on(self, threads: ConnectionThreads, work: Callable[[Tx], T]) -> T:
         try:
-            with self.engine.connect() as connection:
-                return work(Tx(connection))
-        except Exception as error:
-            if fault := storage_fault(error):
-                self._report(fault, error)
-                raise fault from error
-            raise
+            return await threads.run(lambda connection: _call(work, Tx(connection)))
+        except sa.exc.DBAPIError as error:
+            raise self._as_fault(error) from error.orig
 
-    def _report(self, fault: StorageFault, cause: BaseException | None) -> None:
-        """Not every time, since the server's log is often on the disk that is full."""
-        if time.monotonic() >= self._reported.get(str(fault), 0):
+    def _as_fault(self, error: BaseException) -> BaseException:
+        """A `StorageFault` if `error` is one. It is logged once a minute, since the disk may be full."""
+        fault = storage_fault(error) or error
+        if isinstance(fault, StorageFault) and time.monotonic() >= self._reported.get(str(fault), 0):
             self._reported[str(fault)] = time.monotonic() + REPORT_SECS
+            cause = error.__cause__ if fault is error else error
             logger.error("%s The database said: %s", fault, getattr(cause, "orig", cause))
-
-    def _queue(self, work: Callable[[Tx], T], *, is_brief: bool) -> asyncio.Future[T]:
-        if self._is_closed:
-            raise StorageFault("The server is stopping.", can_repeat=False)
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[T] = loop.create_future()
-        self._writes.append(Write(work, future, is_brief))
-        if self._writing is None or self._writing.done():
-            # It serves many callers, so what it logs or starts must not carry the ids of this one.
-            self._writing = loop.create_task(self._write_queued(), context=contextvars.Context())
-        return future
+        return fault
 
     async def _write_queued(self) -> None:
         while self._writes:
             batch = [self._writes.popleft() for _ in range(min(len(self._writes), MAX_BATCH))]
             try:
-                async with self._committing:
-                    if not (all(write.is_brief for write in batch) and await self._commit_at_hand(batch)):
-                        await asyncio.get_running_loop().run_in_executor(self._writer, self._commit, batch)
+                await self.between_writes(partial(self._commit, batch))
             except Exception as error:
-                fault = error if isinstance(error, StorageFault) else storage_fault(error)
-                if fault:
-                    self._report(fault, error.__cause__ or error)
+                fault = self._as_fault(error)
                 for write in batch:
-                    write.error = fault or error
+                    write.error = fault
             settle(batch)
-
-    async def _commit_at_hand(self, batch: list[Write]) -> bool:
-        """False if nothing was begun. A thread can wait for the lock."""
-        if not (line := self._writing_at_hand):
-            return False
-        try:
-            fetch(connection := line.connection(), "BEGIN IMMEDIATE")
-        except sa.exc.OperationalError:
-            return False
-        try:
-            left, until = deque(batch), time.monotonic() + LOOP_SECS
-            with suppress(_NotBrief):
-                while left and time.monotonic() < until:
-                    _perform(left[0], Tx(connection, is_on_loop=True))
-                    left.popleft()
-            await asyncio.get_running_loop().run_in_executor(self._writer, self._complete, connection, left)
-        except Exception:
-            with suppress(sa.exc.SQLAlchemyError):
-                connection.rollback()  # closing alone keeps the lock while a cursor is half read
-            connection.invalidate()
-            raise
-        return True
+            self._checkpointer.note_commit()
 
     def _commit(self, batch: list[Write]) -> None:
         with self.engine.connect() as connection:
             begin(connection)
-            self._complete(connection, batch)
-
-    def _complete(self, connection: sa.Connection, writes: Iterable[Write]) -> None:
-        for write in writes:
-            _perform(write, Tx(connection))
-        self._finish(connection)
-
-    def _finish(self, connection: sa.Connection) -> None:
-        try:
-            connection.commit()
-        except Exception as error:
-            connection.invalidate()  # or it would go back to the pool with the transaction still open
-            if fault := storage_fault(error, committing=True):
-                raise fault from error
-            raise
+            for write in batch:
+                _perform_in_savepoint(write, connection)
+            commit(connection)
 
 
-def _perform(write: Write, tx: Tx) -> None:
-    fetch(tx.connection, "SAVEPOINT write")
+def commit(connection: sa.Connection) -> None:
     try:
-        write.perform(tx)
+        connection.commit()
+    except Exception as error:
+        connection.invalidate()  # or it would be used again with the transaction still open
+        if fault := storage_fault(error, committing=True):
+            raise fault from error
+        raise
+
+
+def _perform_in_savepoint(write: Write, connection: sa.Connection) -> None:
+    fetch(connection, "SAVEPOINT write")
+    try:
+        write.perform(connection)
     except Exception as error:
         if storage_fault(error):
             raise  # the whole transaction may be gone, and the savepoint with it
-        fetch(tx.connection, "ROLLBACK TO SAVEPOINT write")
-        if isinstance(error, _NotBrief):
-            raise  # the commit releases the savepoint
+        fetch(connection, "ROLLBACK TO SAVEPOINT write")
         write.error = error
-    fetch(tx.connection, "RELEASE SAVEPOINT write")
+    fetch(connection, "RELEASE SAVEPOINT write")
 
 
 def settle(batch: list[Write]) -> None:

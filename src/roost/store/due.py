@@ -7,14 +7,13 @@ import sqlalchemy as sa
 
 from roost.protocol.base import now
 from roost.store.database import Tx
-from roost.store.prepared import Prepared
 
 
 class Due:
-    """Finds the `keys` of the first rows whose indexed `time` has come. It is fit for `Database.look_up`."""
+    """Finds the `keys` of the first rows whose indexed `time` has come."""
 
     def __init__(self, time: sa.Column[datetime], *keys: sa.Column[Any], most: int = 500) -> None:
-        self._first = Prepared(sa.select(*keys).where(time <= sa.bindparam("at")).order_by(time).limit(most))
+        self._first = sa.select(*keys).where(time <= sa.bindparam("at")).order_by(time).limit(most)
 
     def __call__(self, tx: Tx, at: datetime | None = None) -> list[Any]:
-        return tx.rows(self._first, {"at": at or now()})
+        return list(tx.execute(self._first, {"at": at or now()}))

@@ -29,7 +29,7 @@ class FilesFault(StorageFault):
 Report = Callable[[object, FilesFault], None]  # given the place that failed
 
 
-def storage_fault(error: Exception, *, committing: bool = False) -> StorageFault | None:
+def storage_fault(error: BaseException, *, committing: bool = False) -> StorageFault | None:
     if not isinstance(error, sa.exc.OperationalError):
         lost = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
         return StorageFault(_UNREACHABLE, can_repeat=not committing) if lost else None

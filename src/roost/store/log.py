@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
 
@@ -21,13 +21,14 @@ from roost.protocol.base import now
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ContextCompacted, ContextTrimmed, SessionForked, SessionRenamed
 from roost.store import outbox, slices
-from roost.store.database import Database, NotReady, Tx, insert_into
+from roost.store.database import Database, Tx, insert_into
 from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.pacing import paced
 from roost.store.prepared import Prepared
 from roost.store.search_tables import unindexed
 from roost.store.session_tables import events, fold_name, sessions, waits
 
+T = TypeVar("T")
 CACHED_SESSIONS = 2000
 CACHED_BYTES = 64 * 1024 * 1024
 FOLDED_AT_ONCE = 500
@@ -84,8 +85,8 @@ class Folded(NamedTuple):
 
 
 @dataclass
-class _Loading:
-    """Shared by all who load one session at the same time, so that its log is folded and held once."""
+class _InUse:
+    """Shared by all who load or write one session now. Its log is folded once, and cannot be evicted."""
 
     folded: Folded
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -136,7 +137,20 @@ class Log:
         # Only committed states, changed only on the event loop. Transactions look them up from their threads.
         self._cache: OrderedDict[UUID, Folded] = OrderedDict()
         self._cached_bytes = 0
-        self._loading: WeakValueDictionary[UUID, _Loading] = WeakValueDictionary()
+        self._in_use: WeakValueDictionary[UUID, _InUse] = WeakValueDictionary()
+
+    async def write(
+        self, session_id: UUID, work: Callable[[Tx], T], *, last_seq: int = 0, concurrent: bool = True
+    ) -> T:
+        """`Database.write`, for work that appends to the session. The log is folded first, on a reader.
+
+        `last_seq` is where the log was seen to end, if it was.
+        """
+        in_use = self._use(session_id)
+        known = in_use.folded.state.seq
+        if known == 0 or last_seq - known > FOLDED_IN_A_WRITE:
+            await self.load(session_id)
+        return await self._database.write(work, concurrent=concurrent)
 
     def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
         """For a change from outside the run. Queues the run if that leaves it with something to do."""
@@ -158,9 +172,13 @@ class Log:
         return self._append(tx, session_id, change, _Head(*head))
 
     def end(self, tx: Tx, session_id: UUID, change: Change) -> None:
-        """For the last rows of a session that is being deleted, which may be hidden already."""
+        """For the last rows of a session that is being deleted, which may be hidden already.
+
+        A long log that is not in memory gets none, since folding it would hold up every other write.
+        """
         head = _Head(*tx.first(_LOCK_EVEN_IF_DELETED, {"session": session_id}))
-        self._append(tx, session_id, change, head._replace(epoch=head.epoch + 1), always_save=True)
+        if _page(tx, session_id, self._known(tx, session_id).state.seq).is_last:
+            self._append(tx, session_id, change, head._replace(epoch=head.epoch + 1), always_save=True)
 
     def branch(self, tx: Tx, session_id: UUID, shared: Folded, rows: Sequence[Row]) -> None:
         """Appends `rows` to a new session, whose log up to `shared` was written by `copy_some` or `stage`.
@@ -175,14 +193,19 @@ class Log:
         return self.append(tx, session_id, lambda _: ()).state
 
     async def load(self, session_id: UUID) -> State:
-        return (await self._load(session_id, self._cached(session_id))).state
+        """A page to each read, so that a long log is never in memory whole and other reads get turns."""
 
-    async def warm(self, session_id: UUID, last_seq: int | None = None) -> None:
-        """Call before a write, which would otherwise be undone and run again if it had much to fold."""
-        known = self._cached(session_id).state.seq
-        may_be_far_behind = known == 0 if last_seq is None else last_seq - known > FOLDED_IN_A_WRITE
-        if may_be_far_behind:
-            await self.load(session_id)
+        def fold_page(before: Folded, tx: Tx) -> tuple[Folded, bool]:
+            page = _page(tx, session_id, before.state.seq)
+            return _fold(before, _bodies(tx, page)), page.is_last
+
+        in_use, is_last = self._use(session_id), False
+        async with in_use.lock:
+            while not is_last:
+                folded, is_last = await self._database.read(functools.partial(fold_page, in_use.folded))
+                in_use.folded = _later(in_use.folded, folded)
+            self._remember(session_id, in_use.folded)
+            return in_use.folded.state
 
     def forget(self, session_id: UUID) -> None:
         if folded := self._cache.pop(session_id, None):
@@ -205,11 +228,10 @@ class Log:
         is_news: bool = True,
     ) -> Appended:
         last_seq, epoch, has_webhooks = head
-        before = _later(tx.notes.get(session_id), self._cached(session_id))
-        if last_seq - before.state.seq > FOLDED_IN_A_WRITE:
-            tx.may_take_long()  # the cache can lose a session at any time, even after `warm`
+        before = self._known(tx, session_id)
         if before.state.seq < last_seq:
-            before = self._catch_up(tx, session_id, before)
+            for bodies in _pages(tx, session_id, before.state.seq):
+                before = _fold(before, bodies)
         at = now()
         rows = [
             # A row that has a seq already is a fork's copy, and keeps its time.
@@ -218,14 +240,14 @@ class Log:
         ]
         state = fold(before.state, rows)
         if rows or always_save:
-            tx.put(_UPDATE, {"session": session_id, "epoch": epoch, **_derived(state, rows)})
+            tx.run(_UPDATE, {"session": session_id, "epoch": epoch, **_derived(state, rows)})
         if rows:
             stored = [Stored(row.seq, row.type, not isinstance(row, Record), _encode(row)) for row in rows]
             for each in stored:
-                tx.put(_INSERT, {"session_id": session_id, **each._asdict()})
+                tx.run(_INSERT, {"session_id": session_id, **each._asdict()})
             for each in stored:
                 if each.type in _SAID and not state.replay:
-                    tx.put(_TO_INDEX, {"session_id": session_id, "seq": each.seq})
+                    tx.run(_TO_INDEX, {"session_id": session_id, "seq": each.seq})
             _save_waits(tx, session_id, before.state, state)
             if has_webhooks and not state.replay:
                 outbox.queue(tx, session_id, rows)
@@ -239,33 +261,19 @@ class Log:
     def _cached(self, session_id: UUID) -> Folded:
         return self._cache.get(session_id) or Folded(State(), 0)
 
-    def _catch_up(self, tx: Tx, session_id: UUID, folded: Folded) -> Folded:
-        """Within a write, which folds one page at most."""
+    def _known(self, tx: Tx, session_id: UUID) -> Folded:
+        in_use = self._in_use.get(session_id)
+        return _later(tx.notes.get(session_id), in_use.folded if in_use else self._cached(session_id))
 
-        async def load() -> dict[object, Any]:
-            return {session_id: await self._load(session_id, folded)}  # the cache may lose it again
-
-        if not (page := _page(tx, session_id, folded.state.seq)).is_last:
-            raise NotReady(load)
-        return _fold(folded, _bodies(tx, page))
-
-    async def _load(self, session_id: UUID, known: Folded) -> Folded:
-        """A page to each read, so that a long log is never in memory whole and other reads get turns."""
-
-        def fold_page(before: Folded, tx: Tx) -> tuple[Folded, bool]:
-            page = _page(tx, session_id, before.state.seq)
-            return _fold(before, _bodies(tx, page)), page.is_last
-
-        loading = self._loading.setdefault(session_id, _Loading(known))
-        async with loading.lock:
-            loading.folded, is_last = _later(loading.folded, _later(known, self._cached(session_id))), False
-            while not is_last:
-                work = functools.partial(fold_page, loading.folded)
-                loading.folded, is_last = await self._database.read(work)
-            self._remember(session_id, loading.folded)
-            return loading.folded
+    def _use(self, session_id: UUID) -> _InUse:
+        """It lasts while the caller refers to it."""
+        return self._in_use.get(session_id) or self._in_use.setdefault(
+            session_id, _InUse(self._cached(session_id))
+        )
 
     def _remember(self, session_id: UUID, folded: Folded) -> None:
+        if in_use := self._in_use.get(session_id):
+            in_use.folded = _later(in_use.folded, folded)
         cached = self._cached(session_id)
         if folded.state.seq <= cached.state.seq:
             return
@@ -325,7 +333,7 @@ def stage(tx: Tx, session_id: UUID, before: Folded, record: Record) -> Folded:
     """Writes the next row of a session that has no row of its own yet."""
     row: Any = record.model_copy(update={"seq": before.state.seq + 1, "created_at": now()})
     stored = Stored(row.seq, row.type, False, _encode(row))
-    tx.put(_INSERT, {"session_id": session_id, **stored._asdict()})
+    tx.run(_INSERT, {"session_id": session_id, **stored._asdict()})
     return before.followed_by(fold(before.state, [row]), [row], len(stored.body))
 
 
@@ -337,7 +345,7 @@ def next_fork(tx: Tx, session_id: UUID, *, after: int) -> SessionForked | None:
 
 
 def _page(tx: Tx, session_id: UUID, after: int) -> _Page:
-    found = tx.rows(_AFTER, {"session": session_id, "seq": after})
+    found = tx.run(_AFTER, {"session": session_id, "seq": after})
     rows = slices.first(found, lambda row: row.size, FOLDED_BYTES_AT_ONCE)
     return _Page(rows, is_last=len(rows) == len(found) < FOLDED_AT_ONCE)
 
@@ -413,7 +421,7 @@ def _save_waits(tx: Tx, session_id: UUID, before: State, after: State) -> None:
     for call_id, kind in {key for key, _ in old.items() ^ new.items()}:
         wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
         deadline = {"expires_at": new.get((call_id, kind))}
-        tx.put(_saving_wait(tx.dialect), wait | deadline)
+        tx.run(_saving_wait(tx.dialect), wait | deadline)
 
 
 @functools.cache

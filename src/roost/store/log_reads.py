@@ -1,22 +1,24 @@
 """Reading logs, and finding the sessions that need attention."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from roost.engine.token_view import TokenView
 from roost.protocol.base import Order
-from roost.store.database import Tx
+from roost.store.database import Database, Tx
 from roost.store.deletions import SESSION_IS_KEPT
 from roost.store.due import Due
 from roost.store.log import Stored
+from roost.store.pacing import Turns
 from roost.store.prepared import Prepared
 from roost.store.session_tables import events, sessions, waits
 
+T = TypeVar("T")
 LAST_SEQ = 2**63 - 1
 PAGE_BYTES = 4 * 1024 * 1024
 
@@ -30,8 +32,8 @@ _BETWEEN = (
     .limit(sa.bindparam("limit"))
 )
 _ORDERED = {
-    "asc": Prepared(_BETWEEN.order_by(events.c.seq)),
-    "desc": Prepared(_BETWEEN.order_by(events.c.seq.desc())),
+    "asc": _BETWEEN.order_by(events.c.seq),
+    "desc": _BETWEEN.order_by(events.c.seq.desc()),
 }
 # Both databases know a value's length without reading it. A row with no wire form counts as empty.
 _SIZE = sa.case((events.c.on_wire, sa.func.length(events.c.body)), else_=0)
@@ -40,8 +42,8 @@ _MEASURED = _BETWEEN.with_only_columns(
     events.c.seq, events.c.type, events.c.on_wire, _SMALL_BODY.label("body"), _SIZE.label("size")
 )
 _MEASURED_IN_ORDER = {
-    "asc": Prepared(_MEASURED.order_by(events.c.seq)),
-    "desc": Prepared(_MEASURED.order_by(events.c.seq.desc())),
+    "asc": _MEASURED.order_by(events.c.seq),
+    "desc": _MEASURED.order_by(events.c.seq.desc()),
 }
 _HEAD = Prepared(
     sa.select(sessions.c.workspace_id, sessions.c.last_seq, sessions.c.runnable).where(
@@ -51,9 +53,10 @@ _HEAD = Prepared(
 _BODIES = sa.select(events.c.seq, events.c.body).where(
     events.c.session_id == sa.bindparam("session"), events.c.seq.in_(sa.bindparam("seqs", expanding=True))
 )
-_WAIT = Prepared(sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key)))
-_RUNNABLE = Prepared(sa.select(sessions.c.id).where(sessions.c.runnable == sa.true(), SESSION_IS_KEPT))
+_WAIT = sa.select(waits.c.kind).where(*(key == sa.bindparam(key.name) for key in waits.primary_key))
+_RUNNABLE = sa.select(sessions.c.id).where(sessions.c.runnable == sa.true(), SESSION_IS_KEPT)
 _OVERDUE = Due(waits.c.expires_at, waits.c.session_id)
+_turns = Turns()
 
 
 class Head(NamedTuple):
@@ -74,6 +77,11 @@ class LogPage(NamedTuple):
         return [view.body(row.type, row.body) for row in sent if view.shows(row.type)]
 
 
+async def in_turn(database: Database, session_id: UUID, read: Callable[[Tx], T]) -> T:
+    """For a session's pages. They can be megabytes, and must not take every reader."""
+    return await _turns.read(session_id, database, read)
+
+
 def page(
     tx: Tx,
     session_id: UUID,
@@ -89,7 +97,7 @@ def page(
     Small rows come with the sizes, so the usual page takes one statement.
     """
     span = {"session": session_id, "after": after, "before": before, "limit": limit + 1}
-    found = tx.rows(_MEASURED_IN_ORDER[order], span | {"small": max_bytes // (limit + 1)})
+    found = tx.execute(_MEASURED_IN_ORDER[order], span | {"small": max_bytes // (limit + 1)}).all()
     taken = found[: how_many_fit((row.size for row in found[:limit]), max_bytes)]
     seqs = [row.seq for row in taken if row.on_wire and row.body is None]
     if len(large := bodies(tx, session_id, seqs)) < len(seqs):
@@ -111,7 +119,7 @@ def bodies(tx: Tx, session_id: UUID, seqs: list[int]) -> dict[int, bytes]:
 def rows(
     tx: Tx, session_id: UUID, *, limit: int, order: Order = "asc", after: int = 0, before: int = LAST_SEQ
 ) -> list[Stored]:
-    found = tx.rows(
+    found = tx.execute(
         _ORDERED[order], {"session": session_id, "after": after, "before": before, "limit": limit}
     )
     return [Stored(*row) for row in found]
@@ -130,11 +138,11 @@ def size(tx: Tx, session_id: UUID, before: int = LAST_SEQ) -> int:
 
 def ever_asked(tx: Tx, session_id: UUID, call_id: str, kind: str) -> bool:
     wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
-    return "\0" not in call_id and bool(tx.rows(_WAIT, wait))
+    return "\0" not in call_id and bool(tx.scalar(_WAIT, wait))
 
 
 def runnable(tx: Tx) -> list[UUID]:
-    return [row.id for row in tx.rows(_RUNNABLE, {})]
+    return list(tx.execute(_RUNNABLE).scalars())
 
 
 def overdue(tx: Tx, at: datetime) -> set[UUID]:

@@ -35,12 +35,12 @@ HAS_WEBHOOKS = sa.exists().where(_LISTENS).label("has_webhooks")
 def queue(tx: Tx, session_id: UUID, rows: Sequence[Row]) -> None:
     if not (told := [row for row in rows if row.type in _TOPICS]):
         return
-    for webhook in tx.rows(_LISTENERS, {"session": session_id}):
+    for webhook in tx.run(_LISTENERS, {"session": session_id}):
         for row in told:
             if (topic := _TOPICS[row.type]) in webhook.events:
                 data = NoticeData(session_id=session_id, **webhook._asdict(), **row.model_dump(include=_TOLD))
                 body = Notice(type=topic, timestamp=row.created_at, data=data).model_dump_json().encode()
                 new = {"id": new_id(), "webhook_id": webhook.id, "session_id": session_id, "body": body}
-                tx.put(
+                tx.run(
                     _QUEUE, new | {"status": "pending", "due_at": row.created_at, "tries": 0, "attempts": []}
                 )

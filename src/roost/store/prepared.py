@@ -1,4 +1,4 @@
-"""The statements of every turn, compiled once and then given straight to the driver.
+"""The statements of an append and of the token check, compiled once and then given straight to the driver.
 
 SQLAlchemy's own way from a statement to its rows costs more than the database's work on a few rows.
 """
@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Mapping[str, Any]
@@ -23,11 +22,7 @@ KEPT_BYTES = 16 * 1024
 class Prepared:
     """Keep it in a constant. It can have no expanding parameter, and no column with a default in Python."""
 
-    def __init__(self, statement: sa.ClauseElement, *, tables: Sequence[sa.TableClause] = ()) -> None:
-        """`tables` are those of a statement given as text, in which an earlier write could matter to it."""
-        named = (each for each in visitors.iterate(statement) if isinstance(each, sa.TableClause))
-        self.tables = frozenset(table.name for table in (*named, *tables))
-        self.only_adds = type(statement) is sa.Insert  # a dialect's own may update on a conflict
+    def __init__(self, statement: sa.ClauseElement) -> None:
         self.compiled = functools.lru_cache(SHAPES)(functools.partial(Compiled, statement))
 
 
@@ -35,10 +30,9 @@ class Compiled:
     def __init__(self, statement: Any, dialect: sa.Dialect, keys: tuple[str, ...]) -> None:
         compiled: SQLCompiler = statement.compile(dialect=dialect, column_keys=list(keys))
         assert not any((compiled.post_compile_params, compiled.insert_prefetch, compiled.update_prefetch))
-        self._text = compiled.string
         self._names = compiled.positiontup or list(compiled.bind_names.values())
-        self.size = len(self._names)
-        self.sql = self._text if dialect.positional else self.numbered_from(1)
+        numbered = {name: f"${number}" for number, name in enumerate(self._names, 1)}  # for PostgreSQL
+        self.sql = compiled.string if dialect.positional else compiled.string % numbered
         binds = [compiled.binds[name] for name in self._names]
         self._fixed = {
             name: bind.value for name, bind in zip(self._names, binds, strict=True) if not bind.required
@@ -49,10 +43,6 @@ class Compiled:
             [c.type.dialect_impl(dialect).result_processor(dialect, None) for _, c in columns]
         )
         self._row: Any = namedtuple("Row", [name for name, _ in columns], rename=True)  # type: ignore[misc]
-
-    def numbered_from(self, first: int) -> str:
-        """With PostgreSQL's own placeholders."""
-        return self._text % {name: f"${number}" for number, name in enumerate(self._names, first)}
 
     def arguments(self, values: Values) -> list[Any]:
         given = {**self._fixed, **values}

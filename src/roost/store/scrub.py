@@ -12,6 +12,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from roost.store.checkpoints import wal_bytes
 from roost.store.database import Database
 from roost.store.pacing import paced
 from roost.store.unused_space import PageFile, page_file
@@ -66,7 +67,7 @@ class Scrubber:
         return await self._empty_wal()
 
     async def _empty_wal(self, then_zero: Sequence[int] = ()) -> bool:
-        if not then_zero and not self._wal_bytes():
+        if not then_zero and not wal_bytes(self._database.engine):
             return True
         for _ in range(TRIES):
             if await self._database.between_writes(partial(self._try_to_empty_wal, then_zero)):
@@ -85,7 +86,7 @@ class Scrubber:
                 if is_busy or not then_zero:
                     return not is_busy
                 connection.execute("BEGIN IMMEDIATE")
-                if self._wal_bytes():  # another process wrote in between
+                if wal_bytes(self._database.engine):  # another process wrote in between
                     return False
                 page_file(self._path).zero(then_zero)
                 # Any commit makes the other connections drop their cached pages, which are not zeroed.
@@ -95,12 +96,6 @@ class Scrubber:
                 return True
         except sqlite3.OperationalError:  # locked or full, which the server's writes report
             return False
-
-    def _wal_bytes(self) -> int:
-        try:
-            return Path(f"{self._path.resolve()}-wal").stat().st_size
-        except FileNotFoundError:
-            return 0
 
 
 def _scan(file: PageFile, given_up: threading.Event) -> list[int]:

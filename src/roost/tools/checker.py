@@ -27,7 +27,8 @@ MAX_TOTAL_CPU_SECS = 10
 
 log = logging.getLogger(__name__)
 
-_turns = Turns(ThreadPoolExecutor(MAX_PROCESSES, "checker"))  # each thread waits for one process
+_threads = ThreadPoolExecutor(MAX_PROCESSES, "checker")  # each waits for one process
+_turns = Turns()
 _idle: list[subprocess.Popen[bytes]] = []  # started when first needed
 
 
@@ -46,7 +47,7 @@ class Checker:
         """What the job returns, as JSON. Raises Failure if it fails or passes a limit."""
         if self.secs_left <= 0:
             raise NotChecked("The checks before this one used up the time that is allowed for all of them.")
-        secs, answer = await _turns.run(self.owner, partial(_exchange, job, arguments))
+        secs, answer = await _turns.run(self.owner, _threads, partial(_exchange, job, arguments))
         self.secs_left -= secs
         if isinstance(answer, Failure):
             raise answer

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from roost.protocol.base import now
 from roost.runtime.live import Admission, Live
 from roost.store.database import Database, Tx
-from roost.store.prepared import Prepared
 from roost.store.schema import Time
 from roost.store.session_tables import sessions
 from roost.store.workspace_tables import api_keys, logins, session_tokens, workspace_members
@@ -34,8 +33,7 @@ _HOLDING: dict[str, sa.Select[Any, Any, Any]] = {
 _IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
 _OF_MANY = {kind: each.where(each.selected_columns[0].in_(_IDS)) for kind, each in _HOLDING.items()}
 _OF_ONE = {
-    kind: Prepared(each.where(each.selected_columns[0] == sa.bindparam("id")))
-    for kind, each in _HOLDING.items()
+    kind: (each.where(each.selected_columns[0] == sa.bindparam("id"))) for kind, each in _HOLDING.items()
 }
 
 
@@ -50,7 +48,7 @@ def of(caller: Caller, workspace_id: UUID) -> Admission:
 
 
 def holds(tx: Tx, admission: Admission) -> bool:
-    rows = tx.rows(_OF_ONE[admission.kind], {"id": admission.credential, "now": now()})
+    rows = tx.execute(_OF_ONE[admission.kind], {"id": admission.credential, "now": now()}).all()
     return any(Admission(admission.kind, *row) == admission for row in rows)
 
 

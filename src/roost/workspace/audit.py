@@ -75,7 +75,7 @@ def record(
 ) -> None:
     """`subject` is a kind and an id. `details` hold no secret, and nothing of a conversation."""
     outcome = {"result": "success", "details": to_jsonable_python(details), "run_id": run_id}
-    tx.put(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
+    tx.run(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
 
 
 def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
@@ -95,7 +95,7 @@ def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, 
             tx.execute(audit_log.update().where(column.id == row.id).values(details=details))
             return
     outcome = {"result": "denied", "details": {}, "missing_permission": denied.permission}
-    tx.put(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
+    tx.run(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
 
 
 def _what(action: str, subject: Subject | None, workspace_id: UUID | None) -> dict[str, Any]:

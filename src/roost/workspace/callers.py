@@ -97,7 +97,7 @@ def key_works() -> sa.ColumnElement[bool]:
 
 
 def _valid_rows(tx: Tx, statement: Prepared, token: str) -> list[Any]:
-    rows = tx.rows(statement, {"hash": tokens.digest(token), "now": now()})
+    rows = tx.run(statement, {"hash": tokens.digest(token), "now": now()})
     if not rows:
         raise Unauthorized("The token is unknown, or no longer valid.")
     if rows[0].expires_at is not None and rows[0].expires_at <= now():

@@ -23,7 +23,6 @@ from roost.protocol.providers import (
 from roost.security.keys import MasterKey
 from roost.store.database import Tx
 from roost.store.paging import PageQuery, page
-from roost.store.prepared import Prepared
 from roost.store.workspace_tables import model_providers as providers
 from roost.workspace import audit
 from roost.workspace.access import absent
@@ -31,10 +30,8 @@ from roost.workspace.audit import Actor
 from roost.workspace.usage import reported_costs
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
-_CONNECTION = Prepared(
-    _BY_ID.with_only_columns(
-        *providers.c["workspace_id", "display_name", "embedded_model", "base_url", "encrypted_api_key"]
-    )
+_CONNECTION = _BY_ID.with_only_columns(
+    *providers.c["workspace_id", "display_name", "embedded_model", "base_url", "encrypted_api_key"]
 )
 _OPERATOR = audit.Operator()
 _IS_PLATFORM = providers.c.workspace_id.is_(None)
@@ -55,7 +52,7 @@ class Embedded:
 
 def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | None:
     """How to reach the provider, or None if it has been deleted."""
-    row = tx.first(_CONNECTION, {"id": provider_id})
+    row = tx.execute(_CONNECTION, {"id": provider_id}).first()
     if row is None:
         return None
     if row.workspace_id is None:

@@ -43,7 +43,7 @@ def claim(tx: Tx, key_hash: bytes, input_hash: bytes) -> Receipt | None:
     While another transaction holds the key, this waits for it to end.
     """
     blank = {"key_hash": key_hash, "input_hash": input_hash, "status": 0, "created_at": now()}
-    while not tx.rows(_claiming(tx.dialect), blank):
+    while not tx.run(_claiming(tx.dialect), blank):
         if row := tx.execute(_BY_KEY, {"key": key_hash}).first():
             if row.input_hash != input_hash:
                 raise Conflict("This Idempotency-Key was already used for a request with other input.")
@@ -59,9 +59,9 @@ def fill(tx: Tx, key_hash: bytes, receipt: Receipt, session_id: UUID | None) -> 
     """It is deleted with `session_id`. Without that, it is deleted with whatever has the `id` in its body."""
     values = {"key": key_hash, "status": receipt.status, "body": receipt.body}
     if session_id is None and receipt.body and (made := orjson.loads(receipt.body).get("id")):
-        tx.put(_FILL_AND_LINK, values | {"made": UUID(made)})
+        tx.run(_FILL_AND_LINK, values | {"made": UUID(made)})
     else:
-        tx.put(_FILL, values | {"session_id": session_id})
+        tx.run(_FILL, values | {"session_id": session_id})
 
 
 @functools.cache

@@ -237,7 +237,7 @@ class Volumes:
         await on_file_thread(self._drafts.destroy, self._directory / str(session_id))
 
     async def sweep(self) -> None:
-        expired, unmeasured = await self._database.look_up(ledger.due)
+        expired, unmeasured = await self._database.read(ledger.due)
         for chore, session_ids in ((self._wipe, expired), (self._measure, unmeasured)):
             for session_id in session_ids:
                 try:

@@ -76,7 +76,7 @@ class ClusterDispatch:
 
     async def advance_oldest(self) -> None:
         if priorities := await self._database.read(tickets.held_back):
-            await self._database.write_session(partial(jobs.prioritize, priorities=priorities))
+            await self._database.write(partial(jobs.prioritize, priorities=priorities), concurrent=True)
 
     def queues(self) -> list[str]:
         """Procrastinate listens to these, and reads the list again each time that it looks for a job."""
@@ -124,7 +124,7 @@ class ClusterDispatch:
             passed_over = await self._database.read(held)  # for a write that was still on its way
             for job, _ in ended:
                 if job.session_id in passed_over:
-                    await self._database.write_session(partial(job.settle, pass_on=True))
+                    await self._database.write(partial(job.settle, pass_on=True), concurrent=True)
 
     async def leave(self) -> None:
         """Passes on what this worker still holds, so that nobody has to wait for its lease to lapse."""
@@ -139,7 +139,9 @@ class ClusterDispatch:
         pairs = list(left.items())
         for start in range(0, len(pairs), REISSUED_AT_ONCE):
             some = dict(pairs[start : start + REISSUED_AT_ONCE])
-            await self._database.write_session(partial(tickets.reissue, left=some, after_crash=after_crash))
+            await self._database.write(
+                partial(tickets.reissue, left=some, after_crash=after_crash), concurrent=True
+            )
 
     def _tell(self, tx: Tx, what: str, holder: tickets.Holder | None) -> None:
         if holder and holder.node_id == self._node.id:
@@ -171,8 +173,8 @@ class ClusterDispatch:
         try:
             job.nudged.clear()
             await self._work(job.session_id, job.nudged, job)
-            return job.given_up or await self._database.write_session(
-                partial(job.settle, pass_on=self._hand_over.begun)
+            return job.given_up or await self._database.write(
+                partial(job.settle, pass_on=self._hand_over.begun), concurrent=True
             )
         except* StorageFault:
             pass  # the database has logged it

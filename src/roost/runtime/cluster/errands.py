@@ -47,7 +47,7 @@ class Errands:
         for _ in range(TRIES):
             errand = uuid4()
             send = partial(self._send, errand=errand, session_id=session_id, request=request)
-            if not (worker := await self._database.write_session(send)):
+            if not (worker := await self._database.write(send, concurrent=True)):
                 return None
             if answer := await self._wait(errand, worker):
                 return answer
@@ -100,8 +100,8 @@ class Errands:
     async def _perform(self, errand: UUID, answer: Answering) -> None:
         update = errands.update().where(errands.c.id == errand)
         take = update.where(~errands.c.taken).values(taken=True).returning(errands.c.request)
-        if request := await self._database.write_session(lambda tx: tx.scalar(take)):
+        if request := await self._database.write(lambda tx: tx.scalar(take), concurrent=True):
             await self._change(update.values(answer=await answer(request)))
 
     async def _change(self, statement: sa.Update | sa.Delete) -> bool:
-        return await self._database.write_session(lambda tx: tx.execute(statement).rowcount == 1)
+        return await self._database.write(lambda tx: tx.execute(statement).rowcount == 1, concurrent=True)

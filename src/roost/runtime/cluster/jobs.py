@@ -59,7 +59,7 @@ def install(tx: Tx) -> None:
 
 def defer(tx: Tx, task: str, queue: str, priority: int = 0, **arguments: Any) -> None:
     """The job exists if and only if `tx` commits."""
-    tx.put(_DEFER, {"task_name": task, "queue_name": queue, "priority": priority, "args": arguments})
+    tx.run(_DEFER, {"task_name": task, "queue_name": queue, "priority": priority, "args": arguments})
 
 
 def prioritize(tx: Tx, priorities: dict[int, int]) -> None:

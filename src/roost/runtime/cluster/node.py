@@ -69,7 +69,7 @@ class Node:
         for node_id, name, wait in found:
             await asyncio.sleep(found_at + wait.total_seconds() - time.monotonic())
             if_lapsed = partial(remove, node_id=node_id, only_if=left < timedelta(0))
-            if self.may_judge and await self._database.write_session(if_lapsed):
+            if self.may_judge and await self._database.write(if_lapsed, concurrent=True):
                 logger.warning("Worker %s has not renewed its lease. Its runs go to the others", name)
 
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from roost.runtime.cluster import jobs
-from roost.store.cluster_tables import leases, nodes, tickets
+from roost.store.cluster_tables import nodes, tickets
 from roost.store.database import Tx
 from roost.store.prepared import Prepared
 from roost.store.session_tables import sessions
@@ -39,7 +39,7 @@ _ISSUING = sa.text(f"""
         ) counted
     )
 """).columns(node_id=sa.Uuid, others=sa.Integer)
-_ISSUE = Prepared(_ISSUING, tables=[tickets, leases])  # a session's workspace never changes
+_ISSUE = Prepared(_ISSUING)
 _OLDEST_WAITING = sa.text(f"""
     SELECT oldest.id, job.priority, (
         SELECT count(*) FROM (
@@ -142,11 +142,11 @@ def void(tx: Tx, session_id: UUID) -> Holder | None:
 
 def take(tx: Tx, session_id: UUID, number: UUID, node_id: UUID) -> bool:
     """After a crash of the database, two workers may have been given the same job. The first keeps it."""
-    return bool(tx.rows(_TAKE, {"session": session_id, "number": number, "node": node_id}))
+    return bool(tx.run(_TAKE, {"session": session_id, "number": number, "node": node_id}))
 
 
 def give_up(tx: Tx, session_id: UUID, number: UUID) -> None:
-    tx.put(_GIVE_UP, {"session": session_id, "number": number})
+    tx.run(_GIVE_UP, {"session": session_id, "number": number})
 
 
 def settle(tx: Tx, session_id: UUID, number: UUID, node_id: UUID, *, pass_on: bool) -> bool:
@@ -176,15 +176,15 @@ def held_by(tx: Tx, node_id: UUID, numbers: Collection[UUID]) -> dict[UUID, Hold
 
 def abandoned(tx: Tx) -> dict[UUID, Holder | None]:
     """The sessions that nobody will work on, with the tickets that they were left with."""
-    return {row.session_id: row.ticket and Holder(*row[1:]) for row in tx.rows(_ABANDONED, {})}
+    return {row.session_id: row.ticket and Holder(*row[1:]) for row in tx.run(_ABANDONED, {})}
 
 
 def reissue(tx: Tx, left: Mapping[UUID, Holder | None], *, after_crash: bool) -> None:
     """Passes over a ticket that was taken or replaced since it was found, or whose session is locked."""
-    runnable = dict(tx.rows(_LOCK_FREE, {"ids": list(left)}))
-    found = {row.session_id: Holder(*row[1:]) for row in tx.rows(_HOLDERS, {"ids": list(runnable)})}
+    runnable = dict(tx.run(_LOCK_FREE, {"ids": list(left)}))
+    found = {row.session_id: Holder(*row[1:]) for row in tx.run(_HOLDERS, {"ids": list(runnable)})}
     unchanged = [session_id for session_id in runnable if found.get(session_id) == left[session_id]]
-    tx.put(_VOID_ALL, {"ids": unchanged})
+    tx.run(_VOID_ALL, {"ids": unchanged})
     for session_id in unchanged:
         if runnable[session_id]:
             # Even if it was never taken: a worker can die of reading the log, before it takes the ticket.

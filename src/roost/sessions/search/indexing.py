@@ -13,8 +13,7 @@ from roost.sessions.search import postings, terms
 from roost.store import slices
 from roost.store.database import Database, Tx
 from roost.store.log import decode
-from roost.store.pacing import paced
-from roost.store.prepared import Prepared
+from roost.store.pacing import Turns, paced
 from roost.store.search_tables import indexed, unindexed
 from roost.store.session_tables import events, sessions
 
@@ -22,7 +21,7 @@ BATCH = 200
 BATCH_BYTES = 1024 * 1024
 TERMS_AT_ONCE = 2000
 
-_ANY = Prepared(unindexed.select().limit(1))
+_ANY = unindexed.select().limit(1)
 # The rows of a session that was deleted, or of a fork that is still being copied, are passed over.
 _FIRST = (
     unindexed.select()
@@ -37,8 +36,8 @@ _QUEUED = (
     .outerjoin(events, (events.c.session_id == _FIRST.c.session_id) & (events.c.seq == _FIRST.c.seq))
     .order_by(*_FIRST.c)
 )
-_SIZES = Prepared(_QUEUED.with_only_columns(sa.func.length(events.c.body).label("size")))
-_BODIES = Prepared(_QUEUED.add_columns(sessions.c.workspace_id, events.c.body))
+_SIZES = _QUEUED.with_only_columns(sa.func.length(events.c.body).label("size"))
+_BODIES = _QUEUED.add_columns(sessions.c.workspace_id, events.c.body)
 _PLACE = sa.tuple_(*unindexed.c)
 _TAKE = (
     unindexed.delete()
@@ -47,6 +46,7 @@ _TAKE = (
     .where(_PLACE.in_(sa.bindparam("places", expanding=True)))
     .returning(unindexed)
 )
+_turns = Turns()  # so that it rests after a large message
 
 
 class _Message(NamedTuple):
@@ -61,9 +61,9 @@ class _Batch(NamedTuple):
 
 
 async def index_queued(database: Database) -> None:
-    if not await database.look_up(lambda tx: tx.first(_ANY, {})):
+    if not await database.read(lambda tx: tx.execute(_ANY).first()):
         return
-    while (batch := await database.read(_read)).messages:
+    while (batch := await _turns.read(None, database, _read)).messages:
         for some in slices.split(batch.messages, lambda each: len(each.terms), TERMS_AT_ONCE):
             if len(some[0].terms) > TERMS_AT_ONCE:
                 await _index_in_parts(database, some[0])
@@ -83,9 +83,9 @@ async def _index_in_parts(database: Database, message: _Message) -> None:
 
 
 def _read(tx: Tx) -> _Batch:
-    sizes = tx.rows(_SIZES, {"most": BATCH})
+    sizes = tx.execute(_SIZES, {"most": BATCH}).all()
     count = len(slices.first(sizes, lambda row: row.size or 0, BATCH_BYTES))
-    rows = tx.rows(_BODIES, {"most": count}) if count else []
+    rows = tx.execute(_BODIES, {"most": count}).all() if count else []
     found = [_Message(row.session_id, row.seq, _terms(row.workspace_id, row.body)) for row in paced(rows)]
     return _Batch(found, is_full=count == BATCH or count < len(sizes))
 

@@ -21,7 +21,10 @@ _UNSPACED = (
 )
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 # Searching past a long stretch of signs would be one long call, with the GIL held.
-_RUN_OR_SIGNS = re.compile(f"{_RUN.pattern}|(?:(?![{_UNSPACED}])[\\W_]){{1,4096}}")
+# ASCII's signs come first, since a plain class is ten times as fast as the lookahead.
+_RUN_OR_SIGNS = re.compile(
+    f"[\\x00-/:-@\\[-`{{-\\x7f]{{1,4096}}|{_RUN.pattern}|(?:(?![{_UNSPACED}])[\\W_]){{1,4096}}"
+)
 
 
 def folded(text: str) -> str:

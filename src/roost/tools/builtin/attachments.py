@@ -145,7 +145,7 @@ class AttachmentsSource(Source[PolicyGrant]):
 
     async def attach(self, scope: CallScope, paths: Sequence[str], locate: Locate) -> Output:
         """All of them, or none."""
-        database, session_id = self.attachments.database, scope.session_id
+        session_id = scope.session_id
         files: list[Attachment] = []
 
         def attach(tx: Tx) -> None:
@@ -158,7 +158,7 @@ class AttachmentsSource(Source[PolicyGrant]):
             for path in dict.fromkeys(paths):
                 area, rest = await asyncio.to_thread(locate, path)
                 files.append(await self._snapshot(scope, area, rest, files, kept))
-            await database.write(attach)
+            await self.log.write(session_id, attach, concurrent=False)
         return Output(["Attached to your reply:", *map(_line, files)])
 
     def _need_room(self, tx: Tx, session_id: UUID, sizes: Sequence[int]) -> None:

@@ -13,7 +13,7 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.events import SessionRenamed
-from roost.store.database import Database, Tx
+from roost.store.database import Tx
 from roost.store.log import Log, NoSession
 from roost.store.session_tables import sessions
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
@@ -32,7 +32,6 @@ _SCHEMA = orjson.dumps(
 
 @dataclass(frozen=True)
 class SessionNameSource(Source[PolicyGrant]):
-    database: Database
     log: Log
     kind = "builtin"
 
@@ -51,7 +50,7 @@ class SessionNameSource(Source[PolicyGrant]):
         if not name:
             raise Failure("The name must not be blank.")
         try:
-            await self.database.write(lambda tx: self._rename(tx, scope, name))
+            await self.log.write(scope.session_id, lambda tx: self._rename(tx, scope, name))
         except NoSession:
             raise Failure(NEVER_RAN) from None
         return Output([f"The session is now named: {name}"])

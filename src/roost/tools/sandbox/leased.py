@@ -172,7 +172,7 @@ class LeasedSandboxes(Sandboxes):
                 ledger.note_alive(tx, ours)
 
         if running:
-            await self._database.write_session(note_alive)
+            await self._database.write(note_alive, concurrent=True)
         known = losses.known_to(self._leases.node_id)
         if await self._database.read(partial(ledger.due, only=known)):
             await self._database.write(partial(ledger.meter_due, only=known))

@@ -209,7 +209,7 @@ class Sandboxes:
     async def _meter(self, running: Mapping[ledger.Key, datetime]) -> None:
         if running:
             await self._database.write(lambda tx: ledger.note_alive(tx, running))
-        if await self._database.look_up(ledger.any_due):
+        if await self._database.read(ledger.any_due):
             await self._database.write(ledger.meter_due)
 
     def _start(self, machine: Machine, step: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:

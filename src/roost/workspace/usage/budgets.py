@@ -22,7 +22,7 @@ RUNS_PER_QUERY = 5000
 _MONTH = sa.bindparam("this_month", type_=sa.Integer)
 _ITS = (budgets.c.id == sa.bindparam("session")) | (budgets.c.id == sa.bindparam("workspace"))
 _HOLDS = budgets.c.month >= _MONTH
-_BOTH = Prepared(budgets.select().where(_ITS))
+_BOTH = budgets.select().where(_ITS)
 _SPEND = Prepared(
     budgets.update()
     .where(_ITS)
@@ -55,12 +55,12 @@ class Standing(NamedTuple):
 
 def spend(tx: Tx, workspace_id: UUID, session_id: UUID, spent: Spending) -> None:
     more = {f"more_{name}": amount for name, amount in spent}
-    tx.put(_SPEND, {"session": session_id, "workspace": workspace_id, "this_month": _month(now()), **more})
+    tx.run(_SPEND, {"session": session_id, "workspace": workspace_id, "this_month": _month(now()), **more})
 
 
 def check(tx: Tx, workspace_id: UUID, session_id: UUID) -> Standing:
     """Of the session's budget and its workspace's together."""
-    rows = tx.rows(_BOTH, {"session": session_id, "workspace": workspace_id})
+    rows = tx.execute(_BOTH, {"session": session_id, "workspace": workspace_id}).all()
     return Standing(
         reached=next(filter(None, map(_reached, rows)), None),
         limits_cost=any(row.most_cost is not None for row in rows),

@@ -127,7 +127,7 @@ def record_volume_write(
 def _write(tx: Tx, account: Account, *rows: dict[str, Any], tokens: int = 0, model_calls: int = 0) -> None:
     """Every row is written here, so that no cost is missing from a budget."""
     for row in rows:
-        tx.put(_INSERT, row)
+        tx.run(_INSERT, row)
     cost = sum(row["cost"] or 0 for row in rows)
     if cost or model_calls:
         spent = Spending(tokens=tokens, cost=cost, model_calls=model_calls)

@@ -4,13 +4,11 @@ A row shows that the model's calls can count against a cost budget. Its average 
 before the provider has reported its cost.
 """
 
-import functools
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from roost.store.database import Tx, insert_into
-from roost.store.prepared import Prepared
 from roost.store.usage_tables import reported_costs
 from roost.store.workspace_tables import model_providers
 
@@ -21,18 +19,12 @@ TOTALS = [sa.select(reported_costs.c[name]).where(_ITS).scalar_subquery() for na
 
 
 def add(tx: Tx, provider_id: UUID, model: str, tokens: int, cost: int) -> None:
-    values = {"id": provider_id, "model_name": model, "more_tokens": max(tokens, 1), "more_cost": cost}
-    tx.put(_adding(tx.dialect), values)
+    more = (sa.literal(each, sa.BigInteger) for each in (max(tokens, 1), cost))
+    unless_deleted = sa.select(model_providers.c.id, sa.literal(model), *more).filter_by(id=provider_id)
+    insert = insert_into(tx.dialect, reported_costs).from_select(list(reported_costs.c), unless_deleted)
+    sums = {name: reported_costs.c[name] + insert.excluded[name] for name in ("tokens", "cost")}
+    tx.execute(insert.on_conflict_do_update(index_elements=list(reported_costs.primary_key), set_=sums))
 
 
 def forget(tx: Tx, provider_id: UUID) -> None:
     tx.execute(reported_costs.delete().filter_by(model_provider_id=provider_id))
-
-
-@functools.cache
-def _adding(dialect: str) -> Prepared:
-    more = (sa.bindparam(f"more_{name}", type_=sa.BigInteger) for name in ("tokens", "cost"))
-    unless_deleted = sa.select(model_providers.c.id, _MODEL, *more).where(model_providers.c.id == _PROVIDER)
-    insert = insert_into(dialect, reported_costs).from_select(list(reported_costs.c), unless_deleted)
-    sums = {name: reported_costs.c[name] + insert.excluded[name] for name in ("tokens", "cost")}
-    return Prepared(insert.on_conflict_do_update(index_elements=list(reported_costs.primary_key), set_=sums))

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -14,25 +14,21 @@ import sqlalchemy as sa
 from roost.protocol.config import Model
 from roost.protocol.messages import TokenUsage
 from roost.protocol.rates import RuntimeRate, TokenRate
-from roost.store.database import Database
-from roost.store.prepared import Prepared
+from roost.store.database import Tx
 from roost.store.workspace_tables import model_providers
 from roost.workspace.usage import rates, reported_costs
 
 TokenCost = Callable[[TokenUsage], int]
+Terms = Sequence[Any]  # a row of `_TERMS`
 REMEMBERED_MODELS = 1000
 _OPENROUTER = "https://openrouter.ai/"  # which reports the cost of every call, by its documentation
 
 logger = logging.getLogger(__name__)
 
-_TERMS = Prepared(
-    sa.select(
-        sa.select(model_providers.c.base_url)
-        .where(model_providers.c.id == sa.bindparam("id"))
-        .scalar_subquery(),
-        *map(rates.terms_at, ("here", "anywhere", "harness")),
-        *reported_costs.TOTALS,
-    )
+_TERMS = sa.select(
+    sa.select(model_providers.c.base_url).where(model_providers.c.id == sa.bindparam("id")).scalar_subquery(),
+    *map(rates.terms_at, ("here", "anywhere", "harness")),
+    *reported_costs.TOTALS,
 )
 _list_prices: dict[tuple[str, str], TokenCost | None] = {}
 
@@ -74,7 +70,7 @@ class Tariff:
             return None
 
 
-async def tariff(database: Database, provider_id: UUID, model: Model) -> Tariff:
+def read_terms(tx: Tx, provider_id: UUID, model: Model) -> Terms:
     keys = {
         "id": provider_id,
         "model_name": model.model,
@@ -82,7 +78,11 @@ async def tariff(database: Database, provider_id: UUID, model: Model) -> Tariff:
         "anywhere": rates.key("llm_tokens", model.model),
         "harness": rates.key("harness_runtime"),
     }
-    base_url, here, anywhere, harness, cost, count = await database.look_up(lambda tx: tx.first(_TERMS, keys))
+    return tx.execute(_TERMS, keys).one()
+
+
+async def tariff(provider_id: UUID, model: Model, stored: Terms) -> Tariff:
+    base_url, here, anywhere, harness, cost, count = stored
     tokens: TokenCost | None = None
     if terms := here or anywhere:
         tokens = partial(rates.token_cost, TokenRate.model_validate(terms))

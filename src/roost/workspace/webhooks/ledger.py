@@ -12,7 +12,6 @@ from roost.protocol.webhooks import Attempt, Delivery, DeliveryStatus, Notice, W
 from roost.store.database import Tx
 from roost.store.deletions import of_kept_session
 from roost.store.paging import PageQuery, page
-from roost.store.prepared import Prepared
 from roost.store.webhook_tables import deliveries, webhooks
 from roost.workspace import audit
 from roost.workspace.access import Caller, absent
@@ -23,10 +22,8 @@ KEPT_ATTEMPTS = 20
 PURGE_BATCH = 1000
 
 _KEPT = of_kept_session(deliveries.c.session_id)
-_WITH_SOME_DUE = Prepared(
-    sa.select(webhooks.c.id).where(
-        sa.exists().where(deliveries.c.webhook_id == webhooks.c.id, deliveries.c.due_at <= sa.bindparam("at"))
-    )
+_WITH_SOME_DUE = sa.select(webhooks.c.id).where(
+    sa.exists().where(deliveries.c.webhook_id == webhooks.c.id, deliveries.c.due_at <= sa.bindparam("at"))
 )
 
 
@@ -37,7 +34,7 @@ class Taken(NamedTuple):
 
 
 def webhooks_due(tx: Tx) -> list[UUID]:
-    return [row.id for row in tx.rows(_WITH_SOME_DUE, {"at": now()})]
+    return [row.id for row in tx.execute(_WITH_SOME_DUE, {"at": now()}).all()]
 
 
 def take(tx: Tx, webhook_id: UUID, most: int) -> list[Taken]:
