@@ -13,11 +13,11 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from benchmarks import mock_model
+from roost.features.search import postings, terms
+from roost.log.tables import events, sessions
 from roost.protocol.base import new_id
 from roost.protocol.events import MessageUser
 from roost.protocol.messages import Message, TextBlock, TextData
-from roost.sessions.search import postings, terms
-from roost.store.session_tables import events, sessions
 from support.client import ok
 from support.postgres import running_postgres
 from support.server import Server

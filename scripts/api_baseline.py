@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from roost.api.server import openapi_document
+from roost.app import openapi_document
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 

@@ -16,8 +16,8 @@ from benchmarks.compare.contender import WrongTurn, client
 from benchmarks.compare.figures import Round
 from benchmarks.compare.roost_server import Roost
 from benchmarks.mock_model import REPLY
+from roost.log.tables import events, session_labels, sessions
 from roost.protocol.base import new_id
-from roost.store.session_tables import events, session_labels, sessions
 from support.client import Session, text_of
 from support.tenants import transaction
 

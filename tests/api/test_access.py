@@ -5,9 +5,9 @@ from uuid import uuid4
 
 import pytest
 
+from roost.identity import tables
 from roost.protocol.base import now
 from roost.security.tokens import digest
-from roost.store import workspace_tables as tables
 from support.client import error, ok
 from support.routes import ANYONE, ROUTES
 from support.tenants import key_client, other_workspace, stored_bytes, transaction

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta, timezone
 import pytest
 import sqlalchemy as sa
 
-from roost.api.denials import attempt_of
-from roost.api.server import openapi_document
+from roost.app import AUDIT_TERMS, openapi_document
+from roost.db.paging import PageQuery
+from roost.http.denials import attempt_of
+from roost.identity import audit, audit_listing
+from roost.identity.tables import audit_log
 from roost.protocol.base import new_id, now
-from roost.store.audit_tables import audit_log
-from roost.store.paging import PageQuery
 from roost.testing import Call
-from roost.workspace import audit, audit_listing
 from support.browser import ROOT
 from support.bundles import bundle, upload_skill
 from support.client import error, grant, ok
@@ -169,7 +169,7 @@ def test_what_nobody_asked_the_api_for_is_recorded_too(own_roost, model, mcp):
 def test_a_refused_change_is_named_like_one_that_succeeds():
     wordings = (ROOT / "console/src/i18n/strings/audit.ts").read_text()
     attempts = {
-        attempt_of(operation["operationId"])
+        attempt_of(operation["operationId"], AUDIT_TERMS.actions)
         for path, methods in openapi_document()["paths"].items()
         for method, operation in methods.items()
         if method != "get" and not path.startswith(("/v1/auth/", "/v1/me"))
@@ -262,7 +262,7 @@ def test_a_filter_reads_its_page_from_an_index_without_sorting(roost, name, valu
 
     with transaction(roost) as tx:
         sa.event.listen(tx.execute.__self__, "before_cursor_execute", explain)
-        audit_listing.listed(tx, audit_listing.Filters(**{name: value}), PageQuery())
+        audit_listing.listed(tx, AUDIT_TERMS, audit_listing.Filters(**{name: value}), PageQuery())
 
     assert f"ix_audit_log_{name}_id" in str(plan)
     assert "B-TREE" not in str(plan)

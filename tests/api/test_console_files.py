@@ -4,9 +4,9 @@ import httpx2
 import pytest
 from fastapi import FastAPI
 
-from roost.api.console import POLICY, console_files
-from roost.api.edge import Edge
-from roost.api.failures import answer_failures
+from roost.http.console import POLICY, console_files
+from roost.http.edge import Edge
+from roost.http.errors import answer_failures
 from roost.settings import Settings
 from support.client import error
 

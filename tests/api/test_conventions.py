@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
-from roost.api.server import openapi_document
+from roost.app import openapi_document
 from roost.settings import MIB
 from support.client import error, ok
 from support.routes import TRIAL

@@ -11,8 +11,8 @@ from uuid import UUID
 import pytest
 import sqlalchemy as sa
 
+from roost.identity import tables
 from roost.protocol.base import now
-from roost.store import workspace_tables as tables
 from support.client import PATIENCE, Frame, error, ok
 from support.keys import bearer_of, held, new_key, new_token
 from support.stored import query

@@ -5,8 +5,8 @@ from uuid import uuid4
 
 import pytest
 
+from roost.identity.callers import KEY_PERMISSIONS
 from roost.protocol.sessions import Scope
-from roost.workspace.access import KEY_PERMISSIONS
 from support.client import ok
 from support.furnished import PLACEHOLDER, Tenant, filled
 from support.keys import bearer_of

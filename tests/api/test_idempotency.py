@@ -5,11 +5,10 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
-from roost.api.idempotency import purge_expired
+from roost.db.database import Database
+from roost.http.receipts import purge_some
+from roost.http.tables import receipts
 from roost.protocol.base import now
-from roost.store import workspace_tables as tables
-from roost.store.database import Database
-from roost.workspace import receipts
 from support.client import error, ok
 from support.routes import APP
 from support.tenants import engine_of, in_parallel, key_client, new_member, other_workspace, transaction
@@ -136,11 +135,11 @@ def test_a_key_is_1_to_255_characters(roost, length, status):
 async def test_a_receipt_is_kept_for_seven_days(roost, key, hours, replayed):
     first = roost.post("/v1/agents", json={"name": "a"}, headers=key)
     with transaction(roost) as tx:
-        update = tables.receipts.update().where(tables.receipts.c.body == first.content)
+        update = receipts.update().where(receipts.c.body == first.content)
         tx.execute(update.values(created_at=now() - timedelta(hours=hours)))
 
     database = Database(engine_of(roost))
-    await purge_expired(database)
+    await database.write(purge_some)
     await database.close()
 
     assert (ok(roost.post("/v1/agents", json={"name": "a"}, headers=key)) == first.json()) == replayed

@@ -2,8 +2,8 @@ from uuid import UUID, uuid4
 
 import pytest
 
+from roost.identity.tables import invitations
 from roost.protocol.base import now
-from roost.store.people_tables import invitations
 from support.client import error, ok
 from support.server import EMAIL
 from support.tenants import (

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from roost.log.log import Stored
 from roost.runtime.channel import Channel
 from roost.settings import MIB
-from roost.store.log import Stored
 from roost.testing import Call
 from support.client import PATIENCE, error, grant, ok, text_of
 from support.floods import peak_memory

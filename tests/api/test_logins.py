@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from roost.identity import tables
 from roost.protocol.base import now
 from roost.security.tokens import digest
-from roost.store import workspace_tables as tables
 from support.client import error, ok
 from support.server import EMAIL
 from support.tenants import in_parallel, member_client, new_member, other_workspace, stored_bytes, transaction

@@ -5,8 +5,8 @@ from uuid import UUID, uuid4
 
 import pytest
 
+from roost.identity.tables import api_keys, workspace_members
 from roost.protocol.base import now
-from roost.store.workspace_tables import api_keys, workspace_members
 from support.client import Client, error, ok
 from support.keys import held, new_key, new_token
 from support.tenants import audited, has_ended, key_client, member_client, new_workspace, transaction

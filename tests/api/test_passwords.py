@@ -2,8 +2,8 @@ from uuid import UUID
 
 import pytest
 
+from roost.identity.tables import password_resets
 from roost.protocol.base import now
-from roost.store.people_tables import password_resets
 from support.client import Client, Session, error, ok
 from support.keys import new_key, new_token
 from support.server import EMAIL

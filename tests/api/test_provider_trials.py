@@ -5,8 +5,8 @@ import socket
 import orjson
 import pytest
 
-from roost.models.listing import read
-from roost.models.survey import offers
+from roost.models.list_models import offers
+from roost.models.model_entries import read
 from roost.testing import Stop, Thinking
 from support.client import FORMATS, error, ok
 from support.mcp_server import Loopback

@@ -1,7 +1,7 @@
 import pytest
 
+from roost.models.providers import ensure_embedded
 from roost.security.keys import KEY_FILE
-from roost.workspace.providers import ensure_embedded
 from support.client import error, ok
 from support.tenants import other_workspace, transaction
 

@@ -1,6 +1,6 @@
 import pytest
 
-from roost.sessions.search.indexing import TERMS_AT_ONCE
+from roost.features.search.indexing import TERMS_AT_ONCE
 from roost.testing import Thinking
 from support.client import error, ok
 from support.stored import query, rows_of

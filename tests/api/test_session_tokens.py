@@ -3,8 +3,8 @@ from uuid import UUID
 
 import pytest
 
+from roost.identity.tables import session_tokens
 from roost.protocol.base import now
-from roost.store.workspace_tables import session_tokens
 from roost.testing import Call
 from support.client import error, grant, ok
 from support.keys import held, new_key, new_token

@@ -4,8 +4,8 @@ from uuid import UUID, uuid4
 import httpx2
 import pytest
 
+from roost.identity.tables import logins
 from roost.protocol.base import now
-from roost.store.workspace_tables import logins
 from support.client import error, ok
 from support.identity_provider import CLIENT, roost_with_sso
 from support.keys import new_token

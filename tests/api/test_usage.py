@@ -4,9 +4,9 @@ import dataclasses
 
 import pytest
 
+from roost import usage
 from roost.protocol.base import new_id
 from roost.testing import Call, Usage
-from roost.workspace import usage
 from support.client import FORMATS, error, grant, ok
 from support.tenants import audited, key_client, new_workspace, other_workspace
 from support.usage import (

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from roost import usage
 from roost.protocol.base import now
-from roost.workspace import usage
 from support.client import PATIENCE, error, ok
 from support.tenants import other_workspace, transaction
 from support.usage import MARCH, account, ask_report, in_march, recording, report, usage_rows

@@ -9,9 +9,9 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import update
 
+from roost.features.attachments.tables import attachments
 from roost.protocol.base import now
 from roost.protocol.volume import ENTRY_BYTES
-from roost.store.attachment_tables import attachments
 from support.attachments import ENABLED, blobs_of, download
 from support.client import PATIENCE, error, ok
 from support.stored import drafts

@@ -23,7 +23,7 @@ HAND_OVER = """(target, [how, name, type, bytes]) => {
 }"""
 
 
-def hand_over(page, how, name, media_type, data):
+def shutdown(page, how, name, media_type, data):
     message_box(page).evaluate(HAND_OVER, [how, name, media_type, list(data)])
 
 
@@ -47,8 +47,8 @@ def test_a_pasted_image_and_a_dropped_file_outlast_a_failed_send_and_reach_the_m
     visit(page, roost, session)
     expect(button(page, "Attach files")).to_be_visible()
 
-    hand_over(page, "paste", "image.png", "image/png", picture.getvalue())
-    hand_over(page, "drop", "売上 #1.csv", "text/csv", table)
+    shutdown(page, "paste", "image.png", "image/png", picture.getvalue())
+    shutdown(page, "drop", "売上 #1.csv", "text/csv", table)
     expect(button(page, "Remove 売上 #1.csv")).to_be_visible()
     page.route("**/events", lambda route: route.fulfill(status=409, json={"error": {"message": "Busy."}}))
     button(page, "Send").click()
@@ -100,6 +100,6 @@ def test_a_message_waits_for_uploads_which_can_be_cancelled_retried_and_removed(
     expect(sent(page)).to_contain_text("Read this")
 
     visit(page, roost, roost.chat(model))
-    hand_over(page, "drop", "a.txt", "text/plain", b"a")
+    shutdown(page, "drop", "a.txt", "text/plain", b"a")
     expect(page.get_by_text("does not take files")).to_be_visible()
     expect(button(page, "Attach files")).to_be_hidden()

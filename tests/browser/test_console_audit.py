@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from roost.workspace import audit
+from roost.identity import audit
 from support.browser import button, visit
 from support.client import error, ok
 from support.tenants import key_client, transaction

@@ -5,8 +5,8 @@ from uuid import UUID
 
 from playwright.sync_api import expect
 
+from roost.log.tables import events, sessions
 from roost.protocol.events import SessionRenamed
-from roost.store.session_tables import events, sessions
 from roost.testing import Call
 from support.browser import button, call_card, visit
 from support.client import grant, ok

@@ -6,11 +6,12 @@ import pytest
 import sqlalchemy as sa
 
 import roost.app  # noqa: F401 (defines every table)
+from roost.db.schema import metadata
+from roost.identity import master_key
+from roost.identity.tables import master_keys
+from roost.models.tables import model_providers
 from roost.security.keys import KEY_FILE, NEXT_KEY_FILE, MasterKey, load_master_key
 from roost.settings import Settings
-from roost.store.schema import metadata
-from roost.store.workspace_tables import master_keys, model_providers
-from roost.workspace import master_key
 from support.client import PATIENCE, ok
 from support.dying import dies_at
 from support.forked import Forked

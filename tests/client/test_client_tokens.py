@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from roost.client import AsyncRoost, Roost, Unauthorized, Waiting, events
+from roost.identity.tables import session_tokens
 from roost.protocol.base import now
-from roost.store.workspace_tables import session_tokens
 from roost.testing import Call
 from support.client import grant
 from support.furnished import QUESTION

@@ -11,8 +11,8 @@ import pytest
 from pydantic import AfterValidator, BaseModel, Field
 
 from roost.client import Roost, RunCancelled, ToolError, Unauthorized, events, tool
+from roost.features.app_tools.tables import app_leases
 from roost.protocol.base import now
-from roost.store.app_tables import app_leases
 from roost.testing import Call
 from support.client import PATIENCE
 from support.tenants import transaction

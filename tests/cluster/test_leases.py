@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from roost.store.sandbox_tables import sandboxes
+from roost.features.sandboxes.tables import sandboxes
 from roost.testing import Call
 from support.box import EXEC, Box, box_grant
 from support.client import error, ok, text_of

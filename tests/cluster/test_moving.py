@@ -14,7 +14,7 @@ import pytest
 from released import test_released as released
 from released.peers import peers
 from released.release import releases
-from roost.models.embedded.memory import MEMORY_FILE
+from roost.models.embedded.saved_choice import MEMORY_FILE
 from roost.testing import Call, Gate
 from support import forked
 from support.box import EXEC, box_grant

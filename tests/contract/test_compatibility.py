@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from roost.api.server import openapi_document
+from roost.app import openapi_document
 from support.api_breaks import BASELINE, baseline_text, breaks
 
 TEXT = {"type": "string"}

@@ -8,10 +8,10 @@ from urllib.parse import quote
 import httpx2
 import pytest
 
+from roost.features.functions.wasm import bodies
+from roost.features.functions.wasm.write_quota import Allowance
 from roost.security.redaction import Redactor
-from roost.store.drafts import Drafts
-from roost.tools.functions.wasm import bodies
-from roost.tools.functions.wasm.allowance import Allowance
+from roost.storage.staging import Drafts
 from support import oauth_server
 from support.certificates import certificate_with_key
 from support.client import error, ok

@@ -195,7 +195,7 @@ async def test_a_refused_image_becomes_a_note_for_that_call_alone(model, open_ch
     model.fail(400, "Could not process image")
     model.respond = lambda request: "Fine"
     await chat.ask()
-    chat.turns = [turns.Said(0, (chat.image(),))]
+    chat.turns = [turns.UserTurn(0, (chat.image(),))]
     await chat.ask()
 
     assert ["image" in kinds(request) for request in model.requests] == [True, False, True]

@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from roost.protocol.base import now
-from roost.store.oauth_tables import oauth_starts
+from roost.vaults.tables import oauth_starts
 from support.client import error, ok
 from support.oauth_server import REDIRECT_URI, SCOPE, Vault, query_of
 from support.tenants import key_client, stored_bytes, transaction

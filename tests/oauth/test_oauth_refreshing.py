@@ -8,13 +8,13 @@ import pytest
 import sqlalchemy as sa
 from starlette.responses import JSONResponse, Response
 
+from roost.db.database import Database
 from roost.protocol.base import now
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
-from roost.store.database import Database
-from roost.store.oauth_tables import oauth_leases
 from roost.testing import Call, ScriptedModel
-from roost.workspace.oauth.refresher import Refresher
+from roost.vaults.oauth.refresher import Refresher
+from roost.vaults.tables import oauth_leases
 from support.client import error, grant, ok
 from support.oauth_server import REDIRECT_URI, SCOPE, Vault
 from support.stored import master_key

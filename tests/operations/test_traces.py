@@ -176,7 +176,7 @@ def test_unless_asked_roost_loads_no_exporter_and_sends_nothing(own_roost, model
     roost.stop()
 
     imported = {line.rpartition("|")[2].strip() for line in roost.output}
-    assert "roost.sessions.observer" in imported
+    assert "roost.runner.observer" in imported
     assert not imported & {"opentelemetry.sdk.trace", "google.protobuf", "prometheus_client"}
     assert not collector.asked.is_set()
     roost.output.clear()

@@ -8,9 +8,9 @@ from standardwebhooks import Webhook
 
 from released.peers import peers
 from released.release import releases
+from roost.db.database import opened
+from roost.db.migrate import migrate
 from roost.protocol.volume import ENTRY_BYTES
-from roost.store.copying import opened
-from roost.store.migrate import migrate
 from roost.testing import Call
 from support.box import EXEC
 from support.client import FORMATS, error, ok, text_of

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from roost.features.sandboxes.bubblewrap import Bubblewrap
+from roost.features.sandboxes.driver import Exit, SandboxError, Spec
 from roost.settings import MIB, Settings
-from roost.tools.sandbox.bubblewrap import Bubblewrap
-from roost.tools.sandbox.driver import Exit, SandboxError, Spec
 
 SMALL = {
     "max_sandbox_processes": 24,
@@ -285,8 +285,8 @@ async def test_a_stopped_sandbox_leaves_no_descriptor_open_in_the_server(start, 
 SERVER = """
 import asyncio, pathlib, sys
 from roost.settings import Settings
-from roost.tools.sandbox.bubblewrap import Bubblewrap
-from roost.tools.sandbox.driver import Spec
+from roost.features.sandboxes.bubblewrap import Bubblewrap
+from roost.features.sandboxes.driver import Spec
 
 async def main(data, command):
     driver = Bubblewrap(Settings())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from roost.store.drafts import Drafts
+from roost.storage.staging import Drafts
 from roost.testing import Call
 from support.box import EXEC, Box, box_grant
 from support.client import error, ok

@@ -6,7 +6,7 @@ from uuid import UUID
 import pytest
 import sqlalchemy as sa
 
-from roost.store.sandbox_tables import sandboxes
+from roost.features.sandboxes.tables import sandboxes
 from support.box import Box, box_grant
 from support.client import error, ok
 from support.stored import rows_of

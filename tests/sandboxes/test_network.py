@@ -9,10 +9,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from roost.features.sandboxes.proxy import MAX_CONNECTIONS, Proxy
 from roost.protocol.config import Allowlist
 from roost.security.guard import Guard
-from roost.tools.functions.reach import Reach
-from roost.tools.sandbox.proxy import MAX_CONNECTIONS, Proxy
+from roost.tools.network_policy import Reach
 from support.shell import Shell
 
 HOST = "127.0.0.2"  # programs keep 127.0.0.1 for the sandbox's own loopback, and would not ask the proxy

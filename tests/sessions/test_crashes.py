@@ -2,8 +2,8 @@
 
 import pytest
 
-from roost.sessions.recovery import TRIES
-from roost.store.log import FOLDED_AT_ONCE
+from roost.log.log import FOLDED_AT_ONCE
+from roost.runner.recovery import TRIES
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of
 from support.stored import nodes_of

@@ -4,11 +4,11 @@ from uuid import UUID
 
 import pytest
 
+from roost.db import slices
+from roost.features.webhooks.tables import deliveries
+from roost.log.tables import events, sessions, waits
 from roost.protocol.base import new_id
-from roost.sessions.purging import SESSIONS
-from roost.store import slices
-from roost.store.session_tables import events, sessions, waits
-from roost.store.webhook_tables import deliveries
+from roost.sessions.deletion.purging import SESSIONS
 from roost.testing import Call
 from support.attachments import ENABLED
 from support.bundles import skill_grant, upload_skill

@@ -2,7 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from roost.store import slices
+from roost.db import slices
 from roost.testing import Call, Thinking
 from support.attachments import ENABLED
 from support.client import error, grant, ok, text_of

@@ -1,6 +1,6 @@
 import pytest
 
-from roost.store import slices
+from roost.db import slices
 from roost.testing import Call, Gate, Text, Usage
 from support.client import Session, error, grant, ok, text_of
 from support.furnished import QUESTION

@@ -4,8 +4,8 @@ from uuid import UUID
 
 import pytest
 
+from roost import usage
 from roost.testing import Call, Cut, Gate, StreamError, Text, Usage
-from roost.workspace import usage
 from support.client import FORMATS, Client, ok
 from support.tenants import new_workspace
 from support.usage import DOLLAR, rates_set, recording, report, tariff, usage_rows

@@ -6,13 +6,13 @@ from uuid import UUID
 import pytest
 import sqlalchemy as sa
 
-from roost.engine import backlog, window
+from roost.engine.context import backlog, window
 from roost.engine.fold import fold
 from roost.engine.state import State
+from roost.log import tables as session_tables
 from roost.protocol import events
 from roost.protocol.base import new_id
 from roost.protocol.messages import Message, TextBlock, TextData, Timing, TokenUsage
-from roost.store import session_tables
 from roost.testing import Call, Gate, ScriptedModel, Usage
 from support.client import error, grant, ok, text_of
 from support.rewind import fork

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from roost.features.approvals import inbox
 from roost.protocol.sessions import Allow
-from roost.sessions import inbox
 from simulation.broken import require
 from simulation.story import SHORTENING, deadline
 from simulation.tools import ASKING, CONDITION, MOST_YEN

@@ -2,9 +2,9 @@
 
 import re
 
+from roost.db.faults import StorageFault
 from roost.protocol.errors import Conflict, InvalidRequest, NotFound
-from roost.sessions.recovery import TRIES_TOGETHER
-from roost.store.faults import StorageFault
+from roost.runner.recovery import TRIES_TOGETHER
 from simulation import approvals, budgets, rewind, search
 from simulation.broken import require
 from simulation.provider import BROKEN_OFF

@@ -2,21 +2,24 @@
 
 import asyncio
 import sqlite3
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack, ExitStack, nullcontext
 from unittest import mock
 
 import pytest
 import sqlalchemy as sa
 
 from roost import app
-from roost.runtime.dispatch import Dispatch
-from roost.sessions.search.indexing import index_queued
-from roost.sessions.sweep import Sweep
-from roost.store.database import Database, Tx, Write, settle
-from roost.store.faults import StorageFault
+from roost.db.database import Database, Tx, Write, settle
+from roost.db.faults import StorageFault
+from roost.feature import Feature
+from roost.features.mcp.feature import MCP
+from roost.models.provider_calls import Providers
+from roost.runner.runner import Runner
 from simulation.loop import Loop
 from simulation.provider import SESSION, Provider
 from simulation.tools import Tools
+
+SWEPT = {"_resume_runs", "expire_waits", "remove_lapsed", "purge_rows", "purge_files", "index_queued"}
 
 
 class SteppedDatabase(Database):
@@ -64,12 +67,10 @@ class SteppedDatabase(Database):
         """The engine is shared, for its compiled statements."""
 
 
-def _dispatch(work, *more, **named):
-    def labelled(session_id, *rest):
+class _Labelling(Runner):
+    def work(self, session_id, *rest):
         SESSION.set(session_id)
-        return work(session_id, *rest)
-
-    return Dispatch(labelled, *more, **named)
+        return super().work(session_id, *rest)
 
 
 class Node:
@@ -77,23 +78,26 @@ class Node:
         self.loop = Loop(clock)
         self.database = SteppedDatabase(site.engine)
         self.provider = Provider(site, names)
-        self.tools = Tools(names)
         self.folded = 0  # how many rows it has folded
         self._chores = []
         self._stack = AsyncExitStack()
-        parts = {
-            "only_server": lambda _: nullcontext(),
-            "open_database": lambda _: self.database,
-            "unlock": lambda *_: site.key,
-            "Mcp": lambda *_: self.tools,
-            "Dispatch": _dispatch,
-            "Erasing": lambda _: mock.AsyncMock(),
-            "every": self._keep_chore,
-            "create_api": lambda _: None,
+        self.tools = Tools(names)
+        tools = Feature(source=lambda _: self.tools)
+        replaced = {
+            "app.only_server": lambda _: nullcontext(),
+            "app.open_database": lambda _: self.database,
+            "app.unlock": lambda *_: site.key,
+            "app.Runner": _Labelling,
+            "app.Cleanup.finish": mock.AsyncMock(),
+            "app.create_api": lambda *_: None,
+            "app.FEATURES": [tools if each is MCP else each for each in app.FEATURES],
+            "topology.every": self._keep_chore,
         }
-        with mock.patch.multiple(app, **parts):
+        with ExitStack() as patches:
+            for name, part in replaced.items():
+                patches.enter_context(mock.patch(f"roost.{name}", part))
             opened = self._finish(self._stack.enter_async_context(app.open_roost(site.settings, port=1)))
-        opened.models._opened = self.provider
+        opened.services[Providers].models._opened = self.provider
         self.services = opened.services
 
     def run(self):
@@ -103,7 +107,7 @@ class Node:
         self.loop.call_soon(settle, batch)
 
     def sweep(self):
-        """Starts the indexer and each chore of `Sweep`, unless it is still at work, as its timer would."""
+        """Starts each job in `SWEPT`, unless it is still at work, as its timer would."""
         self._chores = [
             (work, self.loop.create_task(work()) if task is None or task.done() else task)
             for work, task in self._chores
@@ -123,7 +127,7 @@ class Node:
         self.loop.close()
 
     def _keep_chore(self, _seconds, work):
-        if isinstance(getattr(work, "__self__", None), Sweep) or getattr(work, "func", None) is index_queued:
+        if getattr(work, "func", work).__name__ in SWEPT:
             self._chores.append((work, None))
         return nullcontext()
 

@@ -6,8 +6,9 @@ from functools import partial
 
 import orjson
 
+from roost.features.exports import model_requests
+from roost.features.replays import replays
 from roost.protocol.rewind import NewFork, NewReplay
-from roost.sessions import replays, requests
 from roost.tools.builtin import long_results
 from simulation.broken import require
 from simulation.story import MESSAGES, Story
@@ -141,7 +142,7 @@ def check_rebuilt(world, story, replies):
         named = re.search(r"<reply \d+>", text_of(row))
         ours = (each for each in world.exchanges.values() if each.whole and each.run_id == row["run_id"])
         sent = [each.request.body for each in ([world.exchanges[named[0]]] if named else ours)]
-        _, body = world.look(requests.rebuild(services.database, services.blobs, story.id, row["seq"]))
+        _, body = world.look(model_requests.rebuild(services.database, services.blobs, story.id, row["seq"]))
         world.reached["rebuilt request"] += 1
         require(
             orjson.loads(body) in sent,

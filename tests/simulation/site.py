@@ -6,11 +6,11 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.db.database import Tx, create_engine
+from roost.identity.authentication import identify
+from roost.identity.callers import Via
+from roost.identity.master_key import unlock
 from roost.settings import Settings
-from roost.store.database import Tx, create_engine
-from roost.workspace.access import Via
-from roost.workspace.callers import identify
-from roost.workspace.master_key import unlock
 from simulation.tools import CONDITION, POLICIES
 from support.client import FORMATS, grant, ok
 from support.vaults import bearer, vault_with

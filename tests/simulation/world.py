@@ -12,6 +12,11 @@ from types import SimpleNamespace
 from unittest import mock
 from uuid import UUID
 
+from roost.agents import agents
+from roost.db import pacing
+from roost.features.forks.forks import Forks
+from roost.features.replays.replays import Replays
+from roost.log import log
 from roost.protocol import base
 from roost.protocol.budgets import Limits
 from roost.protocol.rewind import NewFork, NewReplay
@@ -20,9 +25,8 @@ from roost.runtime.live import Admission
 from roost.runtime.reader import Extras
 from roost.sessions import prechecks
 from roost.sessions.access import Access
-from roost.store import log, pacing
-from roost.workspace import agents
-from roost.workspace.usage import budgets
+from roost.sessions.commands import Sessions
+from roost.usage import budgets
 from simulation import invariants, rewind, search
 from simulation.broken import require
 from simulation.budgets import limits, note
@@ -111,7 +115,7 @@ class World:
 
     def open_session(self, agent):
         new = NewSession(agent_id=self.site.agents[agent], vault_ids=[self.site.vault_id])
-        sessions, caller = self.node.services.sessions, self.caller
+        sessions, caller = self.node.services[Sessions], self.caller
         version = self.site.read(agents.numbered_version, new.agent_id, FIRST)  # so that there are newer ones
         task = self._write(
             lambda tx: sessions.open(tx, caller, caller.workspace_id, base.new_id(), new, version)
@@ -139,7 +143,7 @@ class World:
 
     def _precheck(self, story, action, arguments):
         """What the action's route does before its write."""
-        database, log = self.node.database, self.node.services.sessions.log
+        database, log = self.node.database, self.node.services.log
         match action:
             case "sessions.resolve":
                 checking = prechecks.edited_arguments(log, story.id, *arguments)
@@ -171,7 +175,7 @@ class World:
         services, access = self.node.services, self._access(story)
 
         async def request(noting):
-            async with services.forks.prepared(access, new) as create:
+            async with services[Forks].prepared(access, new) as create:
                 return await services.database.write(noting(create))
 
         self._branch(story, "fork", request, rewind.Origin(story.as_it_is(), new, version or least))
@@ -180,14 +184,14 @@ class World:
         services, access, new = self.node.services, self._access(story), NewReplay(agent_version=version)
 
         async def request(noting):
-            async with services.replays.prepared(access, new) as start:
+            async with services[Replays].prepared(access, new) as start:
                 return await services.database.write(noting(start))
 
         self._branch(story, "replay", request, rewind.Origin(story.as_it_is(), new, version or LATEST))
 
     def set_budget(self, story, **most):
         """With no `story`, the workspace's."""
-        log, workspace_id = self.node.services.sessions.log, self.caller.workspace_id
+        log, workspace_id = self.node.services.log, self.caller.workspace_id
 
         def set_limits(tx):
             if not story:
@@ -419,7 +423,7 @@ class World:
 
         async def request():
             if story:
-                return await node.services.sessions.log.write(story.id, work)
+                return await node.services.log.write(story.id, work)
             return await node.database.write(work)
 
         return node.loop.create_task(request())

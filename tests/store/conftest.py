@@ -1,7 +1,7 @@
 import pytest
 
-from roost.app import open_database
 from roost.settings import Settings
+from roost.startup import open_database
 
 
 @pytest.fixture

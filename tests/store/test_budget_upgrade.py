@@ -3,11 +3,10 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from roost.db.database import begin, create_engine
+from roost.db.migrate import migrate
 from roost.protocol.base import new_id, now
-from roost.store.budget_tables import budgets
-from roost.store.database import begin, create_engine
-from roost.store.migrate import migrate
-from roost.store.usage_tables import usage
+from roost.usage.tables import budgets, usage
 
 
 @pytest.mark.both_databases

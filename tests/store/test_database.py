@@ -12,16 +12,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from roost.app import StartupError, open_database
-from roost.app import database_url as url_of
+from roost.db.checkpoints import DUE_BYTES, wal_bytes
+from roost.db.database import create_engine
+from roost.db.faults import StorageFault
+from roost.db.migrate import migrate
+from roost.db.schema import metadata
+from roost.log.tables import purges
 from roost.settings import Settings
-from roost.store.checkpoints import DUE_BYTES, wal_bytes
-from roost.store.database import create_engine
-from roost.store.faults import StorageFault
-from roost.store.migrate import migrate
-from roost.store.schema import metadata
-from roost.store.session_tables import purges
-from roost.workspace.usage import Account
+from roost.startup import StartupError, open_database
+from roost.startup import database_url as url_of
+from roost.usage import Account
 from support.client import PATIENCE
 
 pytestmark = pytest.mark.both_databases
@@ -198,7 +198,7 @@ async def test_closing_finishes_the_queued_writes_even_if_every_task_was_cancell
 
 async def test_a_write_that_is_undone_still_counts_all_of_a_runs_time(database, monkeypatch):
     account, now = Account(uuid4(), uuid4(), uuid4(), {}), time.monotonic() + 60
-    monkeypatch.setattr("roost.workspace.usage.record.time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr("roost.usage.record.time", SimpleNamespace(monotonic=lambda: now))
 
     with pytest.raises(ZeroDivisionError):
         await database.write(lambda tx: account.lap_ms(tx) / 0)

@@ -5,16 +5,16 @@ from unittest import mock
 
 import pytest
 
-from roost.app import open_database
+from roost.agents.tables import agent_versions, agents
+from roost.db.prepared import fetch
 from roost.engine import changes
+from roost.identity.bootstrap import ensure_workspace
+from roost.log import log as log_module
+from roost.log import reads
+from roost.log.log import FOLDED_BYTES_AT_ONCE, FOLDED_IN_A_WRITE, Fenced, Log
+from roost.log.tables import purges, sessions
 from roost.protocol.base import new_id, now
-from roost.store import log as log_module
-from roost.store import log_reads
-from roost.store.log import FOLDED_BYTES_AT_ONCE, FOLDED_IN_A_WRITE, Fenced, Log
-from roost.store.prepared import fetch
-from roost.store.session_tables import purges, sessions
-from roost.store.workspace_tables import agent_versions, agents
-from roost.workspace.bootstrap import ensure_workspace
+from roost.startup import open_database
 from support.client import PATIENCE
 
 pytestmark = pytest.mark.both_databases
@@ -63,7 +63,7 @@ def say(log, session, text="Hi"):
 async def test_appends_that_race_are_numbered_in_turn_and_each_sees_the_last(database, log, session):
     await asyncio.gather(*(database.write(say(log, session, str(n))) for n in range(50)))
 
-    rows = await database.read(lambda tx: log_reads.rows(tx, session, limit=100))
+    rows = await database.read(lambda tx: reads.rows(tx, session, limit=100))
     assert [row.seq for row in rows] == log.published == list(range(1, 52))
     assert [row.type for row in rows] == ["run_queued"] + ["message_user"] * 50
     assert await log.load(session) == await Watched(database).load(session)
@@ -157,10 +157,10 @@ async def test_an_append_that_is_rolled_back_leaves_nothing_anywhere(database, l
     with pytest.raises(ValueError, match="later"):
         await database.write(append_then_fail)
 
-    assert (log.published, log.queued, await database.read(log_reads.runnable)) == ([], [], [])
+    assert (log.published, log.queued, await database.read(reads.runnable)) == ([], [], [])
     appended = await database.write(say(log, session, "kept"))
     assert [said.parts[0].text for said in appended.state.unread] == ["kept"]
-    assert (log.queued, await database.read(log_reads.runnable)) == ([session], [session])
+    assert (log.queued, await database.read(reads.runnable)) == ([session], [session])
 
 
 @pytest.mark.parametrize("rival", ["claim", "stop", "delete"])
@@ -183,7 +183,7 @@ async def test_a_runner_that_was_replaced_cannot_append(database, log, session, 
 async def test_an_append_to_a_recently_used_session_reads_none_of_its_log(database, log, session):
     await database.write(say(log, session))
 
-    with mock.patch("roost.store.database.fetch", wraps=fetch) as fetched:
+    with mock.patch("roost.db.database.fetch", wraps=fetch) as fetched:
         await database.write(say(log, session))
         warm = [call for call in fetched.call_args_list if "FROM events" in call.args[1]]
         await database.write(say(Watched(database), session))

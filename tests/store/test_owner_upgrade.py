@@ -5,14 +5,13 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from roost.db.database import Tx, begin, create_engine
+from roost.db.migrate import migrate
+from roost.features.webhooks.tables import webhooks
+from roost.identity import audit, logins, organization, people, tables
+from roost.identity.callers import KeyCaller, Via
+from roost.identity.tables import sso_identities
 from roost.protocol.base import new_id, now
-from roost.store import workspace_tables as tables
-from roost.store.database import Tx, begin, create_engine
-from roost.store.migrate import migrate
-from roost.store.people_tables import sso_identities
-from roost.store.webhook_tables import webhooks
-from roost.workspace import audit, logins, organization, people
-from roost.workspace.access import KeyCaller, Via
 
 
 class OldDatabase:

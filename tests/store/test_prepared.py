@@ -8,13 +8,13 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
-from roost.app import database_url
+from roost.db.database import Database, create_engine
+from roost.db.prepared import Prepared
+from roost.db.schema import Time
+from roost.db.shared_database import SharedDatabase
 from roost.protocol.base import now
 from roost.settings import Settings
-from roost.store.database import Database, create_engine
-from roost.store.prepared import Prepared
-from roost.store.schema import Time
-from roost.store.shared_database import SharedDatabase
+from roost.startup import database_url
 
 things = sa.Table(
     "things",

@@ -6,7 +6,7 @@ import sys
 import pytest
 import sqlalchemy as sa
 
-from roost.store.scrub import Scrubber
+from roost.db.scrub import Scrubber
 
 SESSIONS = 300
 
@@ -47,7 +47,7 @@ async def test_copies_that_sqlite_left_when_it_moved_rows_are_zeroed(database, t
 async def test_what_a_long_read_keeps_in_the_write_ahead_log_goes_at_the_next_try(
     database, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("roost.store.scrub.TRIES", 1)
+    monkeypatch.setattr("roost.db.scrub.TRIES", 1)
     scrubber = Scrubber(database)
     await database.write(lambda tx: tx.execute(sa.text("CREATE TABLE said AS SELECT 'MARK' || 1 || 'K'")))
     with database.engine.connect() as reader:

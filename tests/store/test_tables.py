@@ -2,17 +2,16 @@ import subprocess
 import sys
 
 UNTYPED = """
-import importlib, pkgutil, sys
+import importlib, sys
 import sqlalchemy as sa
-import roost.store
+from roost.db.migrate import table_modules
 
-for module in pkgutil.iter_modules(roost.store.__path__, "roost.store."):
-    if module.name.endswith("_tables"):
-        for name in [name for name in sys.modules if name.endswith(("_tables", "store.schema"))]:
-            del sys.modules[name]
-        importlib.import_module(module.name)
-        for table in sys.modules["roost.store.schema"].metadata.tables.values():
-            print(*(column for column in table.c if isinstance(column.type, sa.types.NullType)))
+for module in table_modules():
+    for name in [name for name in sys.modules if name.endswith((".tables", "db.schema"))]:
+        del sys.modules[name]
+    importlib.import_module(module)
+    for table in sys.modules["roost.db.schema"].metadata.tables.values():
+        print(*(column for column in table.c if isinstance(column.type, sa.types.NullType)))
 """
 
 

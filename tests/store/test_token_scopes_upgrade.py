@@ -2,11 +2,11 @@ import pytest
 import sqlalchemy as sa
 
 from released.release import releases
+from roost.db.database import opened
+from roost.db.migrate import migrate
+from roost.identity.tables import api_keys, session_tokens
+from roost.log.tables import sessions
 from roost.protocol.base import new_id, now
-from roost.store.copying import opened
-from roost.store.migrate import migrate
-from roost.store.session_tables import sessions
-from roost.store.workspace_tables import api_keys, session_tokens
 
 DEFAULT = ["read", "read_messages", "chat", "app_tools", "read_files", "write_files", "rename"]
 

@@ -1,11 +1,12 @@
 import pytest
 import sqlalchemy as sa
 
+from roost.agents.tables import agent_versions, agents
+from roost.db.database import begin, create_engine
+from roost.db.migrate import migrate
+from roost.identity.tables import organizations, workspaces
+from roost.log.tables import sessions
 from roost.protocol.base import new_id, now
-from roost.store.database import begin, create_engine
-from roost.store.migrate import migrate
-from roost.store.session_tables import sessions
-from roost.store.workspace_tables import agent_versions, agents, organizations, workspaces
 
 pytestmark = pytest.mark.both_databases
 

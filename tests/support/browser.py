@@ -11,7 +11,7 @@ import pytest
 from argon2 import PasswordHasher
 from playwright.sync_api import expect, sync_playwright
 
-from roost.workspace import people
+from roost.identity import people
 from support.client import PATIENCE
 from support.server import EMAIL
 from support.tenants import key_client, new_workspace, transaction

@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
+from roost.log.tables import events, sessions
 from roost.protocol.base import new_id
-from roost.store.session_tables import events, sessions
 from support.tenants import transaction
 
 

@@ -13,11 +13,10 @@ _context.set_forkserver_preload(
     [
         "roost.cli.flags",  # first, as in `roost serve`
         "roost.cli.server",
-        "roost.api.other_routes",
         "roost.cli.admin",
         "roost.models.connections",
-        "roost.tools.mcp.remote",
-        "roost.tools.mcp.starter",
+        "roost.features.mcp.remote",
+        "roost.features.mcp.starter",
         "roost.runtime.cluster.cluster",
         "roost.cli.remote.chat",
         "alembic.command",

@@ -5,8 +5,8 @@ import re
 from functools import cache
 from urllib.parse import parse_qs, urlsplit
 
+from roost.identity.callers import KEY_PERMISSIONS
 from roost.testing import Call
-from roost.workspace.access import KEY_PERMISSIONS
 from support.attachments import ENABLED
 from support.box import EXEC, box_grant
 from support.client import Client, grant, ok

@@ -1,6 +1,6 @@
 """API keys and session tokens, made through the API."""
 
-from roost.workspace.access import KEY_PERMISSIONS
+from roost.identity.callers import KEY_PERMISSIONS
 from support.client import Session, ok
 
 

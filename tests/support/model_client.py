@@ -10,7 +10,7 @@ from PIL import Image as Pillow
 from pydantic import TypeAdapter
 
 from roost.engine.tools import Tool
-from roost.engine.turns import Image, Reply, Result, Results, Said, Text, ToolUse, parts_of
+from roost.engine.turns import Image, Reply, Result, Results, Text, ToolUse, UserTurn, parts_of
 from roost.models.call import Endpoint, ModelError, Request
 from roost.models.client import Models
 from roost.models.images import crowded_out
@@ -65,7 +65,7 @@ class Chat:
         self.say("Hello")
 
     def say(self, *parts):
-        self.turns.append(Said(len(self.turns), _content(parts)))
+        self.turns.append(UserTurn(len(self.turns), _content(parts)))
 
     def answer_calls(self, *parts, is_error=False):
         calls = [part for part in self.turns[-1].parts if isinstance(part, ToolUse)]

@@ -1,19 +1,15 @@
 """More people, keys and workspaces for a running server, and a look into its database."""
 
-import importlib
-import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
-from roost import store
-from roost.store import workspace_tables as tables
-from roost.store.database import Tx, begin, create_engine
-from roost.store.schema import metadata
-from roost.workspace import api_keys
-from roost.workspace.access import KEY_PERMISSIONS
+from roost.db.database import Tx, begin, create_engine
+from roost.db.migrate import all_tables
+from roost.identity import api_keys, tables
+from roost.identity.callers import KEY_PERMISSIONS
 from support.client import Client, ok
 
 PASSWORD = "a member's password"
@@ -103,14 +99,6 @@ def has_ended(stream, session):
 def audited(server, **filters):
     """The newest entries of the audit log that match, oldest first."""
     return ok(server.as_user().get("/v1/organization/audit-logs", params=filters))["items"][::-1]
-
-
-def all_tables():
-    """`metadata` knows only the tables whose modules have been imported."""
-    for module in pkgutil.iter_modules(store.__path__, "roost.store."):
-        if module.name.endswith("_tables"):
-            importlib.import_module(module.name)
-    return list(metadata.tables.values())
 
 
 def stored_bytes(server):

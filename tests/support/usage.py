@@ -8,12 +8,12 @@ from uuid import UUID
 
 from pydantic import TypeAdapter
 
+from roost import usage
+from roost.db.database import Database
 from roost.protocol.base import new_id, now
 from roost.protocol.config import Model
 from roost.protocol.messages import TokenUsage
-from roost.store.database import Database
-from roost.workspace import usage
-from roost.workspace.usage import record, tariffs
+from roost.usage import record, tariffs
 from support.client import ok
 from support.tenants import engine_of, in_parallel, transaction
 

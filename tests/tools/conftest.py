@@ -1,16 +1,16 @@
 import pytest
 
+from roost.features.mcp.confinement import confined
+from roost.features.mcp.programs import read_programs
+from roost.features.mcp.source import Mcp
 from roost.protocol.base import new_id
 from roost.protocol.config import Config
 from roost.security.guard import Guard
 from roost.settings import Settings
-from roost.store.blob_folder import Folder
-from roost.store.blobs import Blobs
-from roost.store.drafts import Drafts
+from roost.storage.blob_folder import Folder
+from roost.storage.blobs import Blobs
+from roost.storage.staging import Drafts
 from roost.tools.broker import Broker
-from roost.tools.mcp.confinement import confined
-from roost.tools.mcp.programs import read_programs
-from roost.tools.mcp.source import Mcp
 from roost.tools.source import CallScope
 
 MODEL = {"format": "anthropic", "model": "any", "max_tokens": 1024, "context_window": 200_000}

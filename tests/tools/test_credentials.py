@@ -5,12 +5,12 @@ from uuid import UUID, uuid4
 import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
+from roost.db.database import Database
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
-from roost.store.database import Database
 from roost.testing import Call
 from roost.tools.keyring import Holder, Keyring, Unavailable, Vaults
-from roost.workspace.oauth.refresher import Refresher
+from roost.vaults.oauth.refresher import Refresher
 from support.client import grant, ok, text_of
 from support.mcp_server import Loopback, McpServer
 from support.stored import master_key

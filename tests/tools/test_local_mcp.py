@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from roost.features.mcp.programs import BadPrograms, read_programs
 from roost.testing import Call
-from roost.tools.mcp.programs import BadPrograms, read_programs
 from support import booking
 from support.client import ok, text_of
 from support.everything import NODE, SCRIPT

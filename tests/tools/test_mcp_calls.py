@@ -170,7 +170,7 @@ async def test_deleting_a_session_ends_its_mcp_session(session_with, stateful):
 
 
 async def test_only_the_most_recent_sessions_are_remembered(session_with, stateful, monkeypatch):
-    monkeypatch.setattr("roost.tools.mcp.source.MAX_REMEMBERED_SESSIONS", 1)
+    monkeypatch.setattr("roost.features.mcp.source.MAX_REMEMBERED_SESSIONS", 1)
     session = session_with(crm=stateful.url)
     await session.list()
     await session.another().list()

@@ -7,8 +7,8 @@ import time
 import pytest
 from pydantic_monty import Monty, MontyError
 
+from roost.features.functions.platform import python
 from roost.protocol.volume import ENTRY_BYTES
-from roost.tools.functions.platform import python
 from support.client import PATIENCE, text_of
 from support.desk import CSVS, ENCODINGS, Desk
 from support.volume import memory

@@ -7,7 +7,7 @@ import pytest
 from roost.engine.state import State
 from roost.engine.turns import ToolUse
 from roost.testing import Call
-from roost.tools import conditions
+from roost.tools.checks import conditions
 from roost.tools.source import Failure
 from support.client import grant
 from support.shop import refunds

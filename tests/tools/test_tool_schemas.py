@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roost.protocol.base import new_id
-from roost.tools import arguments
-from roost.tools.checker import Checker
-from roost.tools.schemas import adapt
+from roost.tools.checks import arguments
+from roost.tools.checks.checker import Checker
+from roost.tools.checks.schemas import adapt
 from roost.tools.source import Failure
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}

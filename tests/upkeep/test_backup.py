@@ -13,8 +13,8 @@ from itertools import count
 
 import pytest
 
-from roost.models.embedded.memory import MEMORY_FILE
-from roost.store.backup_scratch import remove_abandoned
+from roost.models.embedded.saved_choice import MEMORY_FILE
+from roost.storage.backup_scratch import remove_abandoned
 from roost.testing import Call, ScriptedModel
 from support.attachments import ENABLED, blobs_of, download
 from support.box import EXEC, Box

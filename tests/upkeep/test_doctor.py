@@ -6,10 +6,9 @@ from uuid import UUID
 
 import pytest
 
-from roost.app import database_url as url_of
+from roost.db.database import begin, opened
 from roost.settings import Settings
-from roost.store.copying import opened
-from roost.store.database import begin
+from roost.startup import database_url as url_of
 from support.commands import doctor, roost_command
 
 # For the session with that name in the released data: what goes wrong, and what the doctor says of it.

@@ -9,9 +9,9 @@ import pytest
 from roost.protocol.base import now
 from roost.protocol.text import check_host_length
 from roost.protocol.volume import ENTRY_BYTES, MAX_DEPTH
-from roost.store import trees
-from roost.store.reservation_tables import reservations
-from roost.workspace.reservations import MAX_UPLOADS
+from roost.storage import file_trees
+from roost.storage.reservations import MAX_UPLOADS
+from roost.storage.tables import reservations
 from support.attachments import ENABLED
 from support.client import error, ok, text_of
 from support.desk import Desk
@@ -171,11 +171,11 @@ def test_a_long_host_is_refused_before_it_is_parsed():
 
 
 def test_a_walk_takes_a_large_folder_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(trees, "NAMES_AT_ONCE", 2)
+    monkeypatch.setattr(file_trees, "NAMES_AT_ONCE", 2)
     paths = ["a", "b", "b/1", "b/2", "b/3", "c", "d", "d/1", "e"]
     for path in paths:
         (tmp_path / path).mkdir()
 
     for start, after in enumerate(["", *paths]):
-        walk = trees.walk(tmp_path, after=after.split("/") if after else ())
+        walk = file_trees.walk(tmp_path, after=after.split("/") if after else ())
         assert ["/".join(names) for names, _ in walk] == paths[start:]

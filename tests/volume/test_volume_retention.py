@@ -6,9 +6,9 @@ from uuid import UUID
 import orjson
 import pytest
 
+from roost.features.volumes.tables import volumes
+from roost.log.tables import events
 from roost.protocol.base import now
-from roost.store.session_tables import events
-from roost.store.volume_tables import volumes
 from roost.testing import Gate, Text
 from support.client import error, ok
 from support.tenants import transaction

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 
 from roost.protocol.volume import ENTRY_BYTES
-from roost.store.drafts import ABANDONED_SECS
+from roost.storage.staging import ABANDONED_SECS
 from support.client import error, ok
 from support.stored import drafts, nodes_of, volumes
 from support.volume import eventually, memory, uploading, with_volume

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from roost.store import trees
+from roost.storage import file_trees
 from support.client import error, ok
 from support.stored import drafts
 from support.volume import eventually, with_volume
@@ -66,7 +66,7 @@ def test_a_walk_stays_inside_when_folders_are_swapped_under_it(tmp_path, outside
     for folder in ("a/b/c", "a/later", "x/gone/deep/er", "x/later", "y", "z"):
         (root / folder).mkdir(parents=True)
     seen = []
-    for names, _ in trees.walk(root):
+    for names, _ in file_trees.walk(root):
         seen.append("/".join(names))
         if seen[-1] == "a/b/c":  # going up as often as it came down would leave the root
             (root / "a/b").rename(root / "moved")

@@ -6,17 +6,17 @@ import sys
 from collections.abc import Callable
 from typing import TypeVar
 
-from roost.app import StartupError, open_database
 from roost.cli.flags import public_origin
 from roost.cli.listener import origin_of
 from roost.cli.messages import BadSetting, CommandError
+from roost.db.database import Tx
+from roost.identity.bootstrap import bootstrap
+from roost.identity.passwords import begin_reset
 from roost.protocol.errors import InvalidRequest, RoostError
 from roost.protocol.people import Owned, OwnedKey, OwnedWebhook
 from roost.settings import Settings
-from roost.store.database import Tx
+from roost.startup import StartupError, open_database
 from roost.transcript.inert import one_line
-from roost.workspace.bootstrap import bootstrap
-from roost.workspace.passwords import begin_reset
 
 T = TypeVar("T")
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from roost.app import StartupError, alone, database_url, opening_database
+from roost.admin.backup import back_up
+from roost.admin.backup_file import Refused, key_beside
+from roost.admin.open_runs import after_restore
+from roost.admin.restore import restore
 from roost.cli.admin import require_data
 from roost.cli.messages import BadSetting, CommandError, tell
+from roost.db.database import opened
+from roost.db.faults import StorageFault
+from roost.db.migrate import migrate
 from roost.security.keys import MasterKeyError
 from roost.settings import MIB, Settings
-from roost.store.copying import opened
-from roost.store.faults import StorageFault
-from roost.store.markers import BadPlace
-from roost.store.migrate import migrate
-from roost.upkeep.backup import back_up
-from roost.upkeep.backup_file import Refused, key_beside
-from roost.upkeep.open_runs import after_restore
-from roost.upkeep.restore import restore
+from roost.startup import StartupError, alone, database_url, opening_database
+from roost.storage.storage_identity import BadPlace
 
 KEY_NOTES = {
     "beside": "Its master key is in {key}. Store the two apart: together they open every stored secret.",

@@ -3,11 +3,11 @@
 import json
 from dataclasses import asdict
 
-from roost.app import StartupError, opening_database
+from roost.admin.doctor import examine
+from roost.admin.findings import Finding
 from roost.cli.messages import CommandError, tell
 from roost.settings import Settings
-from roost.upkeep.doctor import examine
-from roost.upkeep.findings import Finding
+from roost.startup import StartupError, opening_database
 
 SHOWN_DETAILS = 20
 

@@ -2,20 +2,19 @@
 
 import asyncio
 import os
-import sys
 from dataclasses import dataclass
 
 import typer
 
-from roost.app import open_database
 from roost.cli import local_model, remote_model, starter
 from roost.cli.messages import BadSetting, tell
 from roost.cli.remote_model import Remote
 from roost.models.embedded.files import INSTALL_EXTRA, LocalModelError, has_extra, read_template
 from roost.models.embedded.hub import DEFAULT_MODEL_SUMMARY
-from roost.models.embedded.memory import Memory
 from roost.models.embedded.process import Launch
+from roost.models.embedded.saved_choice import Memory
 from roost.settings import Settings
+from roost.startup import open_database
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +95,7 @@ def _at_a_terminal() -> bool:
         return False
     try:
         # A background job that read the terminal would be suspended.
-        return sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
+        return os.tcgetpgrp(0) == os.getpgrp()
     except OSError:
         return True  # it is not the controlling terminal, so there is no job control
 

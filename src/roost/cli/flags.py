@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 from pydantic import HttpUrl, ValidationError
 
 from roost.cli.messages import BadSetting
+from roost.features.starter import starter
 from roost.models.embedded.files import NOT_IN_A_CLUSTER
 from roost.protocol.config import McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
-from roost.workspace import starter
 
 _OF_OTHER_COMMANDS = ("url", "api_key", "email", "from_database_url")
 _ISSUER = re.compile(r"(https://[^/?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^?#\s]*)?")

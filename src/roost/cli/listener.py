@@ -76,11 +76,11 @@ class Listener(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Requests are still served meanwhile, so that a call can be stopped, or its question answered.
-        handing_over = asyncio.create_task(self._roost.hand_over.finish())
+        handing_over = asyncio.create_task(self._roost.services.shutdown.finish())
         while not handing_over.done() and not self._hurried:
             await asyncio.wait([handing_over], timeout=0.1)
         handing_over.cancel()
-        self._roost.end_streams()
+        self._roost.services.live.close_all()  # an HTTP server waits for its open responses
         # A connection closes only once all is sent, which a client that does not read would put off.
         self._dropping.cancel()
         dropping = asyncio.create_task(self._connections.drop_stalled(STALLED_SECS))

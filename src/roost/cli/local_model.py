@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from roost.cli.messages import tell
 from roost.models.embedded import hub
 from roost.models.embedded.files import LocalModelError, require_extra
-from roost.models.embedded.memory import MEMORY_FILE, LocalModel, Memory
+from roost.models.embedded.saved_choice import MEMORY_FILE, LocalModel, Memory
 from roost.settings import Settings
 
 

@@ -2,14 +2,14 @@
 
 from pydantic import SecretStr
 
-from roost.app import StartupError, database_url
+from roost.admin.move import move
 from roost.cli.backup import explained
 from roost.cli.messages import BadSetting, tell
 from roost.models.embedded.files import NOT_IN_A_CLUSTER
-from roost.models.embedded.memory import MEMORY_FILE, Memory
+from roost.models.embedded.saved_choice import MEMORY_FILE, Memory
 from roost.security.keys import KEY_FILE
 from roost.settings import Settings
-from roost.upkeep.move import move
+from roost.startup import StartupError, database_url
 
 
 def migrate_to_cluster(settings: Settings, from_database_url: str | None) -> None:

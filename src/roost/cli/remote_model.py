@@ -11,11 +11,11 @@ from roost.cli.flags import reason
 from roost.cli.messages import BadSetting, CommandError
 from roost.models.call import Endpoint, ModelError
 from roost.models.client import Models
-from roost.models.survey import USUAL_CLAUDE, USUAL_GPT
+from roost.models.defaults import ASSUMED_WINDOW
+from roost.models.list_models import USUAL_CLAUDE, USUAL_GPT
 from roost.protocol.config import Format
 from roost.protocol.providers import NewProvider
 from roost.settings import Settings
-from roost.workspace.starter import ASSUMED_WINDOW
 
 LIST_TIMEOUT_SECS = 5
 NO_KEY = "none"  # a provider must have a key, and a server that needs none ignores it

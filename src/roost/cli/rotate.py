@@ -4,16 +4,16 @@ import asyncio
 
 import sqlalchemy as sa
 
-from roost.app import StartupError, alone, open_database
 from roost.cli.admin import require_data
 from roost.cli.messages import BadSetting, CommandError, tell
+from roost.db.database import Database
+from roost.db.faults import StorageFault
+from roost.db.scrub import scrub
+from roost.identity import master_key
 from roost.security import keys
 from roost.security.keys import MasterKey, MasterKeyError
 from roost.settings import Settings
-from roost.store.database import Database
-from roost.store.faults import StorageFault
-from roost.store.scrub import scrub
-from roost.workspace import master_key
+from roost.startup import StartupError, alone, open_database
 
 NEW_KEY = "ROOST_NEW_SECRET_KEY"
 

@@ -8,23 +8,22 @@ import sys
 from functools import partial
 from importlib import import_module
 
-from roost.app import Roost, StartupError, open_roost
+from uvloop import new_event_loop
+
+from roost.app import Roost, open_roost
 from roost.cli import first_model, starter
 from roost.cli.first_model import Choice
 from roost.cli.listener import Listener, bind, origin_of
 from roost.cli.messages import CommandError, tell
+from roost.db.faults import StorageFault
+from roost.identity.bootstrap import setup_token
 from roost.models.embedded.files import LocalModelError
-from roost.models.embedded.memory import remember
+from roost.models.embedded.saved_choice import remember
+from roost.models.provider_calls import Providers
 from roost.security import descriptors
 from roost.settings import Settings
-from roost.store.faults import StorageFault
+from roost.startup import StartupError
 from roost.telemetry import logs
-from roost.workspace.bootstrap import setup_token
-
-if sys.platform == "win32":
-    from asyncio import new_event_loop
-else:
-    from uvloop import new_event_loop
 
 SETUP_LINK_FILE = "setup-link"
 # Most of a turn's objects go without a collection. The MCP client leaves cycles that live to be old.
@@ -74,7 +73,7 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
             else:
                 tell("\n".join(notes))
             if not choice.remote:
-                roost.services.providers.local.start()
+                roost.services[Providers].local.start()
 
         sys.setswitchinterval(GIL_SWITCH_SECS)
         gc.freeze()  # what is loaded by now stays for good
@@ -88,7 +87,7 @@ async def _prepare(settings: Settings, roost: Roost, choice: Choice, origin: str
     if choice.memory:
         remember(settings, choice.memory)
     local = choice.local if choice.local_is_for_starter else None
-    notes = await starter.apply(roost.services, roost.models, choice.remote, local)
+    notes = await starter.apply(roost.services, choice.remote, local)
     if not notes and not await database.write(starter.has_provider):
         notes.append(first_model.how_to_get_a_model(settings))
 

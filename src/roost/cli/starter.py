@@ -8,24 +8,26 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from roost.api.services import Services
+from roost.agents import agents
 from roost.cli.flags import mcp_grants
 from roost.cli.messages import BadSetting
 from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
-from roost.models.client import Models
+from roost.db.database import Tx
+from roost.db.paging import PageQuery
+from roost.features.starter import starter
+from roost.features.starter.starter import Binding, MadeProvider, Record
+from roost.features.starter.tables import lock_record, save_record
+from roost.identity.audit import Operator
+from roost.identity.bootstrap import ensure_workspace
+from roost.models import defaults, providers
 from roost.models.embedded.process import Launch
+from roost.models.provider_calls import Providers
 from roost.protocol.agents import AgentVersion
 from roost.protocol.config import Format, McpGrant, Model
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import ProviderPatch
 from roost.security.guard import Refused
-from roost.store.database import Tx
-from roost.store.paging import PageQuery
-from roost.store.starter_tables import lock_record, save_record
-from roost.workspace import agents, providers, starter
-from roost.workspace.audit import Operator
-from roost.workspace.bootstrap import ensure_workspace
-from roost.workspace.starter import Binding, MadeProvider, Record
+from roost.services import Services
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +40,9 @@ def has_provider(tx: Tx) -> bool:
     return bool(providers.listed(tx, ensure_workspace(tx), None, PageQuery(limit=1)).items)
 
 
-async def apply(services: Services, models: Models, remote: Remote | None, local: Launch | None) -> list[str]:
+async def apply(services: Services, remote: Remote | None, local: Launch | None) -> list[str]:
     """Returns what to tell the person."""
-    named = _Named(remote, await _model_of(services, models, remote)) if remote else None
+    named = _Named(remote, await _model_of(services, remote)) if remote else None
 
     def work(tx: Tx) -> list[str]:
         record = Record.model_validate_json(lock_record(tx))
@@ -61,7 +63,7 @@ async def apply(services: Services, models: Models, remote: Remote | None, local
     return await services.database.write(work)
 
 
-async def _model_of(services: Services, models: Models, remote: Remote) -> Model:
+async def _model_of(services: Services, remote: Remote) -> Model:
     """What this start leaves unsaid stays as it was last said for this provider."""
     settings = services.settings
     made = Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
@@ -69,14 +71,14 @@ async def _model_of(services: Services, models: Models, remote: Remote) -> Model
     if remote.default_model:
         name = settings.model or earlier or remote.default_model
     else:
-        name = settings.model or await ask_for_name(models, remote.provider, earlier)
+        name = settings.model or await ask_for_name(services[Providers].models, remote.provider, earlier)
     window = made.model.context_window if made and name == earlier else remote.default_window
     return _model(remote.provider.format, name, settings.context_window or window)
 
 
 def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
     try:
-        return starter.model_of(model_format, name, window, **more)
+        return defaults.model_of(model_format, name, window, **more)
     except ValidationError:
         raise BadSetting(f"A model's name is up to 256 characters on one line, not {name[:300]!r}.") from None
 

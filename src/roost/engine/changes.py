@@ -6,9 +6,10 @@ atomic with the rows that it returns.
 
 from collections.abc import Sequence
 
-from roost.engine import backlog
+from roost.engine.actor import SYSTEM, Actor
+from roost.engine.context import backlog
 from roost.engine.records import CallStarted, Row, ToolsListed
-from roost.engine.state import Answered, Call, Dispatched, Prompting, Ready, State
+from roost.engine.state import Answered, AwaitingInput, Call, Dispatched, Ready, State
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Image, Text, said_in
 from roost.protocol import events
@@ -42,8 +43,7 @@ def accept(
     new_run_id: str,
     attachments: Sequence[Attachment] = (),
     images: Sequence[Image] = (),
-    by: str | None = None,
-    by_name: str | None = None,
+    by: Actor = SYSTEM,
     *,
     is_copy: bool = False,
 ) -> list[Row]:
@@ -55,20 +55,20 @@ def accept(
         message=Message(role="user", content=_blocks([Text(text), *images] if text.strip() else images)),
         source="steer" if state.run else "client",
         attachments=list(attachments),
-        sent_by=by,
-        sent_by_name=by_name,
+        sent_by=by.id,
+        sent_by_name=by.name,
     )
     if not is_copy:
         backlog.check_room(state, said_in(said))
     return [said] if state.run else [events.RunQueued(run_id=new_run_id), said]
 
 
-def retry(state: State, failed_run_id: str, new_run_id: str, by: str, by_name: str | None) -> list[Row]:
+def retry(state: State, failed_run_id: str, new_run_id: str, by: Actor) -> list[Row]:
     """A failed run leaves the model owing a reply, and every call answered. So a bare run is enough."""
     if state.failed_run_id != failed_run_id:
         raise Conflict("Only a session's latest run can be retried, and only if it failed.")
     return [
-        events.RunQueued(run_id=new_run_id, retry_of=failed_run_id, retried_by=by, retried_by_name=by_name)
+        events.RunQueued(run_id=new_run_id, retry_of=failed_run_id, retried_by=by.id, retried_by_name=by.name)
     ]
 
 
@@ -104,7 +104,7 @@ def answer(
         return []
     closed = events.InputResolved(run_id=run_id(state), call_id=call_id, resolution=Expired())
     answered = result(state, call_id, content, is_error).model_copy(update={"kept": kept})
-    return [closed, answered] if isinstance(call.stage, Prompting) else [answered]
+    return [closed, answered] if isinstance(call.stage, AwaitingInput) else [answered]
 
 
 def attach(state: State, call_id: str, attachments: Sequence[Attachment]) -> list[Row]:
@@ -114,10 +114,10 @@ def attach(state: State, call_id: str, attachments: Sequence[Attachment]) -> lis
     return [events.AttachmentsAdded(run_id=run_id(state), call_id=call_id, attachments=list(attachments))]
 
 
-def cancel(state: State, by: str | None = None, by_name: str | None = None) -> list[Row]:
+def cancel(state: State, by: Actor = SYSTEM) -> list[Row]:
     if not state.run:
         return []
-    cancelled = events.RunCancelled(run_id=state.run.id, cancelled_by=by, cancelled_by_name=by_name)
+    cancelled = events.RunCancelled(run_id=state.run.id, cancelled_by=by.id, cancelled_by_name=by.name)
     return [*_close_calls(state), cancelled]
 
 
@@ -136,7 +136,7 @@ def _close_calls(state: State) -> list[Row]:
                 pass
             case Dispatched():
                 rows += undelivered(state, call, "run_gone")
-            case Prompting(asker="agent"):
+            case AwaitingInput(asker="agent"):
                 rows.append(result(state, call.id, [Text(UNFINISHED)], True))
             case _:
                 began = call.is_running or call.memo is not None

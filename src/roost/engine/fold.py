@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from roost.engine import backlog, compaction, window
-from roost.engine.approvals import edit_note
+from roost.engine.context import backlog, compaction, window
 from roost.engine.records import (
     CallPaused,
     CallStarted,
@@ -24,10 +23,10 @@ from roost.engine.records import (
 from roost.engine.state import (
     Answered,
     App,
-    Asking,
+    AwaitingApproval,
+    AwaitingInput,
     Call,
     Dispatched,
-    Prompting,
     Ready,
     Replay,
     Run,
@@ -41,15 +40,16 @@ from roost.engine.turns import (
     ReplyPart,
     Result,
     Results,
-    Said,
     Text,
     Thinking,
     ToolUse,
     Turn,
+    UserTurn,
     content_of,
     parts_of,
     said_in,
 )
+from roost.engine.waits.approvals import edit_note
 from roost.protocol import events
 from roost.protocol.messages import TextBlock, ThinkingBlock, ToolCallBlock
 
@@ -89,7 +89,7 @@ def _apply(state: State, row: Row) -> State:
         case ReplyKept():
             return _with_kept_parts(state, row)
         case events.ApprovalRequested():
-            return _advance(state, row.call_id, Asking(row.expires_at))
+            return _advance(state, row.call_id, AwaitingApproval(row.expires_at))
         case events.ApprovalResolved(decision="allow", arguments=None):
             return _advance(state, row.call_id, Ready())
         case events.ApprovalResolved(decision="allow"):
@@ -102,7 +102,7 @@ def _apply(state: State, row: Row) -> State:
         case CallStarted():
             return _advance(state, row.call_id, Started())
         case events.InputRequested():
-            return _advance(state, row.call_id, Prompting(row.request, row.expires_at))
+            return _advance(state, row.call_id, AwaitingInput(row.request, row.expires_at))
         case CallPaused():
             return _paused(state, row)
         case events.InputResolved():
@@ -162,17 +162,17 @@ def _played(replay: Replay, row: Row) -> Replay:
             return replay
 
 
-def _heard(state: State, said: Said) -> State:
+def _heard(state: State, said: UserTurn) -> State:
     # Only a log from before the limit has more. Its messages are read again when their turn comes.
     if said.size > HELD_CHARS and not state.replay and backlog.is_past_byte_limit(state, said):
         short = window.cut_turn(said, HELD_CHARS)
-        said = said if short is said else Said(said.seq, short.parts, whole_size=said.size)
+        said = said if short is said else UserTurn(said.seq, short.parts, whole_size=said.size)
     if state.deferred:
         return replace(state, deferred=(*state.deferred, said))
     return replace(state, unread=(*state.unread, said))
 
 
-def _restored(state: State, whole: Said) -> State:
+def _restored(state: State, whole: UserTurn) -> State:
     return replace(state, unread=tuple(whole if said.seq == whole.seq else said for said in state.unread))
 
 
@@ -236,10 +236,10 @@ def _advance(state: State, call_id: str, stage: Stage, **more: Any) -> State:
     return replace(state, calls=tuple(calls))
 
 
-def _open_form(state: State, call_id: str) -> Prompting:
+def _open_form(state: State, call_id: str) -> AwaitingInput:
     call = state.call(call_id)
     assert call
-    assert isinstance(call.stage, Prompting)
+    assert isinstance(call.stage, AwaitingInput)
     return call.stage
 
 
@@ -280,12 +280,12 @@ def _withheld(state: State, through_seq: int) -> State:
     history = state.history
     if _summary_is_suspect(state):
         state = replace(
-            state, summary=tuple(Said(said.seq, (said.parts[0], *WITHHELD)) for said in state.summary)
+            state, summary=tuple(UserTurn(said.seq, (said.parts[0], *WITHHELD)) for said in state.summary)
         )
     if history and isinstance(last := history[-1], Results):
         noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
         history = (*history[:-1], Results(last.seq, noted))
-    unread = (Said(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
+    unread = (UserTurn(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
     return _with_history(replace(state, unread=tuple(unread)), history)
 
 
@@ -293,7 +293,7 @@ def _summary_is_suspect(state: State) -> bool:
     """Withholding the input did not help, and the summary has never passed the filter either."""
     last_reply = max((turn.seq for turn in state.history if isinstance(turn, Reply)), default=0)
     untried = any(said.seq > last_reply for said in state.summary)
-    owed: list[Said | Results] = [turn for turn in state.history[-1:] if isinstance(turn, Results)]
+    owed: list[UserTurn | Results] = [turn for turn in state.history[-1:] if isinstance(turn, Results)]
     return untried and any(WITHHELD[0] in parts_of(turn) for turn in [*owed, *state.unread])
 
 

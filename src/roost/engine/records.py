@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from roost.engine.recording import Recording
+from roost.engine.replay.recording import Recording
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject, Wire, omitted
 from roost.protocol.budgets import Spending

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from roost.engine import apps, replay
-from roost.engine.approvals import args_hash
 from roost.engine.changes import result, run_id
 from roost.engine.records import KeptPart, ReplyKept, Row
+from roost.engine.replay import replay
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.engine.turns import Reply, ReplyPart, Text, Thinking, ToolUse
+from roost.engine.waits import apps
+from roost.engine.waits.approvals import args_hash
 from roost.protocol import events
 from roost.protocol.forms import Form
 from roost.protocol.messages import (
@@ -43,7 +44,7 @@ Verdict = str | Form | Ruling
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class ModelOutput:
     """What one model call produced."""
 
     model: str
@@ -79,7 +80,7 @@ def full_name(state: State, model_name: str) -> str:
     return tool.name if tool else model_name
 
 
-def reply(state: State, written: Written, deadlines: Deadlines) -> list[Row]:
+def reply(state: State, written: ModelOutput, deadlines: Deadlines) -> list[Row]:
     blocks = [_block(state, written, index, part) for index, part in enumerate(written.parts)]
     rows: list[Row] = [
         events.MessageAssistant(
@@ -111,7 +112,7 @@ def reply(state: State, written: Written, deadlines: Deadlines) -> list[Row]:
     return rows
 
 
-def _block(state: State, written: Written, index: int, part: ReplyPart) -> Block:
+def _block(state: State, written: ModelOutput, index: int, part: ReplyPart) -> Block:
     match part:
         case Text():
             return TextBlock(data=TextData(text=part.text))

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from roost.engine.recording import Recording
+from roost.engine.replay.recording import Recording
 from roost.engine.tools import Tool
-from roost.engine.turns import Content, Said, Turn
+from roost.engine.turns import Content, Turn, UserTurn
 from roost.protocol.base import JsonObject
 from roost.protocol.clients import ClientTool, Lifetime
 from roost.protocol.events import AllowanceGranted, ClientToolAcked, ToolCall
@@ -20,7 +20,7 @@ class Ready:
 
 
 @dataclass(frozen=True, slots=True)
-class Asking:
+class AwaitingApproval:
     expires_at: datetime
 
 
@@ -30,7 +30,7 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
-class Prompting:
+class AwaitingInput:
     """A form is open. The reply is the agent's result, or goes to the tool that asked."""
 
     form: Form
@@ -53,7 +53,7 @@ class Answered:
     is_error: bool
 
 
-Stage = Ready | Asking | Started | Prompting | Dispatched | Answered
+Stage = Ready | AwaitingApproval | Started | AwaitingInput | Dispatched | Answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,9 @@ class Call:
     def is_running(self) -> bool:
         """Some task is at work on it, unless that task's server has crashed."""
         stage = self.stage
-        return isinstance(stage, Started) or (isinstance(stage, Prompting) and stage.asker == "running tool")
+        return isinstance(stage, Started) or (
+            isinstance(stage, AwaitingInput) and stage.asker == "running tool"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,11 +108,11 @@ class State:
     seq: int = 0
     run: Run | None = None
     failed_run_id: str | None = None  # the latest run, if it failed
-    summary: tuple[Said, ...] = ()  # one at most, which stands in for the turns before the history
+    summary: tuple[UserTurn, ...] = ()  # one at most, which stands in for the turns before the history
     history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
     history_bytes: int = 0  # the sum of those turns' sizes
-    unread: tuple[Said, ...] = ()  # accepted messages that the next reply will see
-    deferred: tuple[Said, ...] = ()  # later ones, for which that reply has no room
+    unread: tuple[UserTurn, ...] = ()  # accepted messages that the next reply will see
+    deferred: tuple[UserTurn, ...] = ()  # later ones, for which that reply has no room
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
     tools: tuple[Tool, ...] = ()
     tool_problems: tuple[str, ...] = ()
@@ -124,7 +126,7 @@ class State:
     tokens: int = 0  # the count up to and with the last reply; 0 when unknown
 
     @property
-    def backlog(self) -> tuple[Said, ...]:
+    def backlog(self) -> tuple[UserTurn, ...]:
         """All the messages that no reply has seen yet."""
         return self.unread + self.deferred
 
@@ -148,6 +150,6 @@ class State:
 
     @property
     def waiting_for(self) -> WaitingFor | None:
-        if self.calls_that_are(Asking):
+        if self.calls_that_are(AwaitingApproval):
             return "approval"
-        return "input" if self.calls_that_are(Prompting) else None
+        return "input" if self.calls_that_are(AwaitingInput) else None

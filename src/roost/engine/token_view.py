@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
 
-from roost.engine import reasons
+from roost.engine.waits import reasons
 from roost.protocol.base import JsonObject
 from roost.protocol.sessions import STAFF
 

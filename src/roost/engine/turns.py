@@ -79,7 +79,7 @@ class _Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Said(_Turn):
+class UserTurn(_Turn):
     """A person's message."""
 
     seq: int
@@ -108,7 +108,7 @@ class Results(_Turn):
     results: tuple[Result, ...]
 
 
-Turn = Said | Reply | Results
+Turn = UserTurn | Reply | Results
 
 
 def text_of(part: Content | ReplyPart) -> str:
@@ -142,8 +142,8 @@ def content_of(blocks: Iterable[Block]) -> tuple[Content, ...]:
     )
 
 
-def said_in(event: MessageUser) -> Said:
-    return Said(event.seq, (*content_of(event.message.content), *map(_file_note, event.attachments)))
+def said_in(event: MessageUser) -> UserTurn:
+    return UserTurn(event.seq, (*content_of(event.message.content), *map(_file_note, event.attachments)))
 
 
 def _file_note(file: Attachment) -> Text:

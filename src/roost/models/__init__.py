@@ -1,1 +1,1 @@
-"""One adapter per model format, and the embedded model."""
+"""Model providers, an adapter for each format, and the embedded model."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from roost.models.call import Request
-from roost.models.draft import Draft
-from roost.models.fallbacks import Refusals
+from roost.models.partial_reply import Draft
+from roost.models.quirks import Refusals
 from roost.protocol.base import JsonObject
 
 

@@ -4,13 +4,13 @@ import hashlib
 import json
 import re
 
-from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse, Turn
+from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, Turn, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
-from roost.models.draft import Draft
-from roost.models.fallbacks import IMAGES, THOUGHTLESS_TURN, Refusals
 from roost.models.images import Album, Picture, move_pictures
-from roost.models.reported import read_cost
+from roost.models.partial_reply import Draft
+from roost.models.quirks import IMAGES, THOUGHTLESS_TURN, Refusals
+from roost.models.reported_usage import read_cost
 from roost.protocol.base import JsonObject
 from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
 from roost.protocol.messages import StopReason
@@ -91,7 +91,7 @@ def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
 
 def _message(turn: Turn, album: Album) -> JsonObject:
     match turn:
-        case Said():
+        case UserTurn():
             return {"role": "user", "content": [_block(part) for part in album.show(turn.parts)]}
         case Results():
             return {"role": "user", "content": _results(turn, album)}

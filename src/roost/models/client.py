@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 import orjson
 from yarl import URL
 
-from roost.models import anthropic, fallbacks, listing, openai_chat, openai_responses
+from roost.models import anthropic, model_entries, openai_chat, openai_responses, quirks
 from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
-from roost.models.draft import Draft
 from roost.models.failures import (
     Complaint,
     Fault,
@@ -26,8 +25,9 @@ from roost.models.failures import (
     too_large,
     too_slow,
 )
-from roost.models.fallbacks import Refusals
-from roost.models.histories import Histories
+from roost.models.partial_reply import Draft
+from roost.models.quirks import Refusals
+from roost.models.request_cache import Histories
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
@@ -79,7 +79,7 @@ class Models:
             except Fault as fault:
                 raise _failure(fault, endpoint, draft) from None
             except Complaint as complaint:
-                named = fallbacks.blamed(complaint, adapter.extras, request, refused)
+                named = quirks.blamed(complaint, adapter.extras, request, refused)
                 # A refusal may come inside a stream. After part of a reply, the watcher could not start over.
                 if not named or draft.parts or sends == MAX_SENDS:
                     raise explain(complaint, endpoint, request.model.model) from None
@@ -91,9 +91,9 @@ class Models:
     async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
         return [model.name for model in await self.describe_models(format, endpoint)]
 
-    async def describe_models(self, format: Format, endpoint: Endpoint) -> list[listing.Listed]:
+    async def describe_models(self, format: Format, endpoint: Endpoint) -> list[model_entries.Listed]:
         adapter = ADAPTERS[format]
-        found: dict[str, listing.Listed] = {}
+        found: dict[str, model_entries.Listed] = {}
         try:
             url = _url(adapter, endpoint, "/models")
             for _ in range(MAX_LIST_PAGES):
@@ -106,7 +106,7 @@ class Models:
                 try:
                     if isinstance(page := parse(body), list):  # Together's has no envelope
                         page = {"data": page}
-                    found |= {model.name: model for model in map(listing.read, page["data"] or ())}
+                    found |= {model.name: model for model in map(model_entries.read, page["data"] or ())}
                     if not (page.get("has_more") and page.get("last_id")):
                         break
                     url = url.update_query(after_id=page["last_id"])
@@ -148,7 +148,7 @@ class Models:
             raise (too_slow(most) if (timeout.when() or 0) >= end else stalled(idle)) from None
 
     def _remember(self, target: int, refused: Refusals) -> None:
-        if refused := refused - fallbacks.OF_ONE_REQUEST:
+        if refused := refused - quirks.OF_ONE_REQUEST:
             self._refusals[target] = refused
             if len(self._refusals) > MAX_REMEMBERED_MODELS:
                 del self._refusals[next(iter(self._refusals))]
@@ -182,7 +182,7 @@ class Models:
 
 
 def encode(request: Request, refused: Refusals) -> bytes:
-    return orjson.dumps(ADAPTERS[request.model.format].encode(fallbacks.without(request, refused), refused))
+    return orjson.dumps(ADAPTERS[request.model.format].encode(quirks.without(request, refused), refused))
 
 
 def _failure(fault: Fault, endpoint: Endpoint, draft: Draft) -> ModelError:

@@ -6,15 +6,15 @@ import re
 
 import orjson
 
-from roost.engine.turns import Reply, Results, Said, Text, Thinking, ToolUse
+from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
-from roost.models.draft import Draft, Part
 from roost.models.failures import ended_early
-from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
-from roost.models.reported import read_chat_chunk
+from roost.models.partial_reply import Draft, Part
+from roost.models.quirks import IMAGES, Refusals
+from roost.models.reported_usage import read_chat_chunk
 from roost.protocol.base import JsonObject
 from roost.protocol.config import ChatModel
 from roost.protocol.messages import StopReason
@@ -64,7 +64,7 @@ def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
     said: list[str | Picture] = []  # the content of the last message, while that is a user's
     for turn in request.turns:
         match turn:
-            case Said():
+            case UserTurn():
                 if said and "loose_turns" in refused:
                     messages.pop()
                     said += album.show(turn.parts)

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import orjson
 
-from roost.engine.turns import Reply, ReplyPart, Results, Said, Text, Thinking, ToolUse
+from roost.engine.turns import Reply, ReplyPart, Results, Text, Thinking, ToolUse, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
-from roost.models.draft import Draft, Kind
 from roost.models.failures import Complaint, ended_early
-from roost.models.fallbacks import IMAGES, Refusals
 from roost.models.images import Album, Picture, move_pictures
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
-from roost.models.reported import read_openai_usage
+from roost.models.partial_reply import Draft, Kind
+from roost.models.quirks import IMAGES, Refusals
+from roost.models.reported_usage import read_openai_usage
 from roost.protocol.base import JsonObject
 from roost.protocol.config import ResponsesModel
 
@@ -65,7 +65,7 @@ def _items(request: Request, refused: Refusals) -> Iterator[JsonObject]:
     album = Album(request, accepted=IMAGES not in refused)
     for turn in request.turns:
         match turn:
-            case Said():
+            case UserTurn():
                 yield _user(album.show(turn.parts))
             case Reply():
                 yield from _reply(turn.parts)

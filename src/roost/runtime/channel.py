@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from roost.engine.token_view import TokenView
+from roost.log.log import Stored
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
-from roost.store.log import Stored
 
 RECENT_ROWS = 32
 RECENT_BYTES = 256 * 1024

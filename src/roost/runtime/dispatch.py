@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, Protocol, TypeVar
 from uuid import UUID
 
+from roost.db.database import MAX_BATCH, Database, Tx
+from roost.db.faults import StorageFault
 from roost.engine.decide import StartRun, Step
-from roost.store import log_reads
-from roost.store.database import MAX_BATCH, Database, Tx
-from roost.store.faults import StorageFault
+from roost.log import reads
 
 logger = logging.getLogger(__name__)
 
@@ -41,40 +40,50 @@ class Ticket(Protocol):
         """The session rests, and whoever wakes it will queue it anew."""
 
 
+class Runner(Protocol[Claim]):
+    async def work(
+        self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None, claim: Claim | None
+    ) -> None:
+        """Goes on until the session rests. `nudged` is set when someone else has added to the log."""
+
+    def claim(self, tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
+        """Claims the session within another write, for `work`."""
+
+
 class _Job(NamedTuple):
     task: asyncio.Task[None]
     nudged: asyncio.Event
 
 
 class Dispatch(Generic[Claim]):
-    def __init__(
-        self,
-        work: Callable[[UUID, asyncio.Event, Claim | None], Awaitable[None]],
-        claim: Callable[[Tx, UUID, asyncio.Event], Claim | None],
-        limit: int,
-    ) -> None:
-        """`work` goes on until the session rests. Its event is set when someone else has added to the log."""
-        self._work = work
-        self._claim = claim
+    _runner: Runner[Claim]
+
+    def __init__(self, limit: int) -> None:
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
         self._jobs: dict[UUID, _Job] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # those of `_jobs`, and aborted ones still unwinding
         self._closed = False
 
+    def serve(self, runner: Runner[Claim]) -> None:
+        """Call before the first append. The runner needs the log, and the log needs `queue`."""
+        self._runner = runner
+
     def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
         """A new run that is sure of a place is claimed at once, which saves it a commit before the model."""
         nudged = asyncio.Event()
         # A task that is still ending the last run would go on into this one, under its old epoch.
         has_place = session_id not in self._jobs and len(self._tasks) + MAX_BATCH <= self._limit
-        claim = self._claim(tx, session_id, nudged) if has_place and isinstance(step, StartRun) else None
+        claim = (
+            self._runner.claim(tx, session_id, nudged) if has_place and isinstance(step, StartRun) else None
+        )
         tx.after_commit(lambda: self._wake(session_id, nudged, claim))
 
     def abort(self, tx: Tx, session_id: UUID) -> None:
         tx.after_commit(lambda: self._abort(session_id))
 
     async def resume(self, database: Database) -> None:
-        for session_id in await database.read(log_reads.runnable):
+        for session_id in await database.read(reads.runnable):
             if session_id not in self._jobs:
                 self._wake(session_id, asyncio.Event(), None)
 
@@ -101,10 +110,10 @@ class Dispatch(Generic[Claim]):
     async def _run(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
         try:
             async with self._slots:
-                await self._work(session_id, nudged, claim)
+                await self._runner.work(session_id, nudged, None, claim)
                 while nudged.is_set():
                     nudged.clear()
-                    await self._work(session_id, nudged, None)
+                    await self._runner.work(session_id, nudged, None, None)
         except* StorageFault:
             pass  # the database has logged it, and the next sweep resumes the run
         except* Exception:

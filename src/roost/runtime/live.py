@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import UUID
 
+from roost.db.database import Database, Tx
+from roost.log.log import Stored
 from roost.protocol.errors import TooManyRequests
 from roost.runtime.channel import Channel
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
 from roost.security import descriptors
-from roost.store.database import Database, Tx
-from roost.store.log import Stored
 
 
 class Admission(NamedTuple):

@@ -11,14 +11,14 @@ from contextlib import closing
 from typing import NamedTuple
 from uuid import UUID
 
+from roost.db.database import Database, Tx
+from roost.db.faults import StorageFault
 from roost.engine.token_view import TokenView
+from roost.log import reads
 from roost.runtime.channel import ENDS_PREVIEW, Channel, Frame, frame_of
 from roost.runtime.preview import Preview, TextOnly
 from roost.runtime.printout import Printout
 from roost.runtime.silence import Silence
-from roost.store import log_reads
-from roost.store.database import Database, Tx
-from roost.store.faults import StorageFault
 
 PAGE_ROWS = 100
 CHUNK_BYTES = 256 * 1024  # about all that a reader who has stopped reading holds
@@ -161,8 +161,8 @@ class Reader:
         limit = 1 if start else PAGE_ROWS
 
         def read(tx: Tx) -> tuple[list[Frame], int, bool] | None:
-            page = log_reads.page(tx, self._session_id, after=self._seq, limit=limit, max_bytes=CHUNK_BYTES)
-            if not page.rows and (start or not log_reads.head(tx, self._session_id)):
+            page = reads.page(tx, self._session_id, after=self._seq, limit=limit, max_bytes=CHUNK_BYTES)
+            if not page.rows and (start or not reads.head(tx, self._session_id)):
                 return None
             frames = [frame_of(row, self._extras.view) for row in page.rows]
             if len(frames) != 1:
@@ -170,7 +170,7 @@ class Reader:
             part, end = _part_of(frames[0], start)  # here, so that only the reading threads hold a whole one
             return [part], end, page.has_more or end > 0
 
-        found = await log_reads.in_turn(self._database, self._session_id, read)
+        found = await reads.in_turn(self._database, self._session_id, read)
         if found is None:  # the session was deleted
             self._part_sent = 0
             self.cut()

@@ -3,23 +3,23 @@
 import asyncio
 from uuid import UUID
 
-from roost.runtime.hand_over import HandOver
-from roost.store import log_reads
-from roost.store.database import Database
-from roost.store.faults import StorageFault
+from roost.db.database import Database
+from roost.db.faults import StorageFault
+from roost.log import reads
+from roost.runtime.shutdown import Shutdown
 
 PATIENCE_SECS = 2
 
 
 class Readiness:
-    def __init__(self, database: Database, hand_over: HandOver) -> None:
+    def __init__(self, database: Database, shutdown: Shutdown) -> None:
         self._database = database
-        self._hand_over = hand_over
+        self._shutdown = shutdown
         self._reading: asyncio.Task[str | None] | None = None
 
     async def obstacle(self) -> str | None:
         """Why not, or None if it is ready."""
-        if self._hand_over.begun:
+        if self._shutdown.begun:
             return "The server is shutting down."
         # Probes share one read, or a database that hangs would have them queue up behind it.
         if self._reading is None or self._reading.done():
@@ -30,7 +30,7 @@ class Readiness:
 
     async def _read(self) -> str | None:
         try:
-            await self._database.read(lambda tx: log_reads.head(tx, UUID(int=0)))
+            await self._database.read(lambda tx: reads.head(tx, UUID(int=0)))
         except StorageFault as fault:
             return str(fault)
         return None

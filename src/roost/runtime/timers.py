@@ -4,17 +4,29 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
 
-from roost.store.faults import StorageFault
+from roost.db.faults import StorageFault
 
+HOUR = 3600
 CANCEL_AGAIN_SECS = 2
 
 logger = logging.getLogger(__name__)
 
-Chore = Callable[[], Awaitable[object]]
+Work = Callable[[], Awaitable[object]]
 
 
-async def once(work: Chore) -> None:
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Work that is done at the start, and again `secs` after each time. A single server does every job."""
+
+    work: Work
+    secs: float = 1
+    on: Literal["one worker", "every worker", "every node"] = "one worker"  # in a cluster
+
+
+async def once(work: Work) -> None:
     try:
         await work()
     except StorageFault:
@@ -24,7 +36,7 @@ async def once(work: Chore) -> None:
 
 
 @asynccontextmanager
-async def every(seconds: float, work: Chore) -> AsyncIterator[None]:
+async def every(seconds: float, work: Work) -> AsyncIterator[None]:
     """Do `work` now, and again `seconds` after each time that it ends or fails."""
 
     async def repeat() -> None:

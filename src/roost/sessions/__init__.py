@@ -1,1 +1,1 @@
-"""What can be done to a session, and the runner that performs its steps."""
+"""Commands and queries of sessions. They need no HTTP request."""

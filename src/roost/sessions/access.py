@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from roost.db.database import Tx
+from roost.engine.actor import Actor
 from roost.engine.token_view import TokenView
-from roost.store.database import Tx
-from roost.workspace import audit
-from roost.workspace.access import Caller, SessionCaller
+from roost.identity import audit
+from roost.identity.callers import Caller, SessionCaller
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,10 @@ class Access:
             return None
         scopes = self.caller.scopes
         return TokenView(messages_only="read" not in scopes, serves_apps="app_tools" in scopes)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(str(self.caller.id), self.caller.name)
 
     def audit(self, tx: Tx, action: str, run_id: UUID | None = None, /, **details: object) -> None:
         subject = ("session", self.session_id)

@@ -5,19 +5,19 @@ Each function returns what the engine calls within the write, and that only look
 
 from uuid import UUID
 
-from roost.engine import approvals, forms
-from roost.engine.state import Asking, Prompting
+from roost.db.database import Database
+from roost.engine.state import AwaitingApproval, AwaitingInput
 from roost.engine.tools import Tool
+from roost.engine.waits import approvals, forms
+from roost.log.log import Log
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import Conflict
 from roost.protocol.forms import Declined, Submitted
 from roost.protocol.sessions import Allow, Deny
-from roost.sessions import catalog
-from roost.store.database import Database
-from roost.store.log import Log
-from roost.tools import arguments
+from roost.sessions import queries
 from roost.tools.builtin import ask_user
-from roost.tools.checker import Checker
+from roost.tools.checks import arguments
+from roost.tools.checks.checker import Checker
 
 _NOT_CHECKED = "This call began to wait while the request was being checked. Send the request again."
 
@@ -29,7 +29,7 @@ async def edited_arguments(
     if isinstance(decision, Allow) and decision.arguments is not None:
         state = await log.load(session_id)
         call = state.call(call_id)
-        if call and isinstance(call.stage, Asking) and (tool := state.tool(call.name)):
+        if call and isinstance(call.stage, AwaitingApproval) and (tool := state.tool(call.name)):
             found = await arguments.faults_for(Checker(session_id), tool, decision.arguments)
 
     def check(_tool: Tool, _arguments: JsonObject) -> list[str]:
@@ -45,10 +45,10 @@ async def custom_answers(
 ) -> forms.CustomCheck:
     found: dict[str, str | None] = {}
     call = (await log.load(session_id)).call(call_id) if isinstance(reply, Submitted) else None
-    if call and isinstance(call.stage, Prompting) and isinstance(reply, Submitted):
+    if call and isinstance(call.stage, AwaitingInput) and isinstance(reply, Submitted):
         checker = Checker(session_id)
         for question_id, widget_id, value in forms.custom_answers(call.stage.form, reply.data.answers):
-            config = await database.read(lambda tx: catalog.config(tx, session_id))
+            config = await database.read(lambda tx: queries.config(tx, session_id))
             found[question_id] = await ask_user.answer_fault(
                 checker, config.builtin.ask_user, widget_id, value
             )

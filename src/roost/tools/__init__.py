@@ -1,1 +1,1 @@
-"""The broker, and one module or package per source of tools."""
+"""The broker, through which every tool is listed and called, and the tools that no feature owns."""

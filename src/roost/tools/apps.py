@@ -5,13 +5,13 @@ from uuid import UUID
 
 import orjson
 
-from roost.engine.apps import MAX_LIVE_BYTES, check_size
 from roost.engine.state import App
+from roost.engine.waits.apps import MAX_LIVE_BYTES, check_size
 from roost.protocol.clients import ClientTool
 from roost.protocol.config import PolicyGrant
 from roost.protocol.errors import InvalidRequest
-from roost.tools import schema_checks
-from roost.tools.checker import Checker
+from roost.tools.checks import schema_checks
+from roost.tools.checks.checker import Checker
 from roost.tools.listing import MAX_TOOLS, Listing, assemble
 from roost.tools.source import Catalog, Failure, Offer
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
+from roost.db.faults import FilesFault
 from roost.engine.replies import Verdict, offered
 from roost.engine.state import State
 from roost.engine.tools import Tool
@@ -15,18 +16,16 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import InvalidRequest
 from roost.settings import Settings
-from roost.store.blobs import Blobs
-from roost.store.faults import FilesFault
+from roost.storage.blobs import Blobs
 from roost.telemetry import tracebacks
-from roost.tools import arguments as checks
 from roost.tools import redacted, rules
 from roost.tools.builtin import ask_user, long_results
-from roost.tools.checker import Checker
+from roost.tools.checks import arguments as checks
+from roost.tools.checks.checker import Checker
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
-from roost.tools.results import Outcome, present, room
+from roost.tools.results import Outcome, ResultSaver, present, room
 from roost.tools.source import UNKNOWN, CallScope, Catalog, Failure, Output, Pause, Scope, Source
-from roost.workspace.volumes import Volumes
 
 __all__ = ["Broker", "Listing", "Outcome", "Scope"]
 
@@ -37,12 +36,16 @@ log = logging.getLogger(__name__)
 
 class Broker:
     def __init__(
-        self, settings: Settings, blobs: Blobs, sources: Sequence[Source[Any]], volumes: Volumes | None = None
+        self,
+        settings: Settings,
+        blobs: Blobs,
+        sources: Sequence[Source[Any]],
+        saver: ResultSaver | None = None,
     ) -> None:
         self._settings = settings
         self._blobs = blobs
         self._sources = sources
-        self._volumes = volumes
+        self._saver = saver
 
     async def check_config(self, workspace_id: UUID, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Connects to no server."""
@@ -101,7 +104,7 @@ class Broker:
             return Pause(redacted.form(scope.keyring.redactor, output.form), output.memo)
         if redactor := scope.keyring.redactor:
             output = await asyncio.to_thread(redacted.output, redactor, output)
-        return await present(output, scope, self._blobs, self._settings, self._volumes)
+        return await present(output, scope, self._blobs, self._settings, self._saver)
 
     async def forget(self, session_id: UUID) -> None:
         for source in self._sources:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from roost.db.database import Database, Tx
+from roost.identity.callers import Caller
 from roost.protocol.vaults import (
     BearerPayload,
     CredentialProtocol,
@@ -14,11 +16,9 @@ from roost.protocol.vaults import (
 )
 from roost.security.keys import MasterKey
 from roost.security.redaction import Redactor
-from roost.store.database import Database, Tx
-from roost.workspace import session_vaults
-from roost.workspace.access import Caller
-from roost.workspace.oauth.refresher import Refresher, Unusable
-from roost.workspace.session_vaults import Held
+from roost.vaults import session_vaults
+from roost.vaults.oauth.refresher import Refresher, Unusable
+from roost.vaults.session_vaults import Held
 
 
 class Unavailable(Exception):

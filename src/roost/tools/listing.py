@@ -11,8 +11,9 @@ from uuid import UUID
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Action, PolicyGrant
-from roost.tools import rules, schema_checks
-from roost.tools.checker import Checker
+from roost.tools import rules
+from roost.tools.checks import schema_checks
+from roost.tools.checks.checker import Checker
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Offer
 
 MAX_TOOLS = 128  # OpenAI's limit, the lowest of the providers'

@@ -6,25 +6,24 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol
 from uuid import UUID
 
+from roost.db.faults import FilesFault
 from roost.engine.turns import Content, Image, Text
-from roost.protocol.errors import RoostError
 from roost.protocol.events import KeptResult
 from roost.settings import Settings
-from roost.store.blobs import Blobs
-from roost.store.faults import FilesFault
+from roost.storage.blobs import Blobs
 from roost.tools import images
 from roost.tools.builtin import long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
 from roost.tools.source import CallScope, Failure, Output, Scope
-from roost.workspace.volumes import Change, Volumes
 
 MAX_IMAGES = 8
 
 log = logging.getLogger(__name__)
 # One thread, so that only one large image is unpacked at a time.
-_darkroom = ThreadPoolExecutor(max_workers=1, thread_name_prefix="images")
+_image_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="images")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +33,18 @@ class Outcome:
     kept: KeptResult | None = None
 
 
+class ResultSaver(Protocol):
+    async def save(self, data: bytes, scope: CallScope) -> str:
+        """Puts a copy of a long result where tools can work on it. Returns what to tell the model."""
+
+
 def room(scope: Scope, max_chars: int) -> int:
     """A character is about a token at worst, so a result leaves half of a small model's window free."""
     return min(max_chars, scope.config.model.context_window // 2)
 
 
 async def present(
-    output: Output, scope: CallScope, blobs: Blobs, settings: Settings, volumes: Volumes | None = None
+    output: Output, scope: CallScope, blobs: Blobs, settings: Settings, saver: ResultSaver | None = None
 ) -> Outcome:
     parts: list[str | Image] = []
     seen = 0
@@ -58,8 +62,8 @@ async def present(
     if sum(map(len, texts)) > limit:
         data = await asyncio.to_thread(_encoded, texts)
         kept, whereabouts = await _keep(data, scope.session_id, scope.call_id, blobs, settings, limit)
-        if volumes and scope.config.functions:
-            whereabouts += await _copy_to_volume(data, scope, volumes)
+        if saver:
+            whereabouts += await saver.save(data, scope)
     content = tuple(
         Text(_mended(part)) if isinstance(part, str) else part
         for part in _joined([*_excerpt(parts, limit, whereabouts), *output.notes])
@@ -86,7 +90,7 @@ async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
     if scope.config.model.image_input == "unsupported":
         return "[An image was left out. This model cannot see images.]"
     try:
-        data = await asyncio.get_running_loop().run_in_executor(_darkroom, images.fit, data)
+        data = await asyncio.get_running_loop().run_in_executor(_image_thread, images.fit, data)
     except Failure as failure:
         return f"[An image was left out. {failure}]"
     try:
@@ -103,7 +107,7 @@ def _encoded(texts: list[str]) -> bytes:
     return _mended("\n".join(texts)[: MAX_KEPT_BYTES + 1]).encode()
 
 
-def _start(data: bytes, size: int) -> bytes:
+def first_bytes(data: bytes, size: int) -> bytes:
     return data if len(data) <= size else data[:size].decode(errors="ignore").encode()
 
 
@@ -111,7 +115,7 @@ async def _keep(
     data: bytes, session_id: UUID, call_id: str, blobs: Blobs, settings: Settings, limit: int
 ) -> tuple[KeptResult | None, str]:
     """What was kept of a long result, and how the model can read on."""
-    start = await asyncio.to_thread(_start, data, MAX_KEPT_BYTES)
+    start = await asyncio.to_thread(first_bytes, data, MAX_KEPT_BYTES)
     try:
         size = await long_results.keep(blobs, session_id, call_id, start, settings.max_kept_result_bytes)
     except FilesFault as fault:
@@ -124,30 +128,6 @@ async def _keep(
     how = f' To read on, call {long_results.READER} with call_id="{call_id}", offset={_head(limit)}.'
     whole = size == len(data)
     return KeptResult(bytes=size, whole=whole), how if whole else f"{how} Only {size:,} bytes were kept."
-
-
-async def _copy_to_volume(data: bytes, scope: CallScope, volumes: Volumes) -> str:
-    """There the agent's functions can work on it."""
-    volume = volumes.of(scope.session_id, scope.config)
-    area, path = volume.area("tmp"), f"results/{scope.call_id}.txt"
-
-    def save(change: Change) -> int:
-        change.spend(entries=area.new_entries(path))
-        start = _start(data, min(change.room, MAX_KEPT_BYTES)) or data  # with no room, `spend` refuses
-        change.spend(len(start))
-        with area.write(path) as file:
-            return file.write(start)
-
-    try:
-        async with volumes.changing(volume, run_id=str(scope.run_id)) as change:
-            size = await asyncio.to_thread(save, change)
-    except RoostError as error:
-        return f" They could not be saved. {error}"
-    except Exception:  # the tool has run, so the excerpt must not be lost
-        log.exception("A long result could not be saved")
-        return " They could not be saved."
-    kept = "The whole result is" if size == len(data) else f"Its first {size:,} bytes are"
-    return f" {kept} in {area.mount}/{path}."
 
 
 def _joined(parts: list[str | Image]) -> Iterator[str | Image]:

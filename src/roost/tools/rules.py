@@ -7,8 +7,8 @@ from roost.engine.replies import Ruling
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Action, PolicyGrant, ToolRule
-from roost.tools import schema_checks
-from roost.tools.checker import Checker
+from roost.tools.checks import schema_checks
+from roost.tools.checks.checker import Checker
 from roost.tools.source import Failure
 
 MAX_RULES = 1000

@@ -9,10 +9,10 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.forms import Form, Resolution
-from roost.tools.checker import Checker
+from roost.tools.checks.checker import Checker
 from roost.tools.failure import Failure as Failure
 from roost.tools.keyring import Keyring
-from roost.workspace.usage import Account
+from roost.usage import Account
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 

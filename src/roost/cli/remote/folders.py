@@ -12,11 +12,12 @@ from pydantic import ValidationError
 
 from roost.cli.messages import Exit, Failed, Mistake, Mistakes
 from roost.cli.text_files import read_text
+from roost.features.functions.function_bundle import ASSETS, MANIFEST, MODULE, Declared
+from roost.features.skills import frontmatter
+from roost.features.skills.skill_bundle import INSTRUCTIONS
+from roost.packages import archive
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import FunctionVersion, PackageKind, SkillVersion
-from roost.workspace.packages import archive, frontmatter
-from roost.workspace.packages.function_bundle import ASSETS, MANIFEST, MODULE, Declared
-from roost.workspace.packages.skill_bundle import INSTRUCTIONS
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]')
 

@@ -57,19 +57,19 @@ def _read_all(kind: PackageKind, paths: Sequence[Path]) -> list[Folder]:
 def _push(
     roost: Roost, kind: PackageKind, folder: Folder, force: bool
 ) -> tuple[str, SkillVersion | FunctionVersion]:
-    shelf = roost.skills if kind == "skill" else roost.functions
+    packages = roost.skills if kind == "skill" else roost.functions
     try:
-        package = shelf.find(folder.name)
+        package = packages.find(folder.name)
     except NotFound:
         package = None
     if package and not force:
-        latest = shelf.version(package.id, package.latest_version)
+        latest = packages.version(package.id, package.latest_version)
         if (folder.description, folder.files) == (package.description, published_files(latest)):
             return "none", latest
     with progress(folder.name) as advance:
         try:
             if package:
-                return "update", shelf.publish(package.id, folder.path, on_progress=advance)
-            return "create", shelf.create(folder.path, on_progress=advance)
+                return "update", packages.publish(package.id, folder.path, on_progress=advance)
+            return "create", packages.create(folder.path, on_progress=advance)
         except InvalidRequest as refusal:
             raise Failed(Exit.MISTAKE, one_line(f"{folder.path}: {refusal}")) from None

@@ -12,7 +12,7 @@ from rich.text import Text
 from roost.cli.terminal import keyboard
 from roost.cli.terminal.screen import out, say
 from roost.client import UNSUPPORTED, Decline, Deny, events
-from roost.engine.rules import Broken, check_length, read_text
+from roost.engine.waits.answer_rules import Broken, check_length, read_text
 from roost.protocol.forms import Confirm, Question, Select, SelectData, TextField
 from roost.transcript.inert import exact, inert, json_text, one_line
 

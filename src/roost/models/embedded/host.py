@@ -5,17 +5,17 @@ import threading
 from concurrent.futures import Future
 from pathlib import Path
 
+from roost.db.database import Database
+from roost.identity.audit import Principal
+from roost.models import providers
 from roost.models.call import Endpoint, ModelError
 from roost.models.embedded import hub
 from roost.models.embedded.files import INSTALL_EXTRA, NOT_IN_A_CLUSTER, LocalModelError, has_extra
-from roost.models.embedded.memory import LocalModel, Memory, remember
 from roost.models.embedded.process import EmbeddedModel, Launch
+from roost.models.embedded.saved_choice import LocalModel, Memory, remember
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import LocalModelState, LocalModelStatus
 from roost.settings import Settings
-from roost.store.database import Database
-from roost.workspace import providers
-from roost.workspace.audit import Actor
 
 
 class Host:
@@ -52,7 +52,7 @@ class Host:
             error=self._error,
         )
 
-    def download(self, actor: Actor, reference: str) -> None:
+    def download(self, actor: Principal, reference: str) -> None:
         # llama.cpp parses the file unsandboxed, so only who starts the server may name another.
         if reference != hub.DEFAULT_MODEL:
             raise InvalidRequest(f'reference: must be "{hub.DEFAULT_MODEL}". For another, use --local-model')
@@ -81,7 +81,7 @@ class Host:
             return "failed"
         return "absent" if has_extra() and not self._settings.valkey_url else "unsupported"
 
-    async def _install(self, actor: Actor) -> None:
+    async def _install(self, actor: Principal) -> None:
         try:
             weights = await _fetched(self._progress)
             chosen = LocalModel(weights=weights, reference=hub.DEFAULT_MODEL, for_starter=False)

@@ -7,18 +7,18 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from roost.runtime.cluster import errands, jobs, tickets
+from roost.db.faults import StorageFault
+from roost.db.shared_database import SharedDatabase
+from roost.runtime.cluster import jobs, tickets, worker_rpc
 from roost.runtime.cluster.bus import Bus
-from roost.runtime.cluster.dispatch import ClusterDispatch, Work
-from roost.runtime.cluster.errands import Errands
+from roost.runtime.cluster.dispatch import ClusterDispatch
 from roost.runtime.cluster.leases import Leases
 from roost.runtime.cluster.node import Node
 from roost.runtime.cluster.relay import Relay
-from roost.runtime.hand_over import HandOver
-from roost.runtime.timers import Chore, every
+from roost.runtime.cluster.worker_rpc import WorkerRpc
+from roost.runtime.shutdown import Shutdown
+from roost.runtime.timers import Job, Work, every
 from roost.settings import Settings
-from roost.store.faults import StorageFault
-from roost.store.shared_database import SharedDatabase
 
 TICK_SECS = 0.5
 RECOVER_SECS = 1
@@ -28,26 +28,24 @@ EACH_SECOND = "* * * * * *"
 
 
 class Cluster:
-    def __init__(self, settings: Settings, database: SharedDatabase, work: Work, hand_over: HandOver) -> None:
+    def __init__(self, settings: Settings, database: SharedDatabase, shutdown: Shutdown) -> None:
         assert settings.valkey_url
         self.node = Node(database, settings.node_lease_secs)
         self.bus = Bus(
             settings.valkey_url.get_secret_value(), database.engine.url.database or "", self.node.id
         )
         self.live = Relay(database, settings.max_streams_per_credential, self.bus)
-        self.dispatch = ClusterDispatch(
-            work, settings.max_concurrent_runs, database, self.bus, self.node, hand_over
-        )
-        self.leases = Leases(database, self.node.id, hand_over)
-        self.errands = Errands(database, self.node.id)
+        self.dispatch = ClusterDispatch(settings.max_concurrent_runs, database, self.bus, self.node, shutdown)
+        self.leases = Leases(database, self.node.id, shutdown)
+        self.worker_rpc = WorkerRpc(database, self.node.id)
         self.node.on_lapse.append(self.leases.lose_all)
         self.live.on_deleted.append(self.leases.lose)
         # What stands in for hints: run often while Valkey is away, and once a lease otherwise.
-        self.checks: list[Chore] = [self.live.catch_up, self.dispatch.catch_up, self.leases.catch_up]
+        self.checks: list[Work] = [self.live.catch_up, self.dispatch.catch_up, self.leases.catch_up]
         self.ports = (database.engine.url.port or 5432, self.bus.port)
         self._settings = settings
         self._database = database
-        self._hand_over = hand_over
+        self._shutdown = shutdown
         self._checked = (-math.inf, 0)  # when, and after how many outages
 
     @asynccontextmanager
@@ -66,9 +64,9 @@ class Cluster:
             yield
 
     @asynccontextmanager
-    async def working(self, timers: Sequence[Chore]) -> AsyncIterator[None]:
-        """Takes runs until the hand-over begins. Each second, one of the workers does the `timers`."""
-        timers = [*timers, self.dispatch.advance_oldest]
+    async def working(self, timers: Sequence[Job]) -> AsyncIterator[None]:
+        """Takes runs until shutdown begins. Each second, one of the workers does the `timers`."""
+        timers = [*timers, Job(self.dispatch.advance_oldest)]
         rings = [asyncio.Event() for _ in timers]
 
         async def tick(timestamp: int) -> None:
@@ -82,11 +80,11 @@ class Cluster:
                 await queues.clear_stalled(runs)
             await self.dispatch.resume(self._database)
 
-        until = self._hand_over.beginning
+        until = self._shutdown.beginning
         async with jobs.Queues.open(self._database.engine.url, self.node.lease_secs) as queues:
             runs, clock = await queues.app(self.dispatch.room), await queues.app()
             runs.task(name=tickets.TASK)(self.dispatch.perform)
-            clock.task(name=errands.TASK)(self.errands.perform)
+            clock.task(name=worker_rpc.TASK)(self.worker_rpc.perform)
             clock.periodic(cron=EACH_SECOND)(
                 clock.task(name=TIMERS, queue=TIMERS, queueing_lock=TIMERS)(tick)
             )
@@ -95,7 +93,7 @@ class Cluster:
                     *(every(0, partial(_when_rung, *pair)) for pair in zip(rings, timers, strict=True)),
                     queues.working(runs, self.dispatch.queues, self._settings.max_concurrent_runs, until),
                     queues.working(
-                        clock, lambda: [TIMERS, errands.queue_of(self.node.id)], 1, asyncio.Event()
+                        clock, lambda: [TIMERS, worker_rpc.queue_of(self.node.id)], 1, asyncio.Event()
                     ),
                     every(RECOVER_SECS, recover),
                 ):
@@ -117,7 +115,8 @@ class Cluster:
             await self.dispatch.leave()
 
 
-async def _when_rung(ring: asyncio.Event, chore: Chore) -> None:
+async def _when_rung(ring: asyncio.Event, job: Job) -> None:
     await ring.wait()
     ring.clear()
-    await chore()
+    await job.work()
+    await asyncio.sleep(job.secs - 1)

@@ -2,28 +2,27 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 from uuid import UUID
 
+from roost.db.database import Database, Tx
+from roost.db.faults import StorageFault
 from roost.engine.decide import Step
 from roost.runtime.cluster import jobs, node, tickets
 from roost.runtime.cluster.bus import Bus, Hint
 from roost.runtime.cluster.node import Node
-from roost.runtime.dispatch import Ticket
-from roost.runtime.hand_over import HandOver
-from roost.store.database import Database, Tx
-from roost.store.faults import StorageFault
+from roost.runtime.dispatch import Runner
+from roost.runtime.shutdown import Shutdown
 
 CROWDED_SHARE = 0.8  # of a worker's places. The rest are kept for workspaces with few runs
 RETRY_SECS = 1
 REISSUED_AT_ONCE = 50
 
 logger = logging.getLogger(__name__)
-
-Work = Callable[[UUID, asyncio.Event, Ticket], Awaitable[None]]
 
 
 @dataclass(eq=False, slots=True)
@@ -48,21 +47,24 @@ class _Job:
 
 
 class ClusterDispatch:
-    def __init__(
-        self, work: Work, limit: int, database: Database, bus: Bus, this: Node, hand_over: HandOver
-    ) -> None:
-        self._work = work
+    _runner: Runner[Any]
+
+    def __init__(self, limit: int, database: Database, bus: Bus, this: Node, shutdown: Shutdown) -> None:
+        self.on_pause: list[Callable[[UUID], None]] = []  # called when work on a session stops here
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
         self._database = database
         self._bus = bus
         self._node = this
-        self._hand_over = hand_over
+        self._shutdown = shutdown
         self._jobs: dict[UUID, tuple[_Job, asyncio.Task[None]]] = {}  # by ticket
         self._queues: list[str] = []
         own, own_crowded = tickets.queues_of(this.id)
         self._ordinary, self._crowded = [own, tickets.ORDINARY], [own_crowded, tickets.CROWDED]
         bus.listen(this.id, self._hear)
+
+    def serve(self, runner: Runner[Any]) -> None:
+        self._runner = runner
 
     def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
         if not tickets.issue(tx, session_id):
@@ -168,13 +170,20 @@ class ClusterDispatch:
             while not await self._attempt(job):
                 pass
 
+    async def _work(self, job: _Job) -> None:
+        try:
+            await self._runner.work(job.session_id, job.nudged, job, None)
+        finally:
+            for paused in self.on_pause:
+                paused(job.session_id)
+
     async def _attempt(self, job: _Job) -> bool:
         """True once this job has nothing more to do."""
         try:
             job.nudged.clear()
-            await self._work(job.session_id, job.nudged, job)
+            await self._work(job)
             return job.given_up or await self._database.write(
-                partial(job.settle, pass_on=self._hand_over.begun), concurrent=True
+                partial(job.settle, pass_on=self._shutdown.begun), concurrent=True
             )
         except* StorageFault:
             pass  # the database has logged it

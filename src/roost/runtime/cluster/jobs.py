@@ -16,10 +16,10 @@ from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 from sqlalchemy.dialects import postgresql
 
+from roost.db.database import Tx
+from roost.db.prepared import Prepared
+from roost.db.shared_database import patience
 from roost.runtime.timers import CANCEL_AGAIN_SECS, end
-from roost.store.database import Tx
-from roost.store.prepared import Prepared
-from roost.store.shared_database import patience
 
 POLL_SECS = 0.5  # for what no notification tells, such as that a crowded worker has room again
 RESTART_SECS = 0.5

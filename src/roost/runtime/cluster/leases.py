@@ -11,14 +11,14 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.db.database import Database, Tx
+from roost.db.faults import StorageFault
+from roost.log.log import NoSession
+from roost.log.tables import sessions
 from roost.protocol.errors import Conflict
 from roost.runtime.cluster import tickets
-from roost.runtime.hand_over import HandOver
-from roost.store.cluster_tables import leases, nodes
-from roost.store.database import Database, Tx
-from roost.store.faults import StorageFault
-from roost.store.log import NoSession
-from roost.store.session_tables import sessions
+from roost.runtime.cluster.tables import leases, nodes
+from roost.runtime.shutdown import Shutdown
 
 
 class NotHere(Conflict):
@@ -40,12 +40,12 @@ class Hold:
 class Leases:
     """Taking and giving up rely on `Database.write`, which runs this node's writes in their order."""
 
-    def __init__(self, database: Database, node_id: UUID, hand_over: HandOver) -> None:
+    def __init__(self, database: Database, node_id: UUID, shutdown: Shutdown) -> None:
         self.node_id = node_id
         # Called as a session that had no lease gets one, to settle what an earlier worker left.
         self.on_new: list[Callable[[Tx, UUID], object]] = []
         self._database = database
-        self._hand_over = hand_over
+        self._shutdown = shutdown
         self._holds: dict[UUID, set[Hold]] = {}  # an empty set is a lease that is still to be given up
         self._kept: dict[UUID, Hold] = {}
 
@@ -120,7 +120,7 @@ class Leases:
                     self._lose(hold)
 
     async def give_up_unused(self) -> None:
-        if self._hand_over.begun:
+        if self._shutdown.begun:
             for hold in [hold for holds in self._holds.values() for hold in holds]:
                 hold.on_leaving()
         if unused := [session_id for session_id, holds in self._holds.items() if not holds]:

@@ -12,11 +12,11 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
+from roost.db.database import Tx
+from roost.db.faults import StorageFault
+from roost.db.shared_database import SharedDatabase
 from roost.runtime.cluster import jobs
-from roost.store.cluster_tables import nodes
-from roost.store.database import Tx
-from roost.store.faults import StorageFault
-from roost.store.shared_database import SharedDatabase
+from roost.runtime.cluster.tables import nodes
 
 _ALWAYS = sa.true()
 

@@ -10,16 +10,16 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
+from roost.db.database import Database, Tx
+from roost.log.deletions import SESSION_IS_KEPT
+from roost.log.log import Stored
+from roost.log.tables import sessions
 from roost.runtime.channel import ENDS_PREVIEW, Channel
 from roost.runtime.cluster.bus import EVERYONE, Bus, Hint
 from roost.runtime.live import Admission, Live
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
-from roost.store.database import Database, Tx
-from roost.store.deletions import SESSION_IS_KEPT
-from roost.store.log import Stored
-from roost.store.session_tables import sessions
 
 RELAYED_BYTES = 64 * 1024  # of larger rows, only their place is told
 JOIN_SECS = 1

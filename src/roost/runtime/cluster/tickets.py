@@ -11,11 +11,11 @@ from uuid import UUID, uuid4
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
+from roost.db.database import Tx
+from roost.db.prepared import Prepared
+from roost.log.tables import sessions
 from roost.runtime.cluster import jobs
-from roost.store.cluster_tables import nodes, tickets
-from roost.store.database import Tx
-from roost.store.prepared import Prepared
-from roost.store.session_tables import sessions
+from roost.runtime.cluster.tables import nodes, tickets
 
 TASK = "run"
 ORDINARY, CROWDED = "runs", "crowded"

@@ -10,9 +10,9 @@ from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.config import AskUser, Config, CustomWidget, PolicyGrant, StockWidget
 from roost.protocol.forms import MAX_QUESTIONS, Form
-from roost.tools import arguments as checks
-from roost.tools import schema_checks
-from roost.tools.checker import Checker
+from roost.tools.checks import arguments as checks
+from roost.tools.checks import schema_checks
+from roost.tools.checks.checker import Checker
 from roost.tools.source import Catalog, Failure, Offer, Output, Scope, Source
 
 SERVER = "builtin:ask_user"

@@ -12,8 +12,8 @@ from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import NotFound
-from roost.store.blobs import Blobs, session_key
-from roost.store.file_threads import on_file_thread
+from roost.storage.blobs import Blobs, session_key
+from roost.storage.file_threads import on_file_thread
 from roost.tools.listing import MAX_TOOLS, Listing, make_tool
 from roost.tools.source import Failure, Offer, Output
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from roost.security.redaction import Redactor
 from roost.tools import results
-from roost.tools.documents import apart, formats
+from roost.tools.documents import formats, subprocess_reader
 from roost.tools.documents.formats import MAX_BYTES
 from roost.tools.documents.text import STEP, Unreadable
 from roost.tools.source import Failure, Output, Scope
@@ -71,7 +71,7 @@ async def _parsed(data: bytes) -> str:
     async def alone() -> AsyncIterator[tuple[str, bytes]]:
         yield "", data
 
-    async with aclosing(apart.answers(alone())) as answers:
+    async with aclosing(subprocess_reader.answers(alone())) as answers:
         answer = await anext(answers)
     if "unreadable" in answer:
         raise Unreadable(answer["unreadable"])

@@ -1,1 +1,0 @@
-"""HTTP routes: parse, authorize, call one service, answer."""

@@ -1,0 +1,1 @@
+"""Keeping a request within the model's context window."""

@@ -1,0 +1,1 @@
+"""Recording a session, playing it again, and forking it."""

@@ -1,0 +1,40 @@
+"""How a fork's log ends, after the rows that it shares with its original."""
+
+from collections.abc import Iterable
+
+from roost.engine import changes
+from roost.engine.actor import Actor
+from roost.engine.fold import fold
+from roost.engine.records import ReplyKept, Row, ThinkingDropped
+from roost.engine.state import Answered, State
+from roost.engine.waits import approvals
+from roost.protocol import events
+
+
+def carried(
+    state: State, message: events.MessageUser | events.MessageAssistant, later: Iterable[Row]
+) -> list[Row]:
+    """A reply, and what became of the calls that are open at `message`. `state` is from just before it."""
+    rows: list[Row] = [message] if isinstance(message, events.MessageAssistant) else []
+    state = fold(state, rows)
+    for row in later:
+        ends_reply = isinstance(row, ReplyKept | events.RunCompleted) and rows and row.seq == rows[-1].seq + 1
+        call = state.call(getattr(row, "call_id", ""))
+        if ends_reply or (call and not isinstance(call.stage, Answered)):
+            rows.append(row)
+            state = fold(state, [row])
+        elif not state.calls:
+            break
+    return rows
+
+
+def parting(state: State, forked: events.SessionForked, *, same_version: bool) -> list[Row]:
+    """Leaves nothing open: no run, call, app or allowance of the original lives on in the fork."""
+    by = Actor(forked.forked_by, forked.forked_by_name)
+    return [
+        *changes.cancel(state, by),
+        *(events.ClientLeft(client_id=app.id, reason="departed") for app in state.apps),
+        *(approvals.revocation(each, by) for each in state.allowances),
+        *([] if same_version else [ThinkingDropped()]),  # it was signed under another prompt or model
+        forked,
+    ]

@@ -1,0 +1,41 @@
+"""From a log to its recording."""
+
+from collections.abc import Iterable
+
+from roost.engine.records import Row, ToolsListed
+from roost.engine.replay.recording import Exchange, RecordedCall, RecordedMessage, RecordedReply, Recording
+from roost.engine.tools import Tool
+from roost.engine.waits.approvals import edit_note
+from roost.protocol import events
+from roost.protocol.messages import Block, TextBlock, TextData, ToolCallBlock
+
+
+def record(rows: Iterable[Row]) -> Recording:
+    """Messages that no reply saw are left out."""
+    exchanges: list[Exchange] = []
+    tools: dict[str, Tool] = {}
+    unread: list[events.MessageUser] = []
+    places: dict[str, int] = {}  # of the last reply's calls
+    notes: dict[str, list[Block]] = {}
+    for row in rows:
+        match row:
+            case ToolsListed():
+                tools |= {tool.name: tool for tool in row.tools}
+            case events.MessageUser():
+                unread.append(row)
+            case events.MessageAssistant():
+                if seen := [each for each in unread if each.seq <= row.seen_seq]:
+                    said = [RecordedMessage.model_validate(each, from_attributes=True) for each in seen]
+                    exchanges.append(Exchange(messages=said, replies=[]))
+                    del unread[: len(seen)]
+                uses = [block.data for block in row.message.content if isinstance(block, ToolCallBlock)]
+                calls = [RecordedCall(name=use.name, arguments=use.arguments) for use in uses]
+                exchanges[-1].replies.append(RecordedReply(seq=row.seq, text=row.message.text, calls=calls))
+                places = {use.id: place for place, use in enumerate(uses)}
+            case events.ApprovalResolved(arguments=dict(edited)):
+                notes[row.call_id] = [TextBlock(data=TextData(text=edit_note(edited).text))]
+            case events.ToolResult():
+                content = [*notes.pop(row.call_id, ()), *row.content]
+                calls, place = exchanges[-1].replies[-1].calls, places[row.call_id]
+                calls[place] = calls[place].model_copy(update={"content": content, "is_error": row.is_error})
+    return Recording(exchanges=exchanges, tools=list(tools.values()))

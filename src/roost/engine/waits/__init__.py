@@ -1,0 +1,1 @@
+"""What a call can wait for: an approval, a form or an app."""

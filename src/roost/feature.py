@@ -1,0 +1,36 @@
+"""What a feature adds to the server. Each has one such value in its `feature.py`, and `app.py` lists them."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from fastapi import APIRouter
+
+from roost.identity.audit_names import NameQuery
+from roost.log.log import AppendHook
+from roost.runtime.timers import Job
+from roost.services import Services
+from roost.sessions.deletion.purging import DeleteHook
+from roost.storage.storage_identity import SampleFolders
+from roost.tools.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature:
+    routers: Sequence[APIRouter] = ()
+    start: Callable[[Services], Awaitable[None]] | None = None
+    """Builds the feature's running parts, and adds them to the services."""
+    jobs: Callable[[Services], Iterable[Job]] | None = None
+    source: Callable[[Services], Source[Any]] | None = None
+    """Its tools, which agents are granted."""
+    on_append: AppendHook | None = None
+    on_delete: DeleteHook | None = None
+    delete_files: Callable[[Services, UUID], Awaitable[bool]] | None = None
+    """Removes a deleted session's files that are not blobs. False if it must be tried again later."""
+    audit_actions: Mapping[str, str] = field(default_factory=dict)
+    """What a refused request attempted, by route name, where `denials.attempt_of` would misname it."""
+    audit_names: Mapping[str, NameQuery] = field(default_factory=dict)
+    """For each kind of subject in the audit log, the query for its id and its present name."""
+    sample_folders: SampleFolders = field(default_factory=dict)
+    """Finds a few of its folders, by which a server checks that it was given the right bucket or mount."""

@@ -1,0 +1,1 @@
+"""Apps that join a session to offer their own tools. On the wire, an app is a client."""

@@ -1,0 +1,101 @@
+"""Files that go with messages, and the images that a model was shown."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Path, Query, Request, Response
+
+from roost.db.database import Tx
+from roost.features.attachments import attachment_records
+from roost.features.attachments.uploads import Uploads
+from roost.http import download_links, responses
+from roost.http.dependencies import ServicesDep
+from roost.http.idempotency import Done, commit, was_answered
+from roost.http.session_access import Attaching, ReadingFiles, ReadingMessages
+from roost.http.transfers import (
+    GIVES_ANY_TYPE,
+    IMMUTABLE,
+    TAKES_BYTES,
+    Download,
+    Streamed,
+    receive,
+    replay,
+    uploading,
+)
+from roost.protocol.attachments import FileName, Upload
+from roost.protocol.errors import NotFound
+from roost.protocol.volume import DownloadLink
+from roost.storage.blobs import image_key
+from roost.storage.file_threads import on_file_thread
+from roost.storage.reservations import Reservation
+from roost.tools import images
+
+router = responses.router("/v1/sessions/{session_id}", "Attachments")
+
+
+@router.post("/uploads", response_model=Upload, **TAKES_BYTES)
+async def upload_attachment(
+    request: Request, access: Attaching, services: ServicesDep, name: Annotated[FileName, Query()]
+) -> Response:
+    """Name the answer's `id` in one message's `upload_ids`. 409 if attachments are off, or at the quota."""
+    caller, session_id, max_bytes = access.caller, access.session_id, services.settings.max_upload_bytes
+    async with uploading(request, session_id):
+        if await was_answered(request, caller):
+            return await replay(request, caller, max_bytes)
+        async with (
+            Reservation(services.database, services[Uploads].quota(session_id)).held() as reservation,
+            receive(request, max_bytes, reservation) as draft,
+            services[Uploads].attachments.keeping(session_id, name, draft) as file,
+        ):
+
+            def add(tx: Tx) -> Done:
+                reservation.release(tx)
+                return Done(services[Uploads].add(tx, access, file))
+
+            return await commit(request, caller, add, session_id=session_id)
+
+
+@router.get("/attachments/{attachment_id}", **GIVES_ANY_TYPE)
+async def get_attachment(access: ReadingFiles, services: ServicesDep, attachment_id: UUID) -> Response:
+    """A file that a message carries. Its bytes never change."""
+    file = await services.database.read(
+        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
+    )
+    opened = await services[Uploads].attachments.open(access.session_id, file)
+    return Download(access.session_id, opened, file.name, file.media_type, IMMUTABLE)
+
+
+@router.get("/attachments/{attachment_id}/link", response_model=DownloadLink)
+async def get_attachment_link(
+    request: Request, access: ReadingFiles, services: ServicesDep, attachment_id: UUID
+) -> Response:
+    """A URL that downloads the file for a few minutes, with no bearer token."""
+    file = await services.database.read(
+        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
+    )
+    key = attachment_records.key(access.session_id, file.id)
+    blob = download_links.InBlobs(key=key, name=file.name, media_type=file.media_type)
+    return responses.json(download_links.link(request, blob, file.bytes))
+
+
+@router.get(
+    "/images/{sha256}",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
+)
+async def get_image(
+    access: ReadingMessages, services: ServicesDep, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+) -> Response:
+    """An image that the model was shown."""
+    try:
+        file = await services.blobs.open(image_key(access.session_id, sha256))
+    except NotFound:
+        raise NotFound("No such image in this session.") from None
+    try:
+        media_type = images.media_type(await on_file_thread(file.read, 4))
+        file.seek(0)
+    except BaseException:
+        file.close()
+        raise
+    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": "sandbox", **IMMUTABLE}
+    return Streamed(access.session_id, file, {"Content-Type": media_type, **headers})

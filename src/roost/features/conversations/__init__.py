@@ -1,0 +1,1 @@
+"""The API's own routes for sessions, their events, runs and tokens."""

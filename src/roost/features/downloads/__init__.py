@@ -1,0 +1,1 @@
+"""Serves download links."""

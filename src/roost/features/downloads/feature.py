@@ -1,0 +1,6 @@
+from roost.feature import Feature
+from roost.features.downloads.routes import router
+
+DOWNLOADS = Feature(
+    routers=[router],
+)

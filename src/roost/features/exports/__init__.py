@@ -1,0 +1,1 @@
+"""Exporting a session's log, and the requests that its model was sent."""

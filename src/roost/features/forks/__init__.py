@@ -1,0 +1,1 @@
+"""Forks: new sessions that begin with a copy of another."""

@@ -1,0 +1,171 @@
+"""A new session that begins with a copy of another's log, files and volume."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from roost.agents import agents
+from roost.db.database import Database, Tx
+from roost.engine import changes
+from roost.engine.actor import Actor
+from roost.engine.fold import fold
+from roost.engine.records import Row
+from roost.engine.replay import forks
+from roost.engine.turns import Image
+from roost.features.forks.session_files import SessionFiles
+from roost.features.forks.staged_session import Staging
+from roost.features.volumes.volumes import Volumes
+from roost.log import log, reads
+from roost.packages import pins
+from roost.protocol.agents import AgentVersion
+from roost.protocol.base import new_id
+from roost.protocol.errors import Conflict, InvalidRequest, NotFound
+from roost.protocol.events import MessageAssistant, MessageUser, SessionForked, SessionRenamed
+from roost.protocol.messages import ImageBlock
+from roost.protocol.rewind import NewFork
+from roost.protocol.sessions import NewSession, Session, SessionBase
+from roost.sessions import queries
+from roost.sessions.access import Access
+from roost.sessions.commands import Sessions, check_text
+from roost.storage.blobs import Blobs
+
+MAX_LOG_BYTES = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    source: Session
+    version: AgentVersion
+    earlier: SessionForked | None  # if the message is itself a copy, where its copying ends
+    shared: log.Folded  # the rows before the message
+    carried: list[Row]
+    message: MessageUser | MessageAssistant
+    belongings: SessionFiles
+
+
+@dataclass(frozen=True, slots=True)
+class Forks:
+    database: Database
+    sessions: Sessions
+    blobs: Blobs
+    volumes: Volumes
+    staging: Staging
+
+    @asynccontextmanager
+    async def prepared(self, access: Access, new: NewFork) -> AsyncIterator[Callable[[Tx], SessionBase]]:
+        """Does the slow part, and gives the transaction that makes the fork. Without that, nothing stays."""
+        source_id = access.session_id
+        size = await self.database.read(lambda tx: reads.size(tx, source_id, before=new.seq))
+        if size > MAX_LOG_BYTES:
+            raise Conflict(
+                f"A fork may copy at most {MAX_LOG_BYTES} bytes of log. Fork from an earlier message."
+            )
+        async with self.staging.turn(size):
+            plan = await self.database.read(partial(_plan, source_id, new))
+            async with self.staging.staged() as staged:
+                session_id, seq, until = (
+                    staged.session_id,
+                    1,
+                    plan.shared.state.seq,
+                )  # its first row is its own
+                while seq < until:
+                    seq = await staged.write(
+                        partial(
+                            self.sessions.log.copy_some,
+                            source_id=source_id,
+                            session_id=session_id,
+                            after=seq,
+                            until=until,
+                        )
+                    )
+                await plan.belongings.copy(self.blobs, session_id)
+                async with self.volumes.copied(source_id, plan.version.config) as place_volume:
+
+                    def create(tx: Tx) -> SessionBase:
+                        staged.keep(tx)
+                        session = self._create(tx, access, new, plan, session_id)
+                        place_volume(tx, session_id)
+                        return session
+
+                    yield create
+
+    def _create(self, tx: Tx, access: Access, new: NewFork, plan: _Plan, session_id: UUID) -> SessionBase:
+        source, caller = plan.source, access.caller
+        if not reads.head(tx, source.id):
+            raise log.NoSession
+        fields = NewSession(
+            agent_id=source.agent_id,
+            display_name=source.display_name if new.display_name is None else new.display_name,
+            metadata=source.metadata if new.metadata is None else new.metadata,
+            vault_ids=new.vault_ids,
+            budget=new.budget,
+        )
+        session = self.sessions.open(
+            tx, caller, source.workspace_id, session_id, fields, plan.version, forked_from=source.id
+        )
+        if plan.version.id == source.agent_version_id:
+            pins.copy(tx, source.id, session_id)
+        earlier = plan.earlier
+        forked = SessionForked(
+            from_session_id=source.id,
+            from_seq=new.seq,
+            from_agent_version_id=earlier.from_agent_version_id if earlier else source.agent_version_id,
+            logged_in_session_id=(earlier.logged_in_session_id or earlier.from_session_id)
+            if earlier
+            else None,
+            forked_by=access.actor.id,
+            forked_by_name=access.actor.name,
+        )
+        same_version = plan.version.id == forked.from_agent_version_id
+        parting = forks.parting(fold(plan.shared.state, plan.carried), forked, same_version=same_version)
+        # The copied rows may have named it otherwise.
+        author = source.display_name_author if new.display_name is None else "user"
+        named = SessionRenamed(display_name=session.display_name, author=author)
+        self.sessions.log.branch(tx, session_id, plan.shared, [*plan.carried, named, *parting])
+        plan.belongings.confirm(tx, session_id)
+        access.audit(tx, "session_forked", fork_id=session_id, seq=new.seq, edited=new.text is not None)
+        if not isinstance(said := plan.message, MessageUser):
+            return session
+        images = [
+            Image(**dict(block.data)) for block in said.message.content if isinstance(block, ImageBlock)
+        ]
+        text, by = (
+            (said.message.text, Actor(said.sent_by, said.sent_by_name))
+            if new.text is None
+            else (new.text, access.actor)
+        )
+        self.sessions.log.append(
+            tx,
+            session_id,
+            lambda state: changes.accept(
+                state, text, str(new_id()), said.attachments, images, by, is_copy=True
+            ),
+        )
+        return session.model_copy(update={"status": "active"})
+
+
+def _plan(source_id: UUID, new: NewFork, tx: Tx) -> _Plan:
+    source = queries.get(tx, source_id)
+    # An older version may have a tool that was since taken away, and a replay can be on any.
+    least = agents.get(tx, source.agent_id).latest_version if source.replay_of else source.agent_version
+    version = agents.numbered_version(tx, source.agent_id, new.agent_version or least)
+    if version.version < least:
+        raise InvalidRequest(f"agent_version: a fork of this session must be on version {least} or later.")
+    rows, belongings = log.read(tx, source_id, after=new.seq - 1), SessionFiles(source_id)
+    message = next(rows, None)
+    if not isinstance(message, MessageUser | MessageAssistant):
+        raise NotFound("seq: this session has no message with this seq.")
+    if new.text is not None:
+        if isinstance(message, MessageAssistant):
+            raise InvalidRequest("text: only a person's message can be edited.")
+        check_text(new.text, has_files=bool(message.attachments))
+    # A message that began a run comes just after that run's `run_queued`, and the fork queues its own.
+    began_run = isinstance(message, MessageUser) and message.source == "client"
+    shared = log.folded_to(tx, source_id, new.seq - 1 - began_run, belongings.note)
+    carried = list(belongings.noting(forks.carried(shared.state, message, rows)))
+    belongings.note(message)
+    return _Plan(
+        source, version, log.next_fork(tx, source_id, after=new.seq), shared, carried, message, belongings
+    )

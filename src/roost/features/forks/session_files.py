@@ -1,0 +1,59 @@
+"""The files that a log refers to, and giving a new session its own copies of them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from roost.db.database import Tx
+from roost.engine.records import Row
+from roost.features.attachments import attachment_records
+from roost.protocol import events
+from roost.protocol.messages import Block, ImageBlock
+from roost.storage import blobs
+from roost.storage.blobs import Blobs
+from roost.storage.file_threads import on_file_thread
+from roost.tools.builtin import long_results
+
+
+@dataclass(slots=True)
+class SessionFiles:
+    source_id: UUID
+    images: set[str] = field(default_factory=set)
+    attachments: set[UUID] = field(default_factory=set)
+    results: set[str] = field(default_factory=set)
+
+    def noting(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            self.note(row)
+            yield row
+
+    def note(self, row: Row) -> None:
+        if isinstance(row, events.MessageUser | events.AttachmentsAdded):
+            self.attachments.update(each.id for each in row.attachments)
+        if isinstance(row, events.MessageUser):
+            self._note_images(row.message.content)
+        if isinstance(row, events.ToolResult):
+            self._note_images(row.content)
+            self.results.update([row.call_id] if row.kept else [])
+
+    async def copy(self, files: Blobs, session_id: UUID) -> None:
+        """To a session that is being staged, so that the copies are purged unless it is kept."""
+        for pair in zip(self._keys(self.source_id), self._keys(session_id), strict=True):
+            with suppress(FileNotFoundError):  # the original has lost it too
+                await on_file_thread(files.store.copy, *pair)
+
+    def confirm(self, tx: Tx, session_id: UUID) -> None:
+        """Call once the new session has its row, and the source is known to be there still."""
+        if self.attachments:
+            attachment_records.copy(tx, self.source_id, session_id, self.attachments)
+
+    def _note_images(self, blocks: Iterable[Block]) -> None:
+        self.images.update(block.data.sha256 for block in blocks if isinstance(block, ImageBlock))
+
+    def _keys(self, session_id: UUID) -> list[str]:
+        return [
+            *(blobs.image_key(session_id, sha256) for sha256 in self.images),
+            *(attachment_records.key(session_id, each) for each in self.attachments),
+            *(long_results.key(session_id, call_id) for call_id in self.results),
+        ]

@@ -1,0 +1,1 @@
+"""Forms, with which an agent asks a person questions."""

@@ -1,0 +1,94 @@
+"""What a package of functions is, be it WebAssembly or Roost's own Python, and what a call gives it."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+from uuid import UUID
+
+from roost.features.volumes.volumes import Change, Volume
+from roost.protocol.base import JsonObject
+from roost.protocol.packages import FunctionManifest
+from roost.security.redaction import Redactor
+from roost.tools.network_policy import Reach
+from roost.tools.source import Output
+
+MAX_LOG_BYTES = 64 * 1024
+
+
+class Log:
+    """Keeps the end of what is written to it."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self._end = bytearray()
+
+    def write(self, data: bytes) -> None:
+        self.total += len(data)
+        self._end += data[-MAX_LOG_BYTES:]
+        del self._end[:-MAX_LOG_BYTES]
+
+    def __str__(self) -> str:
+        cut = self.total - len(self._end)
+        return (f"[{cut:,} earlier bytes are left out.]\n" if cut else "") + self._end.decode(
+            errors="replace"
+        )
+
+
+class Clock:
+    """A call's time limit. It starts when it is made."""
+
+    def __init__(self, secs: float) -> None:
+        self.secs = secs
+        self._now = asyncio.get_running_loop().time
+        self._started = self._now()
+        self.limit = asyncio.timeout_at(self._started + secs)
+
+    @property
+    def elapsed_ms(self) -> int:
+        return round((self._now() - self._started) * 1000)
+
+    @property
+    def secs_left(self) -> float:
+        return self._started + self.secs - self._now()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For a wait that is not the function's doing, such as for its turn."""
+        since = self._now()
+        self.limit.reschedule(None)
+        try:
+            yield
+        finally:
+            self._started += self._now() - since
+            self.limit.reschedule(self._started + self.secs)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
+    tool: str
+    arguments: JsonObject  # they fit the tool's schema
+    volume: Volume
+    change: Change  # where the package counts what it writes
+    clock: Clock
+    reach: Reach
+    room: int  # how many characters of a result the model will see
+    log: Log = field(default_factory=Log)
+    session_id: UUID | None = None  # a trial or an upload has none
+
+    @property
+    def timeout_secs(self) -> float:
+        return self.clock.secs
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.reach.keyring.redactor
+
+
+class Package(Protocol):
+    @property
+    def manifest(self) -> FunctionManifest: ...
+
+    async def call(self, call: Call) -> Output:
+        """Raises Failure. It is cancelled when its time is up or its run is stopped."""

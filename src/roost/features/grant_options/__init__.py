@@ -1,0 +1,1 @@
+"""What an agent can be granted on this server."""

@@ -1,0 +1,1 @@
+"""Replays: a past session played to an agent version, with its recorded tool results."""

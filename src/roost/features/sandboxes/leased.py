@@ -1,0 +1,245 @@
+"""Sandboxes in a cluster. One is on the worker that has its session's lease, or else only in its archive."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeVar
+from uuid import UUID
+
+from roost.db.database import Database, Tx
+from roost.features.sandboxes import lost_workers, records
+from roost.features.sandboxes.checkpoints import Checkpoints
+from roost.features.sandboxes.driver import Driver, Instance, SandboxError, Spec
+from roost.features.sandboxes.machine import Fit, Machine
+from roost.features.sandboxes.service import InUse, Sandboxes
+from roost.features.sandboxes.tarball import Interrupted
+from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
+from roost.protocol.config import SandboxGrant
+from roost.protocol.errors import Conflict
+from roost.runtime.cluster.leases import Hold, Leases, holder
+from roost.runtime.shutdown import Shutdown
+from roost.runtime.timers import HOUR, Job
+from roost.settings import Settings
+from roost.storage.blobs import Blobs
+from roost.storage.staging import Drafts
+
+T = TypeVar("T")
+
+MOVED = "The sandbox was moved, because its server shut down."
+
+logger = logging.getLogger(__name__)
+
+
+class LeasedWorkspaceDirs(WorkspaceDirs):
+    """Each start has a new directory, since another worker may have gone on from what the last one left."""
+
+    def __init__(
+        self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts, shutdown: Shutdown
+    ) -> None:
+        super().__init__(settings, database, blobs, drafts)
+        self._starts = Drafts(settings.data / "leased")
+        self._directory = self._starts.unused_path()
+        self._shutdown = shutdown
+
+    def of(self, key: records.Key) -> Path:
+        return self._directory / f"{key[0]}.{key[1]}"
+
+    async def clear_leftovers(self) -> None:
+        await asyncio.to_thread(self._starts.clear_leftovers)
+
+    def _max_archive_bytes(self) -> int:
+        """A worker that is leaving cannot keep the files of a refused archive."""
+        return sys.maxsize if self._shutdown.begun else super()._max_archive_bytes()
+
+
+class OnWorkers:
+    """The driver of an API node, which starts no sandbox and so needs nothing that isolates one."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._releases = driver.releases()
+
+    def unavailable(self) -> None:
+        return None
+
+    def releases(self) -> frozenset[str]:
+        return self._releases
+
+    async def start(self, spec: Spec) -> Instance:
+        raise SandboxError("Only a worker starts sandboxes.")
+
+    async def close(self) -> None:
+        return None
+
+
+class LeasedSandboxes(Sandboxes):
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        driver: Driver,
+        homes: LeasedWorkspaceDirs,
+        leases: Leases,
+        shutdown: Shutdown,
+    ) -> None:
+        super().__init__(settings, database, OnWorkers(driver) if settings.role == "api" else driver, homes)
+        self._clear_leftovers = homes.clear_leftovers
+        self._leases = leases
+        self._shutdown = shutdown
+        self._holds: dict[Machine, Hold] = {}  # of those that have an instance or a directory here
+        self._checkpoints = Checkpoints(homes, shutdown, settings.sandbox_idle_secs)
+        leases.on_new.append(lost_workers.record)
+
+    @asynccontextmanager
+    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
+        machine = self._machine((session_id, grant.name))
+        await self._checkpoints.before_call(machine)
+        # After a freeze, a run may come before this worker has heard that its instance is out of date.
+        hold = self._holds.get(machine)
+        if hold and not await self._database.read(partial(self._leases.is_valid, hold=hold)):
+            await self._leases.catch_up()
+        async with super().using(session_id, grant, fit) as in_use:
+            self._checkpoints.note_call(machine)
+            yield in_use
+
+    def run_paused(self, session_id: UUID) -> None:
+        """The session's run has ended or begun to wait, so its workspaces are archived if they changed."""
+        for machine in self._holds:
+            if machine.key[0] == session_id:
+                self._checkpoints.want(machine)
+
+    async def order(
+        self,
+        session_id: UUID,
+        name: str,
+        status: Literal["suspended", "archived"],
+        record: Callable[[Callable[[Tx], bool]], Awaitable[T]],
+    ) -> T:
+        def fenced(accept: Callable[[Tx], bool], tx: Tx) -> bool:
+            self._fence(tx, (session_id, name))
+            return accept(tx)
+
+        return await super().order(session_id, name, status, lambda accept: record(partial(fenced, accept)))
+
+    async def sweep(self) -> None:
+        for machine in self._holds:
+            self._tend(machine)
+        self._checkpoints.sweep()
+        await super().sweep()
+
+    def jobs(self) -> list[Job]:
+        return [*super().jobs(), Job(self.mark_lost), Job(self._clear_leftovers, HOUR, "every node")]
+
+    async def mark_lost(self) -> None:
+        """For the sandboxes of workers that have died. One worker does this for all."""
+        for session_id in await self._database.read(lost_workers.unrecorded):
+            await self._database.write(partial(_record_unless_leased, session_id=session_id))
+
+    async def close(self) -> None:
+        """No later start takes up this one's directories, so their files are archived now."""
+        self._shutdown.beginning.set()
+        if self._holds:
+            logger.info("Saving the archives of %d sandboxes", len(self._holds))
+        leaving = [self._start(machine, partial(self._leave, machine)) for machine in self._machines.values()]
+        await asyncio.gather(*leaving, return_exceptions=True)
+        for machine in self._holds:
+            logger.error(
+                "Sandbox %s of session %s could not be archived. Until the next start, its files are in %s",
+                *machine.key[::-1],
+                self._homes.workspace(machine.key),
+            )
+        await self._checkpoints.close()
+        await super().close()
+
+    async def _write(self, key: records.Key, work: Callable[[Tx], T]) -> T:
+        def fenced(tx: Tx) -> T:
+            self._fence(tx, key)
+            return work(tx)
+
+        return await self._database.write(fenced)
+
+    def _fence(self, tx: Tx, key: records.Key) -> None:
+        """Raises unless this node may change the sandbox's entry. Call within one of its steps."""
+        if hold := self._holds.get(self._machines[key]):
+            if not self._leases.is_valid(tx, hold):
+                raise Interrupted
+        elif _record_unless_leased(tx, key[0]) not in (None, self._leases.node_id):
+            raise Conflict("This sandbox's session has just gone to a worker. Try again.")
+
+    async def _meter(self, running: Mapping[records.Key, datetime]) -> None:
+        def note_alive(tx: Tx) -> None:
+            held = self._leases.held(tx)
+            if ours := {key: at for key, at in running.items() if key[0] in held}:
+                records.note_alive(tx, ours)
+
+        if running:
+            await self._database.write(note_alive, concurrent=True)
+        known = lost_workers.known_to(self._leases.node_id)
+        if await self._database.read(partial(records.due, only=known)):
+            await self._database.write(partial(records.meter_due, only=known))
+
+    async def _wake(self, machine: Machine, grant: SandboxGrant, fit: Fit) -> Instance:
+        if machine not in self._holds and not machine.interrupt.is_set():
+            hold = Hold(machine.key[0], partial(self._lose, machine), partial(self._tend, machine))
+            await self._homes.remove(machine.key)  # in case that failed as the last hold ended
+            await self._leases.take(hold)
+            self._holds[machine] = hold
+        before = machine.instance
+        has_kept_files = await asyncio.to_thread(self._homes.workspace(machine.key).exists)
+        instance = await super()._wake(machine, grant, fit)
+        if instance is not before:
+            await self._checkpoints.begin(machine, is_archived=not has_kept_files)
+        return instance
+
+    def _tend(self, machine: Machine) -> None:
+        super()._tend(machine)
+        self._checkpoints.tend(machine)
+
+    def _due(self, machine: Machine) -> Callable[[], Awaitable[None]] | None:
+        if machine not in self._holds or machine.calls or machine.interrupt.is_set():
+            return None
+        if self._shutdown.begun:
+            return partial(self._leave, machine)
+        return super()._due(machine) if machine.instance else partial(self._let_go, machine)
+
+    async def _leave(self, machine: Machine) -> None:
+        if machine in self._holds:
+            if machine.instance:
+                await machine.stop(MOVED)
+            await self._let_go(machine, must_save=True)
+
+    async def _let_go(self, machine: Machine, *, must_save: bool = False) -> None:
+        """Ends the hold of one that has no instance, unless it has files that its archive lacks."""
+        find = partial(records.find, key=machine.key)
+        entry = await self._database.read(find)
+        if entry and (entry.status in records.LIVE or (must_save and entry.changes == "unsaved")):
+            await machine.shelve()
+            entry = await self._database.read(find)
+        if entry is None or entry.changes != "unsaved":
+            await self._homes.remove(machine.key)
+            self._leases.end(self._holds.pop(machine))
+
+    def _lose(self, machine: Machine) -> None:
+        async def abandon() -> None:
+            try:
+                await machine.halt()
+                await self._homes.remove(machine.key)
+            finally:
+                self._holds.pop(machine, None)
+                machine.interrupt.clear()  # a later run may bring the session here again
+
+        machine.interrupt.set()
+        if machine.instance:  # now, though a step may be waiting behind other sandboxes' archives
+            self._keep(asyncio.create_task(machine.instance.stop()))
+        self._start(machine, abandon)
+
+
+def _record_unless_leased(tx: Tx, session_id: UUID) -> UUID | None:
+    """Gives the worker that has the lease."""
+    if not (worker := holder(tx, session_id)):
+        lost_workers.record(tx, session_id)
+    return worker

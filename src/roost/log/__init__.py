@@ -1,0 +1,1 @@
+"""Sessions' logs: the append path and its reads."""

@@ -1,0 +1,18 @@
+"""A model's limits, where nobody has given them."""
+
+from pydantic import TypeAdapter
+
+from roost.protocol.config import Format, Model
+
+ASSUMED_WINDOW = 32_768
+MAX_REPLY_TOKENS = 32_000
+
+
+def reply_room(window: int, output_limit: int = MAX_REPLY_TOKENS) -> int:
+    """A `max_tokens` that leaves most of the window to the conversation."""
+    return max(1, min(window // 4, output_limit, MAX_REPLY_TOKENS))
+
+
+def model_of(model_format: Format, name: str, window: int, **more: object) -> Model:
+    limits = {"context_window": window, "max_tokens": reply_room(window)}
+    return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})

@@ -1,0 +1,1 @@
+"""The routes for model providers and the embedded model."""

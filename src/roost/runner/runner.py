@@ -1,0 +1,158 @@
+"""Performs the steps that the engine decides on, until the session rests."""
+
+import asyncio
+import logging
+from collections import Counter
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from sqlalchemy.exc import OperationalError
+
+from roost.db.database import Tx
+from roost.db.faults import StorageFault
+from roost.engine import changes
+from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
+from roost.engine.records import CallStarted
+from roost.engine.state import Call, Run
+from roost.log.log import Fenced, Log
+from roost.runner import replay_tools
+from roost.runner.claim import Claim
+from roost.runner.recovery import Recovery
+from roost.runner.replier import TRIES, Replier
+from roost.runner.tool_call import Calls
+from roost.runtime.dispatch import Ticket
+from roost.runtime.shutdown import Shutdown
+from roost.settings import Settings
+from roost.telemetry import context
+from roost.tools.apps import with_apps
+from roost.tools.broker import Broker, Listing, Scope
+from roost.tools.builtin import long_results
+from roost.tools.keyring import Holder, Keyring, Vaults
+
+UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
+CRASHING = (
+    "The server crashed each time that it went on with this run, so the run was given up. "
+    "It may need more memory than the server has."
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Runner:
+    settings: Settings
+    log: Log
+    broker: Broker
+    replier: Replier
+    calls: Calls
+    vaults: Vaults
+    recovery: Recovery
+    shutdown: Shutdown
+    _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
+
+    async def work(
+        self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None, claim: Claim | None
+    ) -> None:
+        """Starting, resuming after a wait and recovering from a crash are all this one path."""
+        if ticket and ticket.after_crash:
+            ticket.after_crash = False
+            await self.recovery.expect(session_id)
+        async with self.recovery.attempt(session_id) as may_go_on:
+            if self.shutdown.begun:
+                return
+            if claim := claim or await Claim.take(self.log, session_id, nudged, ticket):
+                await self._run(claim, may_go_on)
+
+    def claim(self, tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
+        return Claim.take_in(tx, self.log, session_id, nudged)
+
+    async def _run(self, claim: Claim, may_go_on: bool) -> None:
+        session_id, run_id = claim.session_id, changes.run_id(claim.state)
+        context.enter_run(session_id, run_id)
+        try:
+            if not may_go_on:
+                logger.error("The run of session %s was given up: the server kept crashing in it", session_id)
+                await claim.append(lambda state: changes.fail(state, "internal", CRASHING))
+            elif self._unstored[run_id] >= TRIES:
+                await claim.append(lambda state: changes.fail(state, "storage", UNSTORED))
+            await self._steps(claim)
+        except* Fenced:
+            pass
+        except* (StorageFault, OperationalError):
+            self._unstored[run_id] += 1
+            raise  # not the run's fault: it stays open, to be resumed
+        except* Exception:
+            logger.exception("The run of session %s failed", session_id)
+            error = "Roost hit an internal error. The server's log has the details."
+            await claim.append(lambda state: changes.fail(state, "internal", error))
+        del self._unstored[run_id]
+
+    async def _steps(self, claim: Claim) -> None:
+        has_acted = False
+        async with asyncio.TaskGroup() as running:
+            while True:
+                await claim.catch_up()
+                if self.shutdown.begun:
+                    return  # once the running calls have ended
+                match decide(claim.state):
+                    case StartRun():
+                        await claim.append(changes.claim)
+                    case CallModel(run):
+                        if has_acted:  # a reply is not enough, since its calls may be what crashes
+                            await self.recovery.survived(claim.session_id)
+                        await self._call_model(claim, run)
+                        has_acted = True
+                    case StartCalls():
+                        await self._start_calls(claim, running)
+                        has_acted = True
+                    case AwaitResults():
+                        await claim.until_nudged()
+                    case Rest():
+                        return
+
+    async def _call_model(self, claim: Claim, run: Run) -> None:
+        if run.model_calls >= (limit := self.settings.max_model_calls_per_run):
+            error = (
+                f"The run reached its limit of {limit} model calls. Send a message to go on, or "
+                "have the administrator raise ROOST_MAX_MODEL_CALLS_PER_RUN."
+            )
+            await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
+            return
+        found = await self._tools(claim, run)
+        if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
+            await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
+        await self.replier.reply(claim, run)
+
+    async def _tools(self, claim: Claim, run: Run) -> Listing:
+        """Listed only between runs: a changed list makes signed thinking stale, which a tool loop needs.
+
+        An app, though, changes its tools in order to steer the run.
+        """
+        found, replay = Listing(claim.state.tools, claim.state.tool_problems), claim.state.replay
+        if replay and run.model_calls == 0:
+            return await replay_tools.listing(self.broker, self._scope(claim), replay.recording.tools)
+        if replay:
+            return found
+        if run.model_calls == 0:
+            found = await self.broker.list(self._scope(claim))
+            await claim.catch_up()
+        return await with_apps(
+            claim.session_id, long_results.with_reader(found, claim.state), claim.state.apps
+        )
+
+    async def _start_calls(self, claim: Claim, running: asyncio.TaskGroup) -> None:
+        with self.shutdown.held():
+            for call in await self._commit_starts(claim):
+                self.shutdown.waits_for(running.create_task(self.calls.run(claim, self._scope(claim), call)))
+
+    async def _commit_starts(self, claim: Claim) -> list[Call]:
+        appended = await claim.append(changes.start_calls)
+        started = {row.call_id for row in appended.rows if isinstance(row, CallStarted)}
+        return [call for call in appended.state.calls if call.id in started]
+
+    def _scope(self, claim: Claim) -> Scope:
+        session_id, workspace_id = claim.session_id, claim.account.workspace_id
+        if not claim.has_vaults:
+            return Scope(session_id, workspace_id, claim.config)
+        holder = Holder(self.vaults, workspace_id, session_id, UUID(changes.run_id(claim.state)))
+        return Scope(session_id, workspace_id, claim.config, Keyring(holder))

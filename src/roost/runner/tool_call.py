@@ -1,0 +1,69 @@
+"""Running one started call, and getting its result or its question into the log."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from roost.engine import changes
+from roost.engine.state import Call
+from roost.engine.tools import Tool
+from roost.engine.waits import forms
+from roost.protocol.base import JsonObject, now
+from roost.protocol.forms import Form, Resolution
+from roost.runner.claim import Claim
+from roost.runtime.live import Live
+from roost.settings import Settings
+from roost.tools.broker import Outcome
+from roost.tools.source import CallScope, Pause, Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    settings: Settings
+    call: Callable[[CallScope, Tool, JsonObject], Awaitable[Outcome | Pause]]  # the broker's
+    live: Live
+
+    async def run(self, claim: Claim, scope: Scope, call: Call) -> None:
+        tool = claim.state.tool(call.name)
+        assert tool, "the tool list does not change while a call is open"
+        one_form = asyncio.Lock()
+        # The call's clock runs on while it waits, and its tool needs time to hear that nobody answered.
+        last_moment = now() + timedelta(seconds=self.settings.tool_timeout_secs * 0.95)
+
+        async def ask(form: Form) -> Resolution:
+            async with one_form:
+                await self._open(claim, call, form, None, min(self._expiry(), last_moment))
+                while not (reply := (claim.state.call(call.id) or call).reply):
+                    await claim.until_changed()
+                return reply
+
+        within = CallScope(
+            scope.session_id,
+            scope.workspace_id,
+            scope.config,
+            scope.keyring,
+            account=claim.account,
+            run_id=UUID(changes.run_id(claim.state)),
+            call_id=call.id,
+            ask=ask,
+            resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
+        )
+        with self.live.printout(scope.session_id, call.id) as printout:
+            outcome = await self.call(replace(within, show=printout.add), tool, call.arguments)
+        match outcome:
+            case Pause(form, memo):
+                await self._open(claim, call, form, memo, self._expiry())
+            case Outcome(content, is_error, kept):
+                await claim.append(lambda state: changes.answer(state, call.id, content, is_error, kept))
+        claim.nudge()
+
+    def _expiry(self) -> datetime:
+        return now() + timedelta(seconds=self.settings.form_timeout_secs)
+
+    async def _open(
+        self, claim: Claim, call: Call, form: Form, memo: JsonObject | None, expires_at: datetime
+    ) -> None:
+        await claim.append(partial(forms.pause, call_id=call.id, form=form, memo=memo, expires_at=expires_at))

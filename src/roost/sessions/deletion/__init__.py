@@ -1,0 +1,1 @@
+"""Deleting sessions, agents and workspaces, with all their rows and files."""

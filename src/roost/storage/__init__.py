@@ -1,0 +1,1 @@
+"""Files: blobs, unfinished uploads and folder trees."""

@@ -1,1 +1,0 @@
-"""Tables, migrations, the append path and blobs."""

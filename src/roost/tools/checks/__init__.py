@@ -1,0 +1,1 @@
+"""Schemas and conditions from outside, which are evaluated in child processes."""

@@ -1,0 +1,223 @@
+"""The credentials in a vault. A secret is stored encrypted, as the payload that the API takes.
+
+The secrets that it last replaced are encrypted with it, because a tool may still echo them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import orjson
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from roost.db.database import Tx
+from roost.db.paging import PageQuery, page
+from roost.identity import audit
+from roost.identity.callers import Caller, absent
+from roost.protocol.base import Page, new_id, now
+from roost.protocol.errors import Conflict, InvalidRequest
+from roost.protocol.vaults import (
+    BearerPayload,
+    Credential,
+    CredentialPatch,
+    CredentialProtocol,
+    HeaderPayload,
+    HttpCredential,
+    McpCredential,
+    OAuthPayload,
+    Payload,
+    Status,
+    Vault,
+)
+from roost.security.keys import MasterKey
+from roost.vaults.tables import credentials, vaults
+
+# Each tool call of a session reads all of its credentials, to keep their secrets out of the result.
+MAX_PER_VAULT = 200
+MAX_FORMER_PAYLOADS = 3
+
+_FORMER = "former_secrets"  # beside the payload's own keys: a list for each payload, the latest first
+_PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    credential: Credential
+    payload: Payload
+
+
+def check_free(tx: Tx, vault_id: UUID, protocol: CredentialProtocol, places: Sequence[str]) -> None:
+    """Refuses a credential for `places` (one target, or origins) that the vault could not take."""
+    held = tx.execute(
+        sa.select(credentials.c.id, credentials.c.protocol, credentials.c.places).filter_by(vault_id=vault_id)
+    ).all()
+    for row in held:
+        if row.protocol == protocol and (taken := [place for place in places if place in row.places]):
+            raise Conflict(
+                f"This vault already has a credential for {taken[0]}. Replace or delete that one ({row.id})."
+            )
+    if len(held) >= MAX_PER_VAULT:
+        raise InvalidRequest(f"A vault holds at most {MAX_PER_VAULT} credentials.")
+
+
+def create(
+    tx: Tx,
+    key: MasterKey,
+    caller: Caller,
+    vault: Vault,
+    display_name: str,
+    protocol: CredentialProtocol,
+    places: Sequence[str],
+    payload: Payload,
+    *,
+    via: str = "direct",
+    oauth_client_id: UUID | None = None,
+) -> UUID:
+    if tx.scalar(sa.select(vaults.c.id).filter_by(id=vault.id).with_for_update()) is None:
+        raise absent("vault")
+    check_free(tx, vault.id, protocol, places)
+    credential_id = new_id()
+    row = {
+        "id": credential_id,
+        "vault_id": vault.id,
+        "display_name": display_name,
+        "protocol": protocol,
+        "places": list(places),
+        "status": "active",
+        "oauth_client_id": oauth_client_id,
+        "created_at": now(),
+    }
+    tx.execute(credentials.insert(), row | _sealed(key, credential_id, payload))
+    _audit(tx, caller, "vault_credential_created", vault, credential_id, via=via)
+    return credential_id
+
+
+def listed(tx: Tx, vault_id: UUID, query: PageQuery) -> Page[Credential]:
+    return page(tx, credentials.select().filter_by(vault_id=vault_id), credentials.c.id, query, _credential)
+
+
+def get(tx: Tx, vault_id: UUID, credential_id: UUID) -> Credential:
+    row = tx.execute(credentials.select().filter_by(id=credential_id, vault_id=vault_id)).first()
+    if row is None:
+        raise absent("credential")
+    return _credential(row)
+
+
+def read(tx: Tx, key: MasterKey, credential_id: UUID, *, for_update: bool = False) -> Stored | None:
+    select = credentials.select().filter_by(id=credential_id)
+    row = tx.execute(select.with_for_update() if for_update else select).first()
+    return None if row is None else Stored(_credential(row), payload_of(key, row))
+
+
+def payload_of(key: MasterKey, row: Any) -> Payload:
+    return _decrypted(key, row)[0]
+
+
+def payload_and_secrets(key: MasterKey, row: Any) -> tuple[Payload, list[str]]:
+    """The secrets are all that a tool could echo: the payload's, and those that it replaced."""
+    payload, former = _decrypted(key, row)
+    return payload, [*_secrets(payload), *(secret for secrets in former for secret in secrets)]
+
+
+def save_refreshed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> None:
+    """New tokens for the same account, so MCP sessions go on."""
+    _update(tx, credential_id, **_resealed(tx, key, credential_id, payload))
+
+
+def replace(
+    tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload, oauth_client_id: UUID | None
+) -> None:
+    """A secret that may be another account's, so MCP sessions start over."""
+    sealed = _resealed(tx, key, credential_id, payload)
+    _update(tx, credential_id, status="active", replaced_at=now(), oauth_client_id=oauth_client_id, **sealed)
+
+
+def set_status(tx: Tx, credential_id: UUID, status: Status) -> None:
+    _update(tx, credential_id, status=status)
+
+
+def change(
+    tx: Tx, key: MasterKey, caller: Caller, vault: Vault, credential_id: UUID, patch: CredentialPatch
+) -> Credential:
+    credential = get(tx, vault.id, credential_id)
+    if patch.payload is not None:
+        if isinstance(patch.payload, HeaderPayload) != isinstance(credential, HttpCredential):
+            fitting = '"header"' if credential.protocol == "http" else '"static_bearer" or "oauth"'
+            raise InvalidRequest(f"payload.auth_scheme: an {credential.protocol} credential takes {fitting}")
+        replace(tx, key, credential_id, patch.payload, None)
+        _audit(tx, caller, "vault_credential_replaced", vault, credential_id)
+    if patch.display_name not in (None, credential.display_name):
+        _update(tx, credential_id, display_name=patch.display_name)
+        _audit(tx, caller, "vault_credential_renamed", vault, credential_id)
+    return get(tx, vault.id, credential_id)
+
+
+def delete(tx: Tx, caller: Caller, vault: Vault, credential_id: UUID) -> None:
+    if not tx.execute(credentials.delete().filter_by(id=credential_id, vault_id=vault.id)).rowcount:
+        raise absent("credential")
+    _audit(tx, caller, "vault_credential_deleted", vault, credential_id)
+
+
+def _audit(tx: Tx, caller: Caller, action: str, vault: Vault, credential_id: UUID, **details: Any) -> None:
+    subject = ("credential", credential_id)
+    audit.record(tx, caller, action, subject, vault.workspace_id, vault_id=vault.id, **details)
+
+
+def _row_name(credential_id: UUID) -> str:
+    return f"{credentials.name}/{credential_id}"
+
+
+def _decrypted(key: MasterKey, row: Any) -> tuple[Payload, list[list[str]]]:
+    stored = orjson.loads(key.decrypt(row.encrypted_secret, row=_row_name(row.id)))
+    former = stored.pop(_FORMER, [])
+    return _PAYLOAD.validate_json(orjson.dumps(stored)), former
+
+
+def _secrets(payload: Payload) -> Iterator[str]:
+    match payload:
+        case BearerPayload():
+            yield payload.token
+        case HeaderPayload():
+            for header in payload.headers:
+                yield from (header.value, header.value.split()[-1])  # "Token abc…" is often echoed bare
+        case OAuthPayload(refresh=refresh):
+            yield payload.access_token
+            if refresh:
+                yield from filter(None, (refresh.refresh_token, refresh.token_endpoint_auth.client_secret))
+
+
+def _resealed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
+    row = tx.execute(credentials.select().filter_by(id=credential_id).with_for_update()).first()
+    former: list[list[str]] = []
+    if row is not None:
+        last, former = _decrypted(key, row)
+        if replaced := sorted(set(_secrets(last)) - set(_secrets(payload))):
+            former = [replaced, *former][:MAX_FORMER_PAYLOADS]
+    return _sealed(key, credential_id, payload, former)
+
+
+def _sealed(
+    key: MasterKey, credential_id: UUID, payload: Payload, former: Sequence[list[str]] = ()
+) -> dict[str, Any]:
+    stored = payload.model_dump(mode="json") | ({_FORMER: former} if former else {})
+    names = (
+        [each.name for each in payload.headers] if isinstance(payload, HeaderPayload) else ["authorization"]
+    )
+    return {
+        "auth_scheme": payload.auth_scheme,
+        "header_names": names,
+        "encrypted_secret": key.encrypt(orjson.dumps(stored).decode(), row=_row_name(credential_id)),
+    }
+
+
+def _update(tx: Tx, credential_id: UUID, **values: Any) -> None:
+    tx.execute(credentials.update().filter_by(id=credential_id).values(values))
+
+
+def _credential(row: Any) -> Credential:
+    if row.protocol == "mcp":
+        return McpCredential.model_validate({**row._mapping, "target": row.places[0]})
+    headers = [{"name": name} for name in row.header_names]
+    return HttpCredential.model_validate({**row._mapping, "origins": row.places, "headers": headers})

@@ -1,0 +1,34 @@
+"""One holder at a time, across tasks and processes, with no transaction open meanwhile."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from uuid import UUID
+
+from roost.db.database import Database, Tx
+from roost.protocol.base import new_id, now
+from roost.vaults.oauth.authority import LIMIT_SECS
+from roost.vaults.tables import oauth_leases as leases
+
+# Longer than a token request can take, so only the lease of a dead process runs out.
+TERM = timedelta(seconds=LIMIT_SECS + 10)
+_POLL_SECS = 0.1
+
+
+@asynccontextmanager
+async def lease(database: Database, subject_id: UUID) -> AsyncIterator[None]:
+    """Waits for its turn. Whatever was read before that may be out of date."""
+    holder = new_id()
+
+    def take(tx: Tx) -> bool:
+        tx.execute(leases.delete().where(leases.c.expires_at <= now()))
+        row = {"subject_id": subject_id, "holder": holder, "expires_at": now() + TERM}
+        return tx.insert_if_absent(leases, row)
+
+    try:
+        while not await database.write(take):  # noqa: ASYNC110  # the holder may be another process
+            await asyncio.sleep(_POLL_SECS)
+        yield
+    finally:
+        await database.write(lambda tx: tx.execute(leases.delete().filter_by(holder=holder)).close())

@@ -1,0 +1,1 @@
+"""The routes for vaults, credentials and OAuth."""

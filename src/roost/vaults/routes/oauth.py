@@ -1,0 +1,95 @@
+"""Connecting and checking credentials. Each route asks another server first, and commits afterwards."""
+
+from uuid import UUID
+
+from fastapi import Request, Response
+
+from roost.db.database import Tx
+from roost.http import responses
+from roost.http.authentication import CallerDep
+from roost.http.dependencies import ServicesDep
+from roost.http.idempotency import Done, commit, stored_answer
+from roost.identity.callers import Caller
+from roost.protocol.errors import NotFound
+from roost.protocol.oauth import Completion, Reconnect, Start, Started, StartedEarlier
+from roost.protocol.vaults import CreatedId, Vault
+from roost.services import Services
+from roost.vaults import credentials, vaults
+from roost.vaults.oauth.connecting import Connecting, Wish, again
+
+router = responses.router("/v1", "Vaults")
+
+
+async def _vault(services: Services, caller: Caller, vault_id: UUID) -> Vault:
+    return await services.database.read(
+        lambda tx: vaults.authorized(tx, caller, vault_id, "credential.manage")
+    )
+
+
+async def _start(request: Request, caller: Caller, services: Services, vault: Vault, wish: Wish) -> Response:
+    connecting = Connecting(services.database, services.master_key, services.guard, caller, vault)
+    offer = await connecting.find_offer(wish)
+
+    def start(tx: Tx) -> Done:
+        started = connecting.start(tx, wish, offer)
+        return Done(started, 201, replay=StartedEarlier(expires_at=started.expires_at))
+
+    return await commit(request, caller, start)
+
+
+@router.post(
+    "/vaults/{vault_id}/credentials/oauth",
+    response_model=Started,
+    status_code=201,
+    responses={200: {"model": StartedEarlier}},
+)
+async def start_oauth(
+    vault_id: UUID, request: Request, caller: CallerDep, services: ServicesDep, body: Start
+) -> Response:
+    """Send a person to `authorization_url`. A replay answers 200, without that URL."""
+    vault = await _vault(services, caller, vault_id)
+    wish = Wish.model_validate(body.model_dump() | {"places": body.places})
+    return await stored_answer(request, caller) or await _start(request, caller, services, vault, wish)
+
+
+@router.post("/vaults/{vault_id}/credentials/oauth/complete", response_model=CreatedId, status_code=201)
+async def complete_oauth(
+    vault_id: UUID, request: Request, caller: CallerDep, services: ServicesDep, body: Completion
+) -> Response:
+    """Works once, within 10 minutes of the start, for the caller who started."""
+    vault = await _vault(services, caller, vault_id)
+    if earlier := await stored_answer(request, caller):
+        return earlier
+    connecting = Connecting(services.database, services.master_key, services.guard, caller, vault)
+    try:
+        async with connecting.redeeming(body) as redeemed:
+            return await commit(
+                request, caller, lambda tx: Done(CreatedId(id=connecting.finish(tx, redeemed)), 201)
+            )
+    except NotFound:
+        # A retry that overtook its first attempt has waited for it, and found the start spent.
+        if earlier := await stored_answer(request, caller):
+            return earlier
+        raise
+
+
+@router.post(
+    "/vaults/{vault_id}/credentials/{credential_id}/oauth",
+    response_model=Started,
+    status_code=201,
+    responses={200: {"model": StartedEarlier}},
+)
+async def reconnect_credential(
+    vault_id: UUID,
+    credential_id: UUID,
+    request: Request,
+    caller: CallerDep,
+    services: ServicesDep,
+    body: Reconnect,
+) -> Response:
+    """Completed like a start. The credential keeps its id, and its old tokens until then."""
+    vault = await _vault(services, caller, vault_id)
+    if earlier := await stored_answer(request, caller):
+        return earlier
+    credential = await services.database.read(lambda tx: credentials.get(tx, vault_id, credential_id))
+    return await _start(request, caller, services, vault, again(credential, body.redirect_uri))

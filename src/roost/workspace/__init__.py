@@ -1,1 +1,0 @@
-"""What a workspace holds besides sessions: members, keys, providers, agents and usage."""

@@ -1,1 +1,0 @@
-"""Webhooks in the Standard Webhooks format. `store/outbox.py` queues their deliveries."""
