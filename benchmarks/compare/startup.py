@@ -1,4 +1,4 @@
-"""How long a server takes to be ready, and its memory then."""
+"""How long a server takes to be ready, and its memory after a first turn."""
 
 import asyncio
 
@@ -16,7 +16,6 @@ def start_twice(start: Start, stage: Stage) -> Round:
             turn = asyncio.run(workloads.first_delta(server, sessions=1))
             measured |= {
                 f"{which}, seconds": server.ready.secs,
-                f"{which}, MB when ready": server.ready.resident_bytes / 1e6,
                 # These show what a server put off in order to be ready.
                 f"{which}, ms to publish an agent": server.ready.set_up_secs * 1000,
                 f"{which}, ms to its first delta": turn["First delta ms"],

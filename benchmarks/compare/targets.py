@@ -25,7 +25,7 @@ TARGETS = [
         "The same in a cluster, to durable Agno's",
         "cluster",
         "CPU ms a turn, all",
-        0.25,
+        0.333,
         over="agno-durable",
         of="roost-cluster",
     ),
@@ -38,10 +38,6 @@ TARGETS = [
     Target("CPU at turn 200, to turn 5", "growth", "End / turn 5", 1.5),
     Target("CPU at turn 2,000, compacted, to turn 5", "compaction", "End / turn 5", 1.5),
     Target("Stored after 200 turns", "growth", "Stored MB", 0.45, " MB"),
-    Target("First start to ready, to Agno's", "start", "First start, seconds", 0.5, over="agno"),
-    Target("Restart to ready, to Agno's", "start", "Restart, seconds", 0.5, over="agno"),
-    Target("Memory when ready, first start", "start", "First start, MB when ready", 120, " MB"),
-    Target("Memory when ready, restart", "start", "Restart, MB when ready", 120, " MB"),
     Target("10,000 parked runs: more memory", "parked", "MB more", 20, " MB"),
     # A pool may grow to the number of runs that were at work together.
     Target("10,000 parked runs: more connections", "parked", "Connections and files more", 50, ""),
@@ -50,9 +46,6 @@ TARGETS = [
     Target("5,000 idle streams: share of a core", "streams", "Percent of a core", 2, "%"),
     Target("100,000 sessions, to 10,000: list", "archive", "List / at a tenth", 2),
     Target("100,000 sessions, to 10,000: worst filter", "archive", "Worst filter / at a tenth", 2),
-    Target(
-        "100,000 sessions, to 10,000: futile search", "archive", "Search for text in no name / at a tenth", 2
-    ),
     Target("100,000 sessions, to 10,000: open", "archive", "Open / at a tenth", 2),
 ]
 

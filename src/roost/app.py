@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from roost.agents.feature import AGENTS
 from roost.db import slices
 from roost.db.database import Database
-from roost.db.reserve import Reserve
+from roost.db.disk_reserve import Reserve
 from roost.db.scrub import Scrubber
 from roost.db.shared_database import SharedDatabase
 from roost.features.app_tools.feature import APP_TOOLS
@@ -60,6 +60,7 @@ from roost.sessions.commands import Sessions
 from roost.sessions.deletion.cleanup import SCRUB_SECS, Cleanup
 from roost.sessions.deletion.deleting import Deleting
 from roost.sessions.expiry import expire_waits
+from roost.sessions.subscriptions import Subscriptions
 from roost.settings import Settings
 from roost.startup import StartupError, only_server, open_database, outbound_guard
 from roost.storage import storage_identity
@@ -198,7 +199,8 @@ def _add_core_parts(services: Services, topology: Embedded | Clustered, local: L
     providers = services.add(Providers(settings, database, services.master_key, services.guard, local))
     services.stack.push_async_callback(providers.close)
     live.on_deleted += [providers.forget, log.forget]
-    services.add(Sessions(settings, log, topology.dispatch, live))
+    services.add(Sessions(database, log, topology.dispatch))
+    services.add(Subscriptions(settings, database, live))
     services.add(Deleting(database, log, topology.dispatch, live, DELETE_HOOKS))
     services.add(Readiness(database, services.shutdown))
     services.add(AUDIT_TERMS)

@@ -7,8 +7,8 @@ import filelock
 import sqlalchemy as sa
 
 from roost.db.database import Database, create_engine, opened
-from roost.db.exclusive import InUse, exclusive, has_nodes
 from roost.db.migrate import TooNew, migrate
+from roost.db.server_lock import InUse, exclusive, has_nodes
 from roost.db.shared_database import SharedDatabase
 from roost.security.guard import Guard
 from roost.settings import Settings

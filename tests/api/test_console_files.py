@@ -5,8 +5,8 @@ import pytest
 from fastapi import FastAPI
 
 from roost.http.console import POLICY, console_files
-from roost.http.edge import Edge
 from roost.http.errors import answer_failures
+from roost.http.middleware import Edge
 from roost.settings import Settings
 from support.client import error
 

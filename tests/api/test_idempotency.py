@@ -6,8 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from roost.db.database import Database
-from roost.http.receipts import purge_some
-from roost.http.tables import receipts
+from roost.http import receipts, tables
 from roost.protocol.base import now
 from support.client import error, ok
 from support.routes import APP
@@ -135,11 +134,11 @@ def test_a_key_is_1_to_255_characters(roost, length, status):
 async def test_a_receipt_is_kept_for_seven_days(roost, key, hours, replayed):
     first = roost.post("/v1/agents", json={"name": "a"}, headers=key)
     with transaction(roost) as tx:
-        update = receipts.update().where(receipts.c.body == first.content)
+        update = tables.receipts.update().where(tables.receipts.c.body == first.content)
         tx.execute(update.values(created_at=now() - timedelta(hours=hours)))
 
     database = Database(engine_of(roost))
-    await database.write(purge_some)
+    await database.write(receipts.purge_some)
     await database.close()
 
     assert (ok(roost.post("/v1/agents", json={"name": "a"}, headers=key)) == first.json()) == replayed

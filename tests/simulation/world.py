@@ -14,6 +14,7 @@ from uuid import UUID
 
 from roost.agents import agents
 from roost.db import pacing
+from roost.features.app_tools.commands import Apps
 from roost.features.forks.forks import Forks
 from roost.features.replays.replays import Replays
 from roost.log import log
@@ -23,9 +24,9 @@ from roost.protocol.rewind import NewFork, NewReplay
 from roost.protocol.sessions import Input, NewSession
 from roost.runtime.live import Admission
 from roost.runtime.reader import Extras
-from roost.sessions import prechecks
 from roost.sessions.access import Access
 from roost.sessions.commands import Sessions
+from roost.sessions.deletion.deleting import Deleting
 from roost.usage import budgets
 from simulation import invariants, rewind, search
 from simulation.broken import require
@@ -128,39 +129,20 @@ class World:
         return self.site.caller
 
     def ask(self, story, action, *arguments, **leaves):
-        """`action` is a method of the services, such as "sessions.cancel"."""
+        """`action` is a command, such as "sessions.cancel". Those of apps are functions of a transaction."""
         service, method = action.split(".")
-        act = getattr(getattr(self.node.services, service), method)
-        access = self._access(story)
-        check = self._precheck(story, action, arguments)
-        self._await(
-            story,
-            action,
-            self._write(lambda tx: act(tx, access, *arguments, *check), story),
-            arguments,
-            leaves,
-        )
-
-    def _precheck(self, story, action, arguments):
-        """What the action's route does before its write."""
-        database, log = self.node.database, self.node.services.log
-        match action:
-            case "sessions.resolve":
-                checking = prechecks.edited_arguments(log, story.id, *arguments)
-            case "sessions.answer":
-                checking = prechecks.custom_answers(database, log, story.id, *arguments)
-            case _:
-                return ()
-        task = self.node.loop.create_task(checking)
-        self.node.run()
-        return (task.result(),)
+        part = {"sessions": Sessions, "deleting": Deleting, "apps": Apps}[service]
+        act, access = getattr(self.node.services[part], method), self._access(story)
+        if part is Apps:
+            task = self._write(lambda tx: act(tx, access, *arguments), story)
+        else:
+            task = self.node.loop.create_task(act(access, *arguments))
+        self._await(story, action, task, arguments, leaves)
 
     def send(self, story, padding=""):
         text = self.name("message") + padding
         said = {"role": "user", "content": [{"type": "text", "data": {"text": text}}]}
-        self.ask(
-            story, "sessions.send", Input(type="input", text=text), {}, type="message_user", message=said
-        )
+        self.ask(story, "sessions.send", Input(type="input", text=text), type="message_user", message=said)
 
     def retry(self, story, failed):
         run_id = failed["run_id"]

@@ -15,9 +15,9 @@ from roost.admin.backup_file import DATABASE, TREE, Refused, Writer, key_beside,
 from roost.admin.database_copy import copy_to_file
 from roost.app import DELETE_HOOKS
 from roost.db.database import Tx, begin, opened
-from roost.db.exclusive import exclusive, has_nodes
 from roost.db.migrate import revision_of, revisions
 from roost.db.scrub import scrub
+from roost.db.server_lock import exclusive, has_nodes
 from roost.features.sandboxes import tarball
 from roost.features.sandboxes.tables import sandboxes
 from roost.log.tables import sessions

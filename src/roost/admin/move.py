@@ -18,8 +18,8 @@ import sqlalchemy as sa
 from roost.admin import database_copy, move_files, references
 from roost.admin.backup_file import DATABASE, Refused
 from roost.db.database import Tx, begin, opened
-from roost.db.exclusive import InUse, exclusive
 from roost.db.migrate import migrate, revision_of
+from roost.db.server_lock import InUse, exclusive
 from roost.features.sandboxes import records
 from roost.features.sandboxes.tables import sandboxes
 from roost.protocol.base import new_id

@@ -15,8 +15,8 @@ from roost.admin.backup_file import DATABASE, TREE, Reader, Refused, is_tree, ke
 from roost.admin.database_copy import copy_to_postgresql, has_rows
 from roost.admin.open_runs import after_restore
 from roost.db.database import opened
+from roost.db.disk_reserve import RESERVE_FILE
 from roost.db.migrate import migrate
-from roost.db.reserve import RESERVE_FILE
 from roost.features.sandboxes import tarball
 from roost.security import keys
 from roost.settings import Settings

@@ -23,10 +23,11 @@ from roost.client.reading import Unknown, UnknownEvent, as_json
 from roost.client.root import AsyncRoost, Roost
 from roost.client.runs import Reply, Waiting, text_of
 from roost.client.sessions import Session, SessionInfo
-from roost.client.streams import Delta, Discard, Event, Frame, Output
+from roost.client.streams import Event, Frame
 from roost.client.tools import Tool, ToolError, tool
 from roost.client.transfers import Download
 from roost.protocol import events
+from roost.protocol.frames import Delta, Discard, Output
 
 AsyncSession = Session[Async]
 

@@ -11,9 +11,10 @@ from roost.client.endpoint import Endpoint
 from roost.client.errors import Conflict, InvalidRequest, NotFound, RunCancelled, RunFailed
 from roost.client.feeds import items
 from roost.client.modes import M
-from roost.client.streams import Event, Frame, RunEnd
+from roost.client.streams import Event, Frame
 from roost.protocol import events
 from roost.protocol.events import ApprovalRequested, InputRequested
+from roost.protocol.frames import RunEnd
 from roost.protocol.messages import Attachment, Block, StopReason, TextBlock, ToolCallBlock
 
 OnEvent = Callable[[Frame], object]

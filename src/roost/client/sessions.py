@@ -27,6 +27,7 @@ from roost.protocol.attachments import Upload
 from roost.protocol.base import Order
 from roost.protocol.budgets import Budget, Limits
 from roost.protocol.events import ApprovalResolved, InputResolved
+from roost.protocol.frames import RunEnd
 from roost.protocol.requests import ModelRequest
 from roost.protocol.rewind import Comparison
 from roost.protocol.runs import RunUsage
@@ -253,7 +254,7 @@ class Session(Resource[M]):
             if (await self._at.get(SessionInfo)).status == "idle":
                 break
             async with aclosing(items(streams.stream(self._at, seq, False, False))) as frames:
-                while not isinstance(await anext(frames), streams.RunEnd):
+                while not isinstance(await anext(frames), RunEnd):
                     pass
         return await (self._at / "comparison").get(Comparison)
 

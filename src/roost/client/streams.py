@@ -5,7 +5,6 @@ import json
 import random
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
-from typing import Literal
 
 import httpx2
 
@@ -16,43 +15,11 @@ from roost.client.feeds import Feed, Pages, first
 from roost.client.modes import M
 from roost.client.reading import UnknownEvent, read
 from roost.protocol import events
-from roost.protocol.base import JsonObject, Order, Wire
-
-
-class Delta(Wire):
-    """A piece of the reply that is being written. Its `MessageAssistant` follows, or else a `Discard`."""
-
-    type: Literal["delta"] = "delta"
-    run_id: str
-    model_call_id: str
-    index: int  # of the block in the message
-    kind: Literal["text", "thinking", "tool_call"]
-    text: str  # in a call, a piece of its arguments' JSON
-    name: str | None = None  # of the tool that is called
-
-
-class Discard(Wire):
-    """The deltas of this model call lead to no message, so take them back."""
-
-    type: Literal["discard"] = "discard"
-    model_call_id: str
-
-
-class Output(Wire):
-    """What a running command prints."""
-
-    type: Literal["output"] = "output"
-    call_id: str
-    text: str
-    replace: bool  # drop this call's earlier output first
-    truncated: bool
-
+from roost.protocol.base import Order
+from roost.protocol.frames import Delta, Discard, Output, ReplyPreview
 
 Event = events.AnyEvent | UnknownEvent
 Frame = Event | Delta | Discard | Output
-RunEnd = events.RunCompleted | events.RunFailed | events.RunCancelled
-
-_PIECE = {"text": "text", "thinking": "thinking", "tool_call": "arguments"}
 
 
 def log(
@@ -109,47 +76,15 @@ class _Place:
 
     def __init__(self, seq: int) -> None:
         self.seq = seq
-        self._model_call_id: str | None = None
-        self._n = -1
+        self._reply = ReplyPreview()
 
     def advance(self, sent: httpx2.ServerSentEvent) -> Iterator[Frame]:
         if sent.event == "delta":
-            yield from self._deltas(json.loads(sent.data))
+            yield from self._reply.read(json.loads(sent.data))
         elif sent.event == "output":
             yield read(Output, json.loads(sent.data))
         elif sent.data and sent.id.isdecimal() and int(sent.id) > self.seq:
             event = read(events.Event, json.loads(sent.data))
             self.seq = event.seq
-            if isinstance(event, events.MessageAssistant | RunEnd):
-                if isinstance(event, RunEnd) or event.message.model_call_id != self._model_call_id:
-                    yield from self._discard()
-                self._model_call_id = None
+            yield from self._reply.before(event)
             yield event
-
-    def _deltas(self, frame: JsonObject) -> Iterator[Delta | Discard]:
-        if frame["target"]["type"] != "model_call":
-            return
-        model_call_id, change = frame["target"]["data"]["model_call_id"], frame["delta"]
-        if model_call_id != self._model_call_id:
-            yield from self._discard()  # a server that crashed sent none
-            self._model_call_id, self._n = model_call_id, -1
-        if frame["n"] <= self._n:
-            return  # a new connection is sent the reply from its start
-        self._n = frame["n"]
-        if change["type"] == "discard":
-            yield from self._discard()
-        for part in change["data"]["parts"] if change["type"] == "append" else ():
-            if piece := _PIECE.get(part["type"]):
-                yield Delta(
-                    run_id=frame["run_id"],
-                    model_call_id=model_call_id,
-                    index=part["data"]["index"],
-                    kind=part["type"],
-                    text=part["data"][piece],
-                    name=part["data"].get("name"),
-                )
-
-    def _discard(self) -> Iterator[Discard]:
-        if self._model_call_id:
-            yield Discard(model_call_id=self._model_call_id)
-        self._model_call_id = None

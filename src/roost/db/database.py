@@ -18,9 +18,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from roost.db import checkpoints
 from roost.db.connection_threads import ConnectionThreads
+from roost.db.disk_reserve import Reserve
 from roost.db.faults import StorageFault, storage_fault
 from roost.db.prepared import Prepared, Values, fetch
-from roost.db.reserve import Reserve
 
 T = TypeVar("T")
 MAX_BATCH = 64

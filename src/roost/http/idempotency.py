@@ -2,9 +2,9 @@
 
 import hashlib
 import hmac
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 from uuid import UUID
 
 from fastapi import Request, Response
@@ -19,7 +19,10 @@ from roost.http.receipts import Receipt
 from roost.http.responses import encode, json
 from roost.identity.callers import Caller, SessionCaller, UserCaller
 from roost.protocol.errors import InvalidRequest
+from roost.sessions.access import Access
+from roost.sessions.commands import Around
 
+M = TypeVar("M", bound=BaseModel)
 KEY_HEADER = "Idempotency-Key"
 MAX_KEY_CHARS = 255
 
@@ -82,20 +85,54 @@ async def commit_keyed(
     """`commit`, for a node that has the request's key but not the request."""
     if key is None:
         return _response(_answer(await write(work)))
-    key_hash, input_hash = key
 
     def once(tx: Tx) -> Response:
-        if earlier := receipts.claim(tx, key_hash, input_hash):
-            response = _response(earlier)
-            response.headers["Idempotency-Replayed"] = "true"
-            return response
-        done = work(tx)
-        answer = _answer(done)
-        stored = answer if done.replay is None else Receipt(done.replay_status, encode(done.replay))
-        receipts.fill(tx, key_hash, stored, session_id)
-        return _response(answer)
+        if earlier := _claim(tx, key):
+            return earlier
+        return _response(_store(tx, key, work(tx), session_id))
 
     return await write(once)
+
+
+async def run_command(
+    request: Request, access: Access, command: Callable[[Around[M]], Awaitable[M]]
+) -> Response:
+    """`commit`, for a command of `Sessions`, which makes its own write."""
+    key = keyed(request, access.caller)
+
+    def once(tx: Tx, work: Callable[[Tx], M]) -> M:
+        if key and (earlier := _claim(tx, key)):
+            raise _Replayed(earlier)
+        result = work(tx)
+        if key:
+            _store(tx, key, Done(result), access.session_id)
+        return result
+
+    try:
+        return json(await command(once))
+    except _Replayed as replayed:
+        return replayed.response
+
+
+class _Replayed(Exception):
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
+def _claim(tx: Tx, key: Keyed) -> Response | None:
+    """The earlier answer, or None if the key is now this transaction's."""
+    if (earlier := receipts.claim(tx, *key)) is None:
+        return None
+    response = _response(earlier)
+    response.headers["Idempotency-Replayed"] = "true"
+    return response
+
+
+def _store(tx: Tx, key: Keyed, done: Done, session_id: UUID | None) -> Receipt:
+    answer = _answer(done)
+    stored = answer if done.replay is None else Receipt(done.replay_status, encode(done.replay))
+    receipts.fill(tx, key.key_hash, stored, session_id)
+    return answer
 
 
 def _hashes(request: JsonRequest, caller: Caller, key: str) -> tuple[bytes, bytes]:

@@ -17,7 +17,7 @@ _METHODS = frozenset(HTTPMethod)
 _POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
 
 
-class Measured:
+class RequestMetrics:
     def __init__(self, app: ASGIApp, metrics: "Metrics | None", log: bool) -> None:
         self._app = app
         self._metrics = metrics

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack
 from functools import cached_property
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, TypeVar, get_origin
 
 from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.models import Dependant
@@ -20,6 +20,7 @@ from roost.http.validation import BodyType, check_query
 from roost.identity.callers import Caller
 from roost.protocol.base import Wire
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 MAX_ANONYMOUS_BODY_BYTES = 32 * 1024
 _NO_FIELDS = BodyType(Wire | None)
 
@@ -39,13 +40,15 @@ class OpenRoute(APIRoute):
         return any(each.call is metadata_filter for each in _with_dependencies(self.dependant))
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        answer = super().get_route_handler()
+        answer, weight = super().get_route_handler(), getattr(self.endpoint, "weight", 1)
+        is_stream = "text/event-stream" in self.responses.get(200, {}).get("content", ())
+        is_read = "GET" in (self.methods or ()) and not is_stream
 
         async def admit_and_answer(plain: Request) -> Response:
             request = JsonRequest(plain.scope, plain.receive)
             caller = request.scope["auth"] = await self.identify(request)
             throttle: Throttle = request.app.state.throttle
-            share = await throttle.admit(caller, self.name, request.method, request.scope["roost.until_sent"])
+            share = await throttle.admit(caller, weight, is_read, request.scope["roost.until_sent"])
             self.check_query(request)
             if expected := self._json_body:
                 settings = services_of(request).settings
@@ -103,6 +106,16 @@ def router(prefix: str, tag: str, route_class: type[OpenRoute] = BearerRoute) ->
         route_class=route_class,
         generate_unique_id_function=lambda route: route.name,
     )
+
+
+def counts_as(requests: int) -> Callable[[Endpoint], Endpoint]:
+    """Goes below a route's decorator. A session token's rate limit counts one call as that many requests."""
+
+    def mark(endpoint: Endpoint) -> Endpoint:
+        endpoint.__dict__["weight"] = requests
+        return endpoint
+
+    return mark
 
 
 def encode(body: BaseModel | bytes) -> bytes:

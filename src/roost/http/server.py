@@ -9,13 +9,13 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.routing import BaseRoute
 
 from roost.http import console, probes
-from roost.http.edge import Edge
 from roost.http.errors import answer_failures
+from roost.http.middleware import CommonMiddleware
 from roost.http.openapi import describe
-from roost.http.request_metrics import Measured
+from roost.http.request_metrics import RequestMetrics
 from roost.http.responses import OpenRoute, json
 from roost.http.throttle import Throttle
-from roost.http.timeouts import Pacing
+from roost.http.timeouts import Timeouts
 from roost.protocol.base import JsonObject
 from roost.runner.observer import Observer
 from roost.services import Services
@@ -50,9 +50,11 @@ def create_api(services: Services, routers: Sequence[APIRouter]) -> FastAPI:
     else:
         app.router.routes.extend(all_routes(routers))
         app.router.default = console.console_files()
-    app.add_middleware(Edge, settings=services.settings, database=services.database)
+    app.add_middleware(CommonMiddleware, settings=services.settings, database=services.database)
     answer_failures(app)
     if services[Observer].metrics or services.settings.log_activity:
-        app.add_middleware(Measured, metrics=services[Observer].metrics, log=services.settings.log_activity)
-    app.add_middleware(Pacing, timeout_secs=services.settings.transfer_timeout_secs)
+        app.add_middleware(
+            RequestMetrics, metrics=services[Observer].metrics, log=services.settings.log_activity
+        )
+    app.add_middleware(Timeouts, timeout_secs=services.settings.transfer_timeout_secs)
     return app

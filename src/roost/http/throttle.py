@@ -18,8 +18,7 @@ READS_AT_ONCE = 4  # of a session token, since each holds its answer until the c
 BYTES_PER_REQUEST = 16 * 1024  # of a JSON body, which count as one more request
 SMALL_BODY_BYTES = 16 * 1024  # never refused for what other requests hold
 BODIES_OF_A_TOKEN = 2  # times the largest body
-# The requests that these routes count as, since they start a run or read a whole log.
-_WEIGHTS = {"send_message": 20, "retry_run": 20, "export_session": 20}
+COSTLY = 20  # the requests that one counts as if it starts a run or reads a whole log
 
 
 @dataclass(slots=True)
@@ -46,16 +45,16 @@ class Throttle:
         self._accounts: OrderedDict[UUID | None, _Account] = OrderedDict()  # None for those not signed in
 
     async def admit(
-        self, caller: Caller | None, route_name: str, method: str, until: AsyncExitStack
+        self, caller: Caller | None, weight: int, is_read: bool, until: AsyncExitStack
     ) -> "Share":
         """The request counts as open until the stack is closed. Raises TooManyRequests."""
         account, is_token = self._account(caller.id if caller else None), isinstance(caller, SessionCaller)
         if is_token:
-            self._count(account, _WEIGHTS.get(route_name, 1))
+            self._count(account, weight)
         share = Share(self, account, is_token)
         account.open_requests += 1
         until.callback(share.release)
-        if is_token and method == "GET" and route_name != "stream_events":
+        if is_token and is_read:
             await until.enter_async_context(account.reading)
         return share
 

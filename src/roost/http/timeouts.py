@@ -53,7 +53,7 @@ class _Body:
         return self.is_unfinished and (self.is_late or self.length is None or self.length > KEPT_ALIVE_BYTES)
 
 
-class Pacing:
+class Timeouts:
     def __init__(self, app: ASGIApp, timeout_secs: float) -> None:
         self._app = app
         self._timeout_secs = timeout_secs
@@ -65,7 +65,7 @@ class Pacing:
             return
         body = _Body(scope, receive, self._timeout_secs)
 
-        async def send_paced(message: Message) -> None:
+        async def send_bounded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 if body.ends_connection:
                     message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
@@ -77,7 +77,7 @@ class Pacing:
             else:
                 await _send_in_pieces(message, send)
 
-        await self._app(scope, body, send_paced)
+        await self._app(scope, body, send_bounded)
 
     async def _discard(self, body: _Body) -> None:
         """Some clients read nothing until they have sent all, and would see only a broken connection."""

@@ -9,7 +9,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.db.database import Database, Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.db.pacing import Turns
 from roost.db.prepared import Prepared
 from roost.engine.token_view import TokenView

@@ -1,4 +1,4 @@
-"""The events of a session's log, and the deltas that preview a reply."""
+"""The events of a session's log."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal

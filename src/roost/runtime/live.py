@@ -139,7 +139,7 @@ class Live:
         tx.after_commit(lambda: self._evict(credential))
 
     async def ready(self, session_id: UUID) -> None:
-        """Returns once the session's readers are sure to hear of whatever happens next."""
+        """Returns once the session's readers are sure to get whatever is published next."""
 
     def fetch_previews(self, session_id: UUID, *, at_work: bool) -> None:
         """Call after `ready`, with whether the session has been found at work since."""

@@ -8,7 +8,7 @@ import orjson
 
 from roost.protocol.base import JsonObject
 
-GATHER_SECS = 0.04  # pieces after the first wait this long for company
+GATHER_SECS = 0.04  # pieces after the first are gathered for this long, and sent together
 MAX_BYTES = 2 * 1024 * 1024
 _FRAME_START = b"event: delta\ndata: "
 
@@ -33,7 +33,7 @@ class Preview:
         self._head["seen_seq"] = seq
 
     def add(self, kind: Literal["text", "thinking", "tool_call"], piece: str, **fields: object) -> None:
-        """Past `MAX_BYTES` the preview stands still. The message itself still arrives whole."""
+        """Past `MAX_BYTES` nothing is added. The message itself still arrives whole."""
         if self._room <= 0:
             return
         if self._pending and self._pending[-1][2] == fields:

@@ -16,9 +16,9 @@ from roost.db.faults import StorageFault
 from roost.engine.token_view import TokenView
 from roost.log import reads
 from roost.runtime.channel import ENDS_PREVIEW, Channel, Frame, frame_of
+from roost.runtime.keep_alive import KeepAliveTimer
 from roost.runtime.preview import Preview, TextOnly
 from roost.runtime.printout import Printout
-from roost.runtime.silence import Silence
 
 PAGE_ROWS = 100
 CHUNK_BYTES = 256 * 1024  # about all that a reader who has stopped reading holds
@@ -72,19 +72,19 @@ class Reader:
     async def chunks(self, keep_alive_secs: float) -> AsyncGenerator[bytes]:
         """Server-sent events: the cursor, the backlog, and then whatever happens, until `close`."""
         yield b"id: %d\n\n" % self._seq
-        with closing(Silence(keep_alive_secs, self.changed.set)) as silence:
+        with closing(KeepAliveTimer(keep_alive_secs, self.changed.set)) as keep_alive:
             while True:
                 self.changed.clear()
                 closed = self._closed or self._channel.closed
                 chunk = await self._next_chunk()
                 if self._cut:
                     return
-                if not chunk and silence.is_long and not self._part_sent:
+                if not chunk and keep_alive.is_due and not self._part_sent:
                     self._channel.recent.clear()
                     chunk = KEEP_ALIVE
                 if chunk:
                     yield chunk
-                    silence.begin()
+                    keep_alive.begin()
                 if closed:  # even within a large event, which clients drop and ask for again
                     return
                 if not (self._unchecked or self._seq < self._channel.head or self._has_deltas_to_send()):

@@ -1,22 +1,25 @@
-"""What can be done to a session. Each is a function of a transaction that the caller commits."""
+"""What can be done to a session, by a route or by any other caller.
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+Get an `Access` from `admit`. Each command has committed when it returns. Its `around` runs the command's work
+in the transaction, and so can commit a receipt or other rows with it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 from uuid import UUID
 
 from roost.agents import agents
-from roost.db.database import Tx
+from roost.db.database import Database, Tx
 from roost.engine import changes
 from roost.engine.context import backlog
 from roost.engine.turns import Image
 from roost.engine.waits import approvals, forms
 from roost.identity import audit
-from roost.identity.callers import Caller, KeyCaller, SessionCaller, UserCaller
+from roost.identity.callers import Caller, KeyCaller, SessionCaller, UserCaller, absent, authorize
 from roost.log import reads
-from roost.log.log import Change, Log
+from roost.log.log import Log
 from roost.log.tables import session_labels, sessions
 from roost.packages import pins
 from roost.protocol.agents import AgentVersion
@@ -42,16 +45,21 @@ from roost.protocol.sessions import (
     Deny,
     Input,
     NewSession,
+    Session,
     SessionBase,
 )
 from roost.runtime.dispatch import Dispatcher
-from roost.runtime.live import Live
-from roost.sessions.access import Access
-from roost.settings import Settings
+from roost.sessions import prechecks, queries
+from roost.sessions.access import Access, Right
 from roost.usage import budgets
 from roost.vaults import session_vaults
 
 T = TypeVar("T")
+Around = Callable[[Tx, Callable[[Tx], T]], T]
+
+
+def _alone(tx: Tx, work: Callable[[Tx], T]) -> T:
+    return work(tx)
 
 
 class MessageFiles(Protocol):
@@ -65,19 +73,32 @@ class MessageFiles(Protocol):
 
 @dataclass(slots=True)
 class Sessions:
-    settings: Settings
+    database: Database
     log: Log
     dispatch: Dispatcher
-    live: Live
     files: MessageFiles | None = None  # set by the feature that keeps them
 
-    async def write(self, access: Access, work: Callable[[Tx], T], *, concurrent: bool = True) -> T:
-        return await self.log.write(access.session_id, work, last_seq=access.last_seq, concurrent=concurrent)
+    async def admit(self, caller: Caller, session_id: UUID, right: Right) -> Access:
+        return right.admit(
+            caller, session_id, await self.database.read(lambda tx: reads.head(tx, session_id))
+        )
+
+    async def write(
+        self, access: Access, work: Callable[[Tx], T], around: Around[T] = _alone, *, concurrent: bool = True
+    ) -> T:
+        """For a command that a feature adds."""
+        return await self.log.write(
+            access.session_id, lambda tx: around(tx, work), last_seq=access.last_seq, concurrent=concurrent
+        )
 
     def create(self, tx: Tx, caller: Caller, workspace_id: UUID, new: NewSession) -> SessionBase:
+        """In the caller's write, which usually adds a token or a first message. That may be `concurrent`."""
+        authorize(caller, workspace_id, "session.create", "workspace")
+        if agents.workspace_of(tx, new.agent_id) != workspace_id:
+            raise absent("agent")
         version = agents.current_version(tx, new.agent_id)
         if version is None:
-            agents.get(tx, new.agent_id)  # it may have been deleted since the caller was admitted
+            agents.get(tx, new.agent_id)  # another node may have just deleted it
             raise InvalidRequest("This agent has no published version. Publish one first.")
         return self.open(tx, caller, workspace_id, new_id(), new, version)
 
@@ -122,16 +143,58 @@ class Sessions:
         )
         return session
 
-    def rename(self, tx: Tx, access: Access, display_name: str) -> None:
-        access.audit(tx, "session_renamed")
-        self.log.append(
-            tx, access.session_id, lambda _: [SessionRenamed(display_name=display_name, author="user")]
+    async def send(self, access: Access, message: Input, around: Around[Accepted] = _alone) -> Accepted:
+        """Starts a run, or steers the one that is open."""
+        images = await self.files.images(access, message.upload_ids) if self.files else {}
+        try:
+            return await self.write(access, lambda tx: self._send(tx, access, message, images), around)
+        except backlog.Full as full:
+            # With no run, nothing would read the waiting messages, and every later one would be refused too.
+            if not full.is_being_read:
+                resume = partial(backlog.resume, new_run_id=str(new_id()))
+                await self.write(access, lambda tx: self.log.append(tx, access.session_id, resume))
+            raise
+
+    async def retry(self, access: Access, failed_run_id: UUID, around: Around[Accepted] = _alone) -> Accepted:
+        await self.database.read(lambda tx: reads.require_run(tx, access.session_id, failed_run_id))
+        return await self.write(access, lambda tx: self._retry(tx, access, failed_run_id), around)
+
+    async def cancel(self, access: Access, around: Around[Cancelled] = _alone) -> Cancelled:
+        return await self.write(access, lambda tx: self._cancel(tx, access), around)
+
+    async def resolve(
+        self, access: Access, call_id: str, decision: Allow | Deny, around: Around[ApprovalResolved] = _alone
+    ) -> ApprovalResolved:
+        """Decides an approval."""
+        check = await prechecks.edited_arguments(self.log, access.session_id, call_id, decision)
+        return await self.write(
+            access, lambda tx: self._resolve(tx, access, call_id, decision, check), around
         )
 
-    async def images(self, access: Access, message: Input) -> dict[UUID, Image]:
-        return await self.files.images(access, message.upload_ids) if self.files else {}
+    async def answer(
+        self,
+        access: Access,
+        call_id: str,
+        reply: Submitted | Declined,
+        around: Around[InputResolved] = _alone,
+    ) -> InputResolved:
+        """Answers a form."""
+        check = await prechecks.custom_answers(self.database, self.log, access.session_id, call_id, reply)
+        return await self.write(access, lambda tx: self._answer(tx, access, call_id, reply, check), around)
 
-    def send(self, tx: Tx, access: Access, message: Input, images: Mapping[UUID, Image]) -> Accepted:
+    async def revoke(self, access: Access, allowance_id: str) -> None:
+        await self.write(access, lambda tx: self._revoke(tx, access, allowance_id))
+
+    async def rename(self, access: Access, display_name: str) -> Session:
+        def rename(tx: Tx) -> Session:
+            access.audit(tx, "session_renamed")
+            renamed = SessionRenamed(display_name=display_name, author="user")
+            self.log.append(tx, access.session_id, lambda _: [renamed])
+            return queries.shown(tx, access)
+
+        return await self.write(access, rename, concurrent=False)
+
+    def _send(self, tx: Tx, access: Access, message: Input, images: Mapping[UUID, Image]) -> Accepted:
         """`images` are what the model is shown of the uploads, by their ids."""
         if len(set(message.upload_ids)) < len(message.upload_ids):
             raise InvalidRequest("upload_ids names an upload more than once.")
@@ -158,25 +221,24 @@ class Sessions:
         access.audit(tx, "message_sent", run_id, steered=steered)
         return Accepted(outcome="steered" if steered else "new_run", run_id=run_id)
 
-    def retry(self, tx: Tx, access: Access, failed_run_id: UUID) -> Accepted:
+    def _retry(self, tx: Tx, access: Access, failed_run_id: UUID) -> Accepted:
         run_id = new_id()
         retry = partial(
-            changes.retry,
-            failed_run_id=str(failed_run_id),
-            new_run_id=str(run_id),
-            by=access.actor,
+            changes.retry, failed_run_id=str(failed_run_id), new_run_id=str(run_id), by=access.actor
         )
         self.log.append(tx, access.session_id, retry)
         access.audit(tx, "run_retried", run_id, retry_of=failed_run_id)
         return Accepted(outcome="new_run", run_id=run_id)
 
-    def cancel(self, tx: Tx, access: Access) -> Cancelled:
-        cancel = partial(changes.cancel, by=access.actor)
-        if run_id := self._stop(tx, access.session_id, cancel):
+    def _cancel(self, tx: Tx, access: Access) -> Cancelled:
+        rows = self.log.take_over(tx, access.session_id, partial(changes.cancel, by=access.actor)).rows
+        self.dispatch.abort(tx, access.session_id)
+        run_id = next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
+        if run_id:
             access.audit(tx, "run_cancelled", run_id)
         return Cancelled(run_id=run_id)
 
-    def resolve(
+    def _resolve(
         self, tx: Tx, access: Access, call_id: str, decision: Allow | Deny, check: approvals.Check
     ) -> ApprovalResolved:
         caller, session_id = access.caller, access.session_id
@@ -188,12 +250,7 @@ class Sessions:
         if not reads.ever_asked(tx, session_id, call_id, "approval"):
             raise NotFound("No call with this id has asked for approval in this session.")
         resolve = partial(
-            approvals.resolve,
-            call_id=call_id,
-            decision=decision,
-            check=check,
-            now=now(),
-            by=access.actor,
+            approvals.resolve, call_id=call_id, decision=decision, check=check, now=now(), by=access.actor
         )
         resolved, *more = self.log.append(tx, session_id, resolve).rows
         assert isinstance(resolved, ApprovalResolved)
@@ -206,34 +263,24 @@ class Sessions:
             access.audit(tx, "session_allowance_granted", run_id, **details)
         return resolved
 
-    def revoke(self, tx: Tx, access: Access, allowance_id: str) -> None:
+    def _revoke(self, tx: Tx, access: Access, allowance_id: str) -> None:
         revoke = partial(approvals.revoke, allowance_id=allowance_id, by=access.actor)
         [revoked] = self.log.append(tx, access.session_id, revoke).rows
         assert isinstance(revoked, AllowanceRevoked)
         access.audit(tx, "session_allowance_revoked", server=revoked.server, tool=revoked.tool)
 
-    def answer(
+    def _answer(
         self, tx: Tx, access: Access, call_id: str, reply: Submitted | Declined, check: forms.CustomCheck
     ) -> InputResolved:
         if not reads.ever_asked(tx, access.session_id, call_id, "input"):
             raise NotFound("No call with this id has shown a form in this session.")
         resolve = partial(
-            forms.resolve,
-            call_id=call_id,
-            reply=reply,
-            check_custom=check,
-            now=now(),
-            by=access.actor,
+            forms.resolve, call_id=call_id, reply=reply, check_custom=check, now=now(), by=access.actor
         )
         resolved = self.log.append(tx, access.session_id, resolve).rows[0]
         assert isinstance(resolved, InputResolved)
         access.audit(tx, "input_resolved", UUID(resolved.run_id), suspension_id=call_id, answer=reply.type)
         return resolved
-
-    def _stop(self, tx: Tx, session_id: UUID, cancel: Change = changes.cancel) -> UUID | None:
-        rows = self.log.take_over(tx, session_id, cancel).rows
-        self.dispatch.abort(tx, session_id)
-        return next((UUID(row.run_id) for row in rows if isinstance(row, RunCancelled)), None)
 
 
 def check_text(text: str, *, has_files: bool) -> None:
@@ -241,18 +288,3 @@ def check_text(text: str, *, has_files: bool) -> None:
         raise InvalidRequest("text: a message with no file must not be blank.")
     if len(text.encode()) > MAX_TEXT_BYTES:
         raise InvalidRequest(f"text: a message may be at most {MAX_TEXT_BYTES} bytes of UTF-8.")
-
-
-@asynccontextmanager
-async def resuming_when_full(log: Log, session_id: UUID) -> AsyncIterator[None]:
-    """Around sending a message. If it is refused while no run is open, a run is started all the same.
-
-    Otherwise nothing would read the waiting messages, and every later one would be refused too.
-    """
-    try:
-        yield
-    except backlog.Full as full:
-        if not full.is_being_read:
-            resume = partial(backlog.resume, new_run_id=str(new_id()))
-            await log.write(session_id, lambda tx: log.append(tx, session_id, resume))
-        raise

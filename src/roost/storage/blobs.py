@@ -10,7 +10,7 @@ from typing import BinaryIO
 from uuid import UUID
 
 from roost.db.database import Database, Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.db.faults import FilesFault
 from roost.protocol.base import now
 from roost.protocol.errors import NotFound

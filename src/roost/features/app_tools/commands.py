@@ -7,7 +7,7 @@ from functools import partial
 from uuid import UUID
 
 from roost.db.database import Database, Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.engine.state import Dispatched
 from roost.engine.waits import apps
 from roost.features.app_tools.tables import app_leases

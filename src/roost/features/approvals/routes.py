@@ -45,5 +45,5 @@ async def list_allowances(access: Reading, services: ServicesDep) -> Response:
 @router.delete("/sessions/{session_id}/allowances/{allowance_id}", status_code=204)
 async def revoke_allowance(access: Approving, services: ServicesDep, allowance_id: str) -> Response:
     """The tool's next call asks again. One that the model has made already goes on."""
-    await services[Sessions].write(access, lambda tx: services[Sessions].revoke(tx, access, allowance_id))
+    await services[Sessions].revoke(access, allowance_id)
     return responses.no_content()

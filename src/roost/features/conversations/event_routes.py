@@ -10,8 +10,9 @@ from roost.db.database import Tx
 from roost.features.conversations.event_stream import EventStream
 from roost.http import responses
 from roost.http.dependencies import ServicesDep, services_of
-from roost.http.idempotency import Done
-from roost.http.session_access import Approving, Chatting, Reading, ReadingMessages, append
+from roost.http.idempotency import run_command
+from roost.http.session_access import Approving, Chatting, Reading, ReadingMessages
+from roost.http.throttle import COSTLY
 from roost.http.transfers import GIVES_BYTES, IMMUTABLE, Download
 from roost.log import reads
 from roost.log.reads import LAST_SEQ
@@ -21,8 +22,7 @@ from roost.protocol.events import ApprovalResolved, EventPage, InputResolved
 from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
-from roost.sessions import prechecks
-from roost.sessions.commands import Sessions, resuming_when_full
+from roost.sessions.commands import Sessions
 from roost.tools.builtin import long_results
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
@@ -79,24 +79,20 @@ async def stream_events(
 ) -> Response:
     """Server-sent events from after `Last-Event-ID`, or else after `after_seq`, or else from now."""
     start = next(seq for seq in (last_event_id, after_seq, access.last_seq) if seq is not None)
-    return EventStream(services_of(request), access, start, Extras(deltas, output, access.view))
+    return EventStream(request, access, start, Extras(deltas, output, access.view))
 
 
 @router.post("/events", response_model=Accepted)
+@responses.counts_as(COSTLY)
 async def send_message(request: Request, access: Chatting, message: Input) -> Response:
     """Starts a run, or steers the one that is open. The message is in the log when this answers."""
-    services = services_of(request)
-    shown = await services[Sessions].images(access, message)
-    async with resuming_when_full(services.log, access.session_id):
-        return await append(
-            request, access, lambda tx: Done(services[Sessions].send(tx, access, message, shown))
-        )
+    return await run_command(request, access, partial(services_of(request)[Sessions].send, access, message))
 
 
 @router.post("/cancel", response_model=Cancelled)
 async def cancel_run(request: Request, access: Chatting, services: ServicesDep) -> Response:
     """The run has ended when this answers. `run_id` is null if none was open."""
-    return await append(request, access, lambda tx: Done(services[Sessions].cancel(tx, access)))
+    return await run_command(request, access, partial(services[Sessions].cancel, access))
 
 
 @router.post("/approvals/{call_id:path}", response_model=ApprovalResolved)
@@ -104,10 +100,7 @@ async def resolve_approval(
     request: Request, access: Approving, services: ServicesDep, call_id: str, decision: Decision
 ) -> Response:
     """The first decision wins, and any later one is a conflict."""
-    check = await prechecks.edited_arguments(services.log, access.session_id, call_id, decision)
-    return await append(
-        request, access, lambda tx: Done(services[Sessions].resolve(tx, access, call_id, decision, check))
-    )
+    return await run_command(request, access, partial(services[Sessions].resolve, access, call_id, decision))
 
 
 @router.post("/inputs/{call_id:path}", response_model=InputResolved)
@@ -115,11 +108,7 @@ async def resolve_input(
     request: Request, access: Chatting, services: ServicesDep, call_id: str, reply: FormReply
 ) -> Response:
     """Answers a form. Invalid answers leave it open."""
-    log = services.log
-    check = await prechecks.custom_answers(services.database, log, access.session_id, call_id, reply)
-    return await append(
-        request, access, lambda tx: Done(services[Sessions].answer(tx, access, call_id, reply, check))
-    )
+    return await run_command(request, access, partial(services[Sessions].answer, access, call_id, reply))
 
 
 @router.get("/results/{call_id}", **GIVES_BYTES)

@@ -1,14 +1,15 @@
 """One run of a session: going on after its failure, and what it used."""
 
+from functools import partial
 from uuid import UUID
 
 from fastapi import Request, Response
 
 from roost.http import responses
 from roost.http.dependencies import ServicesDep
-from roost.http.idempotency import Done
-from roost.http.session_access import Chatting, ReadingUsage, append
-from roost.log.reads import require_run
+from roost.http.idempotency import run_command
+from roost.http.session_access import Chatting, ReadingUsage
+from roost.http.throttle import COSTLY
 from roost.protocol.runs import RunUsage
 from roost.protocol.sessions import Accepted
 from roost.sessions.commands import Sessions
@@ -18,10 +19,10 @@ router = responses.router("/v1/sessions/{session_id}/runs/{run_id}", "Runs")
 
 
 @router.post("/retry", response_model=Accepted)
+@responses.counts_as(COSTLY)
 async def retry_run(request: Request, access: Chatting, services: ServicesDep, run_id: UUID) -> Response:
     """Starts a run that goes on from the log. A conflict, unless this run failed and is the latest."""
-    await services.database.read(lambda tx: require_run(tx, access.session_id, run_id))
-    return await append(request, access, lambda tx: Done(services[Sessions].retry(tx, access, run_id)))
+    return await run_command(request, access, partial(services[Sessions].retry, access, run_id))
 
 
 @router.get("/usage", response_model=RunUsage)

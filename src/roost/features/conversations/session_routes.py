@@ -15,7 +15,7 @@ from roost.http.idempotency import Done, commit
 from roost.http.paging import MetadataFilter, Paging
 from roost.http.session_access import MayDelete, ReadingMessages, Renaming
 from roost.identity import session_tokens
-from roost.identity.callers import Caller, absent
+from roost.identity.callers import Caller
 from roost.protocol.base import NoNul, Page
 from roost.protocol.sessions import (
     Created,
@@ -75,11 +75,8 @@ async def create_session(
     workspace_id = workspace_for(request, caller, "session.create")
 
     def create(tx: Tx) -> Done:
-        agent = agents.access_to(tx, new.agent_id)
-        if agent.workspace_id != workspace_id:
-            raise absent("agent")
         session = services[Sessions].create(tx, caller, workspace_id, new)
-        return created(tx, services, caller, session, new.session_token, agent)
+        return created(tx, services, caller, session, new.session_token)
 
     return await commit(request, caller, create, write=partial(services.database.write, concurrent=True))
 
@@ -90,10 +87,9 @@ def created(
     caller: Caller,
     session: SessionBase,
     asked: NewToken | None,
-    agent: agents.AgentAccess | None = None,
 ) -> Done:
-    """The answer for a new session, with its first token. Give `agent` if it has been read already."""
-    asked, agent = asked or NewToken(), agent or agents.access_to(tx, session.agent_id)
+    """The answer for a new session, with its first token."""
+    asked, agent = asked or NewToken(), agents.access_to(tx, session.agent_id)
     scopes = session_tokens.scopes_for(asked, agent.default_token_scopes)
     secs = asked.ttl_seconds or services.settings.session_token_secs
     token = session_tokens.mint(tx, caller, session.workspace_id, session.id, scopes, secs)
@@ -110,16 +106,11 @@ async def get_session(access: ReadingMessages, services: ServicesDep) -> Respons
 
 @router.patch("/{session_id}", response_model=Session)
 async def rename_session(access: Renaming, services: ServicesDep, patch: SessionPatch) -> Response:
-    def rename(tx: Tx) -> Session:
-        services[Sessions].rename(tx, access, patch.display_name)
-        return queries.shown(tx, access)
-
-    return responses.json(await services[Sessions].write(access, rename, concurrent=False))
+    return responses.json(await services[Sessions].rename(access, patch.display_name))
 
 
 @router.delete("/{session_id}", status_code=204)
 async def delete_session(access: MayDelete, services: ServicesDep) -> Response:
     """Stops the run, closes the streams, and deletes the log and the files. Usage stays."""
-    await services[Deleting].warm(access)
-    await services.database.write(lambda tx: services[Deleting].session(tx, access))
+    await services[Deleting].session(access)
     return Response(status_code=204)

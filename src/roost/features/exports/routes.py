@@ -13,6 +13,7 @@ from roost.features.exports import model_requests
 from roost.http import responses
 from roost.http.dependencies import ServicesDep
 from roost.http.session_access import Inspecting, ReadingMessages
+from roost.http.throttle import COSTLY
 from roost.http.transfers import saved_as
 from roost.identity.callers import authorize
 from roost.log import reads
@@ -48,6 +49,7 @@ async def get_model_request(
     response_class=Response,
     responses={200: {"content": {kind: {"schema": {"type": "string"}} for kind in (JSON_LINES, MARKDOWN)}}},
 )
+@responses.counts_as(COSTLY)
 async def export_session(
     access: ReadingMessages, services: ServicesDep, format: Literal["jsonl", "markdown"] = "jsonl"
 ) -> Response:

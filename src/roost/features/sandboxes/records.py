@@ -9,7 +9,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.db.database import Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.features.sandboxes.tables import sandboxes
 from roost.log.log import NoSession
 from roost.log.tables import sessions

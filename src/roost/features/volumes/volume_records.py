@@ -8,7 +8,7 @@ import orjson
 import sqlalchemy as sa
 
 from roost.db.database import Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.features.volumes.area import Contents
 from roost.features.volumes.tables import volumes
 from roost.log import reads

@@ -27,8 +27,6 @@ from roost.runtime.live import Live
 from roost.sessions.access import Access
 from roost.sessions.deletion.purging import DeleteHook, Purge
 
-_STATUS = sa.select(sessions.c.status)
-
 
 class Deleting:
     def __init__(
@@ -40,21 +38,19 @@ class Deleting:
         self._dispatch = dispatch
         self._live = live
 
-    async def warm(self, access: Access) -> None:
-        """Call before `session`, so that the readers of a long log see its open run end."""
-        if (
-            await self._database.read(lambda tx: tx.scalar(_STATUS.filter_by(id=access.session_id)))
-            == "active"
-        ):
-            with suppress(ValidationError):
-                await self._log.load(access.session_id)
+    async def session(self, access: Access) -> None:
+        def delete(tx: Tx) -> None:
+            if not reads.head(tx, access.session_id):
+                raise NoSession
+            if not self.purge.session(tx, access.session_id):
+                deletions.mark(tx, "session", [access.session_id])
+            access.audit(tx, "session_deleted")
 
-    def session(self, tx: Tx, access: Access) -> None:
-        if not reads.head(tx, access.session_id):
-            raise NoSession
-        if not self.purge.session(tx, access.session_id):
-            deletions.mark(tx, "session", [access.session_id])
-        access.audit(tx, "session_deleted")
+        status = sa.select(sessions.c.status).filter_by(id=access.session_id)
+        if await self._database.read(lambda tx: tx.scalar(status)) == "active":
+            with suppress(ValidationError):
+                await self._log.load(access.session_id)  # so that the readers of a long log see its run end
+        await self._database.write(delete)
 
     def agent(self, tx: Tx, caller: Caller, agent_id: UUID) -> None:
         audit.record(tx, caller, "agent_deleted", ("agent", agent_id), agents.workspace_of(tx, agent_id))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from roost.agents.tables import agent_versions, agents
 from roost.db import slices
 from roost.db.database import Tx
-from roost.db.due import Due
+from roost.db.due_rows import Due
 from roost.http.tables import receipts
 from roost.identity.tables import api_keys, session_tokens, workspaces
 from roost.log import deletions

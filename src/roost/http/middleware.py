@@ -26,7 +26,7 @@ _COMMON_HEADERS = {
 }
 
 
-class Edge:
+class CommonMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings, database: Database) -> None:
         self._app = app
         self._database = database
