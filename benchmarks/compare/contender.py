@@ -34,7 +34,6 @@ class Ready:
     """A server at the moment when its health check first answered."""
 
     secs: float
-    resident_bytes: int
     set_up_secs: float = 0  # that it then took to be given its agent, where that is done through its API
 
 

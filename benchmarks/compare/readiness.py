@@ -7,7 +7,6 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from benchmarks.compare.contender import Ready
-from benchmarks.compare.meter import resident_bytes
 
 START_SECS = 120
 POLL_SECS = 0.01
@@ -17,7 +16,7 @@ def wait(process: subprocess.Popen, health_url: str, began: float) -> Ready | No
     """None if the process ends first, or takes too long. `began` is by `time.perf_counter`."""
     while process.poll() is None and time.perf_counter() < began + START_SECS:
         if _answers(health_url):
-            return Ready(time.perf_counter() - began, resident_bytes(process.pid))
+            return Ready(time.perf_counter() - began)
         time.sleep(POLL_SECS)
     return None
 
