@@ -2,8 +2,7 @@
 
     state = fold(rows)          `state.py`, `fold.py`
     step = decide(state)        `decide.py`
-    rows += change(state, ...)  `changes.py`, `replies.py`
+    rows += change(state, ...)  `changes.py`, `replies.py`, `apps.py`, `waits/`
 
-`view.py` gives the model its view of a state. `compaction.py` keeps that view within the model's window
-by summarizing, and `window.py` by trimming.
+`view.py` gives the model its view of a state, and `context/` keeps that view within the model's window.
 """

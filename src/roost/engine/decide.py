@@ -1,4 +1,4 @@
-"""From state to the next step."""
+"""Decides a session's next step from its state."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class AwaitResults:
 
 @dataclass(frozen=True, slots=True)
 class Rest:
-    """There is no run, or it waits for a person or an app. Either way the session is nothing but rows."""
+    """There is no run, or all of its open calls wait. Either way the session needs no task."""
 
 
 Step = StartRun | CallModel | StartCalls | AwaitResults | Rest

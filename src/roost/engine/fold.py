@@ -1,9 +1,9 @@
-"""From rows to state."""
+"""Computes a session's state from the rows of its log."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
+from roost.engine import apps
 from roost.engine.context import backlog, compaction, window
 from roost.engine.records import (
     CallPaused,
@@ -22,19 +22,13 @@ from roost.engine.records import (
 )
 from roost.engine.state import (
     Answered,
-    App,
-    AwaitingApproval,
-    AwaitingInput,
     Call,
-    Dispatched,
     Ready,
     Replay,
     Run,
-    Stage,
     Started,
     State,
 )
-from roost.engine.tools import declared_bytes
 from roost.engine.turns import (
     Reply,
     ReplyPart,
@@ -47,22 +41,25 @@ from roost.engine.turns import (
     UserTurn,
     content_of,
     parts_of,
-    said_in,
+    user_turn,
 )
-from roost.engine.waits.approvals import edit_note
+from roost.engine.waits import forms
+from roost.engine.waits.app_calls import AwaitingApp
+from roost.engine.waits.approvals import AwaitingApproval, edit_note
+from roost.engine.waits.forms import AwaitingInput
 from roost.protocol import events
 from roost.protocol.messages import TextBlock, ThinkingBlock, ToolCallBlock
 
 WITHHELD = (Text("[This was left out, because the model provider's content filter refused it.]"),)
-HELD_CHARS = 2000  # of an unread message that the state has no room for
-MOST_HELD_BYTES = 4 * window.MAX_BYTES
+EXCERPT_CHARS = 2000  # of an unread message that the state has no room for
+MAX_HISTORY_BYTES = 4 * window.MAX_BYTES
 
 
 def fold(state: State, rows: Iterable[Row]) -> State:
     for row in rows:
         state = _apply(replace(state, seq=row.seq), row)
         if state.replay:
-            state = replace(state, replay=_played(state.replay, row))
+            state = replace(state, replay=_replay_progress(state.replay, row))
     return state
 
 
@@ -77,58 +74,50 @@ def _apply(state: State, row: Row) -> State:
         case events.RunCompleted() | events.RunCancelled():
             return replace(state, run=None)
         case events.MessageUser():
-            return _heard(state, said_in(row))
+            return _with_message(state, user_turn(row))
         case InputDeferred():
             return backlog.deferred(state, row)
         case InputRestored():
-            return _restored(state, said_in(row.message))
+            return _restored(state, user_turn(row.message))
         case InputCut():
             return window.with_reading_notes(state, row)
         case events.MessageAssistant():
-            return _replied(state, row)
+            return _with_reply(state, row)
         case ReplyKept():
             return _with_kept_parts(state, row)
         case events.ApprovalRequested():
-            return _advance(state, row.call_id, AwaitingApproval(row.expires_at))
+            return state.with_stage(row.call_id, AwaitingApproval(row.expires_at))
         case events.ApprovalResolved(decision="allow", arguments=None):
-            return _advance(state, row.call_id, Ready())
+            return state.with_stage(row.call_id, Ready())
         case events.ApprovalResolved(decision="allow"):
-            return _advance(state, row.call_id, Ready(), arguments=row.arguments, is_edited=True)
+            return state.with_stage(row.call_id, Ready(), arguments=row.arguments, is_edited=True)
         case events.AllowanceGranted():
             return replace(state, allowances=(*state.allowances, row))
         case events.AllowanceRevoked():
             left = (each for each in state.allowances if each.allowance_id != row.allowance_id)
             return replace(state, allowances=tuple(left))
         case CallStarted():
-            return _advance(state, row.call_id, Started())
+            return state.with_stage(row.call_id, Started())
         case events.InputRequested():
-            return _advance(state, row.call_id, AwaitingInput(row.request, row.expires_at))
+            return state.with_stage(row.call_id, AwaitingInput(row.expires_at, row.request))
         case CallPaused():
-            return _paused(state, row)
+            return forms.paused(state, row)
         case events.InputResolved():
-            return _resumed(state, row)
+            return forms.resumed(state, row)
         case events.ClientToolDispatched():
-            return _advance(state, row.call_id, Dispatched(row.client_id, row.expires_at))
+            return state.with_stage(row.call_id, AwaitingApp(row.expires_at, row.client_id))
         case events.ClientToolAcked():
-            return _advance(state, row.call_id, Dispatched(row.client_id, row.expires_at, row))
+            return state.with_stage(row.call_id, AwaitingApp(row.expires_at, row.client_id, row))
         case events.ClientRegistered():
-            size = declared_bytes(row.tools)
-            app = App(row.client_id, row.name, row.lifetime, tuple(row.tools), size)
-            state = replace(state, app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
-            return replace(state, apps=(*state.apps, app), app_names=state.app_names | {row.name})
+            return apps.registered(state, row)
         case events.ClientToolsUpdated():
-            size = declared_bytes(row.tools)
-            apps = (
-                replace(app, tools=tuple(row.tools), size=size) if app.id == row.client_id else app
-                for app in state.apps
-            )
-            state = replace(state, app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
-            return replace(state, apps=tuple(apps))
+            return apps.tools_updated(state, row)
         case events.ClientLeft():
             return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))
         case events.ToolResult():
             state = replace(state, has_kept_results=True) if row.kept else state
-            return _close_calls(_advance(state, row.call_id, Answered(content_of(row.content), row.is_error)))
+            answered = Answered(content_of(row.content), row.is_error)
+            return _with_results(state.with_stage(row.call_id, answered))
         case ToolsListed():
             state = state if row.tools == state.tools else _without_opaque(state)
             return replace(state, tools=row.tools, tool_problems=row.problems)
@@ -150,7 +139,7 @@ def _apply(state: State, row: Row) -> State:
             return state
 
 
-def _played(replay: Replay, row: Row) -> Replay:
+def _replay_progress(replay: Replay, row: Row) -> Replay:
     match row:
         case ExchangeBegun():
             return replace(replay, begun=replay.begun + 1, replies=0)
@@ -162,18 +151,19 @@ def _played(replay: Replay, row: Row) -> Replay:
             return replay
 
 
-def _heard(state: State, said: UserTurn) -> State:
-    # Only a log from before the limit has more. Its messages are read again when their turn comes.
-    if said.size > HELD_CHARS and not state.replay and backlog.is_past_byte_limit(state, said):
-        short = window.cut_turn(said, HELD_CHARS)
-        said = said if short is said else UserTurn(said.seq, short.parts, whole_size=said.size)
+def _with_message(state: State, message: UserTurn) -> State:
+    # Only a log that is older than the limit on unread bytes can pass it. The state then keeps an excerpt,
+    # and the whole message is read from the log again before it is sent.
+    if message.size > EXCERPT_CHARS and not state.replay and backlog.is_past_byte_limit(state, message):
+        short = window.cut_turn(message, EXCERPT_CHARS)
+        message = message if short is message else UserTurn(message.seq, short.parts, whole_size=message.size)
     if state.deferred:
-        return replace(state, deferred=(*state.deferred, said))
-    return replace(state, unread=(*state.unread, said))
+        return replace(state, deferred=(*state.deferred, message))
+    return replace(state, unread=(*state.unread, message))
 
 
 def _restored(state: State, whole: UserTurn) -> State:
-    return replace(state, unread=tuple(whole if said.seq == whole.seq else said for said in state.unread))
+    return replace(state, unread=tuple(whole if turn.seq == whole.seq else turn for turn in state.unread))
 
 
 def _with_history(state: State, history: Iterable[Turn]) -> State:
@@ -181,7 +171,7 @@ def _with_history(state: State, history: Iterable[Turn]) -> State:
     return replace(state, history=turns, history_bytes=sum(turn.size for turn in turns))
 
 
-def _replied(state: State, event: events.MessageAssistant) -> State:
+def _with_reply(state: State, event: events.MessageAssistant) -> State:
     """The messages that the model saw go before its reply. Those that came while it wrote stay unread."""
     parts: list[ReplyPart] = []
     calls: list[Call] = []
@@ -194,16 +184,16 @@ def _replied(state: State, event: events.MessageAssistant) -> State:
             case ToolCallBlock(data=call):
                 parts.append(ToolUse(call.id, call.name, call.arguments))
                 calls.append(Call(call.id, call.name, call.arguments, Ready()))
-    if state.history_bytes > MOST_HELD_BYTES:  # only in a log from before requests had a limit in bytes
+    if state.history_bytes > MAX_HISTORY_BYTES:  # only in a log that is older than the limit on a request
         state = _with_history(state, window.newest(state, window.MAX_BYTES))
-    read = (said for said in state.unread if said.seq <= event.seen_seq)
+    read = (message for message in state.unread if message.seq <= event.seen_seq)
     new: tuple[Turn, ...] = (*read, Reply(event.seq, tuple(parts)))
     return replace(
         state,
         run=state.run and replace(state.run, model_calls=state.run.model_calls + 1),
         history=state.history + new,
         history_bytes=state.history_bytes + sum(turn.size for turn in new),
-        unread=tuple(said for said in state.backlog if said.seq > event.seen_seq),
+        unread=tuple(message for message in state.backlog if message.seq > event.seen_seq),
         deferred=(),
         calls=tuple(calls),
         tokens=event.usage.total,
@@ -231,39 +221,15 @@ def _with_kept_parts(state: State, record: ReplyKept) -> State:
     return replace(state, history=(*state.history[:-1], whole), history_bytes=size)
 
 
-def _advance(state: State, call_id: str, stage: Stage, **more: Any) -> State:
-    calls = (replace(call, stage=stage, **more) if call.id == call_id else call for call in state.calls)
-    return replace(state, calls=tuple(calls))
-
-
-def _open_form(state: State, call_id: str) -> AwaitingInput:
-    call = state.call(call_id)
-    assert call
-    assert isinstance(call.stage, AwaitingInput)
-    return call.stage
-
-
-def _paused(state: State, record: CallPaused) -> State:
-    stage = replace(
-        _open_form(state, record.call_id), asker="running tool" if record.memo is None else "paused tool"
-    )
-    return _advance(state, record.call_id, stage, memo=record.memo, reply=None)
-
-
-def _resumed(state: State, event: events.InputResolved) -> State:
-    stage = Ready() if _open_form(state, event.call_id).asker == "paused tool" else Started()
-    return _advance(state, event.call_id, stage, reply=event.resolution)
-
-
-def _close_calls(state: State) -> State:
-    """Results join the history together, in the order of the calls, however they arrived."""
+def _with_results(state: State) -> State:
+    """Once every call is answered, the results join the history together, in the order of the calls."""
     answers = [call.stage for call in state.calls if isinstance(call.stage, Answered)]
     if len(answers) < len(state.calls):
         return state
     uses = (part for part in _last_reply(state).parts if isinstance(part, ToolUse))
     results = (
-        Result(use.provider_id, (*_edit_note(call), *got.parts), got.is_error)
-        for use, call, got in zip(uses, state.calls, answers, strict=True)
+        Result(use.provider_id, (*_edit_note(call), *answer.parts), answer.is_error)
+        for use, call, answer in zip(uses, state.calls, answers, strict=True)
     )
     turn = Results(state.seq, tuple(results))
     size = state.history_bytes + turn.size
@@ -276,29 +242,30 @@ def _edit_note(call: Call) -> list[Text]:
 
 
 def _withheld(state: State, through_seq: int) -> State:
-    """The filter does not say which part it refused, so all that no reply has seen gives way to a note."""
+    """The filter does not say which part it refused, so a note replaces all that no reply has seen."""
     history = state.history
     if _summary_is_suspect(state):
         state = replace(
-            state, summary=tuple(UserTurn(said.seq, (said.parts[0], *WITHHELD)) for said in state.summary)
+            state,
+            summary=tuple(UserTurn(turn.seq, (turn.parts[0], *WITHHELD)) for turn in state.summary),
         )
     if history and isinstance(last := history[-1], Results):
         noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
         history = (*history[:-1], Results(last.seq, noted))
-    unread = (UserTurn(said.seq, WITHHELD) if said.seq <= through_seq else said for said in state.unread)
+    unread = (UserTurn(turn.seq, WITHHELD) if turn.seq <= through_seq else turn for turn in state.unread)
     return _with_history(replace(state, unread=tuple(unread)), history)
 
 
 def _summary_is_suspect(state: State) -> bool:
     """Withholding the input did not help, and the summary has never passed the filter either."""
     last_reply = max((turn.seq for turn in state.history if isinstance(turn, Reply)), default=0)
-    untried = any(said.seq > last_reply for said in state.summary)
-    owed: list[UserTurn | Results] = [turn for turn in state.history[-1:] if isinstance(turn, Results)]
-    return untried and any(WITHHELD[0] in parts_of(turn) for turn in [*owed, *state.unread])
+    untried = any(message.seq > last_reply for message in state.summary)
+    new_results: list[UserTurn | Results] = [turn for turn in state.history[-1:] if isinstance(turn, Results)]
+    return untried and any(WITHHELD[0] in parts_of(turn) for turn in [*new_results, *state.unread])
 
 
 def _without_opaque(state: State) -> State:
-    """A signed block is valid only after the very tools and turns that it was written after."""
+    """Drops signed blocks. A provider accepts one only with the same tools and turns that came before it."""
     history = (
         Reply(turn.seq, tuple(replace(part, opaque=None) for part in turn.parts))
         if isinstance(turn, Reply) and any(part.opaque is not None for part in turn.parts)

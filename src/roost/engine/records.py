@@ -1,4 +1,4 @@
-"""Rows of the log that have no wire form: what recovery needs and clients do not."""
+"""Rows of the log that are never sent to clients. They hold what a run needs in order to resume."""
 
 from typing import Annotated, Literal
 
@@ -28,7 +28,7 @@ class KeptPart(Wire):
 
 
 class ReplyKept(Record):
-    """The provider's side of the `message_assistant` just before it: one part for each block."""
+    """What the provider needs back with the `message_assistant` just before it: one part for each block."""
 
     type: Literal["reply_kept"] = "reply_kept"
     parts: tuple[KeptPart, ...]
@@ -77,7 +77,7 @@ class InputDeferred(Record):
 
 
 class InputRestored(Record):
-    """A copy of an unread message, of which the state had room only for an excerpt until now."""
+    """A whole copy of an unread message, to replace the excerpt that the state holds."""
 
     type: Literal["input_restored"] = "input_restored"
     message: MessageUser

@@ -1,4 +1,4 @@
-"""The change that a model's reply makes: its message, the fate of each call, and perhaps the run's end."""
+"""The rows for a model's reply: its message, what happens to each call, and perhaps the run's end."""
 
 import re
 from collections.abc import Mapping
@@ -11,8 +11,8 @@ from roost.engine.replay import replay
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.engine.turns import Reply, ReplyPart, Text, Thinking, ToolUse
-from roost.engine.waits import apps
-from roost.engine.waits.approvals import args_hash
+from roost.engine.waits import app_calls, approvals, forms
+from roost.engine.waits.approvals import ConditionResult
 from roost.protocol import events
 from roost.protocol.forms import Form
 from roost.protocol.messages import (
@@ -29,18 +29,8 @@ from roost.protocol.messages import (
     ToolCallData,
 )
 
-
-@dataclass(frozen=True, slots=True)
-class Ruling:
-    """What the condition of a tool's rule makes of a call."""
-
-    condition: str
-    asks: bool
-    problem: str | None = None
-
-
 # Why a call's arguments are not acceptable, the form that they describe, or whether they need approval.
-Verdict = str | Form | Ruling
+Verdict = str | Form | ConditionResult
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +57,7 @@ class Deadlines:
 
 
 def call_id(model_call_id: str, index: int) -> str:
-    """Ours, because providers repeat theirs. It is known while the reply is still being written."""
+    """Roost's own id for a call, because providers repeat theirs. It is known before the reply ends."""
     return f"call_{model_call_id.replace('-', '')[-20:]}_{index:03}"
 
 
@@ -80,30 +70,30 @@ def full_name(state: State, model_name: str) -> str:
     return tool.name if tool else model_name
 
 
-def reply(state: State, written: ModelOutput, deadlines: Deadlines) -> list[Row]:
-    blocks = [_block(state, written, index, part) for index, part in enumerate(written.parts)]
+def reply(state: State, output: ModelOutput, deadlines: Deadlines) -> list[Row]:
+    blocks = [_block(state, output, index, part) for index, part in enumerate(output.parts)]
     rows: list[Row] = [
         events.MessageAssistant(
             run_id=run_id(state),
             message=Message(
-                role="assistant", content=blocks, model=written.model, model_call_id=written.model_call_id
+                role="assistant", content=blocks, model=output.model, model_call_id=output.model_call_id
             ),
-            seen_seq=written.seen_seq,
-            usage=written.usage,
-            stop_reason=written.stop_reason,
-            timing=written.timing,
+            seen_seq=output.seen_seq,
+            usage=output.usage,
+            stop_reason=output.stop_reason,
+            timing=output.timing,
         )
     ]
-    uses = {index: part for index, part in enumerate(written.parts) if isinstance(part, ToolUse)}
-    if uses or any(part.opaque is not None for part in written.parts):
-        rows.append(_kept(state, written.parts))
+    uses = {index: part for index, part in enumerate(output.parts) if isinstance(part, ToolUse)}
+    if uses or any(part.opaque is not None for part in output.parts):
+        rows.append(_kept(state, output.parts))
     for index, use in uses.items():
-        ours = call_id(written.model_call_id, index)
-        rows += _open_call(state, ours, use, written.verdicts.get(index), deadlines, rows)
-    if not uses and all(said.seq <= written.seen_seq for said in state.backlog):
+        own_id = call_id(output.model_call_id, index)
+        rows += _open_call(state, own_id, use, output.verdicts.get(index), deadlines, rows)
+    if not uses and all(message.seq <= output.seen_seq for message in state.backlog):
         rows.append(events.RunCompleted(run_id=run_id(state)))
     if state.replay:
-        next_run_id = written.model_call_id  # as new as any id, and known here
+        next_run_id = output.model_call_id  # a unique id, which a pure function cannot make
         rows += (
             replay.after_calls(state.replay, run_id(state))
             if uses
@@ -112,15 +102,15 @@ def reply(state: State, written: ModelOutput, deadlines: Deadlines) -> list[Row]
     return rows
 
 
-def _block(state: State, written: ModelOutput, index: int, part: ReplyPart) -> Block:
+def _block(state: State, output: ModelOutput, index: int, part: ReplyPart) -> Block:
     match part:
         case Text():
             return TextBlock(data=TextData(text=part.text))
         case Thinking():
             return ThinkingBlock(data=ThinkingData(thinking=part.text, redacted=part.redacted))
         case ToolUse():
-            ours, name = call_id(written.model_call_id, index), full_name(state, part.name)
-            return ToolCallBlock(data=ToolCallData(id=ours, name=name, arguments=part.arguments))
+            own_id, name = call_id(output.model_call_id, index), full_name(state, part.name)
+            return ToolCallBlock(data=ToolCallData(id=own_id, name=name, arguments=part.arguments))
 
 
 def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
@@ -132,8 +122,8 @@ def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
         if isinstance(part, ToolUse):
             # A name that the model made up may be one that its provider then refuses in a history.
             name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name[:64]) or "unnamed"
-            theirs = None if part.provider_id in taken else part.provider_id
-            kept.append(KeptPart(provider_id=theirs, name=name, opaque=part.opaque))
+            provider_id = None if part.provider_id in taken else part.provider_id
+            kept.append(KeptPart(provider_id=provider_id, name=name, opaque=part.opaque))
             taken.add(part.provider_id)
         else:
             kept.append(KeptPart(opaque=part.opaque))
@@ -141,11 +131,12 @@ def _kept(state: State, parts: tuple[ReplyPart, ...]) -> ReplyKept:
 
 
 def _open_call(
-    state: State, ours: str, use: ToolUse, verdict: Verdict | None, deadlines: Deadlines, earlier: list[Row]
+    state: State, own_id: str, use: ToolUse, verdict: Verdict | None, deadlines: Deadlines, earlier: list[Row]
 ) -> list[Row]:
+    """Logs the call, and then refuses it, opens a wait, or leaves it ready to start."""
     run, tool = run_id(state), offered(state, use.name)
     called = events.ToolCall(
-        run_id=run, call_id=ours, name=full_name(state, use.name), arguments=use.arguments
+        run_id=run, call_id=own_id, name=full_name(state, use.name), arguments=use.arguments
     )
     if tool is None:
         names = ", ".join(tool.model_name for tool in state.tools if tool.policy != "deny") or "none"
@@ -153,31 +144,13 @@ def _open_call(
     elif tool.policy == "deny":
         verdict = "The agent's policy forbids this tool. It was not run."
     if tool is None or isinstance(verdict, str):
-        return [called, result(state, ours, [Text(str(verdict))], True)]
+        return [called, result(state, own_id, [Text(str(verdict))], True)]
     if state.replay:
         return [called, replay.answer(state, called, earlier)]
     if isinstance(verdict, Form):
-        return [
-            called,
-            events.InputRequested(run_id=run, call_id=ours, request=verdict, expires_at=deadlines.form),
-        ]
+        return [called, forms.request(state, own_id, verdict, deadlines.form)]
     if tool.from_app:
-        return [called, apps.dispatch(state, ours, tool, use.arguments, deadlines.ack)]
-    if tool.policy == "allow":
-        return [called]
-    if verdict and not verdict.asks:
-        return [called.model_copy(update={"waived_by": "condition"})]
-    if state.is_allowed(tool):
-        return [called.model_copy(update={"waived_by": "allowance"})]
-    asked = events.ApprovalRequested(
-        run_id=run,
-        call_id=ours,
-        server=tool.server,
-        tool=tool.tool,
-        arguments=use.arguments,
-        args_hash=args_hash(use.arguments),
-        expires_at=deadlines.approval,
-        condition=verdict.condition if verdict else None,
-        condition_error=verdict.problem if verdict else None,
-    )
-    return [called, asked]
+        return [called, app_calls.dispatch(state, own_id, tool, use.arguments, deadlines.ack)]
+    if tool.policy == "require_approval":
+        return approvals.request(state, called, tool, verdict, deadlines.approval)
+    return [called]

@@ -1,50 +1,63 @@
-"""What a log adds up to."""
+"""A session's state, which `fold` computes from its log."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, ClassVar, get_args
 
+from roost.engine.records import Row
 from roost.engine.replay.recording import Recording
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Turn, UserTurn
 from roost.protocol.base import JsonObject
 from roost.protocol.clients import ClientTool, Lifetime
-from roost.protocol.events import AllowanceGranted, ClientToolAcked, ToolCall
-from roost.protocol.forms import Form, Resolution
+from roost.protocol.events import AllowanceGranted, ToolCall
+from roost.protocol.forms import Resolution
 from roost.protocol.sessions import WaitingFor
+
+_WAITING_FOR: tuple[WaitingFor, ...] = get_args(WaitingFor)
 
 
 @dataclass(frozen=True, slots=True)
 class Ready:
-    """Free to run, or allowed."""
-
-
-@dataclass(frozen=True, slots=True)
-class AwaitingApproval:
-    expires_at: datetime
+    """The call may start: it needs no approval, or it has one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Started:
-    """It may have had its effect, so it is never started again."""
+    """The call may have had its effect, so it is never started again."""
 
 
 @dataclass(frozen=True, slots=True)
-class AwaitingInput:
-    """A form is open. The reply is the agent's result, or goes to the tool that asked."""
+class Wait(ABC):
+    """The call waits for something outside the run, until a deadline. Each kind has a file in `waits/`."""
 
-    form: Form
     expires_at: datetime
-    asker: Literal["agent", "running tool", "paused tool"] = "agent"
 
+    waiting_for: ClassVar[WaitingFor | None] = None
+    """What the session shows to clients meanwhile. With None, it is shown as working."""
+    expiry_audit_action: ClassVar[str | None] = None
+    """How the audit log records that the deadline passed. With None, it does not."""
+    runs_elsewhere: ClassVar[bool] = False
+    """The call's work is done outside this run, so `stop` never says that it was not done."""
 
-@dataclass(frozen=True, slots=True)
-class Dispatched:
-    """An app has been told to run it."""
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """Stored in the table `waits`, which has one row for each call and kind."""
 
-    app_id: str
-    expires_at: datetime
-    ack: ClientToolAcked | None = None
+    @property
+    def is_running(self) -> bool:
+        """Whether the call's tool keeps running during the wait."""
+        return False
+
+    @abstractmethod
+    def expire(self, state: "State", call: "Call") -> list[Row]:
+        """The rows that end the wait when its deadline has passed."""
+
+    @abstractmethod
+    def stop(self, state: "State", call: "Call") -> list[Row]:
+        """The rows that end the wait when its run is stopped or fails. They include the call's result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +66,7 @@ class Answered:
     is_error: bool
 
 
-Stage = Ready | AwaitingApproval | Started | AwaitingInput | Dispatched | Answered
+Stage = Ready | Started | Wait | Answered
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,17 +75,14 @@ class Call:
     name: str
     arguments: JsonObject
     stage: Stage
-    memo: JsonObject | None = None  # what its tool left when it paused for a form
+    memo: JsonObject | None = None  # what its tool saved when it paused for a form
     reply: Resolution | None = None  # to its tool's latest form
     is_edited: bool = False  # a person changed the arguments that the model wrote
 
     @property
     def is_running(self) -> bool:
-        """Some task is at work on it, unless that task's server has crashed."""
-        stage = self.stage
-        return isinstance(stage, Started) or (
-            isinstance(stage, AwaitingInput) and stage.asker == "running tool"
-        )
+        """A task is running its tool, unless that task's server has crashed."""
+        return isinstance(self.stage, Started) or (isinstance(self.stage, Wait) and self.stage.is_running)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,9 +108,9 @@ class Run:
 @dataclass(frozen=True, slots=True)
 class Replay:
     recording: Recording
-    begun: int = 0  # how many of its exchanges
-    replies: int = 0  # in the latest of those
-    calls: tuple[ToolCall, ...] = ()  # all that were made
+    begun: int = 0  # how many of its exchanges have begun
+    replies: int = 0  # in the latest exchange
+    calls: tuple[ToolCall, ...] = ()  # every call that the replay has made
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,22 +118,22 @@ class State:
     seq: int = 0
     run: Run | None = None
     failed_run_id: str | None = None  # the latest run, if it failed
-    summary: tuple[UserTurn, ...] = ()  # one at most, which stands in for the turns before the history
-    history: tuple[Turn, ...] = ()  # what the model has read and written, and the results it is owed
+    summary: tuple[UserTurn, ...] = ()  # one at most, which replaces the turns before the history
+    history: tuple[Turn, ...] = ()  # what the model has read and written, and its calls' results
     history_bytes: int = 0  # the sum of those turns' sizes
     unread: tuple[UserTurn, ...] = ()  # accepted messages that the next reply will see
     deferred: tuple[UserTurn, ...] = ()  # later ones, for which that reply has no room
     calls: tuple[Call, ...] = ()  # the last reply's calls, until every one is answered
     tools: tuple[Tool, ...] = ()
     tool_problems: tuple[str, ...] = ()
-    apps: tuple[App, ...] = ()  # those that are live
-    app_names: frozenset[str] = frozenset()  # all that were ever given
+    apps: tuple[App, ...] = ()  # those that have not left
+    app_names: frozenset[str] = frozenset()  # of every app that ever joined
     app_bytes: int = 0  # of all the tools that apps ever declared
     app_changes: int = 0  # how often apps have joined or replaced their tools
     allowances: tuple[AllowanceGranted, ...] = ()
     replay: Replay | None = None
     has_kept_results: bool = False  # some result or message was cut, and the rest of it can be read
-    tokens: int = 0  # the count up to and with the last reply; 0 when unknown
+    tokens: int = 0  # the count up to and including the last reply; 0 when unknown
 
     @property
     def backlog(self) -> tuple[UserTurn, ...]:
@@ -132,9 +142,9 @@ class State:
 
     @property
     def size(self) -> int:
-        """About the bytes that it holds. No turn is measured twice."""
+        """Roughly the bytes of memory that it holds. No turn is measured twice."""
         rest = replace(self, summary=(), history=(), unread=(), deferred=())
-        return self.history_bytes + sum(said.size for said in self.summary + self.backlog) + len(repr(rest))
+        return self.history_bytes + sum(turn.size for turn in self.summary + self.backlog) + len(repr(rest))
 
     def calls_that_are(self, stage: type[Stage]) -> list[Call]:
         return [call for call in self.calls if isinstance(call.stage, stage)]
@@ -148,8 +158,17 @@ class State:
     def is_allowed(self, tool: Tool) -> bool:
         return any((each.server, each.tool) == (tool.server, tool.tool) for each in self.allowances)
 
+    def with_stage(self, call_id: str, stage: Stage, **fields: Any) -> "State":
+        """The state in which that call has this stage, and these values in its other fields."""
+        calls = (replace(call, stage=stage, **fields) if call.id == call_id else call for call in self.calls)
+        return replace(self, calls=tuple(calls))
+
+    @property
+    def waits(self) -> list[tuple[Call, Wait]]:
+        return [(call, call.stage) for call in self.calls if isinstance(call.stage, Wait)]
+
     @property
     def waiting_for(self) -> WaitingFor | None:
-        if self.calls_that_are(AwaitingApproval):
-            return "approval"
-        return "input" if self.calls_that_are(AwaitingInput) else None
+        """If calls wait for different things, the one that `WaitingFor` lists first."""
+        shown = [wait.waiting_for for _, wait in self.waits if wait.waiting_for]
+        return min(shown, key=_WAITING_FOR.index, default=None)

@@ -50,7 +50,7 @@ _CHANGED = frozenset({"approval_requested", "context_compacted", "error"})
 _CHANGED_FOR_MESSAGES = frozenset({"message_assistant", "approval_resolved", "run_failed"})
 RUN_FAILED = "The agent could not finish its reply."
 # How an `error` about one of a grant's rules begins. It would tell which calls go unchecked.
-_ABOUT_A_RULE = re.compile(r'\S+: The (rule|condition) for "')
+_RULE_ERROR = re.compile(r'\S+: The (rule|condition) for "')
 RULE_PROBLEM = "The agent's settings have a problem."
 
 
@@ -99,7 +99,7 @@ def _hide_staff(event: JsonObject, type: str) -> None:
                 data["text"] = reasons.removed(data["text"])
         case "approval_requested":
             _drop(event, "condition", "condition_error")  # they would tell how to avoid being checked
-        case "error" if _ABOUT_A_RULE.match(event["message"]):
+        case "error" if _RULE_ERROR.match(event["message"]):
             event["message"] = RULE_PROBLEM
         case "context_compacted":
             event["summary"] = ""  # it restates results, with the reasons in them

@@ -1,11 +1,6 @@
 """A tool as the log records it."""
 
-from collections.abc import Iterable
-
-from pydantic_core import to_json
-
 from roost.protocol.base import JsonObject, Wire, omitted
-from roost.protocol.clients import ClientTool
 from roost.protocol.config import Action
 
 
@@ -31,8 +26,3 @@ class Tool(Wire):
     @property
     def from_app(self) -> bool:
         return self.server.startswith("client:")
-
-
-def declared_bytes(tools: Iterable[ClientTool]) -> int:
-    """The size of an app's tools as JSON."""
-    return len(to_json(list(tools)))

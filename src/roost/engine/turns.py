@@ -50,7 +50,7 @@ ReplyPart = Text | Thinking | ToolUse
 
 @dataclass(frozen=True, slots=True)
 class _Turn:
-    # Any provider takes it as it is, and it has no image. Known from the start, since every request asks.
+    # Every provider accepts it as it is, and it has no image. Computed at once, since every request needs it.
     is_plain: bool = field(init=False, repr=False, compare=False)
     # Each is measured once, when first asked for, so that no request pays for the text of earlier ones.
     _size: int | None = field(default=None, init=False, repr=False, compare=False)
@@ -142,7 +142,7 @@ def content_of(blocks: Iterable[Block]) -> tuple[Content, ...]:
     )
 
 
-def said_in(event: MessageUser) -> UserTurn:
+def user_turn(event: MessageUser) -> UserTurn:
     return UserTurn(event.seq, (*content_of(event.message.content), *map(_file_note, event.attachments)))
 
 

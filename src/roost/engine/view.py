@@ -1,4 +1,4 @@
-"""The model's view of a state: only what every provider accepts."""
+"""The turns and tools that are sent to the model, in a form that every provider accepts."""
 
 from roost.engine.state import State
 from roost.engine.tools import Tool
@@ -9,15 +9,16 @@ NO_OUTPUT = Text("(no output)")
 
 def turns(state: State) -> list[Turn]:
     """Unread messages come last, so that none ever stands between a call and its result."""
-    mended = [turn if turn.is_plain else _mend(turn) for turn in state.history]
-    return [*state.summary, *filter(None, mended), *state.unread]
+    history = [turn if turn.is_plain else _acceptable(turn) for turn in state.history]
+    return [*state.summary, *filter(None, history), *state.unread]
 
 
 def tools(state: State) -> list[Tool]:
     return [tool for tool in state.tools if tool.policy != "deny"]
 
 
-def _mend(turn: Turn) -> Turn | None:
+def _acceptable(turn: Turn) -> Turn | None:
+    """The turn without the parts that providers refuse, or None if nothing is left."""
     match turn:
         case Reply():
             parts = [part for part in turn.parts if not is_blank(part)]
@@ -28,11 +29,11 @@ def _mend(turn: Turn) -> Turn | None:
                 return None
             return turn if len(parts) == len(turn.parts) else Reply(turn.seq, tuple(parts))
         case Results():
-            return Results(turn.seq, tuple(_mend_result(result) for result in turn.results))
+            return Results(turn.seq, tuple(_acceptable_result(result) for result in turn.results))
         case _:
             return turn
 
 
-def _mend_result(result: Result) -> Result:
+def _acceptable_result(result: Result) -> Result:
     parts = tuple(part for part in result.parts if not is_blank(part))
     return Result(result.provider_id, parts or (NO_OUTPUT,), result.is_error)

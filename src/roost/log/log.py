@@ -20,7 +20,8 @@ from roost.db.prepared import Prepared
 from roost.engine.decide import Rest, Step, decide
 from roost.engine.fold import fold
 from roost.engine.records import Record, Row, TaggedRow
-from roost.engine.state import AwaitingApproval, AwaitingInput, Dispatched, State
+from roost.engine.state import State
+from roost.engine.waits import deadlines
 from roost.log.deletions import SESSION_IS_KEPT
 from roost.log.tables import events, fold_name, sessions, waits
 from roost.protocol.base import now
@@ -399,7 +400,7 @@ def _later(one: Folded | None, other: Folded) -> Folded:
 def refold(rows: Sequence[Row]) -> tuple[dict[str, Any], dict[tuple[str, str], datetime]]:
     """The session's columns and the open waits that appending a whole log would leave."""
     state = fold(State(), rows)
-    return _derived(state, rows), _waits(state)
+    return _derived(state, rows), deadlines.of(state)
 
 
 def _encode(row: Row) -> bytes:
@@ -423,26 +424,10 @@ def _derived(state: State, rows: Sequence[Row]) -> dict[str, Any]:
     return columns
 
 
-def _waits(state: State) -> dict[tuple[str, str], datetime]:
-    """The deadline of each open wait, by its call and its kind: "approval", "input" or an app's id."""
-    found = {}
-    for call in state.calls:
-        match call.stage:
-            case AwaitingApproval(expires_at=at):
-                found[call.id, "approval"] = at
-            case AwaitingInput(expires_at=at):
-                found[call.id, "input"] = at
-            case Dispatched(app_id=app_id, expires_at=at):
-                found[call.id, app_id] = at
-    return found
-
-
 def _save_waits(tx: Tx, session_id: UUID, before: State, after: State) -> None:
-    old, new = _waits(before), _waits(after)
-    for call_id, kind in {key for key, _ in old.items() ^ new.items()}:
-        wait = {"session_id": session_id, "call_id": call_id, "kind": kind}
-        deadline = {"expires_at": new.get((call_id, kind))}
-        tx.run(_saving_wait(tx.dialect), wait | deadline)
+    for (call_id, kind), expires_at in deadlines.changed(before, after).items():
+        wait = {"session_id": session_id, "call_id": call_id, "kind": kind, "expires_at": expires_at}
+        tx.run(_saving_wait(tx.dialect), wait)
 
 
 @functools.cache

@@ -8,13 +8,13 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.db.database import Database, Tx
+from roost.engine.changes import run_id
 from roost.engine.waits import deadlines
 from roost.identity import audit
 from roost.log import reads
 from roost.log.log import Log, NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import now
-from roost.protocol.events import ApprovalResolved, InputResolved
 
 
 async def expire_waits(database: Database, log: Log) -> None:
@@ -25,10 +25,10 @@ async def expire_waits(database: Database, log: Log) -> None:
 
 
 def _expire(log: Log, session_id: UUID, at: datetime, tx: Tx) -> None:
-    rows = log.append(tx, session_id, partial(deadlines.expire, now=at)).rows
+    state = log.locked_state(tx, session_id)
+    log.append(tx, session_id, partial(deadlines.expire, now=at))
     workspace_id = tx.scalar(sa.select(sessions.c.workspace_id).where(sessions.c.id == session_id))
-    for row in rows:
-        if isinstance(row, ApprovalResolved | InputResolved):
-            action = "approval_expired" if isinstance(row, ApprovalResolved) else "input_expired"
+    for call, wait in deadlines.overdue(state, at):
+        if action := wait.expiry_audit_action:
             record = partial(audit.record, tx, audit.System(), action, ("session", session_id))
-            record(workspace_id, run_id=UUID(row.run_id), suspension_id=row.call_id)
+            record(workspace_id, run_id=UUID(run_id(state)), suspension_id=call.id)

@@ -12,13 +12,13 @@ from roost.protocol.rewind import ComparedReply, ComparedStep
 def steps(
     original: Sequence[Exchange], replayed: Sequence[Exchange], *, is_whole: bool
 ) -> Iterator[ComparedStep]:
-    """Each exchange starts level again, however many replies the last one took."""
+    """Replies are paired within each exchange, so an extra reply does not shift the later exchanges."""
     for number, exchange in enumerate(original):
         replies = replayed[number].replies if number < len(replayed) else []
         has_ended = is_whole or number + 1 < len(replayed)
-        for place, (theirs, ours) in enumerate(zip_longest(exchange.replies, replies)):
+        for index, (theirs, ours) in enumerate(zip_longest(exchange.replies, replies)):
             yield ComparedStep(
-                said=[] if place else [each.message.text for each in exchange.messages],
+                said=[] if index else [each.message.text for each in exchange.messages],
                 original=theirs and ComparedReply.model_validate(theirs, from_attributes=True),
                 replayed=ours and ComparedReply.model_validate(ours, from_attributes=True),
                 differs=_difference(theirs, ours) if ours or has_ended else None,

@@ -11,10 +11,10 @@ from roost.engine.waits import approvals
 from roost.protocol import events
 
 
-def carried(
+def rows_to_copy(
     state: State, message: events.MessageUser | events.MessageAssistant, later: Iterable[Row]
 ) -> list[Row]:
-    """A reply, and what became of the calls that are open at `message`. `state` is from just before it."""
+    """`message` if it is a reply, and the later rows of the calls open at it. `state` is from before it."""
     rows: list[Row] = [message] if isinstance(message, events.MessageAssistant) else []
     state = fold(state, rows)
     for row in later:
@@ -28,8 +28,8 @@ def carried(
     return rows
 
 
-def parting(state: State, forked: events.SessionForked, *, same_version: bool) -> list[Row]:
-    """Leaves nothing open: no run, call, app or allowance of the original lives on in the fork."""
+def closing_rows(state: State, forked: events.SessionForked, *, same_version: bool) -> list[Row]:
+    """Leaves nothing open: the original's run, calls, apps and allowances all end in the fork."""
     by = Actor(forked.forked_by, forked.forked_by_name)
     return [
         *changes.cancel(state, by),

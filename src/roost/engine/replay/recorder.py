@@ -1,4 +1,4 @@
-"""From a log to its recording."""
+"""Makes the recording of a session's log."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ def record(rows: Iterable[Row]) -> Recording:
     exchanges: list[Exchange] = []
     tools: dict[str, Tool] = {}
     unread: list[events.MessageUser] = []
-    places: dict[str, int] = {}  # of the last reply's calls
+    positions: dict[str, int] = {}  # of the last reply's calls
     notes: dict[str, list[Block]] = {}
     for row in rows:
         match row:
@@ -25,17 +25,17 @@ def record(rows: Iterable[Row]) -> Recording:
                 unread.append(row)
             case events.MessageAssistant():
                 if seen := [each for each in unread if each.seq <= row.seen_seq]:
-                    said = [RecordedMessage.model_validate(each, from_attributes=True) for each in seen]
-                    exchanges.append(Exchange(messages=said, replies=[]))
+                    messages = [RecordedMessage.model_validate(each, from_attributes=True) for each in seen]
+                    exchanges.append(Exchange(messages=messages, replies=[]))
                     del unread[: len(seen)]
                 uses = [block.data for block in row.message.content if isinstance(block, ToolCallBlock)]
                 calls = [RecordedCall(name=use.name, arguments=use.arguments) for use in uses]
                 exchanges[-1].replies.append(RecordedReply(seq=row.seq, text=row.message.text, calls=calls))
-                places = {use.id: place for place, use in enumerate(uses)}
+                positions = {use.id: index for index, use in enumerate(uses)}
             case events.ApprovalResolved(arguments=dict(edited)):
                 notes[row.call_id] = [TextBlock(data=TextData(text=edit_note(edited).text))]
             case events.ToolResult():
                 content = [*notes.pop(row.call_id, ()), *row.content]
-                calls, place = exchanges[-1].replies[-1].calls, places[row.call_id]
-                calls[place] = calls[place].model_copy(update={"content": content, "is_error": row.is_error})
+                calls, index = exchanges[-1].replies[-1].calls, positions[row.call_id]
+                calls[index] = calls[index].model_copy(update={"content": content, "is_error": row.is_error})
     return Recording(exchanges=exchanges, tools=list(tools.values()))

@@ -32,8 +32,8 @@ def begin(replay: Replay, new_run_id: str) -> list[Row]:
     """A run for the next exchange, if there is one."""
     if replay.begun == len(replay.recording.exchanges):
         return []
-    said = _next_messages(replay, new_run_id, steers=False)
-    return [ExchangeBegun(), events.RunQueued(run_id=new_run_id), *said]
+    messages = _next_messages(replay, new_run_id, steers=False)
+    return [ExchangeBegun(), events.RunQueued(run_id=new_run_id), *messages]
 
 
 def after_calls(replay: Replay, run: str) -> list[Row]:
@@ -50,8 +50,8 @@ def after_calls(replay: Replay, run: str) -> list[Row]:
 
 def _next_messages(replay: Replay, run: str, *, steers: bool) -> list[Row]:
     return [
-        events.MessageUser(run_id=run, source="steer" if steers or place else "client", **dict(recorded))
-        for place, recorded in enumerate(replay.recording.exchanges[replay.begun].messages)
+        events.MessageUser(run_id=run, source="steer" if steers or index else "client", **dict(recorded))
+        for index, recorded in enumerate(replay.recording.exchanges[replay.begun].messages)
     ]
 
 

@@ -1,13 +1,30 @@
-"""Reads an answer by its question's rules."""
+"""Checks the answers to a form: that each question has one, and that it fits the widget and the rules."""
 
+import json
 import math
 import re
 import unicodedata
-from collections.abc import Sized
+from collections import Counter
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from datetime import date, datetime
+from typing import Any
 
-from roost.protocol.forms import Rules
+from roost.protocol.errors import InvalidRequest
+from roost.protocol.forms import (
+    MAX_ANSWER_CHARS,
+    Answer,
+    Confirm,
+    Custom,
+    Form,
+    Given,
+    Question,
+    Rules,
+    Select,
+    SelectData,
+    Skipped,
+    TextField,
+)
 
 _NUMBER = r"[+-]?(\d{1,100}(\.\d*)?|\.\d+)(e[+-]?\d+)?"
 _MOST_NORMALIZED_CHARS = 1000
@@ -24,11 +41,68 @@ _FORMATS = {
 }
 
 
-class Broken(Exception):
+class InvalidAnswer(Exception):
     """The message completes "The answer ..."."""
 
 
+def check(form: Form, answers: list[Answer], check_custom: Callable[[str], str | None]) -> None:
+    """Raises InvalidRequest for the first fault."""
+    questions = {question.id: question for question in form.questions}
+    counts = Counter(answer.question_id for answer in answers)
+    if unknown := counts.keys() - questions.keys():
+        raise InvalidRequest(f'The form has no question "{min(unknown)[:80]}".')
+    for name in questions:
+        if counts[name] != 1:
+            raise InvalidRequest(f'The question "{name}" needs exactly one answer, and has {counts[name]}.')
+    for answer in answers:
+        question = questions[answer.question_id]
+        if isinstance(answer.outcome, Skipped) and question.required:
+            raise InvalidRequest(f'The question "{question.id}" is required, so it cannot be skipped.')
+        if isinstance(answer.outcome, Given) and (
+            fault := _fault(question, answer.outcome.data.value, check_custom)
+        ):
+            raise InvalidRequest(f'The answer to "{question.id}" {fault}')
+
+
+def _fault(question: Question, value: Any, check_custom: Callable[[str], str | None]) -> str | None:
+    if len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) > MAX_ANSWER_CHARS:
+        return f"is longer than {MAX_ANSWER_CHARS} characters."
+    match question.widget:
+        case Select(data=select):
+            return _selection_fault(select, value) or _rule_fault(question, value)
+        case TextField():
+            return _rule_fault(question, value) if isinstance(value, str) else "must be a string."
+        case Confirm():
+            return None if isinstance(value, bool) else "must be true or false."
+        case Custom():
+            return check_custom(question.id)
+
+
+def _rule_fault(question: Question, value: str | list[str]) -> str | None:
+    try:
+        if question.rules and isinstance(value, str):
+            read_text(question.rules, value)
+        elif question.rules:
+            check_length(question.rules, value, "choices")
+    except InvalidAnswer as invalid:
+        return str(invalid)
+    return None
+
+
+def _selection_fault(select: SelectData, value: Any) -> str | None:
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        return "must be a list of the options' labels."
+    if len(value) != 1 and not select.multiple:
+        return "must hold exactly one choice."
+    if len(set(value)) < len(value):
+        return "holds a choice twice."
+    if len(set(value) - {option.label for option in select.options}) > select.allow_other:
+        return "may hold only one choice of its own." if select.allow_other else "must be among the options."
+    return None
+
+
 def read_text(rules: Rules, text: str) -> str | int | float:
+    """The value that the text stands for, in the rules' format. Raises InvalidAnswer."""
     value = _formatted(rules.format, text) if rules.format else text
     if isinstance(value, str):
         check_length(rules, value, "characters")
@@ -43,9 +117,9 @@ def check_length(rules: Rules, value: Sized, unit: str) -> None:
 
 def _check_range(number: float, least: float | None, most: float | None, sentence: str) -> None:
     if least is not None and number < least:
-        raise Broken(sentence.format(f"at least {least}"))
+        raise InvalidAnswer(sentence.format(f"at least {least}"))
     if most is not None and number > most:
-        raise Broken(sentence.format(f"at most {most}"))
+        raise InvalidAnswer(sentence.format(f"at most {most}"))
 
 
 def _formatted(format: str, text: str) -> str | int | float:
@@ -66,4 +140,4 @@ def _formatted(format: str, text: str) -> str | int | float:
                     return datetime.fromisoformat(text.upper()).isoformat()
                 case "email" | "uri":
                     return text
-    raise Broken(f"must be {wanted}.")
+    raise InvalidAnswer(f"must be {wanted}.")

@@ -1,27 +1,26 @@
-"""The change that time makes: every wait ends."""
+"""The deadlines of a session's open waits, of whatever kind."""
 
 from datetime import datetime
 
-from roost.engine.changes import result, run_id, undelivered
 from roost.engine.records import Row
-from roost.engine.state import AwaitingApproval, AwaitingInput, Dispatched, State
-from roost.engine.turns import Text
-from roost.engine.waits import forms
-from roost.protocol import events
-from roost.protocol.forms import Expired
+from roost.engine.state import Call, State, Wait
 
-UNDECIDED = "Nobody answered the request for approval in time. The call was not run."
+WaitKey = tuple[str, str]  # the call's id, and the wait's kind
+
+
+def of(state: State) -> dict[WaitKey, datetime]:
+    return {(call.id, wait.kind): wait.expires_at for call, wait in state.waits}
+
+
+def changed(before: State, after: State) -> dict[WaitKey, datetime | None]:
+    """The deadlines that are new or have moved, and None for each wait that has ended."""
+    old, new = of(before), of(after)
+    return {key: new.get(key) for key in old | new if old.get(key) != new.get(key)}
+
+
+def overdue(state: State, now: datetime) -> list[tuple[Call, Wait]]:
+    return [(call, wait) for call, wait in state.waits if wait.expires_at <= now]
 
 
 def expire(state: State, now: datetime) -> list[Row]:
-    rows: list[Row] = []
-    for call in state.calls:
-        match call.stage:
-            case AwaitingApproval(expires_at=at) if at <= now:
-                rows.append(events.ApprovalResolved(run_id=run_id(state), call_id=call.id, decision="deny"))
-                rows.append(result(state, call.id, [Text(UNDECIDED)], False))
-            case AwaitingInput(expires_at=at) if at <= now:
-                rows += forms.settle(state, call, Expired())
-            case Dispatched(expires_at=at, ack=ack) if at <= now:
-                rows += undelivered(state, call, "result_timeout" if ack else "ack_timeout")
-    return rows
+    return [row for call, wait in overdue(state, now) for row in wait.expire(state, call)]

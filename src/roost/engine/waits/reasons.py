@@ -1,34 +1,33 @@
-"""How a result tells the model that a person refused, and why. Session tokens are not shown the why.
+"""How a result tells the model that a person refused, and why. A session token is not shown the reason.
 
-Stored results are recognized by these words, so a wording that is replaced must stay in `_LEAD_INS`.
+Stored results are recognized by these words, so a wording that is replaced must stay in `_PREFIXES`.
 """
 
-from roost.engine.changes import DENIED
-
+DENIED = "A person denied this call. It was not run."
 DECLINED = "The person chose not to answer."
 DECLINED_MCP = "The person declined the MCP server's form."
 
-_LEAD_INS = {
+_PREFIXES = {
     DENIED: f"{DENIED} Their reason: ",
     DECLINED: f"{DECLINED} Their message: ",
     DECLINED_MCP: f"{DECLINED_MCP} Their message: ",
 }
-_ENCODED = tuple(lead_in.encode() for lead_in in _LEAD_INS.values())
+_ENCODED_PREFIXES = tuple(prefix.encode() for prefix in _PREFIXES.values())
 
 
 def told(refusal: str, reason: str | None) -> str:
     """`refusal` is one of the three sentences above."""
-    return _LEAD_INS[refusal] + reason if reason and reason.strip() else refusal
+    return _PREFIXES[refusal] + reason if reason and reason.strip() else refusal
 
 
 def may_be_in(stored: bytes) -> bool:
-    return any(lead_in in stored for lead_in in _ENCODED)
+    return any(prefix in stored for prefix in _ENCODED_PREFIXES)
 
 
 def removed(text: str) -> str:
-    """A reason is the last thing in its text."""
-    for refusal, lead_in in _LEAD_INS.items():
-        before, found, _ = text.partition(lead_in)
+    """The text without its reason, which is always the last thing in it."""
+    for refusal, prefix in _PREFIXES.items():
+        before, found, _ = text.partition(prefix)
         if found:
             text = before + refusal
     return text
