@@ -1,4 +1,4 @@
-"""Performs the steps that the engine decides on, until the session rests."""
+"""Performs the steps that the engine decides on, until the run ends or has to wait."""
 
 import asyncio
 import logging
@@ -15,21 +15,22 @@ from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, Start
 from roost.engine.records import CallStarted
 from roost.engine.state import Call, Run
 from roost.log.log import Fenced, Log
-from roost.runner import replay_tools
+from roost.runner import tool_listing
 from roost.runner.claim import Claim
 from roost.runner.recovery import Recovery
 from roost.runner.replier import TRIES, Replier
-from roost.runner.tool_call import Calls
+from roost.runner.tool_call import ToolCalls
 from roost.runtime.dispatch import Ticket
 from roost.runtime.shutdown import Shutdown
 from roost.settings import Settings
 from roost.telemetry import context
-from roost.tools.apps import with_apps
-from roost.tools.broker import Broker, Listing, Scope
-from roost.tools.builtin import long_results
-from roost.tools.keyring import Holder, Keyring, Vaults
+from roost.tools.broker import Broker
+from roost.tools.keyring import Keyring, RunVaults, Vaults
+from roost.tools.source import Scope
 
-UNSTORED = "Roost could not store the run's progress. The disk may be full. The server's log has the details."
+NOT_STORED = (
+    "Roost could not store the run's progress. The disk may be full. The server's log has the details."
+)
 CRASHING = (
     "The server crashed each time that it went on with this run, so the run was given up. "
     "It may need more memory than the server has."
@@ -44,11 +45,11 @@ class Runner:
     log: Log
     broker: Broker
     replier: Replier
-    calls: Calls
+    calls: ToolCalls
     vaults: Vaults
     recovery: Recovery
     shutdown: Shutdown
-    _unstored: Counter[str] = field(default_factory=Counter)  # by run: failed writes in a row
+    _failed_writes: Counter[str] = field(default_factory=Counter)  # for each run, how many in a row
 
     async def work(
         self, session_id: UUID, nudged: asyncio.Event, ticket: Ticket | None, claim: Claim | None
@@ -57,38 +58,38 @@ class Runner:
         if ticket and ticket.after_crash:
             ticket.after_crash = False
             await self.recovery.expect(session_id)
-        async with self.recovery.attempt(session_id) as may_go_on:
+        async with self.recovery.attempt(session_id) as may_resume:
             if self.shutdown.begun:
                 return
             if claim := claim or await Claim.take(self.log, session_id, nudged, ticket):
-                await self._run(claim, may_go_on)
+                await self._run(claim, may_resume)
 
     def claim(self, tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
         return Claim.take_in(tx, self.log, session_id, nudged)
 
-    async def _run(self, claim: Claim, may_go_on: bool) -> None:
+    async def _run(self, claim: Claim, may_resume: bool) -> None:
         session_id, run_id = claim.session_id, changes.run_id(claim.state)
         context.enter_run(session_id, run_id)
         try:
-            if not may_go_on:
+            if not may_resume:
                 logger.error("The run of session %s was given up: the server kept crashing in it", session_id)
                 await claim.append(lambda state: changes.fail(state, "internal", CRASHING))
-            elif self._unstored[run_id] >= TRIES:
-                await claim.append(lambda state: changes.fail(state, "storage", UNSTORED))
+            elif self._failed_writes[run_id] >= TRIES:
+                await claim.append(lambda state: changes.fail(state, "storage", NOT_STORED))
             await self._steps(claim)
         except* Fenced:
             pass
         except* (StorageFault, OperationalError):
-            self._unstored[run_id] += 1
+            self._failed_writes[run_id] += 1
             raise  # not the run's fault: it stays open, to be resumed
         except* Exception:
             logger.exception("The run of session %s failed", session_id)
             error = "Roost hit an internal error. The server's log has the details."
             await claim.append(lambda state: changes.fail(state, "internal", error))
-        del self._unstored[run_id]
+        del self._failed_writes[run_id]
 
     async def _steps(self, claim: Claim) -> None:
-        has_acted = False
+        has_worked = False
         async with asyncio.TaskGroup() as running:
             while True:
                 await claim.catch_up()
@@ -98,13 +99,13 @@ class Runner:
                     case StartRun():
                         await claim.append(changes.claim)
                     case CallModel(run):
-                        if has_acted:  # a reply is not enough, since its calls may be what crashes
+                        if has_worked:  # a reply is not enough, since its calls may be what crashes
                             await self.recovery.survived(claim.session_id)
                         await self._call_model(claim, run)
-                        has_acted = True
+                        has_worked = True
                     case StartCalls():
                         await self._start_calls(claim, running)
-                        has_acted = True
+                        has_worked = True
                     case AwaitResults():
                         await claim.until_nudged()
                     case Rest():
@@ -118,27 +119,10 @@ class Runner:
             )
             await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
             return
-        found = await self._tools(claim, run)
-        if (found.tools, found.problems) != (claim.state.tools, claim.state.tool_problems):
-            await claim.append(lambda state: changes.list_tools(state, found.tools, found.problems))
+        listing = await tool_listing.for_reply(self.broker, claim, self._scope(claim), run)
+        if (listing.tools, listing.problems) != (claim.state.tools, claim.state.tool_problems):
+            await claim.append(lambda state: changes.list_tools(state, listing.tools, listing.problems))
         await self.replier.reply(claim, run)
-
-    async def _tools(self, claim: Claim, run: Run) -> Listing:
-        """Listed only between runs: a changed list makes signed thinking stale, which a tool loop needs.
-
-        An app, though, changes its tools in order to steer the run.
-        """
-        found, replay = Listing(claim.state.tools, claim.state.tool_problems), claim.state.replay
-        if replay and run.model_calls == 0:
-            return await replay_tools.listing(self.broker, self._scope(claim), replay.recording.tools)
-        if replay:
-            return found
-        if run.model_calls == 0:
-            found = await self.broker.list(self._scope(claim))
-            await claim.catch_up()
-        return await with_apps(
-            claim.session_id, long_results.with_reader(found, claim.state), claim.state.apps
-        )
 
     async def _start_calls(self, claim: Claim, running: asyncio.TaskGroup) -> None:
         with self.shutdown.held():
@@ -154,5 +138,5 @@ class Runner:
         session_id, workspace_id = claim.session_id, claim.account.workspace_id
         if not claim.has_vaults:
             return Scope(session_id, workspace_id, claim.config)
-        holder = Holder(self.vaults, workspace_id, session_id, UUID(changes.run_id(claim.state)))
-        return Scope(session_id, workspace_id, claim.config, Keyring(holder))
+        vaults = RunVaults(self.vaults, workspace_id, session_id, UUID(changes.run_id(claim.state)))
+        return Scope(session_id, workspace_id, claim.config, Keyring(vaults))

@@ -1,4 +1,4 @@
-"""Running one started call, and getting its result or its question into the log."""
+"""Runs one started call, and appends its result or its form to the log."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -16,12 +16,11 @@ from roost.protocol.forms import Form, Resolution
 from roost.runner.claim import Claim
 from roost.runtime.live import Live
 from roost.settings import Settings
-from roost.tools.broker import Outcome
-from roost.tools.source import CallScope, Pause, Scope
+from roost.tools.source import CallScope, Outcome, Pause, Scope
 
 
 @dataclass(frozen=True, slots=True)
-class Calls:
+class ToolCalls:
     settings: Settings
     call: Callable[[CallScope, Tool, JsonObject], Awaitable[Outcome | Pause]]  # the broker's
     live: Live
@@ -30,17 +29,17 @@ class Calls:
         tool = claim.state.tool(call.name)
         assert tool, "the tool list does not change while a call is open"
         one_form = asyncio.Lock()
-        # The call's clock runs on while it waits, and its tool needs time to hear that nobody answered.
-        last_moment = now() + timedelta(seconds=self.settings.tool_timeout_secs * 0.95)
+        # The call's time limit includes this wait, so a form expires early enough for the tool to handle it.
+        latest_expiry = now() + timedelta(seconds=self.settings.tool_timeout_secs * 0.95)
 
         async def ask(form: Form) -> Resolution:
             async with one_form:
-                await self._open(claim, call, form, None, min(self._expiry(), last_moment))
+                await self._open_form(claim, call, form, None, min(self._form_expiry(), latest_expiry))
                 while not (reply := (claim.state.call(call.id) or call).reply):
                     await claim.until_changed()
                 return reply
 
-        within = CallScope(
+        call_scope = CallScope(
             scope.session_id,
             scope.workspace_id,
             scope.config,
@@ -52,18 +51,18 @@ class Calls:
             resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
         )
         with self.live.printout(scope.session_id, call.id) as printout:
-            outcome = await self.call(replace(within, show=printout.add), tool, call.arguments)
+            outcome = await self.call(replace(call_scope, show=printout.add), tool, call.arguments)
         match outcome:
             case Pause(form, memo):
-                await self._open(claim, call, form, memo, self._expiry())
+                await self._open_form(claim, call, form, memo, self._form_expiry())
             case Outcome(content, is_error, kept):
                 await claim.append(lambda state: changes.answer(state, call.id, content, is_error, kept))
         claim.nudge()
 
-    def _expiry(self) -> datetime:
+    def _form_expiry(self) -> datetime:
         return now() + timedelta(seconds=self.settings.form_timeout_secs)
 
-    async def _open(
+    async def _open_form(
         self, claim: Claim, call: Call, form: Form, memo: JsonObject | None, expires_at: datetime
     ) -> None:
         await claim.append(partial(forms.pause, call_id=call.id, form=form, memo=memo, expires_at=expires_at))

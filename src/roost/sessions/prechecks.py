@@ -1,12 +1,11 @@
-"""Checks what a person sends against a schema before the write, which must not wait for that.
+"""Checks what a person sends against a schema. That can be slow, so it is done before the write.
 
-Each function returns what the engine calls within the write, and that only looks up the result.
+Each function returns a callback for the engine to call inside the write, which only looks up the result.
 """
 
 from uuid import UUID
 
 from roost.db.database import Database
-from roost.engine.state import AwaitingApproval, AwaitingInput
 from roost.engine.tools import Tool
 from roost.engine.waits import approvals, forms
 from roost.log.log import Log
@@ -15,7 +14,7 @@ from roost.protocol.errors import Conflict
 from roost.protocol.forms import Declined, Submitted
 from roost.protocol.sessions import Allow, Deny
 from roost.sessions import queries
-from roost.tools.builtin import ask_user
+from roost.tools.broker import Broker
 from roost.tools.checks import arguments
 from roost.tools.checks.checker import Checker
 
@@ -29,7 +28,7 @@ async def edited_arguments(
     if isinstance(decision, Allow) and decision.arguments is not None:
         state = await log.load(session_id)
         call = state.call(call_id)
-        if call and isinstance(call.stage, AwaitingApproval) and (tool := state.tool(call.name)):
+        if call and isinstance(call.stage, approvals.AwaitingApproval) and (tool := state.tool(call.name)):
             found = await arguments.faults_for(Checker(session_id), tool, decision.arguments)
 
     def check(_tool: Tool, _arguments: JsonObject) -> list[str]:
@@ -41,17 +40,17 @@ async def edited_arguments(
 
 
 async def custom_answers(
-    database: Database, log: Log, session_id: UUID, call_id: str, reply: Submitted | Declined
+    database: Database, log: Log, broker: Broker, session_id: UUID, call_id: str, reply: Submitted | Declined
 ) -> forms.CustomCheck:
     found: dict[str, str | None] = {}
-    call = (await log.load(session_id)).call(call_id) if isinstance(reply, Submitted) else None
-    if call and isinstance(call.stage, AwaitingInput) and isinstance(reply, Submitted):
-        checker = Checker(session_id)
-        for question_id, widget_id, value in forms.custom_answers(call.stage.form, reply.data.answers):
-            config = await database.read(lambda tx: queries.config(tx, session_id))
-            found[question_id] = await ask_user.answer_fault(
-                checker, config.builtin.ask_user, widget_id, value
-            )
+    if isinstance(reply, Submitted):
+        state = await log.load(session_id)
+        call = state.call(call_id)
+        if call and isinstance(call.stage, forms.AwaitingInput) and (tool := state.tool(call.name)):
+            checker = Checker(session_id)
+            for question_id, widget_id, value in forms.custom_answers(call.stage.form, reply.data.answers):
+                config = await database.read(lambda tx: queries.config(tx, session_id))
+                found[question_id] = await broker.answer_fault(checker, config, tool, widget_id, value)
 
     def check(question_id: str) -> str | None:
         if question_id not in found:

@@ -1,4 +1,4 @@
-"""The one door to every tool, whatever its source."""
+"""Lists, checks and calls every tool, whatever its source."""
 
 import asyncio
 import logging
@@ -19,15 +19,24 @@ from roost.settings import Settings
 from roost.storage.blobs import Blobs
 from roost.telemetry import tracebacks
 from roost.tools import redacted, rules
-from roost.tools.builtin import ask_user, long_results
 from roost.tools.checks import arguments as checks
 from roost.tools.checks.checker import Checker
 from roost.tools.keyring import Unavailable
-from roost.tools.listing import Listing, assemble
-from roost.tools.results import Outcome, ResultSaver, present, room
-from roost.tools.source import UNKNOWN, CallScope, Catalog, Failure, Output, Pause, Scope, Source
-
-__all__ = ["Broker", "Listing", "Outcome", "Scope"]
+from roost.tools.listing import assemble
+from roost.tools.results import ResultSaver, present
+from roost.tools.source import (
+    ALLOW_ALL,
+    UNKNOWN,
+    CallScope,
+    Catalog,
+    Failure,
+    Listing,
+    Outcome,
+    Output,
+    Pause,
+    Scope,
+    Source,
+)
 
 _MAX_REASON_CHARS = 1300
 
@@ -59,9 +68,9 @@ class Broker:
                 raise InvalidRequest(f"{server}: {failure}") from None
 
     async def list(self, scope: Scope, known: Mapping[str, Catalog] | None = None) -> Listing:
-        """Never raises: whatever fails costs its own tools, and is named among the problems.
+        """The granted tools. Never raises: a server that fails loses its tools, and is named as a problem.
 
-        A server that is `known` is not asked.
+        A server whose catalog is `known` is not asked.
         """
         granted = self._granted(scope.config)
         if not granted:
@@ -69,7 +78,7 @@ class Broker:
         try:
             await scope.keyring.read()
         except Exception as error:
-            return Listing((), (f"The tools are unavailable. {_unread(scope, error)}",))
+            return Listing((), (f"The tools are unavailable. {_vault_failure(scope, error)}",))
         asked = {server: each for server, each in granted.items() if server not in (known or ())}
         answers = await asyncio.gather(*(catalog_of(scope, *each) for each in asked.values()))
         by_server = {**(known or {}), **dict(zip(asked, answers, strict=True))}
@@ -83,10 +92,22 @@ class Broker:
             scope.session_id, [(server, grant, each) for (server, (_, grant)), each in pairs]
         )
 
+    async def update_listing(self, session_id: UUID, state: State, listing: Listing) -> Listing:
+        """`listing`, with the tools that depend on the session's state brought up to date."""
+        for source in self._sources:
+            listing = await source.update_listing(session_id, state, listing)
+        return listing
+
+    def needs_no_grant(self, tool: Tool) -> bool:
+        return any(source.has_added(tool) for source in self._sources)
+
     async def verdicts(
         self, session_id: UUID, config: Config, state: State, parts: Sequence[ReplyPart]
     ) -> dict[int, Verdict]:
-        """By position in a reply. They come first, so nobody is asked to approve a call that cannot run."""
+        """Checks a reply's calls before they are logged, so nobody is asked to approve one that cannot run.
+
+        The keys are positions in `parts`.
+        """
         checker = Checker(session_id)
         return {
             index: verdict
@@ -96,10 +117,19 @@ class Broker:
             and (verdict := await self._verdict(checker, config, tool, part.arguments))
         }
 
+    async def answer_fault(
+        self, checker: Checker, config: Config, tool: Tool, widget_id: str, value: Any
+    ) -> str | None:
+        """Checks the answer to a custom widget in a form that a call of `tool` has opened."""
+        source, grant = self._source_of(config, tool)
+        return await source.answer_fault(checker, grant, widget_id, value)
+
     async def call(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Outcome | Pause:
         """Raises only when cancelled."""
         asking = replace(scope, ask=lambda form: scope.ask(redacted.form(scope.keyring.redactor, form)))
         output = await self._output(asking, tool, arguments)
+        if isinstance(output, Outcome):
+            return output
         if isinstance(output, Pause):
             return Pause(redacted.form(scope.keyring.redactor, output.form), output.memo)
         if redactor := scope.keyring.redactor:
@@ -120,31 +150,39 @@ class Broker:
             for grant in source.grants(config)
         }
 
+    def _source_of(self, config: Config, tool: Tool) -> tuple[Source[Any], PolicyGrant]:
+        """Raises KeyError if no source has the tool."""
+        for source in self._sources:
+            if source.has_added(tool):
+                return source, ALLOW_ALL
+        return self._granted(config)[tool.server]
+
     async def _verdict(
         self, checker: Checker, config: Config, tool: Tool, arguments: JsonObject
     ) -> Verdict | None:
-        refusal = await checks.refusal(checker, tool.schema_to_check, arguments)
-        if not refusal and tool.server == ask_user.SERVER and config.builtin.ask_user:
-            return await ask_user.form(checker, config.builtin.ask_user, arguments)
-        if not refusal and tool.policy == "require_approval" and not tool.from_app:
-            _, grant = self._granted(config)[tool.server]
+        if refusal := await checks.refusal(checker, tool.schema_to_check, arguments):
+            return refusal
+        try:
+            source, grant = self._source_of(config, tool)
+        except KeyError:  # its feature was removed during the run, which `call` reports
+            return None
+        if verdict := await source.verdict(checker, grant, arguments):
+            return verdict
+        if tool.policy == "require_approval":
             rule = rules.rule_for(rules.by_name(grant), grant.default_policy, tool.tool, tool.model_name)
             if rule and rule.when:
-                return await rules.ruling(checker, tool, rule.when, arguments)
-        return refusal
+                return await rules.evaluate(checker, tool, rule.when, arguments)
+        return None
 
-    async def _output(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Output | Pause:
+    async def _output(self, scope: CallScope, tool: Tool, arguments: JsonObject) -> Output | Pause | Outcome:
         limit = self._settings.tool_timeout_secs
         try:
             await scope.keyring.read()
         except Exception as error:
-            return Output([f"{_unread(scope, error)} The tool did not run."], is_error=True)
+            return Output([f"{_vault_failure(scope, error)} The tool did not run."], is_error=True)
         try:
-            if tool.server == long_results.SERVER:  # no config grants it
-                page = room(scope, self._settings.max_tool_result_chars)
-                return await long_results.read(self._blobs, scope.session_id, arguments, page)
-            source, grant = self._granted(scope.config)[tool.server]
-            async with asyncio.timeout(limit):
+            source, grant = self._source_of(scope.config, tool)
+            async with asyncio.timeout(limit if source.has_time_limit else None):
                 return await source.call(scope, grant, tool, arguments)
         except Failure as failure:
             return Output([_reason(scope, failure)], is_error=True, notes=failure.notes)
@@ -172,12 +210,12 @@ async def catalog_of(scope: Scope, source: Source[Any], grant: PolicyGrant) -> C
 
 
 def _reason(scope: Scope, failure: Exception) -> str:
-    """It may quote a server at any length, and ends with whether the tool ran."""
+    """Redacted, and cut in the middle: it may quote a server at length, and its end says if the tool ran."""
     text = scope.keyring.redactor.text(str(failure))
     return text if len(text) <= _MAX_REASON_CHARS else f"{text[: _MAX_REASON_CHARS - 300]} … {text[-200:]}"
 
 
-def _unread(scope: Scope, error: Exception) -> str:
+def _vault_failure(scope: Scope, error: Exception) -> str:
     _log_exception(scope, f"The vaults of session {scope.session_id} could not be read", error)
     return "Roost could not read this session's vaults. The server's log has the details."
 

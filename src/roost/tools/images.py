@@ -1,10 +1,9 @@
-"""Makes an image acceptable to every provider. A refused one would stay in the history for good."""
+"""Makes an image acceptable to every provider. A refused one would stay in the history for ever."""
 
-import os
 import subprocess
-import sys
 
 from roost.protocol.messages import ImageType
+from roost.tools import child_process
 from roost.tools.source import Failure
 
 MAX_SECS = 30
@@ -20,8 +19,8 @@ def media_type(data: bytes) -> ImageType:
 
 
 def fit(data: bytes) -> bytes:
-    """The same bytes if they will do, else a smaller still picture. Slow; raises Failure."""
-    from roost.tools import image_fitting  # Pillow takes long to load
+    """The same bytes if they are acceptable, or else a smaller, still image. Slow; raises Failure."""
+    from roost.tools import image_fitting  # imported late, because Pillow is slow to load
 
     if image_fitting.is_quick(data):
         try:
@@ -31,11 +30,11 @@ def fit(data: bytes) -> bytes:
     # A large image takes hundreds of megabytes, and some of Pillow's decoders hold the GIL.
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", image_fitting.__name__],
+            child_process.command(image_fitting),
             input=data,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME"))},
+            env=child_process.environment(),
             timeout=MAX_SECS,
             check=False,
         )

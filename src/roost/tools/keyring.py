@@ -33,8 +33,8 @@ class Vaults:
 
 
 @dataclass(frozen=True, slots=True)
-class Holder:
-    """A run of a session that has vaults."""
+class RunVaults:
+    """A session's vaults, as one of its runs uses them."""
 
     vaults: Vaults
     workspace_id: UUID
@@ -54,8 +54,8 @@ class Holder:
 
 
 @dataclass(slots=True)
-class Borrower:
-    """Someone who lists a server's tools with one vault, outside any session."""
+class PreviewVault:
+    """One vault, with which a caller lists a server's tools outside any session."""
 
     vaults: Vaults
     caller: Caller
@@ -75,16 +75,16 @@ class Borrower:
 
 
 class Keyring:
-    """For one listing or one call. Nothing outlasts that, so a changed secret takes effect at once."""
+    """The credentials for one listing or one call. None is cached, so a changed secret applies at once."""
 
-    def __init__(self, holder: Holder | Borrower | None = None) -> None:
-        self._holder = holder
+    def __init__(self, access: RunVaults | PreviewVault | None = None) -> None:
+        self._access = access
         self._held: Sequence[Held] = ()
         self.redactor = Redactor()
 
     async def read(self) -> None:
-        if holder := self._holder:
-            self._held = await holder.vaults.database.read(holder.held)
+        if access := self._access:
+            self._held = await access.vaults.database.read(access.held)
             self.hide(secret for each in self._held for secret in each.secrets)
 
     def hide(self, secrets: Iterable[str]) -> None:
@@ -96,33 +96,33 @@ class Keyring:
 
     def for_origin(self, origin: str) -> "Badge":
         """The caller sends it to that origin alone. Raises Unavailable."""
-        if badge := self._only("http", normal_origin(origin), origin):
-            return badge
+        if credential := self._only("http", normal_origin(origin), origin):
+            return credential
         raise Unavailable(f"None of this session's vaults has a credential for {origin}.")
 
-    def _only(self, protocol: CredentialProtocol, place: str, shown: str) -> "Badge | None":
-        found = [each for each in self._held if each.protocol == protocol and place in each.places]
-        if not found or not self._holder:
+    def _only(self, protocol: CredentialProtocol, target: str, shown: str) -> "Badge | None":
+        found = [each for each in self._held if each.protocol == protocol and target in each.places]
+        if not found or not self._access:
             return None
         if len(found) > 1:
             raise Unavailable(
                 f"{session_vaults.name_vaults(found)} each have a credential for {shown}, so none was sent. "
                 "Keep only one of those credentials."
             )
-        badge = Badge(self, self._holder, found[0])
+        credential = Badge(self, self._access, found[0])
         if found[0].status == "reconnect_required":
-            raise Unavailable(f"{badge.title} is no longer authorized. Someone must reconnect it.")
-        return badge
+            raise Unavailable(f"{credential.title} is no longer authorized. Someone must reconnect it.")
+        return credential
 
 
 class Badge:
-    """One credential, ready to be shown to its target."""
+    """One credential, ready to be sent to its target."""
 
-    def __init__(self, keyring: Keyring, holder: Holder | Borrower, credential: Held) -> None:
+    def __init__(self, keyring: Keyring, access: RunVaults | PreviewVault, credential: Held) -> None:
         self._keyring = keyring
-        self._holder = holder
+        self._access = access
         self._credential = credential
-        self._token = ""  # OAuth's, as last given out
+        self._token = ""  # the OAuth access token that was last used
         self.title = f'The credential "{credential.name}" of the vault "{credential.vault_name}"'
         self.account = (credential.id, credential.replaced_at)  # the same across refreshes
 
@@ -140,7 +140,7 @@ class Badge:
                 headers = {header.name: header.value for header in pairs}
             case OAuthPayload():
                 headers = await self._oauth(rejected=None, needed_for=needed_for)
-        await self._holder.note_use(self._credential)
+        await self._access.note_use(self._credential)
         return headers
 
     async def renewed(self) -> dict[str, str] | None:
@@ -149,7 +149,7 @@ class Badge:
 
     async def _oauth(self, rejected: str | None, needed_for: timedelta = timedelta()) -> dict[str, str]:
         try:
-            self._token = await self._holder.vaults.refresher.token(
+            self._token = await self._access.vaults.refresher.token(
                 self._credential.id, rejected=rejected, needed_for=needed_for
             )
         except Unusable as error:

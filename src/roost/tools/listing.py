@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from uuid import UUID
 
@@ -14,24 +13,18 @@ from roost.protocol.config import Action, PolicyGrant
 from roost.tools import rules
 from roost.tools.checks import schema_checks
 from roost.tools.checks.checker import Checker
-from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Offer
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Listing, Offer
 
 MAX_TOOLS = 128  # OpenAI's limit, the lowest of the providers'
 _MAX_PROBLEMS_PER_SERVER = 10
-_OFFERS_A_TURN = 50  # a cached schema never yields to other sessions
+_YIELD_EVERY = 50  # offers. Checking a cached schema never yields to other tasks by itself
 _MODEL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-
-
-@dataclass(frozen=True, slots=True)
-class Listing:
-    tools: tuple[Tool, ...]  # with those whose policy is deny
-    problems: tuple[str, ...]
 
 
 async def assemble(
     owner: UUID, offered: Sequence[tuple[str, PolicyGrant, Catalog]], room: int = MAX_TOOLS
 ) -> Listing:
-    """`owner` is the session or the workspace that waits for it."""
+    """At most `room` tools are offered. The schema checks count against `owner`, a session or workspace."""
     usable: dict[str, list[Tool]] = {}
     problems: dict[str, list[str]] = {}
     queues = []
@@ -42,9 +35,9 @@ async def assemble(
         shown = [tool for tool in usable[server] if tool.policy != "deny"]
         queues.append(sorted(shown, key=lambda tool: ruled.isdisjoint((tool.tool, tool.model_name))))
 
-    # Servers take turns at the places, so one with hundreds of tools cannot crowd out the rest.
-    turns = [tool for turn in zip_longest(*queues) for tool in turn if tool]
-    surplus = {tool.model_name for tool in turns[room:]}
+    # One tool is taken from each server in turn, so one with hundreds of tools cannot crowd out the rest.
+    in_order = [tool for turn in zip_longest(*queues) for tool in turn if tool]
+    surplus = {tool.model_name for tool in in_order[room:]}
     for server, tools in usable.items():
         if count := sum(tool.model_name in surplus for tool in tools):
             problems[server].insert(
@@ -65,9 +58,9 @@ async def _usable(
     prefix, names = rules.prefix(server), {offer.name for offer in catalog.offers}
     plain_names = {prefix + name for name in names}
     named, applied = rules.by_name(grant), set[str]()
-    of_rules, problems = [], list(catalog.problems)
+    rule_problems, problems = [], list(catalog.problems)
     for count, offer in enumerate(catalog.offers, 1):
-        if count % _OFFERS_A_TURN == 0:
+        if count % _YIELD_EVERY == 0:
             await asyncio.sleep(0)
         model_name = _model_name(prefix, offer.name[: MAX_NAME_CHARS + 1], plain_names)
         if rule := rules.rule_for(named, grant.default_policy, offer.name, model_name):
@@ -82,10 +75,12 @@ async def _usable(
             continue
         tool = tools[offer.name] = make_tool(server, offer, model_name, policy, *schemas)
         if rule and rule.when and (problem := await rules.condition_problem(checker, tool, rule.when)):
-            of_rules.append(f'The condition for "{rule.name}" cannot be used, so every call asks. {problem}')
+            rule_problems.append(
+                f'The condition for "{rule.name}" cannot be used, so every call asks. {problem}'
+            )
     is_unavailable = catalog.problems and not names
     unmatched = [] if is_unavailable else rules.unmatched(grant, names, applied)
-    return list(tools.values()), [*_abridged(problems), *_abridged([*unmatched, *of_rules])]
+    return list(tools.values()), [*_first_problems(problems), *_first_problems([*unmatched, *rule_problems])]
 
 
 def _check_name(name: str, taken: Container[str]) -> None:
@@ -130,7 +125,7 @@ def make_tool(
     )
 
 
-def _abridged(problems: list[str]) -> list[str]:
+def _first_problems(problems: list[str]) -> list[str]:
     more = len(problems) - _MAX_PROBLEMS_PER_SERVER
     return (
         problems if more <= 1 else [*problems[:_MAX_PROBLEMS_PER_SERVER], f"There are {more} more problems."]

@@ -1,4 +1,4 @@
-"""Which hosts a function may ask, and with which credentials."""
+"""Which hosts a function or a sandbox may connect to, and with which credentials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,8 +40,8 @@ def check(guard: Guard, grant: FunctionGrant) -> None:
         try:
             origin = normal_origin(entry)
             guard.check_url(origin)
-        except (ValueError, Refused) as wrong:
-            raise Failure(f'http_credentials: "{entry}": {wrong}') from None
+        except (ValueError, Refused) as error:
+            raise Failure(f'http_credentials: "{entry}": {error}') from None
         if origin in seen:
             raise Failure(f"http_credentials: {origin} appears more than once.")
         if not Reach(guard, grant.network).allows(urlsplit(origin).hostname or ""):

@@ -1,4 +1,4 @@
-"""What a source returns, without the session's secrets. This comes before anything is cut short."""
+"""Removes the session's secrets from what a source returns. This is done before anything is cut short."""
 
 import orjson
 

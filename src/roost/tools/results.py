@@ -4,20 +4,18 @@ import asyncio
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Protocol
 from uuid import UUID
 
 from roost.db.faults import FilesFault
-from roost.engine.turns import Content, Image, Text
+from roost.engine.turns import Image, Text
 from roost.protocol.events import KeptResult
 from roost.settings import Settings
 from roost.storage.blobs import Blobs
-from roost.tools import images
-from roost.tools.builtin import long_results
+from roost.tools import images, long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
-from roost.tools.source import CallScope, Failure, Output, Scope
+from roost.tools.source import CallScope, Failure, Outcome, Output, Scope
 
 MAX_IMAGES = 8
 
@@ -26,20 +24,13 @@ log = logging.getLogger(__name__)
 _image_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="images")
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    content: tuple[Content, ...]
-    is_error: bool
-    kept: KeptResult | None = None
-
-
 class ResultSaver(Protocol):
     async def save(self, data: bytes, scope: CallScope) -> str:
         """Puts a copy of a long result where tools can work on it. Returns what to tell the model."""
 
 
 def room(scope: Scope, max_chars: int) -> int:
-    """A character is about a token at worst, so a result leaves half of a small model's window free."""
+    """The most characters of a result. One is at worst a token, so half of a small window stays free."""
     return min(max_chars, scope.config.model.context_window // 2)
 
 
@@ -58,32 +49,32 @@ async def present(
 
     parts, limit = list(_joined(parts)), room(scope, settings.max_tool_result_chars)
     texts = [part for part in parts if isinstance(part, str)]
-    kept, whereabouts = None, ""
+    kept, hint = None, ""
     if sum(map(len, texts)) > limit:
         data = await asyncio.to_thread(_encoded, texts)
-        kept, whereabouts = await _keep(data, scope.session_id, scope.call_id, blobs, settings, limit)
+        kept, hint = await _keep(data, scope.session_id, scope.call_id, blobs, settings, limit)
         if saver:
-            whereabouts += await saver.save(data, scope)
+            hint += await saver.save(data, scope)
     content = tuple(
-        Text(_mended(part)) if isinstance(part, str) else part
-        for part in _joined([*_excerpt(parts, limit, whereabouts), *output.notes])
+        Text(_without_surrogates(part)) if isinstance(part, str) else part
+        for part in _joined([*_excerpt(parts, limit, hint), *output.notes])
         if not isinstance(part, str) or part.strip()
     )
-    silence = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
-    return Outcome(content or (Text(f"[{silence}]"),), output.is_error, kept)
+    if_empty = "The tool failed and gave no reason." if output.is_error else "The tool returned nothing."
+    return Outcome(content or (Text(f"[{if_empty}]"),), output.is_error, kept)
 
 
 async def excerpted(
     text: str, scope: Scope, call_id: str, blobs: Blobs, settings: Settings
 ) -> tuple[str, KeptResult | None]:
-    """For a text that the log could hold as it is, and so is cut only if all of it can be kept."""
+    """Cuts a text only if all of it can be kept. For a text that is small enough to be logged whole."""
     limit = room(scope, settings.max_tool_result_chars)
     if len(text) <= limit:
         return text, None
-    kept, whereabouts = await _keep(_encoded([text]), scope.session_id, call_id, blobs, settings, limit)
+    kept, hint = await _keep(_encoded([text]), scope.session_id, call_id, blobs, settings, limit)
     if not (kept and kept.whole):
         return text, None
-    return "".join(map(str, _excerpt([text], limit, whereabouts))), kept
+    return "".join(map(str, _excerpt([text], limit, hint))), kept
 
 
 async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
@@ -103,8 +94,8 @@ async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
 
 
 def _encoded(texts: list[str]) -> bytes:
-    """Enough to tell whether there is more than can be kept."""
-    return _mended("\n".join(texts)[: MAX_KEPT_BYTES + 1]).encode()
+    """The text, up to one character more than can be kept, which shows whether there is more."""
+    return _without_surrogates("\n".join(texts)[: MAX_KEPT_BYTES + 1]).encode()
 
 
 def first_bytes(data: bytes, size: int) -> bytes:
@@ -140,15 +131,15 @@ def _head(limit: int) -> int:
     return limit - limit // 5
 
 
-def _excerpt(parts: list[str | Image], limit: int, whereabouts: str) -> Iterator[str | Image]:
-    """Cuts from the middle: output tends to begin with its subject and end with its verdict."""
+def _excerpt(parts: list[str | Image], limit: int, hint: str) -> Iterator[str | Image]:
+    """Cuts from the middle, since output tends to begin with its subject and end with its conclusion."""
     total = sum(len(part) for part in parts if isinstance(part, str))
     if total <= limit:
         yield from parts
         return
     start, end = _head(limit), total - limit // 5
     left_out = f"{total - limit:,} of its {total:,} characters are left out"
-    mark = f"\n[The result was cut here: {left_out}.{whereabouts}]\n"
+    mark = f"\n[The result was cut here: {left_out}.{hint}]\n"
     for part in parts:
         if isinstance(part, str):
             yield part[: max(start, 0)] + (mark if 0 <= start < len(part) else "") + part[max(end, 0) :]
@@ -157,6 +148,6 @@ def _excerpt(parts: list[str | Image], limit: int, whereabouts: str) -> Iterator
             yield part
 
 
-def _mended(text: str) -> str:
+def _without_surrogates(text: str) -> str:
     """A lone surrogate has no UTF-8 form, so it could be neither logged nor sent."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

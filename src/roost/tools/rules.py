@@ -1,10 +1,10 @@
-"""Checks a grant's rules, so that none is without effect and nobody notices."""
+"""Applies a grant's rules, and reports any rule that has no effect."""
 
 import re
 from collections.abc import Collection, Container, Mapping
 
-from roost.engine.replies import Ruling
 from roost.engine.tools import Tool
+from roost.engine.waits.approvals import ConditionResult
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Action, PolicyGrant, ToolRule
 from roost.tools.checks import schema_checks
@@ -56,12 +56,12 @@ def _strictness(policy: Action, condition: str | None) -> tuple[int, bool]:
 
 def unmatched(grant: PolicyGrant, names: Collection[str], applied: Container[str]) -> list[str]:
     """A problem for each rule that is not `applied`, and is for none of the tools with these names."""
-    lost = [rule.name[:256] for rule in grant.tools if rule.name not in names and rule.name not in applied]
-    if not lost:
+    unused = [rule.name[:256] for rule in grant.tools if rule.name not in names and rule.name not in applied]
+    if not unused:
         return []
     alike = {_folded(name): name for name in names}
     problems = []
-    for name in lost:
+    for name in unused:
         meant = alike.get(_folded(name)) or alike.get(_folded(name.split("__", 2)[-1]))
         hint = f' Did you mean "{meant}"?' if meant else ""
         problems.append(f'The rule for "{name}" matches no listed tool, so it has no effect.{hint}')
@@ -76,14 +76,14 @@ async def condition_problem(checker: Checker, tool: Tool, condition: str) -> str
         return str(failure)
 
 
-async def ruling(checker: Checker, tool: Tool, condition: str, arguments: JsonObject) -> Ruling:
-    """Anything but a plain false asks a person."""
+async def evaluate(checker: Checker, tool: Tool, condition: str, arguments: JsonObject) -> ConditionResult:
+    """A person is asked unless the condition evaluates to false."""
     if problem := await condition_problem(checker, tool, condition):
-        return Ruling(condition, asks=True, problem=problem)
+        return ConditionResult(condition, asks=True, problem=problem)
     try:
-        return Ruling(condition, asks=await checker.run("evaluate", condition, arguments))
+        return ConditionResult(condition, asks=await checker.run("evaluate", condition, arguments))
     except Failure as failure:
-        return Ruling(condition, asks=True, problem=str(failure))
+        return ConditionResult(condition, asks=True, problem=str(failure))
 
 
 def _folded(name: str) -> str:

@@ -1,15 +1,18 @@
 """What an app can do in a session, each as a function of a transaction."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 from roost.db.database import Database, Tx
 from roost.db.due import Due
-from roost.engine.state import Dispatched
-from roost.engine.waits import apps
+from roost.engine import apps
+from roost.engine.waits import app_calls
 from roost.features.app_tools.tables import app_leases
 from roost.identity import audit
 from roost.log import reads
@@ -18,17 +21,24 @@ from roost.protocol.base import new_id, now
 from roost.protocol.clients import ClientResult, ClientTool, Lease, NewClient, Registered, Ttl
 from roost.protocol.errors import NotFound
 from roost.protocol.events import ClientRegistered, ClientToolAcked, ClientToolsUpdated, KeptResult
+from roost.sessions import queries
 from roost.sessions.access import Access
 from roost.settings import Settings
+from roost.storage.blobs import Blobs
+from roost.tools import results
+from roost.tools.source import Scope
 
 # The apps that have not pinged in time.
 _OVERDUE = Due(app_leases.c.expires_at, app_leases.c.session_id, app_leases.c.id)
+_answering: WeakValueDictionary[tuple[UUID, str], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, slots=True)
 class Apps:
     settings: Settings
+    database: Database
     log: Log
+    blobs: Blobs
 
     def register(self, tx: Tx, access: Access, new: NewClient) -> Registered:
         app_id, expires_at = new_id(), None
@@ -68,11 +78,27 @@ class Apps:
     def ack(self, tx: Tx, access: Access, app_id: UUID, call_id: str) -> ClientToolAcked:
         _require_call(tx, access, app_id, call_id)
         result_by = now() + timedelta(seconds=self.settings.app_result_timeout_secs)
-        ack = partial(apps.ack, call_id=call_id, now=now(), result_by=result_by)
+        ack = partial(app_calls.ack, call_id=call_id, now=now(), result_by=result_by)
         call = self.log.append(tx, access.session_id, ack).state.call(call_id)
-        acked = call.stage.ack if call and isinstance(call.stage, Dispatched) else None
+        acked = call.stage.ack if call and isinstance(call.stage, app_calls.AwaitingApp) else None
         assert acked
         return acked
+
+    @asynccontextmanager
+    async def excerpted(
+        self, access: Access, app_id: UUID, call_id: str, result: ClientResult
+    ) -> AsyncIterator[tuple[ClientResult, KeptResult | None]]:
+        """Keeps a long result in a file that the model can page through, and gives what to log.
+
+        Call `answer` inside the block, or a second result could replace the first one's file.
+        """
+        session_id, text, kept = access.session_id, result.text, None
+        async with _answering.setdefault((session_id, call_id), asyncio.Lock()):
+            if app_calls.awaits(await self.log.load(session_id), str(app_id), call_id):
+                config = await self.database.read(lambda tx: queries.config(tx, session_id))
+                scope = Scope(session_id, access.workspace_id, config)
+                text, kept = await results.excerpted(text, scope, call_id, self.blobs, self.settings)
+            yield result.model_copy(update={"text": text}), kept
 
     def answer(
         self,
@@ -84,12 +110,11 @@ class Apps:
         kept: KeptResult | None = None,
     ) -> None:
         _require_call(tx, access, app_id, call_id)
-        self.log.append(
-            tx, access.session_id, partial(apps.answer, call_id=call_id, given=result, now=now(), kept=kept)
-        )
+        answer = partial(app_calls.answer, call_id=call_id, given=result, now=now(), kept=kept)
+        self.log.append(tx, access.session_id, answer)
 
-    async def remove_lapsed(self, database: Database) -> None:
-        for session_id, app_id in await database.read(_OVERDUE):
+    async def remove_lapsed(self) -> None:
+        for session_id, app_id in await self.database.read(_OVERDUE):
             with suppress(NoSession):
                 await self.log.write(session_id, partial(self._lapse, session_id=session_id, app_id=app_id))
 

@@ -6,7 +6,7 @@ from fastapi import Request, Response
 
 from roost.db.database import Tx
 from roost.features.app_tools.commands import Apps
-from roost.features.app_tools.results import AppResults
+from roost.features.app_tools.source import check_tools
 from roost.http import responses
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done
@@ -14,7 +14,6 @@ from roost.http.session_access import Serving, append
 from roost.protocol.clients import ClientResult, ClientTools, Lease, NewClient, Registered
 from roost.protocol.events import ClientToolAcked, ClientToolsUpdated
 from roost.sessions.commands import Sessions
-from roost.tools import apps as app_tools
 
 router = responses.router("/v1/sessions/{session_id}/clients", "App tools")
 
@@ -24,7 +23,7 @@ async def register_client(
     request: Request, access: Serving, services: ServicesDep, new: NewClient
 ) -> Response:
     """The model is offered its tools from its next call. A name that was used before gets a suffix."""
-    await app_tools.check(access.session_id, new.tools)
+    await check_tools(access.session_id, new.tools)
     return await append(request, access, lambda tx: Done(services[Apps].register(tx, access, new), 201))
 
 
@@ -44,7 +43,7 @@ async def ping_client(request: Request, access: Serving, services: ServicesDep, 
 async def set_client_tools(
     access: Serving, services: ServicesDep, client_id: UUID, body: ClientTools
 ) -> Response:
-    await app_tools.check(access.session_id, body.tools)
+    await check_tools(access.session_id, body.tools)
     return responses.json(
         await services[Sessions].write(
             access, lambda tx: services[Apps].replace_tools(tx, access, client_id, body.tools)
@@ -69,11 +68,10 @@ async def answer_client_call(
     call_id: str,
     result: ClientResult,
 ) -> Response:
-    results = AppResults(services.settings, services.database, services.log, services.blobs)
-    async with results.fitted(access, client_id, call_id, result) as (fitted, kept):
+    async with services[Apps].excerpted(access, client_id, call_id, result) as (excerpt, kept):
 
         def answer(tx: Tx) -> Done:
-            services[Apps].answer(tx, access, client_id, call_id, fitted, kept)
+            services[Apps].answer(tx, access, client_id, call_id, excerpt, kept)
             return Done(None, 204)
 
         return await append(request, access, answer)

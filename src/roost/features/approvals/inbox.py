@@ -21,13 +21,13 @@ from roost.protocol.base import now
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.events import ApprovalRequested, InputRequested
 
-Ask = ApprovalRequested | InputRequested
+Request = ApprovalRequested | InputRequested
 
 _CURSOR = re.compile(r"(\d{1,14})\.([0-9a-f]{32})\.([0-9a-z_]{1,64})", re.ASCII)
 _ORDER = waits.c.expires_at, waits.c.session_id, waits.c.call_id
 _START_BYTES = 8 * 1024  # the whole of most requests, and the call's id in any
 _CALL_ID = re.compile(rb'"call_id":"([^"]*)"')
-_ASKS_BEFORE = (
+_REQUESTS_BEFORE = (
     sa.select(
         events.c.seq,
         sa.func.length(events.c.body).label("size"),
@@ -43,7 +43,7 @@ _ASKS_BEFORE = (
 )
 
 
-class _Located(NamedTuple):
+class _Location(NamedTuple):
     seq: int
     size: int
     start: bytes
@@ -58,14 +58,14 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
     )
     total = tx.execute(sa.select(sa.func.count()).select_from(waiting.subquery())).scalar_one()
     if after:
-        waiting = waiting.where(sa.tuple_(*_ORDER) > _place(after))
+        waiting = waiting.where(sa.tuple_(*_ORDER) > _parse_cursor(after))
     found = tx.execute(waiting.order_by(*_ORDER).limit(limit + 1)).all()
     rows, calls = found[:limit], defaultdict(set)
     for row in rows:
         calls[row.session_id].add(row.call_id)
-    asks = {session_id: _latest_asks(tx, session_id, ids) for session_id, ids in calls.items()}
-    located = [asks[row.session_id].get(row.call_id) for row in rows]
-    rows = rows[: reads.how_many_fit(each.size if each else 0 for each in located)]
+    requests = {session_id: _latest_requests(tx, session_id, ids) for session_id, ids in calls.items()}
+    locations = [requests[row.session_id].get(row.call_id) for row in rows]
+    rows = rows[: reads.how_many_fit(each.size if each else 0 for each in locations)]
     named = sa.select(agents.c.id, agents.c.name).where(agents.c.id.in_({row.agent_id for row in rows}))
     names = {row.id: row.name for row in tx.execute(named)}
     items = [
@@ -74,46 +74,48 @@ def page(tx: Tx, workspace_id: UUID, limit: int, after: str | None) -> InboxPage
             session_name=row.display_name,
             agent_id=row.agent_id,
             agent_name=names[row.agent_id],
-            event=ask,
+            event=request,
         )
-        for row, place in zip(rows, located, strict=False)
-        if place
+        for row, location in zip(rows, locations, strict=False)
+        if location
         and row.agent_id in names
-        and (ask := _load(tx, row.session_id, place))  # unless just deleted
+        and (request := _load(tx, row.session_id, location))  # unless just deleted
     ]
     cursor = _cursor(*rows[-1][:3]) if len(found) > len(rows) else None
     return InboxPage(items=items, total=total, next_cursor=cursor)
 
 
-def _latest_asks(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, _Located]:
-    """Open ones are near the log's end. A call may have asked before: for approval, and then with a form."""
-    found: dict[str, _Located] = {}
+def _latest_requests(tx: Tx, session_id: UUID, call_ids: set[str]) -> dict[str, _Location]:
+    """Reads backwards, since open requests are near the log's end, and one call may have made several."""
+    found: dict[str, _Location] = {}
     before = LAST_SEQ
     while missing := len(call_ids - found.keys()):
-        rows = tx.execute(_ASKS_BEFORE, {"session": session_id, "before": before, "limit": missing}).all()
+        rows = tx.execute(_REQUESTS_BEFORE, {"session": session_id, "before": before, "limit": missing}).all()
         if not rows:
             break
         for row in rows:
             if (call_id := _CALL_ID.findall(row.start)[0].decode()) in call_ids:
-                found.setdefault(call_id, _Located(*row))
+                found.setdefault(call_id, _Location(*row))
         before = rows[-1].seq
     return found
 
 
-def _load(tx: Tx, session_id: UUID, place: _Located) -> Ask | None:
-    is_whole = place.size <= _START_BYTES
-    if not (body := place.start if is_whole else reads.bodies(tx, session_id, [place.seq]).get(place.seq)):
+def _load(tx: Tx, session_id: UUID, location: _Location) -> Request | None:
+    is_whole = location.size <= _START_BYTES
+    if not (
+        body := location.start if is_whole else reads.bodies(tx, session_id, [location.seq]).get(location.seq)
+    ):
         return None
-    ask = decode(body)
-    assert isinstance(ask, Ask)
-    return ask
+    request = decode(body)
+    assert isinstance(request, Request)
+    return request
 
 
 def _cursor(expires_at: datetime, session_id: UUID, call_id: str) -> str:
     return f"{(expires_at - EPOCH) // MILLISECOND}.{session_id.hex}.{call_id}"
 
 
-def _place(cursor: str) -> tuple[datetime, UUID, str]:
+def _parse_cursor(cursor: str) -> tuple[datetime, UUID, str]:
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise InvalidRequest("after: must be the next_cursor of a page")
     return EPOCH + int(parts[1]) * MILLISECOND, UUID(parts[2]), parts[3]

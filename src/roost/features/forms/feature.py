@@ -1,4 +1,4 @@
 from roost.feature import Feature
-from roost.tools.builtin.ask_user import AskUserSource
+from roost.features.forms.ask_user import AskUserSource
 
 FORMS = Feature(source=lambda _: AskUserSource())

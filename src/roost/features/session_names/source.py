@@ -38,9 +38,6 @@ class SessionNameSource(Source[PolicyGrant]):
     def grants(self, config: Config) -> Sequence[PolicyGrant]:
         return [] if config.builtin.session_display_name.when == "never" else [_GRANT]
 
-    def check(self, grant: PolicyGrant) -> None:
-        return
-
     async def list(self, scope: Scope, grant: PolicyGrant) -> Catalog:
         rule = _RULES[scope.config.builtin.session_display_name.when]
         return Catalog((Offer("set", f"{_PURPOSE} {rule}", _SCHEMA),))
@@ -56,15 +53,15 @@ class SessionNameSource(Source[PolicyGrant]):
         return Output([f"The session is now named: {name}"])
 
     def _rename(self, tx: Tx, scope: CallScope, name: str) -> None:
-        # A person's rename takes the same lock, so it lands wholly before this check or after this write.
+        # A person's rename takes the same lock, so it comes either before this check or after this write.
         call = self.log.locked_state(tx, scope.session_id).call(scope.call_id)
         if not call or not call.is_running:
             raise Failure(NEVER_RAN)
-        _check_free(tx, scope.session_id, scope.config.builtin.session_display_name.when)
+        _check_may_rename(tx, scope.session_id, scope.config.builtin.session_display_name.when)
         self.log.append(tx, scope.session_id, lambda _: [SessionRenamed(display_name=name, author="agent")])
 
 
-def _check_free(tx: Tx, session_id: UUID, when: str) -> None:
+def _check_may_rename(tx: Tx, session_id: UUID, when: str) -> None:
     found = sa.select(sessions.c.display_name, sessions.c.display_name_author).filter_by(id=session_id)
     name, author = tx.execute(found).one()
     if name.strip() and author == "user":

@@ -15,14 +15,13 @@ from roost.tools.checks import schema_checks
 from roost.tools.checks.checker import Checker
 from roost.tools.source import Catalog, Failure, Offer, Output, Scope, Source
 
-SERVER = "builtin:ask_user"
 MAX_OPTIONS = 100
 
 _DESCRIPTION = (
     "Show the person a form and wait for the answers. Use it when you need a choice or a fact that only they "
     "have. They may decline, or skip a question that is not required. Write in their language."
 )
-_STOCK = {
+_STOCK_WIDGETS = {
     "select": "choose among `options`",
     "text": "type an answer",
     "confirm": "yes or no",
@@ -64,7 +63,7 @@ class AskUserSource(Source[Grant]):
             raise Failure("A widget is listed twice.")
 
     async def check_in(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
-        for widget in _customs(grant.granted).values():
+        for widget in _custom_widgets(grant.granted).values():
             for field, schema in (("props", widget.props), ("answer", widget.answer)):
                 try:
                     await schema_checks.check(checker, schema)
@@ -74,12 +73,20 @@ class AskUserSource(Source[Grant]):
     async def list(self, scope: Scope, grant: Grant) -> Catalog:
         return Catalog((Offer("ask", _DESCRIPTION, orjson.dumps(_schema(grant.granted))),))
 
+    async def verdict(self, checker: Checker, grant: Grant, arguments: JsonObject) -> Form | str:
+        return await _form(checker, grant.granted, arguments)
+
+    async def answer_fault(self, checker: Checker, grant: Grant, widget_id: str, value: Any) -> str | None:
+        schema = _custom_widgets(grant.granted)[f"custom:{widget_id}"].answer
+        faults = await checks.faults(checker, schema, value, "value")
+        return f"does not fit the widget's schema: {'; '.join(faults)}" if faults else None
+
     async def call(self, scope: Scope, grant: Grant, tool: Tool, arguments: JsonObject) -> Output:
-        raise AssertionError("a form is opened with the reply that asks for it")
+        raise AssertionError("every call has a verdict, so none is started")
 
 
-async def form(checker: Checker, granted: AskUser, arguments: JsonObject) -> Form | str:
-    """The form that arguments which fit the tool's schema describe, or why there is none."""
+async def _form(checker: Checker, granted: AskUser, arguments: JsonObject) -> Form | str:
+    """The form that the arguments describe, or why it cannot be shown. They already fit the schema."""
     asked = arguments["questions"]
     try:
         if len({question["id"] for question in asked}) < len(asked):
@@ -99,12 +106,6 @@ async def form(checker: Checker, granted: AskUser, arguments: JsonObject) -> For
     return Form.model_validate({"questions": questions})
 
 
-async def answer_fault(checker: Checker, granted: AskUser | None, widget_id: str, value: Any) -> str | None:
-    assert granted, "only a granted widget is ever shown"
-    faults = await checks.faults(checker, _customs(granted)[f"custom:{widget_id}"].answer, value, "value")
-    return f"does not fit the widget's schema: {'; '.join(faults)}" if faults else None
-
-
 async def _widget(checker: Checker, granted: AskUser, question: JsonObject) -> JsonObject:
     match kind := question["widget"]:
         case "select":
@@ -117,7 +118,7 @@ async def _widget(checker: Checker, granted: AskUser, question: JsonObject) -> J
         case "confirm":
             return {"type": kind}
         case _:
-            widget, props = _customs(granted)[kind], question.get("props", {})
+            widget, props = _custom_widgets(granted)[kind], question.get("props", {})
             if faults := await checks.faults(checker, widget.props, props, "props"):
                 raise Failure(f'The props of "{question["id"]}" do not fit: {"; ".join(faults)}')
             return {"type": "custom", "data": {"id": widget.id, "props": props}}
@@ -128,7 +129,7 @@ def _schema(granted: AskUser) -> JsonObject:
     meanings = [
         f"{_name(widget)}: {widget.description} Schema of `props`: {orjson.dumps(widget.props).decode()}"
         if isinstance(widget, CustomWidget)
-        else f"{widget.type}: {_STOCK[widget.type]}"
+        else f"{widget.type}: {_STOCK_WIDGETS[widget.type]}"
         for widget in granted.widgets
     ]
     properties: JsonObject = {
@@ -144,14 +145,14 @@ def _schema(granted: AskUser) -> JsonObject:
     }
     for widget in granted.widgets:
         properties |= _FIELDS.get(widget.type, {})
-    if any(widget.props.get("type", "object") != "object" for widget in _customs(granted).values()):
+    if any(widget.props.get("type", "object") != "object" for widget in _custom_widgets(granted).values()):
         properties["props"] = {"description": "For a custom widget"}
     question = {"type": "object", "properties": properties, "required": ["id", "prompt", "widget"]}
     questions = {"type": "array", "items": question, "minItems": 1, "maxItems": MAX_QUESTIONS}
     return {"type": "object", "properties": {"questions": questions}, "required": ["questions"]}
 
 
-def _customs(granted: AskUser) -> dict[str, CustomWidget]:
+def _custom_widgets(granted: AskUser) -> dict[str, CustomWidget]:
     return {_name(widget): widget for widget in granted.widgets if isinstance(widget, CustomWidget)}
 
 
