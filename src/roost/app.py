@@ -45,12 +45,11 @@ from roost.models.feature import MODELS
 from roost.models.provider_calls import Providers
 from roost.packages.feature import PACKAGES
 from roost.protocol.base import JsonObject
-from roost.runner import long_messages
 from roost.runner.observer import Observer
 from roost.runner.recovery import Recovery
 from roost.runner.replier import Replier
 from roost.runner.runner import Runner
-from roost.runner.tool_call import Calls
+from roost.runner.tool_call import ToolCalls
 from roost.runtime.readiness import Readiness
 from roost.runtime.shutdown import Shutdown
 from roost.runtime.timers import HOUR, Job
@@ -68,6 +67,7 @@ from roost.storage.blobs import Blobs
 from roost.storage.storage import Storage
 from roost.tools.broker import Broker
 from roost.tools.keyring import Vaults
+from roost.tools.result_reader import ResultReader
 from roost.tools.results import ResultSaver
 from roost.topology import Clustered, Embedded, joined
 from roost.usage.feature import USAGE
@@ -211,7 +211,8 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
         services.live,
         services[Observer],
     )
-    sources = [each.source(services) for each in FEATURES if each.source]
+    reader = ResultReader(settings, database, services.blobs)  # first, so that apps cannot crowd it out
+    sources = [reader, *(each.source(services) for each in FEATURES if each.source)]
     broker = services.add(Broker(settings, services.blobs, sources, services.find(ResultSaver)))
     services.stack.push_async_callback(broker.close)
     return Runner(
@@ -219,7 +220,7 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
         services.log,
         broker,
         Replier(settings, database, live, services.blobs, broker, observer.models(services[Providers].call)),
-        Calls(settings, observer.tools(long_messages.serving(settings, database, broker.call)), live),
+        ToolCalls(settings, observer.tools(broker.call), live),
         Vaults(database, services.master_key, services[Refresher]),
         recovery,
         services.shutdown,

@@ -9,7 +9,7 @@ import orjson
 from roost.features.exports import model_requests
 from roost.features.replays import replays
 from roost.protocol.rewind import NewFork, NewReplay
-from roost.tools.builtin import long_results
+from roost.tools import long_results
 from simulation.broken import require
 from simulation.story import MESSAGES, Story
 from support.client import RUN_ENDS, text_of

@@ -8,19 +8,18 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from roost.engine import apps
 from roost.engine.fold import fold
 from roost.engine.state import State
-from roost.engine.waits import apps
+from roost.features.app_tools.source import with_apps
 from roost.protocol import events
 from roost.protocol.base import new_id
 from roost.protocol.clients import ClientTool, NewClient
 from roost.protocol.errors import Conflict
 from roost.testing import Call
-from roost.tools.apps import with_apps
 from roost.tools.checks import arguments, schema_checks
 from roost.tools.checks.checker import MAX_PROCESSES, Checker, NotChecked
-from roost.tools.listing import Listing
-from roost.tools.source import Failure
+from roost.tools.source import Failure, Listing
 from support.client import error, grant, ok, text_of
 from support.shop import refunds
 from support.stored import nodes_of

@@ -9,7 +9,7 @@ from roost.db.database import Database
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.testing import Call
-from roost.tools.keyring import Holder, Keyring, Unavailable, Vaults
+from roost.tools.keyring import Keyring, RunVaults, Unavailable, Vaults
 from roost.vaults.oauth.refresher import Refresher
 from support.client import grant, ok, text_of
 from support.mcp_server import Loopback, McpServer
@@ -187,7 +187,7 @@ async def test_a_source_of_tools_gets_the_headers_for_an_origin(roost, model):
     session = roost.session(roost.agent(model), vault_ids=[vault.id])
     database, key = Database(engine_of(roost)), MasterKey(master_key(roost))
     vaults = Vaults(database, key, Refresher(database, key, Guard([])))
-    keyring = Keyring(Holder(vaults, UUID(roost.workspace_id), UUID(session.id), uuid4()))
+    keyring = Keyring(RunVaults(vaults, UUID(roost.workspace_id), UUID(session.id), uuid4()))
     try:
         await keyring.read()
         assert await keyring.for_origin("https://A.example:443").headers() == {"x-key": "secret of a"}

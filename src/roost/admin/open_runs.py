@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from roost.db.database import Database, Tx
 from roost.engine import changes
 from roost.engine.records import Row
-from roost.engine.state import Answered, Dispatched, State
+from roost.engine.state import Answered, State, Wait
 from roost.engine.turns import Text
 from roost.features.volumes.tables import volumes
 from roost.log.deletions import SESSION_IS_KEPT
@@ -59,8 +59,8 @@ def _end_run(state: State) -> list[Row]:
         return []
     rows: list[Row] = []
     for call in state.calls:
-        if isinstance(call.stage, Dispatched):
-            rows += changes.undelivered(state, call, "run_gone")
+        if isinstance(call.stage, Wait) and call.stage.runs_elsewhere:
+            rows += call.stage.stop(state, call)
         elif not isinstance(call.stage, Answered):
             rows.append(changes.result(state, call.id, [Text(OUTCOME_UNKNOWN)], True))
     return [*rows, events.RunFailed(run_id=state.run.id, code="restored", error=RUN_ENDED)]

@@ -17,7 +17,7 @@ from roost.protocol.errors import NotFound
 from roost.security import keys
 from roost.storage.blob_store import BlobStore
 from roost.storage.blobs import image_key
-from roost.tools.builtin import long_results
+from roost.tools import long_results
 
 
 def owners(connection: sa.Connection) -> set[str]:

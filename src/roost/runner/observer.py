@@ -22,8 +22,7 @@ from roost.protocol.messages import TokenUsage
 from roost.settings import Settings
 from roost.telemetry import logs
 from roost.telemetry.facts import ModelCalled, ModelOutcome, RunEnded, ToolCalled, ToolOutcome
-from roost.tools.results import Outcome
-from roost.tools.source import CallScope, Pause
+from roost.tools.source import CallScope, Outcome, Pause
 from roost.usage import runs
 
 if TYPE_CHECKING:

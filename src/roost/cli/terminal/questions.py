@@ -12,7 +12,7 @@ from rich.text import Text
 from roost.cli.terminal import keyboard
 from roost.cli.terminal.screen import out, say
 from roost.client import UNSUPPORTED, Decline, Deny, events
-from roost.engine.waits.answer_rules import Broken, check_length, read_text
+from roost.engine.waits.answer_rules import InvalidAnswer, check_length, read_text
 from roost.protocol.forms import Confirm, Question, Select, SelectData, TextField
 from roost.transcript.inert import exact, inert, json_text, one_line
 
@@ -76,8 +76,8 @@ async def _answer(question: Question) -> object:
     while True:
         try:
             return await _attempt(question)
-        except Broken as broken:
-            say(f"The answer {broken}", "red")
+        except InvalidAnswer as invalid:
+            say(f"The answer {invalid}", "red")
 
 
 async def _attempt(question: Question) -> object:
@@ -93,7 +93,7 @@ async def _attempt(question: Question) -> object:
             default = "" if question.default is None else "y" if question.default else "n"
             typed = await _read(question, "[y/n] ", default)
             if typed and _plain(typed) not in _YES_OR_NO:
-                raise Broken("must be y or n.")
+                raise InvalidAnswer("must be y or n.")
             return typed and _YES_OR_NO[_plain(typed)]
     await _read(None, "A terminal cannot show this question. Enter tells the agent so. ")
     return UNSUPPORTED
@@ -109,11 +109,11 @@ async def _choose(question: Question, select: SelectData) -> list[str] | None:
     keys = list(dict.fromkeys(re.findall(r"[^\s,、]+", _plain(typed))))
     if not keys or set(keys) - options.keys() or (len(keys) > 1 and not select.multiple):
         first, last = next(iter(options)), next(reversed(options))
-        raise Broken(f"must be {'among' if select.multiple else 'one of'} {first} to {last}.")
+        raise InvalidAnswer(f"must be {'among' if select.multiple else 'one of'} {first} to {last}.")
     chosen = [label for key in keys if (label := options[key]) is not None]
     if len(chosen) < len(keys):
         if not (own := await _read(None, "Your own answer: ")):
-            raise Broken("must not be blank.")
+            raise InvalidAnswer("must not be blank.")
         chosen = list(dict.fromkeys([*chosen, own]))
     if question.rules:
         check_length(question.rules, chosen, "choices")
@@ -147,7 +147,7 @@ async def _read(question: Question | None, prompt: str, default: str = "") -> st
     if typed.strip():
         return typed
     if question and question.required:
-        raise Broken("is required.")
+        raise InvalidAnswer("is required.")
     return None
 
 

@@ -23,7 +23,8 @@ from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
 from roost.sessions import prechecks
 from roost.sessions.commands import Sessions, resuming_when_full
-from roost.tools.builtin import long_results
+from roost.tools import long_results
+from roost.tools.broker import Broker
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
 
@@ -115,8 +116,8 @@ async def resolve_input(
     request: Request, access: Chatting, services: ServicesDep, call_id: str, reply: FormReply
 ) -> Response:
     """Answers a form. Invalid answers leave it open."""
-    log = services.log
-    check = await prechecks.custom_answers(services.database, log, access.session_id, call_id, reply)
+    log, broker = services.log, services[Broker]
+    check = await prechecks.custom_answers(services.database, log, broker, access.session_id, call_id, reply)
     return await append(
         request, access, lambda tx: Done(services[Sessions].answer(tx, access, call_id, reply, check))
     )

@@ -119,7 +119,7 @@ class Forks:
             forked_by_name=access.actor.name,
         )
         same_version = plan.version.id == forked.from_agent_version_id
-        parting = forks.parting(fold(plan.shared.state, plan.carried), forked, same_version=same_version)
+        parting = forks.closing_rows(fold(plan.shared.state, plan.carried), forked, same_version=same_version)
         # The copied rows may have named it otherwise.
         author = source.display_name_author if new.display_name is None else "user"
         named = SessionRenamed(display_name=session.display_name, author=author)
@@ -164,7 +164,7 @@ def _plan(source_id: UUID, new: NewFork, tx: Tx) -> _Plan:
     # A message that began a run comes just after that run's `run_queued`, and the fork queues its own.
     began_run = isinstance(message, MessageUser) and message.source == "client"
     shared = log.folded_to(tx, source_id, new.seq - 1 - began_run, belongings.note)
-    carried = list(belongings.noting(forks.carried(shared.state, message, rows)))
+    carried = list(belongings.noting(forks.rows_to_copy(shared.state, message, rows)))
     belongings.note(message)
     return _Plan(
         source, version, log.next_fork(tx, source_id, after=new.seq), shared, carried, message, belongings

@@ -13,7 +13,7 @@ from roost.protocol.messages import Block, ImageBlock
 from roost.storage import blobs
 from roost.storage.blobs import Blobs
 from roost.storage.file_threads import on_file_thread
-from roost.tools.builtin import long_results
+from roost.tools import long_results
 
 
 @dataclass(slots=True)

@@ -16,7 +16,7 @@ from roost.identity.callers import absent
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.grants import McpListing, NewMcpListing
 from roost.protocol.oauth import Checked
-from roost.tools.keyring import Borrower, Keyring, Vaults
+from roost.tools.keyring import Keyring, PreviewVault, Vaults
 from roost.vaults import credentials, vaults
 from roost.vaults.oauth.refresher import Refresher
 
@@ -40,7 +40,7 @@ async def list_mcp_tools(
         )
         if vault.workspace_id != workspace_id:
             raise InvalidRequest("vault_id: this vault belongs to another workspace")
-        borrower = Borrower(
+        borrower = PreviewVault(
             Vaults(services.database, services.master_key, services[Refresher]),
             caller,
             workspace_id,

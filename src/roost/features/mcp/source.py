@@ -25,7 +25,7 @@ from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.checks.checker import Checker
 from roost.tools.keyring import Badge
-from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Failure, Output, Pause, Scope
+from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Failure, Output, Pause, Scope, Source
 
 if TYPE_CHECKING:
     from roost.features.mcp.local import Local, Processes
@@ -50,7 +50,7 @@ class _Link:
     fresh_until: float = 0
 
 
-class Mcp:
+class Mcp(Source[McpGrant]):
     kind = "mcp"
 
     def __init__(
