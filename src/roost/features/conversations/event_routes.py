@@ -23,7 +23,7 @@ from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
 from roost.sessions.commands import Sessions
-from roost.tools.builtin import long_results
+from roost.tools import long_results
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
 
