@@ -42,7 +42,7 @@ async def faults_for(checker: Checker, tool: Tool, arguments: JsonObject) -> lis
 
 
 async def faults(checker: Checker, schema: JsonObject, value: Any, name: str) -> list[str]:
-    """The first few ways in which `value`, which is called `name`, breaks the schema."""
+    """The first few ways in which `value` breaks the schema. `name` is what the messages call it."""
     try:
         return await _faults(checker, schema, value, name)
     except Failure as failure:
@@ -58,7 +58,7 @@ async def _faults(checker: Checker, schema: JsonObject, value: Any, name: str) -
 
 
 def _fits_simply(schema_json: bytes, value: Any) -> bool:
-    """Passes the usual call without a child process. False means only that one must decide."""
+    """Accepts the usual call without a child process. False means only that a child must decide."""
     if len(schema_json) > _MAX_SIMPLE_BYTES:
         return False
     parts = schema_json.count(b",") + schema_json.count(b"{") + schema_json.count(b"[")

@@ -1,7 +1,7 @@
-"""Runs work on schemas and conditions from outside in child processes.
+"""Runs jobs on untrusted schemas and conditions in child processes.
 
-Its cost cannot be told beforehand: a pattern of 900 bytes can take a quarter of a second to compile, and
-one of 10 bytes can take minutes to match. The libraries hold the GIL meanwhile, so a thread would not help.
+Their cost cannot be predicted: a pattern of 900 bytes can take a quarter of a second to compile, and one of
+10 bytes can take minutes to match. The libraries hold the GIL meanwhile, so a thread would not help.
 """
 
 import atexit
@@ -18,6 +18,7 @@ from uuid import UUID
 import orjson
 
 from roost.db.pacing import Turns
+from roost.protocol.errors import Unavailable
 from roost.tools import child_process
 from roost.tools.checks import checker_child
 from roost.tools.checks.checker_child import MAX_CPU_SECS, MAX_MEMORY, Job
@@ -37,37 +38,52 @@ class NotChecked(Failure):
     """The job did not run, so this says nothing about its input and must not be cached."""
 
 
+class CheckerFailed(NotChecked):
+    """No child process could be started, or each one died. The fault is the server's."""
+
+
 @dataclass(slots=True)
 class Checker:
     """The jobs of one request, listing or reply, which share a budget of CPU time."""
 
-    owner: UUID  # a session or a workspace. Each has one job running at most, so none can take every process
+    # A session or a workspace. Each runs one job at a time, so it cannot take every process.
+    owner: UUID
     secs_left: float = MAX_TOTAL_CPU_SECS
 
     async def run(self, job: Job, *arguments: object) -> Any:
-        """What the job returns, as JSON. Raises Failure if it fails or passes a limit."""
+        """Returns the job's result, as JSON. Raises Failure if the job fails or exceeds a limit."""
         if self.secs_left <= 0:
             raise NotChecked("The checks before this one used up the time that is allowed for all of them.")
-        secs, answer = await _turns.run(self.owner, _threads, partial(_exchange, job, arguments))
+        secs, answer = await _turns.run(self.owner, _threads, partial(_run_job, job, arguments))
         self.secs_left -= secs
         if isinstance(answer, Failure):
             raise answer
         return answer
 
 
-def _exchange(job: Job, arguments: tuple[object, ...]) -> tuple[float, Any]:
+class RequestChecker(Checker):
+    """For checking an API request, where a Failure would become a 400 that blames the caller."""
+
+    async def run(self, job: Job, *arguments: object) -> Any:
+        try:
+            return await super().run(job, *arguments)
+        except CheckerFailed as failure:
+            raise Unavailable(str(failure)) from None
+
+
+def _run_job(job: Job, arguments: tuple[object, ...]) -> tuple[float, Any]:
     try:
         pickled = pickle.dumps(arguments)
     except RecursionError:
         return 0, Failure("It is nested too deeply.")
     for _ in range(MAX_PROCESSES + 1):  # every idle one may have been killed
         try:
-            secs, line = _ask(b"%b %d\n%b" % (job.encode(), len(pickled), pickled))
+            secs, line = _send(b"%b %d\n%b" % (job.encode(), len(pickled), pickled))
             break
         except OSError as error:
             log.warning("A process that checks schemas and conditions failed: %s", error)
     else:
-        return MAX_CPU_SECS, NotChecked("Roost could not run the check. The server's log has the details.")
+        return MAX_CPU_SECS, CheckerFailed("Roost could not run the check. The server's log has the details.")
     if not line.strip():
         limits = f"{MAX_CPU_SECS} s of CPU time or {MAX_MEMORY >> 20} MiB of memory"
         return secs, Failure(f"Checking it takes more than {limits}.")
@@ -75,7 +91,7 @@ def _exchange(job: Job, arguments: tuple[object, ...]) -> tuple[float, Any]:
     return secs, Failure(answer["failure"]) if "failure" in answer else answer["value"]
 
 
-def _ask(request: bytes) -> tuple[float, bytes]:
+def _send(request: bytes) -> tuple[float, bytes]:
     try:
         process = _idle.pop()
     except IndexError:

@@ -1,10 +1,10 @@
-"""The program that compiles and evaluates schemas and conditions, within limits of CPU time and memory.
+"""The child process that evaluates schemas and conditions, under limits of CPU time and memory.
 
-Each job runs in a fork that ends with it. So a job that is killed costs no new start, nothing that
-it compiled stays in memory, and the limits mean the same for every job.
+Each job runs in its own fork. So killing a job needs no restart, nothing that it compiled stays in memory,
+and the limits are the same for every job.
 
-A job arrives on stdin as a line, `NAME SIZE`, and then its pickled arguments. The answer is two lines:
-the CPU seconds that it took, and its JSON, which is empty if the job was killed before it had any.
+A job arrives on stdin as a line, `NAME SIZE`, and then its pickled arguments. The answer is two lines: the
+CPU seconds that it took, and its JSON, which is empty if the job was killed before it had any.
 """
 
 import os
@@ -56,7 +56,7 @@ def _in_fork(job: Callable[..., Any], arguments: bytes) -> tuple[float, bytes]:
     with os.fdopen(reading, "rb") as answers:
         with os.fdopen(writing, "wb") as pipe:
             if not (pid := os.fork()):
-                _perform(job, arguments, pipe)
+                _run_job(job, arguments, pipe)
         whole = answers.read().split(b"\n")[:-1]
     _, status, usage = os.wait4(pid, 0)
     if not whole and os.waitstatus_to_exitcode(status) in (-signal.SIGKILL, -signal.SIGTERM):
@@ -64,7 +64,7 @@ def _in_fork(job: Callable[..., Any], arguments: bytes) -> tuple[float, bytes]:
     return usage.ru_utime + usage.ru_stime, whole[-1] if whole else b""
 
 
-def _perform(job: Callable[..., Any], arguments: bytes, pipe: BinaryIO) -> NoReturn:
+def _run_job(job: Callable[..., Any], arguments: bytes, pipe: BinaryIO) -> NoReturn:
     """A job that yields may give several answers, each better than the last."""
     answered = False
 
@@ -96,7 +96,7 @@ def _set_limits() -> None:
         signal.signal(number, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECS)
     signal.alarm(_MAX_WALL_SECS)
-    if sys.platform == "linux":
+    if sys.platform == "linux":  # macOS does not enforce this limit
         with suppress(ValueError):  # the limit that it inherited is lower
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
 

@@ -27,7 +27,7 @@ _KINDS = {
 
 
 def check(condition: str) -> None:
-    """Raises Failure unless it could give true or false."""
+    """Raises Failure unless the condition compiles and can give true or false."""
     try:
         expression = environment().compile(condition)
     except RuntimeError as error:
@@ -37,7 +37,7 @@ def check(condition: str) -> None:
 
 
 def unknown_argument(schema_json: bytes, condition: str) -> str | None:
-    """Says so if the condition names an argument that the schema does not have."""
+    """Returns a message if the condition names an argument that the schema does not have."""
     schema = orjson.loads(schema_json)
     for path in condition_syntax.argument_paths(_parsed(condition)):
         if missing := schemas.undeclared(schema, path):
@@ -51,7 +51,7 @@ def unknown_argument(schema_json: bytes, condition: str) -> str | None:
 
 def evaluate(condition: str, arguments: dict[str, Any]) -> bool:
     """Raises Failure if it gives neither true nor false."""
-    if _has_nul(arguments):  # the library would see a text only up to there
+    if _has_nul(arguments):  # the library would cut a string there
         raise Failure("An argument holds the character U+0000")
     strict = condition_syntax.with_operators_renamed(_parsed(condition), _STRICT)
     try:
@@ -66,7 +66,7 @@ def evaluate(condition: str, arguments: dict[str, Any]) -> bool:
 
 @cache
 def environment() -> "cel.Env":
-    from cel_expr_python import cel  # large, and most servers have no condition
+    from cel_expr_python import cel  # a heavy library, and most servers have no condition
 
     kind = cel.Type
     holders = [kind.List(kind.DYN), kind.Map(kind.DYN, kind.DYN)]
@@ -127,12 +127,11 @@ def _has_nul(value: object) -> bool:
 
 
 def _reason(error: object) -> str:
-    """Without the library's status codes, or the picture of the source that follows."""
+    """The error's message, without the library's status codes or its excerpt of the source."""
     line = re.sub(
         r"^([A-Z_]+: )+(<input>:)?| \[[A-Z_]+\]$| \(in container ''\)", "", str(error).split("\n")[0]
     )
-    if (ordered := re.search(r"overloads found : _[<>]=?_\((\w+), (\w+)\)", line)) and ordered[1] != ordered[
-        2
-    ]:
+    ordered = re.search(r"overloads found : _[<>]=?_\((\w+), (\w+)\)", line)
+    if ordered and ordered[1] != ordered[2]:
         return _mismatch(*ordered.groups())
     return line[:_MAX_REASON_CHARS].rstrip(".")

@@ -1,7 +1,7 @@
 r"""Estimates what patterns cost to compile, so that costly ones are refused without compiling them.
 
 The library writes out a counted repeat, so `\p{L}{1,200}` costs 200 times as much as `\p{L}`.
-What the estimate misses meets the checker's limits.
+A pattern that the estimate misses is stopped by the checker's limits.
 """
 
 import re
@@ -33,9 +33,12 @@ _TOKEN = re.compile(
 # One class and its count, such as ^.{0,65535}$. The library matches these by counting characters.
 _ONE_CLASS = re.compile(r"\^(\.|\\[dDsSwW]|\\[pP]\{[^}]*+\}|\[(?:[^\[\]\\]++|\\.)*+\])\{\d++(?:,\d++)?\}\$")
 _IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]{0,8}i")
-_MAY_BE_LARGE = re.compile(
-    r"\\[pP]|-(?:\\[uxU]|[^\x00-\x7f])"
-)  # a Unicode class, or a range that ends beyond ASCII
+# A Unicode class, or a range that ends beyond ASCII.
+_MAY_BE_LARGE = re.compile(r"\\[pP]|-(?:\\[uxU]|[^\x00-\x7f])")
+_VERBOSE = re.compile(r"\(\?[a-zA-Z]{0,8}x")
+# Group 1 is an escape, which stays.
+_SPACES = re.compile(r"(\\.)|\s++", re.DOTALL)
+_SPACES_AND_COMMENTS = re.compile(r"(\\.)|\s++|#[^\n]*+", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -68,6 +71,17 @@ def _patterns(schema_json: bytes) -> Iterator[str]:
 
 
 def _cost(pattern: str) -> int:
+    """After (?x), spaces and comments may stand between a class and its count.
+
+    The flag may cover only a part of the pattern, so the costliest reading counts.
+    """
+    readings = {pattern}
+    if _VERBOSE.search(pattern):
+        readings |= {ignored.sub(r"\1", pattern) for ignored in (_SPACES, _SPACES_AND_COMMENTS)}
+    return max(map(_cost_as_written, readings))
+
+
+def _cost_as_written(pattern: str) -> int:
     if alone := _ONE_CLASS.fullmatch(pattern):
         return _class_cost(alone[1])
     folding = FOLDING_COST * len(_MAY_BE_LARGE.findall(pattern)) if _IGNORES_CASE.search(pattern) else 0

@@ -1,4 +1,4 @@
-"""What the server asks about a schema before it offers a tool, and the answers that it has cached."""
+"""The checks of a tool's schema that run before the tool is offered, with a cache of their results."""
 
 import asyncio
 import hashlib

@@ -29,7 +29,7 @@ _HOLDS_ONE = (
     *("additionalProperties", "unevaluatedProperties", "propertyNames", "contentSchema"),
 )
 _HOLDS_ITEMS = ("items", "prefixItems", "additionalItems")
-_INVITES_OTHERS = ("additionalProperties", "patternProperties", "unevaluatedProperties")
+_ALLOWS_OTHERS = ("additionalProperties", "patternProperties", "unevaluatedProperties")
 _DROPPED = ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$defs", "definitions")
 _KEPT_AT_ROOT = ("title", "description", "additionalProperties", "patternProperties")
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule
@@ -40,12 +40,12 @@ def check_schema(schema_json: bytes) -> None:
     schema = orjson.loads(schema_json)
     if _nests_beyond(schema, _MAX_DEPTH):
         raise Failure("Its input schema is nested too deeply.")
-    _refuse_runaway(schema)
+    _check_reference_expansion(schema)
     validator(schema_json)
 
 
 def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
-    """The schema for the model, and the original if it says anything else. Raises Failure."""
+    """Returns the schema for the model, and the original if that differs. Raises Failure."""
     original = orjson.loads(schema_json)
     if not isinstance(original, dict) or not _admits(original, "object"):
         raise Failure("Its input schema does not describe an object.")
@@ -65,9 +65,9 @@ def adapt(schema_json: bytes) -> tuple[JsonObject, JsonObject | None]:
 
 
 def undeclared(root: JsonObject, path: Sequence[str | None]) -> tuple[int, list[str]] | None:
-    """The position of the first name in the path that the schema lacks, and the names that it has there.
+    """The position of the first name in `path` that the schema lacks, and the names that it has there.
 
-    None in the path is any item. An object that lists no properties, or invites others, has every name.
+    None in the path is any item. An object that lists no properties, or allows others, has every name.
     """
     holders: list[Any] = [root]
     for depth, step in enumerate(path):
@@ -81,7 +81,7 @@ def undeclared(root: JsonObject, path: Sequence[str | None]) -> tuple[int, list[
             names += [
                 name for part in parts if isinstance(part.get("required"), list) for name in part["required"]
             ]
-            is_open = any(part.get(key, False) is not False for part in parts for key in _INVITES_OTHERS)
+            is_open = any(part.get(key, False) is not False for part in parts for key in _ALLOWS_OTHERS)
             is_closed = any(part.get("additionalProperties") is False for part in parts)
             lists_names = is_closed or any(declared)
             return (depth, names) if lists_names and not is_open and step not in names else None
@@ -130,8 +130,8 @@ def _children(schema: JsonObject) -> Iterator[tuple[str, Any]]:
             yield from ((key, child) for child in (value if isinstance(value, list) else [value]))
 
 
-def _refuse_runaway(root: JsonObject) -> None:
-    """A few lines of references can apply billions of schemas to one value, or go round for ever."""
+def _check_reference_expansion(root: JsonObject) -> None:
+    """A few lines of references can apply billions of schemas to one value, or loop for ever."""
     counts: dict[int, int] = {}
     waiting = [root]
 
@@ -209,8 +209,8 @@ class _Rewriter:
                 shown[key] = value
         if "type" in shown and _admits(shown, "array"):
             shown.setdefault("items", {})  # OpenAI refuses an array without
-        _put_odd_pattern_in_words(shown)
-        _put_odd_names_in_words(shown)
+        _describe_unportable_pattern(shown)
+        _describe_unportable_names(shown)
         return shown
 
     def _reference(self, reference: str) -> str:
@@ -237,8 +237,11 @@ def _in_current_draft(schema: JsonObject) -> JsonObject:
     return schema
 
 
-def _put_odd_pattern_in_words(schema: JsonObject) -> None:
-    """Each provider compiles patterns with an engine of its own, and refuses what that one lacks."""
+def _describe_unportable_pattern(schema: JsonObject) -> None:
+    """Moves an unportable pattern into the description.
+
+    Each provider compiles patterns with its own engine, and refuses syntax that this engine lacks.
+    """
     pattern = schema.get("pattern")
     if pattern is None:
         return
@@ -247,8 +250,11 @@ def _put_odd_pattern_in_words(schema: JsonObject) -> None:
         _describe(schema, f"Must match the regular expression {schema.pop('pattern')}")
 
 
-def _put_odd_names_in_words(schema: JsonObject) -> None:
-    """The model still writes the real names, so the call that a person approves is the call that is sent."""
+def _describe_unportable_names(schema: JsonObject) -> None:
+    """Moves properties whose names a provider would refuse into the description.
+
+    The model still writes the real names, so the call that a person approves is the call that is sent.
+    """
     properties = schema.get("properties", {})
     odd = {name: properties.pop(name) for name in list(properties) if not _PROPERTY_NAME.fullmatch(name)}
     if not odd:

@@ -16,10 +16,10 @@ _OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.
 
 
 def faults(schema_json: bytes, value: Any, name: str) -> Iterator[list[str]]:
-    """How `value`, which is called `name`, breaks the schema: first roughly, and then in detail.
+    """Yields how `value` breaks the schema: first roughly, and then in detail. `name` is what to call it.
 
-    The details can take time and memory that are exponential in the value's depth, even where the
-    answer itself takes a millisecond.
+    The details can take time and memory that are exponential in the value's depth, even where the answer
+    itself takes a millisecond.
     """
     compiled = validator(schema_json)
     if compiled.is_valid(value):
@@ -57,7 +57,7 @@ def check_current_draft(schema: dict[str, Any]) -> None:
 
 
 def load_drafts() -> None:
-    """The library compiles each draft's own schema at its first use."""
+    """Compiles each draft's meta-schema now. The library would do it at first use, in every fork."""
     for schema in ({}, *({"$schema": draft} for draft in _OLDER_DRAFTS)):
         validator(orjson.dumps(schema))
 
