@@ -10,8 +10,8 @@ from roost.features.mcp.programs import BadPrograms, Program
 from roost.security.keys import KEY_FILE
 from roost.settings import Settings
 
-# A user namespace of its own also keeps it out of /proc/PID/root, /proc/PID/fd and /proc/PID/environ of
-# Roost's process. Without capabilities, it cannot take away what covers the files.
+# The new user namespace also blocks /proc/PID/root, /proc/PID/fd and /proc/PID/environ of Roost's process.
+# With no capabilities, the server cannot unmount what hides the files.
 _OPTIONS = ("--unshare-user", "--cap-drop", "ALL", "--dev-bind", "/", "/")
 _PROBE_SECS = 20
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def confined(programs: dict[str, Program], settings: Settings) -> dict[str, Program]:
-    """The programs, each under bubblewrap if that works here. Raises BadPrograms."""
+    """Sets each program to run under bubblewrap, if that works here. Raises BadPrograms."""
     if not programs:
         return programs
     bwrap = shutil.which("bwrap")
@@ -38,7 +38,7 @@ def confined(programs: dict[str, Program], settings: Settings) -> dict[str, Prog
 
 
 def command(program: Program) -> list[str]:
-    """Paths are resolved for each process, since a link may have been changed after Roost started."""
+    """The full command line. Paths are resolved each time, since a link may change after Roost starts."""
     if not program.bwrap:
         return list(program.command)
     options = [*_OPTIONS]

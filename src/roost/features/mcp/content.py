@@ -1,4 +1,4 @@
-"""Reads MCP results item by item, so that one malformed item costs only itself."""
+"""Reads a server's tools and results item by item, so that one malformed item does not spoil the rest."""
 
 import base64
 from collections.abc import Iterator
@@ -23,7 +23,8 @@ def read_tool(entry: Any) -> Offer | None:
             description = entry.get("description") or entry.get("title")
             schema = entry.get("inputSchema")
             schema_json = to_json({} if schema is None else schema, inf_nan_mode="null")
-            # Offers are kept in memory. One past each limit is enough for the broker to see the excess.
+            # Offers stay in memory, so they are cut. One character over a limit is enough for the broker to
+            # see that the limit was passed.
             offer = Offer(
                 name[: MAX_NAME_CHARS + 1],
                 description[: MAX_DESCRIPTION_CHARS + 1] if isinstance(description, str) else "",
@@ -39,7 +40,7 @@ def read_tool(entry: Any) -> Offer | None:
 
 @lru_cache(maxsize=2048)
 def _shared(offer: Offer) -> Offer:
-    """One copy for the thousands of sessions that were offered the very same tool."""
+    """Returns an equal offer from the cache, so that thousands of sessions hold one copy of a tool."""
     return offer
 
 
@@ -102,7 +103,10 @@ def _decoded(data: str) -> bytes:
 
 
 def _repeats(structured: Any, pieces: list[str | bytes]) -> bool:
-    """Servers are asked to repeat structured content as text, and the model need not read it twice."""
+    """Whether the text already holds the structured content.
+
+    Servers are asked to send both, and the model need not read it twice.
+    """
     texts = [piece for piece in pieces if isinstance(piece, str)]
     forms = [structured]
     if isinstance(structured, dict) and len(structured) == 1:

@@ -1,4 +1,4 @@
-"""One call to an MCP server, with all that the server asks a person on the way."""
+"""Runs one MCP tool call, and shows the server's requests for input (elicitation) as forms."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from roost.engine.waits import reasons
-from roost.features.mcp import questions
+from roost.features.mcp import form_fields
 from roost.features.mcp.content import read_result
 from roost.protocol.base import JsonObject
 from roost.protocol.forms import (
@@ -32,9 +32,10 @@ MAX_REQUEST_BYTES = 200_000
 _RETRY_SECS = 0.25
 _UNFINISHED = "The tool did not finish, and may have done part of its work."
 
-# From the parameters of `elicitation/create` to its result. Raises Failure if no form can be made of them.
+# Takes the parameters of `elicitation/create` and returns its result. Raises Failure if they cannot be shown
+# as a form.
 Elicit = Callable[[JsonObject], Awaitable[JsonObject]]
-# Sends the call, with these further parameters.
+# Sends the call, with these extra parameters.
 Send = Callable[[JsonObject, Elicit], Awaitable[JsonObject]]
 
 
@@ -43,7 +44,10 @@ class NotSent(Failure):
 
 
 class _Round(BaseModel):
-    """What a paused call leaves in the log. Going over it again, with one more reply, gives the next form."""
+    """The state that a paused call stores in the log.
+
+    To resume, the round is run again with one more reply, which gives the next form.
+    """
 
     number: int
     asked: JsonObject  # the server's input-required result
@@ -58,20 +62,21 @@ class _Unanswered(Exception):
 
 
 @dataclass(slots=True)
-class Interview:
+class ElicitingCall:
     scope: CallScope
     server: str
     send: Send
     _forms: int = 0
-    _notes: list[str] = field(default_factory=list)  # for the model, which sees no form
+    # Added to the result, since the model sees no form.
+    _notes: list[str] = field(default_factory=list)
 
     async def run(self) -> Output | Pause:
-        round, more = self._resumed(), {}
+        round, extra_params = self._resumed(), {}
         try:
             while True:
                 if round:
-                    more = await self._answers(round)
-                result = await self.send(more, lambda params: self._elicit(params, self.scope.ask))
+                    extra_params = await self._answers(round)
+                result = await self.send(extra_params, lambda params: self._elicit(params, self.scope.ask))
                 if result.get("resultType") != "input_required":
                     return await self._output(result)
                 number = round.number + 1 if round else 1
@@ -109,18 +114,19 @@ class Interview:
             raise NotSent(f"The MCP server asked for more input over {MAX_ROUNDS} times.")
         if not isinstance(requests, dict) or not isinstance(state, str | None) or not (requests or state):
             raise NotSent("The MCP server asked for more input in a way that could not be read.")
-        written = to_json(round.asked)
-        if len(written) > MAX_REQUEST_BYTES:
+        encoded = to_json(round.asked)
+        if len(encoded) > MAX_REQUEST_BYTES:
             raise NotSent(f"The MCP server's request for input is over {MAX_REQUEST_BYTES:,} bytes.")
-        known = iter(round.replies)
+        replies = iter(round.replies)
 
         async def replay(form: Form) -> Resolution:
-            if reply := next(known, None):
+            if reply := next(replies, None):
                 return reply
             raise _Unanswered(form)
 
-        # The state must go back unchanged, and a secret must not be stored, so such a call waits in memory.
-        holds_secret = not round.replies and self.scope.keyring.redactor.finds(written.decode())
+        # The server needs its state back unchanged, but a secret must not be stored. So a call whose state
+        # holds a secret waits in memory, and does not pause.
+        holds_secret = not round.replies and self.scope.keyring.redactor.finds(encoded.decode())
         ask = self.scope.ask if holds_secret else replay
         responses = {}
         for key, request in requests.items():
@@ -162,7 +168,7 @@ class Interview:
             content |= {f.name: f.value(given[f.question.id]) for f in fields if f.question.id in given}
         return {"action": "accept", "content": content}
 
-    def _pages(self, params: JsonObject) -> tuple[str, list[list[questions.Field]]]:
+    def _pages(self, params: JsonObject) -> tuple[str, list[list[form_fields.Field]]]:
         if len(to_json(params)) > MAX_REQUEST_BYTES:
             raise Failure(f"It is over {MAX_REQUEST_BYTES:,} bytes.")
         match params:
@@ -178,9 +184,9 @@ class Interview:
         starts = range(0, len(properties) or 1, MAX_QUESTIONS)
         if self._forms + len(starts) > MAX_FORMS:
             raise Failure(f"One call may show {MAX_FORMS} forms of {MAX_QUESTIONS} questions.")
-        # The number in an id keeps a late answer to one form from passing for an answer to the next.
+        # Each id has its form's number, so that a late answer to one form is not accepted for the next.
         fields = [
-            questions.field(
+            form_fields.field(
                 f"{self._forms + 1 + index // MAX_QUESTIONS}.{name}", name, each, name in required
             )
             for index, (name, each) in enumerate(properties.items())
@@ -188,7 +194,7 @@ class Interview:
         return message, [fields[start : start + MAX_QUESTIONS] for start in starts]
 
     def _form(self, message: str, page: str, asked: list[Question]) -> Form:
-        """Who asks, and why, go where every client shows them."""
+        """Puts the server's name and message in the first question, which every client shows."""
         first, *rest = asked
         prompt = f"{message}\n\n{first.prompt}".strip()
         header = f"MCP: {self.server.partition(':')[2]}{page}"

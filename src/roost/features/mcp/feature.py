@@ -20,7 +20,8 @@ async def _start(services: Services) -> None:
     if cluster:
         cluster.live.on_deleted.append(mcp.forget)
         if settings.role != "api":
-            await mcp.load()  # its first runs may be a dead worker's, which have waited long enough
+            # Now, since its first runs may be a dead worker's, which are already late.
+            await mcp.load()
 
 
 MCP = Feature(

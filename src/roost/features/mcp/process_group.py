@@ -1,4 +1,4 @@
-"""A program on two pipes, which does not outlive Roost, however Roost ends."""
+"""Runs a program in a process group that ends when Roost ends, even if Roost is killed."""
 
 import asyncio
 import os
@@ -16,8 +16,9 @@ from roost.features.mcp.programs import Program
 _GRACE_SECS = 1
 _WATCH_SECS = 0.25
 _STDERR_BYTES = 32_000
-# It leads the process group, and waits on a pipe that the kernel closes when Roost dies.
-_KEEPER = f"trap '' TERM HUP; read _; kill -TERM 0; sleep {_GRACE_SECS}; kill -KILL 0"
+# The watchdog leads the process group. It reads a pipe that the kernel closes when Roost dies, and then kills
+# the group.
+_WATCHDOG = f"trap '' TERM HUP; read _; kill -TERM 0; sleep {_GRACE_SECS}; kill -KILL 0"
 
 
 class _Tail(asyncio.Protocol):
@@ -36,13 +37,16 @@ class Child:
 
 
 @asynccontextmanager
-async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
-    """Raises OSError or ValueError. The loop's subprocesses cannot join a process group, hence Popen."""
+async def spawn_in_group(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
+    """Raises OSError or ValueError.
+
+    Uses Popen, since the event loop's subprocesses cannot join a process group.
+    """
     loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
-        keeper, process, running = await asyncio.to_thread(_spawn, program)
+        watchdog, process, running = await asyncio.to_thread(_spawn, program)
         stack.callback(os.close, running)
-        stack.push_async_callback(_end, keeper, process, running)
+        stack.push_async_callback(_end, watchdog, process, running)
 
         async def read(pipe: IO[bytes] | None, protocol: asyncio.Protocol) -> None:
             transport, _ = await loop.connect_read_pipe(lambda: protocol, pipe)
@@ -52,24 +56,27 @@ async def kept(program: Program, max_line_bytes: int) -> AsyncIterator[Child]:
         await read(process.stdout, asyncio.StreamReaderProtocol(stdout))
         await read(process.stderr, stderr)
         stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
-        stack.callback(asyncio.create_task(_watch(keeper, process)).cancel)
+        stack.callback(asyncio.create_task(_watch(watchdog, process)).cancel)
         try:
             yield Child(process, stdin, stdout, stderr)
         finally:
             if not stdin.is_closing():
                 stdin.abort()  # the protocol's way to ask a server to exit
-            await _exit_of(process)
+            await _wait_for_exit(process)
 
 
 def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes], int]:
-    """Also returns a pipe that stays open while the server runs. Its bubblewrap may exit before it does."""
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    keeper = subprocess.Popen(
-        ["/bin/sh", "-c", _KEEPER],
+    """Returns the watchdog, the process, and a pipe that stays open while the server runs.
+
+    The pipe is needed because bubblewrap may exit before the server does.
+    """
+    pipe, devnull = subprocess.PIPE, subprocess.DEVNULL
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG],
         env={"PATH": os.environ.get("PATH", os.defpath)},
         stdin=pipe,
-        stdout=nowhere,
-        stderr=nowhere,
+        stdout=devnull,
+        stderr=devnull,
         process_group=0,
     )
     pipe_ends: tuple[int, ...] = ()
@@ -82,39 +89,42 @@ def _spawn(program: Program) -> tuple[subprocess.Popen[bytes], subprocess.Popen[
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
-            process_group=keeper.pid,
+            process_group=watchdog.pid,
             pass_fds=[inherited],
         )
     except (OSError, ValueError):
         for end in pipe_ends:
             os.close(end)
-        keeper.kill()
-        keeper.communicate()
+        watchdog.kill()
+        watchdog.communicate()
         raise
     os.close(inherited)
-    return keeper, process, running
+    return watchdog, process, running
 
 
-async def _watch(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
-    """A child that outlives the server would hold its stdout open, and so hide that it has exited."""
+async def _watch(watchdog: subprocess.Popen[bytes], process: subprocess.Popen[bytes]) -> None:
+    """Ends the group when the server exits.
+
+    Otherwise a child of the server could keep its stdout open, and hide the exit.
+    """
     while process.poll() is None:  # noqa: ASYNC110  # Popen has no event to wait for
         await asyncio.sleep(_WATCH_SECS)
-    assert keeper.stdin
-    keeper.stdin.close()
+    assert watchdog.stdin
+    watchdog.stdin.close()
 
 
-async def _end(keeper: subprocess.Popen[bytes], process: subprocess.Popen[bytes], running: int) -> None:
-    """The keeper is reaped last, so that the group's id cannot have gone to another program."""
-    for by in (signal.SIGTERM, signal.SIGKILL):
+async def _end(watchdog: subprocess.Popen[bytes], process: subprocess.Popen[bytes], running: int) -> None:
+    """The watchdog is reaped last, so that no other program can have the group's id while it is signalled."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(keeper.pid, by)
-        await _exit_of(process, running)
+            os.killpg(watchdog.pid, number)
+        await _wait_for_exit(process, running)
     process.kill()  # in case it left the group
-    await asyncio.to_thread(keeper.communicate)
-    await _exit_of(process)
+    await asyncio.to_thread(watchdog.communicate)
+    await _wait_for_exit(process)
 
 
-async def _exit_of(process: subprocess.Popen[bytes], running: int | None = None) -> None:
+async def _wait_for_exit(process: subprocess.Popen[bytes], running: int | None = None) -> None:
     closed = select.poll()
     if running is not None:
         closed.register(running, select.POLLHUP)

@@ -1,4 +1,4 @@
-"""The administrator's file of local MCP servers."""
+"""Reads the administrator's file of local MCP servers (--mcp-servers)."""
 
 import difflib
 import json
@@ -30,24 +30,23 @@ class Program:
     name: str
     command: tuple[str, ...]
     cwd: Path
-    env: dict[str, str]  # the whole of it
+    env: dict[str, str]  # its complete environment
     secrets: frozenset[str]
-    workspaces: (
-        frozenset[UUID] | Literal["*"] | None
-    )  # those that may grant it. None if the file does not say
-    bwrap: str | None = None  # where bubblewrap is, if it runs under that
-    hidden: tuple[Path, ...] = ()  # from it, by bubblewrap
+    # The workspaces that may grant it. None if the file does not say.
+    workspaces: frozenset[UUID] | Literal["*"] | None
+    bwrap: str | None = None  # the path of bubblewrap, if it runs under that
+    hidden: tuple[Path, ...] = ()  # what bubblewrap hides from it
 
 
-_Word = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v), NoNul]
+_Text = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v), NoNul]
 
 
 class _Entry(BaseModel):
     type: Literal["stdio"] = "stdio"
-    command: _Word
-    args: list[_Word] = []
-    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], _Word] = {}
-    cwd: _Word = "."
+    command: _Text
+    args: list[_Text] = []
+    env: dict[Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")], _Text] = {}
+    cwd: _Text = "."
     disabled: bool = False
     workspaces: frozenset[UUID] | Literal["*"] | None = None
 
@@ -79,26 +78,26 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     return dict(pairs)
 
 
-def _program(name: str, written: Any, folder: Path) -> Program | None:
-    if isinstance(written, dict) and written.get("disabled") is True:
+def _program(name: str, raw: Any, folder: Path) -> Program | None:
+    if isinstance(raw, dict) and raw.get("disabled") is True:
         return None
     try:
-        return _resolved(name, _entry(written), folder)
+        return _resolved(name, _entry(raw), folder)
     except BadPrograms as error:
         raise BadPrograms(f'The server "{name}": {error}') from None
 
 
-def _entry(written: Any) -> _Entry:
-    if not isinstance(written, dict):
+def _entry(raw: Any) -> _Entry:
+    if not isinstance(raw, dict):
         raise BadPrograms("It must be an object.")
-    if "url" in written:
+    if "url" in raw:
         raise BadPrograms('It has a "url". An agent grants such a server by that URL, so take it out here.')
-    # Other programs keep keys of their own in this file, so only a likely slip is refused.
-    for key in written.keys() - _Entry.model_fields.keys():
+    # Other programs keep their own keys in this file, so only a likely typo is refused.
+    for key in raw.keys() - _Entry.model_fields.keys():
         for meant in difflib.get_close_matches(key.lower(), _Entry.model_fields, n=1, cutoff=0.75):
             raise BadPrograms(f'"{key}" is not a key. Did you mean "{meant}"?')
     try:
-        return _Entry.model_validate({key: value for key, value in written.items() if value is not None})
+        return _Entry.model_validate({key: value for key, value in raw.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"][0] == "workspaces":
@@ -107,29 +106,34 @@ def _entry(written: Any) -> _Entry:
 
 
 def _resolved(name: str, entry: _Entry, folder: Path) -> Program:
-    own = {key: _expanded(value) for key, value in entry.env.items()}
+    own = {key: _expand_variables(value) for key, value in entry.env.items()}
     env = {key: os.environ[key] for key in _INHERITED if key in os.environ} | own
-    cwd = folder / _at_home(_expanded(entry.cwd))
+    cwd = folder / _expand_home(_expand_variables(entry.cwd))
     if not cwd.is_dir():
         raise BadPrograms(f'Its "cwd", {cwd}, is not a directory.')
-    command = _at_home(_expanded(entry.command).strip())
+    command = _expand_home(_expand_variables(entry.command).strip())
     found = shutil.which(cwd / command if "/" in command else command, path=env.get("PATH"))
     if not found:
         hint = ' Arguments go in "args".' if " " in command else ""
         raise BadPrograms(f'Its "command", {command.partition(" ")[0]!r}, is not a program here.{hint}')
     texts = [*entry.args, *entry.env.values()]
-    borrowed = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
-    secrets = (value for key, value in (*own.items(), *borrowed.items()) if key not in _INHERITED)
+    referenced = {key: os.environ.get(key, "") for text in texts for key, _ in _VARIABLE.findall(text)}
+    secrets = (value for key, value in (*own.items(), *referenced.items()) if key not in _INHERITED)
     return Program(
-        name, (str(found), *map(_expanded, entry.args)), cwd, env, frozenset(secrets), entry.workspaces
+        name,
+        (str(found), *map(_expand_variables, entry.args)),
+        cwd,
+        env,
+        frozenset(secrets),
+        entry.workspaces,
     )
 
 
-def _at_home(path: str) -> str:
+def _expand_home(path: str) -> str:
     return str(Path(path).expanduser()) if path.partition("/")[0] == "~" else path
 
 
-def _expanded(text: str) -> str:
+def _expand_variables(text: str) -> str:
     def value(variable: re.Match[str]) -> str:
         if (found := os.environ.get(variable[1]) or variable[2]) is None:
             raise BadPrograms(f"It uses the environment variable {variable[1]}, which is not set.")

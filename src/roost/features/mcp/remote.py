@@ -1,4 +1,4 @@
-"""One session's dealings with one MCP server over HTTP. Between them, nothing is open."""
+"""One session's connection to one MCP server over HTTP. No socket stays open between requests."""
 
 import asyncio
 import json
@@ -12,90 +12,101 @@ from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from roost.engine.tools import Tool
 from roost.features.mcp.elicitation import Elicit, NotSent
-from roost.features.mcp.exchange import Caller, Exchange, Expired, Handshake, Mismatched
-from roost.features.mcp.requests import Declined, call_request, checked, list_tools
-from roost.features.mcp.transport import Signature, Wire
+from roost.features.mcp.http_client import Handshake, HeaderMismatch, HttpClient, OpenCall, SessionExpired
+from roost.features.mcp.requests import ServerError, call_request, check_result_type, list_tools
+from roost.features.mcp.transport import AuthHeaders, Transport
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
-from roost.tools.keyring import Badge, Keyring
+from roost.tools.keyring import Credential, Keyring
 from roost.tools.source import UNKNOWN, Catalog, Failure
 
 
 class Remote:
-    __slots__ = ("_greeting", "_guard", "_handshake", "_max_bytes", "_open_calls", "_url")
+    __slots__ = ("_guard", "_handshake", "_handshake_lock", "_max_bytes", "_open_calls", "_url")
 
     def __init__(self, url: str, guard: Guard, max_bytes: int) -> None:
         self._url = url
         self._guard = guard
         self._max_bytes = max_bytes
         self._handshake: Handshake | None = None
-        self._greeting = asyncio.Lock()
+        self._handshake_lock = asyncio.Lock()
         self._open_calls = 0
 
     @property
     def has_session(self) -> bool:
         return bool(self._handshake and self._handshake.session_id)
 
-    async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
-        async with await self._exchange(badge) as exchange:
+    async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
+        async with await self._client(credential) as client:
             remembered = self._handshake
             try:
-                return await _list(exchange, await self._greeted(exchange), keyring)
+                return await _list(client, await self._ensure_handshake(client), keyring)
             except Failure as failure:
                 # Any other refusal may mean that the server now speaks another version of the protocol.
-                outdated = isinstance(failure, Expired) or exchange.wire.status in (400, 404)
+                outdated = isinstance(failure, SessionExpired) or client.transport.status in (400, 404)
                 if remembered is None or not outdated:
                     raise
-            return await _list(exchange, await self._greeted(exchange, stale=remembered), keyring)
+            return await _list(client, await self._ensure_handshake(client, stale=remembered), keyring)
 
     async def call(
-        self, tool: Tool, arguments: JsonObject, badge: Badge | None, more: JsonObject, elicit: Elicit
+        self,
+        tool: Tool,
+        arguments: JsonObject,
+        credential: Credential | None,
+        extra_params: JsonObject,
+        elicit: Elicit,
     ) -> JsonObject:
-        request = call_request(tool, arguments, more)
-        headers = _mirrored(tool.original_schema or tool.parameters, arguments)
-        async with await self._exchange(badge) as exchange:
-            send = partial(self._call, exchange, request, elicit)
-            handshake = await self._greeted_for_call(exchange)
+        request = call_request(tool, arguments, extra_params)
+        headers = _argument_headers(tool.original_schema or tool.parameters, arguments)
+        async with await self._client(credential) as client:
+            send = partial(self._call, client, request, elicit)
+            handshake = await self._handshake_for_call(client)
             try:
                 return await send(handshake, headers)
-            except Expired as refusal:
-                handshake = await self._greeted_for_call(exchange, handshake)
-                if more and not handshake.stateless:  # it would take the answers for a new call
+            except SessionExpired as refusal:
+                handshake = await self._handshake_for_call(client, handshake)
+                # The server would treat the answers as a new call.
+                if extra_params and not handshake.stateless:
                     raise NotSent(refusal) from None
-            except Mismatched as refusal:
-                refused, headers = headers, _mirrored(await _schema(exchange, handshake, tool), arguments)
+            except HeaderMismatch as refusal:
+                refused, headers = (
+                    headers,
+                    _argument_headers(await _current_schema(client, handshake, tool), arguments),
+                )
                 if headers == refused:
                     raise NotSent(refusal) from None
             try:
                 return await send(handshake, headers)
-            except (Expired, Mismatched) as refusal:
+            except (SessionExpired, HeaderMismatch) as refusal:
                 raise NotSent(refusal) from None
 
     async def end(self) -> None:
         if self._handshake and self.has_session:
-            async with await self._exchange(None) as exchange:
-                await exchange.end(self._handshake)
+            async with await self._client(None) as client:
+                await client.end_session(self._handshake)
 
-    async def _exchange(self, badge: Badge | None) -> aclosing[Exchange]:
-        signature = Signature(badge, httpx2.URL(self._url), await badge.headers()) if badge else None
-        return aclosing(Exchange(self._url, Wire(self._guard, self._max_bytes, signature)))
+    async def _client(self, credential: Credential | None) -> aclosing[HttpClient]:
+        auth = (
+            AuthHeaders(credential, httpx2.URL(self._url), await credential.headers()) if credential else None
+        )
+        return aclosing(HttpClient(self._url, Transport(self._guard, self._max_bytes, auth)))
 
-    async def _greeted(self, exchange: Exchange, stale: Handshake | None = None) -> Handshake:
-        async with self._greeting:  # calls that run side by side share one MCP session
+    async def _ensure_handshake(self, client: HttpClient, stale: Handshake | None = None) -> Handshake:
+        async with self._handshake_lock:  # calls that run side by side share one MCP session
             if self._handshake is None or self._handshake is stale:
                 self._handshake = None
-                self._handshake = await exchange.greet()
+                self._handshake = await client.handshake()
             return self._handshake
 
-    async def _greeted_for_call(self, exchange: Exchange, stale: Handshake | None = None) -> Handshake:
+    async def _handshake_for_call(self, client: HttpClient, stale: Handshake | None = None) -> Handshake:
         try:
-            return await self._greeted(exchange, stale)
+            return await self._ensure_handshake(client, stale)
         except Failure as failure:
             raise NotSent(failure) from None
 
     async def _call(
         self,
-        exchange: Exchange,
+        client: HttpClient,
         request: types.CallToolRequest,
         elicit: Elicit,
         handshake: Handshake,
@@ -103,32 +114,32 @@ class Remote:
     ) -> JsonObject:
         self._open_calls += 1
         try:
-            caller = Caller(elicit, lambda: self._open_calls == 1)
-            result = await exchange.ask(handshake, request, headers if handshake.stateless else {}, caller)
-            return checked(result, handshake.result)
-        except (Expired, Declined):
+            call = OpenCall(elicit, lambda: self._open_calls == 1)
+            result = await client.send(handshake, request, headers if handshake.stateless else {}, call)
+            return check_result_type(result, handshake.result)
+        except (SessionExpired, ServerError):
             raise
         except Failure as failure:
             raise (
-                Failure(f"{failure} {UNKNOWN}") if exchange.wire.may_have_run else NotSent(failure)
+                Failure(f"{failure} {UNKNOWN}") if client.transport.may_have_run else NotSent(failure)
             ) from None
         finally:
             self._open_calls -= 1
 
 
-def _mirrored(schema: Any, arguments: JsonObject) -> dict[str, str]:
+def _argument_headers(schema: Any, arguments: JsonObject) -> dict[str, str]:
     return mcp_param_headers(x_mcp_header_map(schema), arguments)
 
 
-async def _schema(exchange: Exchange, handshake: Handshake, tool: Tool) -> Any:
-    """As the server lists it now, or else as it was."""
+async def _current_schema(client: HttpClient, handshake: Handshake, tool: Tool) -> Any:
+    """The tool's input schema as the server lists it now, or the known one if listing fails."""
     with suppress(Failure, ValueError):
-        catalog, _ = await _list(exchange, handshake, Keyring())
+        catalog, _ = await _list(client, handshake, Keyring())
         for offer in catalog.offers:
             if offer.name == tool.tool:
                 return json.loads(offer.schema)
     return tool.original_schema or tool.parameters
 
 
-async def _list(exchange: Exchange, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:
-    return await list_tools(partial(exchange.ask, handshake), handshake.result, keyring)
+async def _list(client: HttpClient, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:
+    return await list_tools(partial(client.send, handshake), handshake.result, keyring)

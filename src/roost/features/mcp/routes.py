@@ -1,11 +1,11 @@
-"""Asking an MCP server outside a session: for its tools, and whether a credential opens it."""
+"""Routes that contact an MCP server outside a session: to list its tools, or to check a credential."""
 
 from uuid import UUID
 
 from fastapi import Request, Response
 
 from roost.db.database import Tx
-from roost.features.mcp import check, preview
+from roost.features.mcp import credential_check, tool_preview
 from roost.features.mcp.source import Mcp
 from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
@@ -46,7 +46,7 @@ async def list_mcp_tools(
             workspace_id,
             vault_id,
         )
-    return json(await preview.listing(services[Mcp], workspace_id, body.url, Keyring(borrower)))
+    return json(await tool_preview.listing(services[Mcp], workspace_id, body.url, Keyring(borrower)))
 
 
 @vault_router.post("/vaults/{vault_id}/credentials/{credential_id}/check", response_model=Checked)
@@ -62,10 +62,10 @@ async def check_credential(
     stored = await services.database.read(lambda tx: credentials.read(tx, services.master_key, credential_id))
     if stored is None or stored.credential.vault_id != vault_id:
         raise absent("credential")
-    finding = await check.check(services.settings, services.guard, services[Refresher], stored)
+    outcome = await credential_check.check(services.settings, services.guard, services[Refresher], stored)
 
     def record(tx: Tx) -> Done:
-        check.record(tx, services.master_key, caller, vault, stored, finding)
-        return Done(Checked(result=finding.result))
+        credential_check.record(tx, services.master_key, caller, vault, stored, outcome)
+        return Done(Checked(result=outcome.result))
 
     return await commit(request, caller, record)

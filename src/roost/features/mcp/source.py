@@ -1,7 +1,6 @@
-"""MCP servers as a source of tools."""
+"""The tool source `mcp`. It keeps each session's connections and tool lists."""
 
 import asyncio
-import importlib
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ import sqlalchemy as sa
 
 from roost.db.database import Database
 from roost.engine.tools import Tool
-from roost.features.mcp.elicitation import Interview
+from roost.features.mcp.elicitation import ElicitingCall
 from roost.features.mcp.programs import SCHEME, START_SECS, Program
 from roost.identity.tables import workspaces
 from roost.log.deletions import is_kept
@@ -24,19 +23,17 @@ from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.checks.checker import Checker
-from roost.tools.keyring import Badge
+from roost.tools.keyring import Credential
 from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Failure, Output, Pause, Scope
 
 if TYPE_CHECKING:
-    from roost.features.mcp.local import Local, Processes
-    from roost.features.mcp.remote import Remote
-    from roost.features.mcp.starter import Starter
+    from roost.features.mcp.connector import Connection, Connector
     from roost.runtime.cluster.leases import Leases
 
 STARTER_URL = "roost://starter"
 MAX_REMEMBERED_SESSIONS = 20_000
-_FAREWELL_SECS = 2
-_FAREWELLS_AT_ONCE = 16
+_END_SESSIONS_SECS = 2
+_END_SESSIONS_AT_ONCE = 16
 
 
 @dataclass(slots=True)
@@ -44,8 +41,8 @@ class _Link:
     """All that is kept between requests about one session's use of one grant."""
 
     grant: str
-    server: "Remote | Local | Starter"
-    account: object  # whose MCP session and tools these are; None without a credential
+    connection: "Connection"
+    account: object  # the credential's account, or None without a credential
     catalog: Catalog | None = None
     fresh_until: float = 0
 
@@ -68,10 +65,10 @@ class Mcp:
         self._programs = programs or {}
         self._leases = leases
         self._database = database
-        self._processes: Processes | None = None
+        self._connector: Connector | None = None
         self._links: OrderedDict[UUID, tuple[_Link, ...]] = OrderedDict()  # least recently used first
-        self._farewells: set[asyncio.Task[None]] = set()
-        self._loading: asyncio.Task[Starter] | None = None
+        self._closing: set[asyncio.Task[None]] = set()
+        self._loading: asyncio.Task[Connector] | None = None
 
     def grants(self, config: Config) -> Sequence[McpGrant]:
         return config.mcp
@@ -91,68 +88,67 @@ class Mcp:
         await self._permitted_program(workspace_id, grant)
 
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:
-        link, badge = await self._link(scope, grant)
+        link, credential = await self._link(scope, grant)
         if link.catalog and time.monotonic() < link.fresh_until:
             return link.catalog
         limit = self._settings.mcp_list_timeout_secs + (START_SECS if self._program(grant) else 0)
         try:
             async with asyncio.timeout(limit):
-                catalog, fresh_secs = await link.server.list(scope.keyring, badge)
+                catalog, fresh_secs = await link.connection.list(scope.keyring, credential)
         except TimeoutError:
             raise Failure(f"The MCP server did not list them within {limit:g} seconds.") from None
-        # A server that only shuffles its tools must not change the request, which would void prompt caches.
+        # If only the order changed, keep the old one. A new order would invalidate the provider's prompt
+        # cache.
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
             catalog = Catalog(link.catalog.offers, catalog.problems)
         if sum(len(offer.schema) + len(offer.description) for offer in catalog.offers) <= MAX_SHARED_BYTES:
             catalog = _shared(catalog)
         link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
-        await self._stay(scope, link)
+        await self._pin_to_worker(scope, link)
         return catalog
 
     async def call(
         self, scope: CallScope, grant: McpGrant, tool: Tool, arguments: JsonObject
     ) -> Output | Pause:
-        link, badge = await self._link(scope, grant)
+        link, credential = await self._link(scope, grant)
         try:
-            outcome = await Interview(
-                scope, tool.server, partial(link.server.call, tool, arguments, badge)
+            outcome = await ElicitingCall(
+                scope, tool.server, partial(link.connection.call, tool, arguments, credential)
             ).run()
         except Failure:
             link.fresh_until = 0
             raise
-        await self._stay(scope, link)
+        await self._pin_to_worker(scope, link)
         return outcome
 
-    async def load(self) -> "Starter":
+    async def load(self) -> "Connector":
+        """Loads the MCP SDK, once, on a thread."""
         if self._loading is None:
             self._loading = asyncio.create_task(asyncio.to_thread(self._load))
-        return await asyncio.shield(self._loading)
+        self._connector = await asyncio.shield(self._loading)
+        return self._connector
 
     def forget(self, session_id: UUID) -> None:
         if self._leases:
             self._leases.let_go(session_id)
         if links := self._links.pop(session_id, None):
-            farewell = asyncio.create_task(_end(links))
-            self._farewells.add(farewell)
-            farewell.add_done_callback(self._farewells.discard)
+            closing = asyncio.create_task(_end_sessions(links))
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
 
     async def close(self) -> None:
         links = [link for session in self._links.values() for link in session]
         self._links.clear()
-        await asyncio.gather(_end(links), *self._farewells)
-        if self._processes:
-            await self._processes.close()
+        await asyncio.gather(_end_sessions(links), *self._closing)
+        if self._connector:
+            await self._connector.close()
 
-    async def _stay(self, scope: Scope, link: _Link) -> None:
-        """Another worker would begin a second MCP session, and the server's state would be split in two."""
-        from roost.features.mcp.remote import Remote
+    async def _pin_to_worker(self, scope: Scope, link: _Link) -> None:
+        """Keeps the session on this worker.
 
-        if (
-            self._leases
-            and not scope.is_preview
-            and isinstance(link.server, Remote)
-            and link.server.has_session
-        ):
+        Another worker would start a second MCP session, which would split the server's state.
+        """
+        if self._leases and not scope.is_preview and link.connection.has_session:
             await self._leases.keep(scope.session_id, partial(self.forget, scope.session_id))
 
     def _program(self, grant: McpGrant) -> Program | None:
@@ -180,56 +176,54 @@ class Mcp:
         another = kept.where(workspaces.c.id != workspace_id).limit(1)
         return await self._database.read(lambda tx: tx.scalar(another)) is None
 
-    async def _link(self, scope: Scope, grant: McpGrant) -> tuple[_Link, Badge | None]:
+    async def _link(self, scope: Scope, grant: McpGrant) -> tuple[_Link, Credential | None]:
         program, session_id = await self._permitted_program(scope.workspace_id, grant), scope.session_id
         if program:
             scope.keyring.hide(program.secrets)
-        badge = scope.keyring.for_mcp(grant.url)
-        starter = await self.load()
+        credential = scope.keyring.for_mcp(grant.url)
+        connector = await self.load()
         links = self._links.setdefault(session_id, ())
         self._links.move_to_end(session_id)
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
             self.forget(next(iter(self._links)))
-        account = badge.account if badge else None
+        account = credential.account if credential else None
         link = next((each for each in links if (each.grant, each.account) == (grant.name, account)), None)
         if link is None:
-            server = starter if grant.url == STARTER_URL else self._server(scope, grant.url, program)
-            link = _Link(grant.name, server, account)
+            link = _Link(grant.name, self._connect(connector, scope, grant.url, program), account)
             self._links[session_id] = (*(each for each in links if each.grant != grant.name), link)
-        return link, badge
+        return link, credential
 
-    def _server(self, scope: Scope, url: str, program: Program | None) -> "Remote | Local":
-        from roost.features.mcp.local import Local, Processes
-        from roost.features.mcp.remote import Remote
-
+    def _connect(
+        self, connector: "Connector", scope: Scope, url: str, program: Program | None
+    ) -> "Connection":
+        if url == STARTER_URL:
+            return connector.starter
         if program is None:
-            return Remote(url, self._guard, self._settings.max_mcp_response_bytes)
-        self._processes = self._processes or Processes(self._settings)
+            return connector.remote(url)
         lease = partial(self._leases.holding, scope.session_id) if self._leases else None
-        return Local(program, self._processes, None if scope.is_preview else lease)
+        return connector.local(program, None if scope.is_preview else lease)
 
-    def _load(self) -> "Starter":
-        """The SDK takes half a second to import, so that waits for the first use, on a thread."""
-        importlib.import_module("roost.features.mcp.remote")
-        from roost.features.mcp.starter import Starter
+    def _load(self) -> "Connector":
+        from roost.features.mcp.connector import Connector  # the MCP SDK is heavy, and many agents use no MCP
 
-        return Starter(self._tool_guard)
+        return Connector(self._settings, self._guard, self._tool_guard)
 
 
 @lru_cache(maxsize=64)
 def _shared(catalog: Catalog) -> Catalog:
-    """An equal one that other sessions hold already."""
+    """Returns an equal catalog from the cache, so that sessions hold one copy."""
     return catalog
 
 
-async def _end(links: Sequence[_Link]) -> None:
-    """A courtesy: servers also expire the sessions that nobody ends."""
-    queue = (link for link in links if link.account is None)  # no secret is kept to say goodbye with
+async def _end_sessions(links: Sequence[_Link]) -> None:
+    """Ends the MCP sessions if it can. Servers also expire those that nobody ends."""
+    # The others need a secret, which is not kept.
+    queue = (link for link in links if link.account is None)
 
     async def work() -> None:
         for link in queue:
-            await link.server.end()
+            await link.connection.end()
 
     with suppress(TimeoutError):
-        async with asyncio.timeout(_FAREWELL_SECS):
-            await asyncio.gather(*(work() for _ in links[:_FAREWELLS_AT_ONCE]))
+        async with asyncio.timeout(_END_SESSIONS_SECS):
+            await asyncio.gather(*(work() for _ in links[:_END_SESSIONS_AT_ONCE]))

@@ -16,22 +16,29 @@ from roost.features.mcp.content import read_tool
 from roost.features.mcp.elicitation import Elicit
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
-from roost.tools.keyring import Badge, Keyring
+from roost.tools.keyring import Credential, Keyring
 from roost.tools.source import Catalog, Failure
 
 
 class Starter:
+    has_session = False
+
     def __init__(self, guard: Guard) -> None:
         self._server = _server(guard)
 
-    async def list(self, keyring: Keyring, badge: Badge | None) -> tuple[Catalog, float]:
+    async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
         async with Client(self._server, cache=None) as client:
             listed = await client.list_tools()
         offers = (read_tool(tool.model_dump(by_alias=True)) for tool in listed.tools)
         return Catalog(tuple(offer for offer in offers if offer)), math.inf
 
     async def call(
-        self, tool: Tool, arguments: JsonObject, badge: Badge | None, more: JsonObject, elicit: Elicit
+        self,
+        tool: Tool,
+        arguments: JsonObject,
+        credential: Credential | None,
+        extra_params: JsonObject,
+        elicit: Elicit,
     ) -> JsonObject:
         async with Client(self._server, cache=None, validate_tool_results=False) as client:
             result = await client.call_tool(tool.tool, arguments)

@@ -1,4 +1,4 @@
-"""Fetches a web page and keeps what a reader would read."""
+"""Fetches a web page and extracts its text, for the starter's `read_web_page` tool."""
 
 import asyncio
 from contextlib import suppress
@@ -16,7 +16,7 @@ MAX_BYTES = 2 * 1024 * 1024
 MAX_CHARS = 20_000
 TIMEOUT_SECS = 30
 
-_UNREAD = frozenset({"script", "style", "noscript", "template", "svg", "nav"})
+_SKIPPED_TAGS = frozenset({"script", "style", "noscript", "template", "svg", "nav"})
 _BLOCKS = frozenset(
     {"title", "p", "div", "br", "hr", "li", "dt", "dd", "tr", "pre", "blockquote", "section", "article"}
     | {"header", "footer", "main", "aside", "table", "figcaption", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -82,17 +82,17 @@ def _text(response: httpx2.Response, body: bytes) -> str:
     text = _decoded(response, body)
     if "html" not in _media_type(response):
         return text
-    reader = _Reader()
+    reader = _TextExtractor()
     reader.feed(text)
     lines = (" ".join(line.split()) for line in "".join(reader.pieces).split("\n"))
     return "\n".join(line for line in lines if line)
 
 
-class _Reader(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
-        self._unread = 0
+        self._skipped_depth = 0
         self._preformatted = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -102,14 +102,14 @@ class _Reader(HTMLParser):
         self._boundary(tag, opening=False)
 
     def handle_data(self, data: str) -> None:
-        if not self._unread:
+        if not self._skipped_depth:
             self.pieces.append(data if self._preformatted else data.replace("\n", " "))
 
     def _boundary(self, tag: str, *, opening: bool) -> None:
         if tag == "pre":
             self._preformatted = opening
-        if tag in _UNREAD:
-            self._unread = max(0, self._unread + (1 if opening else -1))
+        if tag in _SKIPPED_TAGS:
+            self._skipped_depth = max(0, self._skipped_depth + (1 if opening else -1))
         elif tag in _BLOCKS:
             self.pieces.append("\n")
         elif tag in ("td", "th"):

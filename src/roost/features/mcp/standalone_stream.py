@@ -1,6 +1,6 @@
-"""The standing stream of an older server, held for the length of one call.
+"""Reads an older server's standalone SSE stream (the GET request) for the length of one call.
 
-Servers built with the TypeScript SDK send a question there unless the tool takes care to tie it to the call.
+Servers built with the TypeScript SDK send a question there, unless the tool links it to the call.
 """
 
 from collections.abc import AsyncIterator, Callable
@@ -13,7 +13,7 @@ from mcp import types
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-_OPEN_SECS = 0.25  # some servers send no headers until they have something to say
+_OPEN_SECS = 0.25  # some servers send no headers before their first event
 _AMBIGUOUS = types.ErrorData(
     code=types.INVALID_REQUEST,
     message="Several calls are open, and this request does not say which it is about. Make the call alone.",
@@ -21,18 +21,18 @@ _AMBIGUOUS = types.ErrorData(
 
 
 @asynccontextmanager
-async def listening(
-    http: httpx2.AsyncClient, url: str, version: str, streams: Any, alone: Callable[[], bool]
+async def with_standalone_stream(
+    http: httpx2.AsyncClient, url: str, version: str, streams: Any, is_alone: Callable[[], bool]
 ) -> AsyncIterator[Any]:
-    """`streams`, with what comes on the standing stream added."""
+    """Gives `streams`, with the messages of the standalone stream merged into the incoming one."""
     incoming, outgoing = streams
-    arrive, merged = anyio.create_memory_object_stream[Any]()
+    sender, merged = anyio.create_memory_object_stream[Any]()
     opened = anyio.Event()
 
     async def forward() -> None:
-        with arrive, suppress(anyio.BrokenResourceError):
+        with sender, suppress(anyio.BrokenResourceError):
             async for item in incoming:
-                await arrive.send(item)
+                await sender.send(item)
 
     async def listen() -> None:
         with suppress(Exception):  # most servers have no such stream, and the call does not depend on it
@@ -40,18 +40,18 @@ async def listening(
                 opened.set()
                 async for event in events:
                     with suppress(ValidationError):  # such as a keep-alive, sent as an event
-                        await take(types.jsonrpc_message_adapter.validate_json(event.data, by_name=False))
+                        await receive(types.jsonrpc_message_adapter.validate_json(event.data, by_name=False))
         opened.set()
 
-    async def take(message: types.JSONRPCMessage) -> None:
-        if isinstance(message, types.JSONRPCRequest) and message.method != "ping" and not alone():
+    async def receive(message: types.JSONRPCMessage) -> None:
+        if isinstance(message, types.JSONRPCRequest) and message.method != "ping" and not is_alone():
             await outgoing.send(
                 SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=message.id, error=_AMBIGUOUS))
             )
         elif isinstance(message, types.JSONRPCRequest | types.JSONRPCNotification):
-            await arrive.send(SessionMessage(message))
+            await sender.send(SessionMessage(message))
 
-    with arrive, merged:
+    with sender, merged:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(forward)
             tasks.start_soon(listen)

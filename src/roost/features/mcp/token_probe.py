@@ -1,4 +1,4 @@
-"""Greets an MCP server with one token, to learn what the server makes of it."""
+"""Makes an MCP handshake with one token, to learn whether the server accepts it."""
 
 import asyncio
 from contextlib import aclosing, suppress
@@ -6,38 +6,41 @@ from typing import Literal
 
 import httpx2
 
-from roost.features.mcp.exchange import Exchange
-from roost.features.mcp.transport import Wire
+from roost.features.mcp.http_client import HttpClient
+from roost.features.mcp.transport import Transport
 from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.tools.source import Failure
 
-_FAREWELL_SECS = 2
+_END_SESSION_SECS = 2
 
 
-class _Presenting(Wire):
+class _BearerTransport(Transport):
     def __init__(self, guard: Guard, max_bytes: int, url: str, token: str) -> None:
         super().__init__(guard, max_bytes)
-        self._home = httpx2.URL(url)
+        self._url = httpx2.URL(url)
         self._token = token
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if (request.url.scheme, request.url.netloc) == (self._home.scheme, self._home.netloc):
+        if (request.url.scheme, request.url.netloc) == (self._url.scheme, self._url.netloc):
             request.headers["authorization"] = f"Bearer {self._token}"
         return await super().handle_async_request(request)
 
 
 async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Literal[200, 401, 403]:
-    """Raises Failure on any other answer. Its words, which may echo the token, are left out."""
-    wire = _Presenting(guard, settings.max_mcp_response_bytes, url, token)
-    async with aclosing(Exchange(url, wire)) as exchange:
+    """Returns the HTTP status, or raises Failure for any other response.
+
+    The message leaves out the server's text, which may echo the token.
+    """
+    transport = _BearerTransport(guard, settings.max_mcp_response_bytes, url, token)
+    async with aclosing(HttpClient(url, transport)) as client:
         try:
             async with asyncio.timeout(settings.mcp_list_timeout_secs):
-                handshake = await exchange.greet()
+                handshake = await client.handshake()
         except TimeoutError:
             raise Failure("The MCP server did not answer in time.") from None
         except Failure:
-            match wire.status:
+            match transport.status:
                 case 401 | 403 as refusal:
                     return refusal
                 case None:
@@ -46,6 +49,6 @@ async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Liter
                     raise Failure(f"The server's answer (HTTP {status}) is not an MCP greeting.") from None
         if handshake.session_id and not handshake.stateless:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_FAREWELL_SECS):
-                    await exchange.end(handshake)
+                async with asyncio.timeout(_END_SESSION_SECS):
+                    await client.end_session(handshake)
     return 200

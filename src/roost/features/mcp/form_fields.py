@@ -1,4 +1,4 @@
-"""The fields that an MCP server asks for, as questions with stock widgets."""
+"""Turns the fields that an MCP server asks for into form questions with the standard widgets."""
 
 from collections import Counter
 from contextlib import suppress
@@ -22,7 +22,7 @@ from roost.protocol.forms import (
 )
 from roost.tools.source import Failure
 
-# Symbols, since the person may not read English, and a client need not know of `rules`.
+# Hints are symbols, since the person may not read English, and a client may ignore `rules`.
 _EXAMPLES = {
     "email": "name@example.com",
     "uri": "https://…",
@@ -38,7 +38,7 @@ class Field:
     values: dict[str, Any]  # by label, for a select
 
     def value(self, answer: Any) -> Any:
-        """What the server is sent for an answer that the form has accepted."""
+        """Converts an accepted answer to the value that the server expects."""
         match self.question.widget:
             case Select(data=select):
                 chosen = [self.values[label] for label in answer]

@@ -1,4 +1,4 @@
-"""What a server writes, bounded and mended before the SDK parses it, whatever carries it."""
+"""Limits and repairs the bytes that a server sends, over HTTP or stdio, before the SDK parses them."""
 
 import re
 from dataclasses import dataclass
@@ -13,35 +13,42 @@ _LONE_SURROGATE = re.compile(
 )
 
 
-class Excess(Exception):
+class LimitExceeded(Exception):
     """The message names the limit, such as "50,000 lines"."""
 
 
 @dataclass(slots=True)
-class Tally:
-    """Of one answer. Bytes alone bound too little: a line costs time, and a parsed `{}` hundreds of bytes."""
+class ResponseCounter:
+    """Counts the lines and JSON values of one response.
 
-    in_lines: bool  # a stream of messages, not one JSON document
+    A limit on bytes is not enough: each line costs time, and a parsed `{}` takes hundreds of bytes.
+    """
+
+    is_stream: bool  # a stream of messages, not one JSON document
     _lines: int = 0
     _values: int = 0
 
     def add(self, lines: bytes | bytearray) -> None:
-        if self.in_lines:
+        if self.is_stream:
             self._lines += max(lines.count(b"\n"), lines.count(b"\r"))
             if self._lines > MAX_LINES:
-                raise Excess(f"{MAX_LINES:,} lines")
+                raise LimitExceeded(f"{MAX_LINES:,} lines")
         plain = lines.replace(rb"\\", b"").replace(rb"\"", b"")
-        # A value has at most a name and a string, so more strings than this need not be looked at.
+        # A value has at most two strings, its name and itself, so counting can stop there.
         outside, strings = _STRING.subn(b"", plain, 2 * MAX_VALUES + 2)
         self._values += max(sum(map(outside.count, b",{[")), strings // 2)
         if self._values > MAX_VALUES:
-            raise Excess(f"{MAX_VALUES:,} JSON values")
+            raise LimitExceeded(f"{MAX_VALUES:,} JSON values")
 
 
-def mend(lines: bytes | bytearray) -> bytes:
-    """The SDK rejects a whole message for a byte order mark, or for half of a cut emoji."""
+def repair(lines: bytes | bytearray) -> bytes:
+    """Drops a byte order mark and replaces half an emoji.
+
+    The SDK would reject the whole message for either.
+    """
     data = lines.decode("utf-8-sig", errors="replace").encode()
     if not _SURROGATE.search(data):
         return data
-    # Respelled first, so that the second half of an escaped backslash cannot pass for the start of an escape.
+    # Escaped backslashes are rewritten first, so that their second half is not read as the start of an
+    # escape.
     return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c"))

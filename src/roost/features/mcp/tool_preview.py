@@ -1,4 +1,4 @@
-"""The tools that a session would get from an MCP server, before any agent is granted it."""
+"""Lists the tools that a session would get from an MCP server, before any agent is granted it."""
 
 import asyncio
 from uuid import UUID
@@ -10,7 +10,7 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.grants import ListedTool, McpListing
 from roost.tools import redacted
 from roost.tools.broker import catalog_of
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import RequestChecker
 from roost.tools.keyring import Keyring
 from roost.tools.listing import assemble
 from roost.tools.source import MAX_DESCRIPTION_CHARS, Catalog, Failure, Scope
@@ -22,7 +22,7 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
     grant = McpGrant(name="preview", url=url, default_policy="allow")
     try:
         mcp.check(grant)
-        await mcp.check_in(workspace_id, Checker(workspace_id), grant)
+        await mcp.check_in(workspace_id, RequestChecker(workspace_id), grant)
     except Failure as failure:
         raise InvalidRequest(f"url: {failure}") from None
     config = Config.model_construct(mcp=[grant])  # type: ignore[call-arg]
@@ -38,7 +38,7 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
 
 
 async def _usable(workspace_id: UUID, grant: McpGrant, catalog: Catalog) -> McpListing:
-    # With room for all: a server that has too many is the one whose tools someone needs to choose from.
+    # No limit on the number of tools: when a server has too many, the person needs to see them all to choose.
     assembled = await assemble(workspace_id, [(_SERVER, grant, catalog)], room=len(catalog.offers))
     described = {offer.name: offer.description[:MAX_DESCRIPTION_CHARS] for offer in reversed(catalog.offers)}
     return McpListing(

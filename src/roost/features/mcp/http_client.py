@@ -1,4 +1,4 @@
-"""One listing or one call: the official client, opened for it and closed after it."""
+"""Sends MCP requests over HTTP with the official SDK. A client lasts for one listing or one call."""
 
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -19,9 +19,15 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from roost.features.mcp.elicitation import Elicit
-from roost.features.mcp.listener import listening
-from roost.features.mcp.requests import Declined, Greeting, client_options, is_ignored, quoted
-from roost.features.mcp.transport import SESSION_HEADER, Wire
+from roost.features.mcp.requests import (
+    HandshakeResult,
+    ServerError,
+    client_options,
+    describe_error,
+    is_ignored,
+)
+from roost.features.mcp.standalone_stream import with_standalone_stream
+from roost.features.mcp.transport import SESSION_HEADER, Transport
 from roost.protocol.base import JsonObject
 from roost.security.transport import TooLarge, Unreachable
 from roost.tools.source import MAX_SHARED_BYTES, Failure
@@ -29,21 +35,21 @@ from roost.tools.source import MAX_SHARED_BYTES, Failure
 _FLUSH_SECS = 2
 
 
-class Expired(Failure):
-    """The server no longer knows the MCP session or its version, and so refused the request unrun."""
+class SessionExpired(Failure):
+    """The server no longer knows the MCP session or its version, so it did not run the request."""
 
 
-class Mismatched(Declined):
-    """The server wants other arguments as headers than it listed, and so refused the request unrun."""
+class HeaderMismatch(ServerError):
+    """The server wants other arguments as headers than it listed, so it did not run the request."""
 
 
 @dataclass(frozen=True, slots=True)
 class Handshake:
-    """Enough to carry on, over a new connection, where an earlier one left off."""
+    """All that is needed to continue an MCP session on a new connection."""
 
-    result: Greeting
+    result: HandshakeResult
     session_id: str | None
-    cookies: CookieJar | None  # a load balancer's way back to the node that holds the session
+    cookies: CookieJar | None  # lets a load balancer find the node that has the session
 
     @property
     def stateless(self) -> bool:
@@ -51,26 +57,26 @@ class Handshake:
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
-    """Who answers the questions that a server asks in mid-call."""
+class OpenCall:
+    """The tool call that answers the questions that a server asks while it runs."""
 
     elicit: Elicit
-    alone: Callable[[], bool]  # no other call is open in this MCP session
+    is_alone: Callable[[], bool]  # no other call is open in this MCP session
 
 
-class Exchange:
-    def __init__(self, url: str, wire: Wire) -> None:
+class HttpClient:
+    def __init__(self, url: str, transport: Transport) -> None:
         self._url = url
-        self.wire = wire
+        self.transport = transport
         self._http = httpx2.AsyncClient(
-            transport=wire, timeout=None, trust_env=False, headers={"user-agent": "roost"}
+            transport=transport, timeout=None, trust_env=False, headers={"user-agent": "roost"}
         )
 
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def greet(self) -> Handshake:
-        self.wire.reset()
+    async def handshake(self) -> Handshake:
+        self.transport.reset()
         self._http.headers.pop(SESSION_HEADER, None)
         try:
             async with Client(self._streams(), cache=None, **client_options()) as client:
@@ -81,28 +87,28 @@ class Exchange:
         # The instructions are unused and often long, and a handshake is kept for each session.
         json = result.model_dump_json(by_alias=True, exclude={"instructions"})
         read = _shared if len(json) <= MAX_SHARED_BYTES else _shared.__wrapped__
-        return Handshake(read(type(result), json), self.wire.session_id, self._http.cookies.jar or None)
+        return Handshake(read(type(result), json), self.transport.session_id, self._http.cookies.jar or None)
 
-    async def ask(
+    async def send(
         self,
         handshake: Handshake,
         request: types.ClientRequest,
         headers: Mapping[str, str] | None = None,
-        caller: Caller | None = None,
+        call: OpenCall | None = None,
     ) -> JsonObject:
-        """Sends the request once, and returns the result as the server wrote it."""
+        """Sends the request once, and returns the raw result."""
         self._resume(handshake)
         try:
             async with self._streams() as streams, AsyncExitStack() as stack:
-                if caller and handshake.session_id and isinstance(handshake.result, types.InitializeResult):
-                    self.wire.listens, version = True, handshake.result.protocol_version
-                    both = listening(self._http, self._url, version, streams, caller.alone)
+                if call and handshake.session_id and isinstance(handshake.result, types.InitializeResult):
+                    self.transport.allow_standalone_stream, version = True, handshake.result.protocol_version
+                    both = with_standalone_stream(self._http, self._url, version, streams, call.is_alone)
                     streams = await stack.enter_async_context(both)
-                options = client_options(caller.elicit) if caller else client_options()
-                dispatcher = _OneRequest(streams, headers or {}, self.wire)
+                options = client_options(call.elicit) if call else client_options()
+                dispatcher = _OneRequest(streams, headers or {}, self.transport)
                 async with ClientSession(dispatcher=dispatcher, **options) as session:
                     session.adopt(handshake.result)
-                    # The SDK rejects a whole result for one bad item. Ours are read one by one.
+                    # The SDK rejects a whole result for one bad item, so `content.py` reads the raw one.
                     with suppress(ValidationError):
                         await session.send_request(request, types.Result)
         except Exception as error:
@@ -110,7 +116,7 @@ class Exchange:
         assert dispatcher.result is not None
         return dispatcher.result
 
-    async def end(self, handshake: Handshake) -> None:
+    async def end_session(self, handshake: Handshake) -> None:
         assert isinstance(handshake.result, types.InitializeResult)
         self._resume(handshake)
         with suppress(httpx2.HTTPError):
@@ -119,7 +125,7 @@ class Exchange:
             )
 
     def _resume(self, handshake: Handshake) -> None:
-        self.wire.reset()
+        self.transport.reset()
         self._http.headers.pop(SESSION_HEADER, None)
         if handshake.session_id:
             self._http.headers[SESSION_HEADER] = handshake.session_id
@@ -133,7 +139,7 @@ class Exchange:
             self._url,
             http_client=self._http,
             terminate_on_close=False,
-            max_sse_event_size=None,  # the wire bounds it
+            max_sse_event_size=None,  # the transport has the limit
             keep_open_on_network_error=True,
         ) as streams:
             incoming, outgoing = streams
@@ -141,8 +147,8 @@ class Exchange:
                 try:
                     yield streams
                 finally:
-                    # Leaving at once would drop a last "initialized" or "cancelled". The transport
-                    # ends the incoming stream when it has posted everything outgoing.
+                    # Closing at once would drop a last "initialized" or "cancelled". The SDK ends the
+                    # incoming stream when it has sent all outgoing messages, so wait for that.
                     with anyio.move_on_after(_FLUSH_SECS, shield=True):
                         await outgoing.aclose()
                         async for _ in remainder:
@@ -151,48 +157,50 @@ class Exchange:
     def _failure(self, error: BaseException) -> Failure:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        status = self.wire.status or 0
+        status = self.transport.status or 0
         match error:
-            case MCPError(code=types.CONNECTION_CLOSED) if self.wire.cut:
-                return Failure(self.wire.cut)
+            case MCPError(code=types.CONNECTION_CLOSED) if self.transport.cut_reason:
+                return Failure(self.transport.cut_reason)
             case ConnectionClosedError(__cause__=Unreachable() | TooLarge() as cause):
                 return Failure(str(cause))
             case ConnectionClosedError():
                 return Failure("The connection to the MCP server was lost.")
             case MCPError() if self._expired(error):
-                return Expired("The MCP server has ended the session.")
-            case MCPError(code=types.UNSUPPORTED_PROTOCOL_VERSION) if not self.wire.may_have_run:
-                return Expired(quoted(error, status))
-            case MCPError(code=types.HEADER_MISMATCH) if not self.wire.may_have_run:
-                return Mismatched(quoted(error, status))
+                return SessionExpired("The MCP server has ended the session.")
+            case MCPError(code=types.UNSUPPORTED_PROTOCOL_VERSION) if not self.transport.may_have_run:
+                return SessionExpired(describe_error(error, status))
+            case MCPError(code=types.HEADER_MISMATCH) if not self.transport.may_have_run:
+                return HeaderMismatch(describe_error(error, status))
             case MCPError() if status in (401, 403):
-                return Failure(f"The MCP server refused access (HTTP {status}). {self.wire.why_refused()}")
+                return Failure(
+                    f"The MCP server refused access (HTTP {status}). {self.transport.refusal_reason()}"
+                )
             case MCPError(code=types.PARSE_ERROR) if status < 300:
                 return Failure("The MCP server's answer could not be read.")
             case MCPError(code=types.INTERNAL_ERROR | types.INVALID_REQUEST | types.CONNECTION_CLOSED):
-                # The SDK also makes these up, for an answer that is not MCP at all.
-                return Failure(quoted(error, status))
+                # The SDK also raises these itself, for a response that is not MCP.
+                return Failure(describe_error(error, status))
             case MCPError():
-                return Declined(quoted(error, status))
+                return ServerError(describe_error(error, status))
             case _:
                 return Failure("The server's answer is not in a version of MCP that Roost knows.")
 
     def _expired(self, error: MCPError) -> bool:
-        if self.wire.may_have_run or SESSION_HEADER not in self._http.headers:
+        if self.transport.may_have_run or SESSION_HEADER not in self._http.headers:
             return False
         # The specification says 404, but servers modelled on the TypeScript SDK's example answer 400.
         return isinstance(error, SessionNotFoundError) or (
-            self.wire.status == 400 and "session" in error.message.lower()
+            self.transport.status == 400 and "session" in error.message.lower()
         )
 
 
 @lru_cache(maxsize=64)
-def _shared(kind: type[Greeting], json: str) -> Greeting:
+def _shared(kind: type[HandshakeResult], json: str) -> HandshakeResult:
     return kind.model_validate_json(json)
 
 
 class _Incoming(ObjectReceiveStream[Any]):
-    """The SDK would wait for ever after a JSON answer with the wrong id, though only one request is open."""
+    """Turns a response with the wrong id into an error. The SDK would wait for ever for the right one."""
 
     def __init__(self, stream: Any, request_id: str) -> None:
         self._stream = stream
@@ -213,13 +221,15 @@ class _Incoming(ObjectReceiveStream[Any]):
 
 
 class _OneRequest(JSONRPCDispatcher[Any]):
-    def __init__(self, streams: Any, headers: Mapping[str, str], wire: Wire) -> None:
+    """Sends one request with a unique id and extra headers, and keeps its raw result."""
+
+    def __init__(self, streams: Any, headers: Mapping[str, str], transport: Transport) -> None:
         # Each client counts from 1, but ids must be unique in the MCP session that they all share.
         self._id = uuid.uuid4().hex
         incoming, outgoing = streams
         super().__init__(_Incoming(incoming, self._id), outgoing)
         self._extra_headers = headers
-        self._wire = wire
+        self._transport = transport
         self.result: JsonObject | None = None
 
     async def send_raw_request(
@@ -234,7 +244,9 @@ class _OneRequest(JSONRPCDispatcher[Any]):
         try:
             self.result = await super().send_raw_request(method, params, opts, **more)
         except MCPError:
-            if self._wire.cut:  # an older server does not take a closed connection for a cancellation
+            if (
+                self._transport.cut_reason
+            ):  # an older server does not treat a closed connection as a cancellation
                 await self.notify("notifications/cancelled", {"requestId": self._id})
             raise
         return self.result

@@ -1,4 +1,4 @@
-"""Whether a credential opens its MCP server."""
+"""Tests whether an MCP server accepts a credential, and records the result."""
 
 import asyncio
 import importlib
@@ -16,56 +16,61 @@ from roost.settings import Settings
 from roost.tools.source import Failure
 from roost.vaults import credentials
 from roost.vaults.credentials import Stored
-from roost.vaults.oauth.refresher import Gone, NotRefreshable, Outage, ReconnectRequired, Refresher
+from roost.vaults.oauth.authorization_server import Outage
+from roost.vaults.oauth.refresher import Gone, NotRefreshable, ReconnectRequired, Refresher
 
 _CHANGED = "The credential changed while it was being checked. Check it again."
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Finding:
+class CheckOutcome:
     result: CheckResult
-    rejected_though_new: str | None = None
+    rejected_new_token: str | None = None  # a token that was rejected although it was just refreshed
 
 
-async def check(settings: Settings, guard: Guard, refresher: Refresher, stored: Stored) -> Finding:
+async def check(settings: Settings, guard: Guard, refresher: Refresher, stored: Stored) -> CheckOutcome:
     credential = stored.credential
     if not isinstance(credential, McpCredential):
         raise InvalidRequest("Only an MCP credential can be checked.")
-    await asyncio.to_thread(importlib.import_module, "roost.features.mcp.probe")
-    from roost.features.mcp.probe import probe
+    # The MCP SDK is slow to load, so it is imported at first use, on a thread.
+    await asyncio.to_thread(importlib.import_module, "roost.features.mcp.token_probe")
+    from roost.features.mcp.token_probe import probe
 
     try:
         guard.check_url(credential.target)
         if isinstance(stored.payload, BearerPayload):
             status = await probe(settings, guard, credential.target, stored.payload.token)
-            return Finding("connected" if status == 200 else "rejected")
+            return CheckOutcome("connected" if status == 200 else "rejected")
         token = await refresher.token(credential.id, strict=True)
         status = await probe(settings, guard, credential.target, token)
-        if status != 401:  # a 403 is about what the account may do, which no refresh changes
-            return Finding("connected" if status == 200 else "rejected")
+        if status != 401:  # a 403 is about the account's permissions, so a refresh would not help
+            return CheckOutcome("connected" if status == 200 else "rejected")
         token = await refresher.token(credential.id, rejected=token)
         status = await probe(settings, guard, credential.target, token)
         if status == 401:
-            return Finding("reconnect_required", rejected_though_new=token)
-        return Finding("connected" if status == 200 else "rejected")
+            return CheckOutcome("reconnect_required", rejected_new_token=token)
+        return CheckOutcome("connected" if status == 200 else "rejected")
     except NotRefreshable:
-        return Finding("rejected")
+        return CheckOutcome("rejected")
     except ReconnectRequired:
-        return Finding("reconnect_required")
+        return CheckOutcome("reconnect_required")
     except Gone:
         raise Conflict(_CHANGED) from None
     except (Failure, Outage, Refused) as problem:
         raise InvalidRequest(f"The credential could not be checked. {problem}") from None
 
 
-def record(tx: Tx, key: MasterKey, caller: Caller, vault: Vault, before: Stored, finding: Finding) -> None:
+def record(
+    tx: Tx, key: MasterKey, caller: Caller, vault: Vault, before: Stored, outcome: CheckOutcome
+) -> None:
+    """Raises Conflict if the credential changed during the check, since the result is then out of date."""
     credential_id = before.credential.id
     stored = credentials.read(tx, key, credential_id, for_update=True)
     if stored is None or stored.credential.replaced_at != before.credential.replaced_at:
         raise Conflict(_CHANGED)
-    if token := finding.rejected_though_new:
+    if token := outcome.rejected_new_token:
         if not isinstance(stored.payload, OAuthPayload) or stored.payload.access_token != token:
             raise Conflict(_CHANGED)
         credentials.set_status(tx, credential_id, "reconnect_required")
     action, subject = "vault_credential_checked", ("credential", credential_id)
-    audit.record(tx, caller, action, subject, vault.workspace_id, vault_id=vault.id, outcome=finding.result)
+    audit.record(tx, caller, action, subject, vault.workspace_id, vault_id=vault.id, outcome=outcome.result)
