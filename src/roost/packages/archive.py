@@ -1,4 +1,4 @@
-"""A bundle's files: taken out of an upload, packed again for keeping, and laid out in a directory."""
+"""A bundle's files: read from an upload, packed again for storage, and unpacked into a directory."""
 
 import gzip
 import hashlib
@@ -21,7 +21,7 @@ from roost.protocol.volume import MAX_DEPTH
 
 MAX_PATH_BYTES = 1024
 _MAX_NAME_BYTES = 255
-# macOS adds a header and a `._` twin, with a header of its own, to each file.
+# For each file, macOS adds a header, and a `._` file with a header of its own.
 _OVERHEAD_PER_FILE = 8 * 1024
 
 
@@ -40,13 +40,13 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
     """Each file is copied into `scratch` under a number, so no name from the upload reaches the disk."""
     files: dict[str, File] = {}
     folders: set[str] = set()
-    total = idle = 0
+    total = useless = 0
     with upload.open("rb") as packed:
         tar = Tar(packed, max_overhead=max_files * _OVERHEAD_PER_FILE)
         for entry in tar:
             path = _path(entry.name)
             if is_clutter(path) or (entry.isdir() and (not path or path in folders)):
-                if (idle := idle + 1) > 2 * max_files:
+                if (useless := useless + 1) > 2 * max_files:
                     raise InvalidRequest(
                         f"The bundle holds more than {2 * max_files} entries that add nothing,"
                         " such as repeated folders or macOS's ._ files."
@@ -69,7 +69,7 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
                 raise TooLarge(f"The bundle holds more than {2 * max_files} folders.")
     if both := folders & files.keys():
         raise InvalidRequest(f"In the bundle, {quoted(min(both))} is both a file and a folder.")
-    return _from_inside(files)
+    return _without_common_folder(files)
 
 
 def listing(files: Files, under: str = "") -> list[PackageFile]:
@@ -106,11 +106,11 @@ def digest(path: Path) -> str:
 
 
 def unpack(packed: BinaryIO, directory: Path) -> None:
-    """For what `pack` wrote, and nothing else. Closes `packed`."""
+    """Only for an archive that `pack` wrote. Closes `packed`."""
     with packed:
-        tar, place = Tar(packed, max_overhead=sys.maxsize), _places(directory)
+        tar, target_of = Tar(packed, max_overhead=sys.maxsize), _path_maker(directory)
         for entry in tar:
-            with place(_path(entry.name)).open("x+b") as file:
+            with target_of(_path(entry.name)).open("x+b") as file:
                 file.writelines(tar.content())
                 file.seek(0)
                 # Windows and browsers lose a script's mode.
@@ -121,13 +121,13 @@ def unpack(packed: BinaryIO, directory: Path) -> None:
 
 def lay_out(files: Files, directory: Path) -> None:
     """Moves the files from where `read` put them."""
-    place = _places(directory)
+    target_of = _path_maker(directory)
     for path, file in files.items():
-        file.source.rename(place(path))
+        file.source.rename(target_of(path))
 
 
-def _places(directory: Path) -> Callable[[str], Path]:
-    """Gives where a file goes, with its folder made."""
+def _path_maker(directory: Path) -> Callable[[str], Path]:
+    """Returns a function that gives a file's path in `directory`, and makes its folder."""
 
     @cache
     def made(name: str) -> Path:
@@ -201,7 +201,7 @@ def _copy(tar: Tar, entry: tarfile.TarInfo, target: Path) -> File:
     return File(target, entry.size, sha256.hexdigest(), executable=bool(entry.mode & 0o100))
 
 
-def _from_inside(files: Files) -> Files:
-    """A folder that was packed from outside has all its files under its own name."""
+def _without_common_folder(files: Files) -> Files:
+    """Removes the folder that all paths start with, as when a folder was packed from its parent."""
     around = posixpath.commonpath([posixpath.dirname(path) for path in files] or [""])
     return {path.removeprefix(f"{around}/"): file for path, file in files.items()}

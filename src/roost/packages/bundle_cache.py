@@ -1,4 +1,4 @@
-"""The versions that sessions use, and their files as directories."""
+"""Finds the package versions that a session uses, and unpacks their files into directories."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ class BundleCache:
         self._drafts = drafts
         self._is_cache = settings.blob_url is not None
         self._directory = settings.data.absolute() / ("bundles" if self._is_cache else "blobs")
-        # A sandbox shows its skills for as long as it lives.
+        # A sandbox keeps its skills mounted for as long as it lives.
         self._in_use_secs = settings.sandbox_max_age_secs + 2 * settings.tool_timeout_secs
         self._unpacked: dict[str, asyncio.Task[Path]] = {}
         self._asked_at: dict[str, float] = {}
@@ -55,24 +55,24 @@ class BundleCache:
 
     async def sweep(self) -> None:
         """Removes the copies of deleted packages, and those that nothing can be using any more."""
-        held = [bundle for bundle, task in self._unpacked.items() if task.done()]
-        if not (held and self._is_cache):
+        unpacked = [bundle for bundle, task in self._unpacked.items() if task.done()]
+        if not (unpacked and self._is_cache):
             return
-        stored = sa.select(package_versions.c.bundle_key).where(package_versions.c.bundle_key.in_(held))
+        stored = sa.select(package_versions.c.bundle_key).where(package_versions.c.bundle_key.in_(unpacked))
         kept = await self._database.read(lambda tx: set(tx.execute(stored).scalars()))
-        for bundle in held:
+        for bundle in unpacked:
             idle = time.monotonic() - self._asked_at[bundle] > self._in_use_secs
             if (idle or bundle not in kept) and self._unpacked[bundle].done():
                 del self._asked_at[bundle]
                 if not (task := self._unpacked.pop(bundle)).exception():
-                    # Moved at once, since it may be asked for again while it is being deleted.
-                    doomed = task.result().rename(self._drafts.unused_path())
-                    await on_file_thread(file_trees.remove, doomed)
+                    # Renamed first, since the bundle may be needed again while it is being deleted.
+                    trash = task.result().rename(self._drafts.unused_path())
+                    await on_file_thread(file_trees.remove, trash)
 
     def _unpack(self, bundle: str) -> Path:
-        place = self._directory / (Path(bundle).name if self._is_cache else bundle)
-        directory, draft = place.with_suffix(UNPACKED), self._drafts.unused_path()
-        # The files are not synced, so what an earlier server left may not be whole.
+        path = self._directory / (Path(bundle).name if self._is_cache else bundle)
+        directory, draft = path.with_suffix(UNPACKED), self._drafts.unused_path()
+        # The files are not synced to disk, so a copy left by an earlier server may be incomplete.
         self._drafts.destroy(directory)
         try:
             archive.unpack(self._blobs.store.open(bundle), draft)

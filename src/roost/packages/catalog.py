@@ -92,7 +92,7 @@ def publish(
             about = {"name": manifest.name, "description": manifest.description}
             size = {"module_bytes": contents.module_bytes}
     at = now()
-    # Counting on the package's row locks it, so uploads that race take their numbers in turn.
+    # Incrementing locks the package's row, so concurrent uploads get different numbers.
     package = _update(
         tx, kind, package_id, latest_version=packages.c.latest_version + 1, updated_at=at, **about
     )
@@ -130,7 +130,7 @@ def delete(tx: Tx, actor: audit.Principal, kind: Kind[V], package: Package) -> N
             f'Version {agent.version} of the agent "{agent.name}" grants this {kind.name}.'
             " It can be deleted once every agent that has granted it is deleted."
         )
-    # Only the sessions of a deleted agent, which are still to be purged, can have any of these.
+    # Only sessions of a deleted agent, which are not yet purged, can still pin its versions.
     own = sa.select(package_versions.c.id).filter_by(package_id=package.id)
     tx.execute(session_pins.delete().where(session_pins.c.version_id.in_(own)))
     tx.execute(packages.delete().where(packages.c.id == package.id))
@@ -169,7 +169,10 @@ def _package(row: Any) -> Package:
 
 
 def versions_with(digests: Collection[str], known: Mapping[str, UUID], tx: Tx) -> dict[str, UUID]:
-    """For each module that a function still has, one such version. `known` saves searching for most."""
+    """For each module digest that a function still uses, one version that has it.
+
+    `known` is the last result, which saves most of the searches.
+    """
     ids = sa.select(package_versions.c.id)
     kept = set(tx.execute(ids.where(package_versions.c.id.in_(list(known.values())))).scalars())
     found = {

@@ -47,7 +47,7 @@ def check(tx: Tx, workspace_id: UUID, config: Config) -> None:
 
 
 def grant(tx: Tx, workspace_id: UUID, agent_version_id: UUID, config: Config) -> None:
-    """Once checked, the packages can no longer be deleted."""
+    """Checks the pins, and records the grants, which keep the packages from being deleted."""
     check(tx, workspace_id, config)
     granted = {each.package_id for each in _grants(config)}
     if rows := [{"agent_version_id": agent_version_id, "package_id": each} for each in granted]:
@@ -64,7 +64,7 @@ def freeze(tx: Tx, session_id: UUID, config: Config) -> None:
 
 
 def copy(tx: Tx, source_id: UUID, session_id: UUID) -> None:
-    """For a session of the same agent version, in which "latest" is to mean what it meant in the source."""
+    """Copies the pins of a session of the same agent version, so that "latest" means the same in both."""
     for pin in tx.execute(session_pins.select().filter_by(session_id=source_id)).all():
         same = session_pins.update().filter_by(
             session_id=session_id, kind=pin.kind, grant_name=pin.grant_name

@@ -1,4 +1,4 @@
-"""The routes that skills and functions share. What differs is how an upload is examined."""
+"""The routes that skills and functions share. Only the reading of an upload differs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -30,7 +30,7 @@ from roost.storage import file_trees
 
 T = TypeVar("T")
 
-# A large bundle takes seconds, for which it must not hold a thread that runs need.
+# Reading a large bundle takes seconds, so it must not use a thread that runs need.
 _READERS = ThreadPoolExecutor(2, thread_name_prefix="roost-bundle")
 
 
@@ -38,28 +38,30 @@ _READERS = ThreadPoolExecutor(2, thread_name_prefix="roost-bundle")
 class Upload:
     received: Path
     scratch: Path  # an empty folder
-    packed: Path  # where the archive to keep is written
+    packed: Path  # where the archive that is stored is written
 
     async def read(self, reader: Callable[[Path, Path, Path], T]) -> T:
         return await asyncio.wrap_future(_READERS.submit(reader, self.received, self.scratch, self.packed))
 
 
 @dataclass(frozen=True, slots=True)
-class Intake:
+class UploadRules:
     kind: Kind[Any]
     max_bytes: Callable[[Settings], int]
     examine: Callable[[Services, Upload], Awaitable[Contents]]
 
 
-def add_routes(router: APIRouter, intake: Intake) -> None:
-    kind, noun = intake.kind, intake.kind.name
+def add_routes(router: APIRouter, rules: UploadRules) -> None:
+    """Adds the routes under /skills or /functions to a router whose prefix is /v1."""
+    kind, noun = rules.kind, rules.kind.name
     reading, managing = f"{noun}.read", f"{noun}.manage"
-    one = f"/{{{noun}_id}}"
+    collection = f"/{noun}s"
+    one = f"{collection}/{{{noun}_id}}"
     named_id: Any = Annotated[UUID, fastapi.Path(alias=f"{noun}_id")]
     page_of: Any = Page
     takes_bundle: dict[str, Any] = {"response_model": kind.version, "status_code": 201, **TAKES_BYTES}
 
-    @router.get("", name=f"list_{noun}s", response_model=Page[Package])
+    @router.get(collection, name=f"list_{noun}s", response_model=Page[Package])
     async def listed(
         request: Request, caller: CallerDep, services: ServicesDep, paging: Paging, search: Search = None
     ) -> Response:
@@ -68,10 +70,10 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
             await services.database.read(lambda tx: catalog.listed(tx, kind, workspace_id, search, paging))
         )
 
-    @router.post("", name=f"create_{noun}", **takes_bundle)
+    @router.post(collection, name=f"create_{noun}", **takes_bundle)
     async def create(request: Request, caller: CallerDep) -> Response:
         """The body is a gzipped tar. The answer is version 1."""
-        return await _publish(request, caller, intake, workspace_for(request, caller, managing), None)
+        return await _publish(request, caller, rules, workspace_for(request, caller, managing), None)
 
     @router.get(one, name=f"get_{noun}", response_model=Package)
     async def get(package_id: named_id, caller: CallerDep, services: ServicesDep) -> Response:
@@ -117,7 +119,7 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
         package = await services.database.read(
             lambda tx: catalog.authorized(tx, caller, kind, package_id, managing)
         )
-        return await _publish(request, caller, intake, package.workspace_id, package_id)
+        return await _publish(request, caller, rules, package.workspace_id, package_id)
 
     @router.get(f"{one}/versions/{{version}}", name=f"get_{noun}_version", response_model=kind.version)
     async def get_version(
@@ -132,13 +134,13 @@ def add_routes(router: APIRouter, intake: Intake) -> None:
 
 
 async def _publish(
-    request: Request, caller: Caller, intake: Intake, workspace_id: UUID, existing_id: UUID | None
+    request: Request, caller: Caller, rules: UploadRules, workspace_id: UUID, existing_id: UUID | None
 ) -> Response:
     services, package_id = services_of(request), existing_id or new_id()
     bundle = f"{catalog.folder(workspace_id, package_id)}/{new_id()}.tgz"
     async with uploading(request, workspace_id), AsyncExitStack() as stack:
         try:
-            received = await stack.enter_async_context(receive(request, intake.max_bytes(services.settings)))
+            received = await stack.enter_async_context(receive(request, rules.max_bytes(services.settings)))
         except UploadTooLarge as too_large:
             raise TooLarge(str(too_large)) from None
 
@@ -148,12 +150,12 @@ async def _publish(
         )
         scratch.mkdir()
         stack.push_async_callback(asyncio.to_thread, file_trees.remove, scratch)
-        contents = await intake.examine(services, Upload(received.path, scratch, packed.path))
+        contents = await rules.examine(services, Upload(received.path, scratch, packed.path))
         await services.blobs.keep(services.database, bundle, packed)
 
     def work(tx: Tx) -> Done:
         if existing_id is None:
-            catalog.create(tx, intake.kind, workspace_id, package_id)
-        return Done(catalog.publish(tx, caller, intake.kind, package_id, bundle, contents), 201)
+            catalog.create(tx, rules.kind, workspace_id, package_id)
+        return Done(catalog.publish(tx, caller, rules.kind, package_id, bundle, contents), 201)
 
     return await commit(request, caller, work)

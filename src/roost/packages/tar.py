@@ -1,6 +1,6 @@
-"""Walks a gzipped tar from anyone, in time and memory that its limits bound.
+"""Reads an untrusted gzipped tar in bounded time and memory.
 
-`tarfile` would read a header of any size, parse one in quadratic time, and take a damaged one for the end.
+`tarfile` would read a header of any size, parse one in quadratic time, and treat a damaged one as the end.
 """
 
 import tarfile
@@ -50,13 +50,13 @@ class Tar:
                 self._unread = 0 if entry.isdir() else entry.size
                 yield entry
                 self._skip(self._unread + (0 if entry.isdir() else -entry.size % BLOCKSIZE))
-        # To the end, where gzip checks its sum.
+        # Read to the end, where gzip verifies its checksum.
         while block := self._overhead(_CHUNK_BYTES):
             if block.strip(b"\0"):
                 raise InvalidRequest("The bundle is damaged: there is more after the end of its tar archive.")
 
     def content(self) -> Iterator[bytes]:
-        """The current entry's."""
+        """Yields the current entry's bytes."""
         while self._unread:
             if not (chunk := self._read(min(self._unread, _CHUNK_BYTES))):
                 raise InvalidRequest(_DAMAGED)

@@ -1,7 +1,7 @@
 from functools import partial
 
 from roost.feature import Feature
-from roost.features.functions.routes import router, trial_router
+from roost.features.functions.routes import router
 from roost.features.functions.source import Functions
 from roost.features.volumes.volumes import Volumes
 from roost.packages.bundle_cache import BundleCache
@@ -31,7 +31,7 @@ def _jobs(services: Services) -> list[Job]:
 
 
 FUNCTIONS = Feature(
-    routers=[router, trial_router],
+    routers=[router],
     start=_start,
     jobs=_jobs,
     source=lambda services: services[Functions],

@@ -1,4 +1,4 @@
-"""What makes a bundle a function: a manifest, a module and its assets, and nothing else."""
+"""Reads a function's bundle: a manifest, a module and its assets, and nothing else."""
 
 import json
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ MAX_ASSETS = 10_000
 _MAX_MANIFEST_BYTES = 256 * 1024
 
 
-class Declared(Wire):
+class DeclaredManifest(Wire):
     """An older manifest has no `abi`, and a `functions` array that is ignored."""
 
     abi: Literal[1] = 1
@@ -29,17 +29,17 @@ class Declared(Wire):
 
 
 @dataclass(frozen=True, slots=True)
-class Unlisted:
+class UnpackedFunction:
     """A function whose module has not listed its tools yet."""
 
-    declared: Declared
+    declared: DeclaredManifest
     module: archive.File
     assets: FunctionAssets | None
     directory: Path
 
 
-def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> Unlisted:
-    """Writes the archive to keep to `packed`, and lays it out in `scratch` for the module to run."""
+def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> UnpackedFunction:
+    """Writes the archive to store to `packed`, and unpacks it in `scratch` so that the module can run."""
     files = archive.read(upload, scratch, max_files=MAX_ASSETS + 2, max_bytes=max_bytes)
     for required in (MANIFEST, MODULE):
         if required not in files:
@@ -56,15 +56,15 @@ def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> Unlisted:
     directory = scratch / "package"
     archive.lay_out(files, directory)
     assets = FunctionAssets(sha256=kept.sha256, bytes=kept.size, files=listed) if listed else None
-    return Unlisted(declared, replace(files[MODULE], source=directory / MODULE), assets, directory)
+    return UnpackedFunction(declared, replace(files[MODULE], source=directory / MODULE), assets, directory)
 
 
-def _declared(file: archive.File) -> Declared:
+def _declared(file: archive.File) -> DeclaredManifest:
     if file.size > _MAX_MANIFEST_BYTES:
         raise TooLarge(f"{MANIFEST} is larger than {_MAX_MANIFEST_BYTES} bytes.")
     data = file.source.read_bytes()
     try:
-        return Declared.model_validate_json(data.decode(json.detect_encoding(data)))
+        return DeclaredManifest.model_validate_json(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError:
         raise InvalidRequest(f"{MANIFEST} is not UTF-8 or UTF-16 text.") from None
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""What a package of functions is, be it WebAssembly or Roost's own Python, and what a call gives it."""
+"""The interface of a function package, WebAssembly or built in, and what a call passes to it."""
 
 import asyncio
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ class Clock:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For a wait that is not the function's doing, such as for its turn."""
+        """Stops the clock during a wait that the function did not cause, such as for a free thread."""
         since = self._now()
         self.limit.reschedule(None)
         try:

@@ -23,14 +23,14 @@ from roost.protocol.errors import InvalidRequest, Unauthorized
 from roost.protocol.function_trials import NewTrial, Trial
 from roost.protocol.packages import FunctionContents, FunctionManifest, FunctionVersion, PlatformPackages
 from roost.services import Services
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import RequestChecker
 from roost.tools.source import Failure
 
-router = responses.router("/v1/functions", "Functions")
+router = responses.router("/v1", "Functions")
 
 
-# Before the routes that would take "platform" for an id.
-@router.get("/platform", response_model=PlatformPackages)
+# This comes before the routes that would read "platform" as an id.
+@router.get("/functions/platform", response_model=PlatformPackages)
 async def list_platform_packages(caller: CallerDep, services: ServicesDep) -> Response:
     """The packages that any agent can be granted without an upload."""
     if isinstance(caller, SessionCaller):
@@ -54,13 +54,14 @@ async def _examine(services: Services, upload: packages.Upload) -> FunctionConte
     )
 
 
-packages.add_routes(router, packages.Intake(FUNCTION, lambda settings: settings.max_function_bytes, _examine))
+packages.add_routes(
+    router, packages.UploadRules(FUNCTION, lambda settings: settings.max_function_bytes, _examine)
+)
 
 
-trial_router = responses.router("/v1", "Functions")
-
-
-def _version(tx: Tx, caller: Caller, source: WorkspaceSource, details: JsonObject) -> Stored[FunctionVersion]:
+def _audited_version(
+    tx: Tx, caller: Caller, source: WorkspaceSource, details: JsonObject
+) -> Stored[FunctionVersion]:
     package = catalog.authorized(tx, caller, FUNCTION, source.function_id, "function.manage")
     number = source.version.number if isinstance(source.version, Pinned) else package.latest_version
     subject = ("function", package.id)
@@ -68,7 +69,7 @@ def _version(tx: Tx, caller: Caller, source: WorkspaceSource, details: JsonObjec
     return catalog.version(tx, FUNCTION, package, number)
 
 
-@trial_router.post("/function-trials", response_model=Trial)
+@router.post("/function-trials", response_model=Trial)
 async def try_function(
     request: Request, caller: CallerDep, services: ServicesDep, body: NewTrial
 ) -> Response:
@@ -81,7 +82,7 @@ async def try_function(
     details: JsonObject = {"tool": body.tool, "network": body.network.type}
     if isinstance(source, PlatformSource):
         try:
-            package = services[Functions].of_platform(source)
+            package = services[Functions].platform_package(source)
         except Failure as failure:
             raise InvalidRequest(f"source: {failure}") from None
         details["package"] = source.package
@@ -89,9 +90,9 @@ async def try_function(
             lambda tx: audit.record(tx, caller, "function_tried", None, workspace_id, **details)
         )
     else:
-        stored = await services.database.write(lambda tx: _version(tx, caller, source, details))
-        package = await services[Functions].of_workspace(stored)
-    checker = Checker(workspace_id)
+        stored = await services.database.write(lambda tx: _audited_version(tx, caller, source, details))
+        package = await services[Functions].workspace_package(stored)
+    checker = RequestChecker(workspace_id)
     return json(
         await trial.run(
             package, body, checker, services.settings, services[Volumes], services[Functions].guard

@@ -1,4 +1,4 @@
-"""The source `fn`: the workspace's packages and the platform's."""
+"""The tool source `fn`: the packages that a workspace uploaded, and those that come with Roost."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from roost.db.database import Database
 from roost.engine.tools import Tool
 from roost.features.functions import platform
 from roost.features.functions.package import Call, Clock, Package
-from roost.features.functions.wasm.modules import Code, Modules
+from roost.features.functions.wasm.modules import ModuleFiles, Modules
 from roost.features.functions.wasm.package import WasmPackage
 from roost.features.volumes.volumes import Volumes
 from roost.packages.bundle_cache import BundleCache
@@ -52,12 +52,12 @@ class Functions(Source[FunctionGrant]):
 
     def check(self, grant: FunctionGrant) -> None:
         if isinstance(grant.source, PlatformSource):
-            self.of_platform(grant.source)
+            self.platform_package(grant.source)
         network_policy.check(self.guard, grant)
 
     async def list(self, scope: Scope, grant: FunctionGrant) -> Catalog:
         if isinstance(grant.source, PlatformSource):
-            manifest = self.of_platform(grant.source).manifest
+            manifest = self.platform_package(grant.source).manifest
         else:
             manifest = (
                 await self._bundle_cache.pinned(FUNCTION, scope.session_id, grant.name)
@@ -71,9 +71,9 @@ class Functions(Source[FunctionGrant]):
 
     async def call(self, scope: CallScope, grant: FunctionGrant, tool: Tool, arguments: JsonObject) -> Output:
         if isinstance(grant.source, PlatformSource):
-            package = self.of_platform(grant.source)
+            package = self.platform_package(grant.source)
         else:
-            package = await self.of_workspace(
+            package = await self.workspace_package(
                 await self._bundle_cache.pinned(FUNCTION, scope.session_id, grant.name)
             )
         volume = self._volumes.of(scope.session_id, scope.config)
@@ -90,7 +90,7 @@ class Functions(Source[FunctionGrant]):
                 room=results.room(scope, self._settings.max_tool_result_chars),
             )
             try:
-                return await perform(package, call)
+                return await run_with_timeout(package, call)
             finally:
                 elapsed_ms = call.clock.elapsed_ms
                 await self._database.write(
@@ -107,21 +107,21 @@ class Functions(Source[FunctionGrant]):
     async def close(self) -> None:
         await self.modules.close()
 
-    def of_platform(self, source: PlatformSource) -> Package:
+    def platform_package(self, source: PlatformSource) -> Package:
         if source.package not in self.platform:
             offered = ", ".join(self.platform)
             raise Failure(f'There is no platform package "{source.package}". This server has: {offered}.')
         return self.platform[source.package]
 
-    async def of_workspace(self, stored: Stored[FunctionVersion]) -> Package:
+    async def workspace_package(self, stored: Stored[FunctionVersion]) -> Package:
         directory = await self._bundle_cache.directory(stored.bundle)
         manifest = stored.version.manifest
         assets = directory / "assets" if stored.version.assets else None
-        code = Code(manifest.name, directory / "module.wasm", stored.version.module_sha256, assets)
-        return WasmPackage(manifest, code, self.modules)
+        files = ModuleFiles(manifest.name, directory / "module.wasm", stored.version.module_sha256, assets)
+        return WasmPackage(manifest, files, self.modules)
 
 
-async def perform(package: Package, call: Call) -> Output:
+async def run_with_timeout(package: Package, call: Call) -> Output:
     try:
         async with call.clock.limit:
             return await package.call(call)

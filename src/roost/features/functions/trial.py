@@ -4,7 +4,7 @@ import asyncio
 import base64
 
 from roost.features.functions.package import Call, Clock, Package
-from roost.features.functions.source import DEFAULT_TIMEOUT_SECS, perform
+from roost.features.functions.source import DEFAULT_TIMEOUT_SECS, run_with_timeout
 from roost.features.volumes.volumes import Change, Volume, Volumes
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.function_trials import NewTrial, Trial, TrialImage, TrialText
@@ -27,7 +27,7 @@ async def run(
     if refusal := await arguments.refusal(checker, tool.input_schema, asked.arguments):
         return Trial(content=[TrialText(text=refusal)], is_error=True, log="", duration_ms=0)
     async with volumes.scratch() as volume:
-        await asyncio.to_thread(_furnish, volume, asked.files)
+        await asyncio.to_thread(_write_files, volume, asked.files)
         call = Call(
             tool=asked.tool,
             arguments=asked.arguments,
@@ -38,7 +38,7 @@ async def run(
             room=settings.max_tool_result_chars,
         )
         try:
-            output = await perform(package, call)
+            output = await run_with_timeout(package, call)
         except Failure as failure:
             output = Output([str(failure)], is_error=True)
         duration_ms = call.clock.elapsed_ms
@@ -46,7 +46,7 @@ async def run(
     return Trial(content=content, is_error=output.is_error, log=str(call.log), duration_ms=duration_ms)
 
 
-def _furnish(volume: Volume, files: dict[str, str]) -> None:
+def _write_files(volume: Volume, files: dict[str, str]) -> None:
     for path, text in files.items():
         try:
             area, rest = volume.locate(path)

@@ -58,7 +58,7 @@ def _load(source: str) -> Any:
 
 
 def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Any:
-    """Built from events, so that nothing is expanded and nothing is made that JSON cannot hold."""
+    """Builds a value from parser events, so that no alias is expanded and only JSON's types are made."""
     if isinstance(event, yaml.AliasEvent):
         raise _refusal("uses a YAML alias (*name). Write the value out")
     if isinstance(event, yaml.ScalarEvent):

@@ -14,36 +14,27 @@ from roost.http.responses import json
 from roost.packages import catalog
 from roost.packages import routes as packages
 from roost.packages.catalog import SKILL, Stored
-from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import SkillContents, SkillVersion
 from roost.protocol.volume import DownloadLink
 from roost.services import Services
-from roost.tools.documents import text
 
-router = responses.router("/v1/skills", "Skills")
+router = responses.router("/v1", "Skills")
 
 
 async def _examine(services: Services, upload: packages.Upload) -> SkillContents:
     limit = services.settings.max_skill_bytes
-    return await upload.read(partial(skill_bundle.read, max_bytes=limit, decode=_decode))
-
-
-def _decode(data: bytes) -> str:
-    try:
-        return text.decode(data).text
-    except text.Unreadable:
-        raise InvalidRequest("SKILL.md is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8.") from None
+    return await upload.read(partial(skill_bundle.read, max_bytes=limit))
 
 
 packages.add_routes(
     router,
-    packages.Intake(
+    packages.UploadRules(
         SKILL, lambda settings: skill_bundle.max_packed_bytes(settings.max_skill_bytes), _examine
     ),
 )
 
 
-@router.get("/{skill_id}/versions/{version}/bundle", response_model=DownloadLink)
+@router.get("/skills/{skill_id}/versions/{version}/bundle", response_model=DownloadLink)
 async def get_skill_bundle(
     skill_id: UUID, version: int, request: Request, caller: CallerDep, services: ServicesDep
 ) -> Response:

@@ -53,15 +53,15 @@ class Skills(Source[PolicyGrant]):
             " Give a path to read another of its files."
         )
         if scope.config.sandboxes:
-            description += f" In a sandbox its files and scripts are in {place_in_sandbox(grant.name)}."
+            description += f" In a sandbox its files and scripts are in {path_in_sandbox(grant.name)}."
         return Catalog((Offer("read", description, _SCHEMA),))
 
     async def call(self, scope: CallScope, grant: PolicyGrant, tool: Tool, arguments: JsonObject) -> Output:
         asked = _Read.model_validate(arguments)
         stored = await self._bundle_cache.pinned(SKILL, scope.session_id, grant.name)
         files = stored.version.manifest
-        path = _cleaned(asked.path or INSTRUCTIONS)
-        file = _named(files, path)
+        path = _normalized_path(asked.path or INSTRUCTIONS)
+        file = _find_file(files, path)
         if file is None:
             listing = _lines(_under(files, path, asked.path))
             return await reading.read("The list", listing.encode(), asked, scope, self._max_chars)
@@ -70,17 +70,17 @@ class Skills(Source[PolicyGrant]):
         directory = await self._bundle_cache.directory(stored.bundle)
         data = await asyncio.to_thread((directory / file.path).read_bytes)
         is_start = file.path == INSTRUCTIONS and asked.offset <= 1 and asked.column <= 1
-        others = _others(files) if is_start else ""
+        others = _other_files_note(files) if is_start else ""
         page = await reading.read(file.path, data, asked, scope, self._max_chars)
         return Output([*page.pieces, others]) if others else page
 
 
-def place_in_sandbox(grant_name: str) -> str:
+def path_in_sandbox(grant_name: str) -> str:
     return f"/skills/{grant_name}"
 
 
-def _cleaned(path: str) -> str:
-    """As the manifest would spell it. The skill's top is the empty path."""
+def _normalized_path(path: str) -> str:
+    """Spells the path as the manifest does. The skill's top folder is the empty path."""
     try:
         path = normalized("NFC", path, "A path")
     except InvalidRequest as error:
@@ -88,8 +88,8 @@ def _cleaned(path: str) -> str:
     return posixpath.normpath("/" + path.replace("\\", "/")).lstrip("/")
 
 
-def _named(files: Sequence[PackageFile], path: str) -> PackageFile | None:
-    """Instructions written on macOS or Windows may spell a name in another case."""
+def _find_file(files: Sequence[PackageFile], path: str) -> PackageFile | None:
+    """Ignores case, since instructions written on macOS or Windows may spell a name in another case."""
     alike = [file for file in files if file.path.lower() == path.lower()]
     return min(alike, key=lambda file: file.path != path, default=None)
 
@@ -105,7 +105,7 @@ def _lines(files: Sequence[PackageFile]) -> str:
     return "".join(f"{file.path} ({file.size:,} bytes)\n" for file in files)
 
 
-def _others(files: Sequence[PackageFile]) -> str:
+def _other_files_note(files: Sequence[PackageFile]) -> str:
     others = [file for file in files if file.path != INSTRUCTIONS]
     if len(lines := _lines(others)) > _MAX_NAMED_CHARS:
         return f'\n[The skill has {len(others)} other files. Read "." or a folder to list them.]'

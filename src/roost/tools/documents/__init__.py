@@ -1,1 +1,1 @@
-"""A file as a model reads it. Child processes import parts of this package, so this file stays empty."""
+"""Reads files for a model. Child processes import parts of this package, so this file imports nothing."""

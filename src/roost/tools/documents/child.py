@@ -1,4 +1,4 @@
-"""The program that reads documents and runs patterns, where running away harms nothing.
+"""The child process that reads documents and runs search patterns, under limits of time and memory.
 
 A file arrives on stdin as a line of JSON, `[name, size]`, and then its bytes. An answer is a line of JSON.
 """
@@ -30,7 +30,7 @@ def _answer(**fields: object) -> None:
 
 
 def _patterns(pattern: str, match_case: bool) -> list[re.Pattern[str]]:
-    """As plain text too, since a model that looks for `price (USD)` seldom escapes it."""
+    """Also matches it as plain text, since a model that looks for `price (USD)` seldom escapes it."""
     flags = 0 if match_case else re.IGNORECASE
     patterns = [re.compile(re.escape(pattern), flags)]
     try:
@@ -54,7 +54,7 @@ def _search(name: str, text: str, patterns: list[re.Pattern[str]]) -> None:
 def main(search: str | None = None) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECS + 5, MAX_SECS + 5))  # in case the server dies first
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if sys.platform == "linux":
+    if sys.platform == "linux":  # macOS does not enforce this limit
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     patterns = _patterns(*json.loads(search)) if search else []
     for name, data in _files():

@@ -1,4 +1,8 @@
-"""Tells what kind of file some bytes are, and takes the text out of them."""
+"""Detects a file's kind, and extracts its text.
+
+The document libraries are heavy, and only the child process needs them. So each is imported where it is used,
+and a child that searches plain text loads none.
+"""
 
 import csv
 from collections.abc import Iterator
@@ -19,7 +23,7 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def kind(data: bytes) -> Kind:
-    """By content, since names lie: many an exported `.xls` is a CSV."""
+    """Decides by content, since names can be wrong: an exported `.xls` is often a CSV."""
     webp = data[:4] + data[8:12] == b"RIFFWEBP"
     bmp = data[:2] + data[6:10] == b"BM\0\0\0\0"
     if data.startswith(_IMAGES) or webp or bmp:
@@ -37,7 +41,7 @@ def plain_text(data: bytes, encoding: str | None = None) -> str:
 
 
 def document_text(data: bytes) -> str:
-    """For a child process only: a hostile file can make the libraries spin, swell or crash."""
+    """Call only in a child process: a hostile file can make the libraries hang, use up memory or crash."""
     text = StringIO()
     try:
         for piece in _pdf(data) if kind(data) == "pdf" else _office(data):

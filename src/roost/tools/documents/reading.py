@@ -14,12 +14,11 @@ from roost.tools.documents.formats import MAX_BYTES
 from roost.tools.documents.text import STEP, Unreadable
 from roost.tools.source import Failure, Output, Scope
 
-__all__ = ["MAX_BYTES", "Paging", "check_size", "read", "show", "text_of"]
-
 _NOTE_CHARS = 200
-_REMEMBERED = 4
+_CACHED_DOCUMENTS = 4
 
-# By digest, oldest first: each page of a long document would otherwise parse all of it again.
+# The text of recent documents by digest, oldest first. Without it, each page would parse the whole document
+# again.
 _texts: dict[bytes, str] = {}
 
 
@@ -51,27 +50,27 @@ async def show(name: str, data: bytes, paging: Paging, room: int, redactor: Reda
     except Unreadable as why:
         raise Failure(f"{name} cannot be read. {why}") from None
     room = max(room - _NOTE_CHARS, _NOTE_CHARS)
-    # Redacted before the cut, which could halve a secret.
+    # Redact before cutting the page, since the cut could split a secret.
     return Output([await asyncio.to_thread(lambda: _page(redactor.text(text), paging, room))])
 
 
 async def text_of(data: bytes, encoding: str | None = None) -> str:
-    """Of a text file or a document, with `\\n` for every line ending. Raises Unreadable."""
+    """The text of a text file or a document, with `\\n` for every line ending. Raises Unreadable."""
     if formats.kind(data) not in ("pdf", "office"):
         return await asyncio.to_thread(formats.plain_text, data, encoding)
 
     digest = await asyncio.to_thread(lambda: hashlib.sha256(data).digest())
     _texts[digest] = text = _texts.pop(digest, None) or await _parsed(data)
-    if len(_texts) > _REMEMBERED:
+    if len(_texts) > _CACHED_DOCUMENTS:
         del _texts[next(iter(_texts))]
     return text
 
 
 async def _parsed(data: bytes) -> str:
-    async def alone() -> AsyncIterator[tuple[str, bytes]]:
+    async def one_file() -> AsyncIterator[tuple[str, bytes]]:
         yield "", data
 
-    async with aclosing(subprocess_reader.answers(alone())) as answers:
+    async with aclosing(subprocess_reader.answers(one_file())) as answers:
         answer = await anext(answers)
     if "unreadable" in answer:
         raise Unreadable(answer["unreadable"])

@@ -1,4 +1,4 @@
-"""Has a child process read files, within its limits of time and memory."""
+"""Starts `child.py`, sends it files, and yields its answers."""
 
 import asyncio
 import json
@@ -13,21 +13,21 @@ from roost.tools import child_process
 from roost.tools.documents import child, formats
 from roost.tools.documents.text import Unreadable
 
-_places = anyio.Semaphore(4)
+_slots = anyio.Semaphore(4)
 
 
 class Crashed(Unreadable):
-    """The file that the child was reading ended it."""
+    """The child died while it was reading a file."""
 
 
 async def answers(
     files: AsyncIterable[tuple[str, bytes]], search: tuple[str, bool] | None = None
 ) -> AsyncGenerator[dict[str, Any]]:
-    """What `child` says of the files. `search` is a pattern, and whether case matters.
+    """Yields the child's answers. `search` is a pattern, and whether case matters.
 
     Closing the generator ends the process.
     """
-    async with _places:
+    async with _slots:
         process = await asyncio.create_subprocess_exec(
             *child_process.command(child),
             *([json.dumps(search)] if search else []),

@@ -1,15 +1,16 @@
-"""Bytes as text."""
+"""Decodes and encodes text, and detects its encoding."""
 
 import codecs
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
 
-# One step over a large text would hold the interpreter's lock, and stall the server even from a thread.
+# Large text is handled in steps of this size. One big step would hold the GIL, and stall the server even from
+# a thread.
 STEP = 256 * 1024
 
-_SOUND_PER_DAMAGED = 10  # other encodings form valid UTF-8 by chance, but far less often than this
-_MARKS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+_VALID_PER_DAMAGED = 10  # other encodings form valid UTF-8 by chance, but far less often than this
+_BOMS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 
 
 class Unreadable(Exception):
@@ -40,11 +41,11 @@ def decode(
     try:
         if encoding:
             return read(codec(encoding), errors)
-        if mark := next((mark for mark in _MARKS if data.startswith(mark)), None):
-            return read(_MARKS[mark], errors, mark)
+        if mark := next((mark for mark in _BOMS if data.startswith(mark)), None):
+            return read(_BOMS[mark], errors, mark)
         with suppress(UnicodeError):
             return read("utf_8", "strict")
-        # No single-byte code page is tried: any bytes fit one, so a short file would be a toss-up.
+        # No single-byte code page is tried: any bytes are valid in one, so the result would be a guess.
         return read("utf_8", errors) if _is_damaged_utf_8(data) else read("cp932", "strict")
     except UnicodeError as error:
         raise Unreadable(
@@ -56,14 +57,14 @@ def decode(
 
 
 def _is_damaged_utf_8(data: bytes) -> bool:
-    """As a log is, when it was cut inside a character or holds a stray byte."""
-    sound = damaged = 0
+    """True for UTF-8 with a few bad bytes, such as a log that was cut inside a character."""
+    valid = damaged = 0
     for text in codecs.iterdecode(
         (data[at : at + STEP] for at in range(0, len(data), STEP)), "utf_8", "replace"
     ):
         damaged += (replaced := text.count("\ufffd"))
-        sound += len(text) - len(text.encode("ascii", "ignore")) - replaced
-    return sound >= damaged * _SOUND_PER_DAMAGED
+        valid += len(text) - len(text.encode("ascii", "ignore")) - replaced
+    return valid >= damaged * _VALID_PER_DAMAGED
 
 
 def with_plain_newlines(text: str) -> str:
@@ -86,4 +87,4 @@ def codec(name: str) -> str:
         found = None
     if found in (None, "punycode", "idna"):  # these two take quadratic time
         raise Unreadable(f"There is no encoding called {name!r}.")
-    return "cp932" if found == "shift_jis" else str(found)  # what people who say Shift_JIS have
+    return "cp932" if found == "shift_jis" else str(found)  # files called Shift_JIS are usually CP932

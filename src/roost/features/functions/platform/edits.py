@@ -12,7 +12,7 @@ MAX_REPLACEMENTS = 100_000
 
 
 def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[bytes, int]:
-    """The new bytes, and how many places changed. A line ending in `old` matches any kind."""
+    """Returns the new bytes and the number of replacements. A line ending in `old` matches any kind."""
     file = decode(data, errors="surrogateescape")
     plain, old = with_plain_newlines(file.text), with_plain_newlines(old)
     count = plain.count(old)
@@ -29,12 +29,12 @@ def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[byte
     if count > MAX_REPLACEMENTS or count * len(inserted) > MAX_BYTES:
         raise Failure(f"An edit may change at most {MAX_REPLACEMENTS:,} places, and add {MAX_BYTES:,} bytes.")
 
-    # CP932 has two spellings of characters such as 髙, so the old bytes are spliced, not encoded again.
+    # CP932 has two encodings of characters such as 髙, so the old bytes are copied, not encoded again.
     pairs = array("I", (found.start() - n for n, found in enumerate(re.finditer("\r\n", file.text))))
     character, byte = 0, len(file.mark)
 
     def advance(position: int) -> int:
-        """From a position in `plain` to the same one in `data`."""
+        """Converts a position in `plain` to the same position in `data`."""
         nonlocal character, byte
         position += bisect_left(pairs, position)
         passed = file.text[character:position].encode(file.encoding, "surrogateescape")

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from roost.features.functions.package import Call
 from roost.features.functions.platform import edits
-from roost.features.functions.platform.native import Arguments, Native, on_disk
+from roost.features.functions.platform.native import Arguments, NativePackage, in_file_thread
 from roost.features.functions.platform.search import Search, search
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Allowance, Place
+from roost.features.volumes.paths import Place, WriteQuota
 from roost.settings import Settings
 from roost.tools.documents import formats, reading
 from roost.tools.documents.text import Unreadable, encode
@@ -61,94 +61,106 @@ class Delete(Arguments):
     path: str = Field(description=_PATH)
 
 
-def package(settings: Settings) -> Native:
-    in_turn = _InTurn(settings)
-    return Native(
+def package(settings: Settings) -> NativePackage:
+    serial = _SerialTools(settings)
+    return NativePackage(
         "files",
         "Lists, reads, writes, edits, searches and deletes the files in the Session Volume.",
         {
-            "list": (List, in_turn.list),
+            "list": (List, serial.list),
             "read": (Read, _read),
-            "write": (Write, in_turn.write),
-            "edit": (Edit, in_turn.edit),
+            "write": (Write, serial.write),
+            "edit": (Edit, serial.edit),
             "search": (Search, search),
-            "delete": (Delete, in_turn.delete),
+            "delete": (Delete, serial.delete),
         },
     )
 
 
-def _listing(call: Call, asked: List) -> list[str]:
-    tops = paths.starts(call.volume, asked.path)
+def _listing(call: Call, arguments: List) -> list[str]:
+    roots = paths.starts(call.volume, arguments.path)
     found = chain.from_iterable(
-        top.below(deep=asked.recursive) if top.kind() == "dir" else [(top, top.area.stat(top.path))]
-        for top in tops
+        root.below(deep=arguments.recursive) if root.kind() == "dir" else [(root, root.area.stat(root.path))]
+        for root in roots
     )
     lines: list[str] = []
     room = call.room - 100
-    for place, entry in islice(found, asked.offset, None):
+    for location, entry in islice(found, arguments.offset, None):
         detail = {"file": f" ({entry.size:,} bytes)", "dir": "/", "symlink": " (symlink)"}[entry.kind]
-        room -= len(line := f"{place}{detail}") + 1
+        room -= len(line := f"{location}{detail}") + 1
         if lines and (room < 0 or len(lines) == MAX_LISTED):
-            return [*lines, f"[For more, list again with offset={asked.offset + len(lines)}.]"]
+            return [*lines, f"[For more, list again with offset={arguments.offset + len(lines)}.]"]
         lines.append(line)
-    more = " more" if asked.offset else ""
-    return lines or [f"There are no{more} files in {' or '.join(map(str, tops))}."]
+    more = " more" if arguments.offset else ""
+    return lines or [f"There are no{more} files in {' or '.join(map(str, roots))}."]
 
 
-async def _read(call: Call, asked: Read) -> Output:
-    place = await on_disk(lambda: paths.existing(call.volume, asked.path))
-    return await reading.show(str(place), await on_disk(place.read), asked, call.room, call.redactor)
+async def _read(call: Call, arguments: Read) -> Output:
+    location = await in_file_thread(lambda: paths.existing(call.volume, arguments.path))
+    return await reading.show(
+        str(location), await in_file_thread(location.read), arguments, call.room, call.redactor
+    )
 
 
-class _InTurn:
+class _SerialTools:
+    """The tools that run one at a time in each session."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._turns: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
-    async def list(self, call: Call, asked: List) -> Output:
-        return await self._in_turn(call, lambda: "\n".join(_listing(call, asked)))
+    async def list(self, call: Call, arguments: List) -> Output:
+        return await self._locked(call, lambda: "\n".join(_listing(call, arguments)))
 
-    async def write(self, call: Call, asked: Write) -> Output:
+    async def write(self, call: Call, arguments: Write) -> Output:
         def work() -> str:
-            place, data = paths.locate(call.volume, asked.path), encode(asked.content, asked.encoding)
-            self._save(call, place, data)
-            return f"Wrote {len(data):,} bytes to {place}."
+            location, data = (
+                paths.locate(call.volume, arguments.path),
+                encode(arguments.content, arguments.encoding),
+            )
+            self._save(call, location, data)
+            return f"Wrote {len(data):,} bytes to {location}."
 
-        return await self._in_turn(call, work)
+        return await self._locked(call, work)
 
-    async def edit(self, call: Call, asked: Edit) -> Output:
+    async def edit(self, call: Call, arguments: Edit) -> Output:
         def work() -> str:
-            place = paths.existing(call.volume, asked.path)
-            if formats.kind(data := place.read()) != "text":
-                raise Failure(f"{place} is an image or a document. Only a text file can be edited.")
-            data, count = edits.replaced(data, asked.old_text, asked.new_text, everywhere=asked.replace_all)
-            self._save(call, place, data)
-            return f"Changed {count:,} place{'s' * (count > 1)} in {place}."
+            location = paths.existing(call.volume, arguments.path)
+            if formats.kind(data := location.read()) != "text":
+                raise Failure(f"{location} is an image or a document. Only a text file can be edited.")
+            data, count = edits.replaced(
+                data, arguments.old_text, arguments.new_text, everywhere=arguments.replace_all
+            )
+            self._save(call, location, data)
+            return f"Changed {count:,} place{'s' * (count > 1)} in {location}."
 
-        return await self._in_turn(call, work)
+        return await self._locked(call, work)
 
-    async def delete(self, call: Call, asked: Delete) -> Output:
+    async def delete(self, call: Call, arguments: Delete) -> Output:
         def work() -> str:
-            place = paths.existing(call.volume, asked.path)
-            if not place.path:
-                raise Failure(f"{place} itself cannot be deleted. Name a file or a folder in it.")
-            place.area.delete(place.path)
-            return f"Deleted {place}."
+            location = paths.existing(call.volume, arguments.path)
+            if not location.path:
+                raise Failure(f"{location} itself cannot be deleted. Name a file or a folder in it.")
+            location.area.delete(location.path)
+            return f"Deleted {location}."
 
-        return await self._in_turn(call, work)
+        return await self._locked(call, work)
 
-    def _save(self, call: Call, place: Place, data: bytes) -> None:
-        Allowance(self._settings, call.change).spend(len(data), files=place.area.new_entries(place.file()))
-        with place.area.write(place.path) as file:
+    def _save(self, call: Call, location: Place, data: bytes) -> None:
+        WriteQuota(self._settings, call.change).spend(
+            len(data), files=location.area.new_entries(location.file())
+        )
+        with location.area.write(location.path) as file:
             file.write(data)
 
-    async def _in_turn(self, call: Call, work: Callable[[], str]) -> Output:
-        """The calls of one reply run side by side, and two edits of a file must both last.
+    async def _locked(self, call: Call, work: Callable[[], str]) -> Output:
+        """Runs `work` under the session's lock.
 
-        One session's walks of a large volume also take only one of the threads that all sessions share.
+        The calls of one reply run side by side, and neither of two edits of a file may be lost. The lock also
+        keeps one session's walks of a large volume to one of the threads that all sessions share.
         """
-        async with self._turns.setdefault(call.volume.session_id, asyncio.Lock()):
+        async with self._locks.setdefault(call.volume.session_id, asyncio.Lock()):
             try:
-                return Output([await on_disk(work)])
+                return Output([await in_file_thread(work)])
             except Unreadable as why:
                 raise Failure(f"Nothing was changed. {why}") from None

@@ -27,7 +27,7 @@ class Arguments(BaseModel):
 
 
 @dataclass(frozen=True)
-class Native:
+class NativePackage:
     name: str
     description: str
     tools: dict[str, tuple[type[BaseModel], Callable[[Call, Any], Awaitable[Output]]]]
@@ -49,8 +49,8 @@ class Native:
             raise Failure(str(error)) from None
 
 
-async def on_disk(work: Callable[[], T]) -> T:
-    """Runs short blocking work. It is seen through even if cancelled, so that no write outlasts its call."""
+async def in_file_thread(work: Callable[[], T]) -> T:
+    """Runs short blocking work. If cancelled, it waits for the work, so that no write outlasts its call."""
     future = asyncio.get_running_loop().run_in_executor(_threads, work)
     try:
         return await asyncio.shield(future)
@@ -62,6 +62,6 @@ async def on_disk(work: Callable[[], T]) -> T:
 def _described(name: str, arguments: type[BaseModel]) -> FunctionTool:
     schema = arguments.model_json_schema()
     for part in (schema, *schema["properties"].values()):
-        part.pop("title", None)  # each costs tokens in every request, and says nothing
+        part.pop("title", None)  # titles add nothing, and cost tokens in every request
     description = " ".join(inspect.cleandoc(schema.pop("description")).split())
     return FunctionTool(name=name, description=description, input_schema=schema, output_schema={})

@@ -8,21 +8,21 @@ from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
 from functools import partial
 from io import StringIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
 from roost.features.functions.package import Call
-from roost.features.functions.platform.native import Arguments, Native, on_disk
-from roost.features.functions.platform.python_text import Coding
-from roost.features.volumes.paths import Allowance
+from roost.features.functions.platform import python_child
+from roost.features.functions.platform.native import Arguments, NativePackage, in_file_thread
+from roost.features.functions.platform.python_encodings import TextEncoding
+from roost.features.functions.platform.python_files import FileSystem
+from roost.features.volumes.paths import WriteQuota
 from roost.settings import Settings
 from roost.tools.source import Failure, Output
 
-if TYPE_CHECKING:
-    from roost.features.functions.platform.python_files import Disk
-
-MAX_MEMORY = 256 * 1024 * 1024  # whatever the code hands over or raises is copied into python_child's process
+# Every value that the code passes out or raises is copied into python_child's process.
+MAX_MEMORY = 256 * 1024 * 1024
 MAX_PRINTED_CHARS = 8_000_000
 MAX_SECS = 300
 _INHERITED = ("PYTHON", "HOME", "PATH", "LD_LIBRARY_PATH", "MONTY_")
@@ -60,57 +60,48 @@ class Run(Arguments):
     code: str = Field(max_length=100_000)
 
 
-def package(settings: Settings) -> Native:
-    turns = asyncio.Semaphore(settings.max_concurrent_functions)
+def package(settings: Settings) -> NativePackage:
+    slots = asyncio.Semaphore(settings.max_concurrent_functions)
 
-    async def run(call: Call, asked: Run) -> Output:
+    async def run(call: Call, arguments: Run) -> Output:
         with call.clock.paused():
-            disk = await on_disk(lambda: _disk(settings, call))
-            await turns.acquire()
+            await slots.acquire()
         try:
-            return await _Program(settings, call, disk).run(asked.code)
+            return await _Program(settings, call).run(arguments.code)
         finally:
-            turns.release()
+            slots.release()
 
-    return Native("python", "Runs a subset of Python over the Session Volume.", {"run": (Run, run)})
-
-
-def _disk(settings: Settings, call: Call) -> "Disk":
-    from roost.features.functions.platform.python_files import Disk  # which loads Monty's library
-
-    return Disk(call.volume, Allowance(settings, call.change))
+    return NativePackage("python", "Runs a subset of Python over the Session Volume.", {"run": (Run, run)})
 
 
 class _Program:
-    def __init__(self, settings: Settings, call: Call, disk: "Disk") -> None:
+    def __init__(self, settings: Settings, call: Call) -> None:
         self._memory = min(settings.max_function_memory_bytes, MAX_MEMORY)
-        self._most_printed = min(settings.max_function_output_bytes, MAX_PRINTED_CHARS)
-        self._disk = disk
+        self._max_printed = min(settings.max_function_output_bytes, MAX_PRINTED_CHARS)
+        self._files = FileSystem(call.volume, WriteQuota(settings, call.change))
         self._printed = StringIO()
         self._secs = call.timeout_secs
         # Ending a little before the call's own limit keeps what was printed.
         self._deadline = asyncio.timeout(call.clock.secs_left - min(call.timeout_secs / 10, 0.5))
-        self._overrun: str | None = None
+        self._stop_reason: str | None = None
 
     async def run(self, code: str) -> Output:
         try:
             async with self._deadline:
                 error = await self._interpret(code)
-            if not self._overrun:
-                await on_disk(self._disk.save)
+            if not self._stop_reason:
+                await in_file_thread(self._files.save)
         except TimeoutError:
-            self._overrun = self._overrun or f"It may run for at most {self._secs:g} seconds."
+            self._stop_reason = self._stop_reason or f"It may run for at most {self._secs:g} seconds."
         finally:
-            await on_disk(self._disk.discard)
-        if self._overrun:
-            error = f"[The code was stopped. {self._overrun} Files that it was writing may not be saved.]"
+            await in_file_thread(self._files.discard)
+        if self._stop_reason:
+            error = f"[The code was stopped. {self._stop_reason} Files that it was writing may not be saved.]"
         pieces = [piece for piece in (self._printed.getvalue().removesuffix("\n"), error) if piece]
         return Output(pieces or ["[The code ran and printed nothing.]"], is_error=bool(error))
 
     async def _interpret(self, code: str) -> str | None:
-        """Gives the error that the code ended with, if any."""
-        from roost.features.functions.platform import python_child
-
+        """Returns the error that the code ended with, if any."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", python_child.__file__),
             stdin=PIPE,
@@ -123,24 +114,24 @@ class _Program:
         assert process.stdout
         try:
             process.stdin.write(python_child.encode((code, self._memory, MAX_SECS, MAX_PRINTED_CHARS)))
-            while not self._overrun:
+            while not self._stop_reason:
                 await asyncio.sleep(0)  # reading does not yield while messages are waiting
                 size = int.from_bytes(await process.stdout.readexactly(python_child.LENGTH_BYTES))
                 match python_child.decode(await process.stdout.readexactly(size)):
                     case "print", text:
                         self._print(text)
                     case "coding", encoding, errors:
-                        self._disk.next_coding = Coding(encoding, errors)
+                        self._files.next_encoding = TextEncoding(encoding, errors)
                     case "os", name, args, kwargs:
-                        process.stdin.write(await on_disk(partial(self._reply, name, args, kwargs)))
+                        process.stdin.write(await in_file_thread(partial(self._reply, name, args, kwargs)))
                     case "raised", lines, message:
                         return _explained(lines, message)
                     case _:
                         break
-        except Failure as spent:  # not raised in the code, which could catch it and go on
-            self._overrun = str(spent)
+        except Failure as over_quota:  # not passed to the code, which could catch it and go on
+            self._stop_reason = str(over_quota)
         except asyncio.IncompleteReadError:
-            self._overrun = f"It crashed, or needed more than {self._memory:,} bytes of memory."
+            self._stop_reason = f"It crashed, or needed more than {self._memory:,} bytes of memory."
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
@@ -150,19 +141,17 @@ class _Program:
         return None
 
     def _print(self, text: str) -> None:
-        room = self._most_printed - self._printed.tell()
+        room = self._max_printed - self._printed.tell()
         self._printed.write(text[:room])
         if len(text) > room:
-            self._overrun = f"It may print at most {self._most_printed:,} characters."
+            self._stop_reason = f"It may print at most {self._max_printed:,} characters."
 
     def _reply(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
-        """Blocks. The reply is a value, or an exception for the code."""
-        from roost.features.functions.platform.python_child import encode
-
+        """Blocks. Returns an encoded value, or an encoded exception to raise in the code."""
         try:
-            return encode(self._disk.answer(name, args, kwargs))
+            return python_child.encode(self._files.answer(name, args, kwargs))
         except (OSError, ValueError, LookupError, TypeError) as error:
-            return encode(error)
+            return python_child.encode(error)
 
 
 def _explained(lines: list[str], message: str) -> str:

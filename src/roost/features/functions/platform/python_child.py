@@ -1,7 +1,7 @@
-"""Runs one program in Monty, as a child process of the server, and passes on what it asks and prints.
+"""The child process that runs one program in Monty, and passes its file calls and output to the server.
 
-Monty's library holds the GIL while it takes a value from the program, for 0.3 s if that is 100 MB. Here
-that stops nobody else, and the server gets the value in pieces. This file imports nothing of Roost's, so
+Monty's library holds the GIL while it copies a value out of the program: 0.3 s for 100 MB. In this process
+that blocks nobody else, and the server gets the value in pieces. This file imports nothing of Roost's, so
 that it starts quickly.
 
 Each message is its length and a pickle. The server sends the job, and then a reply to each "os" message.
@@ -31,8 +31,8 @@ from pydantic_monty import (
 
 LENGTH_BYTES = 4
 PIECE = 256 * 1024  # characters or bytes
-MAX_HELD = 64 * 1024
-MAX_ARGUMENT_CHARS = 8192  # longer than any path, so that one which is cut to this is still refused
+MAX_BUFFERED_BYTES = 64 * 1024
+MAX_ARGUMENT_CHARS = 8192  # longer than any valid path, so a path that is cut is still refused
 
 # Monty's `open` refuses any encoding but UTF-8, so the choice is passed to the host instead.
 _PRELUDE = """
@@ -44,7 +44,8 @@ def _opening(builtin):
 open = _opening(open)
 """
 _END = "\npass"  # so that the code has no last value
-# Python normalizes each name in the code that it parses, in quadratic time. Positions stay as they are.
+# Python normalizes non-ASCII names in quadratic time, so they are replaced before parsing. Positions do not
+# change.
 _AS_ASCII = bytes(range(128)) + b"x" * 128
 _WRITES = ("Path.write_text", "Path.write_bytes", "Path.append_text", "Path.append_bytes")
 
@@ -80,47 +81,47 @@ def _receive() -> Any:
     return decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(LENGTH_BYTES))))
 
 
-def _ask(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call_server(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     _send("os", name, args, kwargs)
     if isinstance(reply := _receive(), Exception):
         raise reply
     return reply
 
 
-def _short(value: Any) -> Any:
+def _truncated(value: Any) -> Any:
     if isinstance(value, bool | int | None):
         return value
     return (value.path if isinstance(value, MontyFileHandle) else str(value))[:MAX_ARGUMENT_CHARS]
 
 
-class _Rows:
-    """Collects the text that is added to one file, since a trip to the server costs more than a row."""
+class _AppendBuffer:
+    """Buffers text that is appended to one file, since a round trip to the server costs more than a row."""
 
     def __init__(self) -> None:
         self._path: str | None = None
         self._encoding = ""
-        self._held = bytearray()
+        self._buffer = bytearray()
 
     def expect(self, path: str, encoding: str) -> None:
         self._path, self._encoding = path, encoding
 
     def hold(self, path: str, text: str) -> bool:
-        if path != self._path or len(self._held) + len(text) > MAX_HELD:
+        if path != self._path or len(self._buffer) + len(text) > MAX_BUFFERED_BYTES:
             return False
         try:
-            self._held += text.encode(self._encoding)
+            self._buffer += text.encode(self._encoding)
         except UnicodeError:
-            return False  # the server will meet the same, and report it
+            return False  # the server will get the same error, and report it
         return True
 
     def flush(self) -> None:
-        path, held = self._path, bytes(self._held)
-        self._path, self._held = None, bytearray()
+        path, held = self._path, bytes(self._buffer)
+        self._path, self._buffer = None, bytearray()
         if held:
-            _ask("Path.append_bytes", (path, held), {})
+            _call_server("Path.append_bytes", (path, held), {})
 
 
-_rows = _Rows()
+_appends = _AppendBuffer()
 
 
 def _on_os_call(*, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
@@ -128,16 +129,20 @@ def _on_os_call(*, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_
         return args[1] if args else {}
     if not args or not isinstance(args[0], PurePosixPath | MontyFileHandle):
         return NOT_HANDLED
-    if name == "Path.append_text" and _rows.hold(_short(args[0]), args[1]):
+    if name == "Path.append_text" and _appends.hold(_truncated(args[0]), args[1]):
         return len(args[1])
-    _rows.flush()
+    _appends.flush()
     if name not in _WRITES:
-        return _ask(name, tuple(map(_short, args)), {key: _short(value) for key, value in kwargs.items()})
-    path, content = _short(args[0]), args[1]
+        return _call_server(
+            name, tuple(map(_truncated, args)), {key: _truncated(value) for key, value in kwargs.items()}
+        )
+    path, content = _truncated(args[0]), args[1]
     for at in range(0, max(len(content), 1), PIECE):
-        encoding = _ask(name.replace("write", "append") if at else name, (path, content[at : at + PIECE]), {})
+        encoding = _call_server(
+            name.replace("write", "append") if at else name, (path, content[at : at + PIECE]), {}
+        )
     if encoding:
-        _rows.expect(path, encoding)
+        _appends.expect(path, encoding)
     return len(content)
 
 
@@ -147,7 +152,7 @@ def _print(_stream: str, text: str) -> None:
 
 
 def _set_encoding(encoding: object, errors: object) -> None:
-    _send("coding", _short(str(encoding)), _short(str(errors)))
+    _send("coding", _truncated(str(encoding)), _truncated(str(errors)))
 
 
 async def _run(code: str, memory: int, secs: float, max_error_chars: int) -> None:
@@ -170,17 +175,21 @@ async def _run(code: str, memory: int, secs: float, max_error_chars: int) -> Non
             if shows:
                 await session.feed_run("if _ is not None: print(_)", **feed)
     except (MontyRuntimeError, MontySyntaxError) as error:
-        _rows.flush()
+        _appends.flush()
         _send("raised", *_explained(error, code, max_error_chars))
     except MontyError:
-        return  # to the server, an end with no message is a crash
+        return  # the server treats an exit with no message as a crash
     else:
-        _rows.flush()
+        _appends.flush()
         _send("done")
 
 
 def _keeping_last_value(code: str) -> tuple[str, bool]:
-    """Models end with an expression, as in a notebook. Its value, of any size, must stay in the sandbox."""
+    """Assigns a final expression to `_`, and says whether there was one.
+
+    Models end their code with an expression, as in a notebook. Its value may be of any size, so it is printed
+    inside the sandbox, not copied out.
+    """
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError, IndexError):
         if isinstance(last := ast.parse(code.encode().translate(_AS_ASCII).decode()).body[-1], ast.Expr):
             lines = code.encode().splitlines(keepends=True)

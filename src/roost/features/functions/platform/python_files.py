@@ -15,9 +15,9 @@ from typing import Any
 
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
-from roost.features.functions.platform.python_text import Coding, as_python_raises
+from roost.features.functions.platform.python_encodings import TextEncoding, as_python_error
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Allowance, Place
+from roost.features.volumes.paths import Place, WriteQuota
 from roost.features.volumes.volumes import Volume
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.text import check_length
@@ -30,25 +30,25 @@ MAX_ENTRIES = 20_000
 
 
 @dataclass(slots=True)
-class _Writing:
+class _OpenDraft:
     draft: Draft
     closing: ExitStack
     encoding: str | None = None
 
 
-class Disk:
-    """What is written to a file goes to a draft, which takes the file's place when anything could see it."""
+class FileSystem:
+    """Writes go to a draft, which replaces the file before anything could read it."""
 
-    def __init__(self, volume: Volume, allowance: Allowance) -> None:
+    def __init__(self, volume: Volume, quota: WriteQuota) -> None:
         self._volume = volume
-        self._allowance = allowance
-        self._writing: dict[Place, _Writing] = {}
-        self._codings: dict[Place, Coding] = {}
-        self._unread: Counter[Place] = Counter()  # opened as text, which Monty reads later, and once
-        self.next_coding = Coding()  # named for the `open` that follows
+        self._quota = quota
+        self._writing: dict[Place, _OpenDraft] = {}
+        self._encodings: dict[Place, TextEncoding] = {}
+        self._unread: Counter[Place] = Counter()  # files opened as text. Monty reads each later, once
+        self.next_encoding = TextEncoding()  # for the next `open`
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Raises what Python would, or Failure once the allowance is spent."""
+        """Handles one file call. Raises what Python would, or Failure once the write quota is used up."""
         path = args[0]
         try:
             return self._answer(name.removeprefix("Path."), path, args[1:], kwargs)
@@ -59,17 +59,17 @@ class Disk:
                 return False
             raise PermissionError(str(error)) from None
         except Unreadable as why:
-            raise as_python_raises(path, why) from None
+            raise as_python_error(path, why) from None
         except OSError as error:
-            if error.errno:  # the host's own, which may name its paths
+            if error.errno:  # from the host, so it may name the host's paths
                 raise OSError(f"{path}: {error.strerror}") from None
             raise
 
     def save(self, *only: Place) -> None:
-        for place in only or list(self._writing):
-            if writing := self._writing.pop(place, None):
+        for location in only or list(self._writing):
+            if writing := self._writing.pop(location, None):
                 with writing.closing:
-                    place.area.install(place.path, writing.draft)
+                    location.area.install(location.path, writing.draft)
 
     def discard(self) -> None:
         while self._writing:
@@ -80,73 +80,79 @@ class Disk:
         if name in ("resolve", "absolute"):
             return PurePosixPath(posixpath.normpath(path))
         if posixpath.normpath(path) == "/volume":
-            return self._about_the_top(name, kwargs)
-        place = paths.locate(self._volume, path)
+            return self._answer_for_root(name, kwargs)
+        location = paths.locate(self._volume, path)
         match name, args:
             case "open", [mode]:
-                coding = replace(self.next_coding, encoding=codec(self.next_coding.encoding))
+                coding = replace(self.next_encoding, encoding=codec(self.next_encoding.encoding))
                 if mode.startswith("r"):
-                    self._need(place, "file")
-                    self._unread[place] += "b" not in mode
+                    self._require(location, "file")
+                    self._unread[location] += "b" not in mode
                 else:
-                    self._draft(place, keep=mode.startswith("a"))
-                self._codings[place] = coding
-                return MontyFileHandle(str(place), mode)
+                    self._draft(location, keep=mode.startswith("a"))
+                self._encodings[location] = coding
+                return MontyFileHandle(str(location), mode)
             case "write_text" | "write_bytes" | "append_text" | "append_bytes", [content]:
-                writing = self._draft(place, keep=name.startswith("append"))
-                coding = self._codings.get(place, Coding()) if name == "append_text" else Coding()
+                writing = self._draft(location, keep=name.startswith("append"))
+                coding = (
+                    self._encodings.get(location, TextEncoding()) if name == "append_text" else TextEncoding()
+                )
                 for at in range(0, len(content), STEP):
                     self._add(writing, content[at : at + STEP], coding)
-                return writing.encoding  # in which the child may encode the next rows itself
+                return writing.encoding  # the child may encode the next rows in it
             case "read_bytes", []:
-                return self._read(place)
-            case "read_text", [] if self._unread[place]:  # Monty sees to the line endings of an open file
-                self._unread[place] -= 1
-                return self._codings[place].read(self._read(place), newline="")
+                return self._read(location)
+            case "read_text", [] if self._unread[location]:  # Monty converts an open file's line endings
+                self._unread[location] -= 1
+                return self._encodings[location].read(self._read(location), newline="")
             case "read_text", []:
-                return Coding().read(self._read(place), newline=None)
+                return TextEncoding().read(self._read(location), newline=None)
             case "exists" | "is_file" | "is_dir" | "is_symlink", []:
-                kind = "file" if place in self._writing else place.kind()
+                kind = "file" if location in self._writing else location.kind()
                 return kind is not None if name == "exists" else kind == name.removeprefix("is_")
         self.save()
-        return self._about_folders(name, place, args, kwargs)
+        return self._answer_for_folders(name, location, args, kwargs)
 
-    def _about_folders(self, name: str, place: Place, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _answer_for_folders(
+        self, name: str, location: Place, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         match name:
-            case "stat" if place.kind() == "dir":
+            case "stat" if location.kind() == "dir":
                 return StatResult.dir_stat()
             case "stat":
-                self._need(place, "file")
-                entry = place.area.stat(place.path)
+                self._require(location, "file")
+                entry = location.area.stat(location.path)
                 return StatResult.file_stat(entry.size, mtime=entry.modified.timestamp())
             case "iterdir":
-                return [PurePosixPath(str(place), each.path) for each in self._scan(place, 1) if each.path]
+                return [
+                    PurePosixPath(str(location), each.path) for each in self._scan(location, 1) if each.path
+                ]
             case "scan":
-                return self._scan(place, kwargs["max_depth"])
-            case "mkdir" if kind := place.kind():
+                return self._scan(location, kwargs["max_depth"])
+            case "mkdir" if kind := location.kind():
                 if kind != "dir" or not kwargs.get("exist_ok"):
-                    raise FileExistsError(f"{place} exists already.")
+                    raise FileExistsError(f"{location} exists already.")
             case "mkdir":
-                self._allowance.spend(files=place.area.new_entries(place.path, folder=True))
-                place.area.make_folder(place.path)
+                self._quota.spend(files=location.area.new_entries(location.path, folder=True))
+                location.area.make_folder(location.path)
             case "unlink":
-                if place.kind() != "symlink":
-                    self._need(place, "file")
-                place.area.delete(place.path)
+                if location.kind() != "symlink":
+                    self._require(location, "file")
+                location.area.delete(location.path)
             case "rmdir":
-                self._need(place, "dir")
-                if next(place.below(deep=False), None):
-                    raise OSError(f"{place} is not empty.")
-                place.area.delete(place.path)
+                self._require(location, "dir")
+                if next(location.below(deep=False), None):
+                    raise OSError(f"{location} is not empty.")
+                location.area.delete(location.path)
             case "rename":
                 target = paths.locate(self._volume, str(args[0]))
-                self._allowance.spend(files=max(target.area.new_entries(target.path) - 1, 0))
-                place.area.move(place.path, target.area, target.path)
+                self._quota.spend(files=max(target.area.new_entries(target.path) - 1, 0))
+                location.area.move(location.path, target.area, target.path)
             case _:
                 return NOT_HANDLED
         return None
 
-    def _about_the_top(self, name: str, kwargs: dict[str, Any]) -> Any:
+    def _answer_for_root(self, name: str, kwargs: dict[str, Any]) -> Any:
         match name:
             case "exists" | "is_dir" | "is_file" | "is_symlink":
                 return name in ("exists", "is_dir")
@@ -163,7 +169,7 @@ class Disk:
         return NOT_HANDLED
 
     def _scan(self, top: Place, depth: int | None) -> list[ScanEntry]:
-        self._need(top, "dir")
+        self._require(top, "dir")
         found = [ScanEntry("", True, False, False)]
         for count, (_, entry) in enumerate(islice(top.below(deep=depth != 1), 0 if depth == 0 else None)):
             if count == MAX_ENTRIES:
@@ -173,52 +179,52 @@ class Disk:
                 found.append(ScanEntry(path, *(entry.kind == kind for kind in ("dir", "file", "symlink"))))
         return found
 
-    def _need(self, place: Place, wanted: str) -> None:
-        self.save(place)
-        match place.kind():
+    def _require(self, location: Place, wanted: str) -> None:
+        self.save(location)
+        match location.kind():
             case None:
-                raise FileNotFoundError(paths.absence(self._volume, place))
+                raise FileNotFoundError(paths.absence(self._volume, location))
             case "symlink":
-                raise PermissionError(f"{place} is a symlink, and those are never followed.")
+                raise PermissionError(f"{location} is a symlink, and those are never followed.")
             case "dir" if wanted != "dir":
-                raise IsADirectoryError(f"{place} is a folder, not a file.")
+                raise IsADirectoryError(f"{location} is a folder, not a file.")
             case "file" if wanted != "file":
-                raise NotADirectoryError(f"{place} is a file, not a folder.")
+                raise NotADirectoryError(f"{location} is a file, not a folder.")
 
-    def _read(self, place: Place) -> bytes:
-        self._need(place, "file")
+    def _read(self, location: Place) -> bytes:
+        self._require(location, "file")
         try:
-            return place.read()
+            return location.read()
         except Failure as too_large:
             raise OSError(str(too_large)) from None
 
-    def _draft(self, place: Place, *, keep: bool) -> _Writing:
-        if writing := self._writing.get(place):
+    def _draft(self, location: Place, *, keep: bool) -> _OpenDraft:
+        if writing := self._writing.get(location):
             if not keep:
                 writing.draft.file.seek(0)
                 writing.draft.file.truncate()
                 writing.encoding = None
             return writing
-        if (kind := place.kind()) == "dir":
-            raise IsADirectoryError(f"{place} is a folder, not a file.")
-        self._need(Place(place.area, posixpath.dirname(place.path)), "dir")
-        self._allowance.spend(files=kind is None)
+        if (kind := location.kind()) == "dir":
+            raise IsADirectoryError(f"{location} is a folder, not a file.")
+        self._require(Place(location.area, posixpath.dirname(location.path)), "dir")
+        self._quota.spend(files=kind is None)
         if len(self._writing) == MAX_OPEN:
             self.save(next(iter(self._writing)))
         with ExitStack() as closing:
-            draft = closing.enter_context(place.area.drafts.new())
+            draft = closing.enter_context(location.area.drafts.new())
             if keep and kind:
-                with place.area.open(place.path) as old:
-                    self._allowance.spend(os.fstat(old.fileno()).st_size)
+                with location.area.open(location.path) as old:
+                    self._quota.spend(os.fstat(old.fileno()).st_size)
                     shutil.copyfileobj(old, draft.file)
-            self._writing[place] = _Writing(draft, closing.pop_all())
-        return self._writing[place]
+            self._writing[location] = _OpenDraft(draft, closing.pop_all())
+        return self._writing[location]
 
-    def _add(self, writing: _Writing, content: str | bytes, coding: Coding) -> None:
+    def _add(self, writing: _OpenDraft, content: str | bytes, coding: TextEncoding) -> None:
         if isinstance(content, str):
             file = writing.draft.file
-            encoding, mark = (writing.encoding, "") if writing.encoding else coding.for_adding(file)
+            encoding, mark = (writing.encoding, "") if writing.encoding else coding.for_appending(file)
             content = encode(mark + content, encoding, coding.errors)
             writing.encoding = encoding
-        self._allowance.spend(len(content))
+        self._quota.spend(len(content))
         writing.draft.file.write(content)

@@ -1,4 +1,4 @@
-"""Finds lines in files. The pattern runs in a child process, where it can be ended."""
+"""Finds lines in files. The pattern runs in a child process, which can be killed."""
 
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from roost.features.functions.package import Call
-from roost.features.functions.platform.native import Arguments, on_disk
+from roost.features.functions.platform.native import Arguments, in_file_thread
 from roost.features.volumes import paths
 from roost.features.volumes.paths import Place
 from roost.protocol.errors import NotFound
@@ -31,14 +31,14 @@ class Search(Arguments):
     match_case: bool = False
 
 
-async def search(call: Call, asked: Search) -> Output:
-    tops = await on_disk(lambda: paths.starts(call.volume, asked.path))
+async def search(call: Call, arguments: Search) -> Output:
+    roots = await in_file_thread(lambda: paths.starts(call.volume, arguments.path))
     lines: list[str] = []
     notes: list[str] = []
     skipped: list[str] = []
     room, finished = call.room - _NOTES_CHARS, True
     try:
-        async with aclosing(_answers(_files(tops), asked)) as answers:
+        async with aclosing(_answers(_files(roots), arguments)) as answers:
             async for answer in answers:
                 if "invalid" in answer:
                     notes = [f"The pattern was taken as plain text only: {answer['invalid']}."]
@@ -60,31 +60,31 @@ async def search(call: Call, asked: Search) -> Output:
     return Output([*(lines or none), *(f"[{note}]" for note in notes)], is_error=not (finished or lines))
 
 
-def _files(tops: list[Place]) -> Iterator[Place]:
-    for top in tops:
-        inside = (place for place, entry in top.below() if entry.kind == "file")
-        yield from inside if top.kind() == "dir" else [top]
+def _files(roots: list[Place]) -> Iterator[Place]:
+    for root in roots:
+        inside = (location for location, entry in root.below() if entry.kind == "file")
+        yield from inside if root.kind() == "dir" else [root]
 
 
-async def _answers(files: Iterator[Place], asked: Search) -> AsyncGenerator[dict[str, Any]]:
-    """A file that ends the child is passed over, and a new child is given the files that waited behind it."""
+async def _answers(files: Iterator[Place], arguments: Search) -> AsyncGenerator[dict[str, Any]]:
+    """A file that crashes the child is skipped, and a new child gets the files queued behind it."""
     waiting: deque[Place] = deque()
 
     def take() -> tuple[str, bytes] | None:
-        if place := next(files, None):
-            waiting.append(place)
-            return str(place), _contents(place)
+        if location := next(files, None):
+            waiting.append(location)
+            return str(location), _contents(location)
         return None
 
     async def contents() -> AsyncIterator[tuple[str, bytes]]:
-        while file := await on_disk(take):
+        while file := await in_file_thread(take):
             yield file
 
     while True:
         current = None
         try:
             async with aclosing(
-                subprocess_reader.answers(contents(), (asked.pattern, asked.match_case))
+                subprocess_reader.answers(contents(), (arguments.pattern, arguments.match_case))
             ) as answers:
                 async for answer in answers:
                     if "begun" in answer:
@@ -100,9 +100,9 @@ async def _answers(files: Iterator[Place], asked: Search) -> AsyncGenerator[dict
             waiting.clear()
 
 
-def _contents(place: Place) -> bytes:
+def _contents(location: Place) -> bytes:
     try:
-        data = place.read()
+        data = location.read()
     except (Failure, NotFound):
         return b"\0"  # the child then reports it, as it does any binary file
     return b"" if formats.kind(data) == "image" else data

@@ -1,4 +1,4 @@
-"""The bodies of a guest's requests and of their answers. A file is never whole in memory."""
+"""The bodies of a guest's HTTP requests and responses. Files are streamed, never read whole."""
 
 import asyncio
 import io
@@ -11,8 +11,8 @@ from typing import BinaryIO
 import httpx2
 from pydantic_core import to_json
 
-from roost.features.functions.wasm.http import File, HttpError, Json, Text
-from roost.features.functions.wasm.write_quota import Allowance
+from roost.features.functions.wasm.http_request import File, HttpError, Json, Text
+from roost.features.functions.wasm.write_quota import WriteQuota
 from roost.features.volumes.area import Area, split
 from roost.features.volumes.volumes import Volume
 from roost.protocol.base import JsonObject
@@ -23,7 +23,8 @@ from roost.storage.file_threads import closed_in_thread
 MAX_INLINE_BYTES = 256 * 1024
 
 _CHUNK_BYTES = 1024 * 1024
-_OVERLAP_BYTES = 128 * 1024  # longer than any spelling of a secret, so none hides between two chunks
+# Longer than any encoding of a secret, so one that spans two chunks is found.
+_OVERLAP_BYTES = 128 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Outgoing:
         return {"content-type": self.media_type, "content-length": str(self.size)}
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        """From the start each time, since a redirect sends it again."""
+        """Starts at the beginning each time, since a redirect sends the body again."""
         self.file.seek(0)
         left = self.size
         while left:
@@ -47,8 +48,8 @@ class Outgoing:
             yield chunk
 
 
-def place(volume: Volume, file: File) -> tuple[Area, str]:
-    with _paths():
+def locate(volume: Volume, file: File) -> tuple[Area, str]:
+    with _path_errors():
         area, rest = volume.locate(file.path)
         split(rest)
     return area, rest
@@ -57,15 +58,15 @@ def place(volume: Volume, file: File) -> tuple[Area, str]:
 @contextmanager
 def outgoing(body: Text | Json | File, volume: Volume) -> Iterator[Outgoing]:
     if isinstance(body, File):
-        area, rest = place(volume, body)
-        with _paths():
+        area, rest = locate(volume, body)
+        with _path_errors():
             file = area.open(rest)
         with file:
             yield Outgoing(file, os.fstat(file.fileno()).st_size, "application/octet-stream")
     elif isinstance(body, Text):
-        yield _held(body.text.encode(), "text/plain")
+        yield _in_memory(body.text.encode(), "text/plain")
     else:
-        yield _held(to_json(body.value), "application/json")
+        yield _in_memory(to_json(body.value), "application/json")
 
 
 async def inline(response: httpx2.Response) -> JsonObject:
@@ -81,13 +82,13 @@ async def inline(response: httpx2.Response) -> JsonObject:
 
 
 async def save(
-    response: httpx2.Response, target: tuple[Area, str], allowance: Allowance, redactor: Redactor
+    response: httpx2.Response, target: tuple[Area, str], quota: WriteQuota, redactor: Redactor
 ) -> JsonObject:
     """Unless the whole body arrives, any file that was at the path stays as it was."""
     area, rest = target
-    with _paths():
+    with _path_errors():
         files = max(await asyncio.to_thread(area.new_entries, rest), 1)  # overwriting counts as creating
-    if refusal := allowance.refusal(0, files):
+    if refusal := quota.refusal(0, files):
         raise HttpError("write_budget", refusal)
     async with closed_in_thread(area.drafts.new()) as draft:
 
@@ -95,33 +96,33 @@ async def save(
             if redactor:
                 within = redactor.long_only if b"\0" in data else redactor
                 data = within.text(data.decode("latin-1")).encode("latin-1")
-            if refusal := allowance.refusal(draft.file.tell() + len(data), files):
+            if refusal := quota.refusal(draft.file.tell() + len(data), files):
                 raise HttpError("write_budget", refusal)
             cut = max(len(data) - hold_back, 0)
             draft.file.write(data[:cut])
             return data[cut:]
 
-        held = b""
+        pending = b""
         async for chunk in response.aiter_bytes(_CHUNK_BYTES):
-            held = await asyncio.to_thread(write, held + chunk, _OVERLAP_BYTES)
-        await asyncio.to_thread(write, held, 0)
+            pending = await asyncio.to_thread(write, pending + chunk, _OVERLAP_BYTES)
+        await asyncio.to_thread(write, pending, 0)
         size = draft.size
-        # Charged first, since the thread goes on if the request's time runs out.
-        allowance.spend(size, files)
+        # Spent first, since the thread goes on even if the request times out.
+        quota.spend(size, files)
         try:
             await asyncio.to_thread(area.install, rest, draft)
         except RoostError as error:
-            allowance.spend(-size, -files)
+            quota.spend(-size, -files)
             raise HttpError("bad_path", str(error)) from None
     return {"type": "file", "path": f"{area.mount}/{rest}", "bytes": size}
 
 
-def _held(data: bytes, media_type: str) -> Outgoing:
+def _in_memory(data: bytes, media_type: str) -> Outgoing:
     return Outgoing(io.BytesIO(data), len(data), media_type)
 
 
 @contextmanager
-def _paths() -> Iterator[None]:
+def _path_errors() -> Iterator[None]:
     try:
         yield
     except RoostError as error:

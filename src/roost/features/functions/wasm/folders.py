@@ -1,6 +1,6 @@
-"""Keeps a guest's folders within the bound on depth.
+"""Keeps a guest's folders within the limit on depth.
 
-WASI's paths are relative to a descriptor, so this follows which folder each descriptor stands for.
+WASI's paths are relative to a descriptor, so this tracks the folder of each descriptor.
 """
 
 import posixpath
@@ -17,7 +17,7 @@ _FIRST_MOUNT = 3  # after the standard streams
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class HostPath:
     root: Path
     names: tuple[str, ...]
 
@@ -25,11 +25,11 @@ class Place:
         return file_trees.is_folder(self.root, self.names)
 
 
-class Folders:
+class OpenFolders:
     def __init__(self, mounts: Sequence[Mount]) -> None:
-        self._open = {fd: Place(mount.directory, ()) for fd, mount in enumerate(mounts, _FIRST_MOUNT)}
+        self._open = {fd: HostPath(mount.directory, ()) for fd, mount in enumerate(mounts, _FIRST_MOUNT)}
 
-    def place(self, fd: int, path: str) -> Place | None:
+    def resolve(self, fd: int, path: str) -> HostPath | None:
         """None for a path that WASI refuses too."""
         names = posixpath.normpath(path).split("/")
         if fd not in self._open or names[0] in ("", "..") or "\0" in path:
@@ -37,23 +37,23 @@ class Folders:
         folder = self._open[fd]
         return folder if names == ["."] else replace(folder, names=(*folder.names, *names))
 
-    def opened(self, fd: int, place: Place) -> None:
-        self._open[fd] = place
+    def opened(self, fd: int, location: HostPath) -> None:
+        self._open[fd] = location
 
     def renumbered(self, fd: int, new_fd: int) -> None:
-        if place := self._open.pop(fd, None):
-            self._open[new_fd] = place
+        if location := self._open.pop(fd, None):
+            self._open[new_fd] = location
 
-    def moved(self, source: Place, target: Place) -> None:
+    def moved(self, source: HostPath, target: HostPath) -> None:
         depth = len(source.names)
-        for fd, place in self._open.items():
-            if place.root == source.root and place.names[:depth] == source.names:
-                self._open[fd] = Place(target.root, target.names + place.names[depth:])
+        for fd, location in self._open.items():
+            if location.root == source.root and location.names[:depth] == source.names:
+                self._open[fd] = HostPath(target.root, target.names + location.names[depth:])
 
 
-def may_make(place: Place) -> bool:
-    return len(place.names) <= MAX_DEPTH or place.is_folder()
+def may_make(location: HostPath) -> bool:
+    return len(location.names) <= MAX_DEPTH or location.is_folder()
 
 
-def may_move(source: Place, target: Place) -> bool:
+def may_move(source: HostPath, target: HostPath) -> bool:
     return fits_depth(source.root, source.names, len(target.names))

@@ -1,4 +1,4 @@
-"""The imports that Python answers: sleep, links, HTTP, and the gate's questions about folders."""
+"""The guest's imports that Python implements: sleep, links, HTTP, and gate.wat's checks of folders."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from wasmtime import Caller, Func, Global, Instance, Memory, Store, Val
 
-from roost.features.functions.wasm.folders import Folders, Place, may_make, may_move
+from roost.features.functions.wasm.folders import HostPath, OpenFolders, may_make, may_move
 from roost.features.functions.wasm.run import Run
 from roost.features.functions.wasm.write_quota import OUT_OF_ROOM
 from roost.protocol.volume import ENTRY_BYTES, MAX_DEPTH
@@ -36,7 +36,7 @@ class _OutOfRange(Exception):
 
 
 class Gate:
-    """An instance of gate.wat."""
+    """An instance of gate.wat, which wraps WASI's writes and counts them against the quota."""
 
     def __init__(self, store: Store, instance: Instance) -> None:
         self._store = store
@@ -63,11 +63,11 @@ class Gate:
 class Host:
     run: Run
     gate: Gate
-    _answer: bytes | None = None
-    _folders: Folders = field(init=False)
+    _response: bytes | None = None
+    _folders: OpenFolders = field(init=False)
 
     def __post_init__(self) -> None:
-        self._folders = Folders(self.run.mounts)
+        self._folders = OpenFolders(self.run.mounts)
 
     def serve(self, name: str, caller: Caller, *arguments: int) -> int:
         """Never raises: wasmtime keeps a callback's exception in a global, where any thread may find it."""
@@ -81,16 +81,19 @@ class Host:
                 self.run.halt("The call failed inside Roost.")
             return _NO_ANSWER if IMPORTS[name].module == HTTP else _EINVAL
 
-    def lend(self) -> None:
-        self.gate["bytes_left"], self.gate["files_left"] = self.run.allowance.bytes, self.run.allowance.files
-        self.gate["room_left"], self.gate["entry_bytes"] = self.run.allowance.room, ENTRY_BYTES
+    def copy_quota_to_gate(self) -> None:
+        self.gate["bytes_left"], self.gate["files_left"] = self.run.quota.bytes, self.run.quota.files
+        self.gate["room_left"], self.gate["entry_bytes"] = self.run.quota.room, ENTRY_BYTES
 
-    def reclaim(self) -> None:
-        self.run.allowance.bytes, self.run.allowance.files = self.gate["bytes_left"], self.gate["files_left"]
-        self.run.allowance.room = self.gate["room_left"]
+    def copy_quota_from_gate(self) -> None:
+        self.run.quota.bytes, self.run.quota.files = self.gate["bytes_left"], self.gate["files_left"]
+        self.run.quota.room = self.gate["room_left"]
 
     def poll_oneoff(self, caller: Caller, source: int, target: int, count: int, out: int) -> int:
-        """WASI's own would sleep through a halt. Files and the standard streams are always ready."""
+        """Replaces WASI's, whose sleep could not be interrupted.
+
+        Files and standard streams are always ready.
+        """
         if not 0 < count <= _MAX_SUBSCRIPTIONS:
             return _EINVAL
         waits = []
@@ -110,7 +113,7 @@ class Host:
         return 0
 
     def path_symlink(self, caller: Caller, to: int, to_size: int, _: int, at: int, at_size: int) -> int:
-        """A volume holds no links: a harmless one can be renamed into one that leads out."""
+        """A volume holds no links, since a harmless one can be moved so that it points outside."""
         target = _read(caller, to, min(to_size, _MAX_PATH_BYTES))
         folder = posixpath.dirname(_read(caller, at, min(at_size, _MAX_PATH_BYTES)))
         if posixpath.normpath(posixpath.join(folder, target)).split(b"/")[0] in (b"", b".."):
@@ -121,64 +124,64 @@ class Host:
         return _ENOTSUP
 
     def before_mkdir(self, caller: Caller, fd: int, path: int, size: int) -> int:
-        """Gives 0 to let the call through, or else its errno. So does `before_rename`."""
-        if place := self._place(caller, fd, path, size):
-            if not may_make(place):
+        """Returns 0 to allow the call, or else an errno. So does `before_rename`."""
+        if location := self._resolve(caller, fd, path, size):
+            if not may_make(location):
                 return self._refuse(_TOO_DEEP, _ENAMETOOLONG)
-            if self.gate["room_left"] < ENTRY_BYTES and not place.is_folder():
+            if self.gate["room_left"] < ENTRY_BYTES and not location.is_folder():
                 return self._refuse(OUT_OF_ROOM, _EDQUOT)
         return 0
 
     def before_rename(self, caller: Caller, *paths: int) -> int:
-        source, target = self._place(caller, *paths[:3]), self._place(caller, *paths[3:])
+        source, target = self._resolve(caller, *paths[:3]), self._resolve(caller, *paths[3:])
         if source and target and not may_move(source, target):
             return self._refuse(_TOO_DEEP, _ENAMETOOLONG)
         return 0
 
     def after_rename(self, caller: Caller, *paths: int) -> int:
-        source, target = self._place(caller, *paths[:3]), self._place(caller, *paths[3:])
+        source, target = self._resolve(caller, *paths[:3]), self._resolve(caller, *paths[3:])
         if source and target:
             self._folders.moved(source, target)
         return 0
 
     def after_open(self, caller: Caller, fd: int, path: int, size: int, new_fd: int) -> int:
-        if place := self._place(caller, fd, path, size):
-            self._folders.opened(new_fd, place)
+        if location := self._resolve(caller, fd, path, size):
+            self._folders.opened(new_fd, location)
         return 0
 
     def after_renumber(self, caller: Caller, fd: int, new_fd: int) -> int:
         self._folders.renumbered(fd, new_fd)
         return 0
 
-    def _place(self, caller: Caller, fd: int, path: int, size: int) -> Place | None:
+    def _resolve(self, caller: Caller, fd: int, path: int, size: int) -> HostPath | None:
         if size > _MAX_PATH_BYTES:
             self.run.halt(f"The function used a folder's path of more than {_MAX_PATH_BYTES} bytes.")
             raise _OutOfRange
-        return self._folders.place(fd, os.fsdecode(_read(caller, path, size)))
+        return self._folders.resolve(fd, os.fsdecode(_read(caller, path, size)))
 
     def _refuse(self, reason: str, errno: int) -> int:
         self.run.halt(reason)
         return errno
 
     def request(self, caller: Caller, start: int, size: int) -> int:
-        self._answer = None
+        self._response = None
         _memory(caller, start, size)
         # One byte past the limit is enough to have the request refused.
         request = _read(caller, start, min(size, self.run.max_output_bytes + 1))
-        self.reclaim()
+        self.copy_quota_from_gate()
         try:
-            self._answer = self.run.http(request)
+            self._response = self.run.http(request)
         finally:
-            self.lend()
-        return len(self._answer)
+            self.copy_quota_to_gate()
+        return len(self._response)
 
     def read_response(self, caller: Caller, start: int, size: int) -> int:
-        if self._answer is None:
+        if self._response is None:
             return _NO_ANSWER
-        if size != len(self._answer):
+        if size != len(self._response):
             return _WRONG_LENGTH
-        _write(caller, start, self._answer)
-        self._answer = None
+        _write(caller, start, self._response)
+        self._response = None
         return 0
 
 

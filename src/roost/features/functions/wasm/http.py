@@ -1,91 +1,33 @@
-"""`subako_http`: a guest's requests and their answers, and the way from its thread to the event loop."""
-
-from __future__ import annotations
+"""The import `subako_http`: takes a request on the guest's thread, and sends it on the event loop."""
 
 import asyncio
-import importlib
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Any
 
 import orjson
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import ValidationError
 
 from roost.features.functions.package import Call
-from roost.features.functions.wasm.write_quota import Allowance
-from roost.protocol.base import JsonObject, Wire
-
-if TYPE_CHECKING:
-    from roost.features.functions.wasm.hops import Hops
-
-Kind = Literal[
-    "invalid_request",
-    "host_not_allowed",
-    "forbidden_destination",
-    "credential_header",
-    "credential_unavailable",
-    "too_many_redirects",
-    "too_large",
-    "not_text",
-    "write_budget",
-    "bad_path",
-    "timeout",
-    "connection",
-]
-HeaderName = Annotated[str, StringConstraints(pattern=r"^[!#$%&'*+.^_`|~0-9A-Za-z-]+$", to_lower=True)]
-HeaderValue = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$", max_length=65536)]
+from roost.features.functions.wasm import bodies
+from roost.features.functions.wasm.http_client import HttpClient
+from roost.features.functions.wasm.http_request import File, HttpError, Request
+from roost.features.functions.wasm.write_quota import WriteQuota
+from roost.protocol.base import JsonObject
 
 
-class Text(Wire):
-    type: Literal["text"]
-    text: str = ""
-
-
-class Json(Wire):
-    type: Literal["json"]
-    value: Any = Field(default=None, alias="json")
-
-
-class File(Wire):
-    type: Literal["file"]
-    path: str
-
-
-class Inline(Wire):
-    type: Literal["inline"]
-
-
-class Request(Wire):
-    url: str
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "GET"
-    headers: Annotated[dict[HeaderName, HeaderValue], Field(max_length=256)] | None = None
-    body: Annotated[Text | Json | File, Field(discriminator="type")] | None = None
-    output: Annotated[Inline | File, Field(discriminator="type")] | None = None
-    follow_redirects: bool = True
-    timeout_ms: Annotated[int, Field(ge=0, lt=2**64)] | None = None
-
-
-class HttpError(Exception):
-    def __init__(self, kind: Kind, message: str) -> None:
-        super().__init__(message)
-        self.kind = kind
-
-
-class Http:
+class GuestHttp:
     """For one run. It is made and closed on the event loop."""
 
-    def __init__(self, call: Call, allowance: Allowance, max_request_bytes: int) -> None:
+    def __init__(self, call: Call, quota: WriteQuota, max_request_bytes: int) -> None:
         self._call = call
-        self._allowance = allowance
+        self._quota = quota
         self._max_request_bytes = max_request_bytes
         self._loop = asyncio.get_running_loop()
-        self._hops: Hops | None = None
+        self._client: HttpClient | None = None
         self._fetching: asyncio.Task[Any] | None = None
         self._closed = False
 
     def answer(self, raw: bytes) -> bytes:
         """Blocks the guest's thread. Raises if the run is ended meanwhile."""
-        importlib.import_module(
-            "roost.features.functions.wasm.hops"
-        )  # slow the first time, so not on the loop
         try:
             fetched = asyncio.run_coroutine_threadsafe(self._fetch(self._parse(raw)), self._loop).result()
             answer: JsonObject = {"ok": fetched}
@@ -98,8 +40,8 @@ class Http:
         if self._fetching:
             self._fetching.cancel()
             await asyncio.wait([self._fetching])
-        if self._hops:
-            await self._hops.close()
+        if self._client:
+            await self._client.close()
 
     def _parse(self, raw: bytes) -> Request:
         if len(raw) > self._max_request_bytes:
@@ -112,18 +54,18 @@ class Http:
             raise HttpError("invalid_request", f"{where}: {first['msg']}") from None
 
     async def _fetch(self, request: Request) -> JsonObject:
-        from roost.features.functions.wasm import bodies, hops
-
         if self._closed:
             raise asyncio.CancelledError
         self._fetching = asyncio.current_task()
-        self._hops = self._hops or hops.Hops(self._call)
+        self._client = self._client or HttpClient(self._call)
         secs = None if request.timeout_ms is None else request.timeout_ms / 1000
-        target = bodies.place(self._call.volume, request.output) if isinstance(request.output, File) else None
+        target = (
+            bodies.locate(self._call.volume, request.output) if isinstance(request.output, File) else None
+        )
         try:
-            async with asyncio.timeout(secs), self._hops.follow(request) as response:
+            async with asyncio.timeout(secs), self._client.send(request) as response:
                 body = await (
-                    bodies.save(response, target, self._allowance, self._call.redactor)
+                    bodies.save(response, target, self._quota, self._call.redactor)
                     if target
                     else bodies.inline(response)
                 )

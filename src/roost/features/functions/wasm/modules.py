@@ -1,4 +1,4 @@
-"""Asks WebAssembly modules questions, on threads of their own."""
+"""Sends MCP requests to WebAssembly modules. Compiles them when needed, and runs them on a thread pool."""
 
 import asyncio
 import concurrent.futures
@@ -14,11 +14,11 @@ from weakref import WeakValueDictionary
 
 from roost.db.database import Database
 from roost.features.functions.package import Call, Clock
-from roost.features.functions.wasm import messages
-from roost.features.functions.wasm.cache import Cache
-from roost.features.functions.wasm.http import Http
-from roost.features.functions.wasm.run import Mount, Run, Stale
-from roost.features.functions.wasm.write_quota import Allowance
+from roost.features.functions.wasm import executor, mcp_messages
+from roost.features.functions.wasm.compile_cache import CompileCache
+from roost.features.functions.wasm.http import GuestHttp
+from roost.features.functions.wasm.run import Mount, Run, StaleCompilation
+from roost.features.functions.wasm.write_quota import WriteQuota
 from roost.features.volumes.volumes import Change, Volumes
 from roost.packages import catalog
 from roost.protocol.base import JsonObject
@@ -34,7 +34,7 @@ PUBLISH_SECS = 5  # from the inspection of an upload until its version has a row
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class ModuleFiles:
     name: str
     module: Path
     sha256: str
@@ -48,11 +48,11 @@ class Modules:
         self._guard = guard
         self._no_assets = settings.data.absolute() / "empty"
         self._no_assets.mkdir(exist_ok=True)
-        self._cache = Cache(settings.data / "compiled", drafts, settings.function_compile_secs)
+        self._cache = CompileCache(settings.data / "compiled", drafts, settings.function_compile_secs)
         self._uploaded_at: dict[str, float] = {}  # by digest. Infinite while it is being inspected
         self._versions: dict[str, UUID] = {}  # by digest, one version that has the module
         self._threads = concurrent.futures.ThreadPoolExecutor(settings.max_concurrent_functions, "functions")
-        self._turns = asyncio.Semaphore(settings.max_concurrent_functions)
+        self._slots = asyncio.Semaphore(settings.max_concurrent_functions)
         self._shares: WeakValueDictionary[UUID | None, asyncio.Semaphore] = WeakValueDictionary()
 
     async def inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
@@ -75,7 +75,8 @@ class Modules:
 
     async def _inspect(self, name: str, module: Path, sha256: str, assets: Path | None) -> list[FunctionTool]:
         clock = Clock(self._settings.function_list_secs)
-        shared = self._cache.path(sha256).exists()  # many packages are one interpreter, with other assets
+        # Many packages share a module, such as an interpreter.
+        shared = self._cache.path(sha256).exists()
         async with self._volumes.scratch() as volume:
             change = Change(self._settings.max_volume_bytes)
             call = Call(
@@ -89,7 +90,7 @@ class Modules:
             )
             try:
                 async with clock.limit:
-                    return await self._tools(Code(name, module, sha256, assets), call)
+                    return await self._tools(ModuleFiles(name, module, sha256, assets), call)
             except Failure as failure:
                 reason = str(failure)[:1000]
             except TimeoutError:
@@ -99,29 +100,29 @@ class Modules:
         log = str(call.log).strip()[-1000:]
         raise InvalidRequest(f"module.wasm: {reason}" + (f" Its log ends: {log}" if log else ""))
 
-    async def ask(self, code: Code, call: Call, method: str, params: JsonObject) -> JsonObject:
+    async def request(self, files: ModuleFiles, call: Call, method: str, params: JsonObject) -> JsonObject:
         """One request to a fresh instance. Raises Failure."""
-        request = messages.request(method, params)
+        message = mcp_messages.request(method, params)
         for _ in range(2):
-            with suppress(Stale):
-                return await self._run(code, call, request)
+            with suppress(StaleCompilation):
+                return await self._run(files, call, message)
             with call.clock.paused():
-                await self._cache.compile(code.module, code.sha256)
-        return await self._run(code, call, request)
+                await self._cache.compile(files.module, files.sha256)
+        return await self._run(files, call, message)
 
     async def close(self) -> None:
         await self._cache.close()
         self._threads.shutdown(wait=False)
 
-    async def _tools(self, code: Code, call: Call) -> list[FunctionTool]:
-        revisions = (await self.ask(code, call, "server/discover", {})).get("supportedVersions")
-        if not isinstance(revisions, list) or messages.REVISION not in revisions:
-            raise Failure(f"It does not support revision {messages.REVISION} of MCP.")
+    async def _tools(self, files: ModuleFiles, call: Call) -> list[FunctionTool]:
+        revisions = (await self.request(files, call, "server/discover", {})).get("supportedVersions")
+        if not isinstance(revisions, list) or mcp_messages.REVISION not in revisions:
+            raise Failure(f"It does not support revision {mcp_messages.REVISION} of MCP.")
         tools: dict[str, FunctionTool] = {}
         params: JsonObject = {}
         while True:
-            page = await self.ask(code, call, "tools/list", params)
-            for tool in await asyncio.to_thread(messages.tools, page.get("tools"), len(tools)):
+            page = await self.request(files, call, "tools/list", params)
+            for tool in await asyncio.to_thread(mcp_messages.tools, page.get("tools"), len(tools)):
                 if tools.setdefault(tool.name, tool) is not tool:
                     raise Failure(f'Two of its tools are named "{tool.name}".')
             if not page.get("nextCursor"):
@@ -131,48 +132,49 @@ class Modules:
             raise Failure("It lists no tools.")
         return list(tools.values())
 
-    async def _run(self, code: Code, call: Call, request: bytes) -> JsonObject:
-        mounts = [Mount(code.assets or self._no_assets, "/package", False)]
+    async def _run(self, files: ModuleFiles, call: Call, message: bytes) -> JsonObject:
+        mounts = [Mount(files.assets or self._no_assets, "/package", False)]
         mounts += [Mount(area.root, area.mount, True) for area in call.volume.areas]
-        async with self._turn(call):
-            allowance = Allowance(self._settings, call.change.room)
-            http = Http(call, allowance, self._settings.max_function_output_bytes)
+        async with self._slot(call):
+            quota = WriteQuota(self._settings, call.change.room)
+            http = GuestHttp(call, quota, self._settings.max_function_output_bytes)
             run = Run(
-                name=code.name,
-                compiled=self._cache.path(code.sha256),
-                stdin=request,
+                name=files.name,
+                compiled=self._cache.path(files.sha256),
+                stdin=message,
                 mounts=mounts,
-                allowance=allowance,
+                quota=quota,
                 log=call.log,
                 http=http.answer,
                 max_memory_bytes=self._settings.max_function_memory_bytes,
                 max_output_bytes=self._settings.max_function_output_bytes,
             )
-            running = asyncio.wrap_future(self._threads.submit(_perform, run))
+            running = asyncio.wrap_future(self._threads.submit(_execute, run))
             try:
                 return await asyncio.shield(running)
             finally:
                 run.halt("The call was ended.")
                 try:
-                    # Waited for, so that nothing is written after the call.
+                    # Wait for the thread, so that nothing is written after the call.
                     await asyncio.gather(http.close(), running, return_exceptions=True)
                 finally:
-                    call.change.count(*allowance.written)
+                    call.change.count(*quota.written)
 
     @asynccontextmanager
-    async def _turn(self, call: Call) -> AsyncIterator[None]:
-        """A session may take half of the threads, as may all trials and uploads together."""
+    async def _slot(self, call: Call) -> AsyncIterator[None]:
+        """Waits for a thread.
+
+        One session may use half of them, and so may all trials and uploads together.
+        """
         half = max(self._settings.max_concurrent_functions // 2, 1)
         share = self._shares.setdefault(call.session_id, asyncio.Semaphore(half))
         async with AsyncExitStack() as held:
             with call.clock.paused():
                 await held.enter_async_context(share)
-                await held.enter_async_context(self._turns)
+                await held.enter_async_context(self._slots)
             yield
 
 
-def _perform(run: Run) -> JsonObject:
-    from roost.features.functions.wasm import machine
-
-    machine.perform(run)
-    return messages.result(run.stdout)
+def _execute(run: Run) -> JsonObject:
+    executor.execute(run)
+    return mcp_messages.result(run.stdout)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import orjson
 
 from roost.features.functions.package import Call
-from roost.features.functions.wasm.modules import Code, Modules
+from roost.features.functions.wasm.modules import ModuleFiles, Modules
 from roost.features.volumes.volumes import Volume
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import RoostError
@@ -26,12 +26,12 @@ _VOLUME = "volume:///"
 @dataclass(frozen=True, slots=True)
 class WasmPackage:
     manifest: FunctionManifest
-    code: Code
+    files: ModuleFiles
     modules: Modules
 
     async def call(self, call: Call) -> Output:
         params = {"name": call.tool, "arguments": call.arguments}
-        result = await self.modules.ask(self.code, call, "tools/call", params)
+        result = await self.modules.request(self.files, call, "tools/call", params)
         with call.clock.paused():
             return await asyncio.to_thread(_output, result, call.volume)
 

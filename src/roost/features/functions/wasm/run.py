@@ -1,4 +1,4 @@
-"""One run of a module: what it is given, what it leaves, and the way to end it from another thread."""
+"""One run of a module: its input, its output, and how another thread stops it."""
 
 import errno
 import threading
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from roost.features.functions.package import Log
-from roost.features.functions.wasm.write_quota import Allowance
+from roost.features.functions.wasm.write_quota import WriteQuota
 
 
-class Stale(Exception):
+class StaleCompilation(Exception):
     """The compiled file is gone, or was made by another version of wasmtime or for another processor."""
 
 
@@ -27,7 +27,7 @@ class Run:
     compiled: Path
     stdin: bytes
     mounts: Sequence[Mount]
-    allowance: Allowance
+    quota: WriteQuota
     log: Log
     http: Callable[[bytes], bytes]  # blocks
     max_memory_bytes: int
@@ -47,7 +47,7 @@ class Run:
                 self._interrupt()
 
     def interrupt_with(self, interrupt: Callable[[], None] | None) -> None:
-        """None once the run is over, so that a late halt cannot hit the next run of the same machine."""
+        """Pass None when the run is over, so that a late halt cannot stop the executor's next run."""
         with self._lock:
             self._interrupt = interrupt
 
@@ -65,5 +65,8 @@ class Run:
         return self._taken(data)
 
     def _taken(self, data: bytes) -> int:
-        """One long write comes in many pieces, and only an error ends it early."""
+        """Returns an error once halted.
+
+        A long write comes in many pieces, and only an error ends it early.
+        """
         return -errno.EIO if self.halted.is_set() else len(data)

@@ -6,13 +6,13 @@ from roost.settings import Settings
 OUT_OF_ROOM = "The function tried to write past the Session Volume's quota. Delete some files to make room."
 
 
-class Allowance:
+class WriteQuota:
     def __init__(self, settings: Settings, room: int) -> None:
         self._granted = Contents(settings.max_function_write_bytes, settings.max_function_files)
         self.bytes, self.files = self._granted
-        self.room = room  # in the quota, against which both count
-        self.out_of_files = f"The function tried to create more than {self.files:,} files in one call."
-        self.out_of_bytes = f"The function tried to write more than {self.bytes:,} bytes in one call."
+        self.room = room  # left in the volume's own quota, which counts both
+        self.too_many_files = f"The function tried to create more than {self.files:,} files in one call."
+        self.too_many_bytes = f"The function tried to write more than {self.bytes:,} bytes in one call."
 
     @property
     def written(self) -> Contents:
@@ -20,10 +20,10 @@ class Allowance:
 
     def refusal(self, size: int, files: int) -> str | None:
         if files > self.files:
-            return self.out_of_files
+            return self.too_many_files
         if Contents(size, files).cost > self.room:
             return OUT_OF_ROOM
-        return self.out_of_bytes if size > self.bytes else None
+        return self.too_many_bytes if size > self.bytes else None
 
     def spend(self, size: int, files: int) -> None:
         self.bytes -= size

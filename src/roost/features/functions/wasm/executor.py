@@ -1,4 +1,4 @@
-"""Runs modules, one at a time. Importing this loads wasmtime, so import it off the event loop."""
+"""Runs modules in wasmtime. Each thread has one executor, which runs one module at a time."""
 
 import re
 import tempfile
@@ -12,7 +12,7 @@ from wasmtime import Caller, Func, FuncType, Linker, Memory, Module, Store, ValT
 
 from roost.features.functions.wasm.compiler import new_engine
 from roost.features.functions.wasm.host import FOLDERS, IMPORTS, WASI, Gate, Host
-from roost.features.functions.wasm.run import Run, Stale
+from roost.features.functions.wasm.run import Run, StaleCompilation
 from roost.features.functions.wasm.write_quota import OUT_OF_ROOM
 from roost.tools.source import Failure
 
@@ -33,21 +33,23 @@ _MODULES_KEPT = 32
 _this_thread = threading.local()
 
 
-def perform(run: Run) -> None:
-    if not hasattr(_this_thread, "machine"):
-        _this_thread.machine = Machine()
-    _this_thread.machine.run(run)
+def execute(run: Run) -> None:
+    if not hasattr(_this_thread, "executor"):
+        _this_thread.executor = Executor()
+    _this_thread.executor.run(run)
 
 
-class Machine:
-    """It has an engine of its own, since advancing an engine's epoch interrupts all that runs on it.
+class Executor:
+    """Each has its own engine, since advancing an engine's epoch interrupts everything that runs on it.
 
-    Compiled files are mapped into memory, so the machines share one copy of each.
+    Compiled files are mapped into memory, so the executors share one copy of each.
     """
 
     def __init__(self) -> None:
         self._engine = new_engine()
-        self._gate, self._meter = (Module.deserialize(self._engine, _own(name)) for name in ("gate", "meter"))
+        self._gate, self._meter = (
+            Module.deserialize(self._engine, _compiled_wat(name)) for name in ("gate", "meter")
+        )
         self._module = lru_cache(_MODULES_KEPT)(self._load)
         self._host: Host | None = None
         self._plain, self._gated = self._linker(), self._linker()
@@ -57,22 +59,25 @@ class Machine:
             linker.define_func(each.module, name, signature, partial(self._serve, name), True)
 
     def run(self, run: Run) -> None:
-        """Raises Failure unless the module ends well, and Stale before any of it has run."""
+        """Raises Failure unless the module succeeds.
+
+        StaleCompilation is raised only before it has started.
+        """
         module = self._module(run.compiled)
         with Store(self._engine) as store:
             store.set_wasi(_wasi(run))
             store.set_limits(run.max_memory_bytes, _MAX_TABLE_ELEMENTS, tables=_MAX_TABLES + 1)
             store.set_epoch_deadline(1)
             self._host = host = Host(run, Gate(store, self._plain.instantiate(store, self._gate)))
-            host.lend()
+            host.copy_quota_to_gate()
             run.interrupt_with(self._engine.increment_epoch)
             try:
                 crash = None if run.halted.is_set() else self._start(store, module, host)
             finally:
                 run.interrupt_with(None)
-                host.reclaim()
+                host.copy_quota_from_gate()
                 self._host = None
-            overdrawn = {1: run.allowance.out_of_bytes, 2: run.allowance.out_of_files, 3: OUT_OF_ROOM}
+            overdrawn = {1: run.quota.too_many_bytes, 2: run.quota.too_many_files, 3: OUT_OF_ROOM}
             if reason := run.reason or overdrawn.get(host.gate["overdrawn"]) or crash:
                 raise Failure(reason)
 
@@ -118,11 +123,11 @@ class Machine:
         try:
             return Module.deserialize_file(self._engine, str(compiled))
         except wasmtime.WasmtimeError:
-            raise Stale from None
+            raise StaleCompilation from None
 
 
 @cache
-def _own(name: str) -> bytes:
+def _compiled_wat(name: str) -> bytes:
     text = files(__package__).joinpath(f"{name}.wat").read_text()
     return bytes(Module(new_engine(), text).serialize())
 
@@ -133,7 +138,7 @@ def _wasi(run: Run) -> wasmtime.WasiConfig:
     with tempfile.NamedTemporaryFile() as stdin:
         stdin.write(run.stdin)
         stdin.flush()
-        wasi.stdin_file = stdin.name  # which opens it, so it needs no name while the guest runs
+        wasi.stdin_file = stdin.name  # this opens it, so it can be deleted before the guest runs
     wasi.stdout_custom = run.write_stdout
     wasi.stderr_custom = run.write_stderr
     for mount in run.mounts:

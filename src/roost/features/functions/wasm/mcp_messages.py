@@ -16,7 +16,7 @@ REVISION = "2026-07-28"
 MAX_TOOLS = 1000
 MAX_SCHEMA_BYTES = 64 * 1024
 
-_LEVELS_AROUND_A_SCHEMA = 32  # more than anything that stores or carries one adds
+_LEVELS_AROUND_A_SCHEMA = 32  # more nesting than any row or response adds
 _ID = 1  # each run gets one request
 _META = {
     "io.modelcontextprotocol/protocolVersion": REVISION,
@@ -86,7 +86,10 @@ def _tool(number: int, listed: Any) -> FunctionTool:
 
 
 def _size(schema: JsonObject | None) -> int:
-    """Raises unless it can be written and read back. The reader takes less depth than the writer."""
+    """Raises unless the schema can be encoded and parsed again.
+
+    The parser allows less depth than the encoder.
+    """
     text = orjson.dumps(schema)
     from_json(b"[" * _LEVELS_AROUND_A_SCHEMA + text + b"]" * _LEVELS_AROUND_A_SCHEMA)
     return len(text)

@@ -13,13 +13,13 @@ MAX_CACHE_BYTES = 4 * 1024**3
 _COMPILER = (sys.executable, "-P", "-m", "roost.features.functions.wasm.compiler")
 
 
-class Cache:
+class CompileCache:
     def __init__(self, directory: Path, drafts: Drafts, compile_secs: float) -> None:
         self._directory = directory.absolute()
         self._drafts = drafts
         self._compile_secs = compile_secs
         self._compiling: dict[str, asyncio.Task[None]] = {}
-        self._turns = asyncio.Semaphore(2)
+        self._slots = asyncio.Semaphore(2)
 
     def path(self, sha256: str) -> Path:
         return self._directory / f"{sha256}.cwasm"
@@ -28,12 +28,12 @@ class Cache:
         return [path.stem for path in self._directory.glob("*.cwasm")]
 
     async def compile(self, source: Path, sha256: str) -> None:
-        """Callers share one compilation, which outlasts any that is stopped."""
+        """Callers share one compilation, which goes on if a caller is cancelled."""
 
         def finished(task: asyncio.Task[None]) -> None:
             del self._compiling[sha256]
             if not task.cancelled():
-                task.exception()  # nobody may be left to read it
+                task.exception()  # marks it as read, since no caller may be left
 
         if sha256 not in self._compiling:
             self._compiling[sha256] = asyncio.create_task(self._compile(source, self.path(sha256)))
@@ -46,13 +46,13 @@ class Cache:
         await asyncio.gather(*self._compiling.values(), return_exceptions=True)
 
     async def _compile(self, source: Path, target: Path) -> None:
-        async with self._turns:
+        async with self._slots:
             with self._drafts.new() as draft:
                 child = await asyncio.create_subprocess_exec(
                     *_COMPILER, source, draft.path, stderr=asyncio.subprocess.PIPE
                 )
                 try:
-                    _, said = await asyncio.wait_for(child.communicate(), self._compile_secs)
+                    _, stderr = await asyncio.wait_for(child.communicate(), self._compile_secs)
                 except TimeoutError:
                     raise Failure(f"It took more than {self._compile_secs:g} seconds to compile.") from None
                 finally:
@@ -60,12 +60,15 @@ class Cache:
                         child.kill()
                     await child.wait()
                 if child.returncode:
-                    cause = " ".join(said.decode(errors="replace").split())[-500:]
+                    cause = " ".join(stderr.decode(errors="replace").split())[-500:]
                     raise Failure(cause or "It cannot be compiled.")
                 await asyncio.to_thread(self._install, draft.path, target)
 
     def _install(self, compiled: Path, target: Path) -> None:
-        """By renaming, since the file that it replaces may be mapped. The longest unread make room."""
+        """Deletes the least recently read files to make room.
+
+        Renames, since the file that it replaces may be mapped in memory.
+        """
         self._directory.mkdir(exist_ok=True)
         with suppress(FileNotFoundError):
             found = {path: path.stat() for path in self._directory.iterdir()}

@@ -1,4 +1,4 @@
-"""Text in the files that Python code opens: in the encoding that it names, or the one that is found."""
+"""Encodings of the text files that Python code opens: the one that it names, or the one that is detected."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from typing import BinaryIO
 from roost.tools.documents import formats
 from roost.tools.documents.text import Unreadable, decode
 
-# A model often names one of these by habit, whatever the file is in.
-_FOUND_UNAIDED = ("utf-8", "utf-8-sig", "utf-16", "cp932")
-_UNMARKED = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+# A model often names one of these out of habit, so for them the encoding is detected.
+_DETECTED = ("utf-8", "utf-8-sig", "utf-16", "cp932")
+_WITHOUT_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 
 
 @dataclass(frozen=True, slots=True)
-class Coding:
-    """What `open` was given."""
+class TextEncoding:
+    """The `encoding` and `errors` that `open` was given."""
 
     encoding: str = "utf-8"
     errors: str = "strict"
@@ -22,7 +22,7 @@ class Coding:
     def read(self, data: bytes, newline: str | None) -> str:
         if formats.kind(data) != "text":
             raise Unreadable("It is an image or a document, which only the `files` tools can read.")
-        if self.encoding in _FOUND_UNAIDED:
+        if self.encoding in _DETECTED:
             try:
                 return decode(data, errors=self.errors, newline=newline).text
             except Unreadable:
@@ -30,12 +30,12 @@ class Coding:
                     raise
         return decode(data, self.encoding, errors=self.errors, newline=newline).text
 
-    def for_adding(self, file: BinaryIO) -> tuple[str, str]:
-        """The encoding of text that goes at the end of the file, and the byte order mark to begin with."""
-        unmarked = _UNMARKED.get(self.encoding, self.encoding)
+    def for_appending(self, file: BinaryIO) -> tuple[str, str]:
+        """Returns the encoding for appended text, and the byte order mark to write first, if any."""
+        unmarked = _WITHOUT_BOM.get(self.encoding, self.encoding)
         if not file.tell():
             return unmarked, "" if unmarked == self.encoding else "\ufeff"
-        if self.encoding in _FOUND_UNAIDED and file.tell() <= formats.MAX_BYTES:
+        if self.encoding in _DETECTED and file.tell() <= formats.MAX_BYTES:
             file.seek(0)
             if (data := file.read()).isascii():
                 return "cp932" if self.encoding == "cp932" else "utf-8", ""
@@ -44,8 +44,8 @@ class Coding:
         return unmarked, ""
 
 
-def as_python_raises(path: str, why: Unreadable) -> ValueError:
-    """Code often catches a UnicodeDecodeError, to try another encoding."""
+def as_python_error(path: str, why: Unreadable) -> ValueError:
+    """Keeps a UnicodeDecodeError's type, since code often catches one to try another encoding."""
     if isinstance(cause := why.__cause__, UnicodeDecodeError):
         return UnicodeDecodeError(cause.encoding, cause.object, cause.start, cause.end, f"{path}: {why}")
     return ValueError(f"{path}: {why}")

@@ -1,4 +1,4 @@
-"""Sending a guest's request, and each redirect of it, under the grant's policy."""
+"""Sends a guest's HTTP request and follows its redirects, checking each against the grant's policy."""
 
 import re
 import sys
@@ -10,41 +10,42 @@ import httpx2
 
 from roost.features.functions.package import Call
 from roost.features.functions.wasm import bodies
-from roost.features.functions.wasm.http import HttpError, Request
+from roost.features.functions.wasm.http_request import HttpError, Request
 from roost.protocol.text import check_host_length
 from roost.security.guard import Refused
 from roost.security.transport import Barred, GuardedTransport, Unreachable
-from roost.tools.keyring import Badge, Unavailable
+from roost.tools.keyring import Credential, Unavailable
 
 MAX_REDIRECTS = 10
 
-# With `accept-encoding`, since a secret could not be found in an encoding that Roost cannot undo.
-_NOT_THE_GUESTS = re.compile(
+# Headers that the guest may not set. They include `accept-encoding`, since a secret could not be redacted
+# from a body that Roost cannot decompress.
+_RESERVED_HEADERS = re.compile(
     "host|content-length|transfer-encoding|connection|keep-alive|proxy-connection|te|trailer|upgrade|expect"
     "|accept-encoding"
 )
-_PRIVATE = ("authorization", "cookie", "proxy-authorization")
+_SAME_ORIGIN_HEADERS = ("authorization", "cookie", "proxy-authorization")
 
 
-class Hops:
+class HttpClient:
     """Its connections and credentials last for one call."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
         self._reach = call.reach
         self._transport = GuardedTransport(call.reach.guard, sys.maxsize)  # `bodies` has the limits
-        self._credentials: dict[str, tuple[Badge, dict[str, str]]] = {}
+        self._credentials: dict[str, tuple[Credential, dict[str, str]]] = {}
 
     async def close(self) -> None:
         await self._transport.aclose()
 
     @asynccontextmanager
-    async def follow(self, request: Request) -> AsyncIterator[httpx2.Response]:
+    async def send(self, request: Request) -> AsyncIterator[httpx2.Response]:
         try:
             with ExitStack() as files:
                 given, volume = request.body, self._call.volume
                 body = files.enter_context(bodies.outgoing(given, volume)) if given else None
-                async with aclosing(await self._last(request, body)) as response:
+                async with aclosing(await self._final_response(request, body)) as response:
                     yield response
         except Unavailable as unavailable:
             raise HttpError("credential_unavailable", str(unavailable)) from None
@@ -55,38 +56,38 @@ class Hops:
         except httpx2.HTTPError as error:
             raise HttpError("connection", f"The exchange broke off: {type(error).__name__}.") from None
 
-    async def _last(self, request: Request, body: bodies.Outgoing | None) -> httpx2.Response:
+    async def _final_response(self, request: Request, body: bodies.Outgoing | None) -> httpx2.Response:
         method: str = request.method
         url = _url(httpx2.URL(), request.url)
         headers = {"user-agent": "Roost", "accept": "*/*"} | (body.headers if body else {})
         for name, value in (request.headers or {}).items():
-            if not _NOT_THE_GUESTS.fullmatch(name):
+            if not _RESERVED_HEADERS.fullmatch(name):
                 headers[name] = value.strip()
-        own = set(request.headers or ())
+        guest_headers = set(request.headers or ())
         for _ in range(MAX_REDIRECTS + 1):
-            response = await self._hop(method, url, headers, own & set(headers), body)
+            response = await self._send_once(method, url, headers, guest_headers & set(headers), body)
             if not (request.follow_redirects and response.has_redirect_location):
                 return response
             await response.aclose()
             before, url = url, _url(url, response.headers["location"])
             if _origin(url) != _origin(before):
-                headers = {name: value for name, value in headers.items() if name not in _PRIVATE}
+                headers = {name: value for name, value in headers.items() if name not in _SAME_ORIGIN_HEADERS}
             status = response.status_code
             if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
                 method, body = "GET", None
                 headers = {name: value for name, value in headers.items() if not name.startswith("content-")}
         raise HttpError("too_many_redirects", f"There were more than {MAX_REDIRECTS} redirects.")
 
-    async def _hop(
+    async def _send_once(
         self,
         method: str,
         url: httpx2.URL,
         headers: dict[str, str],
-        own: set[str],
+        guest_headers: set[str],
         body: bodies.Outgoing | None,
     ) -> httpx2.Response:
-        async def send(credential: dict[str, str]) -> httpx2.Response:
-            sent = [(name.encode(), value.encode()) for name, value in (headers | credential).items()]
+        async def send_with(auth: dict[str, str]) -> httpx2.Response:
+            sent = [(name.encode(), value.encode()) for name, value in (headers | auth).items()]
             request = httpx2.Request(method, url, headers=sent, content=body.chunks() if body else None)
             return await self._transport.handle_async_request(request)
 
@@ -95,22 +96,22 @@ class Hops:
             raise HttpError("host_not_allowed", f"The function's grant does not allow the host {host}.")
         self._reach.guard.check_url(origin)
         if not self._reach.has_credential(origin):
-            return await send({})
+            return await send_with({})
         if origin not in self._credentials:
-            badge = self._reach.keyring.for_origin(origin)
+            credential = self._reach.keyring.for_origin(origin)
             self._credentials[origin] = (
-                badge,
-                await badge.headers(timedelta(seconds=self._call.clock.secs_left)),
+                credential,
+                await credential.headers(timedelta(seconds=self._call.clock.secs_left)),
             )
-        badge, credential = self._credentials[origin]
-        if clash := own.intersection(credential):
+        credential, auth = self._credentials[origin]
+        if clash := guest_headers.intersection(auth):
             raise HttpError("credential_header", f"The credential for {origin} sets the header {min(clash)}.")
-        response = await send(credential)
-        if response.status_code == 401 and badge.renewable:
+        response = await send_with(auth)
+        if response.status_code == 401 and credential.renewable:
             await response.aclose()
-            renewed = await badge.renewed() or credential
-            self._credentials[origin] = badge, renewed
-            return await send(renewed)
+            renewed = await credential.renewed() or auth
+            self._credentials[origin] = credential, renewed
+            return await send_with(renewed)
         return response
 
 
