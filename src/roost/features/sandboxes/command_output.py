@@ -1,4 +1,4 @@
-"""A command's output, in bounded memory: its two ends for the result, and its latest for whoever watches."""
+"""A command's output in bounded memory: its start and end for the result, its latest for live readers."""
 
 import asyncio
 import codecs
@@ -29,7 +29,7 @@ class _Tail:
             self._dropped += oldest
 
     def take(self) -> tuple[str, bool]:
-        """Empties it. Also says whether the text's start is missing."""
+        """Returns the text and whether its start is missing, and empties the buffer."""
         taken = "".join(self._pieces)[-self._max_chars :], self._kept + self._dropped > self._max_chars
         self._pieces.clear()
         self._kept = self._dropped = 0
@@ -67,7 +67,8 @@ class Capture:
         if not cut and len(self._head) + len(tail) <= self._max_chars:
             return self._redactor.text(self._head + tail)
         head, _ = self._redactor.settled(self._head)
-        # A secret's end may lie just after the cut, where it cannot be known for one.
+        # The cut may have split a secret, whose end could not be recognized. So the first characters are
+        # dropped.
         tail = self._redactor.text(tail)[self._redactor.reach :]
         return (
             f"{head}\n[The middle of {self._bytes:,} bytes of output is left out. "

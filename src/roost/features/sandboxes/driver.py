@@ -1,4 +1,4 @@
-"""What isolates a sandbox. Its life cycle, archives and tools are the same for every driver."""
+"""The interface of what isolates a sandbox. Life cycle, archives and tools are the same for every driver."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,7 +26,10 @@ class Exit:
 
 class Instance(Protocol):
     async def exec(self, command: str, timeout_secs: float, on_output: Callable[[bytes], None]) -> Exit:
-        """Several may run at once. Cancelling one kills its command, but not what earlier ones left."""
+        """Several may run at once.
+
+        Cancelling one kills its command, but not processes that earlier ones left.
+        """
 
     async def suspend(self) -> None:
         """Once this returns, nothing inside changes a file."""

@@ -15,7 +15,7 @@ from roost.db.database import Database, Tx
 from roost.features.sandboxes import lost_workers, records
 from roost.features.sandboxes.checkpoints import Checkpoints
 from roost.features.sandboxes.driver import Driver, Instance, SandboxError, Spec
-from roost.features.sandboxes.machine import Fit, Machine
+from roost.features.sandboxes.lifecycle import Lifecycle, Provision
 from roost.features.sandboxes.service import InUse, Sandboxes
 from roost.features.sandboxes.tarball import Interrupted
 from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 
 class LeasedWorkspaceDirs(WorkspaceDirs):
-    """Each start has a new directory, since another worker may have gone on from what the last one left."""
+    """Each server start uses a new directory, since another worker may have changed a workspace."""
 
     def __init__(
         self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts, shutdown: Shutdown
@@ -53,11 +53,11 @@ class LeasedWorkspaceDirs(WorkspaceDirs):
         await asyncio.to_thread(self._starts.clear_leftovers)
 
     def _max_archive_bytes(self) -> int:
-        """A worker that is leaving cannot keep the files of a refused archive."""
+        """No limit during shutdown, since this worker could not keep the files of a refused archive."""
         return sys.maxsize if self._shutdown.begun else super()._max_archive_bytes()
 
 
-class OnWorkers:
+class ApiNodeDriver:
     """The driver of an API node, which starts no sandbox and so needs nothing that isolates one."""
 
     def __init__(self, driver: Driver) -> None:
@@ -82,37 +82,41 @@ class LeasedSandboxes(Sandboxes):
         settings: Settings,
         database: Database,
         driver: Driver,
-        homes: LeasedWorkspaceDirs,
+        directories: LeasedWorkspaceDirs,
         leases: Leases,
         shutdown: Shutdown,
     ) -> None:
-        super().__init__(settings, database, OnWorkers(driver) if settings.role == "api" else driver, homes)
-        self._clear_leftovers = homes.clear_leftovers
+        super().__init__(
+            settings, database, ApiNodeDriver(driver) if settings.role == "api" else driver, directories
+        )
+        self._clear_leftovers = directories.clear_leftovers
         self._leases = leases
         self._shutdown = shutdown
-        self._holds: dict[Machine, Hold] = {}  # of those that have an instance or a directory here
-        self._checkpoints = Checkpoints(homes, shutdown, settings.sandbox_idle_secs)
+        self._holds: dict[Lifecycle, Hold] = {}  # for sandboxes with an instance or a directory here
+        self._checkpoints = Checkpoints(directories, shutdown, settings.sandbox_idle_secs)
         leases.on_new.append(lost_workers.record)
 
     @asynccontextmanager
-    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
-        machine = self._machine((session_id, grant.name))
-        await self._checkpoints.before_call(machine)
-        # After a freeze, a run may come before this worker has heard that its instance is out of date.
-        hold = self._holds.get(machine)
+    async def using(
+        self, session_id: UUID, grant: SandboxGrant, provision: Provision
+    ) -> AsyncIterator[InUse]:
+        sandbox = self._sandbox((session_id, grant.name))
+        await self._checkpoints.before_call(sandbox)
+        # If this worker was frozen, a run may arrive before it has learned that it lost the lease.
+        hold = self._holds.get(sandbox)
         if hold and not await self._database.read(partial(self._leases.is_valid, hold=hold)):
             await self._leases.catch_up()
-        async with super().using(session_id, grant, fit) as in_use:
-            self._checkpoints.note_call(machine)
+        async with super().using(session_id, grant, provision) as in_use:
+            self._checkpoints.note_call(sandbox)
             yield in_use
 
     def run_paused(self, session_id: UUID) -> None:
         """The session's run has ended or begun to wait, so its workspaces are archived if they changed."""
-        for machine in self._holds:
-            if machine.key[0] == session_id:
-                self._checkpoints.want(machine)
+        for sandbox in self._holds:
+            if sandbox.key[0] == session_id:
+                self._checkpoints.request(sandbox)
 
-    async def order(
+    async def change_status(
         self,
         session_id: UUID,
         name: str,
@@ -123,11 +127,13 @@ class LeasedSandboxes(Sandboxes):
             self._fence(tx, (session_id, name))
             return accept(tx)
 
-        return await super().order(session_id, name, status, lambda accept: record(partial(fenced, accept)))
+        return await super().change_status(
+            session_id, name, status, lambda accept: record(partial(fenced, accept))
+        )
 
     async def sweep(self) -> None:
-        for machine in self._holds:
-            self._tend(machine)
+        for sandbox in self._holds:
+            self._start_due_step(sandbox)
         self._checkpoints.sweep()
         await super().sweep()
 
@@ -135,22 +141,25 @@ class LeasedSandboxes(Sandboxes):
         return [*super().jobs(), Job(self.mark_lost), Job(self._clear_leftovers, HOUR, "every node")]
 
     async def mark_lost(self) -> None:
-        """For the sandboxes of workers that have died. One worker does this for all."""
+        """Records the sandboxes of dead workers as lost. One worker does this for the cluster."""
         for session_id in await self._database.read(lost_workers.unrecorded):
             await self._database.write(partial(_record_unless_leased, session_id=session_id))
 
     async def close(self) -> None:
-        """No later start takes up this one's directories, so their files are archived now."""
+        """Archives every sandbox now, since the next start does not reuse these directories."""
         self._shutdown.beginning.set()
         if self._holds:
             logger.info("Saving the archives of %d sandboxes", len(self._holds))
-        leaving = [self._start(machine, partial(self._leave, machine)) for machine in self._machines.values()]
+        leaving = [
+            self._start_step(sandbox, partial(self._hand_over, sandbox))
+            for sandbox in self._sandboxes.values()
+        ]
         await asyncio.gather(*leaving, return_exceptions=True)
-        for machine in self._holds:
+        for sandbox in self._holds:
             logger.error(
                 "Sandbox %s of session %s could not be archived. Until the next start, its files are in %s",
-                *machine.key[::-1],
-                self._homes.workspace(machine.key),
+                *sandbox.key[::-1],
+                self._directories.workspace(sandbox.key),
             )
         await self._checkpoints.close()
         await super().close()
@@ -164,7 +173,7 @@ class LeasedSandboxes(Sandboxes):
 
     def _fence(self, tx: Tx, key: records.Key) -> None:
         """Raises unless this node may change the sandbox's entry. Call within one of its steps."""
-        if hold := self._holds.get(self._machines[key]):
+        if hold := self._holds.get(self._sandboxes[key]):
             if not self._leases.is_valid(tx, hold):
                 raise Interrupted
         elif _record_unless_leased(tx, key[0]) not in (None, self._leases.node_id):
@@ -182,64 +191,68 @@ class LeasedSandboxes(Sandboxes):
         if await self._database.read(partial(records.due, only=known)):
             await self._database.write(partial(records.meter_due, only=known))
 
-    async def _wake(self, machine: Machine, grant: SandboxGrant, fit: Fit) -> Instance:
-        if machine not in self._holds and not machine.interrupt.is_set():
-            hold = Hold(machine.key[0], partial(self._lose, machine), partial(self._tend, machine))
-            await self._homes.remove(machine.key)  # in case that failed as the last hold ended
+    async def _ensure_running(
+        self, sandbox: Lifecycle, grant: SandboxGrant, provision: Provision
+    ) -> Instance:
+        if sandbox not in self._holds and not sandbox.interrupt.is_set():
+            hold = Hold(
+                sandbox.key[0], partial(self._on_lease_lost, sandbox), partial(self._start_due_step, sandbox)
+            )
+            await self._directories.remove(sandbox.key)  # in case that failed as the last hold ended
             await self._leases.take(hold)
-            self._holds[machine] = hold
-        before = machine.instance
-        has_kept_files = await asyncio.to_thread(self._homes.workspace(machine.key).exists)
-        instance = await super()._wake(machine, grant, fit)
+            self._holds[sandbox] = hold
+        before = sandbox.instance
+        has_kept_files = await asyncio.to_thread(self._directories.workspace(sandbox.key).exists)
+        instance = await super()._ensure_running(sandbox, grant, provision)
         if instance is not before:
-            await self._checkpoints.begin(machine, is_archived=not has_kept_files)
+            await self._checkpoints.begin(sandbox, is_archived=not has_kept_files)
         return instance
 
-    def _tend(self, machine: Machine) -> None:
-        super()._tend(machine)
-        self._checkpoints.tend(machine)
+    def _start_due_step(self, sandbox: Lifecycle) -> None:
+        super()._start_due_step(sandbox)
+        self._checkpoints.start_if_due(sandbox)
 
-    def _due(self, machine: Machine) -> Callable[[], Awaitable[None]] | None:
-        if machine not in self._holds or machine.calls or machine.interrupt.is_set():
+    def _due_step(self, sandbox: Lifecycle) -> Callable[[], Awaitable[None]] | None:
+        if sandbox not in self._holds or sandbox.calls or sandbox.interrupt.is_set():
             return None
         if self._shutdown.begun:
-            return partial(self._leave, machine)
-        return super()._due(machine) if machine.instance else partial(self._let_go, machine)
+            return partial(self._hand_over, sandbox)
+        return super()._due_step(sandbox) if sandbox.instance else partial(self._release, sandbox)
 
-    async def _leave(self, machine: Machine) -> None:
-        if machine in self._holds:
-            if machine.instance:
-                await machine.stop(MOVED)
-            await self._let_go(machine, must_save=True)
+    async def _hand_over(self, sandbox: Lifecycle) -> None:
+        if sandbox in self._holds:
+            if sandbox.instance:
+                await sandbox.stop(MOVED)
+            await self._release(sandbox, must_save=True)
 
-    async def _let_go(self, machine: Machine, *, must_save: bool = False) -> None:
-        """Ends the hold of one that has no instance, unless it has files that its archive lacks."""
-        find = partial(records.find, key=machine.key)
+    async def _release(self, sandbox: Lifecycle, *, must_save: bool = False) -> None:
+        """Releases the lease of a sandbox with no instance, unless it has files that its archive lacks."""
+        find = partial(records.find, key=sandbox.key)
         entry = await self._database.read(find)
         if entry and (entry.status in records.LIVE or (must_save and entry.changes == "unsaved")):
-            await machine.shelve()
+            await sandbox.archive()
             entry = await self._database.read(find)
         if entry is None or entry.changes != "unsaved":
-            await self._homes.remove(machine.key)
-            self._leases.end(self._holds.pop(machine))
+            await self._directories.remove(sandbox.key)
+            self._leases.end(self._holds.pop(sandbox))
 
-    def _lose(self, machine: Machine) -> None:
+    def _on_lease_lost(self, sandbox: Lifecycle) -> None:
         async def abandon() -> None:
             try:
-                await machine.halt()
-                await self._homes.remove(machine.key)
+                await sandbox.halt()
+                await self._directories.remove(sandbox.key)
             finally:
-                self._holds.pop(machine, None)
-                machine.interrupt.clear()  # a later run may bring the session here again
+                self._holds.pop(sandbox, None)
+                sandbox.interrupt.clear()  # a later run may bring the session here again
 
-        machine.interrupt.set()
-        if machine.instance:  # now, though a step may be waiting behind other sandboxes' archives
-            self._keep(asyncio.create_task(machine.instance.stop()))
-        self._start(machine, abandon)
+        sandbox.interrupt.set()
+        if sandbox.instance:  # stop it now, since a step may be queued behind other archives
+            self._track(asyncio.create_task(sandbox.instance.stop()))
+        self._start_step(sandbox, abandon)
 
 
 def _record_unless_leased(tx: Tx, session_id: UUID) -> UUID | None:
-    """Gives the worker that has the lease."""
+    """Returns the worker that has the lease. If there is none, records the session's sandboxes as lost."""
     if not (worker := holder(tx, session_id)):
         lost_workers.record(tx, session_id)
     return worker

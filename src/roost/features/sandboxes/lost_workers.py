@@ -1,4 +1,4 @@
-"""The ledger's side of a worker's death: sandboxes that it has on a worker, though no lease says so."""
+"""The sandboxes of dead workers: their rows say that they are on a worker, but they have no lease."""
 
 from uuid import UUID
 
@@ -23,8 +23,8 @@ def unrecorded(tx: Tx) -> list[UUID]:
 
 
 def record(tx: Tx, session_id: UUID) -> None:
-    """For a session that has no lease."""
-    for entry in records.strand(tx, NOTICE, (sandboxes.c.session_id == session_id) & _ON_A_WORKER):
+    """Marks the session's sandboxes as failed or archived. Call only if it has no lease."""
+    for entry in records.mark_abandoned(tx, NOTICE, (sandboxes.c.session_id == session_id) & _ON_A_WORKER):
         if entry.changes == "unsaved" or not entry.archive_key:
             problem = PROBLEM if entry.archive_key else PROBLEM_WITH_NO_ARCHIVE
             lost = {"changes": "lost", "notice": NOTICE, "archive_refused_bytes": None}
@@ -34,5 +34,8 @@ def record(tx: Tx, session_id: UUID) -> None:
 
 
 def known_to(node_id: UUID) -> sa.ColumnElement[bool]:
-    """What this worker may meter. Only a sandbox's own worker knows that it is still running."""
+    """Selects the sandboxes that this worker may meter.
+
+    Only a sandbox's own worker knows that it is still running.
+    """
     return (sandboxes.c.status != "running") | _LEASED.where(leases.c.node_id == node_id)

@@ -29,13 +29,16 @@ class Proxy:
         self._look_ups = asyncio.Semaphore(2)  # they take threads that the whole server shares
 
     def take_refusals(self) -> list[str]:
-        """The first few since last asked. Most programs show only the status of a refused tunnel."""
+        """Returns the first few refusals since the last call.
+
+        Most programs show only the status of a refused tunnel.
+        """
         refusals, self._refusals = self._refusals, []
         return refusals
 
     @asynccontextmanager
     async def listening(self, path: Path) -> AsyncIterator[Path]:
-        """Gives a path by which this process can connect, since a socket's may have only 107 bytes."""
+        """Yields a short path to the socket, valid in this process. A socket's path has at most 107 bytes."""
         with _bound(path) as (listener, short):
             server = await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_HEAD_BYTES)
             try:
@@ -83,7 +86,8 @@ class Proxy:
             raise Refusal(403, f"{host} is not on this sandbox's list of allowed hosts.")
         try:
             async with self._look_ups:
-                # Plain HTTP is as good as any here: Roost adds no credential, and a tunnel could carry it.
+                # `secure` is set for plain HTTP too: Roost adds no credential, and a tunnel could carry plain
+                # HTTP anyway.
                 found = await self._reach.guard.resolve(host, port, secure=True)
         except Refused as refused:
             raise Refusal(403, str(refused)) from None
@@ -97,33 +101,37 @@ class Proxy:
 
 
 async def _relay(
-    request: Request, reader: StreamReader, writer: StreamWriter, far_reader: StreamReader, far: StreamWriter
+    request: Request,
+    reader: StreamReader,
+    writer: StreamWriter,
+    upstream_reader: StreamReader,
+    upstream: StreamWriter,
 ) -> None:
     if request.forwarded:
-        far.write(request.forwarded)
+        upstream.write(request.forwarded)
     else:
         writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
     async with asyncio.timeout(None) as linger:
-        sending = asyncio.create_task(_send(reader, far, linger))
+        sending = asyncio.create_task(_send(reader, upstream, linger))
         try:
             if request.forwarded:
-                await messages.pass_response_head(far_reader, writer)
-            await _pour(far_reader, writer)
+                await messages.pass_response_head(upstream_reader, writer)
+            await _copy(upstream_reader, writer)
         finally:
             sending.cancel()
-            far.transport.abort()
+            upstream.transport.abort()
 
 
-async def _send(reader: StreamReader, far: StreamWriter, linger: asyncio.Timeout) -> None:
+async def _send(reader: StreamReader, upstream: StreamWriter, linger: asyncio.Timeout) -> None:
     with suppress(OSError):
-        await _pour(reader, far)
-    if not far.is_closing():
+        await _copy(reader, upstream)
+    if not upstream.is_closing():
         with suppress(OSError):
-            far.write_eof()
+            upstream.write_eof()
     linger.reschedule(asyncio.get_running_loop().time() + LINGER_SECS)
 
 
-async def _pour(source: StreamReader, target: StreamWriter) -> None:
+async def _copy(source: StreamReader, target: StreamWriter) -> None:
     while (piece := await source.read(_PIECE_BYTES)) and not target.is_closing():
         target.write(piece)
         await target.drain()

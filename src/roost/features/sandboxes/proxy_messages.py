@@ -1,4 +1,4 @@
-"""The little of HTTP that the proxy reads. Bodies pass unread, as a connection serves one request."""
+"""The parts of HTTP that the proxy parses. Bodies pass unread, since a connection serves one request."""
 
 import re
 from asyncio import LimitOverrunError, StreamReader, StreamWriter
@@ -34,7 +34,7 @@ class Request:
 
 
 async def head(reader: StreamReader) -> list[str]:
-    """Its lines, without the empty one."""
+    """Reads a request's or a response's head, and returns its lines without the empty one."""
     lines: list[str] = []
     size = 0
     while size <= MAX_HEAD_BYTES:
@@ -71,7 +71,10 @@ def request(lines: list[str]) -> Request:
 
 
 async def pass_response_head(source: StreamReader, target: StreamWriter) -> None:
-    """Has the client close afterwards, or it might send this server a request that is meant for another."""
+    """Adds `Connection: close`.
+
+    Otherwise the client might send this server a request that is meant for another.
+    """
     try:
         while _INTERIM.match((lines := await head(source))[0]):
             target.write(_joined(lines))

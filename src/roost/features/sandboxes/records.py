@@ -1,4 +1,4 @@
-"""Each sandbox's status and archive as the database has them, and what they cost."""
+"""Each sandbox's row: its status and archive, and the metering of its runtime and storage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -21,7 +21,7 @@ from roost.usage import record_sandbox_runtime, record_storage
 from roost.usage.record import account
 
 METER_EVERY = timedelta(hours=1)
-SILENCE = timedelta(seconds=10)  # one that was last seen running longer ago has lost its server
+SILENCE = timedelta(seconds=10)  # a sandbox not seen running for this long has lost its server
 BATCH = 100
 LIVE = ("provisioning", "running", "draining", "suspended")
 RETIRED = ("archived", "failed")
@@ -88,7 +88,7 @@ def begin(tx: Tx, key: Key) -> Entry:
 
 
 def change(tx: Tx, key: Key, **values: object) -> Entry:
-    """Records what the sandbox has used so far, since that may now come at another rate."""
+    """Updates the row. First it meters the use so far, since the change may alter the rate."""
     before = find(tx, key)
     if before is None:
         raise NoSession
@@ -102,9 +102,9 @@ def change(tx: Tx, key: Key, **values: object) -> Entry:
     return after
 
 
-def note_archive(tx: Tx, key: Key, blob: str, size: int, links_last: timedelta) -> None:
+def note_archive(tx: Tx, key: Key, blob: str, size: int, link_lifetime: timedelta) -> None:
     if (before := find(tx, key)) and before.archive_key:
-        blobs.discard(tx, before.archive_key, after=links_last)
+        blobs.discard(tx, before.archive_key, after=link_lifetime)
     blobs.confirm(tx, blob)
     saved = {"archive_key": blob, "archive_bytes": size, "archived_at": now()}
     if before and before.changes == "unsaved":
@@ -134,17 +134,19 @@ def note_alive(tx: Tx, last_used: Mapping[Key, datetime]) -> None:
     tx.execute(seen, rows)
 
 
-def strand(tx: Tx, notice: str, which: sa.ColumnElement[bool] = _ALL_LIVE) -> list[Entry]:
-    """Marks as draining the sandboxes that the last server left unretired, and returns them as they were."""
+def mark_abandoned(tx: Tx, notice: str, which: sa.ColumnElement[bool] = _ALL_LIVE) -> list[Entry]:
+    """Marks as draining the sandboxes that a stopped server left live, and returns them as they were."""
     at = now()
-    stranded = _entries(tx, which)
-    for entry in stranded:
+    abandoned = _entries(tx, which)
+    for entry in abandoned:
         _meter(tx, entry, at, ran_until=entry.alive_at or entry.metered_at)
-        told = entry.notice or notice
+        first_notice = entry.notice or notice
         tx.execute(
-            sandboxes.update().where(_is(entry.key)).values(status="draining", notice=told, metered_at=at)
+            sandboxes.update()
+            .where(_is(entry.key))
+            .values(status="draining", notice=first_notice, metered_at=at)
         )
-    return stranded
+    return abandoned
 
 
 def due(tx: Tx, only: sa.ColumnElement[bool] = _ALL) -> list[Key]:

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from roost.features.sandboxes.sandbox_commands import Order, give
+from roost.features.sandboxes.sandbox_commands import Command, dispatch
 from roost.features.sandboxes.service import Sandboxes
 from roost.http import download_links, responses
 from roost.http.dependencies import ServicesDep
@@ -43,14 +43,14 @@ async def list_sandboxes(access: Reading, services: ServicesDep) -> Response:
 async def suspend_sandbox(request: Request, access: Managing, services: ServicesDep, name: Slug) -> Response:
     """Freezes its processes and saves its archive. 409 during a call, or if it is not live."""
     await _need_grant(services, access, name)
-    return await give(services, Order("sandbox_suspended", access, name, keyed(request, access.caller)))
+    return await dispatch(services, Command("sandbox_suspended", access, name, keyed(request, access.caller)))
 
 
 @router.post("/{name}/retire", status_code=204)
 async def retire_sandbox(request: Request, access: Managing, services: ServicesDep, name: Slug) -> Response:
     """Ends its processes and saves its archive. 409 during a call, or if it never started."""
     await _need_grant(services, access, name)
-    return await give(services, Order("sandbox_retired", access, name, keyed(request, access.caller)))
+    return await dispatch(services, Command("sandbox_retired", access, name, keyed(request, access.caller)))
 
 
 @router.get("/{name}/archive", response_model=DownloadLink)
@@ -68,4 +68,4 @@ async def get_sandbox_archive(
 async def delete_sandbox_archive(access: WritingFiles, services: ServicesDep, name: Slug) -> Response:
     """The sandbox next starts with an empty /workspace. 409 unless it is `archived` or `failed`."""
     await _need_grant(services, access, name)
-    return await give(services, Order("sandbox_archive_deleted", access, name, None))
+    return await dispatch(services, Command("sandbox_archive_deleted", access, name, None))

@@ -1,4 +1,4 @@
-"""What a request may have done to a sandbox. In a cluster, the worker that has it does that, and answers."""
+"""Suspends or retires a sandbox, or deletes its archive. In a cluster, the worker that has it does so."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class Command:
     action: Literal["sandbox_suspended", "sandbox_retired", "sandbox_archive_deleted"]  # as it is audited
     access: Access
     name: str
@@ -29,32 +29,35 @@ class Order:
 
 
 _AS_JSON = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
-_ORDER = TypeAdapter(tuple[Order], config=_AS_JSON)  # in a tuple, since a dataclass would take no config
-_ANSWER = TypeAdapter(tuple[bytes, int, dict[str, str]], config=_AS_JSON)
+_COMMAND = TypeAdapter(tuple[Command], config=_AS_JSON)  # in a tuple, since a dataclass would take no config
+_RESPONSE = TypeAdapter(tuple[bytes, int, dict[str, str]], config=_AS_JSON)
 
 
-async def give(services: Services, order: Order) -> Response:
+async def dispatch(services: Services, command: Command) -> Response:
+    """Runs the command here, or sends it to the worker that has the session's lease."""
     if services.cluster and (
-        answered := await services.cluster.worker_rpc.ask(order.access.session_id, _ORDER.dump_json((order,)))
+        answered := await services.cluster.worker_rpc.ask(
+            command.access.session_id, _COMMAND.dump_json((command,))
+        )
     ):
-        return Response(*_ANSWER.validate_json(answered))
-    return await _obey(services, order)
+        return Response(*_RESPONSE.validate_json(answered))
+    return await _execute(services, command)
 
 
 async def answer(services: Services, request: bytes) -> bytes:
-    """For an order that another node was given."""
+    """Runs a command that another node sent, and returns the encoded response."""
     try:
-        response = await _obey(services, *_ORDER.validate_json(request))
+        response = await _execute(services, *_COMMAND.validate_json(request))
     except RoostError as error:
         response = refusal(error)
     except Exception:
-        logger.exception("An order for a sandbox failed")
+        logger.exception("A command for a sandbox failed")
         response = refusal(RoostError("Roost hit an internal error. The worker's log has the details."))
-    return _ANSWER.dump_json((bytes(response.body), response.status_code, dict(response.headers)))
+    return _RESPONSE.dump_json((bytes(response.body), response.status_code, dict(response.headers)))
 
 
-async def _obey(services: Services, order: Order) -> Response:
-    access, action, name = order.access, order.action, order.name
+async def _execute(services: Services, command: Command) -> Response:
+    access, action, name = command.access, command.action, command.name
     if action == "sandbox_archive_deleted":
         await services[Sandboxes].delete_archive(
             access.session_id, name, lambda tx, size: access.audit(tx, action, bytes=size)
@@ -67,8 +70,8 @@ async def _obey(services: Services, order: Order) -> Response:
                 access.audit(tx, action, name=name)
             return Done(None, 204)
 
-        return await commit_keyed(services.database.write, order.key, work, access.session_id)
+        return await commit_keyed(services.database.write, command.key, work, access.session_id)
 
     if action == "sandbox_suspended":
-        return await services[Sandboxes].order(access.session_id, name, "suspended", record)
-    return await services[Sandboxes].order(access.session_id, name, "archived", record)
+        return await services[Sandboxes].change_status(access.session_id, name, "suspended", record)
+    return await services[Sandboxes].change_status(access.session_id, name, "archived", record)

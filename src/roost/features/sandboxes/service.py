@@ -1,4 +1,4 @@
-"""All the sandboxes of a server: who may use one now, and when each moves on."""
+"""All the sandboxes of a server: starts them for calls, and suspends and retires them when that is due."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 from roost.db.database import Database, Tx
 from roost.features.sandboxes import records
 from roost.features.sandboxes.driver import Driver, Instance, SandboxError
-from roost.features.sandboxes.machine import Fit, Machine
+from roost.features.sandboxes.lifecycle import Lifecycle, Provision
 from roost.features.sandboxes.tarball import Interrupted
 from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
 from roost.log.log import NoSession
@@ -38,97 +38,104 @@ logger = logging.getLogger(__name__)
 class InUse:
     instance: Instance
     workspace: Path
-    _machine: Machine
+    _sandbox: Lifecycle
 
     def take_notice(self) -> str | None:
-        """What the model is to be told, once, if this is not the instance that it last used."""
-        notice, self._machine.notice = self._machine.notice, None
+        """Returns, once, a note for the model if the instance has changed since its last call."""
+        notice, self._sandbox.notice = self._sandbox.notice, None
         return notice
 
 
 class Sandboxes:
-    def __init__(self, settings: Settings, database: Database, driver: Driver, homes: WorkspaceDirs) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, driver: Driver, directories: WorkspaceDirs
+    ) -> None:
         self.driver = driver
         self._settings = settings
         self._database = database
-        self._homes = homes
-        # A machine lasts while it has an instance, a call or a step to take.
-        self._machines: WeakValueDictionary[records.Key, Machine] = WeakValueDictionary()
-        self._live: set[Machine] = set()
+        self._directories = directories
+        # An entry lasts while its sandbox has an instance, a call or a step to take.
+        self._sandboxes: WeakValueDictionary[records.Key, Lifecycle] = WeakValueDictionary()
+        self._live: set[Lifecycle] = set()
         self._steps: set[asyncio.Task[Any]] = set()
         self._watches: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def using(self, session_id: UUID, grant: SandboxGrant, fit: Fit) -> AsyncIterator[InUse]:
+    async def using(
+        self, session_id: UUID, grant: SandboxGrant, provision: Provision
+    ) -> AsyncIterator[InUse]:
         """Boots, restores or wakes the sandbox, and keeps it running to the end of the block."""
-        machine = self._machine((session_id, grant.name))
-        machine.calls += 1
-        machine.touch()
+        sandbox = self._sandbox((session_id, grant.name))
+        sandbox.calls += 1
+        sandbox.touch()
         try:
-            instance = machine.instance
+            instance = sandbox.instance
             if (
                 not instance
-                or machine.status != "running"
-                or machine.lock.locked()
-                or machine.interrupt.is_set()
+                or sandbox.status != "running"
+                or sandbox.lock.locked()
+                or sandbox.interrupt.is_set()
             ):
                 try:
-                    instance = await self._step(machine, partial(self._wake, machine, grant, fit))
+                    instance = await self._run_step(
+                        sandbox, partial(self._ensure_running, sandbox, grant, provision)
+                    )
                 except (NoSession, Interrupted):
                     raise SandboxError("The sandbox was shut down.") from None
-            yield InUse(instance, self._homes.workspace(machine.key), machine)
+            yield InUse(instance, self._directories.workspace(sandbox.key), sandbox)
         finally:
-            machine.calls -= 1
-            machine.touch()
-            self._tend(machine)
+            sandbox.calls -= 1
+            sandbox.touch()
+            self._start_due_step(sandbox)
 
     async def describe(self, session_id: UUID, grants: Sequence[SandboxGrant]) -> list[Sandbox]:
         described = await self._database.read(lambda tx: records.describe(tx, session_id, grants))
-        # The ledger hears of a call only with the next sweep.
+        # The database gets the time of a call only with the next sweep.
         latest = {each.key[1]: each.last_used_at for each in self._live if each.key[0] == session_id}
         return [
             sandbox.model_copy(update={"last_used_at": latest.get(sandbox.name, sandbox.last_used_at)})
             for sandbox in described
         ]
 
-    async def order(
+    async def change_status(
         self,
         session_id: UUID,
         name: str,
         status: Literal["suspended", "archived"],
         record: Callable[[Callable[[Tx], bool]], Awaitable[T]],
     ) -> T:
-        """Suspends or retires now. `record` commits a check, which says whether there is anything to do.
+        """Suspends or retires the sandbox now.
 
-        If it does not, as for a request that is replayed, nothing is done.
+        `record` is given a check, which says whether there is anything to do, and runs it in a transaction.
+        If it does not run the check, as for a replayed request, nothing is done.
         """
-        machine = self._machine((session_id, name))
+        sandbox = self._sandbox((session_id, name))
         accepted = False
 
         def accept(tx: Tx) -> bool:
             nonlocal accepted
-            if machine.calls:
+            if sandbox.calls:
                 raise Conflict("A call is using this sandbox. Wait for it, or stop the run.")
-            entry = records.find(tx, machine.key)
-            if entry is None or (status == "suspended" and not machine.instance):
+            entry = records.find(tx, sandbox.key)
+            if entry is None or (status == "suspended" and not sandbox.instance):
                 raise Conflict("This sandbox is not running.")
             accepted = entry.status != status
             return accepted
 
-        async def obey() -> T:
+        async def apply() -> T:
             answer = await record(accept)
             if accepted and status == "suspended":
-                await self._or_fail(machine, machine.suspend)
-            elif accepted and machine.instance:
-                await machine.retire("The sandbox was retired on request.")
+                await self._or_fail(sandbox, sandbox.suspend)
+            elif accepted and sandbox.instance:
+                await sandbox.retire("The sandbox was retired on request.")
             elif accepted:
-                await machine.shelve()
+                await sandbox.archive()
             return answer
 
-        return await self._request(machine, obey)
+        return await self._run_requested_step(sandbox, apply)
 
     async def archive(self, session_id: UUID, name: str) -> tuple[str, int]:
-        """Its blob's key, and its size."""
+        """Returns the archive's blob key and size."""
         entry = await self._database.read(lambda tx: records.find(tx, (session_id, name)))
         if entry is None or entry.archive_key is None or entry.archive_bytes is None:
             raise NotFound(NO_ARCHIVE)
@@ -136,78 +143,79 @@ class Sandboxes:
 
     async def delete_archive(self, session_id: UUID, name: str, then: Callable[[Tx, int], object]) -> None:
         """Also deletes files that were kept because they could not be archived."""
-        machine = self._machine((session_id, name))
+        sandbox = self._sandbox((session_id, name))
 
         def retired(tx: Tx) -> None:
-            entry = records.find(tx, machine.key)
+            entry = records.find(tx, sandbox.key)
             if entry and entry.status in records.LIVE:
                 raise Conflict(f"This sandbox is {entry.status}. Retire it before deleting its archive.")
-            if entry is None or not (entry.archive_key or self._homes.workspace(machine.key).exists()):
+            if entry is None or not (entry.archive_key or self._directories.workspace(sandbox.key).exists()):
                 raise NotFound(NO_ARCHIVE)
 
         async def delete() -> None:
             await self._database.read(retired)
-            await self._homes.remove(machine.key)
-            await machine.write(lambda tx: then(tx, records.drop_archive(tx, machine.key).stored_bytes))
+            await self._directories.remove(sandbox.key)
+            await sandbox.write(lambda tx: then(tx, records.drop_archive(tx, sandbox.key).stored_bytes))
 
-        await self._database.read(retired)  # refused now, not after the step that is under way
-        await self._request(machine, delete)
+        await self._database.read(retired)  # refuse now, without waiting for the current step
+        await self._run_requested_step(sandbox, delete)
 
     async def recover(self) -> None:
         """Retires, in the background, what the last server left. Call before anything else."""
-        for entry in await self._database.write(lambda tx: records.strand(tx, RESTARTED)):
-            machine = self._machine(entry.key)
-            # Its archive was synced and its directory was not, so a power cut spares only the archive.
-            machine.saved = entry.status == "suspended" and not entry.problem
-            self._start(machine, machine.shelve)
+        for entry in await self._database.write(lambda tx: records.mark_abandoned(tx, RESTARTED)):
+            sandbox = self._sandbox(entry.key)
+            # Its archive was synced to disk and its directory was not, so after a power cut only the archive
+            # can be trusted.
+            sandbox.saved = entry.status == "suspended" and not entry.problem
+            self._start_step(sandbox, sandbox.archive)
 
     def jobs(self) -> list[Job]:
         return [Job(self.sweep, on="every worker")]
 
     async def sweep(self) -> None:
-        for machine in self._live:
-            self._tend(machine)
+        for sandbox in self._live:
+            self._start_due_step(sandbox)
         await self._meter({each.key: each.last_used_at for each in self._live if each.status == "running"})
 
     async def purge(self, session_id: UUID) -> bool:
-        """The session was deleted, so its processes end. False while its files must stay.
+        """Ends a deleted session's processes and deletes its files. False if the files must stay for now.
 
-        A backup may be reading them, or a step writing them.
-        That step may be waiting behind other sandboxes' archives, and other deletions must not.
+        A backup may be reading them, or a step writing them. This does not wait for the step, which may be
+        queued behind other sandboxes' archives, since that would delay other deletions.
         """
-        machines = [machine for key, machine in self._machines.items() if key[0] == session_id]
-        for machine in machines:
-            machine.interrupt.set()
-        busy = any(machine.lock.locked() for machine in machines)
-        halts = [self._start(machine, machine.halt) for machine in machines]
+        sandboxes = [sandbox for key, sandbox in self._sandboxes.items() if key[0] == session_id]
+        for sandbox in sandboxes:
+            sandbox.interrupt.set()
+        busy = any(sandbox.lock.locked() for sandbox in sandboxes)
+        halts = [self._start_step(sandbox, sandbox.halt) for sandbox in sandboxes]
         if busy:
-            await asyncio.gather(*(each.instance.stop() for each in machines if each.instance))
+            await asyncio.gather(*(each.instance.stop() for each in sandboxes if each.instance))
             return False
         await asyncio.shield(asyncio.gather(*halts))
-        return await self._homes.purge(session_id)
+        return await self._directories.purge(session_id)
 
     async def close(self) -> None:
-        """Archiving could outlast a supervisor's patience, so that is left for the next start."""
+        """Stops the sandboxes. The next start archives them, since a supervisor might not wait that long."""
 
-        async def stop(machine: Machine) -> None:
-            if machine.instance:
-                await machine.stop(RESTARTED)
+        async def stop(sandbox: Lifecycle) -> None:
+            if sandbox.instance:
+                await sandbox.stop(RESTARTED)
 
-        for machine in self._machines.values():
-            machine.interrupt.set()
-            self._start(machine, partial(stop, machine))
+        for sandbox in self._sandboxes.values():
+            sandbox.interrupt.set()
+            self._start_step(sandbox, partial(stop, sandbox))
         for watch in self._watches:
             watch.cancel()
         await asyncio.gather(*self._steps, *self._watches, return_exceptions=True)
         await self.driver.close()
 
-    def _machine(self, key: records.Key) -> Machine:
-        return self._machines.get(key) or self._machines.setdefault(
-            key, Machine(key, partial(self._write, key), self.driver, self._homes)
+    def _sandbox(self, key: records.Key) -> Lifecycle:
+        return self._sandboxes.get(key) or self._sandboxes.setdefault(
+            key, Lifecycle(key, partial(self._write, key), self.driver, self._directories)
         )
 
     async def _write(self, key: records.Key, work: Callable[[Tx], T]) -> T:
-        """Every change that a sandbox's steps make to its entry."""
+        """Every write that a sandbox's steps make to its row goes through here."""
         return await self._database.write(work)
 
     async def _meter(self, running: Mapping[records.Key, datetime]) -> None:
@@ -216,64 +224,73 @@ class Sandboxes:
         if await self._database.read(records.any_due):
             await self._database.write(records.meter_due)
 
-    def _start(self, machine: Machine, step: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:
-        async def in_turn() -> T:
-            async with machine.lock:
+    def _start_step(self, sandbox: Lifecycle, step: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:
+        async def locked() -> T:
+            async with sandbox.lock:
                 return await step()
 
         def finish(task: asyncio.Task[T]) -> None:
             self._steps.discard(task)
             error = None if task.cancelled() else task.exception()
             if error and not isinstance(error, RoostError | SandboxError | Interrupted):
-                logger.error("Sandbox %s of session %s failed a step", *machine.key[::-1], exc_info=error)
+                logger.error("Sandbox %s of session %s failed a step", *sandbox.key[::-1], exc_info=error)
 
-        task = asyncio.create_task(in_turn())
+        task = asyncio.create_task(locked())
         self._steps.add(task)
         task.add_done_callback(finish)
         return task
 
-    async def _step(self, machine: Machine, step: Callable[[], Awaitable[T]]) -> T:
-        """Stop cancels the caller, but a step that is begun is finished."""
-        return await asyncio.shield(self._start(machine, step))
+    async def _run_step(self, sandbox: Lifecycle, step: Callable[[], Awaitable[T]]) -> T:
+        """Runs the step to its end, even if Stop cancels the caller."""
+        return await asyncio.shield(self._start_step(sandbox, step))
 
-    async def _request(self, machine: Machine, step: Callable[[], Awaitable[T]]) -> T:
+    async def _run_requested_step(self, sandbox: Lifecycle, step: Callable[[], Awaitable[T]]) -> T:
         try:
-            return await self._step(machine, step)
+            return await self._run_step(sandbox, step)
         except Interrupted:
             raise Conflict("The sandbox was shut down meanwhile.") from None
 
-    async def _or_fail(self, machine: Machine, step: Callable[[], Awaitable[None]]) -> None:
+    async def _or_fail(self, sandbox: Lifecycle, step: Callable[[], Awaitable[None]]) -> None:
         try:
             await step()
         except SandboxError as error:
-            await machine.fail(str(error))
+            await sandbox.fail(str(error))
 
-    async def _wake(self, machine: Machine, grant: SandboxGrant, fit: Fit) -> Instance:
-        if machine.interrupt.is_set():
+    async def _ensure_running(
+        self, sandbox: Lifecycle, grant: SandboxGrant, provision: Provision
+    ) -> Instance:
+        if sandbox.interrupt.is_set():
             raise Interrupted
-        if machine.instance and machine.status != "running":
-            await self._or_fail(machine, machine.resume)
-        if machine.instance:
-            return machine.instance
-        instance = await machine.boot(grant.environment.release, fit, partial(self._seat, machine))
-        self._keep(asyncio.create_task(self._watch(machine, instance)))
+        if sandbox.instance and sandbox.status != "running":
+            await self._or_fail(sandbox, sandbox.resume)
+        if sandbox.instance:
+            return sandbox.instance
+        instance = await sandbox.boot(
+            grant.environment.release, provision, partial(self._reserve_slot, sandbox)
+        )
+        self._track(asyncio.create_task(self._watch(sandbox, instance)))
         return instance
 
-    def _keep(self, watch: asyncio.Task[None]) -> None:
+    def _track(self, watch: asyncio.Task[None]) -> None:
         self._watches.add(watch)
         watch.add_done_callback(self._watches.discard)
 
-    async def _watch(self, machine: Machine, instance: Instance) -> None:
+    async def _watch(self, sandbox: Lifecycle, instance: Instance) -> None:
         problem = await instance.ended()
 
         async def fail() -> None:
-            if machine.instance is instance:
-                await machine.fail(problem)
+            if sandbox.instance is instance:
+                await sandbox.fail(problem)
 
-        self._start(machine, fail)
+        self._start_step(sandbox, fail)
 
-    async def _seat(self, machine: Machine) -> Callable[[], None]:
-        async def evict(idlest: Machine) -> None:
+    async def _reserve_slot(self, sandbox: Lifecycle) -> Callable[[], None]:
+        """Takes a slot among the live sandboxes, retiring the idlest if none is free.
+
+        Returns the function that releases it.
+        """
+
+        async def evict(idlest: Lifecycle) -> None:
             if idlest.instance and not idlest.calls and len(self._live) >= most:
                 await idlest.retire("The sandbox was retired to make room for another.")
 
@@ -286,31 +303,31 @@ class Sandboxes:
                 )
             idlest = min(idle, key=lambda each: (each.lock.locked(), each.last_used_at))
             with suppress(NoSession, Interrupted):
-                await self._step(idlest, partial(evict, idlest))
-        self._live.add(machine)
-        return partial(self._live.discard, machine)
+                await self._run_step(idlest, partial(evict, idlest))
+        self._live.add(sandbox)
+        return partial(self._live.discard, sandbox)
 
-    def _tend(self, machine: Machine) -> None:
+    def _start_due_step(self, sandbox: Lifecycle) -> None:
         async def if_still_due() -> None:
-            if step := self._due(machine):
+            if step := self._due_step(sandbox):
                 await step()
 
-        if not machine.lock.locked() and self._due(machine):
-            self._start(machine, if_still_due)
+        if not sandbox.lock.locked() and self._due_step(sandbox):
+            self._start_step(sandbox, if_still_due)
 
-    def _due(self, machine: Machine) -> Callable[[], Awaitable[None]] | None:
-        if machine.calls or not machine.instance or machine.interrupt.is_set():
+    def _due_step(self, sandbox: Lifecycle) -> Callable[[], Awaitable[None]] | None:
+        if sandbox.calls or not sandbox.instance or sandbox.interrupt.is_set():
             return None
         at = time.monotonic()
-        if at - machine.booted >= self._settings.sandbox_max_age_secs:
-            return partial(machine.retire, "The sandbox was retired at its maximum age.")
-        idle = at - machine.idle_since
-        if machine.status == "running":
+        if at - sandbox.booted >= self._settings.sandbox_max_age_secs:
+            return partial(sandbox.retire, "The sandbox was retired at its maximum age.")
+        idle = at - sandbox.idle_since
+        if sandbox.status == "running":
             return (
-                partial(self._or_fail, machine, machine.suspend)
+                partial(self._or_fail, sandbox, sandbox.suspend)
                 if idle >= self._settings.sandbox_idle_secs
                 else None
             )
         if idle >= self._settings.sandbox_retire_secs:
-            return partial(machine.retire, "The sandbox was retired after a long pause.")
+            return partial(sandbox.retire, "The sandbox was retired after a long pause.")
         return None

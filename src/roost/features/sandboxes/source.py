@@ -1,4 +1,4 @@
-"""A sandbox's tools: `exec`, and those that carry files in and out."""
+"""The tool source `sandbox`: `exec`, and the tools that copy files in and out."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Sequence
@@ -15,10 +15,10 @@ from roost.features.attachments.source import AttachmentsSource
 from roost.features.sandboxes import copying
 from roost.features.sandboxes.command_output import Capture
 from roost.features.sandboxes.driver import Exit, SandboxError
-from roost.features.sandboxes.machine import Fittings
+from roost.features.sandboxes.lifecycle import Resources
 from roost.features.sandboxes.proxy import Proxy
 from roost.features.sandboxes.service import InUse, Sandboxes
-from roost.features.skills.source import place_in_sandbox
+from roost.features.skills.source import path_in_sandbox
 from roost.packages.bundle_cache import BundleCache
 from roost.packages.catalog import SKILL
 from roost.protocol.base import JsonObject
@@ -66,7 +66,9 @@ class SandboxSource(Source[SandboxGrant]):
         if tool.tool == "exec":
             _check_command(arguments["command"])
         try:
-            async with self.sandboxes.using(scope.session_id, grant, partial(self._fit, scope, grant)) as box:
+            async with self.sandboxes.using(
+                scope.session_id, grant, partial(self._provision, scope, grant)
+            ) as box:
                 if tool.tool != "exec":
                     copier = copying.Copier(self.attachments, scope, grant.name, box.workspace)
                     return await _with_notice(box, copier.call(tool.tool, arguments))
@@ -78,31 +80,34 @@ class SandboxSource(Source[SandboxGrant]):
                 with closing(Capture(room, scope.keyring.redactor, scope.show)) as capture:
                     try:
                         ended = await box.instance.exec(arguments["command"], timeout, capture.add)
-                        verdict, failed = _verdict(ended, timeout), ended != Exit(0)
-                    except SandboxError as error:  # what it printed may tell how far it got
-                        verdict, failed = str(error), True
+                        ending, failed = _describe_exit(ended, timeout), ended != Exit(0)
+                    except SandboxError as error:  # keep the output, which may show how far it got
+                        ending, failed = str(error), True
                 proxy = self._proxies.get((scope.session_id, grant.name))
                 pieces = [
                     notice and f"[{notice}]",
                     capture.excerpt().removesuffix("\n"),
                     *(f"[Network: {reason}]" for reason in (proxy.take_refusals() if proxy else ())),
-                    f"[{verdict}]",
+                    f"[{ending}]",
                 ]
                 return Output([piece for piece in pieces if piece], is_error=failed)
         except (SandboxError, RoostError) as error:
             raise Failure(str(error)) from None
 
     def _timeouts(self) -> tuple[float, float]:
-        """The default and the longest, which ends before the call does, so that the output is kept."""
+        """Returns the default and the longest timeout.
+
+        The longest ends before the call's own, so that the output is kept.
+        """
         longest = self.settings.tool_timeout_secs * 0.9
         return min(DEFAULT_TIMEOUT_SECS, longest), longest
 
     @asynccontextmanager
-    async def _fit(self, scope: Scope, grant: SandboxGrant, home: Path) -> AsyncIterator[Fittings]:
+    async def _provision(self, scope: Scope, grant: SandboxGrant, home: Path) -> AsyncIterator[Resources]:
         skills = {}
         for skill in scope.config.skills:
             stored = await self.bundle_cache.pinned(SKILL, scope.session_id, skill.name)
-            skills[place_in_sandbox(skill.name)] = await self.bundle_cache.directory(stored.bundle)
+            skills[path_in_sandbox(skill.name)] = await self.bundle_cache.directory(stored.bundle)
         async with AsyncExitStack() as stack:
             socket = None
             if grant.network.type != "none":
@@ -110,11 +115,11 @@ class SandboxSource(Source[SandboxGrant]):
                 proxy = self._proxies[key] = Proxy(Reach(self.guard, grant.network))
                 stack.callback(self._proxies.pop, key, None)
                 socket = await stack.enter_async_context(proxy.listening(home / "proxy.sock"))
-            yield Fittings(skills, socket)
+            yield Resources(skills, socket)
 
 
 async def _with_notice(box: InUse, copy: Awaitable[Output]) -> Output:
-    """A file may be missing, or older than the model takes it for."""
+    """Adds the notice of a restart, after which a file may be missing or older than the model expects."""
     if not (notice := box.take_notice()):
         return await copy
     try:
@@ -131,7 +136,7 @@ def _check_command(command: str) -> None:
         raise Failure(f"A command may have {MAX_COMMAND_BYTES:,} bytes. Write a long file in several parts.")
 
 
-def _verdict(ended: Exit, timeout_secs: float) -> str:
+def _describe_exit(ended: Exit, timeout_secs: float) -> str:
     match ended.stopped_by:
         case None:
             return f"Exit code {ended.code}."
@@ -166,8 +171,8 @@ def _description(config: Config, grant: SandboxGrant) -> str:
         network,
     ]
     if config.skills:
-        places = ", ".join(place_in_sandbox(skill.name) for skill in config.skills)
-        sentences.append(f"Your skills' files are read-only in {places}.")
+        paths = ", ".join(path_in_sandbox(skill.name) for skill in config.skills)
+        sentences.append(f"Your skills' files are read-only in {paths}.")
     if copying.offers(config):
         sentences.append("Attachments and /volume are not inside it: use its tools that copy files.")
     return " ".join(sentences)

@@ -12,8 +12,8 @@ sandboxes = sa.Table(
     sa.Column("status", sa.Text, nullable=False, index=True),
     sa.Column("last_used_at", Time),
     sa.Column("problem", sa.Text),
-    sa.Column("notice", sa.Text),  # what the model is still to be told
-    # Those made to its files since its archive: "unsaved", or "lost" with a cluster's worker.
+    sa.Column("notice", sa.Text),  # a note for the model, not yet delivered
+    # Changes to its files since its archive: "unsaved", or "lost" with a cluster's worker.
     sa.Column("changes", sa.Text, index=True),
     sa.Column("archive_key", sa.Text),
     sa.Column("archive_bytes", sa.BigInteger),

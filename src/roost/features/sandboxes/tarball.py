@@ -37,7 +37,7 @@ class TooLarge(Exception):
 
 
 class _Folders:
-    """A descriptor of the last folder that was asked for, since files come a folder at a time."""
+    """Keeps the last folder open, since files come one folder at a time."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -56,7 +56,7 @@ class _Folders:
 
 
 class _Capped(io.RawIOBase):
-    """Past the cap it only counts, so that a refusal can name the whole size."""
+    """Past the cap it counts bytes without writing them, so that the error can give the whole size."""
 
     def __init__(self, file: BinaryIO, cap: int, interrupt: Interrupt) -> None:
         self._file, self._cap, self._interrupt = file, cap, interrupt
@@ -104,7 +104,10 @@ def pack(root: Path, file: BinaryIO, *, max_packed: int, max_unpacked: int, inte
 
 
 def pack_changing(root: Path, file: BinaryIO, *, max_unpacked: int, scratch: Path) -> list[str]:
-    """For a tree that is in use: each file as it was when read. Returns why anything was left out."""
+    """Packs a tree that is in use, each file as it was when read.
+
+    Returns the reasons why files were left out.
+    """
     first_names: dict[int, str] = {}
     left_out: dict[str, None] = {}
     room, added = max_unpacked, False
@@ -214,7 +217,7 @@ def unpack(file: BinaryIO, root: Path, interrupt: threading.Event) -> None:
             pass
         # Last and deepest first, since a folder may be read-only, and filling it changes its time.
         for member in reversed(made):
-            _stamp(folders.enter(_names(member.name)), member)
+            _set_time_and_mode(folders.enter(_names(member.name)), member)
 
 
 def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, root: Path, name: str, folder: int) -> None:
@@ -237,10 +240,10 @@ def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, root: Path, name: str
                 else:
                     file.write(chunk)
             file.truncate()
-            _stamp(file.fileno(), member)
+            _set_time_and_mode(file.fileno(), member)
 
 
-def _stamp(descriptor: int, member: tarfile.TarInfo) -> None:
+def _set_time_and_mode(descriptor: int, member: tarfile.TarInfo) -> None:
     os.utime(descriptor, (member.mtime, member.mtime))
     os.fchmod(descriptor, member.mode & MODE)
 

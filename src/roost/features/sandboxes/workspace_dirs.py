@@ -23,8 +23,8 @@ from roost.storage.blobs import Blobs, discard, session_key
 from roost.storage.deletion_hold import is_held
 from roost.storage.staging import Drafts
 
-AT_ONCE = 2  # of packing, and of unpacking. More would take every thread that the server has for files
-LINK_MARGIN = timedelta(seconds=10)  # a link may be in the making as its archive is replaced
+AT_ONCE = 2  # packs, and as many unpacks. More would take all the server's file threads
+LINK_MARGIN = timedelta(seconds=10)  # a download link may be made just as its archive is replaced
 
 
 class WorkspaceDirs:
@@ -112,9 +112,9 @@ class WorkspaceDirs:
                 await asyncio.to_thread(self._pack, key, draft.file, interrupt)
             size = draft.size
             await self._blobs.keep(self._database, blob, draft)
-        links_last = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
+        link_lifetime = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
         try:
-            await write(lambda tx: records.note_archive(tx, key, blob, size, links_last))
+            await write(lambda tx: records.note_archive(tx, key, blob, size, link_lifetime))
         except tarball.Interrupted:  # it is out of date, and a deleted session may have been purged already
             await self._database.write(lambda tx: discard(tx, blob))
             raise
@@ -134,7 +134,8 @@ class WorkspaceDirs:
             with archive:
                 draft.mkdir()
                 tarball.unpack(archive, draft, interrupt)
-            # Or after a power cut, empty files would pass for newer than the archive, and replace it.
+            # Sync first. Otherwise a power cut could leave empty files, which would count as newer than the
+            # archive and replace it.
             file_trees.sync_all(draft)
             file_trees.make(workspace.parent)
             draft.rename(workspace)
@@ -147,5 +148,5 @@ class WorkspaceDirs:
 
 
 def _cause(error: Exception) -> str:
-    """Without the path that an OSError may name, which is the host's."""
+    """Leaves out the path that an OSError may name, since it is the host's."""
     return (error.strerror if isinstance(error, OSError) and error.strerror else str(error)).rstrip(".")

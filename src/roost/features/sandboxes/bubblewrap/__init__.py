@@ -46,7 +46,7 @@ class Bubblewrap:
         starting.add_done_callback(self._starting.discard)
         try:
             return await asyncio.shield(starting)
-        except asyncio.CancelledError:  # the thread cannot be interrupted, so end what it makes
+        except asyncio.CancelledError:  # the thread cannot be interrupted, so stop what it starts
             abandoned.set()
             with suppress(SandboxError):
                 await (await asyncio.shield(starting)).stop()
@@ -63,7 +63,7 @@ class Bubblewrap:
         agent = await asyncio.to_thread(self._boot, spec)
         instance = BubblewrapInstance(agent, spec.proxy, self._settings.max_sandbox_output_bytes)
         self._live.add(instance)
-        instance.life.add_done_callback(lambda _: self._live.discard(instance))
+        instance.task.add_done_callback(lambda _: self._live.discard(instance))
         if abandoned.is_set():
             await instance.stop()
         return instance
@@ -71,7 +71,7 @@ class Bubblewrap:
     def _probe(self) -> str | None:
         if platform.system() != "Linux" or platform.machine() not in ("x86_64", "aarch64"):
             return f"Sandboxes need Linux on x86-64 or ARM64, and this server runs on {platform.platform()}."
-        # Before that, a process limit counted the user's processes in every sandbox together.
+        # Before 5.14, the limit on processes counted all the user's sandboxes together.
         if [int(part) for part in re.findall(r"\d+", platform.release())[:2]] < [5, 14]:
             return f"Sandboxes need Linux 5.14 or later, and this server runs {platform.release()}."
         if not shutil.which("bwrap"):
@@ -99,8 +99,8 @@ class Bubblewrap:
                 agent.cgroup.create(self._settings, agent.process.pid)
             agent.boot(plan)
         except OSError as error:
-            said = agent.end() if agent else ""
-            cause = error if error.filename or not said else said
+            stderr = agent.end() if agent else ""
+            cause = error if error.filename or not stderr else stderr
             raise SandboxError(f"The sandbox could not start: {cause}.") from error
         return agent
 
@@ -110,7 +110,8 @@ class Bubblewrap:
         if os.geteuid() == 0:
             uid = self._settings.sandbox_uid
             os.chown(workspace, uid, uid)
-            with suppress(RecursionError):  # only commands nest so deeply, and what they made is theirs
+            # Only a command nests so deeply, and its files have the right owner.
+            with suppress(RecursionError):
                 for _, directories, files, fd in os.fwalk(workspace):
                     for name in directories + files:
                         if os.stat(name, dir_fd=fd, follow_symlinks=False).st_uid != uid:

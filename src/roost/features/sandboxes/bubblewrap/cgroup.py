@@ -38,7 +38,7 @@ class Cgroup:
         self._path = parent / f"sandbox-{secrets.token_hex(8)}"
 
     def create(self, settings: Settings, pid: int) -> None:
-        """A little above the watchdog's limits, which stop a whole command and say why."""
+        """Sets limits a little above the watchdog's, since that stops a whole command and reports why."""
         self._path.mkdir()
         memory = settings.max_sandbox_memory_bytes + 2 * settings.max_sandbox_tmp_bytes + 64 * MIB
         (self._path / "memory.max").write_text(str(memory))

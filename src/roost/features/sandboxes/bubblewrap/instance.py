@@ -1,4 +1,7 @@
-"""The server's end of one sandbox. It keeps time and counts output itself, and checks what the agent says."""
+"""The server's side of one sandbox.
+
+It times commands and counts output itself, and validates the agent's replies.
+"""
 
 import asyncio
 import itertools
@@ -19,7 +22,7 @@ from roost.features.sandboxes.driver import Exit, SandboxError
 
 MAX_COMMAND_BYTES = 128 * 1024 - 1  # Linux's limit on one argument
 MAX_BACKGROUND_PIPES = 64
-PATIENCE_SECS = 30
+AGENT_TIMEOUT_SECS = 30
 KILLED = 137
 ANSWER = re.compile(rb"(\d{1,18}) (\d{1,3}) (\w*)")
 REASONS: dict[bytes, Literal["processes", "memory", "disk"]] = {
@@ -49,7 +52,7 @@ class AgentProcess:
         self.listener: socket.socket | None = None
 
     def boot(self, plan: bytes) -> None:
-        self.socket.settimeout(PATIENCE_SECS)
+        self.socket.settimeout(AGENT_TIMEOUT_SECS)
         self.socket.send(plan)
         word, fds, _, _ = socket.recv_fds(self.socket, 16, 1)
         if fds:
@@ -60,18 +63,18 @@ class AgentProcess:
         self.socket.setblocking(False)
 
     def end(self) -> str:
-        """Returns its last words."""
+        """Returns the last line of its stderr."""
         self.socket.close()
         if self.listener:
             self.listener.close()
         try:
-            said = self.process.communicate(timeout=PATIENCE_SECS)[1]
+            stderr = self.process.communicate(timeout=AGENT_TIMEOUT_SECS)[1]
         except subprocess.TimeoutExpired:
             self.process.kill()  # bubblewrap dies with it, and the sandbox with bubblewrap
-            said = self.process.communicate()[1]
+            stderr = self.process.communicate()[1]
         if self.cgroup:
             self.cgroup.remove()
-        return said.decode(errors="replace").strip().rpartition("\n")[2][:500].rstrip(".")
+        return stderr.decode(errors="replace").strip().rpartition("\n")[2][:500].rstrip(".")
 
 
 class BubblewrapInstance:
@@ -82,8 +85,8 @@ class BubblewrapInstance:
         self._background: list[Output] = []
         self._sending = asyncio.Lock()
         self._suspended = False
-        self._why: str | None = None
-        self.life = asyncio.create_task(self._live(proxy))
+        self._end_reason: str | None = None
+        self.task = asyncio.create_task(self._read_answers(proxy))
 
     async def exec(self, command: str, timeout_secs: float, on_output: Callable[[bytes], None]) -> Exit:
         line = command.encode(errors="replace")
@@ -91,7 +94,7 @@ class BubblewrapInstance:
             raise SandboxError("A command cannot contain a NUL character.")
         if len(line) > MAX_COMMAND_BYTES:
             raise SandboxError(f"A command can be at most {MAX_COMMAND_BYTES} bytes. Split it into several.")
-        if self._suspended and not self._why:
+        if self._suspended and not self._end_reason:
             raise SandboxError("The sandbox is suspended.")
         cgroup, output = self._agent.cgroup, Output(self._max_output_bytes, on_output)
         kills = cgroup.memory_kills() if cgroup else 0
@@ -100,7 +103,7 @@ class BubblewrapInstance:
         finally:
             output.discard()
             self._background = [pipe for pipe in (*self._background, output) if pipe.open]
-            while len(self._background) > (0 if self._why else MAX_BACKGROUND_PIPES):
+            while len(self._background) > (0 if self._end_reason else MAX_BACKGROUND_PIPES):
                 self._background.pop(0).close()
         if ended == Exit(KILLED) and cgroup and cgroup.memory_kills() > kills:
             return Exit(KILLED, "memory")
@@ -142,14 +145,14 @@ class BubblewrapInstance:
         self._suspended = False
 
     async def stop(self) -> None:
-        self._hang_up("The sandbox was stopped.")
+        self._disconnect("The sandbox was stopped.")
         await self.ended()
 
     async def ended(self) -> str:
-        return await asyncio.shield(self.life)
+        return await asyncio.shield(self.task)
 
-    def _hang_up(self, why: str) -> None:
-        self._why = self._why or why
+    def _disconnect(self, why: str) -> None:
+        self._end_reason = self._end_reason or why
         with suppress(OSError):
             self._agent.socket.shutdown(socket.SHUT_RDWR)
 
@@ -164,17 +167,17 @@ class BubblewrapInstance:
         await self._await(answer)
 
     async def _wait(self, secs: float, *events: asyncio.Future[Any]) -> None:
-        await asyncio.wait([*events, self.life], timeout=secs, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([*events, self.task], timeout=secs, return_when=asyncio.FIRST_COMPLETED)
 
     async def _await(self, answer: asyncio.Future[Exit]) -> None:
-        await self._wait(PATIENCE_SECS, answer)
+        await self._wait(AGENT_TIMEOUT_SECS, answer)
         if not answer.done():
-            self._hang_up("The sandbox stopped answering.")
+            self._disconnect("The sandbox stopped answering.")
             raise SandboxError(await self.ended())
 
     async def _send(self, message: bytes, fds: Sequence[int] = ()) -> None:
         async with self._sending:
-            for _ in range(PATIENCE_SECS * 100):
+            for _ in range(AGENT_TIMEOUT_SECS * 100):
                 try:
                     socket.send_fds(self._agent.socket, [message], fds)
                     return
@@ -184,23 +187,23 @@ class BubblewrapInstance:
                     raise SandboxError(await self.ended()) from None
                 except OSError:
                     break
-        self._hang_up("The sandbox stopped answering.")
+        self._disconnect("The sandbox stopped answering.")
         raise SandboxError(await self.ended())
 
-    async def _live(self, proxy: Path | None) -> str:
+    async def _read_answers(self, proxy: Path | None) -> str:
         loop, listener = asyncio.get_running_loop(), self._agent.listener
         relaying = asyncio.create_task(relay(listener, proxy)) if listener and proxy else None
         try:
             with suppress(OSError):
-                while said := ANSWER.fullmatch(await loop.sock_recv(self._agent.socket, 64)):
-                    if answer := self._answers.pop(int(said[1]), None):
-                        answer.set_result(Exit(int(said[2]), REASONS.get(said[3])))
+                while parsed := ANSWER.fullmatch(await loop.sock_recv(self._agent.socket, 64)):
+                    if answer := self._answers.pop(int(parsed[1]), None):
+                        answer.set_result(Exit(int(parsed[2]), REASONS.get(parsed[3])))
         finally:
             if relaying:
                 relaying.cancel()
                 await asyncio.wait([relaying])
-            last_words = await asyncio.to_thread(self._agent.end)
+            last_line = await asyncio.to_thread(self._agent.end)
             for pipe in self._background:
                 pipe.close()
-        self._why = self._why or f"The sandbox ended: {last_words or 'its agent was killed'}."
-        return self._why
+        self._end_reason = self._end_reason or f"The sandbox ended: {last_line or 'its agent was killed'}."
+        return self._end_reason

@@ -113,9 +113,9 @@ class Layout:
                     between = [parent for parent in reversed(path.parents) if source in parent.parents]
                     top = next((p for p in between if not p.stat().st_mode & stat.S_IXOTH), path)
                     hidden.append(top)
-                    place = str(target / top.relative_to(source))
-                    directory = ["--tmpfs", place, "--remount-ro", place]
-                    self.options += directory if top.is_dir() else ["--dev-bind", "/dev/null", place]
+                    mount_point = str(target / top.relative_to(source))
+                    directory = ["--tmpfs", mount_point, "--remount-ro", mount_point]
+                    self.options += directory if top.is_dir() else ["--dev-bind", "/dev/null", mount_point]
 
 
 def _private(settings: Settings, spec: Spec) -> Iterator[Path]:

@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-MAX_CONNECTIONS = 64  # more wait their turn, so that a sandbox cannot use up the server's descriptors
+MAX_CONNECTIONS = 64  # more must wait, so that a sandbox cannot use up the server's descriptors
 
 
 async def relay(listener: socket.socket, proxy: Path) -> None:

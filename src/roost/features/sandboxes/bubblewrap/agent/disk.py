@@ -80,7 +80,7 @@ class Disk:
         return (self.used or 0) > self.limit
 
     def recheck(self) -> None:
-        """A command must not be barred from writing by a measurement from before files were removed."""
+        """Measures again if full, so that a command may write after files were removed."""
         if self.full:
             self.measuring = None
             for _ in self._measure():

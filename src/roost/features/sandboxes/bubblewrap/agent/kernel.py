@@ -17,7 +17,7 @@ MACHINES = {
     "x86_64": (0xC000003E, 41, (248, 249, 250, 321, 298, 323)),
     "aarch64": (0xC00000B7, 198, (217, 218, 219, 280, 241, 282)),
 }
-# What a parent is inside while it waits for a child that shares its memory: clone, vfork and clone3.
+# The system calls in which a parent waits for a child that shares its memory: clone, vfork and clone3.
 SPAWNING = {"x86_64": (b"56", b"58", b"435"), "aarch64": (b"220", b"435")}[os.uname().machine]
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -36,7 +36,10 @@ def send_signal(process: int, number: int) -> None:
 
 
 def filter_calls() -> None:
-    """Keyrings and vsock belong to no namespace. The rest are common ways into the kernel."""
+    """Blocks system calls with seccomp.
+
+    Keyrings and vsock belong to no namespace, and the rest are often used to attack the kernel.
+    """
     audit, socket, refused = MACHINES[os.uname().machine]
     load, equal, at_least, answer = 0x20, 0x15, 0x35, 0x06
     refuse, allow = (answer, 0, 0, 0x50000 | errno.ENOSYS), (answer, 0, 0, 0x7FFF0000)

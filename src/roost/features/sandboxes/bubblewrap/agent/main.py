@@ -1,4 +1,4 @@
-"""Answers the server, whose socket is standard input. When that closes, the sandbox ends."""
+"""Handles the server's messages, which come on standard input. When that socket closes, the sandbox ends."""
 
 import array  # noqa: F401  (socket imports it late, when nothing can be imported)
 import marshal
@@ -13,7 +13,7 @@ from . import entry, kernel, processes
 from .disk import Disk, restore_access
 
 MAX_MESSAGE = 256 * 1024
-SPARE_PROCESSES = 16  # so that the watchdog sees the limit passed, and can name it
+SPARE_PROCESSES = 16  # so that the watchdog sees the limit exceeded, and can report it
 BUSY_SECS, BACKGROUND_SECS, SUSPENDED_SECS = 0.05, 0.5, 2.0
 
 
@@ -41,14 +41,14 @@ class Agent:
                 message, fds, _, _ = socket.recv_fds(self.server, MAX_MESSAGE, 1)
                 if not message:
                     return
-                self.obey(message, fds)
+                self.handle(message, fds)
             if woken in ready:
                 os.read(woken, 4096)
                 self.reap()
             if self.next_watch is not None and time.monotonic() >= self.next_watch:
                 self.watch()
 
-    def obey(self, message: bytes, fds: list[int]) -> None:
+    def handle(self, message: bytes, fds: list[int]) -> None:
         verb, number, command = message.split(b" ", 2)
         match verb:
             case b"exec":
@@ -126,7 +126,7 @@ class Agent:
         began, pids = time.process_time(), processes.pids()
         if self.suspended:
             for pid in pids:
-                if not processes.is_still(pid):  # it had set a timer to wake itself
+                if not processes.is_stopped(pid):  # it had set a timer to wake itself
                     processes.send(pid, signal.SIGKILL)
         else:
             self.enforce(pids)

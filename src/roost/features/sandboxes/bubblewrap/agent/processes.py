@@ -56,11 +56,11 @@ def share_of_memory(pid: str) -> int:
     return 1024 * share or usage(pid)[1]
 
 
-def is_still(pid: str) -> bool:
-    return all(_is_still(f"{pid}/task/{thread}") for thread in threads(pid))
+def is_stopped(pid: str) -> bool:
+    return all(_is_stopped(f"{pid}/task/{thread}") for thread in threads(pid))
 
 
-def _is_still(thread: str) -> bool:
+def _is_stopped(thread: str) -> bool:
     state = _field(_read(f"{thread}/status"), b"State:")
     if state == b"D":  # after vfork, a parent cannot stop until its child, which has stopped, goes on
         return _read(f"{thread}/syscall").partition(b" ")[0] in kernel.SPAWNING
@@ -79,7 +79,10 @@ def send(pid: str, number: int) -> None:
 
 
 def send_all(number: int) -> None:
-    """To all but process 1. Only kill(-1) from inside cannot be outrun by forking."""
+    """Signals all but process 1.
+
+    It uses kill(-1) from inside, since a process could escape a loop by forking.
+    """
     for _ in range(20):
         if (child := os.fork()) == 0:
             try:
@@ -95,7 +98,10 @@ def send_all(number: int) -> None:
 
 
 def kill(command: int) -> None:
-    """The others pause meanwhile. Afterwards the caller wakes them, unless the sandbox is suspended."""
+    """Kills one command's processes.
+
+    All others are stopped meanwhile, and the caller wakes them unless the sandbox is suspended.
+    """
     send_all(signal.SIGSTOP)
     for pid in pids():
         if pid != "1" and command_of(pid) == command:
@@ -107,7 +113,7 @@ def freeze() -> None:
     while time.monotonic() < deadline:
         send("1", signal.SIGSTOP)
         send_all(signal.SIGSTOP)
-        if all(map(is_still, pids())):
+        if all(map(is_stopped, pids())):
             return
         time.sleep(0.005)
     raise SystemExit("its processes could not be suspended")

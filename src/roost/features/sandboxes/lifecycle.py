@@ -23,45 +23,47 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Fittings:
+class Resources:
+    """What an instance gets from outside: the skills' directories, and the proxy's socket."""
+
     read_only: Mapping[str, Path]
     proxy: Path | None
 
 
-# Given the sandbox's home. It is entered before an instance starts, and left once that has stopped.
-Fit = Callable[[Path], AbstractAsyncContextManager[Fittings]]
+# Takes the sandbox's directory. It is entered before an instance starts, and left after that has stopped.
+Provision = Callable[[Path], AbstractAsyncContextManager[Resources]]
 
 
-class Machine:
+class Lifecycle:
     """Each step is taken under `lock`, in a task that nothing cancels."""
 
-    def __init__(self, key: records.Key, write: Writing, driver: Driver, homes: WorkspaceDirs) -> None:
+    def __init__(self, key: records.Key, write: Writing, driver: Driver, directories: WorkspaceDirs) -> None:
         self.key = key
         self.lock = asyncio.Lock()
         self.interrupt = threading.Event()  # set when its session, its lease or the server ends
-        self.status: SandboxStatus = "dormant"  # while there is no instance, only the ledger knows
+        self.status: SandboxStatus = "dormant"  # without an instance, only the database has the status
         self.instance: Instance | None = None
         self.calls = 0  # that are using it, or waiting to
         self.notice: str | None = None
         self.last_used_at = now()
         self.booted = self.idle_since = time.monotonic()
         self.saved = False  # whether its archive has all its files
-        self.saves = 0  # begun by its steps, each of which outdates a checkpoint that is being stored
-        self._held = AsyncExitStack()
+        self.saves = 0  # saves begun by its steps. Each outdates a checkpoint in progress
+        self._stack = AsyncExitStack()
         self.write = write
         self._driver = driver
-        self._homes = homes
+        self._directories = directories
 
     def touch(self) -> None:
         self.last_used_at, self.idle_since = now(), time.monotonic()
 
     async def boot(
-        self, release: str, fit: Fit, seat: Callable[[], Awaitable[Callable[[], None]]]
+        self, release: str, provision: Provision, reserve_slot: Callable[[], Awaitable[Callable[[], None]]]
     ) -> Instance:
-        """`seat` waits for room among the live instances, and returns what gives it up."""
-        self._held.callback(await seat())
+        """`reserve_slot` waits until another instance may start, and returns what releases the slot."""
+        self._stack.callback(await reserve_slot())
         try:
-            return await self._boot(release, fit)
+            return await self._boot(release, provision)
         except (NoSession, Interrupted):
             await self.halt()
             raise
@@ -71,24 +73,24 @@ class Machine:
             if not isinstance(error, SandboxError | Failure):
                 logger.exception("Sandbox %s of session %s cannot start", self.key[1], self.key[0])
                 problem = "The sandbox cannot start. The server's log says why."
-            await self._become("failed", problem=problem)
+            await self._set_status("failed", problem=problem)
             raise SandboxError(problem) from None
 
-    async def _boot(self, release: str, fit: Fit) -> Instance:
+    async def _boot(self, release: str, provision: Provision) -> Instance:
         self.status, self.saved = "provisioning", False
         entry = await self.write(lambda tx: records.begin(tx, self.key))
-        has_files = await self._homes.prepare(self.key, entry.archive_key, self.interrupt)
-        home = self._homes.of(self.key)
-        fittings = await self._held.enter_async_context(fit(home))
-        self.instance = await self._driver.start(Spec(release, home, fittings.read_only, fittings.proxy))
-        self._held.push_async_callback(self.instance.stop)
+        has_files = await self._directories.prepare(self.key, entry.archive_key, self.interrupt)
+        home = self._directories.of(self.key)
+        resources = await self._stack.enter_async_context(provision(home))
+        self.instance = await self._driver.start(Spec(release, home, resources.read_only, resources.proxy))
+        self._stack.push_async_callback(self.instance.stop)
         self.booted = time.monotonic()
         if entry.notice:
             self.notice = (
                 f"{entry.notice} It has started anew, so earlier processes are gone, "
-                f"as are files outside /workspace. {_files(entry, has_files)}"
+                f"as are files outside /workspace. {_describe_workspace(entry, has_files)}"
             )
-        await self._become(
+        await self._set_status(
             "running", notice=None, problem=None, changes="unsaved", last_used_at=self.last_used_at
         )
         return self.instance
@@ -97,52 +99,52 @@ class Machine:
         assert self.instance
         self.saved = False
         await self.instance.resume()
-        await self._become("running", changes="unsaved", last_used_at=self.last_used_at)
+        await self._set_status("running", changes="unsaved", last_used_at=self.last_used_at)
 
     async def suspend(self) -> None:
         assert self.instance
-        await self._become("draining", last_used_at=self.last_used_at)
+        await self._set_status("draining", last_used_at=self.last_used_at)
         await self.instance.suspend()
         self.saved = await self._save()
         self.idle_since = time.monotonic()
-        await self._become("suspended")
+        await self._set_status("suspended")
 
     async def retire(self, notice: str) -> None:
         await self.stop(notice)
-        await self.shelve()
+        await self.archive()
 
     async def fail(self, problem: str) -> None:
         await self.stop(f"The sandbox failed. {problem}")
         await self._save()
         # The directory stays, since the call that saw it fail may still be copying a file.
-        await self._become("failed", problem=problem)
+        await self._set_status("failed", problem=problem)
 
     async def stop(self, notice: str) -> None:
-        """Leaves it draining, for `shelve` to finish: now, or when the server next starts."""
+        """Leaves it draining. `archive` finishes the work, now or when the server next starts."""
         try:
-            await self._become("draining", notice=notice, last_used_at=self.last_used_at)
+            await self._set_status("draining", notice=notice, last_used_at=self.last_used_at)
         finally:
             await self.halt()
 
-    async def shelve(self) -> None:
+    async def archive(self) -> None:
         if self.saved or await self._save():
-            await self._homes.remove(self.key)
-        await self._become("archived")
+            await self._directories.remove(self.key)
+        await self._set_status("archived")
 
     async def halt(self) -> None:
         self.instance, self.status = None, "draining"
-        await self._held.aclose()
+        await self._stack.aclose()
 
     async def _save(self) -> bool:
         self.saves += 1
-        return await self._homes.save(self.key, self.interrupt, self.write)
+        return await self._directories.save(self.key, self.interrupt, self.write)
 
-    async def _become(self, status: SandboxStatus, **values: object) -> None:
+    async def _set_status(self, status: SandboxStatus, **values: object) -> None:
         self.status = status
         await self.write(lambda tx: records.change(tx, self.key, status=status, **values))
 
 
-def _files(entry: records.Entry, has_files: bool) -> str:
+def _describe_workspace(entry: records.Entry, has_files: bool) -> str:
     if entry.changes != "lost":
         return "/workspace has its files." if has_files else "/workspace is empty: its archive was deleted."
     if entry.archived_at is None:
