@@ -1,6 +1,8 @@
 """The credentials in a vault. A secret is stored encrypted, as the payload that the API takes.
 
-The secrets that it last replaced are encrypted with it, because a tool may still echo them.
+The last few secrets that it replaced are encrypted with it, because a tool may still echo them.
+
+A credential's `places` are where it may be sent: one MCP server's URL, or a list of HTTP origins.
 """
 
 from collections.abc import Iterator, Sequence
@@ -49,16 +51,16 @@ class Stored:
 
 
 def check_free(tx: Tx, vault_id: UUID, protocol: CredentialProtocol, places: Sequence[str]) -> None:
-    """Refuses a credential for `places` (one target, or origins) that the vault could not take."""
-    held = tx.execute(
+    """Raises if the vault is full, or already has a credential for one of `places`."""
+    existing = tx.execute(
         sa.select(credentials.c.id, credentials.c.protocol, credentials.c.places).filter_by(vault_id=vault_id)
     ).all()
-    for row in held:
+    for row in existing:
         if row.protocol == protocol and (taken := [place for place in places if place in row.places]):
             raise Conflict(
                 f"This vault already has a credential for {taken[0]}. Replace or delete that one ({row.id})."
             )
-    if len(held) >= MAX_PER_VAULT:
+    if len(existing) >= MAX_PER_VAULT:
         raise InvalidRequest(f"A vault holds at most {MAX_PER_VAULT} credentials.")
 
 
@@ -89,7 +91,7 @@ def create(
         "oauth_client_id": oauth_client_id,
         "created_at": now(),
     }
-    tx.execute(credentials.insert(), row | _sealed(key, credential_id, payload))
+    tx.execute(credentials.insert(), row | _encrypted(key, credential_id, payload))
     _audit(tx, caller, "vault_credential_created", vault, credential_id, via=via)
     return credential_id
 
@@ -116,22 +118,24 @@ def payload_of(key: MasterKey, row: Any) -> Payload:
 
 
 def payload_and_secrets(key: MasterKey, row: Any) -> tuple[Payload, list[str]]:
-    """The secrets are all that a tool could echo: the payload's, and those that it replaced."""
+    """Returns the payload, and every secret that a tool could echo: the current ones and the replaced."""
     payload, former = _decrypted(key, row)
     return payload, [*_secrets(payload), *(secret for secrets in former for secret in secrets)]
 
 
 def save_refreshed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> None:
-    """New tokens for the same account, so MCP sessions go on."""
-    _update(tx, credential_id, **_resealed(tx, key, credential_id, payload))
+    """Saves new tokens for the same account, so MCP sessions continue."""
+    _update(tx, credential_id, **_reencrypted(tx, key, credential_id, payload))
 
 
 def replace(
     tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload, oauth_client_id: UUID | None
 ) -> None:
-    """A secret that may be another account's, so MCP sessions start over."""
-    sealed = _resealed(tx, key, credential_id, payload)
-    _update(tx, credential_id, status="active", replaced_at=now(), oauth_client_id=oauth_client_id, **sealed)
+    """Saves a secret that may belong to another account, so MCP sessions start again."""
+    encrypted = _reencrypted(tx, key, credential_id, payload)
+    _update(
+        tx, credential_id, status="active", replaced_at=now(), oauth_client_id=oauth_client_id, **encrypted
+    )
 
 
 def set_status(tx: Tx, credential_id: UUID, status: Status) -> None:
@@ -188,17 +192,17 @@ def _secrets(payload: Payload) -> Iterator[str]:
                 yield from filter(None, (refresh.refresh_token, refresh.token_endpoint_auth.client_secret))
 
 
-def _resealed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
+def _reencrypted(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
     row = tx.execute(credentials.select().filter_by(id=credential_id).with_for_update()).first()
     former: list[list[str]] = []
     if row is not None:
         last, former = _decrypted(key, row)
         if replaced := sorted(set(_secrets(last)) - set(_secrets(payload))):
             former = [replaced, *former][:MAX_FORMER_PAYLOADS]
-    return _sealed(key, credential_id, payload, former)
+    return _encrypted(key, credential_id, payload, former)
 
 
-def _sealed(
+def _encrypted(
     key: MasterKey, credential_id: UUID, payload: Payload, former: Sequence[list[str]] = ()
 ) -> dict[str, Any]:
     stored = payload.model_dump(mode="json") | ({_FORMER: former} if former else {})

@@ -21,7 +21,7 @@ from roost.vaults.tables import credentials, oauth_clients, session_vaults, vaul
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
-_HELD = (
+_OF_SESSION = (
     sa.select(
         credentials,
         vaults.c.display_name.label("vault_name"),
@@ -38,8 +38,8 @@ _HELD = (
 
 
 @dataclass(frozen=True, slots=True)
-class Held:
-    """A credential in one of a session's vaults."""
+class DecryptedCredential:
+    """A credential in one of a session's vaults, with its secrets decrypted."""
 
     id: UUID
     name: str
@@ -67,34 +67,35 @@ def attach(
     if len(set(vault_ids)) < len(vault_ids):
         raise Conflict("vault_ids names a vault more than once.")
     chosen = vaults.select().where(vaults.c.id.in_(vault_ids)).with_for_update(read=True, key_share=True)
-    homes = {row.id: row.workspace_id for row in tx.execute(chosen)}
+    workspace_ids = {row.id: row.workspace_id for row in tx.execute(chosen)}
     for vault_id in vault_ids:
-        if (home := homes.get(vault_id)) == workspace_id:
+        if (workspace_of_vault := workspace_ids.get(vault_id)) == workspace_id:
             continue
-        if isinstance(caller, UserCaller) and home in caller.workspaces:
+        if isinstance(caller, UserCaller) and workspace_of_vault in caller.workspaces:
             raise InvalidRequest(f"vault_ids: the vault {vault_id} belongs to another workspace")
         raise NotFound(f"There is no vault {vault_id}.")
     rows = [{"session_id": session_id, "vault_id": vault_id, "last_runs": {}} for vault_id in vault_ids]
     tx.execute(session_vaults.insert(), rows)
 
-    found = tx.execute(_HELD, {"session": session_id}).all()
+    found = tx.execute(_OF_SESSION, {"session": session_id}).all()
     for grant in config.mcp:
-        if len(rivals := [row for row in found if row.protocol == "mcp" and grant.url in row.places]) > 1:
+        if len(matches := [row for row in found if row.protocol == "mcp" and grant.url in row.places]) > 1:
             raise Conflict(
-                f"{name_vaults(rivals)} each have a credential for the MCP server {grant.name}. "
+                f"{name_vaults(matches)} each have a credential for the MCP server {grant.name}. "
                 "Choose one of them."
             )
 
 
-def name_vaults(rivals: Sequence[Any]) -> str:
-    return "The vaults " + " and ".join(f'"{each.vault_name}" ({each.vault_id})' for each in rivals)
+def name_vaults(matches: Sequence[Any]) -> str:
+    return "The vaults " + " and ".join(f'"{each.vault_name}" ({each.vault_id})' for each in matches)
 
 
-def held(tx: Tx, key: MasterKey, session_id: UUID) -> list[Held]:
-    return [_held(key, row) for row in tx.execute(_HELD, {"session": session_id})]
+def for_session(tx: Tx, key: MasterKey, session_id: UUID) -> list[DecryptedCredential]:
+    """The credentials in all of the session's vaults."""
+    return [_decrypted(key, row) for row in tx.execute(_OF_SESSION, {"session": session_id})]
 
 
-def held_in(tx: Tx, key: MasterKey, vault_id: UUID) -> list[Held]:
+def in_vault(tx: Tx, key: MasterKey, vault_id: UUID) -> list[DecryptedCredential]:
     """One vault's credentials, for a use outside any session."""
     select = (
         sa.select(
@@ -108,16 +109,18 @@ def held_in(tx: Tx, key: MasterKey, vault_id: UUID) -> list[Held]:
         .outerjoin(oauth_clients, oauth_clients.c.id == credentials.c.oauth_client_id)
         .where(vaults.c.id == vault_id)
     )
-    return [_held(key, row) for row in tx.execute(select)]
+    return [_decrypted(key, row) for row in tx.execute(select)]
 
 
-def note_listing(tx: Tx, caller: Caller, workspace_id: UUID, credential: Held) -> None:
+def note_listing(tx: Tx, caller: Caller, workspace_id: UUID, credential: DecryptedCredential) -> None:
     tx.execute(credentials.update().filter_by(id=credential.id).values(last_used_at=now()))
     subject = ("credential", credential.id)
     audit.record(tx, caller, "mcp_tools_listed", subject, workspace_id, vault_id=credential.vault_id)
 
 
-def note_use(tx: Tx, workspace_id: UUID, session_id: UUID, run_id: UUID, credential: Held) -> None:
+def note_use(
+    tx: Tx, workspace_id: UUID, session_id: UUID, run_id: UUID, credential: DecryptedCredential
+) -> None:
     """Sets when it was last used, and audits the first use in each run."""
     this = {"session_id": session_id, "vault_id": credential.vault_id}
     tx.execute(credentials.update().filter_by(id=credential.id).values(last_used_at=now()))
@@ -138,12 +141,12 @@ def note_use(tx: Tx, workspace_id: UUID, session_id: UUID, run_id: UUID, credent
     )
 
 
-def _held(key: MasterKey, row: Any) -> Held:
+def _decrypted(key: MasterKey, row: Any) -> DecryptedCredential:
     payload, secrets = payload_and_secrets(key, row)
     if row.encrypted_client_secret:
         client_row = f"{oauth_clients.name}/{row.oauth_client_id}"
         secrets.append(key.decrypt(row.encrypted_client_secret, row=client_row))
-    return Held(
+    return DecryptedCredential(
         id=row.id,
         name=row.display_name,
         vault_id=row.vault_id,

@@ -1,4 +1,4 @@
-"""The tables of vaults, their credentials, and the sessions that hold them."""
+"""The tables of vaults, their credentials, the sessions that use them, and OAuth."""
 
 import sqlalchemy as sa
 
@@ -17,7 +17,7 @@ vaults = sa.Table(
     sa.Index(None, "workspace_id", "id"),
 )
 
-# `vaults.metadata` again, a row to a key, so that filtering by it can use an index.
+# A copy of `vaults.metadata` with one row for each key, so that a filter on it can use an index.
 vault_labels = sa.Table(
     "vault_labels",
     metadata,
@@ -42,7 +42,7 @@ credentials = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("oauth_client_id", sa.Uuid, sa.ForeignKey("oauth_clients.id", ondelete="CASCADE"), index=True),
     sa.Column("created_at", Time, nullable=False),
-    sa.Column("replaced_at", Time),  # by a person or a backend; a refresh leaves it
+    sa.Column("replaced_at", Time),  # set when a person or a backend replaces it, not by a refresh
     sa.Column("last_used_at", Time),
     sa.Index(None, "vault_id", "id"),
 )
@@ -52,12 +52,14 @@ session_vaults = sa.Table(
     metadata,
     sa.Column("session_id", sa.Uuid, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("vault_id", sa.Uuid, sa.ForeignKey("vaults.id", ondelete="CASCADE"), primary_key=True),
-    # By credential: the latest run that used it. A run outlasts its runner, and is audited once.
+    # By credential, the latest run that used it. Stored so that a run is audited once, even if several
+    # runners work on it.
     sa.Column("last_runs", sa.JSON, nullable=False),
     sa.Index(None, "vault_id"),
 )
 
 
+# Clients that a workspace has registered with an authorization server by hand.
 oauth_clients = sa.Table(
     "oauth_clients",
     metadata,
@@ -76,6 +78,7 @@ oauth_clients = sa.Table(
     sa.Index(None, "workspace_id", "id"),
 )
 
+# Authorization code flows that were started and are not yet completed.
 oauth_starts = sa.Table(
     "oauth_starts",
     metadata,
@@ -92,7 +95,7 @@ oauth_starts = sa.Table(
     sa.Column("expires_at", Time, nullable=False, index=True),
 )
 
-# Held while a code or a refresh token is at its authorization server, since each works only once.
+# Held while a code or a refresh token is being exchanged, since each works only once.
 oauth_leases = sa.Table(
     "oauth_leases",
     metadata,

@@ -14,7 +14,7 @@ from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict
 from roost.protocol.oauth import ClientAuth, NewOAuthClient, OAuthClient, OAuthClientPatch, SecretAuth
 from roost.security.keys import MasterKey
-from roost.vaults.oauth.authority import Offer, Party
+from roost.vaults.oauth.authorization_server import AuthorizationRequest, ClientIdentity
 from roost.vaults.tables import credentials
 from roost.vaults.tables import oauth_clients as clients
 
@@ -23,7 +23,7 @@ _BY_ID = clients.select().where(clients.c.id == sa.bindparam("id"))
 
 def create(tx: Tx, actor: Principal, key: MasterKey, workspace_id: UUID, new: NewOAuthClient) -> UUID:
     client_id, at = new_id(), now()
-    values = new.model_dump(exclude={"token_endpoint_auth"}) | _sealed(
+    values = new.model_dump(exclude={"token_endpoint_auth"}) | _encrypted(
         key, client_id, new.token_endpoint_auth
     )
     tx.execute(
@@ -52,7 +52,7 @@ def change(
     before = client.model_dump()
     values = {name: value for name, value in given.items() if value != before[name]}
     if patch.token_endpoint_auth is not None:
-        values |= _sealed(key, client.id, patch.token_endpoint_auth)
+        values |= _encrypted(key, client.id, patch.token_endpoint_auth)
     if not values:
         return client
     tx.execute(clients.update().where(clients.c.id == client.id).values(updated_at=now(), **values))
@@ -77,29 +77,29 @@ def delete(tx: Tx, actor: Principal, client: OAuthClient) -> None:
     audit.record(tx, actor, "oauth_client_deleted", ("oauth_client", client.id), client.workspace_id)
 
 
-def offer(tx: Tx, key: MasterKey, client_id: UUID) -> Offer:
+def authorization(tx: Tx, key: MasterKey, client_id: UUID) -> AuthorizationRequest:
     client = get(tx, client_id)
-    return Offer(
-        party=party(tx, key, client_id),
+    return AuthorizationRequest(
+        identity=identity(tx, key, client_id),
         authorization_endpoint=client.authorization_endpoint,
         scopes=client.scopes,
         params={param.name: param.value for param in client.authorization_params},
     )
 
 
-def party(tx: Tx, key: MasterKey, client_id: UUID) -> Party:
-    """With the secret that the client has now."""
+def identity(tx: Tx, key: MasterKey, client_id: UUID) -> ClientIdentity:
+    """Reads the client's current secret."""
     row = _existing(tx, _BY_ID, client_id)
-    sealed = row.encrypted_client_secret
-    return Party(
+    encrypted = row.encrypted_client_secret
+    return ClientIdentity(
         token_endpoint=row.token_endpoint,
         client_id=row.client_id,
         method=row.token_endpoint_auth_method,
-        client_secret=sealed and key.decrypt(sealed, row=f"{clients.name}/{client_id}"),
+        client_secret=encrypted and key.decrypt(encrypted, row=f"{clients.name}/{client_id}"),
     )
 
 
-def _sealed(key: MasterKey, client_id: UUID, auth: ClientAuth) -> dict[str, Any]:
+def _encrypted(key: MasterKey, client_id: UUID, auth: ClientAuth) -> dict[str, Any]:
     secret = auth.client_secret if isinstance(auth, SecretAuth) else None
     return {
         "token_endpoint_auth_method": auth.method,

@@ -1,4 +1,4 @@
-"""One holder at a time, across tasks and processes, with no transaction open meanwhile."""
+"""A lock across tasks and processes, held as a row so that no transaction stays open."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,17 +8,17 @@ from uuid import UUID
 
 from roost.db.database import Database, Tx
 from roost.protocol.base import new_id, now
-from roost.vaults.oauth.authority import LIMIT_SECS
+from roost.vaults.oauth.authorization_server import TIMEOUT_SECS
 from roost.vaults.tables import oauth_leases as leases
 
 # Longer than a token request can take, so only the lease of a dead process runs out.
-TERM = timedelta(seconds=LIMIT_SECS + 10)
+TERM = timedelta(seconds=TIMEOUT_SECS + 10)
 _POLL_SECS = 0.1
 
 
 @asynccontextmanager
 async def lease(database: Database, subject_id: UUID) -> AsyncIterator[None]:
-    """Waits for its turn. Whatever was read before that may be out of date."""
+    """Waits for the lease. Read again afterwards, since the last holder may have changed the data."""
     holder = new_id()
 
     def take(tx: Tx) -> bool:

@@ -16,30 +16,28 @@ from roost.protocol.vaults import Credential, OAuthPayload
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.vaults import credentials
-from roost.vaults.oauth import authority, clients
-from roost.vaults.oauth.authority import Outage, Party, Refusal, Unusable
+from roost.vaults.oauth import authorization_server, clients
+from roost.vaults.oauth.authorization_server import ClientIdentity, OAuthFailure, Outage, Refusal
 from roost.vaults.oauth.leases import lease
 from roost.vaults.tables import vaults
-
-__all__ = ["Gone", "NotRefreshable", "Outage", "ReconnectRequired", "Refresher", "Unusable"]
 
 AHEAD = timedelta(seconds=60)
 
 
-class ReconnectRequired(Unusable):
-    pass
+class ReconnectRequired(OAuthFailure):
+    """The authorization has ended, and a person must give consent again."""
 
 
-class NotRefreshable(Unusable):
-    pass
+class NotRefreshable(OAuthFailure):
+    """The token was rejected, and there is no refresh token."""
 
 
-class Gone(Unusable):
-    pass
+class Gone(OAuthFailure):
+    """The credential was deleted or replaced meanwhile."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Held:
+class _OAuthCredential:
     credential: Credential
     payload: OAuthPayload
 
@@ -55,7 +53,7 @@ class Refresher:
         self._key = key
         self._guard = guard
         self._running: dict[tuple[UUID, str], asyncio.Task[OAuthPayload]] = {}
-        # Tokens that the database has yet to take, by the payload that they follow. There is no other copy.
+        # New tokens that could not be saved yet, by the payload that they replace. There is no other copy.
         self._unsaved: dict[tuple[UUID, OAuthPayload], OAuthPayload] = {}
 
     async def token(
@@ -66,9 +64,10 @@ class Refresher:
         strict: bool = False,
         needed_for: timedelta = timedelta(),
     ) -> str:
-        """The token to send, refreshed first if it may not last while it is needed, or was `rejected`.
+        """Returns the token to send. Refreshes it first if it may expire while needed, or was `rejected`.
 
-        Unless `strict`, a token that has yet to expire outlasts an outage of its authorization server.
+        Unless `strict`, a token that has not expired is returned during an outage of its authorization
+        server.
         """
         seen = (await self._database.read(lambda tx: self._read(tx, credential_id))).usable()
         refused = seen.access_token == rejected
@@ -90,13 +89,13 @@ class Refresher:
         await asyncio.gather(*self._running.values(), return_exceptions=True)
 
     async def _shared_refresh(self, credential_id: UUID, seen: OAuthPayload) -> OAuthPayload:
-        """In a task of its own: the server retires the old refresh token even if the caller is stopped."""
+        """Runs in its own task: the server revokes the old refresh token even if the caller is cancelled."""
         job = credential_id, seen.access_token
 
         def finished(task: asyncio.Task[OAuthPayload]) -> None:
             del self._running[job]
             if not task.cancelled():
-                task.exception()  # nobody may be left to read it
+                task.exception()  # marks it as read, since no caller may be left
 
         if job not in self._running:
             self._running[job] = asyncio.create_task(self._refresh(credential_id, seen))
@@ -104,57 +103,63 @@ class Refresher:
         return await asyncio.shield(self._running[job])
 
     async def _refresh(self, credential_id: UUID, seen: OAuthPayload) -> OAuthPayload:
-        await authority.load()
-        from roost.vaults.oauth import sdk
+        await authorization_server.load_sdk()
+        from roost.vaults.oauth import sdk  # the MCP SDK is heavy
 
         async with lease(self._database, credential_id):
-            held = await self._database.read(lambda tx: self._read(tx, credential_id))
-            if held.usable() != seen:
-                return held.payload
+            current = await self._database.read(lambda tx: self._read(tx, credential_id))
+            if current.usable() != seen:
+                return current.payload
             assert seen.refresh is not None
-            party = await self._database.read(lambda tx: self._party(tx, held))
+            identity = await self._database.read(lambda tx: self._identity(tx, current))
             outcome: OAuthPayload | Refusal
             job = credential_id, seen
             try:
-                outcome = self._unsaved.pop(job, None) or await sdk.refresh(self._guard, party, seen.refresh)
+                outcome = self._unsaved.pop(job, None) or await sdk.refresh(
+                    self._guard, identity, seen.refresh
+                )
             except Refusal as refusal:
                 outcome = refusal
             try:
-                settled = await self._database.write(lambda tx: self._settle(tx, held, party, outcome))
+                saved = await self._database.write(
+                    lambda tx: self._save_outcome(tx, current, identity, outcome)
+                )
             except (sa.exc.SQLAlchemyError, StorageFault):
                 if isinstance(outcome, OAuthPayload):
                     self._unsaved[job] = outcome
                 raise
-            return settled.usable()
+            return saved.usable()
 
-    def _settle(self, tx: Tx, before: _Held, party: Party, outcome: OAuthPayload | Refusal) -> _Held:
+    def _save_outcome(
+        self, tx: Tx, before: _OAuthCredential, identity: ClientIdentity, outcome: OAuthPayload | Refusal
+    ) -> _OAuthCredential:
         credential = before.credential
-        held = self._read(tx, credential.id, for_update=True)
-        if held.payload != before.payload:  # reconnected or replaced meanwhile
-            return held
+        current = self._read(tx, credential.id, for_update=True)
+        if current.payload != before.payload:  # reconnected or replaced meanwhile
+            return current
         if isinstance(outcome, OAuthPayload):
             credentials.save_refreshed(tx, self._key, credential.id, outcome)
             credentials.set_status(tx, credential.id, "active")
             _audit(tx, "vault_credential_refreshed", credential)
-        elif self._party(tx, held) != party:
+        elif self._identity(tx, current) != identity:
             raise Outage("The secret of its OAuth client was being changed.")
         else:
             credentials.set_status(tx, credential.id, "reconnect_required")
             _audit(tx, "vault_credential_refresh_refused", credential, reason=outcome.reason)
         return self._read(tx, credential.id)
 
-    def _read(self, tx: Tx, credential_id: UUID, *, for_update: bool = False) -> _Held:
+    def _read(self, tx: Tx, credential_id: UUID, *, for_update: bool = False) -> _OAuthCredential:
         stored = credentials.read(tx, self._key, credential_id, for_update=for_update)
         if stored is None or not isinstance(stored.payload, OAuthPayload):
             raise Gone("The credential has just been deleted or replaced.")
-        return _Held(stored.credential, stored.payload)
+        return _OAuthCredential(stored.credential, stored.payload)
 
-    def _party(self, tx: Tx, held: _Held) -> Party:
-        if held.credential.oauth_client_id:
-            return clients.party(tx, self._key, held.credential.oauth_client_id)
-        refresh = held.payload.refresh
+    def _identity(self, tx: Tx, current: _OAuthCredential) -> ClientIdentity:
+        if current.credential.oauth_client_id:
+            return clients.identity(tx, self._key, current.credential.oauth_client_id)
+        refresh = current.payload.refresh
         assert refresh is not None
-        return Party.model_validate(refresh.model_dump() | refresh.token_endpoint_auth.model_dump())
+        return ClientIdentity.model_validate(refresh.model_dump() | refresh.token_endpoint_auth.model_dump())
 
 
 def _expires_within(payload: OAuthPayload, time: timedelta) -> bool:

@@ -1,6 +1,6 @@
 """Requests to authorization servers, made by the MCP SDK through the guard.
 
-Slow to import: see `authority.load`.
+Slow to import: see `authorization_server.load_sdk`.
 """
 
 import asyncio
@@ -28,7 +28,14 @@ from roost.protocol.oauth import AuthMethod
 from roost.protocol.vaults import OAuthPayload, Refresh
 from roost.security.guard import Guard, Refused
 from roost.security.transport import GuardedTransport, TooLarge, Unreachable
-from roost.vaults.oauth.authority import LIMIT_SECS, Offer, Outage, Party, Refusal, Unusable
+from roost.vaults.oauth.authorization_server import (
+    TIMEOUT_SECS,
+    AuthorizationRequest,
+    ClientIdentity,
+    OAuthFailure,
+    Outage,
+    Refusal,
+)
 
 MAX_ANSWER_BYTES = 128 * 1024
 _LONGEST_LIFE_SECS = 10 * 365 * 86400
@@ -44,7 +51,7 @@ _PROBLEMS = {
     "unsafe_url": "The OAuth metadata holds a URL that is private, ambiguous or not https.",
     "invalid_response": "The server's answer lacks something that OAuth requires.",
 }
-# Any other word in `error` is the server's own, and some echo what they were sent.
+# Only these values of `error` are shown. Any other is the server's own text, which may echo a secret.
 _STANDARD_ERRORS = (
     "access_denied",
     "invalid_client",
@@ -59,27 +66,29 @@ _STANDARD_ERRORS = (
 )
 
 
-async def discover(guard: Guard, target: str, redirect_uri: str) -> Offer:
+async def discover(guard: Guard, target: str, redirect_uri: str) -> AuthorizationRequest:
     """Finds an MCP server's authorization server, and registers with it."""
-    async with _asking(guard, target, redirect_uri) as context:
+    async with _step_context(guard, target, redirect_uri) as context:
         found = await _STEPS.discover(context)
         server = found.authorization_server
         if not server.authorization_endpoint or "S256" not in server.code_challenge_methods_supported:
-            raise Unusable("The authorization server does not offer the authorization code flow with PKCE.")
+            raise OAuthFailure(
+                "The authorization server does not offer the authorization code flow with PKCE."
+            )
         try:
             for endpoint in (server.authorization_endpoint, server.token_endpoint):
                 guard.check_url(endpoint)
         except Refused as refused:
-            raise Unusable(f"An endpoint of the authorization server cannot be used. {refused}") from None
+            raise OAuthFailure(f"An endpoint of the authorization server cannot be used. {refused}") from None
         scopes = await _STEPS.select_scopes(context, found)
         client = await _STEPS.get_client(context, found, scopes)
     # RFC 7591 makes Basic the default.
     method = (client.token_endpoint_auth_method or "client_secret_basic") if client.client_secret else "none"
     if method not in get_args(AuthMethod):
-        raise Unusable(
+        raise OAuthFailure(
             f"The authorization server wants a kind of authentication Roost lacks. {_USE_A_CLIENT}"
         )
-    party = Party(
+    identity = ClientIdentity(
         token_endpoint=server.token_endpoint,
         client_id=client.client_id,
         method=method,
@@ -88,8 +97,8 @@ async def discover(guard: Guard, target: str, redirect_uri: str) -> Offer:
     )
     # OpenID Connect ignores offline_access unless consent is asked for.
     params = {"resource": found.resource} | ({"prompt": "consent"} if "offline_access" in scopes else {})
-    return Offer(
-        party=party,
+    return AuthorizationRequest(
+        identity=identity,
         authorization_endpoint=server.authorization_endpoint,
         scopes=scopes,
         params=params,
@@ -98,37 +107,41 @@ async def discover(guard: Guard, target: str, redirect_uri: str) -> Offer:
 
 
 async def redeem(
-    guard: Guard, party: Party, code: str, verifier: str, redirect_uri: str, *, keep_secret: bool
+    guard: Guard, identity: ClientIdentity, code: str, verifier: str, redirect_uri: str, *, keep_secret: bool
 ) -> OAuthPayload:
     """`keep_secret` is for a client that Roost registered, whose secret is kept nowhere else."""
-    auth = party.model_dump(include={"method", "client_secret"}) if keep_secret else {"method": "none"}
-    renewal = party.model_dump(include={"token_endpoint", "client_id", "resource"})
+    auth = identity.model_dump(include={"method", "client_secret"}) if keep_secret else {"method": "none"}
+    renewal = identity.model_dump(include={"token_endpoint", "client_id", "resource"})
     form = {"code": code, "code_verifier": verifier, "redirect_uri": redirect_uri}
-    return await _tokens(guard, party, "authorization_code", form, renewal | {"token_endpoint_auth": auth})
+    return await _tokens(guard, identity, "authorization_code", form, renewal | {"token_endpoint_auth": auth})
 
 
-async def refresh(guard: Guard, party: Party, held: Refresh) -> OAuthPayload:
-    form = {"refresh_token": held.refresh_token, "scope": held.scope or None}
-    return await _tokens(guard, party, "refresh_token", form, held.model_dump())
+async def refresh(guard: Guard, identity: ClientIdentity, stored: Refresh) -> OAuthPayload:
+    form = {"refresh_token": stored.refresh_token, "scope": stored.scope or None}
+    return await _tokens(guard, identity, "refresh_token", form, stored.model_dump())
 
 
 async def _tokens(
-    guard: Guard, party: Party, grant_type: str, form: Mapping[str, str | None], renewal: JsonObject
+    guard: Guard,
+    identity: ClientIdentity,
+    grant_type: str,
+    form: Mapping[str, str | None],
+    renewal: JsonObject,
 ) -> OAuthPayload:
     """`renewal` holds the fields of a `Refresh`. Its refresh token, if any, stays unless a new one comes."""
-    issuer = party.token_endpoint  # the SDK only checks that the client's and the server's are alike
-    server = AuthorizationServerMetadata(issuer=issuer, token_endpoint=party.token_endpoint)
+    issuer = identity.token_endpoint  # the SDK only checks that the client's and the server's are alike
+    server = AuthorizationServerMetadata(issuer=issuer, token_endpoint=identity.token_endpoint)
     client = RegisteredClient(
         issuer=issuer,
-        client_id=party.client_id,
-        client_secret=party.client_secret,
-        token_endpoint_auth_method=party.method,
+        client_id=identity.client_id,
+        client_secret=identity.client_secret,
+        token_endpoint_auth_method=identity.method,
     )
     asked_at = now()
-    async with _asking(guard, issuer) as context:
+    async with _step_context(guard, issuer) as context:
         found = Discovery(authorization_server=server, resource="")
         tokens = await _STEPS.request_tokens(
-            context, found, client, (), grant_type=grant_type, resource=party.resource, **form
+            context, found, client, (), grant_type=grant_type, resource=identity.resource, **form
         )
     life = tokens.expires_at and min(tokens.expires_at - tokens.issued_at, _LONGEST_LIFE_SECS)
     refresh_token = tokens.refresh_token or renewal.get("refresh_token")
@@ -144,7 +157,9 @@ async def _tokens(
 
 
 @asynccontextmanager
-async def _asking(guard: Guard, url: str, redirect_uri: str | None = None) -> AsyncIterator[StepContext]:
+async def _step_context(
+    guard: Guard, url: str, redirect_uri: str | None = None
+) -> AsyncIterator[StepContext]:
     def http() -> httpx2.AsyncClient:
         transport = GuardedTransport(guard, MAX_ANSWER_BYTES)
         return httpx2.AsyncClient(transport=transport, trust_env=False, headers={"user-agent": "roost"})
@@ -154,21 +169,21 @@ async def _asking(guard: Guard, url: str, redirect_uri: str | None = None) -> As
         redirect_uri=redirect_uri, allow_fixed_redirect_uri=True, allow_insecure_http=True
     )
     try:
-        async with asyncio.timeout(LIMIT_SECS):
+        async with asyncio.timeout(TIMEOUT_SECS):
             yield StepContext(
                 server_url=url, settings=settings, client_name="Roost", http_client_factory=http
             )
     except TimeoutError:
-        raise Outage(f"The server did not answer within {LIMIT_SECS} seconds.") from None
+        raise Outage(f"The server did not answer within {TIMEOUT_SECS} seconds.") from None
     except OAuthError as error:
         raise _explained(error) from None
 
 
-def _explained(error: OAuthError) -> Unusable:
+def _explained(error: OAuthError) -> OAuthFailure:
     if isinstance(error.__cause__, Unreachable | TooLarge):
         return Outage(str(error.__cause__))
     if isinstance(error, PreRegistrationRequiredError):
-        return Unusable(f"The authorization server does not let Roost register itself. {_USE_A_CLIENT}")
+        return OAuthFailure(f"The authorization server does not let Roost register itself. {_USE_A_CLIENT}")
     if error.reason in _PROBLEMS:
         return Outage(_PROBLEMS[error.reason])
     if error.response is None:
@@ -179,7 +194,7 @@ def _explained(error: OAuthError) -> Unusable:
         return outage
     if error.error_code in _STANDARD_ERRORS:
         return Refusal(error.error_code)
-    # A proxy's error page, even in JSON, is not the authorization server's word on the grant.
+    # A proxy's error page, even in JSON, does not mean that the authorization server refused the grant.
     in_json = "json" in error.response.headers.get("content-type", "")
     refused = status in (200, 400, 401) if error.error_code else in_json and status in (400, 401)
     return Refusal(f"HTTP {status}") if refused else outage

@@ -1,4 +1,4 @@
-"""Connecting and checking credentials. Each route asks another server first, and commits afterwards."""
+"""Routes that connect a credential by OAuth. Each calls the other server first, and commits afterwards."""
 
 from uuid import UUID
 
@@ -15,7 +15,7 @@ from roost.protocol.oauth import Completion, Reconnect, Start, Started, StartedE
 from roost.protocol.vaults import CreatedId, Vault
 from roost.services import Services
 from roost.vaults import credentials, vaults
-from roost.vaults.oauth.connecting import Connecting, Wish, again
+from roost.vaults.oauth.code_flow import CodeFlow, CredentialSpec, spec_for_reconnect
 
 router = responses.router("/v1", "Vaults")
 
@@ -26,12 +26,14 @@ async def _vault(services: Services, caller: Caller, vault_id: UUID) -> Vault:
     )
 
 
-async def _start(request: Request, caller: Caller, services: Services, vault: Vault, wish: Wish) -> Response:
-    connecting = Connecting(services.database, services.master_key, services.guard, caller, vault)
-    offer = await connecting.find_offer(wish)
+async def _start(
+    request: Request, caller: Caller, services: Services, vault: Vault, spec: CredentialSpec
+) -> Response:
+    flow = CodeFlow(services.database, services.master_key, services.guard, caller, vault)
+    authorization = await flow.find_authorization(spec)
 
     def start(tx: Tx) -> Done:
-        started = connecting.start(tx, wish, offer)
+        started = flow.start(tx, spec, authorization)
         return Done(started, 201, replay=StartedEarlier(expires_at=started.expires_at))
 
     return await commit(request, caller, start)
@@ -48,8 +50,8 @@ async def start_oauth(
 ) -> Response:
     """Send a person to `authorization_url`. A replay answers 200, without that URL."""
     vault = await _vault(services, caller, vault_id)
-    wish = Wish.model_validate(body.model_dump() | {"places": body.places})
-    return await stored_answer(request, caller) or await _start(request, caller, services, vault, wish)
+    spec = CredentialSpec.model_validate(body.model_dump() | {"places": body.places})
+    return await stored_answer(request, caller) or await _start(request, caller, services, vault, spec)
 
 
 @router.post("/vaults/{vault_id}/credentials/oauth/complete", response_model=CreatedId, status_code=201)
@@ -60,14 +62,14 @@ async def complete_oauth(
     vault = await _vault(services, caller, vault_id)
     if earlier := await stored_answer(request, caller):
         return earlier
-    connecting = Connecting(services.database, services.master_key, services.guard, caller, vault)
+    flow = CodeFlow(services.database, services.master_key, services.guard, caller, vault)
     try:
-        async with connecting.redeeming(body) as redeemed:
+        async with flow.redeeming(body) as redeemed:
             return await commit(
-                request, caller, lambda tx: Done(CreatedId(id=connecting.finish(tx, redeemed)), 201)
+                request, caller, lambda tx: Done(CreatedId(id=flow.finish(tx, redeemed)), 201)
             )
     except NotFound:
-        # A retry that overtook its first attempt has waited for it, and found the start spent.
+        # A retry that arrived during its first attempt has waited for it, and found the start used.
         if earlier := await stored_answer(request, caller):
             return earlier
         raise
@@ -92,4 +94,4 @@ async def reconnect_credential(
     if earlier := await stored_answer(request, caller):
         return earlier
     credential = await services.database.read(lambda tx: credentials.get(tx, vault_id, credential_id))
-    return await _start(request, caller, services, vault, again(credential, body.redirect_uri))
+    return await _start(request, caller, services, vault, spec_for_reconnect(credential, body.redirect_uri))

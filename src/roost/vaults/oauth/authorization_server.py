@@ -1,4 +1,4 @@
-"""What Roost tells an authorization server, and how the asking can fail."""
+"""What Roost sends to an authorization server, and the ways in which a request can fail."""
 
 import asyncio
 import importlib
@@ -7,25 +7,25 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from roost.protocol.oauth import AuthMethod
 
-LIMIT_SECS = 30  # for one discovery or one token request, whole
+TIMEOUT_SECS = 30  # for one whole discovery or token request
 
 
-class Unusable(Exception):
+class OAuthFailure(Exception):
     """There is no token to send. The message is for people and models, and quotes no secret."""
 
 
-class Outage(Unusable):
+class Outage(OAuthFailure):
     """A server was out of reach, or gave no clear answer. Trying again may work."""
 
 
-class Refusal(Unusable):
+class Refusal(OAuthFailure):
     def __init__(self, reason: str) -> None:
         super().__init__(f"The authorization server refused ({reason}).")
         self.reason = reason
 
 
-class Party(BaseModel):
-    """Roost, as one authorization server knows it."""
+class ClientIdentity(BaseModel):
+    """Roost's client id and secret at one authorization server."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -36,16 +36,16 @@ class Party(BaseModel):
     resource: str | None = None
 
 
-class Offer(BaseModel):
-    """Where a person gives consent, and to what."""
+class AuthorizationRequest(BaseModel):
+    """The page at which a person gives consent, and the scopes that are asked for."""
 
-    party: Party
+    identity: ClientIdentity
     authorization_endpoint: str
     scopes: list[str]
     params: dict[str, str]
     issuer: str | None = None
 
 
-async def load() -> None:
-    """Await this before importing `sdk`, which would hold up the event loop for half a second."""
+async def load_sdk() -> None:
+    """Await this before importing `sdk`. The MCP SDK is heavy, and would block the event loop as it loads."""
     await asyncio.to_thread(importlib.import_module, "roost.vaults.oauth.sdk")

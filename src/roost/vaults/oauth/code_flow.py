@@ -1,4 +1,4 @@
-"""The authorization code flow with PKCE: a start, a person's consent elsewhere, and a completion."""
+"""Connects a credential by the authorization code flow with PKCE: start, a person's consent, completion."""
 
 import base64
 import hashlib
@@ -22,18 +22,18 @@ from roost.security import tokens, urls
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.vaults import credentials, vaults
-from roost.vaults.oauth import authority, clients
-from roost.vaults.oauth.authority import Offer, Outage, Party, Unusable
+from roost.vaults.oauth import authorization_server, clients
+from roost.vaults.oauth.authorization_server import AuthorizationRequest, ClientIdentity, OAuthFailure, Outage
 from roost.vaults.oauth.leases import lease
 from roost.vaults.tables import oauth_starts as starts
 
 LIFETIME = timedelta(minutes=10)
-_REMEMBERED = timedelta(days=1)  # after it expires, to tell a latecomer why
+_KEPT_AFTER_EXPIRY = timedelta(days=1)  # an expired start is kept this long, to explain the refusal
 _UNKNOWN = "This state is unknown, already used, or another caller's. Start again."
 
 
-class Wish(BaseModel):
-    """The credential that is to come of it."""
+class CredentialSpec(BaseModel):
+    """The credential that the flow creates or reconnects. Its field names are stored."""
 
     display_name: str
     protocol: CredentialProtocol
@@ -44,26 +44,28 @@ class Wish(BaseModel):
 
 
 class _Pending(BaseModel):
-    model_config = ConfigDict(hide_input_in_errors=True)
+    """A started flow, as it is stored, encrypted."""
+
+    model_config = ConfigDict(hide_input_in_errors=True, validate_by_name=True, serialize_by_alias=True)
 
     id: UUID
-    wish: Wish
+    spec: CredentialSpec = Field(alias="wish")  # the stored name
     verifier: str = Field(repr=False)
     issuer: str | None
-    registered: Party | None  # None with an OAuth client, whose secret may yet change
+    registered: ClientIdentity | None  # None with an OAuth client, whose secret may yet change
 
 
 @dataclass(frozen=True, slots=True)
 class Redeemed:
     start_id: UUID
-    wish: Wish
+    spec: CredentialSpec
     payload: OAuthPayload
 
 
-def again(credential: Credential, redirect_uri: str) -> Wish:
+def spec_for_reconnect(credential: Credential, redirect_uri: str) -> CredentialSpec:
     if credential.auth_scheme != "oauth":
         raise InvalidRequest("Only an OAuth credential can be reconnected.")
-    return Wish(
+    return CredentialSpec(
         display_name=credential.display_name,
         protocol=credential.protocol,
         places=[credential.target] if isinstance(credential, McpCredential) else credential.origins,
@@ -74,8 +76,8 @@ def again(credential: Credential, redirect_uri: str) -> Wish:
 
 
 @dataclass(frozen=True, slots=True)
-class Connecting:
-    """One caller's part in connecting a credential of one vault."""
+class CodeFlow:
+    """The flow of one caller, for a credential of one vault."""
 
     database: Database
     key: MasterKey
@@ -83,107 +85,117 @@ class Connecting:
     caller: Caller
     vault: Vault
 
-    async def find_offer(self, wish: Wish) -> Offer:
-        await self.database.read(lambda tx: self._check_possible(tx, wish))
-        if client_id := wish.oauth_client_id:
-            return await self.database.read(lambda tx: clients.offer(tx, self.key, client_id))
-        await authority.load()
-        from roost.vaults.oauth import sdk
+    async def find_authorization(self, spec: CredentialSpec) -> AuthorizationRequest:
+        await self.database.read(lambda tx: self._check_possible(tx, spec))
+        if client_id := spec.oauth_client_id:
+            return await self.database.read(lambda tx: clients.authorization(tx, self.key, client_id))
+        await authorization_server.load_sdk()
+        from roost.vaults.oauth import sdk  # the MCP SDK is heavy
 
         try:
-            return await sdk.discover(self.guard, wish.places[0], wish.redirect_uri)
-        except Unusable as problem:
+            return await sdk.discover(self.guard, spec.places[0], spec.redirect_uri)
+        except OAuthFailure as problem:
             raise InvalidRequest(f"OAuth could not be set up with this MCP server. {problem}") from None
 
-    def start(self, tx: Tx, wish: Wish, offer: Offer) -> Started:
+    def start(self, tx: Tx, spec: CredentialSpec, authorization: AuthorizationRequest) -> Started:
         vaults.authorized(tx, self.caller, self.vault.id, "credential.manage")
-        self._check_possible(tx, wish)
+        self._check_possible(tx, spec)
         state, expires_at = tokens.new_secret(), now() + LIFETIME
         pending = _Pending(
             id=new_id(),
-            wish=wish,
+            spec=spec,
             verifier=tokens.new_secret(),
-            issuer=offer.issuer,
-            registered=None if wish.oauth_client_id else offer.party,
+            issuer=authorization.issuer,
+            registered=None if spec.oauth_client_id else authorization.identity,
         )
         row = {
             "id": pending.id,
             "state_hash": tokens.digest(state),
             "starter_id": self.caller.id,
             "vault_id": self.vault.id,
-            "credential_id": wish.credential_id,
-            "oauth_client_id": wish.oauth_client_id,
+            "credential_id": spec.credential_id,
+            "oauth_client_id": spec.oauth_client_id,
             "encrypted_secret": self.key.encrypt(
                 pending.model_dump_json(), row=f"{starts.name}/{pending.id}"
             ),
             "expires_at": expires_at,
         }
-        tx.execute(starts.delete().where(starts.c.expires_at < now() - _REMEMBERED))
+        tx.execute(starts.delete().where(starts.c.expires_at < now() - _KEPT_AFTER_EXPIRY))
         tx.execute(starts.insert(), row)
-        details = wish.model_dump(include={"credential_id", "oauth_client_id"})
+        details = spec.model_dump(include={"credential_id", "oauth_client_id"})
         subject = ("vault", self.vault.id)
         audit.record(tx, self.caller, "vault_oauth_started", subject, self.vault.workspace_id, **details)
-        return Started(authorization_url=_authorization_url(offer, pending, state), expires_at=expires_at)
+        return Started(
+            authorization_url=_authorization_url(authorization, pending, state), expires_at=expires_at
+        )
 
     @asynccontextmanager
-    async def redeeming(self, returned: Completion) -> AsyncIterator[Redeemed]:
-        """Trades the code for tokens, to `finish` with. Another completion of the start waits meanwhile."""
-        start_id = (await self.database.read(lambda tx: self._pending(tx, returned)))[0].id
-        await authority.load()
-        from roost.vaults.oauth import sdk
+    async def redeeming(self, completion: Completion) -> AsyncIterator[Redeemed]:
+        """Exchanges the code for tokens, to pass to `finish`.
+
+        Another completion of the same start waits meanwhile.
+        """
+        start_id = (await self.database.read(lambda tx: self._pending(tx, completion)))[0].id
+        await authorization_server.load_sdk()
+        from roost.vaults.oauth import sdk  # the MCP SDK is heavy
 
         async with lease(self.database, start_id):
-            pending, party = await self.database.read(lambda tx: self._pending(tx, returned))
-            wish, keep = pending.wish, pending.registered is not None
+            pending, identity = await self.database.read(lambda tx: self._pending(tx, completion))
+            spec, keep = pending.spec, pending.registered is not None
             try:
                 payload = await sdk.redeem(
-                    self.guard, party, returned.code, pending.verifier, wish.redirect_uri, keep_secret=keep
+                    self.guard,
+                    identity,
+                    completion.code,
+                    pending.verifier,
+                    spec.redirect_uri,
+                    keep_secret=keep,
                 )
-                yield Redeemed(start_id, wish, payload)
+                yield Redeemed(start_id, spec, payload)
             except Outage as outage:
                 raise InvalidRequest(f"The code could not be redeemed. {outage} Try again.") from None
-            except (Unusable, RoostError) as problem:
-                await self.database.write(lambda tx: _spend(tx, start_id))
+            except (OAuthFailure, RoostError) as problem:
+                await self.database.write(lambda tx: _consume_start(tx, start_id))
                 if isinstance(problem, RoostError):
                     raise
                 raise InvalidRequest(f"The code was not accepted. {problem} Start again.") from None
 
     def finish(self, tx: Tx, redeemed: Redeemed) -> UUID:
-        wish, vault = redeemed.wish, self.vault
-        if not _spend(tx, redeemed.start_id):  # it went with its vault, credential or client
+        spec, vault = redeemed.spec, self.vault
+        if not _consume_start(tx, redeemed.start_id):  # deleted with its vault, credential or client
             raise NotFound(_UNKNOWN)
-        if wish.credential_id is None:
+        if spec.credential_id is None:
             return credentials.create(
                 tx,
                 self.key,
                 self.caller,
                 vault,
-                wish.display_name,
-                wish.protocol,
-                wish.places,
+                spec.display_name,
+                spec.protocol,
+                spec.places,
                 redeemed.payload,
                 via="oauth",
-                oauth_client_id=wish.oauth_client_id,
+                oauth_client_id=spec.oauth_client_id,
             )
-        credentials.replace(tx, self.key, wish.credential_id, redeemed.payload, wish.oauth_client_id)
-        action, subject = "vault_credential_reconnected", ("credential", wish.credential_id)
+        credentials.replace(tx, self.key, spec.credential_id, redeemed.payload, spec.oauth_client_id)
+        action, subject = "vault_credential_reconnected", ("credential", spec.credential_id)
         audit.record(tx, self.caller, action, subject, vault.workspace_id, vault_id=vault.id)
-        return wish.credential_id
+        return spec.credential_id
 
-    def _check_possible(self, tx: Tx, wish: Wish) -> None:
-        client_id = wish.oauth_client_id
+    def _check_possible(self, tx: Tx, spec: CredentialSpec) -> None:
+        client_id = spec.oauth_client_id
         if client_id and clients.get(tx, client_id).workspace_id != self.vault.workspace_id:
             raise absent("OAuth client")
-        if wish.credential_id:
-            credentials.get(tx, self.vault.id, wish.credential_id)
+        if spec.credential_id:
+            credentials.get(tx, self.vault.id, spec.credential_id)
         else:
-            credentials.check_free(tx, self.vault.id, wish.protocol, wish.places)
-        for place in wish.places:
-            urls.check(self.guard, "target" if wish.protocol == "mcp" else "origins", place)
+            credentials.check_free(tx, self.vault.id, spec.protocol, spec.places)
+        for place in spec.places:
+            urls.check(self.guard, "target" if spec.protocol == "mcp" else "origins", place)
 
-    def _pending(self, tx: Tx, returned: Completion) -> tuple[_Pending, Party]:
+    def _pending(self, tx: Tx, completion: Completion) -> tuple[_Pending, ClientIdentity]:
         own = starts.select().filter_by(vault_id=self.vault.id, starter_id=self.caller.id)
-        row = tx.execute(own.filter_by(state_hash=tokens.digest(returned.state))).first()
+        row = tx.execute(own.filter_by(state_hash=tokens.digest(completion.state))).first()
         if row is None:
             raise NotFound(_UNKNOWN)
         if row.expires_at <= now():
@@ -191,28 +203,28 @@ class Connecting:
         text = self.key.decrypt(row.encrypted_secret, row=f"{starts.name}/{row.id}")
         pending = _Pending.model_validate_json(text)
         # RFC 9207: a code from one authorization server must not be handed to another.
-        if pending.issuer and returned.iss not in (None, pending.issuer):
+        if pending.issuer and completion.iss not in (None, pending.issuer):
             raise InvalidRequest("iss: is not the authorization server that this connection was started with")
-        self._check_possible(tx, pending.wish)
-        return pending, pending.registered or clients.party(tx, self.key, row.oauth_client_id)
+        self._check_possible(tx, pending.spec)
+        return pending, pending.registered or clients.identity(tx, self.key, row.oauth_client_id)
 
 
-def _spend(tx: Tx, start_id: UUID) -> bool:
+def _consume_start(tx: Tx, start_id: UUID) -> bool:
     return tx.execute(starts.delete().filter_by(id=start_id)).rowcount == 1
 
 
-def _authorization_url(offer: Offer, pending: _Pending, state: str) -> str:
+def _authorization_url(authorization: AuthorizationRequest, pending: _Pending, state: str) -> str:
     challenge = base64.urlsafe_b64encode(hashlib.sha256(pending.verifier.encode()).digest())
     params = {
         "response_type": "code",
-        "client_id": offer.party.client_id,
-        "redirect_uri": pending.wish.redirect_uri,
+        "client_id": authorization.identity.client_id,
+        "redirect_uri": pending.spec.redirect_uri,
         "state": state,
         "code_challenge": challenge.decode().rstrip("="),
         "code_challenge_method": "S256",
-        **({"scope": " ".join(offer.scopes)} if offer.scopes else {}),
-        **offer.params,
+        **({"scope": " ".join(authorization.scopes)} if authorization.scopes else {}),
+        **authorization.params,
     }
-    endpoint = urlsplit(offer.authorization_endpoint)
+    endpoint = urlsplit(authorization.authorization_endpoint)
     query = "&".join(filter(None, (endpoint.query, urlencode(params, quote_via=quote))))
     return endpoint._replace(query=query).geturl()
