@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from roost.cli.flags import public_origin
-from roost.cli.listener import origin_of
+from roost.cli.http_server import origin_of
 from roost.cli.messages import BadSetting, CommandError
 from roost.db.database import Tx
 from roost.identity.bootstrap import bootstrap
@@ -16,7 +16,7 @@ from roost.protocol.errors import InvalidRequest, RoostError
 from roost.protocol.people import Owned, OwnedKey, OwnedWebhook
 from roost.settings import Settings
 from roost.startup import StartupError, open_database
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def _describe(owned: Owned) -> list[str]:
 
 
 def require_data(settings: Settings) -> None:
-    """Opening the database in a mistaken place would make an empty one there."""
+    """Refuses a missing data directory, since opening the database would create an empty one there."""
     if settings.database_url is None and not settings.data.is_dir():
         raise BadSetting(f"There is no data directory {settings.data}. Name it with --data.")
 

@@ -59,7 +59,8 @@ def end_open_runs(settings: Settings) -> None:
 
 @contextmanager
 def explained(outcome: str) -> Iterator[None]:
-    # A supervisor's signal then clears up as Ctrl-C does.
+    """Turns the errors of a command on the data into messages. `outcome` says what did not happen."""
+    # So that SIGTERM cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with opening_database():

@@ -9,7 +9,7 @@ import typer
 
 from roost.cli.messages import CommandError
 from roost.cli.remote.commands import commands as remote_commands
-from roost.transcript.inert import inert
+from roost.transcript.escaping import escape_controls
 
 roost = typer.Typer(
     help="Roost, a self-hosted server for AI agent sessions.",
@@ -125,7 +125,7 @@ def serve(
     from roost.cli.flags import for_serving, read_settings
 
     settings = for_serving(read_settings(context.params))
-    # What is imported stays for good, so the collector need never walk it.
+    # Imported objects live for ever, so the garbage collector need not scan them.
     gc.disable()
     from roost.cli import server
 
@@ -177,10 +177,10 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Check the set-up and the data. The server may be running."""
-    from roost.cli.doctor import check_up
+    from roost.cli.doctor import run_checks
     from roost.cli.flags import read_settings
 
-    if not check_up(
+    if not run_checks(
         read_settings({"data": data, "database_url": database_url}), repair=repair, as_json=as_json
     ):
         raise typer.Exit(1)
@@ -199,10 +199,10 @@ def migrate_to_cluster(
     ] = None,
 ) -> None:
     """Copy a stopped server's data to a cluster, and verify it."""
-    from roost.cli import moving
     from roost.cli.flags import read_settings
+    from roost.cli.migrate_to_cluster import migrate_to_cluster
 
-    moving.migrate_to_cluster(read_settings({"data": data}), from_database_url)
+    migrate_to_cluster(read_settings({"data": data}), from_database_url)
 
 
 @admin.command()
@@ -239,10 +239,10 @@ def reset_password(
 @admin.command()
 def rotate_key(data: Data = None, database_url: DatabaseUrl = None) -> None:
     """Encrypt every stored secret under a new master key."""
-    from roost.cli import rotate
     from roost.cli.flags import read_settings
+    from roost.cli.rotate_key import rotate_key
 
-    rotate.rotate_key(read_settings({"data": data, "database_url": database_url}))
+    rotate_key(read_settings({"data": data, "database_url": database_url}))
 
 
 @admin.command()
@@ -258,5 +258,5 @@ def main() -> None:
     try:
         roost(prog_name="roost")
     except CommandError as error:
-        print(f"Error: {inert(str(error))}", file=sys.stderr)
+        print(f"Error: {escape_controls(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -12,7 +12,7 @@ from roost.startup import StartupError, opening_database
 SHOWN_DETAILS = 20
 
 
-def check_up(settings: Settings, *, repair: bool, as_json: bool) -> bool:
+def run_checks(settings: Settings, *, repair: bool, as_json: bool) -> bool:
     """False if a check failed."""
     findings = {}
     try:

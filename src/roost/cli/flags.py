@@ -37,7 +37,7 @@ def read_settings(flags: Mapping[str, Any]) -> Settings:
 
 
 def _refuse_misspelt_variables() -> None:
-    """Not every unknown one: Kubernetes sets ROOST_SERVICE_HOST and the like for a service named roost."""
+    """Refuses only near misses: Kubernetes sets ROOST_SERVICE_HOST and the like for a service named roost."""
     known = [name.upper() for name in (*Settings.model_fields, *_OF_OTHER_COMMANDS)]
     for variable, value in os.environ.items():
         # An empty one counts as unset, and a service named roost-database gives ROOST_DATABASE_PORT=tcp://…
@@ -49,22 +49,24 @@ def _refuse_misspelt_variables() -> None:
 
 
 def reason(error: ValidationError) -> str:
-    """Without the value, which may be a secret."""
+    """The error's message without the value, which may be a secret."""
     return error.errors()[0]["msg"].removeprefix("Value error, ")
 
 
 def for_serving(settings: Settings) -> Settings:
-    """Checks the addresses. Those that the person typed as --model-url and --mcp become allowed."""
+    """Checks the addresses, and lets the guard reach those given as --model-url and --mcp."""
     try:
         Guard(settings.allow_private)
         Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
     except ValueError as error:
         raise BadSetting(str(error)) from None
     typed = [
-        _place("--mcp", each.url) for each in mcp_grants(settings) if not each.url.startswith("stdio://")
+        _host_and_port("--mcp", each.url)
+        for each in mcp_grants(settings)
+        if not each.url.startswith("stdio://")
     ]
     if settings.model_url:
-        typed.append(_place("--model-url", settings.model_url.strip()))
+        typed.append(_host_and_port("--model-url", settings.model_url.strip()))
     _check_single_sign_on(settings)
     _check_cluster(settings)
     return settings.model_copy(
@@ -88,19 +90,19 @@ def mcp_grants(settings: Settings) -> list[McpGrant]:
     return list(grants.values())
 
 
-def _place(flag: str, url: str) -> str:
+def _host_and_port(flag: str, url: str) -> str:
     """The HOST:PORT that lets the guard reach `url`."""
     try:
         parts = urlsplit(url)
-        place = parts.netloc if parts.port else f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}"
-        guard = Guard([place])
+        address = parts.netloc if parts.port else f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}"
+        guard = Guard([address])
     except ValueError:
-        place, guard = "", Guard([])  # which has the words for what is wrong
+        address, guard = "", Guard([])  # `check_url` then says what is wrong
     try:
         guard.check_url(url)
     except Refused as error:
         raise BadSetting(f"{flag}: {error}") from None
-    return place
+    return address
 
 
 def _check_cluster(settings: Settings) -> None:

@@ -11,7 +11,7 @@ from roost.models.embedded.saved_choice import MEMORY_FILE, LocalModel, Memory
 from roost.settings import Settings
 
 
-def recall(settings: Settings) -> Memory | None:
+def saved_choice(settings: Settings) -> Memory | None:
     path = settings.data / MEMORY_FILE
     try:
         return Memory.model_validate_json(path.read_text(encoding="utf-8-sig"))
@@ -28,7 +28,7 @@ def find(text: str, earlier: LocalModel | None) -> LocalModel:
     text = hub.DEFAULT_MODEL if text == "default" else text
     path = Path(text).expanduser()
     reference = hub.parse_reference(text)
-    # models/small/typo.gguf reads as a reference too, but its directory gives it away.
+    # models/small/typo.gguf is a valid reference too, but is read as a path if its directory exists.
     if reference is None or path.exists() or (reference.file and path.parent.is_dir()):
         if not path.exists():
             raise LocalModelError(
@@ -41,8 +41,8 @@ def find(text: str, earlier: LocalModel | None) -> LocalModel:
     return LocalModel(weights=hub.download(reference, tell).absolute(), reference=text)
 
 
-def tuned(model: LocalModel, settings: Settings) -> LocalModel:
-    """With what --chat-template and --context-window say."""
+def with_flags(model: LocalModel, settings: Settings) -> LocalModel:
+    """Applies --chat-template and --context-window."""
     template = settings.chat_template.expanduser().absolute() if settings.chat_template else model.template
     window = settings.context_window or model.context_window
     return model.model_copy(update={"template": template, "context_window": window})

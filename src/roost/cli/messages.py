@@ -1,10 +1,10 @@
-"""What the person at the command line is told."""
+"""The command line's errors and exit codes, and `tell` for its progress."""
 
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 
 def tell(message: str) -> None:
@@ -50,7 +50,7 @@ class Mistake(NamedTuple):
 
 
 class Mistakes(CommandError):
-    """Each on a line that an editor can jump to."""
+    """Mistakes in a file, each printed as `file:line: message` so that an editor can jump to it."""
 
     exit_code = Exit.MISTAKE
 

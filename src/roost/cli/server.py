@@ -11,10 +11,10 @@ from importlib import import_module
 from uvloop import new_event_loop
 
 from roost.app import Roost, open_roost
-from roost.cli import first_model, starter
-from roost.cli.first_model import Choice
-from roost.cli.listener import Listener, bind, origin_of
+from roost.cli import model_choice, starter_agent
+from roost.cli.http_server import HttpServer, bind, origin_of
 from roost.cli.messages import CommandError, tell
+from roost.cli.model_choice import Choice
 from roost.db.faults import StorageFault
 from roost.identity.bootstrap import setup_token
 from roost.models.embedded.files import LocalModelError
@@ -26,9 +26,11 @@ from roost.startup import StartupError
 from roost.telemetry import logs
 
 SETUP_LINK_FILE = "setup-link"
-# Most of a turn's objects go without a collection. The MCP client leaves cycles that live to be old.
+# Most of a turn's objects are freed without a collection. The MCP client leaves cycles that reach the oldest
+# generation.
 GC_THRESHOLDS = (10_000, 2, 1)
-# The loop gives up the GIL at every statement and system call, and waits this long for a busy thread's.
+# The event loop releases the GIL at every SQL statement and system call, and then waits up to this long for a
+# busy thread to give it back.
 GIL_SWITCH_SECS = 0.0005
 
 logger = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ def run(settings: Settings) -> None:
     # Bound first, so that nobody waits for a download only to learn that the port is taken.
     with bind(settings.host, settings.port) as listening:
         try:
-            choice = first_model.choose(settings)
+            choice = model_choice.choose(settings)
             with asyncio.Runner(loop_factory=new_event_loop) as runner:
                 runner.run(_serve(settings, listening, choice))
         except (StartupError, LocalModelError, StorageFault) as error:
@@ -76,9 +78,9 @@ async def _serve(settings: Settings, listening: socket.socket, choice: Choice) -
                 roost.services[Providers].local.start()
 
         sys.setswitchinterval(GIL_SWITCH_SECS)
-        gc.freeze()  # what is loaded by now stays for good
+        gc.freeze()  # what is loaded by now lives for ever
         gc.set_threshold(*GC_THRESHOLDS)
-        await Listener(roost, on_ready).serve([listening])
+        await HttpServer(roost, on_ready).serve([listening])
 
 
 async def _prepare(settings: Settings, roost: Roost, choice: Choice, origin: str) -> list[str]:
@@ -87,9 +89,9 @@ async def _prepare(settings: Settings, roost: Roost, choice: Choice, origin: str
     if choice.memory:
         remember(settings, choice.memory)
     local = choice.local if choice.local_is_for_starter else None
-    notes = await starter.apply(roost.services, choice.remote, local)
-    if not notes and not await database.write(starter.has_provider):
-        notes.append(first_model.how_to_get_a_model(settings))
+    notes = await starter_agent.apply(roost.services, choice.remote, local)
+    if not notes and not await database.write(starter_agent.has_provider):
+        notes.append(model_choice.how_to_get_a_model(settings))
 
     notes.append(f"Roost is ready at {origin}")
     (settings.data / SETUP_LINK_FILE).unlink(missing_ok=True)

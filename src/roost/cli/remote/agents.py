@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from uuid import UUID
 
-from roost.cli.declared.document import read_document
-from roost.cli.declared.names import Names
-from roost.cli.declared.plan import Change, latest_fields, plan
-from roost.cli.declared.writing import security_fields, to_yaml
+from roost.cli.agent_files.names import Names
+from roost.cli.agent_files.plan import Change, latest_fields, plan
+from roost.cli.agent_files.writing import security_fields, to_yaml
+from roost.cli.agent_files.yaml_nodes import read_document
 from roost.cli.messages import Exit, Failed, Mistakes
-from roost.cli.remote.server import connected
+from roost.cli.remote.connection import connected
 from roost.cli.terminal.screen import confirm, counted, out, progress, say, table, write, write_json
 from roost.client import Conflict, InvalidRequest, Roost
 from roost.protocol.agents import Agent
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 _COLORS = {"+": "green", "-": "red"}
 
@@ -57,7 +57,7 @@ def apply(file: Path, *, dry_run: bool, check: bool, yes: bool, json: bool) -> N
             if not yes:
                 confirm(f"Change {counted(len(pending), 'agent')} at {roost.url}?")
             for change in pending:
-                ids[change.declared.name] = _carry_out(roost, change)
+                ids[change.declared.name] = _apply_change(roost, change)
                 if not json:
                     done = f"published version {change.version}" if change.publishes else "set its security"
                     say(f"{one_line(change.declared.name)}: {done}")
@@ -88,7 +88,7 @@ def _summary(change: Change) -> dict[str, object]:
     return {"name": name, "action": change.action, "version": change.version, "diff": diff}
 
 
-def _carry_out(roost: Roost, change: Change) -> UUID:
+def _apply_change(roost: Roost, change: Change) -> UUID:
     declared = change.declared
     agent = change.agent or _create(roost, declared.name)
     try:
@@ -102,7 +102,7 @@ def _carry_out(roost: Roost, change: Change) -> UUID:
     except InvalidRequest as refusal:
         raise Mistakes(declared.refused(str(refusal))) from None
     except Conflict:
-        raise _overtaken(declared.name) from None
+        raise _changed_meanwhile(declared.name) from None
     if change.new_security:
         new = {name: "unset" if value is None else value for name, value in change.new_security.items()}
         roost.agents.set_security(agent.id, **new)  # type: ignore[arg-type]
@@ -110,12 +110,14 @@ def _carry_out(roost: Roost, change: Change) -> UUID:
 
 
 def _create(roost: Roost, name: str) -> Agent:
-    # The server allows two of a name, and the question may have been open for long.
+    # The server allows duplicate names, and someone may have made this one while the prompt was open.
     if any(each.name == name for each in roost.agents.list(search=name)):
-        raise _overtaken(name)
+        raise _changed_meanwhile(name)
     return roost.agents.create(name=name)
 
 
-def _overtaken(name: str) -> Failed:
-    said = f"Someone changed {one_line(name)} meanwhile, so it was left alone. Apply again to compare anew."
-    return Failed(Exit.CONFLICT, said)
+def _changed_meanwhile(name: str) -> Failed:
+    message = (
+        f"Someone changed {one_line(name)} meanwhile, so it was left alone. Apply again to compare anew."
+    )
+    return Failed(Exit.CONFLICT, message)

@@ -1,4 +1,4 @@
-"""`roost chat`: which session, and whether a person or a script is at the other end."""
+"""`roost chat`: opens the session, and runs it interactively or for a script."""
 
 import asyncio
 import sys
@@ -8,14 +8,14 @@ from pathlib import Path
 from uuid import UUID
 
 from roost.cli.messages import Exit, Failed
-from roost.cli.remote.conversation import Conversation
-from roost.cli.remote.server import connected
+from roost.cli.remote.connection import connected
+from roost.cli.remote.interactive_chat import InteractiveChat
 from roost.cli.terminal.screen import note, progress, write, write_json
 from roost.cli.text_files import standard_input
 from roost.client import Reply, Roost, RunCancelled, RunFailed, Session, Waiting
 from roost.protocol.agents import Agent
-from roost.transcript.inert import one_line
-from roost.transcript.narration import CUT_SHORT
+from roost.transcript.entries import STOP_WARNINGS
+from roost.transcript.escaping import one_line
 
 
 def chat(
@@ -42,10 +42,10 @@ def chat(
             chosen = _agent(roost, agent)
             title, start = chosen.name, partial(roost.sessions.create, chosen.id, vault_ids=vaults)
         if in_terminal:
-            conversation = Conversation(title, lambda: start().id, files, resumed=bool(session))
-            asyncio.run(conversation.hold(message))
+            conversation = InteractiveChat(title, lambda: start().id, files, resumed=bool(session))
+            asyncio.run(conversation.run(message))
         else:
-            _for_a_script(start(), message or "", files, json)
+            _run_for_script(start(), message or "", files, json)
 
 
 def _agent(roost: Roost, name: str | None) -> Agent:
@@ -59,7 +59,7 @@ def _agent(roost: Roost, name: str | None) -> Agent:
     return agent
 
 
-def _for_a_script(session: Session, message: str, files: Sequence[Path], json: bool) -> None:
+def _run_for_script(session: Session, message: str, files: Sequence[Path], json: bool) -> None:
     def report(status: str, run_id: str, **more: object) -> None:
         if json:
             write_json({"session_id": session.id, "run_id": run_id, "status": status, **more})
@@ -86,7 +86,7 @@ def _for_a_script(session: Session, message: str, files: Sequence[Path], json: b
             report("completed", outcome.run_id, **reply, attachments=outcome.attachments)
             if not json:
                 write(outcome.text + "\n")
-            if cause := CUT_SHORT.get(outcome.stop_reason):
+            if cause := STOP_WARNINGS.get(outcome.stop_reason):
                 note(f"Warning: {cause}")
         case Waiting():
             report("waiting", outcome.run_id, approvals=outcome.approvals, forms=outcome.forms)

@@ -195,7 +195,7 @@ def _add_packages(kind: Literal["skill", "function"]) -> None:
 
     @group.command("list", help=f"List the workspace's {kind}s.")
     def list_packages(json: Json = False) -> None:
-        from roost.cli.remote.push import list_packages
+        from roost.cli.remote.packages import list_packages
 
         list_packages(kind, json=json)
 
@@ -207,7 +207,7 @@ def _add_packages(kind: Literal["skill", "function"]) -> None:
         ] = False,
         json: Json = False,
     ) -> None:
-        from roost.cli.remote.push import push
+        from roost.cli.remote.packages import push
 
         push(kind, folders, force=force, json=json)
 

@@ -29,7 +29,7 @@ def load() -> Credentials:
 
 def save(credentials: Credentials) -> None:
     path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A temporary file has mode 0600 from its first moment.
+    # A temporary file is created with mode 0600, so the keys are never readable by others.
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path().parent, delete=False) as draft:
         draft.write(credentials.model_dump_json(indent=2) + "\n")
     Path(draft.name).replace(path())

@@ -7,15 +7,16 @@ from contextlib import nullcontext
 from pathlib import Path
 from shutil import copyfileobj
 
-from roost.cli.remote.server import connected
+from roost.cli.remote.connection import connected
 from roost.cli.terminal.screen import progress
 from roost.client import Event, Session, SessionInfo, as_json
-from roost.transcript.inert import json_text
+from roost.transcript.escaping import json_text
 from roost.transcript.markdown import Document
 
 
 def export(given: str, *, markdown: bool, output: Path | None) -> None:
-    # Gathered first, so that a lost connection leaves no half of an export, and an earlier one whole.
+    # Written to a temporary file first, so that a lost connection neither leaves half an export nor damages
+    # an earlier one.
     with connected() as roost, tempfile.TemporaryFile() as gathered:
         info = roost.sessions.open(given).info()
         log = _log(roost.sessions.open(info.id))

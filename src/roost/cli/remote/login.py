@@ -10,13 +10,13 @@ from getpass import getpass
 
 from roost.cli.messages import Exit, Failed
 from roost.cli.remote import credentials
-from roost.cli.remote.server import chosen_url, explained, new_client
+from roost.cli.remote.connection import chosen_url, explained, new_client
 from roost.cli.terminal.screen import ask, note, say
 from roost.cli.text_files import standard_input
 from roost.client import Forbidden, Roost
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.people import Workspace
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 KEY_DAYS = 90
 PERMISSIONS: list[KeyPermission] = [
@@ -67,7 +67,7 @@ def log_out(url: str | None) -> None:
 
 def _given_key(url: str) -> str:
     key = _secret("API key").strip()
-    # A key that may not list agents is a key all the same.
+    # A key is valid even if it may not list agents.
     with new_client(url, key) as roost, suppress(Forbidden):
         roost.agents.list(limit=1).first()
     return key

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from roost.cli.messages import Exit, Failed
-from roost.cli.remote.server import connected
+from roost.cli.remote.connection import connected
 from roost.cli.terminal.screen import counted, say, write_json
 from roost.client import NotFound, Session
 from roost.protocol.rewind import ComparedReply, ComparedSide, Comparison
 from roost.protocol.usage import COST_PER_DOLLAR
-from roost.transcript.inert import brief, one_line
+from roost.transcript.escaping import brief, one_line
 
 SHOWN_CHARS = 300
 
@@ -27,7 +27,7 @@ def replay(
         def play(original: Session) -> Comparison:
             started.append(session := original.replay(agent_version=version))
             comparison = session.comparison(wait=True)
-            if not keep and comparison.status == "completed" and _parts_at(comparison, text) is None:
+            if not keep and comparison.status == "completed" and _first_difference(comparison, text) is None:
                 started.remove(session)
                 session.delete()
             return comparison
@@ -38,7 +38,7 @@ def replay(
             for comparison in threads.map(play, originals):
                 found.append(comparison)
                 if not json:
-                    _tell(comparison, text)
+                    _print_comparison(comparison, text)
         except BaseException:
             threads.shutdown(wait=False, cancel_futures=True)
             for session in list(started):  # or they would go on spending
@@ -51,16 +51,16 @@ def replay(
         write_json(found)
     if unfinished := sum(each.status != "completed" for each in found):
         raise Failed(Exit.RUN_FAILED, f"{unfinished} of {counted(len(found), 'replay')} did not finish.")
-    if parted := sum(_parts_at(each, text) is not None for each in found):
-        raise Failed(Exit.DIFFERS, f"{parted} of {counted(len(found), 'replay')} went another way.")
+    if different := sum(_first_difference(each, text) is not None for each in found):
+        raise Failed(Exit.DIFFERS, f"{different} of {counted(len(found), 'replay')} went another way.")
 
 
-def _parts_at(comparison: Comparison, text: bool) -> int | None:
+def _first_difference(comparison: Comparison, text: bool) -> int | None:
     return comparison.parts_at if text else comparison.calls_part_at
 
 
-def _tell(comparison: Comparison, text: bool) -> None:
-    original, replayed, at = comparison.original, comparison.replayed, _parts_at(comparison, text)
+def _print_comparison(comparison: Comparison, text: bool) -> None:
+    original, replayed, at = comparison.original, comparison.replayed, _first_difference(comparison, text)
     verdict = "same" if at is None else f"parts at reply {at + 1}"
     if comparison.status != "completed":
         verdict = one_line(f"{comparison.status}. {comparison.error or ''}").strip()

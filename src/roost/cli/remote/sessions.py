@@ -1,16 +1,16 @@
-"""`roost sessions`, but for export."""
+"""`roost sessions list`, `show`, `tail` and `delete`."""
 
 import asyncio
 from collections.abc import Sequence
 from uuid import UUID
 
-from roost.cli.remote.server import connected, for_streams
+from roost.cli.remote.connection import async_client, connected
 from roost.cli.terminal.screen import confirm, counted, note, say, table, write_json
 from roost.cli.terminal.transcript import Transcript
 from roost.client import Delta, Discard, Output, as_json, events
 from roost.protocol.sessions import SessionState
-from roost.transcript.facts import facts, marked_name, state_of
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
+from roost.transcript.session_summary import marked_name, state_of, summary
 
 RunEnd = events.RunCompleted | events.RunFailed | events.RunCancelled
 
@@ -42,7 +42,7 @@ def show(given: str, *, json: bool) -> None:
             write_json(as_json(info) | {"events": log.all()})
             return
         say(one_line(info.display_name) or "Unnamed session", "bold")
-        for name, value in facts(info, None).items():
+        for name, value in summary(info, None).items():
             say(f"{name:<9}{one_line(value)}", "dim")
         transcript = Transcript()
         for event in log:
@@ -57,7 +57,7 @@ def tail(given: str, *, last: int, until_idle: bool, json: bool) -> None:
 
 async def _follow(session_id: UUID, last: int, until_idle: bool, json: bool) -> None:
     transcript = Transcript("Ctrl-C leaves it running")
-    async with for_streams() as roost:
+    async with async_client() as roost:
         session = roost.sessions.open(session_id)
         newest = await session.events(order="desc", limit=last + 1).all()
         after = newest[-1].seq if len(newest) > last else 0

@@ -1,4 +1,4 @@
-"""One turn of a chat: a run is shown as it goes, its questions are put, and Ctrl-C stops it."""
+"""One turn of a chat: shows the run as it goes, asks its questions, and stops it on Ctrl-C."""
 
 import asyncio
 import signal
@@ -24,7 +24,7 @@ class Turn:
         self._may_have_run = False
         self._stop = asyncio.Event()
 
-    async def perform(self, work: Callable[["Turn"], Awaitable[None]]) -> None:
+    async def run(self, work: Callable[["Turn"], Awaitable[None]]) -> None:
         """Raises RunFailed or RunCancelled unless the run completes."""
         try:
             await _first_of(work(self), self._stop_early())
@@ -66,7 +66,7 @@ class Turn:
             self._transcript.take(event)
 
     async def _stop_early(self) -> None:
-        """Once a message is on its way, Stop must follow it to the server, or its run would go on."""
+        """Handles Stop before anything is sent. After that, `_stop_run` must cancel the run on the server."""
         await self._stop.wait()
         if not self._may_have_run:
             say("Not sent.", "yellow")
@@ -84,8 +84,8 @@ class Turn:
                 await self._session.wait(
                     run_id,
                     on_event=self._show,
-                    on_approval=lambda call: self._put(call, lambda: questions.approve(call)),
-                    on_form=lambda form: self._put(form, lambda: questions.fill_in(form)),
+                    on_approval=lambda call: self._ask(call, lambda: questions.approve(call)),
+                    on_form=lambda form: self._ask(form, lambda: questions.fill_in(form)),
                     wait_for_people=True,
                 )
             except InvalidRequest as refusal:  # of an answer, which is then asked for again
@@ -96,13 +96,13 @@ class Turn:
     def _show(self, frame: Frame) -> None:
         if isinstance(frame, events.MessageUser) and text_of(frame) == self._typed:
             self._typed = None
-            self._transcript.pass_over(frame)
+            self._transcript.skip(frame)
         elif isinstance(frame, Ask):
-            self._transcript.pass_over(frame)
+            self._transcript.skip(frame)
         else:
             self._transcript.take(frame)
 
-    async def _put(self, ask: Ask, question: Callable[[], Coroutine[Any, Any, T]]) -> T | None:
+    async def _ask(self, ask: Ask, question: Callable[[], Coroutine[Any, Any, T]]) -> T | None:
         if self._stop.is_set():
             return None
         with self._transcript.preview.hidden():
@@ -115,16 +115,19 @@ class Turn:
                 raise Failed(Exit.WAITING, "The run is still waiting for an answer.") from None
 
     async def _settled_elsewhere(self, ask: Ask) -> None:
-        """By someone else, by its deadline, or by the end of its run, which gives each open call a result."""
+        """Returns when someone else answers, the deadline passes, or the run ends.
+
+        The end of a run gives each open call a result.
+        """
         async for event in self._session.stream(after_seq=ask.seq):
             settles = isinstance(event, events.ApprovalResolved | events.InputResolved | events.ToolResult)
             if settles and getattr(event, "call_id", None) == ask.call_id:
                 return
 
 
-async def _first_of(work: Awaitable[T], rival: Awaitable[None]) -> T | None:
-    """The outcome of whichever ends first. The other is cancelled, and has cleaned up by the return."""
-    tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(work), asyncio.ensure_future(rival)]
+async def _first_of(work: Awaitable[T], other: Awaitable[None]) -> T | None:
+    """Returns the outcome of whichever ends first. The other is cancelled and awaited."""
+    tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(work), asyncio.ensure_future(other)]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -1,1 +1,1 @@
-"""Showing things to a person, and asking them. Whatever others wrote passes through `inert`."""
+"""Terminal output and prompts. Text that others wrote always passes through `escape_controls`."""

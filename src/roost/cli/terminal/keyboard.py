@@ -26,14 +26,14 @@ async def read(prompt: str, *, default: str = "", history: History | None = None
     return await editor.prompt_async([("bold ansicyan", prompt)], default=default, handle_sigint=False)
 
 
-def forget_typed() -> None:
+def discard_typeahead() -> None:
     """What was typed before a question appeared is not its answer."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     clear_typeahead(create_input())
 
 
 @contextmanager
-def unechoed() -> Iterator[None]:
+def without_echo() -> Iterator[None]:
     """An echo would move the cursor from under the preview. What is typed waits for the next prompt."""
     before = termios.tcgetattr(sys.stdin)
     quiet = before.copy()

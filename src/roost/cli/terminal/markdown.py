@@ -10,7 +10,7 @@ from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 
-from roost.transcript.inert import inert
+from roost.transcript.escaping import escape_controls
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
@@ -36,7 +36,10 @@ _PARSER, _WITHOUT_TABLES = _parser("strikethrough", "table"), _parser("strikethr
 
 
 def _parse(text: str) -> list[Token]:
-    """With no text lost: the parser drops a row's surplus cells, and all that follows too deep a list."""
+    """Parses without losing text.
+
+    By itself, the parser drops a row's extra cells, and all that follows a list that is too deep.
+    """
     blocks = _PARSER.parse(text)
     if _has_surplus_cells(blocks, text.split("\n")):
         blocks = _WITHOUT_TABLES.parse(text)
@@ -75,11 +78,11 @@ class Markdown(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", code_theme="ansi_dark", justify="default", hyperlinks=False)
-        self.parsed = _parse(inert(text))
+        self.parsed = _parse(escape_controls(text))
         for block in self.parsed:
             for token in block.children or ():
                 # Parsing decodes entities, and the percent signs of an autolink.
-                token.content = inert(token.content)
+                token.content = escape_controls(token.content)
                 if token.type == "softbreak":
                     token.type = "hardbreak"
 

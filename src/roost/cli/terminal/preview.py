@@ -1,6 +1,6 @@
-"""The foot of the screen during a run: the reply as it is written, or a command's output, and a spinner.
+"""The bottom of the screen during a run: the reply as it is written, or a command's output, and a spinner.
 
-All of it is erased again, since a preview may be partial or be taken back. The log's events replace it.
+All of it is erased again, since a preview may be partial or discarded. The log's events replace it.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from rich.text import Text
 from roost.cli.terminal.markdown import Markdown, ending
 from roost.cli.terminal.screen import out
 from roost.client import Delta, Discard, Output
-from roost.transcript.inert import inert, one_line
+from roost.transcript.escaping import escape_controls, one_line
 
 REDRAW_SECS = 0.1
 OUTPUT_LINES = 8
@@ -85,4 +85,6 @@ class Preview:
     def _body(self, room: int) -> Group:
         if self._reply:
             return Group(Text(), Markdown(ending(self._reply, room)))
-        return Group(*(Text(inert(line), "dim") for line in self._output.splitlines()[-OUTPUT_LINES:]))
+        return Group(
+            *(Text(escape_controls(line), "dim") for line in self._output.splitlines()[-OUTPUT_LINES:])
+        )

@@ -1,4 +1,4 @@
-"""Approvals and forms, put to the person at the terminal."""
+"""Asks the person at the terminal for approvals and for answers to forms."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ from roost.cli.terminal.screen import out, say
 from roost.client import UNSUPPORTED, Decline, Deny, events
 from roost.engine.waits.answer_rules import Broken, check_length, read_text
 from roost.protocol.forms import Confirm, Question, Select, SelectData, TextField
-from roost.transcript.inert import exact, inert, json_text, one_line
+from roost.transcript.escaping import escape_controls, escape_invisible, json_text, one_line
 
 _YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
 
@@ -25,15 +25,13 @@ class _Declined(Exception):
 
 async def approve(call: events.ApprovalRequested) -> bool | Deny:
     out.line()
-    say(f"{exact(call.server)} wants to run {exact(call.tool)}", "bold yellow")
+    tool = escape_invisible(call.tool)
+    say(f"{escape_invisible(call.server)} wants to run {tool}", "bold yellow")
     lines = out.render_lines(Group(*(_argument(*each) for each in call.arguments.items())), pad=False)
     out.print(SegmentLines(lines, new_lines=True))
     if len(lines) > out.height - 3:
-        say(
-            f"The arguments of {exact(call.tool)} are {len(lines):,} lines. Scroll up to read them all.",
-            "yellow",
-        )
-    keyboard.forget_typed()
+        say(f"The arguments of {tool} are {len(lines):,} lines. Scroll up to read them all.", "yellow")
+    keyboard.discard_typeahead()
     while True:
         word, *reason = (await keyboard.read("Allow? [y/n] ")).split(maxsplit=1) or [""]
         match _YES_OR_NO.get(_plain(word)), reason:
@@ -45,21 +43,24 @@ async def approve(call: events.ApprovalRequested) -> bool | Deny:
 
 
 def _argument(name: str, value: object) -> Group:
-    """In full. Each line has a margin, so that a value cannot pose as another argument."""
+    """Shows the argument in full.
+
+    Each line is indented, so that a value cannot look like another argument.
+    """
     is_text = isinstance(value, str) and "\n" in value
     lines = (str(value) if is_text else json_text(value, indent=2)).split("\n")
     grid = Table.grid()
     grid.add_column(width=4)
     grid.add_column(overflow="fold")
-    grid.add_row("", Text("\n".join(map(exact, lines))))
-    return Group(Text(f"  {exact(name)}:", "bold"), grid)
+    grid.add_row("", Text("\n".join(map(escape_invisible, lines))))
+    return Group(Text(f"  {escape_invisible(name)}:", "bold"), grid)
 
 
 async def fill_in(asked: events.InputRequested) -> dict[str, object] | Decline:
     form = asked.request
     out.line()
     say(f"{one_line(form.server or 'The agent')} asks. To answer none of it, type /decline.", "bold yellow")
-    keyboard.forget_typed()
+    keyboard.discard_typeahead()
     try:
         return {question.id: await _answer(question) for question in form.questions}
     except _Declined as declined:
@@ -85,7 +86,7 @@ async def _attempt(question: Question) -> object:
         case Select(data=select):
             return await _choose(question, select)
         case TextField():
-            typed = await _read(question, "> ", inert(str(question.default or "")))
+            typed = await _read(question, "> ", escape_controls(str(question.default or "")))
             if typed and question.rules:
                 read_text(question.rules, typed)
             return typed
@@ -121,7 +122,10 @@ async def _choose(question: Question, select: SelectData) -> list[str] | None:
 
 
 def _options(select: SelectData) -> dict[str, str | None]:
-    """Labels by what to type. None is the person's own. Letters are used where "2" could mean a label."""
+    """Maps what to type to a label, or to None for the person's own answer.
+
+    Letters are used if a label starts with a digit, where "2" would be ambiguous.
+    """
     labels: list[str | None] = [option.label for option in select.options]
     if select.allow_other:
         labels.append(None)

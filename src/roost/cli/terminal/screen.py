@@ -12,23 +12,23 @@ from rich.text import Text
 
 from roost.cli.messages import Exit, Failed
 from roost.client import as_json
-from roost.transcript.inert import inert, json_text, one_line
+from roost.transcript.escaping import escape_controls, json_text, one_line
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def say(text: str, style: str = "") -> None:
-    out.print(Text(inert(text), style), soft_wrap=True)
+    out.print(Text(escape_controls(text), style), soft_wrap=True)
 
 
 def note(text: str) -> None:
-    err.print(Text(inert(text), "dim"), soft_wrap=True)
+    err.print(Text(escape_controls(text), "dim"), soft_wrap=True)
 
 
 def write(text: str) -> None:
     """For a program to read, so it is UTF-8 whatever the locale."""
-    sys.stdout.buffer.write(inert(text).encode())
+    sys.stdout.buffer.write(escape_controls(text).encode())
     sys.stdout.buffer.flush()
 
 

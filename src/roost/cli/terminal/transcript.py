@@ -8,8 +8,16 @@ from roost.cli.terminal.markdown import Markdown
 from roost.cli.terminal.preview import Preview
 from roost.cli.terminal.screen import out, say
 from roost.client import Delta, Discard, Event, Frame, Output, events
-from roost.transcript.inert import brief, inert, one_line
-from roost.transcript.narration import Called, Entry, Narrator, Note, Replied, Returned, Said
+from roost.transcript.entries import (
+    AssistantMessage,
+    Entry,
+    Note,
+    ToolCall,
+    ToolResult,
+    Transcriber,
+    UserMessage,
+)
+from roost.transcript.escaping import brief, escape_controls, one_line
 
 RESULT_LINES = 3
 RESULT_LINE_CHARS = 200
@@ -21,21 +29,21 @@ class Transcript:
     def __init__(self, hint: str = "") -> None:
         self.seq = 0  # each event is printed once, however often it comes
         self.preview = Preview(hint)
-        self._narrator = Narrator()
+        self._transcriber = Transcriber()
 
     def take(self, frame: Frame) -> None:
         if isinstance(frame, Delta | Discard | Output):
             self.preview.take(frame)
         else:
-            for entry in self.pass_over(frame):
+            for entry in self.skip(frame):
                 _print(entry)
 
-    def pass_over(self, event: Event) -> list[Entry]:
-        """Takes it in, and gives what `take` would have printed."""
+    def skip(self, event: Event) -> list[Entry]:
+        """Records the event without printing it, and returns what `take` would have printed."""
         if event.seq <= self.seq:
             return []
         self.seq = event.seq
-        entries = self._narrator.tell(event)
+        entries = self._transcriber.entries_for(event)
         match event:
             case events.MessageAssistant() | events.ToolResult() | events.ContextCompacted():
                 self.preview.clear()
@@ -50,23 +58,23 @@ class Transcript:
 
 def _print(entry: Entry) -> None:
     match entry:
-        case Said(who, text):
+        case UserMessage(who, text):
             out.line()
             if who:
                 say(one_line(who), "dim")
             say("› " + text.replace("\n", "\n  "), "bold")
-        case Replied(text):
+        case AssistantMessage(text):
             out.line()
             if sys.stdout.isatty():
                 out.print(Markdown(text))
             else:
                 say(text)
-        case Called(tool, arguments):
+        case ToolCall(tool, arguments):
             out.line()
             line = Text.assemble((f"● {one_line(tool)} ", "cyan"), (brief(arguments), "dim"))
             out.print(line, soft_wrap=True)
-        case Returned(tool, text, is_error):
-            lines = inert(text).split("\n")
+        case ToolResult(tool, text, is_error):
+            lines = escape_controls(text).split("\n")
             shown = [_cut(line) for line in lines[:RESULT_LINES]]
             if more := len(lines) - len(shown):
                 shown.append(f"… and {more} more")

@@ -11,13 +11,13 @@ from uuid import UUID
 from prompt_toolkit.history import InMemoryHistory
 
 from roost.cli.messages import Exit, Failed
-from roost.cli.remote.server import for_streams
+from roost.cli.remote.connection import async_client
 from roost.cli.remote.turn import Turn
 from roost.cli.terminal import keyboard
 from roost.cli.terminal.screen import out, say
 from roost.cli.terminal.transcript import Transcript
 from roost.client import AsyncSession, Conflict, InvalidRequest, RunCancelled, RunFailed, events
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 RECENT_EVENTS = 100
 HELP = """\
@@ -27,19 +27,22 @@ Enter sends, and Alt-Enter starts a new line. Ctrl-C stops a run. Ctrl-D leaves.
 /exit         leaves"""
 
 
-class Conversation:
+class InteractiveChat:
     def __init__(self, title: str, start: Callable[[], UUID], files: Sequence[Path], resumed: bool) -> None:
-        """`start` gives the session. A new one is made by the first message, so leaving early leaves none."""
+        """`start` returns the session's id.
+
+        It is called late, so leaving early creates no session.
+        """
         self._title, self._start, self._files, self._resumed = title, start, list(files), resumed
-        self._roost = for_streams()
+        self._roost = async_client()
         self._session: AsyncSession | None = None
         self._transcript = Transcript("Ctrl-C stops it")
         self._history = InMemoryHistory()
 
-    async def hold(self, only_message: str | None) -> None:
+    async def run(self, only_message: str | None) -> None:
         async with self._roost:
             try:
-                with keyboard.unechoed():
+                with keyboard.without_echo():
                     if only_message is None:
                         await self._converse()
                     else:
@@ -50,7 +53,7 @@ class Conversation:
                     say(f"To go on: roost chat --session {self._session.id}", "dim")
 
     async def _send_only(self, text: str) -> None:
-        self._transcript.seq = await self._opened().last_seq()
+        self._transcript.seq = await self._open_session().last_seq()
         try:
             await self._take_turn(lambda turn: turn.send(text, self._files))
         except (RunFailed, RunCancelled):
@@ -60,7 +63,7 @@ class Conversation:
         say(one_line(self._title), "bold")
         say("Ctrl-C stops a run, and Ctrl-D leaves. /help has more.", "dim")
         if self._resumed:
-            await self._recall()
+            await self._show_recent()
         while True:
             out.line()
             try:
@@ -71,10 +74,10 @@ class Conversation:
                 return
             if typed.strip() == "/exit":
                 return
-            await self._obey(typed)
+            await self._handle_input(typed)
 
-    async def _recall(self) -> None:
-        session = self._opened()
+    async def _show_recent(self) -> None:
+        session = self._open_session()
         recent = await session.events(order="desc", limit=RECENT_EVENTS).all()
         if not isinstance(recent[-1], events.SessionCreated):
             say(f"For what came earlier: roost sessions show {session.id}", "dim")
@@ -83,7 +86,7 @@ class Conversation:
         if (await session.info()).status == "active":
             await self._attempt(Turn.follow)
 
-    async def _obey(self, typed: str) -> None:
+    async def _handle_input(self, typed: str) -> None:
         match typed.split(maxsplit=1):
             case []:
                 pass
@@ -118,7 +121,7 @@ class Conversation:
             say(f"{path.name} will go with your next message.", "dim")
 
     async def _attempt(self, work: Callable[[Turn], Awaitable[None]]) -> bool:
-        """A turn whose failure does not end the chat. False if it was refused."""
+        """Runs a turn whose failure does not end the chat. Returns False if it was refused."""
         try:
             await self._take_turn(work)
         except RunFailed:
@@ -131,13 +134,13 @@ class Conversation:
         return True
 
     async def _take_turn(self, work: Callable[[Turn], Awaitable[None]]) -> None:
-        turn, loop = Turn(self._opened(), self._transcript), asyncio.get_running_loop()
+        turn, loop = Turn(self._open_session(), self._transcript), asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, turn.interrupt)
         try:
-            await turn.perform(work)
+            await turn.run(work)
         finally:
             loop.remove_signal_handler(signal.SIGINT)
 
-    def _opened(self) -> AsyncSession:
+    def _open_session(self) -> AsyncSession:
         self._session = self._session or self._roost.sessions.open(self._start())
         return self._session

@@ -1,4 +1,4 @@
-"""Which server a command talks to, and what each way of failing makes it exit with."""
+"""Connects a command to its server, and maps the client's errors to exit codes."""
 
 import io
 import os
@@ -11,7 +11,7 @@ from roost import client
 from roost.cli.messages import Exit, Failed
 from roost.cli.remote import credentials
 from roost.client import AsyncRoost, Roost
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 RETRY_SECS = 15  # long enough for a restart, and short enough for someone who is watching
 
@@ -29,7 +29,7 @@ _EXITS: dict[type[client.RoostError], Exit] = {
 
 
 def chosen_url(given: str | None = None) -> str:
-    """Spelled as the client spells it, so that it finds the saved key."""
+    """The server's URL, normalized as the client does it, so that it matches the saved key."""
     return new_client(given or _variable("ROOST_URL") or credentials.load().url, "").url
 
 
@@ -42,20 +42,20 @@ def new_client(url: str | None, key: str) -> Roost:
 
 @contextmanager
 def connected() -> Iterator[Roost]:
-    with explained(), new_client(*_access()) as roost:
+    with explained(), new_client(*_url_and_key()) as roost:
         try:
             yield roost
         except client.Unauthorized as refusal:
             if _variable("ROOST_API_KEY"):
-                said = f"{roost.url} refused the key in ROOST_API_KEY. {refusal}"
+                message = f"{roost.url} refused the key in ROOST_API_KEY. {refusal}"
             else:
-                said = f"{roost.url} refused the saved key. {refusal} Run roost login."
-            raise Failed(Exit.NOT_ALLOWED, one_line(said)) from None
+                message = f"{roost.url} refused the saved key. {refusal} Run roost login."
+            raise Failed(Exit.NOT_ALLOWED, one_line(message)) from None
 
 
-def for_streams() -> AsyncRoost:
-    """Within `connected`, for a command that does several things at once."""
-    return AsyncRoost(*_access(), retry_secs=RETRY_SECS)
+def async_client() -> AsyncRoost:
+    """Call within `connected`, for a command that does several things at once."""
+    return AsyncRoost(*_url_and_key(), retry_secs=RETRY_SECS)
 
 
 @contextmanager
@@ -81,7 +81,7 @@ def _exit_for(error: client.RoostError) -> Exit:
     return _EXITS.get(type(error), Exit.FAILED)
 
 
-def _access() -> tuple[str, str]:
+def _url_and_key() -> tuple[str, str]:
     """A saved key goes only to the URL that it was saved for."""
     url = chosen_url()
     if key := _variable("ROOST_API_KEY") or credentials.load().keys.get(url):

@@ -1,11 +1,11 @@
-"""What is said of a session above its log."""
+"""The facts about a session that are shown above its log."""
 
 from datetime import tzinfo
 
 from roost.protocol.sessions import HIDDEN_CREATOR, Session, SessionState, UserCreator
 
 
-def facts(info: Session, zone: tzinfo | None) -> dict[str, str]:
+def summary(info: Session, zone: tzinfo | None) -> dict[str, str]:
     """With no `zone`, the time is this machine's."""
     by = info.created_by
     creator = (by.display_name or by.primary_email) if isinstance(by, UserCreator) else f"the key {by.label}"
@@ -21,7 +21,7 @@ def facts(info: Session, zone: tzinfo | None) -> dict[str, str]:
 
 
 def marked_name(info: Session) -> str:
-    """A fork or a replay usually has its original's name."""
+    """Marks a fork or a replay, since it usually has its original's name."""
     mark = "(replay)" if info.replay_of else "(fork)" if info.forked_from else ""
     return " ".join(filter(None, (info.display_name, mark)))
 

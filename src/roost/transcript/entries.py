@@ -1,4 +1,4 @@
-"""What a session's events say to a reader. The terminal and the Markdown export both tell it this way."""
+"""Turns a session's events into the entries of a transcript, for the terminal and the Markdown export."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,28 +8,28 @@ from roost.protocol import forms
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import Attachment, ImageBlock
 from roost.protocol.sessions import STAFF
-from roost.transcript.inert import json_text
+from roost.transcript.escaping import json_text
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class UserMessage:
     who: str | None
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Replied:
+class AssistantMessage:
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Called:
+class ToolCall:
     tool: str
     arguments: JsonObject
 
 
 @dataclass(frozen=True, slots=True)
-class Returned:
+class ToolResult:
     tool: str
     text: str
     is_error: bool
@@ -41,41 +41,41 @@ class Note:
     tone: Literal["quiet", "attention", "bad"] = "quiet"
 
 
-Entry = Said | Replied | Called | Returned | Note
+Entry = UserMessage | AssistantMessage | ToolCall | ToolResult | Note
 
-CUT_SHORT = {"max_tokens": "The reply reached the model's output limit.", "refusal": "The model refused."}
+STOP_WARNINGS = {"max_tokens": "The reply reached the model's output limit.", "refusal": "The model refused."}
 
 
-class Narrator:
+class Transcriber:
     def __init__(self) -> None:
         self.open_calls: dict[str, str] = {}  # their tools, by call id
 
-    def tell(self, event: Event) -> list[Entry]:
+    def entries_for(self, event: Event) -> list[Entry]:
         match event:
             case events.MessageUser():
                 who = "Staff" if event.sent_by == STAFF else event.sent_by_name
-                return [Said(who, text_of(event)), *map(_attached, event.attachments)]
+                return [UserMessage(who, text_of(event)), *map(_attached, event.attachments)]
             case events.MessageAssistant():
-                told: list[Entry] = [Replied(text_of(event))] if text_of(event).strip() else []
-                cause = CUT_SHORT.get(event.stop_reason)
-                return [*told, Note(cause, "attention")] if cause else told
+                entries: list[Entry] = [AssistantMessage(text_of(event))] if text_of(event).strip() else []
+                cause = STOP_WARNINGS.get(event.stop_reason)
+                return [*entries, Note(cause, "attention")] if cause else entries
             case events.ToolCall():
                 self.open_calls[event.call_id] = event.name
-                return [Called(event.name, event.arguments)]
+                return [ToolCall(event.name, event.arguments)]
             case events.ToolResult():
                 images = "".join("\n(an image)" for block in event.content if isinstance(block, ImageBlock))
                 tool = self.open_calls.pop(event.call_id, "a tool")
-                return [Returned(tool, (text_of(event) + images).strip("\n"), event.is_error)]
+                return [ToolResult(tool, (text_of(event) + images).strip("\n"), event.is_error)]
             case events.ApprovalRequested():
                 return [Note(f"{self._tool(event.call_id)} needs approval.", "attention")]
             case events.ApprovalResolved():
                 verdict = "allowed" if event.decision == "allow" else "denied"
                 by = _by(event.resolved_by_name, event.on_behalf_of)
-                told_by = f"{self._tool(event.call_id)} was {verdict}{by}"
+                sentence = f"{self._tool(event.call_id)} was {verdict}{by}"
                 if event.arguments is not None:
-                    edited = Called(self._tool(event.call_id), event.arguments)
-                    return [Note(f"{told_by}, with other arguments.", "attention"), edited]
-                return [Note(_with_reason(told_by, event.deny_message))]
+                    edited = ToolCall(self._tool(event.call_id), event.arguments)
+                    return [Note(f"{sentence}, with other arguments.", "attention"), edited]
+                return [Note(_with_reason(sentence, event.deny_message))]
             case events.AllowanceGranted():
                 by = _by(event.granted_by_name, event.on_behalf_of)
                 return [Note(f"{event.tool} of {event.server} was allowed for the rest of the session{by}.")]
@@ -126,8 +126,8 @@ def _resolution(event: events.InputResolved) -> str:
 
 def _answer(answer: forms.Answer) -> str:
     outcome = answer.outcome
-    told = json_text(outcome.data.value) if isinstance(outcome, forms.Given) else outcome.type
-    return f"{answer.question_id} = {told}"
+    value = json_text(outcome.data.value) if isinstance(outcome, forms.Given) else outcome.type
+    return f"{answer.question_id} = {value}"
 
 
 def _by(name: str | None, on_behalf_of: str | None = None) -> str:

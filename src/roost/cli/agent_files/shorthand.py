@@ -15,8 +15,8 @@ TAGGED = (
 )
 
 
-def places(value: Any, path: str) -> Iterator[tuple[Any, list[str | int]]]:
-    """For each value at `path`: the list or dict that holds it, and the steps to it."""
+def find_all(value: Any, path: str) -> Iterator[tuple[Any, list[str | int]]]:
+    """Yields, for each value at `path`, the list or dict that holds it and the steps to it."""
     first, _, rest = path.partition(".")
     steps: list[str | int] = []
     if first == "*" and isinstance(value, list):
@@ -25,6 +25,6 @@ def places(value: Any, path: str) -> Iterator[tuple[Any, list[str | int]]]:
         steps.append(first)
     for step in steps:
         if rest:
-            yield from ((holder, [step, *more]) for holder, more in places(value[step], rest))
+            yield from ((holder, [step, *more]) for holder, more in find_all(value[step], rest))
         else:
             yield value, [step]

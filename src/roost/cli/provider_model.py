@@ -50,17 +50,18 @@ _HOSTED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Remote:
+class ProviderModel:
     provider: NewProvider
     default_model: str | None  # None: the server is asked
     default_window: int
 
     @property
-    def place(self) -> str:
+    def record_key(self) -> str:
+        """The key under which the starter's record stores this provider."""
         return f"{self.provider.format} {self.provider.base_url}"
 
 
-def own_server(settings: Settings) -> Remote | None:
+def own_server(settings: Settings) -> ProviderModel | None:
     """A hosted provider's key is never used here, whatever the URL."""
     if not settings.model_url:
         return None
@@ -71,21 +72,24 @@ def own_server(settings: Settings) -> Remote | None:
         url = url.removesuffix(path)
     key = settings.model_api_key.get_secret_value().strip() if settings.model_api_key else ""
     provider = _provider(model_format, urlsplit(url).netloc, url, key or NO_KEY, "ROOST_MODEL_API_KEY")
-    return Remote(provider, None, ASSUMED_WINDOW)
+    return ProviderModel(provider, None, ASSUMED_WINDOW)
 
 
-def hosted(settings: Settings) -> Remote | None:
+def hosted(settings: Settings) -> ProviderModel | None:
     for each in _HOSTED:
         key = os.environ.get(each.variable, "").strip()
         model_format = settings.model_format or each.formats[0]
         if key and model_format in each.formats:
             provider = _provider(model_format, each.name, each.base_url, key, each.variable)
-            return Remote(provider, each.model, HOSTED_WINDOW)
+            return ProviderModel(provider, each.model, HOSTED_WINDOW)
     return None
 
 
 async def ask_for_name(models: Models, provider: NewProvider, earlier: str | None) -> str:
-    """`earlier` is the model used at this URL before. It holds while the server lists it, or is down."""
+    """Asks the server for its model.
+
+    `earlier`, the one used at this URL before, is kept if the server still lists it or is down.
+    """
     url = provider.base_url
     try:
         async with asyncio.timeout(LIST_TIMEOUT_SECS):

@@ -1,4 +1,4 @@
-"""What would make a server agree with a file."""
+"""Compares an agent file with a server, and lists the changes to apply."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 from unicodedata import normalize
 
-from roost.cli.declared.document import Node
-from roost.cli.declared.names import Names
-from roost.cli.declared.reading import Declared, read_agents
-from roost.cli.declared.writing import security_fields, to_yaml, version_fields
+from roost.cli.agent_files.names import Names
+from roost.cli.agent_files.reading import Declared, read_agents
+from roost.cli.agent_files.writing import security_fields, to_yaml, version_fields
+from roost.cli.agent_files.yaml_nodes import Node
 from roost.cli.messages import Mistakes
 from roost.client import InvalidRequest, Roost
 from roost.protocol.agents import Agent
@@ -35,7 +35,7 @@ class Change:
 
     @property
     def version(self) -> int:
-        """The agent's latest, afterwards."""
+        """The agent's latest version after the change."""
         return self.based_on + self.publishes
 
 
@@ -46,16 +46,18 @@ def plan(roost: Roost, file: Path, root: Node) -> list[Change]:
     existing = defaultdict(list)
     for agent in roost.agents.list():
         existing[agent.name].append(agent)
-    by_looks = {_looks(name): name for name in existing}
+    by_normalized = {_normalized(name): name for name in existing}
     changes = []
     for declared in agents:
         if len(alike := existing[declared.name]) > 1:
-            said = f'{len(alike)} agents on the server are named "{declared.name}". Rename all but one.'
-            mistakes.append(declared.mistake(["name"], said))
+            message = f'{len(alike)} agents on the server are named "{declared.name}". Rename all but one.'
+            mistakes.append(declared.mistake(["name"], message))
             continue
-        if not alike and (twin := by_looks.get(_looks(declared.name))):
-            said = f'This would be a new agent, but only spaces or full-width forms tell it from "{twin}".'
-            mistakes.append(declared.mistake(["name"], said))
+        if not alike and (similar := by_normalized.get(_normalized(declared.name))):
+            message = (
+                f'This would be a new agent, but only spaces or full-width forms tell it from "{similar}".'
+            )
+            mistakes.append(declared.mistake(["name"], message))
             continue
         changes.append(change := _compare(roost, names, declared, alike[0] if alike else None))
         if change.publishes:
@@ -79,19 +81,19 @@ def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None
     before = _lines(latest_fields(roost, names, agent) if agent else {})
     after = _lines(version_fields(declared.provider_id, declared.config, names))
     publishes = before != after
-    held = roost.agents.security(agent.id).model_dump() if agent and declared.security else {}
+    current = roost.agents.security(agent.id).model_dump() if agent and declared.security else {}
     new_security = {
         name: wanted
         for name, wanted in declared.security.items()
-        if {*(wanted or ())} != {*held.get(name, ())}
+        if {*(wanted or ())} != {*current.get(name, ())}
     }
-    before += _lines(security_fields({name: held.get(name) for name in new_security}))
+    before += _lines(security_fields({name: current.get(name) for name in new_security}))
     after += _lines(security_fields(new_security))
     diff = list(unified_diff(before, after, lineterm=""))[2:]
     return Change(declared, agent, publishes, new_security, diff)
 
 
-def _looks(name: str) -> str:
+def _normalized(name: str) -> str:
     return " ".join(normalize("NFKC", name).split())
 
 

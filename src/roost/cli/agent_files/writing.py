@@ -6,12 +6,12 @@ from uuid import UUID
 import yaml
 from pydantic import BaseModel
 
-from roost.cli.declared.names import Names
-from roost.cli.declared.shorthand import TAGGED, places
+from roost.cli.agent_files.names import Names
+from roost.cli.agent_files.shorthand import TAGGED, find_all
 from roost.client import as_json
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
-from roost.transcript.inert import inert
+from roost.transcript.escaping import escape_controls
 
 _FIRST = ("type", "name", "url", "source", "environment")
 
@@ -24,9 +24,9 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Lines stay lines, and what a terminal would act on is escaped."""
-        style = '"' if inert(text) != text else "|" if "\n" in text else None
-        # `document` reads 1e3 and nUll as YAML 1.2 might, and PyYAML would not quote them.
+        """Writes multi-line text as a block, and escapes control characters."""
+        style = '"' if escape_controls(text) != text else "|" if "\n" in text else None
+        # `yaml_nodes` reads 1e3 and nUll as YAML 1.2 might, and PyYAML would not quote them.
         if style is None and (text.lower() in ("null", "true", "false") or _is_number(text)):
             style = "'"
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
@@ -51,11 +51,11 @@ def version_fields(provider_id: UUID, config: Config, names: Names) -> JsonObjec
         ("skill", names.skills, "skills.*.skill_id"),
         ("function", names.functions, "functions.*.source.function_id"),
     ):
-        for holder, _ in places(fields, path):
+        for holder, _ in find_all(fields, path):
             holder[noun] = directory.name_of(UUID(holder.pop(f"{noun}_id")))
             holder["version"] = holder.pop("version")
     for path in TAGGED:
-        for holder, steps in places(fields, path):
+        for holder, steps in find_all(fields, path):
             match holder[steps[-1]]:
                 case {"type": "pinned", "number": number}:
                     holder[steps[-1]] = number
@@ -69,7 +69,10 @@ def security_fields(security: JsonObject) -> JsonObject:
 
 
 def _unless_default(value: Any) -> Any:
-    """Keeps what a newer server added. Keeps `network` too, whose default is not always the safe one."""
+    """Drops fields that have their default value.
+
+    Keeps those that a newer server added, and `network`, whose default is not always the safe one.
+    """
     if not isinstance(value, BaseModel):
         return [_unless_default(each) for each in value] if isinstance(value, list) else as_json(value)
     known = type(value).model_fields

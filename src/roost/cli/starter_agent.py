@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from roost.agents import agents
 from roost.cli.flags import mcp_grants
 from roost.cli.messages import BadSetting
-from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
+from roost.cli.provider_model import NO_KEY, ProviderModel, ask_for_name
 from roost.db.database import Tx
 from roost.db.paging import PageQuery
 from roost.features.starter import starter
@@ -31,8 +31,8 @@ from roost.services import Services
 
 
 @dataclass(frozen=True, slots=True)
-class _Named:
-    remote: Remote
+class _ChosenModel:
+    remote: ProviderModel
     model: Model
 
 
@@ -40,9 +40,9 @@ def has_provider(tx: Tx) -> bool:
     return bool(providers.listed(tx, ensure_workspace(tx), None, PageQuery(limit=1)).items)
 
 
-async def apply(services: Services, remote: Remote | None, local: Launch | None) -> list[str]:
+async def apply(services: Services, remote: ProviderModel | None, local: Launch | None) -> list[str]:
     """Returns what to tell the person."""
-    named = _Named(remote, await _model_of(services, remote)) if remote else None
+    chosen = _ChosenModel(remote, await _model_of(services, remote)) if remote else None
 
     def work(tx: Tx) -> list[str]:
         record = Record.model_validate_json(lock_record(tx))
@@ -50,10 +50,10 @@ async def apply(services: Services, remote: Remote | None, local: Launch | None)
         if local:
             model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
             binding = Binding(provider_id=providers.ensure_embedded(tx, local.name), model=model)
-        if named:
-            binding = _ensure_provider(tx, services, record, named)
+        if chosen:
+            binding = _ensure_provider(tx, services, record, chosen)
             if binding is None:
-                name = named.remote.provider.display_name
+                name = chosen.remote.provider.display_name
                 notes.append(f"The provider {name} was deleted or moved, so Roost leaves it alone.")
         if version := _ensure_agent(tx, services, record, binding):
             notes.append(_describe(tx, services, version))
@@ -63,10 +63,12 @@ async def apply(services: Services, remote: Remote | None, local: Launch | None)
     return await services.database.write(work)
 
 
-async def _model_of(services: Services, remote: Remote) -> Model:
-    """What this start leaves unsaid stays as it was last said for this provider."""
+async def _model_of(services: Services, remote: ProviderModel) -> Model:
+    """Whatever this start does not set keeps its last value for this provider."""
     settings = services.settings
-    made = Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
+    made = Record.model_validate_json(await services.database.write(lock_record)).providers.get(
+        remote.record_key
+    )
     earlier = made.model.model if made else None
     if remote.default_model:
         name = settings.model or earlier or remote.default_model
@@ -83,13 +85,13 @@ def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
         raise BadSetting(f"A model's name is up to 256 characters on one line, not {name[:300]!r}.") from None
 
 
-def _ensure_provider(tx: Tx, services: Services, record: Record, named: _Named) -> Binding | None:
-    new, place, key = named.remote.provider, named.remote.place, services.master_key
-    digest = hashlib.sha256(f"{place} {new.secret}".encode()).hexdigest()
-    if (made := record.providers.get(place)) is None:
+def _ensure_provider(tx: Tx, services: Services, record: Record, chosen: _ChosenModel) -> Binding | None:
+    new, record_key, key = chosen.remote.provider, chosen.remote.record_key, services.master_key
+    digest = hashlib.sha256(f"{record_key} {new.secret}".encode()).hexdigest()
+    if (made := record.providers.get(record_key)) is None:
         provider_id = providers.create(tx, Operator(), key, ensure_workspace(tx), new).id
-        made = record.providers[place] = MadeProvider(
-            provider_id=provider_id, model=named.model, key_digest=digest
+        made = record.providers[record_key] = MadeProvider(
+            provider_id=provider_id, model=chosen.model, key_digest=digest
         )
     stored = providers.connection(tx, key, made.provider_id)
     # If the provider now points elsewhere, this start's key must not follow it there.
@@ -98,8 +100,8 @@ def _ensure_provider(tx: Tx, services: Services, record: Record, named: _Named) 
     if digest != made.key_digest and new.secret != NO_KEY:
         providers.change(tx, Operator(), key, made.provider_id, ProviderPatch(api_key=new.secret))
         made.key_digest = digest
-    made.model = named.model
-    return Binding(provider_id=made.provider_id, model=named.model)
+    made.model = chosen.model
+    return Binding(provider_id=made.provider_id, model=chosen.model)
 
 
 def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding | None) -> AgentVersion | None:
@@ -117,7 +119,7 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
     provider_id, config = current.model_provider_id, current.config
     if binding and binding != record.binding:
         provider_id, config = binding.provider_id, config.model_copy(update={"model": binding.model})
-    config = config.model_copy(update={"mcp": _regranted(config.mcp, record.mcp, grants)})
+    config = config.model_copy(update={"mcp": _updated_grants(config.mcp, record.mcp, grants)})
     if (provider_id, config) != (current.model_provider_id, current.config):
         try:
             providers.check_serves(tx, agents.workspace_of(tx, record.agent_id), provider_id, config.model)
@@ -128,7 +130,7 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
     return current
 
 
-def _regranted(current: list[McpGrant], before: list[McpGrant], now: list[McpGrant]) -> list[McpGrant]:
+def _updated_grants(current: list[McpGrant], before: list[McpGrant], now: list[McpGrant]) -> list[McpGrant]:
     added = [grant for grant in now if grant not in before]
     replaced = {grant.name for grant in (*before, *now) if (grant in before) != (grant in now)}
     return [grant for grant in current if grant.name not in replaced] + added

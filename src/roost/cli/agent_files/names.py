@@ -1,4 +1,4 @@
-"""A file names things that a config knows by id."""
+"""Converts between the names in an agent file and the ids in a config."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -13,7 +13,10 @@ class Unresolved(Exception):
 
 
 class Directory:
-    """The server's things of one kind. They are listed at first need, so a key needs no other permission."""
+    """The server's providers, skills or functions.
+
+    They are listed at first use, so a key needs permission only for the kinds that the file names.
+    """
 
     def __init__(self, noun: str, listing: Callable[[], Iterable[tuple[UUID, str]]]) -> None:
         self._noun, self._listing = noun, listing
@@ -23,7 +26,7 @@ class Directory:
         return dict(self._listing())
 
     def id_of(self, name: str | None) -> UUID:
-        """With no name, the only one there is."""
+        """With no name, returns the only one, if there is exactly one."""
         found = [id for id, own in self._names.items() if name in (None, own, str(id))]
         if len(found) == 1:
             return found[0]
@@ -37,7 +40,7 @@ class Directory:
         raise Unresolved(f'no {self._noun} is named "{name}". The nearest are {_quoted(nearest)}')
 
     def name_of(self, id: UUID) -> str:
-        """Its id, unless its name is its own."""
+        """Returns the name, or the id if the name is not unique."""
         name = self._names.get(id)
         return name if name and list(self._names.values()).count(name) == 1 else str(id)
 

@@ -1,4 +1,4 @@
-"""From a file's agents to the API's configs, with every mistake traced to its line."""
+"""Reads a file's agents into the API's configs, and reports each mistake with its line."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,16 +10,16 @@ from uuid import UUID
 
 from pydantic import ValidationError
 
-from roost.cli.declared.document import Node, Steps
-from roost.cli.declared.names import Directory, Names, Unresolved
-from roost.cli.declared.shorthand import TAGGED, places
+from roost.cli.agent_files.names import Directory, Names, Unresolved
+from roost.cli.agent_files.shorthand import TAGGED, find_all
+from roost.cli.agent_files.yaml_nodes import Node, Steps
 from roost.cli.messages import Failed, Mistake, Mistakes
 from roost.cli.text_files import read_text
 from roost.protocol.agents import AgentName, AgentSecurity
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 
-_NOWHERE = UUID(int=0)  # stands in for a name that fits nothing, so that the rest is still checked
+_UNRESOLVED = UUID(int=0)  # stands in for a name that fits nothing, so that the rest is still checked
 _LISTS = {
     "mcp": "mcp",
     "fn": "functions",
@@ -61,7 +61,7 @@ class Declared:
         return Mistake(self.file, self.node.find(steps)[0].line, message)
 
     def refused(self, message: str) -> Mistake:
-        """The server's refusals begin with a field's path or a grant's name."""
+        """Finds the line of a server's refusal, which begins with a field's path or a grant's name."""
         if grant := re.match(rf'({"|".join(_LISTS)}):(?: ")?([a-z0-9-]+)"?:? (\w*)', message):
             key, word = _LISTS[grant[1]], grant[3]
             index = [each.name for each in getattr(self.config, key)].index(grant[2])
@@ -76,7 +76,7 @@ class Declared:
 
 
 def read_agents(file: Path, root: Node, names: Names) -> tuple[list[Declared], list[Mistake]]:
-    """Those that are sound, and what is wrong with the rest."""
+    """Returns the valid agents, and the mistakes in the others."""
     listed = root.child("agents")
     if not listed or not isinstance(listed.value, list):
         raise Mistakes(
@@ -122,11 +122,11 @@ class _AgentReader:
                 Mistake(self._file, self._node.line, "An agent is a mapping, with a name and a model.")
             )
         provider_id = self._resolve(self._names.providers, fields, ["model_provider"], None)
-        if isinstance(fields.get("model"), dict) and provider_id != _NOWHERE:
+        if isinstance(fields.get("model"), dict) and provider_id != _UNRESOLVED:
             fields["model"].setdefault("format", self._names.format_of(provider_id))
         self._read_prompt(fields)
         self._resolve_packages(fields)
-        self._write_out(fields)
+        self._expand_shorthand(fields)
         for path in (
             "mcp",
             "skills",
@@ -136,7 +136,7 @@ class _AgentReader:
             "functions.*.tools",
             "sandboxes.*.tools",
         ):
-            for _, steps in places(fields, path):
+            for _, steps in find_all(fields, path):
                 self._mistakes += _repeated_names(self._file, self._node.find(steps)[0])
         try:
             entry = _Entry.model_validate(fields)
@@ -163,10 +163,10 @@ class _AgentReader:
                 self._note(["system_prompt_file"], str(failure))
 
     def _resolve_packages(self, fields: JsonObject) -> None:
-        for holder, steps in places(fields, "skills.*"):
+        for holder, steps in find_all(fields, "skills.*"):
             if isinstance(grant := holder[steps[-1]], dict):
                 self._resolve_package(self._names.skills, grant, [*steps, "skill"], grant.get("name"))
-        for grant, steps in places(fields, "functions.*.source"):
+        for grant, steps in find_all(fields, "functions.*.source"):
             if isinstance(source := grant["source"], dict) and source.get("type") == "workspace":
                 self._resolve_package(self._names.functions, source, [*steps, "function"], grant.get("name"))
 
@@ -182,11 +182,11 @@ class _AgentReader:
             return directory.id_of(None if name is None else str(name))
         except Unresolved as unresolved:
             self._note(steps, str(unresolved))
-            return _NOWHERE
+            return _UNRESOLVED
 
-    def _write_out(self, fields: JsonObject) -> None:
+    def _expand_shorthand(self, fields: JsonObject) -> None:
         for path in TAGGED:
-            for holder, steps in places(fields, path):
+            for holder, steps in find_all(fields, path):
                 match holder[steps[-1]]:
                     case str(tag):
                         holder[steps[-1]] = {"type": tag}
@@ -197,7 +197,7 @@ class _AgentReader:
 
     def _note_problem(self, problem: Mapping[str, Any], provider_id: UUID) -> None:
         kind, loc = problem["type"], problem["loc"]
-        if provider_id == _NOWHERE and (kind, loc) == ("union_tag_not_found", ("model",)):
+        if provider_id == _UNRESOLVED and (kind, loc) == ("union_tag_not_found", ("model",)):
             return  # the provider would have given the format
         if self._mistakes and "appears more than once" in problem["msg"]:
             return  # noted already, with a better line

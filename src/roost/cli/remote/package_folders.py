@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from roost.cli.messages import Exit, Failed, Mistake, Mistakes
 from roost.cli.text_files import read_text
-from roost.features.functions.function_bundle import ASSETS, MANIFEST, MODULE, Declared
+from roost.features.functions.function_bundle import ASSETS, MANIFEST, MODULE, DeclaredManifest
 from roost.features.skills import frontmatter
 from roost.features.skills.skill_bundle import INSTRUCTIONS
 from roost.packages import archive
@@ -54,11 +54,13 @@ def _skill(folder: Path) -> Folder:
     try:
         about = frontmatter.parse(text)
     except InvalidRequest as refusal:
-        said = str(refusal)
-        if place := re.search(r", on line (\d+)", said):
-            raise Mistakes(Mistake(file, blank_lines + int(place[1]), said.replace(place[0], ""))) from None
-        line = next((line for key, line in keys if f"needs a {key}:" in said), blank_lines + 1)
-        raise Mistakes(Mistake(file, line, said)) from None
+        message = str(refusal)
+        if position := re.search(r", on line (\d+)", message):
+            raise Mistakes(
+                Mistake(file, blank_lines + int(position[1]), message.replace(position[0], ""))
+            ) from None
+        line = next((line for key, line in keys if f"needs a {key}:" in message), blank_lines + 1)
+        raise Mistakes(Mistake(file, line, message)) from None
     _refuse_repeats(file, keys)
     files = dict(_digests(folder, folder))
     files[INSTRUCTIONS] = files.pop(file.name)
@@ -75,11 +77,12 @@ def _function(folder: Path) -> Folder:
     keys = list(_top_keys(text))
     _refuse_repeats(file, keys)
     try:
-        declared = Declared.model_validate_json(text)
+        declared = DeclaredManifest.model_validate_json(text)
     except ValidationError as error:
         fields = [(".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()]
         found = [
-            Mistake(file, dict(keys).get(key, 1), f"{key or 'The file'}: {said}") for key, said in fields
+            Mistake(file, dict(keys).get(key, 1), f"{key or 'The file'}: {message}")
+            for key, message in fields
         ]
         raise Mistakes(*found) from None
     if not (folder / MODULE).is_file():
@@ -110,7 +113,7 @@ def _refuse_repeats(file: Path, keys: Iterable[tuple[str, int]]) -> None:
 
 
 def _digests(folder: Path, under: Path) -> Iterator[tuple[str, str]]:
-    """What is neither a file nor a folder matches nothing, so it is sent, and the server names it."""
+    """A link or a special file gets an empty digest, so it is uploaded and the server refuses it by name."""
     for parent, folders, files in os.walk(under):
         folders[:] = [name for name in folders if not name.startswith(".")]
         for path in (Path(parent, name) for name in folders + files if not name.startswith(".")):

@@ -13,7 +13,7 @@ from roost.startup import StartupError, database_url
 
 
 def migrate_to_cluster(settings: Settings, from_database_url: str | None) -> None:
-    """`settings` are a node's, but for the data directory."""
+    """`settings` describe the cluster, except `data`, which is the old server's directory."""
     needed = ("database_url", "blob_url", "volume_dir")
     if missing := [f"ROOST_{name.upper()}" for name in needed if not getattr(settings, name)]:
         raise BadSetting(f"Say where the cluster's data goes, with {', '.join(missing)}.")

@@ -1,4 +1,4 @@
-"""Bounds on connections: how many are open, and for how long one may stall outside a request's body."""
+"""Limits on HTTP connections: how many are open, and how long one may stall outside a request's body."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ class Connections:
         self.open: OrderedDict[Connection, None] = OrderedDict()  # by when the latest request began
 
     def add(self, new: "Connection") -> None:
-        """At either limit, the connections that have been idle for longest make room."""
+        """Closes the longest idle connections when there are too many kept alive, or too many in all."""
         self._added += 1
         if self._added % _COUNTED_EVERY == 0:
             for connection in [each for each in self.open if each.cycle and each.is_idle][:-MAX_KEPT_ALIVE]:
@@ -46,11 +46,11 @@ class Connections:
 
 
 class Connection(HttpToolsProtocol):
-    """uvicorn's own waits without end for a request's head, of any size, and for a client to read."""
+    """Adds limits that uvicorn lacks: on a request's head, and on a client that does not read."""
 
-    def __init__(self, among: Connections, **arguments: Any) -> None:
+    def __init__(self, connections: Connections, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._among = among
+        self._connections = connections
         self._head_bytes: int | None = None  # None except while a head is arriving
         self._idle_since = self._head_began = self._written_at = time.monotonic()
         self._unsent = 0
@@ -62,7 +62,7 @@ class Connection(HttpToolsProtocol):
         return is_answered and not self.transport.get_write_buffer_size()
 
     def is_stalled(self, at: float, timeout_secs: float) -> bool:
-        """Asked a few times within `timeout_secs`."""
+        """Call it several times within `timeout_secs`, since it compares with the last call."""
         unsent = self.transport.get_write_buffer_size()
         if not self._unsent or unsent < self._unsent:
             self._written_at = at
@@ -73,15 +73,15 @@ class Connection(HttpToolsProtocol):
         return is_head_late or at - self._written_at > timeout_secs or at - self._idle_since > 2 * IDLE_SECS
 
     def drop(self) -> None:
-        self._among.open.pop(self, None)
+        self._connections.open.pop(self, None)
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._among.add(self)
+        self._connections.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._among.open.pop(self, None)
+        self._connections.open.pop(self, None)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -98,8 +98,8 @@ class Connection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         self._head_bytes = 0
         self._idle_since = self._head_began = time.monotonic()
-        if self in self._among.open:
-            self._among.open.move_to_end(self)
+        if self in self._connections.open:
+            self._connections.open.move_to_end(self)
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:

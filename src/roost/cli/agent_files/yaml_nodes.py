@@ -1,6 +1,6 @@
-"""A YAML file as JSON values that know their lines.
+"""Parses a YAML file into JSON values with line numbers.
 
-It is built from the parser's events. PyYAML's own loader keeps the last of two equal keys, and reads `no`
+It works on the parser's events, because PyYAML's own loader keeps the last of two equal keys, and reads `no`
 as false and `1:30` as 90.
 """
 
@@ -53,7 +53,10 @@ class Node:
         return self.value.get(step) if isinstance(self.value, dict) else None
 
     def find(self, steps: Steps) -> tuple["Node", list[str | int]]:
-        """As near as the file gets, and the steps that led there. Steps that it lacks are passed over."""
+        """Follows `steps`, skipping those that the file lacks.
+
+        Returns the node reached and the steps taken.
+        """
         node, taken = self, []
         for step in steps:
             if child := node.child(step):
@@ -146,8 +149,8 @@ class _Reader:
             if key.value != key.value.strip() and (hint := self._look_alike(key.line)):
                 self._refuse(key.line, hint)
             if first := own.get(key.value):
-                said = f'"{key.value}" is already given on line {first.line}.'
-                self._repeats.append(Mistake(self._file, key.line, said))
+                message = f'"{key.value}" is already given on line {first.line}.'
+                self._repeats.append(Mistake(self._file, key.line, message))
             own.setdefault(key.value, replace(value, line=key.line))
         if merged := own.pop("<<", None):
             for source in merged.value if isinstance(merged.value, list) else [merged]:

@@ -1,4 +1,4 @@
-"""Which model the starter agent gets: the one that this start names, an earlier choice, or a download."""
+"""Chooses the starter agent's model: the one that this start names, an earlier choice, or a download."""
 
 import asyncio
 import os
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import typer
 
-from roost.cli import local_model, remote_model, starter
+from roost.cli import local_model, provider_model, starter_agent
 from roost.cli.messages import BadSetting, tell
-from roost.cli.remote_model import Remote
+from roost.cli.provider_model import ProviderModel
 from roost.models.embedded.files import INSTALL_EXTRA, LocalModelError, has_extra, read_template
 from roost.models.embedded.hub import DEFAULT_MODEL_SUMMARY
 from roost.models.embedded.process import Launch
@@ -19,8 +19,8 @@ from roost.startup import open_database
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    remote: Remote | None
-    # Beside a remote model, it stays at hand for the sessions that began with it.
+    remote: ProviderModel | None
+    # Kept even with a remote model, for the sessions that began with it.
     local: Launch | None
     memory: Memory | None  # to be saved, if it changed
     local_is_for_starter: bool = True
@@ -30,7 +30,7 @@ def choose(settings: Settings) -> Choice:
     """May ask at the terminal, and may download."""
     if settings.valkey_url:
         return Choice(_remote(settings, None), None, None)
-    before = local_model.recall(settings)
+    before = local_model.saved_choice(settings)
     remote = _remote(settings, before)
     local = before.model if before else None
     named = settings.local_model
@@ -44,11 +44,11 @@ def choose(settings: Settings) -> Choice:
         read_template(settings.chat_template.expanduser())  # before a long download
     if named:
         local = local_model.find(named, local)
-        local.over_hosted_key = remote_model.hosted(settings) is not None
+        local.over_hosted_key = provider_model.hosted(settings) is not None
     if local is None:
         return Choice(remote, None, None)
     if named or not remote:
-        local = local_model.tuned(local, settings)
+        local = local_model.with_flags(local, settings)
     try:
         launch = local.launch(settings)
     except LocalModelError as error:
@@ -71,11 +71,11 @@ def how_to_get_a_model(settings: Settings) -> str:
     )
 
 
-def _remote(settings: Settings, before: Memory | None) -> Remote | None:
-    if own := remote_model.own_server(settings):
+def _remote(settings: Settings, before: Memory | None) -> ProviderModel | None:
+    if own := provider_model.own_server(settings):
         return own
     local_named = settings.local_model not in (None, "none")
-    hosted = None if local_named else remote_model.hosted(settings)
+    hosted = None if local_named else provider_model.hosted(settings)
     if settings.model or settings.model_format:
         if hosted is None:
             flag = "--model" if settings.model else "--model-format"
@@ -103,7 +103,7 @@ def _at_a_terminal() -> bool:
 async def _has_provider(settings: Settings) -> bool:
     database = open_database(settings)
     try:
-        return await database.write(starter.has_provider)
+        return await database.write(starter_agent.has_provider)
     finally:
         await database.close()
 

@@ -1,4 +1,4 @@
-"""The listening socket, and uvicorn on it."""
+"""The listening socket, and the uvicorn server that runs on it."""
 
 import asyncio
 import errno
@@ -12,7 +12,7 @@ from types import FrameType
 import uvicorn
 
 from roost.app import Roost
-from roost.cli.connections import IDLE_SECS, Connection, Connections
+from roost.cli.http_connections import IDLE_SECS, Connection, Connections
 from roost.cli.messages import CommandError
 
 BACKLOG = 2048
@@ -44,7 +44,7 @@ def origin_of(host: str, port: int) -> str:
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
-class Listener(uvicorn.Server):
+class HttpServer(uvicorn.Server):
     def __init__(self, roost: Roost, on_ready: Callable[[], None]) -> None:
         self._connections = Connections()
         config = uvicorn.Config(
@@ -63,11 +63,11 @@ class Listener(uvicorn.Server):
         super().__init__(config)
         self._roost = roost
         self._on_ready = on_ready
-        self._hurried = False
+        self._signalled_twice = False
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # libuv accepts one connection from a descriptor in each turn of the loop. On a busy server
-        # those are few, and a burst of clients would wait for seconds in the backlog.
+        # libuv accepts one connection per descriptor in each turn of the event loop. A busy server has few
+        # turns, so without these copies a burst of clients would wait for seconds in the backlog.
         copies = [each.dup() for each in sockets or () for _ in range(1, ACCEPTED_AT_ONCE)]
         await super().startup(sockets and [*sockets, *copies])
         timeout_secs = self._roost.services.settings.transfer_timeout_secs
@@ -77,23 +77,23 @@ class Listener(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Requests are still served meanwhile, so that a call can be stopped, or its question answered.
         handing_over = asyncio.create_task(self._roost.services.shutdown.finish())
-        while not handing_over.done() and not self._hurried:
+        while not handing_over.done() and not self._signalled_twice:
             await asyncio.wait([handing_over], timeout=0.1)
         handing_over.cancel()
         self._roost.services.live.close_all()  # an HTTP server waits for its open responses
-        # A connection closes only once all is sent, which a client that does not read would put off.
+        # A connection closes only when all is sent, so a client that does not read would delay the shutdown.
         self._dropping.cancel()
         dropping = asyncio.create_task(self._connections.drop_stalled(STALLED_SECS))
         await super().shutdown(sockets)
         dropping.cancel()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._hurried = self.should_exit
+        self._signalled_twice = self.should_exit
         super().handle_exit(sig, frame)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own raises the signal again afterwards, which would skip closing the database."""
+        """uvicorn's version raises the signal again afterwards, which would skip closing the database."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         yield

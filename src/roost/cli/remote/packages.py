@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roost.cli.messages import Exit, Failed, Mistake, Mistakes
-from roost.cli.remote.folders import Folder, published_files, read_folder
-from roost.cli.remote.server import connected
+from roost.cli.remote.connection import connected
+from roost.cli.remote.package_folders import Folder, published_files, read_folder
 from roost.cli.terminal.screen import progress, say, table, write_json
 from roost.client import InvalidRequest, NotFound, Roost
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionVersion, PackageKind, SkillVersion
-from roost.transcript.inert import one_line
+from roost.transcript.escaping import one_line
 
 
 def list_packages(kind: PackageKind, *, json: bool) -> None:
@@ -32,8 +32,8 @@ def push(kind: PackageKind, paths: Sequence[Path], *, force: bool, json: bool) -
             outcome: JsonObject = {"name": folder.name, "id": package_id, "version": version.version}
             pushed.append(outcome | {"action": action})
             if not json:
-                told = "unchanged at" if action == "none" else "pushed as"
-                say(f"{one_line(folder.name)}: {told} version {version.version}")
+                verb = "unchanged at" if action == "none" else "pushed as"
+                say(f"{one_line(folder.name)}: {verb} version {version.version}")
         if json:
             write_json(pushed)
 
