@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from roost.features.functions.wasm import bodies
-from roost.features.functions.wasm.write_quota import Allowance
+from roost.features.functions.wasm.write_quota import WriteQuota
 from roost.security.redaction import Redactor
 from roost.storage.staging import Drafts
 from support import oauth_server
@@ -219,12 +219,12 @@ async def test_a_body_that_is_being_put_in_place_when_time_runs_out_is_still_cha
         may_finish.wait()
 
     area = SimpleNamespace(drafts=Drafts(tmp_path), install=install, new_entries=lambda path: 3)
-    allowance = Allowance(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=2**20)
+    quota = WriteQuota(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=2**20)
     response = httpx2.Response(200, content=b"four")
-    saving = asyncio.create_task(bodies.save(response, (area, "a/b/c"), allowance, Redactor()))
+    saving = asyncio.create_task(bodies.save(response, (area, "a/b/c"), quota, Redactor()))
     await asyncio.to_thread(installing.wait)
     saving.cancel()
     await asyncio.wait([saving])
     may_finish.set()
 
-    assert (allowance.written.bytes, allowance.files) == (4, 7)
+    assert (quota.written.bytes, quota.files) == (4, 7)

@@ -192,7 +192,7 @@ class _Move:
         with self.copy.begin() as connection:
             begin(connection)
             tx = Tx(connection)
-            stranded = {entry.key: entry for entry in records.strand(tx, NOTICE)}
+            stranded = {entry.key: entry for entry in records.mark_abandoned(tx, NOTICE)}
             for session_id, name in tx.execute(sa.select(sandboxes.c.session_id, sandboxes.c.name)).all():
                 key = session_id, name
                 entry = stranded.get(key) or records.find(tx, key)

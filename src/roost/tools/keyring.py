@@ -17,8 +17,9 @@ from roost.protocol.vaults import (
 from roost.security.keys import MasterKey
 from roost.security.redaction import Redactor
 from roost.vaults import session_vaults
-from roost.vaults.oauth.refresher import Refresher, Unusable
-from roost.vaults.session_vaults import Held
+from roost.vaults.oauth.authorization_server import OAuthFailure
+from roost.vaults.oauth.refresher import Refresher
+from roost.vaults.session_vaults import DecryptedCredential
 
 
 class Unavailable(Exception):
@@ -41,10 +42,10 @@ class Holder:
     session_id: UUID
     run_id: UUID
 
-    def held(self, tx: Tx) -> list[Held]:
-        return session_vaults.held(tx, self.vaults.key, self.session_id)
+    def held(self, tx: Tx) -> list[DecryptedCredential]:
+        return session_vaults.for_session(tx, self.vaults.key, self.session_id)
 
-    async def note_use(self, credential: Held) -> None:
+    async def note_use(self, credential: DecryptedCredential) -> None:
         if not credential.use_is_noted(self.run_id):
             await self.vaults.database.write(
                 lambda tx: session_vaults.note_use(
@@ -63,10 +64,10 @@ class Borrower:
     vault_id: UUID
     noted: bool = False
 
-    def held(self, tx: Tx) -> list[Held]:
-        return session_vaults.held_in(tx, self.vaults.key, self.vault_id)
+    def held(self, tx: Tx) -> list[DecryptedCredential]:
+        return session_vaults.in_vault(tx, self.vaults.key, self.vault_id)
 
-    async def note_use(self, credential: Held) -> None:
+    async def note_use(self, credential: DecryptedCredential) -> None:
         if not self.noted:
             await self.vaults.database.write(
                 lambda tx: session_vaults.note_listing(tx, self.caller, self.workspace_id, credential)
@@ -79,7 +80,7 @@ class Keyring:
 
     def __init__(self, holder: Holder | Borrower | None = None) -> None:
         self._holder = holder
-        self._held: Sequence[Held] = ()
+        self._held: Sequence[DecryptedCredential] = ()
         self.redactor = Redactor()
 
     async def read(self) -> None:
@@ -90,17 +91,17 @@ class Keyring:
     def hide(self, secrets: Iterable[str]) -> None:
         self.redactor = self.redactor.including(secrets)
 
-    def for_mcp(self, url: str) -> "Badge | None":
+    def for_mcp(self, url: str) -> "Credential | None":
         """None if there is none, since many servers need none. Raises Unavailable."""
         return self._only("mcp", url, "this MCP server")
 
-    def for_origin(self, origin: str) -> "Badge":
+    def for_origin(self, origin: str) -> "Credential":
         """The caller sends it to that origin alone. Raises Unavailable."""
-        if badge := self._only("http", normal_origin(origin), origin):
-            return badge
+        if credential := self._only("http", normal_origin(origin), origin):
+            return credential
         raise Unavailable(f"None of this session's vaults has a credential for {origin}.")
 
-    def _only(self, protocol: CredentialProtocol, place: str, shown: str) -> "Badge | None":
+    def _only(self, protocol: CredentialProtocol, place: str, shown: str) -> "Credential | None":
         found = [each for each in self._held if each.protocol == protocol and place in each.places]
         if not found or not self._holder:
             return None
@@ -109,16 +110,16 @@ class Keyring:
                 f"{session_vaults.name_vaults(found)} each have a credential for {shown}, so none was sent. "
                 "Keep only one of those credentials."
             )
-        badge = Badge(self, self._holder, found[0])
+        credential = Credential(self, self._holder, found[0])
         if found[0].status == "reconnect_required":
-            raise Unavailable(f"{badge.title} is no longer authorized. Someone must reconnect it.")
-        return badge
+            raise Unavailable(f"{credential.title} is no longer authorized. Someone must reconnect it.")
+        return credential
 
 
-class Badge:
+class Credential:
     """One credential, ready to be shown to its target."""
 
-    def __init__(self, keyring: Keyring, holder: Holder | Borrower, credential: Held) -> None:
+    def __init__(self, keyring: Keyring, holder: Holder | Borrower, credential: DecryptedCredential) -> None:
         self._keyring = keyring
         self._holder = holder
         self._credential = credential
@@ -152,7 +153,7 @@ class Badge:
             self._token = await self._holder.vaults.refresher.token(
                 self._credential.id, rejected=rejected, needed_for=needed_for
             )
-        except Unusable as error:
+        except OAuthFailure as error:
             raise Unavailable(f"{self.title} cannot be used. {error}") from None
         if self._token not in self._credential.secrets:
             self._keyring.hide([self._token])

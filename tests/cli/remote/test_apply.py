@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from roost.cli.declared.document import read_document
-from roost.cli.declared.writing import to_yaml
-from roost.transcript.inert import inert
+from roost.cli.agent_files.writing import to_yaml
+from roost.cli.agent_files.yaml_nodes import read_document
+from roost.transcript.escaping import escape_controls
 from support.bundles import SKILL_MD, upload_skill
 from support.client import grant, ok
 from support.functions import Guest
@@ -163,7 +163,7 @@ _TEXT = st.text(" \n\r\t#:-'\"\\|.e01aあ\x1b\x85\xa0\u2028\u202e\ufeff😀", ma
 def test_any_text_is_read_back_as_it_was_written(tmp_path_factory, text):
     file = tmp_path_factory.getbasetemp() / "written.yaml"
     value = {"first": text, "last": [text]}
-    file.write_bytes(inert(to_yaml(value)).encode())
+    file.write_bytes(escape_controls(to_yaml(value)).encode())
 
     assert read_document(file).plain() == value
 

@@ -19,7 +19,7 @@ from roost.sessions import queries
 from roost.sessions.access import Access
 from roost.settings import Settings
 from roost.storage.reservations import Quota
-from roost.tools.documents import reading
+from roost.tools.documents import formats
 from roost.tools.results import shown_image
 from roost.tools.source import Scope
 
@@ -60,7 +60,7 @@ class Uploads:
         scope, shown = Scope(session_id, access.workspace_id, config), {}
         try:
             for file in files:
-                if file.media_type.startswith("image/") and file.bytes <= reading.MAX_BYTES:
+                if file.media_type.startswith("image/") and file.bytes <= formats.MAX_BYTES:
                     data = await self.attachments.read(session_id, file)
                     if isinstance(image := await shown_image(data, scope, blobs), Image):
                         shown[file.id] = image

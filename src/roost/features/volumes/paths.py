@@ -12,7 +12,7 @@ from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.text import check_length, normalized
 from roost.protocol.volume import VolumeEntry
 from roost.settings import Settings
-from roost.tools.documents import reading
+from roost.tools.documents import formats, reading
 from roost.tools.source import Failure
 
 _ENTRIES_FOR_A_HINT = 2000
@@ -42,7 +42,7 @@ class Place:
     def read(self) -> bytes:
         with self.area.open(self.file()) as file:
             reading.check_size(str(self), self.area.stat(self.path).size)
-            return file.read(reading.MAX_BYTES + 1)
+            return file.read(formats.MAX_BYTES + 1)
 
     def below(self, *, deep: bool = True, after: str = "") -> Iterator[tuple["Place", VolumeEntry]]:
         for entry in self.area.entries(self.path, deep=deep, after=after):
@@ -94,7 +94,7 @@ def absence(volume: Volume, place: Place) -> str:
 
 
 @dataclass(slots=True)
-class Allowance:
+class WriteQuota:
     settings: Settings
     change: Change
 
