@@ -14,11 +14,11 @@ from roost.engine.waits import apps
 from roost.protocol import events
 from roost.protocol.base import new_id
 from roost.protocol.clients import ClientTool, NewClient
-from roost.protocol.errors import Conflict
+from roost.protocol.errors import Conflict, Unavailable
 from roost.testing import Call
 from roost.tools.apps import with_apps
 from roost.tools.checks import arguments, schema_checks
-from roost.tools.checks.checker import MAX_PROCESSES, Checker, NotChecked
+from roost.tools.checks.checker import MAX_PROCESSES, Checker, NotChecked, RequestChecker
 from roost.tools.listing import Listing
 from roost.tools.source import Failure
 from support.client import error, grant, ok, text_of
@@ -100,6 +100,8 @@ def test_costly_tools_are_refused_and_the_session_goes_on(roost, model, tools, w
     [
         patterns(100, r"^%d(\p{L}){1,200}$"),
         patterns(100, r"^%d\pL{200,}$"),
+        patterns(100, r"(?x)^%d\p{L} {1,200}$"),
+        patterns(100, "(?x)^%d\\p{L}  # letters\n{1,200}$"),
         patterns(100, r"^%d(?:(?:x|[\p{L}\]]){20}){10}$"),
         patterns(1000, r"^%d[^\x00-\x7f]{1,200}$"),
         patterns(100, r"^%d.{1,2000}$"),
@@ -282,6 +284,22 @@ def test_checks_go_on_after_their_process_is_killed(roost, model):
         child.kill()
 
     ok(register(session, tool(having(second={"const": session.id}))))
+
+
+async def test_a_request_is_not_blamed_when_no_checker_can_start(monkeypatch, tmp_path):
+    schema = having(a={"const": str(new_id())})
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "checker_child" in " ".join(child.cmdline()):
+                child.kill()
+
+    with monkeypatch.context() as broken:
+        broken.setattr("sys.executable", str(tmp_path / "missing"))
+        with pytest.raises(Unavailable, match="could not run the check"):
+            await schema_checks.check(RequestChecker(new_id()), schema)
+        assert "could not be checked" in await arguments.refusal(Checker(new_id()), schema, {"a": 1})
+
+    assert await schema_checks.check(RequestChecker(new_id()), schema) is None
 
 
 async def test_a_schema_is_not_blamed_when_its_check_is_killed_from_outside():

@@ -17,7 +17,7 @@ from roost.protocol.sessions import Allow, Deny
 from roost.sessions import queries
 from roost.tools.builtin import ask_user
 from roost.tools.checks import arguments
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import RequestChecker
 
 _NOT_CHECKED = "This call began to wait while the request was being checked. Send the request again."
 
@@ -30,7 +30,7 @@ async def edited_arguments(
         state = await log.load(session_id)
         call = state.call(call_id)
         if call and isinstance(call.stage, AwaitingApproval) and (tool := state.tool(call.name)):
-            found = await arguments.faults_for(Checker(session_id), tool, decision.arguments)
+            found = await arguments.faults_for(RequestChecker(session_id), tool, decision.arguments)
 
     def check(_tool: Tool, _arguments: JsonObject) -> list[str]:
         if found is None:
@@ -46,7 +46,7 @@ async def custom_answers(
     found: dict[str, str | None] = {}
     call = (await log.load(session_id)).call(call_id) if isinstance(reply, Submitted) else None
     if call and isinstance(call.stage, AwaitingInput) and isinstance(reply, Submitted):
-        checker = Checker(session_id)
+        checker = RequestChecker(session_id)
         for question_id, widget_id, value in forms.custom_answers(call.stage.form, reply.data.answers):
             config = await database.read(lambda tx: queries.config(tx, session_id))
             found[question_id] = await ask_user.answer_fault(

@@ -11,7 +11,7 @@ from roost.protocol.clients import ClientTool
 from roost.protocol.config import PolicyGrant
 from roost.protocol.errors import InvalidRequest
 from roost.tools.checks import schema_checks
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import RequestChecker
 from roost.tools.listing import MAX_TOOLS, Listing, assemble
 from roost.tools.source import Catalog, Failure, Offer
 
@@ -27,7 +27,7 @@ async def check(session_id: UUID, tools: Sequence[ClientTool]) -> None:
         await schema_checks.check_patterns(offer.schema for offer in offers)
     except Failure as failure:
         raise InvalidRequest(f"tools: {failure}") from None
-    checker = Checker(session_id, _MAX_CHECK_CPU_SECS)
+    checker = RequestChecker(session_id, _MAX_CHECK_CPU_SECS)
     for offer in offers:
         if names.count(offer.name) > 1:
             raise InvalidRequest(f'tools: two are named "{offer.name}".')

@@ -21,7 +21,7 @@ from roost.telemetry import tracebacks
 from roost.tools import redacted, rules
 from roost.tools.builtin import ask_user, long_results
 from roost.tools.checks import arguments as checks
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import Checker, RequestChecker
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import Listing, assemble
 from roost.tools.results import Outcome, ResultSaver, present, room
@@ -49,7 +49,7 @@ class Broker:
 
     async def check_config(self, workspace_id: UUID, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Connects to no server."""
-        checker = Checker(workspace_id)
+        checker = RequestChecker(workspace_id)
         for server, (source, grant) in self._granted(config).items():
             try:
                 await asyncio.to_thread(source.check, grant)  # the first for a sandbox starts a trial one
