@@ -26,8 +26,7 @@ from roost.startup import StartupError
 from roost.telemetry import logs
 
 SETUP_LINK_FILE = "setup-link"
-# Most of a turn's objects are freed without a collection. The MCP client leaves cycles that reach the oldest
-# generation.
+# Most of a turn's objects are freed without a collection. The MCP client leaves long-lived cycles.
 GC_THRESHOLDS = (10_000, 2, 1)
 # The event loop releases the GIL at every SQL statement and system call, and then waits up to this long for a
 # busy thread to give it back.

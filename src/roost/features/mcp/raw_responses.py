@@ -49,6 +49,5 @@ def repair(lines: bytes | bytearray) -> bytes:
     data = lines.decode("utf-8-sig", errors="replace").encode()
     if not _SURROGATE.search(data):
         return data
-    # Escaped backslashes are rewritten first, so that their second half is not read as the start of an
-    # escape.
+    # Rewrite escaped backslashes first, so that their second half is not read as the start of an escape.
     return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c"))

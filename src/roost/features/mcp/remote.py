@@ -69,10 +69,8 @@ class Remote:
                 if extra_params and not handshake.stateless:
                     raise NotSent(refusal) from None
             except HeaderMismatch as refusal:
-                refused, headers = (
-                    headers,
-                    _argument_headers(await _current_schema(client, handshake, tool), arguments),
-                )
+                refused = headers
+                headers = _argument_headers(await _current_schema(client, handshake, tool), arguments)
                 if headers == refused:
                     raise NotSent(refusal) from None
             try:
@@ -86,9 +84,9 @@ class Remote:
                 await client.end_session(self._handshake)
 
     async def _client(self, credential: Credential | None) -> aclosing[HttpClient]:
-        auth = (
-            AuthHeaders(credential, httpx2.URL(self._url), await credential.headers()) if credential else None
-        )
+        auth = None
+        if credential:
+            auth = AuthHeaders(credential, httpx2.URL(self._url), await credential.headers())
         return aclosing(HttpClient(self._url, Transport(self._guard, self._max_bytes, auth)))
 
     async def _ensure_handshake(self, client: HttpClient, stale: Handshake | None = None) -> Handshake:

@@ -97,8 +97,7 @@ class Mcp:
                 catalog, fresh_secs = await link.connection.list(scope.keyring, credential)
         except TimeoutError:
             raise Failure(f"The MCP server did not list them within {limit:g} seconds.") from None
-        # If only the order changed, keep the old one. A new order would invalidate the provider's prompt
-        # cache.
+        # If only the order changed, keep the old order, so that the provider's prompt cache stays valid.
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
             catalog = Catalog(link.catalog.offers, catalog.problems)
         if sum(len(offer.schema) + len(offer.description) for offer in catalog.offers) <= MAX_SHARED_BYTES:
@@ -217,7 +216,7 @@ def _shared(catalog: Catalog) -> Catalog:
 
 async def _end_sessions(links: Sequence[_Link]) -> None:
     """Ends the MCP sessions if it can. Servers also expire those that nobody ends."""
-    # The others need a secret, which is not kept.
+    # A link with a credential is skipped, since its secret is not kept.
     queue = (link for link in links if link.account is None)
 
     async def work() -> None:

@@ -67,8 +67,7 @@ class Capture:
         if not cut and len(self._head) + len(tail) <= self._max_chars:
             return self._redactor.text(self._head + tail)
         head, _ = self._redactor.settled(self._head)
-        # The cut may have split a secret, whose end could not be recognized. So the first characters are
-        # dropped.
+        # Drop the first characters: they may be the end of a secret, which could not be recognized.
         tail = self._redactor.text(tail)[self._redactor.reach :]
         return (
             f"{head}\n[The middle of {self._bytes:,} bytes of output is left out. "

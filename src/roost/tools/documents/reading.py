@@ -17,8 +17,7 @@ from roost.tools.source import Failure, Output, Scope
 _NOTE_CHARS = 200
 _CACHED_DOCUMENTS = 4
 
-# The text of recent documents by digest, oldest first. Without it, each page would parse the whole document
-# again.
+# Recent documents' text by digest, oldest first, so that each page does not parse the document again.
 _texts: dict[bytes, str] = {}
 
 

@@ -114,10 +114,8 @@ class _SerialTools:
 
     async def write(self, call: Call, arguments: Write) -> Output:
         def work() -> str:
-            location, data = (
-                paths.locate(call.volume, arguments.path),
-                encode(arguments.content, arguments.encoding),
-            )
+            location = paths.locate(call.volume, arguments.path)
+            data = encode(arguments.content, arguments.encoding)
             self._save(call, location, data)
             return f"Wrote {len(data):,} bytes to {location}."
 

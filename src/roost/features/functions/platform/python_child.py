@@ -44,8 +44,7 @@ def _opening(builtin):
 open = _opening(open)
 """
 _END = "\npass"  # so that the code has no last value
-# Python normalizes non-ASCII names in quadratic time, so they are replaced before parsing. Positions do not
-# change.
+# Python parses non-ASCII names in quadratic time, so they are replaced first. Positions do not change.
 _AS_ASCII = bytes(range(128)) + b"x" * 128
 _WRITES = ("Path.write_text", "Path.write_bytes", "Path.append_text", "Path.append_bytes")
 

@@ -47,9 +47,8 @@ class Executor:
 
     def __init__(self) -> None:
         self._engine = new_engine()
-        self._gate, self._meter = (
-            Module.deserialize(self._engine, _compiled_wat(name)) for name in ("gate", "meter")
-        )
+        self._gate = Module.deserialize(self._engine, _compiled_wat("gate"))
+        self._meter = Module.deserialize(self._engine, _compiled_wat("meter"))
         self._module = lru_cache(_MODULES_KEPT)(self._load)
         self._host: Host | None = None
         self._plain, self._gated = self._linker(), self._linker()

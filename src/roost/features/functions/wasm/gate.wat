@@ -1,5 +1,5 @@
-;; Stands between a guest and the WASI calls that can use up the disk or the server's descriptors.
-;; It is WebAssembly so that a guest's writes never wait for Python's lock.
+;; Wraps the WASI calls with which a guest could use up the disk or the server's descriptors.
+;; It is WebAssembly so that a guest's writes never wait for the GIL.
 ;; Only making or opening a folder, and renaming, ask Python, which bounds how deep folders go.
 ;;
 ;; WASI reads its arguments from the memory of whichever module calls it. So the calls that take

@@ -24,7 +24,7 @@
 
   (global $max_descriptor i32 (i32.const 128))
 
-  ;; A write may be short. Each here is of one buffer, the first with anything in it, so its cost is known.
+  ;; A write may be partial, so only the first buffer that is not empty is written. Its cost is known.
   (func $first_filled (param $buffers i32) (param $count i32) (result i32)
     (loop $next
       (if (i32.and (i32.gt_u (local.get $count) (i32.const 1))
