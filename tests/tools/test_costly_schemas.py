@@ -48,8 +48,8 @@ FILTER = having(filter=NODE) | {
 }
 # Matching takes time that grows with the square of the text's length.
 SLOW, SLOW_TEXT = TEXT | {"pattern": "(?=.*x)b"}, "a" * 60_000
-# The estimate of its cost is too low, since it does not know that (?x) ignores the space.
-SLOW_TO_COMPILE = patterns(100, r"(?x)^%d\p{L} {1,200}$")
+# The estimate of its cost is too low, since it cannot tell that only the second # begins a comment.
+SLOW_TO_COMPILE = patterns(100, "^%d#(?x)\\p{L}#\n{1,200}$")
 
 
 def tool(parameters, name="find"):
