@@ -217,6 +217,7 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
     sources = [reader, *(each.source(services) for each in FEATURES if each.source)]
     broker = services.add(Broker(settings, services.blobs, sources, services.find(ResultSaver)))
     services.stack.push_async_callback(broker.close)
+    services[Sessions].broker = broker
     return Runner(
         settings,
         services.log,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from roost.protocol.forms import Form
-from roost.tools.source import Catalog, Failure, Offer, Output, Pause, Source
+from roost.tools.failure import Failure
+from roost.tools.source import Catalog, Offer, Output, Pause, Source
 
 POLICIES = {"free": "allow", "gated": "require_approval", "refund": "require_approval", "forbidden": "deny"}
 ASKING = ("gated", "refund")

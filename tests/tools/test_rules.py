@@ -8,7 +8,7 @@ from roost.engine.state import State
 from roost.engine.turns import ToolUse
 from roost.testing import Call
 from roost.tools.checks import conditions
-from roost.tools.source import Failure
+from roost.tools.failure import Failure
 from support.client import grant
 from support.shop import refunds
 

@@ -13,7 +13,7 @@ from roost.protocol.base import new_id
 from roost.tools.checks import arguments
 from roost.tools.checks.checker import Checker
 from roost.tools.checks.schemas import adapt
-from roost.tools.source import Failure
+from roost.tools.failure import Failure
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 

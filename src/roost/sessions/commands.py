@@ -5,7 +5,7 @@ in the transaction, and so can commit a receipt or other rows with it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
 from uuid import UUID
@@ -51,6 +51,7 @@ from roost.protocol.sessions import (
 from roost.runtime.dispatch import Dispatcher
 from roost.sessions import prechecks, queries
 from roost.sessions.access import Access, Right
+from roost.tools.broker import Broker
 from roost.usage import budgets
 from roost.vaults import session_vaults
 
@@ -76,6 +77,7 @@ class Sessions:
     database: Database
     log: Log
     dispatch: Dispatcher
+    broker: Broker = field(init=False)  # set once the features have given their tool sources
     files: MessageFiles | None = None  # set by the feature that keeps them
 
     async def admit(self, caller: Caller, session_id: UUID, right: Right) -> Access:
@@ -179,7 +181,9 @@ class Sessions:
         around: Around[InputResolved] = _alone,
     ) -> InputResolved:
         """Answers a form."""
-        check = await prechecks.custom_answers(self.database, self.log, access.session_id, call_id, reply)
+        check = await prechecks.custom_answers(
+            self.database, self.log, self.broker, access.session_id, call_id, reply
+        )
         return await self.write(access, lambda tx: self._answer(tx, access, call_id, reply, check), around)
 
     async def revoke(self, access: Access, allowance_id: str) -> None:

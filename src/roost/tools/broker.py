@@ -20,7 +20,8 @@ from roost.storage.blobs import Blobs
 from roost.telemetry import tracebacks
 from roost.tools import redacted, rules
 from roost.tools.checks import arguments as checks
-from roost.tools.checks.checker import Checker
+from roost.tools.checks.checker import Checker, RequestChecker
+from roost.tools.failure import Failure
 from roost.tools.keyring import Unavailable
 from roost.tools.listing import assemble
 from roost.tools.results import ResultSaver, present
@@ -29,7 +30,6 @@ from roost.tools.source import (
     UNKNOWN,
     CallScope,
     Catalog,
-    Failure,
     Listing,
     Outcome,
     Output,
@@ -58,7 +58,7 @@ class Broker:
 
     async def check_config(self, workspace_id: UUID, config: Config) -> None:
         """Refuses, at publish, a grant that could never work here. Connects to no server."""
-        checker = Checker(workspace_id)
+        checker = RequestChecker(workspace_id)
         for server, (source, grant) in self._granted(config).items():
             try:
                 await asyncio.to_thread(source.check, grant)  # the first for a sandbox starts a trial one

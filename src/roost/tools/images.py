@@ -4,7 +4,7 @@ import subprocess
 
 from roost.protocol.messages import ImageType
 from roost.tools import child_process
-from roost.tools.source import Failure
+from roost.tools.failure import Failure
 
 MAX_SECS = 30
 

@@ -13,7 +13,8 @@ from roost.protocol.config import Action, PolicyGrant
 from roost.tools import rules
 from roost.tools.checks import schema_checks
 from roost.tools.checks.checker import Checker
-from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Failure, Listing, Offer
+from roost.tools.failure import Failure
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, Catalog, Listing, Offer
 
 MAX_TOOLS = 128  # OpenAI's limit, the lowest of the providers'
 _MAX_PROBLEMS_PER_SERVER = 10

@@ -15,7 +15,8 @@ from roost.settings import Settings
 from roost.storage.blobs import Blobs
 from roost.tools import images, long_results
 from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
-from roost.tools.source import CallScope, Failure, Outcome, Output, Scope
+from roost.tools.failure import Failure
+from roost.tools.source import CallScope, Outcome, Output, Scope
 
 MAX_IMAGES = 8
 

@@ -9,7 +9,7 @@ from roost.protocol.base import JsonObject
 from roost.protocol.config import Action, PolicyGrant, ToolRule
 from roost.tools.checks import schema_checks
 from roost.tools.checks.checker import Checker
-from roost.tools.source import Failure
+from roost.tools.failure import Failure
 
 MAX_RULES = 1000
 

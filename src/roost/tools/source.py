@@ -14,7 +14,6 @@ from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.events import KeptResult
 from roost.protocol.forms import Form, Resolution
 from roost.tools.checks.checker import Checker
-from roost.tools.failure import Failure as Failure
 from roost.tools.keyring import Keyring
 from roost.usage import Account
 

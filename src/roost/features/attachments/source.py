@@ -33,7 +33,8 @@ from roost.storage.blob_store import size_of
 from roost.storage.reservations import reserved
 from roost.storage.staging import Drafts, pour
 from roost.tools.documents import reading
-from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
+from roost.tools.failure import Failure
+from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
 
 LISTED_AT_ONCE = 50
 

@@ -13,7 +13,8 @@ from roost.protocol.forms import MAX_QUESTIONS, Form
 from roost.tools.checks import arguments as checks
 from roost.tools.checks import schema_checks
 from roost.tools.checks.checker import Checker
-from roost.tools.source import Catalog, Failure, Offer, Output, Scope, Source
+from roost.tools.failure import Failure
+from roost.tools.source import Catalog, Offer, Output, Scope, Source
 
 MAX_OPTIONS = 100
 

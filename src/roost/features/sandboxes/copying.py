@@ -22,7 +22,8 @@ from roost.protocol.text import check_length
 from roost.storage import file_trees
 from roost.storage.blob_store import size_of
 from roost.storage.staging import Draft, pour
-from roost.tools.source import CallScope, Failure, Offer, Output
+from roost.tools.failure import Failure
+from roost.tools.source import CallScope, Offer, Output
 
 WORKSPACE = "/workspace"
 _TARGET = "The copy's path, or a folder's path that ends with /."

@@ -16,7 +16,8 @@ from roost.log.tables import sessions
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.events import SessionRenamed
-from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
+from roost.tools.failure import Failure
+from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
 
 _GRANT = PolicyGrant.model_construct(name="session_display_name", default_policy="allow")
 _PURPOSE = "Name this session, so that people can find it in a list. Do it once its subject is clear."

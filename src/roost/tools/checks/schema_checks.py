@@ -1,4 +1,4 @@
-"""What the server asks about a schema before it offers a tool, and the answers that it has cached."""
+"""The checks of a tool's schema that run before the tool is offered, with a cache of their results."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,8 @@ from roost.protocol.base import JsonObject
 from roost.tools.checks import pattern_costs
 from roost.tools.checks.checker import Checker, NotChecked
 from roost.tools.checks.checker_child import Job
-from roost.tools.source import MAX_SCHEMA_BYTES, Failure
+from roost.tools.failure import Failure
+from roost.tools.source import MAX_SCHEMA_BYTES
 
 _MAX_CACHED_BYTES = 32 * 1024 * 1024
 

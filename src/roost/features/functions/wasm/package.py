@@ -9,14 +9,15 @@ from urllib.parse import unquote
 import orjson
 
 from roost.features.functions.package import Call
-from roost.features.functions.wasm.modules import Code, Modules
+from roost.features.functions.wasm.modules import ModuleFiles, Modules
 from roost.features.volumes.volumes import Volume
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import RoostError
 from roost.protocol.packages import FunctionManifest
 from roost.protocol.volume import MAX_PATH_BYTES
+from roost.tools.failure import Failure
 from roost.tools.results import MAX_IMAGES
-from roost.tools.source import Failure, Output
+from roost.tools.source import Output
 
 MAX_LINKED_BYTES = 32 * 1024 * 1024
 
@@ -26,12 +27,12 @@ _VOLUME = "volume:///"
 @dataclass(frozen=True, slots=True)
 class WasmPackage:
     manifest: FunctionManifest
-    code: Code
+    files: ModuleFiles
     modules: Modules
 
     async def call(self, call: Call) -> Output:
         params = {"name": call.tool, "arguments": call.arguments}
-        result = await self.modules.ask(self.code, call, "tools/call", params)
+        result = await self.modules.request(self.files, call, "tools/call", params)
         with call.clock.paused():
             return await asyncio.to_thread(_output, result, call.volume)
 

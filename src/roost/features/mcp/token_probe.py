@@ -1,0 +1,54 @@
+"""Makes an MCP handshake with one token, to learn whether the server accepts it."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from typing import Literal
+
+import httpx2
+
+from roost.features.mcp.http_client import HttpClient
+from roost.features.mcp.transport import Transport
+from roost.security.guard import Guard
+from roost.settings import Settings
+from roost.tools.failure import Failure
+
+_END_SESSION_SECS = 2
+
+
+class _BearerTransport(Transport):
+    def __init__(self, guard: Guard, max_bytes: int, url: str, token: str) -> None:
+        super().__init__(guard, max_bytes)
+        self._url = httpx2.URL(url)
+        self._token = token
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if (request.url.scheme, request.url.netloc) == (self._url.scheme, self._url.netloc):
+            request.headers["authorization"] = f"Bearer {self._token}"
+        return await super().handle_async_request(request)
+
+
+async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Literal[200, 401, 403]:
+    """Returns the HTTP status, or raises Failure for any other response.
+
+    The message leaves out the server's text, which may echo the token.
+    """
+    transport = _BearerTransport(guard, settings.max_mcp_response_bytes, url, token)
+    async with aclosing(HttpClient(url, transport)) as client:
+        try:
+            async with asyncio.timeout(settings.mcp_list_timeout_secs):
+                handshake = await client.handshake()
+        except TimeoutError:
+            raise Failure("The MCP server did not answer in time.") from None
+        except Failure:
+            match transport.status:
+                case 401 | 403 as refusal:
+                    return refusal
+                case None:
+                    raise
+                case status:
+                    raise Failure(f"The server's answer (HTTP {status}) is not an MCP greeting.") from None
+        if handshake.session_id and not handshake.stateless:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_END_SESSION_SECS):
+                    await client.end_session(handshake)
+    return 200
