@@ -57,6 +57,21 @@ class Watcher(Protocol):
         """The totals so far. Told as early as they are known, so that a broken call is still counted."""
 
 
+class UsageWatcher:
+    """A `Watcher` that keeps the usage and ignores the reply."""
+
+    tokens = TokenUsage()
+
+    def text(self, index: int, text: str) -> None: ...
+
+    def thinking(self, index: int, text: str) -> None: ...
+
+    def tool_call(self, index: int, name: str, arguments: str) -> None: ...
+
+    def usage(self, usage: TokenUsage) -> None:
+        self.tokens = usage
+
+
 # What may help: the same request later, a shorter one, one without earlier thinking, or nothing.
 Remedy = Literal["retry", "trim", "drop_thinking", "none"]
 

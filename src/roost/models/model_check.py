@@ -5,11 +5,10 @@ from uuid import UUID
 
 from roost.db.database import Database
 from roost.engine.turns import Text, UserTurn
-from roost.models.call import ModelError, Request
+from roost.models.call import ModelError, Request, UsageWatcher
 from roost.models.defaults import ASSUMED_WINDOW, model_of
 from roost.models.provider_calls import Providers
 from roost.protocol.config import Format
-from roost.protocol.messages import TokenUsage
 from roost.protocol.providers import Greeting, GreetingFailure
 from roost.usage import reported_costs
 
@@ -17,24 +16,11 @@ MAX_TOKENS = 16  # the least that OpenAI's Responses API takes
 TIMEOUT_SECS = 60  # a local server loads its model first
 
 
-class _Counter:
-    tokens = TokenUsage()
-
-    def text(self, index: int, text: str) -> None: ...
-
-    def thinking(self, index: int, text: str) -> None: ...
-
-    def tool_call(self, index: int, name: str, arguments: str) -> None: ...
-
-    def usage(self, usage: TokenUsage) -> None:
-        self.tokens = usage
-
-
 async def greet(
     database: Database, providers: Providers, provider_id: UUID, format: Format, model: str
 ) -> Greeting:
     """A cost that the provider reports is noted, which lets the model run under a cost budget."""
-    counter = _Counter()
+    watcher = UsageWatcher()
     request = Request(
         model=model_of(format, model, ASSUMED_WINDOW, max_tokens=MAX_TOKENS),
         system_prompt=None,
@@ -46,7 +32,7 @@ async def greet(
     )
     try:
         async with asyncio.timeout(TIMEOUT_SECS):
-            answer = await providers.call(provider_id, request, counter)
+            answer = await providers.call(await providers.connection(provider_id), request, watcher)
     except ModelError as error:
         return Greeting(failure=GreetingFailure(code=error.code, message=str(error)))
     except TimeoutError:
@@ -54,6 +40,6 @@ async def greet(
         return Greeting(failure=GreetingFailure(code="provider_unavailable", message=message))
     if (cost := answer.cost) is not None:
         await database.write(
-            lambda tx: reported_costs.add(tx, provider_id, model, counter.tokens.total, cost)
+            lambda tx: reported_costs.add(tx, provider_id, model, watcher.tokens.total, cost)
         )
     return Greeting(failure=None)

@@ -35,11 +35,16 @@ class Providers:
         # The embedded model's address is ours, not a workspace's, so it needs no --allow-private.
         self._loopback = Models(settings, Guard(["127.0.0.1"]))
 
-    async def call(self, provider_id: UUID, request: Request, watcher: Watcher) -> Answer:
-        """The provider is read anew each time, so a corrected key works at once."""
-        match await self._database.read(lambda tx: providers.connection(tx, self._key, provider_id)):
-            case providers.Byok(name=name, base_url=base_url, api_key=api_key):
-                return await self.models.call(Endpoint(name, base_url, api_key), request, watcher)
+    async def connection(self, provider_id: UUID) -> providers.Connection | None:
+        return await self._database.read(lambda tx: providers.connection(tx, provider_id))
+
+    async def call(
+        self, connection: providers.Connection | None, request: Request, watcher: Watcher
+    ) -> Answer:
+        """One attempt, or `ModelError`. `connection` is None if the provider has been deleted."""
+        match connection:
+            case providers.Byok():
+                return await self.models.call(connection.endpoint(self._key), request, watcher)
             case providers.Embedded():
                 return await self._loopback.call(await self.local.endpoint(), request, watcher)
             case _:
@@ -53,9 +58,9 @@ class Providers:
         return await survey(self.models, self._guard, format, endpoint)
 
     async def survey_saved(self, provider: Provider) -> ProviderSurvey:
-        match await self._database.read(lambda tx: providers.connection(tx, self._key, provider.id)):
-            case providers.Byok(name=name, base_url=base_url, api_key=api_key):
-                return await self.survey(provider.format, Endpoint(name, base_url, api_key))
+        match await self.connection(provider.id):
+            case providers.Byok() as connection:
+                return await self.survey(provider.format, connection.endpoint(self._key))
             case providers.Embedded():
                 return _survey_embedded(self.local.launch)
             case _:

@@ -12,6 +12,7 @@ from roost.db.paging import PageQuery, page
 from roost.identity import audit
 from roost.identity.audit import Principal
 from roost.identity.callers import absent
+from roost.models.call import Endpoint
 from roost.models.tables import model_providers as providers
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.config import Format, Model
@@ -31,7 +32,7 @@ from roost.usage import reported_costs
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
 _CONNECTION = _BY_ID.with_only_columns(
-    *providers.c["workspace_id", "display_name", "embedded_model", "base_url", "encrypted_api_key"]
+    *providers.c["workspace_id", "display_name", "base_url", "encrypted_api_key"]
 )
 _OPERATOR = audit.Operator()
 _IS_PLATFORM = providers.c.workspace_id.is_(None)
@@ -39,26 +40,34 @@ _IS_PLATFORM = providers.c.workspace_id.is_(None)
 
 @dataclass(frozen=True, slots=True)
 class Byok:
+    """A provider that a workspace has added with its own API key ("bring your own key")."""
+
+    id: UUID
     name: str
     base_url: str
-    api_key: str = field(repr=False)
+    encrypted_api_key: bytes = field(repr=False)
+
+    def endpoint(self, key: MasterKey) -> Endpoint:
+        api_key = key.decrypt(self.encrypted_api_key, row=_row_name(self.id))
+        return Endpoint(self.name, self.base_url, api_key)
 
 
 @dataclass(frozen=True, slots=True)
 class Embedded:
-    name: str
-    model: str
+    """The model that this server runs itself."""
 
 
-def connection(tx: Tx, key: MasterKey, provider_id: UUID) -> Byok | Embedded | None:
+Connection = Byok | Embedded
+
+
+def connection(tx: Tx, provider_id: UUID) -> Connection | None:
     """How to reach the provider, or None if it has been deleted."""
     row = tx.execute(_CONNECTION, {"id": provider_id}).first()
     if row is None:
         return None
     if row.workspace_id is None:
-        return Embedded(row.display_name, row.embedded_model)
-    api_key = key.decrypt(row.encrypted_api_key, row=_row_name(provider_id))
-    return Byok(row.display_name, row.base_url.rstrip("/"), api_key)
+        return Embedded()
+    return Byok(provider_id, row.display_name, row.base_url.rstrip("/"), row.encrypted_api_key)
 
 
 def ensure_embedded(tx: Tx, model: str, actor: Principal = _OPERATOR) -> UUID:

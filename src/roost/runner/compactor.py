@@ -1,97 +1,94 @@
-"""Making room in the model's window: with a summary if one can be had, or else by trimming."""
+"""Makes room in the model's window: with a summary if the model writes one, or else by trimming."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from uuid import UUID
 
-from roost.db.database import Database
 from roost.engine.changes import run_id
 from roost.engine.context import compaction, window
+from roost.engine.records import Row
+from roost.engine.state import State
 from roost.engine.turns import Text, UserTurn
-from roost.models.call import Answer, ModelError, Request, Watcher
+from roost.models.call import ModelError, Request
 from roost.protocol.config import AnthropicModel, Model, ThinkingBudget
 from roost.protocol.events import CompactionStarted, Problem
-from roost.runner import retries
 from roost.runner.claim import Claim
-from roost.runner.metering import Meter, admit
-from roost.settings import Settings
-from roost.usage.tariffs import Tariff
+from roost.runner.model_call import Attempt, ModelCaller
 
 TRIES = 3
-ROUNDS = 3  # one summary may have no room for all that is old
-PLANNED_ON_LOOP_BYTES = 1024 * 1024
+ROUNDS = 3  # one summary's request may have no room for all the old turns
+PLANNED_ON_LOOP_BYTES = 1024 * 1024  # a larger conversation is planned on a thread
 
-logger = logging.getLogger(__name__)
+# A summary that failed in one of these ways would fail again, so the turns are trimmed instead.
+_LASTING_FAILURES = ("bad_reply", "output_limit", "content_refused", "context_overflow")
 
 
 @dataclass(frozen=True, slots=True)
 class Compactor:
-    settings: Settings
-    database: Database
-    call: Callable[[UUID, Request, Watcher], Awaitable[Answer]]
+    models: ModelCaller
+    claim: Claim
 
-    async def before_reply(self, claim: Claim) -> None:
-        model, hopeless = claim.config.model, False
+    async def before_reply(self) -> None:
+        claim, must_trim = self.claim, False
         try:
             for _ in range(ROUNDS):
-                due = compaction.is_due(claim.state, claim.config)
-                if not due or not await self._summarize(
-                    claim, compaction.usable_window(claim.state, claim.config)
-                ):
+                if not compaction.is_due(claim.state, claim.config):
+                    break
+                if not await self._summarize(compaction.usable_window(claim.state, claim.config)):
                     break
         except ModelError as error:
-            # An outage is no reason to lose turns that still fit. A bad summary would only come again.
-            hopeless = error.code in ("bad_reply", "output_limit", "content_refused", "context_overflow")
-        while (hopeless or window.is_full(claim.state, model)) and await self._shrink(claim):
-            hopeless = False
+            must_trim = error.code in _LASTING_FAILURES  # an outage is no reason to lose turns that still fit
+        while must_trim or window.is_full(claim.state, claim.config.model):
+            if not await self._trim(window.shrink):
+                break
+            must_trim = False
 
-    async def after_overflow(self, claim: Claim) -> bool:
-        """Whether the request is now smaller."""
+    async def after_overflow(self) -> bool:
+        """For a request that the provider found too long. Returns whether the next one is smaller."""
+        state, config = self.claim.state, self.claim.config
         # The real window is smaller than what was just refused, whatever the config says.
-        size = min(claim.config.model.context_window, window.input_tokens(claim.state, claim.config))
+        size = min(config.model.context_window, window.input_tokens(state, config))
         with suppress(ModelError):
-            if await self._summarize(claim, size):
+            if await self._summarize(size):
                 return True
-        return await self._shrink(claim) or await self._shed(claim)
+        return await self._trim(window.shrink) or await self._trim(window.drop_unanswered)
 
-    async def _shrink(self, claim: Claim) -> bool:
-        return bool((await claim.append(partial(window.shrink, model=claim.config.model))).rows)
+    async def _trim(self, rule: Callable[[State, Model], list[Row]]) -> bool:
+        """Returns False if the rule finds nothing to take away."""
+        appended = await self.claim.append(lambda state: rule(state, self.claim.config.model))
+        return bool(appended.rows)
 
-    async def _shed(self, claim: Claim) -> bool:
-        return bool((await claim.append(partial(window.shed, model=claim.config.model))).rows)
-
-    async def _summarize(self, claim: Claim, size: int) -> bool:
-        """False if there is too little to summarize. A failure is logged, then raised."""
-        if not (plan := await _plan(claim, size)):
+    async def _summarize(self, size: int) -> bool:
+        """Returns False if there is too little to summarize. A failure is logged, then raised."""
+        if not (plan := await _plan(self.claim, size)):
             return False
-        tariff = await admit(self.database, claim)
-        await claim.append(lambda state: [CompactionStarted(run_id=run_id(state))])
-        for tries in range(1, TRIES + 1):
-            try:
-                await self._attempt(claim, plan, tariff)
-                return True
-            except ModelError as failed:
-                error = failed.detached()
-            logger.warning("Summary call %d failed: %s", tries, error.unquoted)
-            if tries == TRIES:
-                break
-            if retries.may_pass(error):
-                await retries.back_off(self.settings, claim, error, tries)
-            elif error.remedy == "trim" and (smaller := await _plan(claim, size // 2)):
-                plan, size = smaller, size // 2
-            else:
-                break
-            tariff = await admit(self.database, claim)
-        notice = f"The earlier conversation could not be summarized. {error}"
-        await claim.append(lambda state: [Problem(run_id=run_id(state), message=notice)])
-        raise ModelError(error.code, notice)
+        if error := await self.models.call(self.claim, _SummaryCall(self.claim, plan, size)):
+            notice = f"The earlier conversation could not be summarized. {error}"
+            await self.claim.append(lambda state: [Problem(run_id=run_id(state), message=notice)])
+            raise ModelError(error.code, notice)
+        return True
 
-    async def _attempt(self, claim: Claim, plan: compaction.Plan, tariff: Tariff) -> None:
-        prompt = UserTurn(0, (Text(plan.prompt),))
+
+class _SummaryCall:
+    """The `ModelCall` for a summary, whose request and output must fit in `size` tokens."""
+
+    name = "Summary call"
+    tries = TRIES
+
+    def __init__(self, claim: Claim, plan: compaction.Plan, size: int) -> None:
+        self._claim = claim
+        self._plan = plan
+        self._size = size
+
+    async def perform(self, attempt: Attempt) -> None:
+        claim, plan = self._claim, self._plan
+        if attempt.number == 1:
+            await claim.append(lambda state: [CompactionStarted(run_id=run_id(state))])
+        system_prompt, prompt = (
+            UserTurn(0, (Text(each),)) for each in (compaction.SYSTEM_PROMPT, plan.prompt)
+        )
         request = Request(
             model=_without_thinking_budget(claim.config.model),
             system_prompt=compaction.SYSTEM_PROMPT,
@@ -101,26 +98,21 @@ class Compactor:
             max_tokens=plan.max_tokens,
             cache_key=str(claim.session_id),
         )
-        meter = Meter(
-            claim, tariff, lambda: window.tokens([UserTurn(0, (Text(compaction.SYSTEM_PROMPT),)), prompt])
-        )
-        async with meter.counting(self.database):
-            answer = await self.call(claim.provider_id, request, meter)
-            meter.answered(answer)
-            texts = [part.text for part in answer.parts if isinstance(part, Text)]
-            summary = "" if answer.stop_reason == "refusal" else "\n".join(texts).strip()
-            appended = await meter.append(
-                partial(
-                    compaction.compact,
-                    plan=plan,
-                    summary=summary,
-                    model_call_id=meter.model_call_id,
-                    usage=meter.tokens,
-                )
+        async with attempt.send(request, partial(window.tokens, [system_prompt, prompt])) as answered:
+            texts = [part.text for part in answered.answer.parts if isinstance(part, Text)]
+            summary = "" if answered.answer.stop_reason == "refusal" else "\n".join(texts).strip()
+            appended = await answered.append(
+                lambda state: compaction.compact(state, plan, summary, attempt.model_call_id, answered.tokens)
             )
         if not appended.rows:
             wrote = "a summary that was no shorter" if summary else "no summary"
             raise ModelError("bad_reply", f"The model wrote {wrote}.")
+
+    async def remedy(self, error: ModelError) -> bool:
+        if error.remedy == "trim" and (smaller := await _plan(self._claim, self._size // 2)):
+            self._plan, self._size = smaller, self._size // 2
+            return True
+        return False
 
 
 async def _plan(claim: Claim, size: int) -> compaction.Plan | None:

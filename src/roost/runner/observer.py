@@ -17,8 +17,10 @@ from roost.db.faults import StorageFault
 from roost.engine.tools import Tool
 from roost.log.log import Stored
 from roost.models.call import Answer, ModelError, Request, Watcher
+from roost.models.providers import Connection
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import TokenUsage
+from roost.runner.model_call import SendRequest
 from roost.settings import Settings
 from roost.telemetry import logs
 from roost.telemetry.facts import ModelCalled, ModelOutcome, RunEnded, ToolCalled, ToolOutcome
@@ -31,7 +33,6 @@ if TYPE_CHECKING:
     from roost.telemetry.traces import Traces
 
 Publish = Callable[[UUID, Sequence[Stored]], None]
-CallModel = Callable[[UUID, Request, Watcher], Awaitable[Answer]]
 CallTool = Callable[[CallScope, Tool, JsonObject], Awaitable[Outcome | Pause]]
 
 _RUN_ENDS = frozenset({"run_completed", "run_failed", "run_cancelled"})
@@ -73,12 +74,12 @@ class Observer:
 
         return observed if self._sinks or self._logs_runs else publish
 
-    def models(self, call: CallModel) -> CallModel:
-        async def observed(provider_id: UUID, request: Request, watcher: Watcher) -> Answer:
+    def models(self, call: SendRequest) -> SendRequest:
+        async def observed(connection: Connection | None, request: Request, watcher: Watcher) -> Answer:
             heard, stop_reason = _Stopwatch(watcher), None
             outcome: ModelOutcome = "cancelled"
             try:
-                answer = await call(provider_id, request, heard)
+                answer = await call(connection, request, heard)
                 outcome, stop_reason = "ok", answer.stop_reason
                 return answer
             except Exception as error:

@@ -1,18 +1,26 @@
-"""The request for a reply: built from a state to call the model, and again for whoever asks to see it."""
+"""The request for a reply: choosing the unread messages that it carries, and building it from a state."""
 
 import asyncio
+from functools import partial
 from uuid import UUID
 
+from roost.db.database import Database
 from roost.engine import view
+from roost.engine.context import backlog, window
+from roost.engine.records import InputRestored
 from roost.engine.state import State
 from roost.engine.turns import Image, Turn, parts_of
+from roost.log.log import Fenced
+from roost.log.reads import message_at
 from roost.models.call import Request
 from roost.models.images import crowded_out
 from roost.protocol.config import Config
+from roost.runner.claim import Claim
 from roost.storage.blobs import Blobs
 
 
 async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, max_tokens: int) -> Request:
+    """The same state always gives the same request, so a past one can be built again."""
     turns = view.turns(state)
     images, left_out = await _images(blobs, session_id, turns)
     return Request(
@@ -28,7 +36,7 @@ async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, ma
 
 
 async def _images(blobs: Blobs, session_id: UUID, turns: list[Turn]) -> tuple[dict[str, bytes], int]:
-    """Those that the request will carry, and how many older ones it has no room for."""
+    """The images that the request will carry, and how many older ones it has no room for."""
     parts = (part for turn in turns if not turn.is_plain for part in parts_of(turn))
     digests = [part.sha256 for part in parts if isinstance(part, Image)]
     if not digests:
@@ -37,3 +45,20 @@ async def _images(blobs: Blobs, session_id: UUID, turns: list[Turn]) -> tuple[di
     shown = list(set(digests[left_out:]))
     found = await asyncio.gather(*(blobs.image(session_id, each) for each in shown))
     return {digest: data for digest, data in zip(shown, found, strict=True) if data is not None}, left_out
+
+
+async def choose_batch(database: Database, claim: Claim) -> None:
+    """Leaves in `claim.state.unread` only the messages that fit one request, each with its whole text."""
+    while True:
+        if window.batch(claim.state, claim.config):
+            await claim.append(partial(window.batch, config=claim.config))
+        if not (seqs := backlog.excerpted(claim.state.unread)):
+            return
+        await _restore(database, claim, seqs[0])
+
+
+async def _restore(database: Database, claim: Claim, seq: int) -> None:
+    message = await database.read(partial(message_at, session_id=claim.session_id, seq=seq))
+    if message is None:
+        raise Fenced  # the session was deleted
+    await claim.append(lambda _: [InputRestored(message=message)])

@@ -131,7 +131,7 @@ def _trim(state: State, model: Model) -> ContextTrimmed | None:
     return event if size < whole else None
 
 
-def shed(state: State, model: Model) -> list[Row]:
+def drop_unanswered(state: State, model: Model) -> list[Row]:
     """The last resort, when what the model has yet to answer is refused even with every text cut short.
 
     It would be refused with every later message too, so the results go. Only a replay, which defers
