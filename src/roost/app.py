@@ -46,6 +46,7 @@ from roost.models.provider_calls import Providers
 from roost.packages.feature import PACKAGES
 from roost.protocol.base import JsonObject
 from roost.runner import long_messages
+from roost.runner.model_call import ModelCaller
 from roost.runner.observer import Observer
 from roost.runner.recovery import Recovery
 from roost.runner.replier import Replier
@@ -214,11 +215,12 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
     sources = [each.source(services) for each in FEATURES if each.source]
     broker = services.add(Broker(settings, services.blobs, sources, services.find(ResultSaver)))
     services.stack.push_async_callback(broker.close)
+    models = ModelCaller(settings, database, observer.models(services[Providers].call))
     return Runner(
         settings,
         services.log,
         broker,
-        Replier(settings, database, live, services.blobs, broker, observer.models(services[Providers].call)),
+        Replier(settings, database, live, services.blobs, broker, models),
         Calls(settings, observer.tools(long_messages.serving(settings, database, broker.call)), live),
         Vaults(database, services.master_key, services[Refresher]),
         recovery,
