@@ -1,7 +1,6 @@
 """Where connections go, and how long they live."""
 
 import asyncio
-import importlib
 import resource
 from dataclasses import replace
 from types import SimpleNamespace
@@ -57,6 +56,27 @@ async def test_a_name_leads_to_the_address_that_the_guard_found(model, open_chat
     assert model.requests[0].headers["host"] == f"models.test:{model.port}"
 
 
+async def test_an_address_is_checked_again_when_its_socket_is_opened(model, open_chat):
+    class Careless(Guard):
+        async def resolve(self, host, port, *, secure):
+            return ["127.0.0.1"]
+
+    chat = open_chat(model, "openai_chat", guard=Careless([]))
+    chat.endpoint = replace(chat.endpoint, base_url=f"http://models.test:{model.port}/v1")
+
+    assert f"--allow-private models.test:{model.port}" in str(await chat.failure())
+    assert model.requests == []
+
+
+@pytest.mark.parametrize("host", ["127.1", "2130706433", "127.0.0.1."])
+async def test_a_listed_address_is_reached_in_any_spelling(model, open_chat, host):
+    chat = open_chat(model, "openai_chat")
+    chat.endpoint = replace(chat.endpoint, base_url=f"http://{host}:{model.port}/v1")
+    model.reply("Hi")
+
+    assert (await chat.ask()).parts[0].text == "Hi"
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", "models.test"])
 async def test_the_provider_is_not_blamed_when_the_server_is_out_of_open_files(model, open_chat, host):
     async def resolver(host, port):
@@ -64,7 +84,6 @@ async def test_the_provider_is_not_blamed_when_the_server_is_out_of_open_files(m
 
     chat = open_chat(model, "openai_chat", guard=Guard(["127.0.0.1"], resolver=resolver))
     chat.endpoint = replace(chat.endpoint, base_url=f"http://{host}:{model.port}/v1")
-    importlib.import_module("roost.models.connections")  # so that it is the connection that fails
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
 
     resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))

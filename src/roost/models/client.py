@@ -1,26 +1,24 @@
 """Calls a model in any format: one attempt, over one HTTP and event-stream path."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import aiohttp
 import orjson
 from yarl import URL
 
 from roost.models import anthropic, model_entries, openai_chat, openai_responses, quirks
 from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
+from roost.models.connections import Connections
 from roost.models.failures import (
     Complaint,
     Fault,
     TimeFault,
     explain,
     malformed,
-    out_of_files,
     stalled,
     too_large,
     too_slow,
@@ -31,14 +29,8 @@ from roost.models.request_cache import Histories
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
-from roost.security.descriptors import OUT_OF_FILES
 from roost.security.guard import Guard
 from roost.settings import Settings
-
-if TYPE_CHECKING:
-    import aiohttp
-
-    from roost.models.connections import Connections
 
 ADAPTERS: dict[Format, Adapter] = {
     "anthropic": anthropic.ADAPTER,
@@ -60,8 +52,7 @@ _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError,
 class Models:
     def __init__(self, settings: Settings, guard: Guard) -> None:
         self._settings = settings
-        self._guard = guard
-        self._opened: Connections | None = None
+        self._connections = Connections(guard, settings.model_idle_timeout_secs)
         self._refusals: dict[int, Refusals] = {}
         self._histories = Histories()
 
@@ -120,20 +111,7 @@ class Models:
         self._histories.forget(cache_key)
 
     async def close(self) -> None:
-        if self._opened:
-            await self._opened.close()
-
-    @property
-    def _connections(self) -> Connections:
-        if self._opened is None:
-            try:
-                from roost.models.connections import Connections  # aiohttp would be an eighth of a start
-            except OSError as error:
-                if error.errno in OUT_OF_FILES:
-                    raise out_of_files() from None
-                raise
-            self._opened = Connections(self._guard, self._settings.model_idle_timeout_secs)
-        return self._opened
+        await self._connections.close()
 
     @asynccontextmanager
     async def _timed(self) -> AsyncIterator[Callable[[], None]]:
@@ -215,10 +193,8 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
 
 async def _check_status(response: aiohttp.ClientResponse) -> None:
     if response.status >= 300:
-        from aiohttp import ClientError
-
         body = b""
-        with suppress(ClientError):  # the status says enough
+        with suppress(aiohttp.ClientError):  # the status says enough
             body = await _read(response, MAX_ERROR_BYTES)
         raise Complaint.from_response(response.status, response.headers, body)
 
@@ -272,9 +248,7 @@ def _decode(decoder: Decoder, name: bytes, data: bytearray) -> bool:
 async def _linger(response: aiohttp.ClientResponse) -> None:
     """Waits a moment for the body's end, without which the connection cannot be used again."""
     if not response.content.is_eof():
-        from aiohttp import ClientError
-
-        with suppress(TimeoutError, ClientError):
+        with suppress(TimeoutError, aiohttp.ClientError):
             async with asyncio.timeout(LINGER_SECS):
                 await response.content.wait_eof()
 

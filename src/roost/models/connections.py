@@ -2,38 +2,51 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass
 
 import aiohttp
-from aiohttp.abc import ResolveResult
+from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from roost.models.failures import Fault, TlsFault, ended_early, out_of_files, stalled
-from roost.security import descriptors
+from roost.security import addresses, descriptors
 from roost.security.guard import Guard, Refused
 
 CONNECT_TIMEOUT_SECS = 10
 KEEP_ALIVE_SECS = 50  # under the 60 after which most load balancers close a quiet connection
 
-# Whether the current task's request had a connection made for it, rather than one from the pool.
-_dialed: ContextVar[bool] = ContextVar("dialed")
+
+@dataclass(slots=True)
+class _Send:
+    """One try at sending a request."""
+
+    host: str  # as the URL spells it
+    is_connecting: bool = False  # False while it uses a connection from the pool
 
 
-class _GuardedConnector(aiohttp.TCPConnector):
+# aiohttp gives its hooks no request, and may call them from a task of its own, which inherits this.
+_current_send: ContextVar[_Send] = ContextVar("send")
+
+
+class _GuardHooks(AbstractResolver):
+    """aiohttp's resolver and socket factory, both of which ask the guard.
+
+    The resolver picks the allowed addresses of a name. It is not called for a host that is an IP address,
+    so the socket factory checks each address itself: no socket is opened without the guard's consent.
+    """
+
     def __init__(self, guard: Guard, *, secure: bool) -> None:
-        super().__init__(limit=0, keepalive_timeout=KEEP_ALIVE_SECS)
         self._guard = guard
         self._secure = secure
 
-    # aiohttp's public hook, a resolver, is never asked about a host that is already an IP address.
-    async def _resolve_host(
-        self, host: str, port: int, traces: Sequence[Any] | None = None
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
-        _dialed.set(True)
+        _current_send.get().is_connecting = True
         return [
             ResolveResult(
                 hostname=host,
@@ -45,6 +58,16 @@ class _GuardedConnector(aiohttp.TCPConnector):
             )
             for address in await self._guard.resolve(host, port, secure=self._secure)
         ]
+
+    def open_socket(self, info: aiohttp.AddrInfoType) -> socket.socket:
+        send = _current_send.get()
+        send.is_connecting = True
+        family, kind, protocol, _, (address, port, *_) = info
+        self._guard.check_address(send.host, port, address, secure=self._secure)
+        return socket.socket(family, kind, protocol)
+
+    async def close(self) -> None:
+        """There is nothing to release."""
 
 
 class Connections:
@@ -74,24 +97,32 @@ class Connections:
             await self._pools.popitem()[1].close()
 
     async def _send(self, url: URL, headers: dict[str, str], body: bytes | None) -> aiohttp.ClientResponse:
-        resends = 2
+        host, resends = url.raw_host or "", 2
+        url = _with_dotted_address(url)
         while True:
-            _dialed.set(False)
+            _current_send.set(send := _Send(host))
             try:
                 async with asyncio.timeout(self._idle_secs):
                     return await self._pool(url.scheme).request(
                         "POST" if body else "GET", url, headers=headers, data=body, allow_redirects=False
                     )
             except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionError):
-                # A pooled connection may have been closed by the other end while it lay idle.
-                if _dialed.get() or not resends:
+                # The other end may have closed a pooled connection while it was idle.
+                if send.is_connecting or not resends:
                     raise
                 resends -= 1
 
     def _pool(self, scheme: str) -> aiohttp.ClientSession:
         if scheme not in self._pools:
+            hooks = _GuardHooks(self._guard, secure=scheme == "https")
             self._pools[scheme] = aiohttp.ClientSession(
-                connector=_GuardedConnector(self._guard, secure=scheme == "https"),
+                connector=aiohttp.TCPConnector(
+                    resolver=hooks,
+                    socket_factory=hooks.open_socket,
+                    use_dns_cache=False,  # each new connection looks its name up again
+                    limit=0,
+                    keepalive_timeout=KEEP_ALIVE_SECS,
+                ),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 trust_env=False,
                 # A compressing proxy holds a stream back until its buffer fills.
@@ -116,7 +147,8 @@ class Connections:
             case aiohttp.ClientSSLError():
                 what = f"{unreachable}: TLS failed. Check whether its base URL should start with http://."
                 return TlsFault("provider_unreachable", what, "retry")
-            case aiohttp.ClientConnectorDNSError():
+            # The second is for a host of digits that is not an address, such as 1.2.3.999.
+            case aiohttp.ClientConnectorDNSError() | aiohttp.InvalidUrlClientError():
                 return Fault("provider_unreachable", f"{unreachable}: no such host. {advice}", "retry")
             case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
                 return Fault("provider_unreachable", f"{unreachable}. {advice}", "retry")
@@ -125,3 +157,13 @@ class Connections:
             case TimeoutError():
                 return stalled(self._idle_secs)
         return ended_early()
+
+
+def _with_dotted_address(url: URL) -> URL:
+    """Rewrites an IPv4 address such as 127.1 or 2130706433, which the guard accepts and aiohttp does not."""
+    host = url.raw_host or ""
+    if host.replace(".", "").isdigit():
+        for address in map(str, addresses.spelled_by(host.removesuffix("."))):
+            if address != host:
+                return url.with_host(address)
+    return url

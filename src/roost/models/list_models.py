@@ -13,6 +13,7 @@ from roost.protocol.config import Format
 from roost.protocol.events import FailureCode
 from roost.protocol.providers import OfferedModel, ProblemCode, ProviderProblem, ProviderSurvey
 from roost.security.guard import Guard, Refused
+from roost.usage import list_prices
 
 TIMEOUT_SECS = 15
 USUAL_CLAUDE = "claude-sonnet-5-6"
@@ -68,8 +69,6 @@ def offers(base_url: str, listed: list[Listed]) -> list[OfferedModel]:
 
 
 def _offer(base_url: str, listed: Listed) -> OfferedModel:
-    from roost.usage import list_prices  # slow to import
-
     window = listed.context_window
     if window is None and (published := list_prices.find(base_url, listed.name)):
         window = published.context_window

@@ -46,11 +46,11 @@ class Observer:
         self._database = database
         self._tracing: set[asyncio.Task[None]] = set()
         if settings.metrics_token:
-            from roost.telemetry import metrics
+            from roost.telemetry import metrics  # heavy, and needed only if metrics are on
 
             self.metrics = metrics.Metrics()
         if settings.otlp_endpoint:
-            from roost.telemetry import traces
+            from roost.telemetry import traces  # needs the "otel" extra
 
             self._traces = traces.Traces(settings.otlp_endpoint)
         self._sinks = [each for each in (self.metrics, self._traces) if each]

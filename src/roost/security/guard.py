@@ -70,14 +70,15 @@ class Guard:
 
     async def resolve(self, host: str, port: int, *, secure: bool) -> list[str]:
         """The addresses that may be connected to. Raises OSError if the name is unknown."""
-        try:
-            host = _canonical(host)
-        except ValueError:
-            raise Refused(f'"{host}" is not a valid host name.') from None
+        host = _valid_host(host)
         found = addresses.spelled_by(host) or [ip_address(each) for each in await self._resolver(host, port)]
         if not found:
             raise OSError(f"{host} has no address")
         return self._permitted(host, port, secure, found)
+
+    def check_address(self, host: str, port: int, address: str, *, secure: bool) -> None:
+        """Refuses unless a connection to `host` may be made at `address`. Looks nothing up."""
+        self._permitted(_valid_host(host), port, secure, [ip_address(address)])
 
     def _permitted(self, host: str, port: int, secure: bool, found: Sequence[Address]) -> list[str]:
         objections = {address: self._objection(host, port, secure, address) for address in found}
@@ -127,6 +128,13 @@ async def _system_resolver(host: str, port: int) -> list[str]:
 
 def _place(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _valid_host(host: str) -> str:
+    try:
+        return _canonical(host)
+    except ValueError:
+        raise Refused(f'"{host}" is not a valid host name.') from None
 
 
 def _canonical(host: str) -> str:

@@ -1,10 +1,7 @@
-"""An httpx2 transport that connects only where the guard permits, and reads only so much.
-
-Importing this module reads the system's certificates, so import it off the event loop.
-"""
+"""An httpx2 transport that connects only where the guard permits, and reads only so much."""
 
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import httpcore2  # noqa: F401  # httpx2 would import it on first use, on the event loop
 import httpx2
@@ -12,7 +9,7 @@ import httpx2
 from roost.security import descriptors
 from roost.security.guard import Guard, Refused
 
-_TLS = ssl.create_default_context()
+_TLS = ssl.create_default_context()  # reads the system's certificates, which must not block the event loop
 _UNBOUNDED = ("br", "zstd")
 _CONNECT_SECS = 10
 _CONNECT_SECS_WITH_MORE_TO_TRY = 2
@@ -62,7 +59,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
             if encoding.lower() in _UNBOUNDED or "," in encoding:
                 await response.aclose()
                 raise httpx2.DecodingError("The answer is compressed in a way that was not asked for.")
-        return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self))
+        return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self._count))
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
@@ -118,13 +115,13 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
 
 
 class _Counted(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, transport: GuardedTransport) -> None:
+    def __init__(self, response: httpx2.Response, count: Callable[[int], None]) -> None:
         self._response = response
-        self._transport = transport
+        self._count = count
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._response.aiter_bytes():
-            self._transport._count(len(chunk))
+            self._count(len(chunk))
             yield chunk
 
     async def aclose(self) -> None:

@@ -1,10 +1,9 @@
-"""Providers' published prices, from the data bundled with `genai-prices`. Importing this is slow."""
+"""Providers' published prices, from the data bundled with `genai-prices`."""
 
 import re
 from urllib.parse import urlsplit
 
-from genai_prices import Usage, types
-from genai_prices.data_snapshot import get_snapshot
+from genai_prices import Usage, calc_price, types
 
 from roost.protocol.base import now
 from roost.protocol.messages import TokenUsage
@@ -15,18 +14,21 @@ _SNAPSHOT = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest))?(
 
 
 def find(base_url: str, model: str) -> types.ModelInfo | None:
-    """The address decides whose prices apply, since anyone can serve a model under a famous name."""
+    """The address decides whose prices apply, since anyone can serve a model under a famous name.
+
+    The first call loads the price data, so call it on a thread.
+    """
     url = base_url.lower()
     model = model.removeprefix("models/")  # as Google's own list of models has it
     try:
-        provider, found = get_snapshot().find_provider_model(model, None, None, url)
+        priced = calc_price(Usage(), model, provider_api_url=url)  # the library's only public look-up
     except LookupError:
         return None
-    if _is_under_another_domain(provider, url):
+    if _is_under_another_domain(priced.provider, url):
         return None
     # The library also matches by a part of the name, which would price an unknown model as a known one.
     # That is right only for fine-tuned models, which share a price whatever their owners call them.
-    name = model.lower()
+    found, name = priced.model, model.lower()
     is_listed = name.startswith("ft:") or _covers(found.id, name) or _matches_whole(found.match, name)
     return found if is_listed and found.get_prices(now()).input_mtok is not None else None
 

@@ -1,4 +1,7 @@
-"""GGUF files from Hugging Face, kept in its usual cache."""
+"""GGUF files from Hugging Face, kept in its usual cache.
+
+`huggingface_hub` is imported inside functions, because it comes with the "local" extra.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+
+import httpx2
+from rich.filesize import decimal
 
 from roost.models.embedded.files import LocalModelError
 
@@ -47,7 +53,6 @@ def parse_reference(text: str) -> Reference | None:
 
 def download(reference: Reference, tell: Callable[[str], None], progress: Progress | None = None) -> Path:
     """Keeps `progress` current. Without it, the library draws a bar on a terminal."""
-    import httpx2
     from huggingface_hub import errors
 
     repository = reference.repository
@@ -100,7 +105,6 @@ def _parts(file: str) -> list[str]:
 
 def _fetch(reference: Reference, file: str, tell: Callable[[str], None], progress: Progress | None) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
-    from rich.filesize import decimal
 
     repository, revision = reference.repository, reference.revision
     if isinstance(cached := try_to_load_from_cache(repository, file, revision=revision), str):
