@@ -97,7 +97,7 @@ class Node:
             for name, part in replaced.items():
                 patches.enter_context(mock.patch(f"roost.{name}", part))
             opened = self._finish(self._stack.enter_async_context(app.open_roost(site.settings, port=1)))
-        opened.services[Providers].models._opened = self.provider
+        opened.services[Providers].models._connections = self.provider
         self.services = opened.services
 
     def run(self):

@@ -91,7 +91,7 @@ def _ensure_provider(tx: Tx, services: Services, record: Record, named: _Named) 
         made = record.providers[place] = MadeProvider(
             provider_id=provider_id, model=named.model, key_digest=digest
         )
-    stored = providers.connection(tx, key, made.provider_id)
+    stored = providers.connection(tx, made.provider_id)
     # If the provider now points elsewhere, this start's key must not follow it there.
     if not isinstance(stored, providers.Byok) or stored.base_url != new.base_url:
         return None
@@ -136,7 +136,7 @@ def _regranted(current: list[McpGrant], before: list[McpGrant], now: list[McpGra
 
 def _describe(tx: Tx, services: Services, version: AgentVersion) -> str:
     uses = f"The starter agent uses {version.config.model.model}"
-    match providers.connection(tx, services.master_key, version.model_provider_id):
+    match providers.connection(tx, version.model_provider_id):
         case None:
             return f"{uses}, whose provider was deleted."
         case providers.Embedded():
