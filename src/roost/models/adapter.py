@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from roost.models.call import Request
-from roost.models.partial_reply import Draft
+from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
 from roost.protocol.base import JsonObject
 
 
 class Decoder(Protocol):
     def read(self, event: JsonObject) -> bool:
-        """Writes one event into the draft. True if it was the stream's last."""
+        """Writes one event into the reply. True if it was the stream's last."""
 
     def done(self) -> None:
-        """Hears `data: [DONE]`."""
+        """Called for `data: [DONE]`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,5 +25,5 @@ class Adapter:
     headers: Callable[[str], dict[str, str]]  # from the API key, which may be empty
     encode: Callable[[Request, Refusals], JsonObject]
     history: Callable[[Request, Refusals], list[JsonObject]]  # what `encode` makes of the turns
-    decoder: Callable[[Draft], Decoder]
+    decoder: Callable[[PartialReply], Decoder]
     extras: Mapping[str, str]  # for each of the format's own extras, a pattern for the words that refuse it

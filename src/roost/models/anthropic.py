@@ -7,8 +7,8 @@ import re
 from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, Turn, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
-from roost.models.images import Album, Picture, move_pictures
-from roost.models.partial_reply import Draft
+from roost.models.images import EncodedImage, ImageEncoder, move_images
+from roost.models.partial_reply import PartialReply
 from roost.models.quirks import IMAGES, THOUGHTLESS_TURN, Refusals
 from roost.models.reported_usage import read_cost
 from roost.protocol.base import JsonObject
@@ -85,33 +85,33 @@ def _mark_for_cache(body: JsonObject) -> None:
 
 
 def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
-    album = Album(request, accepted=IMAGES not in refused)
-    return [_message(turn, album) for turn in request.turns]
+    images = ImageEncoder(request, accepted=IMAGES not in refused)
+    return [_message(turn, images) for turn in request.turns]
 
 
-def _message(turn: Turn, album: Album) -> JsonObject:
+def _message(turn: Turn, images: ImageEncoder) -> JsonObject:
     match turn:
         case UserTurn():
-            return {"role": "user", "content": [_block(part) for part in album.show(turn.parts)]}
+            return {"role": "user", "content": [_block(part) for part in images.encode(turn.parts)]}
         case Results():
-            return {"role": "user", "content": _results(turn, album)}
+            return {"role": "user", "content": _results(turn, images)}
         case Reply():
             return {"role": "assistant", "content": _reply(turn)}
 
 
-def _block(part: str | Picture) -> JsonObject:
+def _block(part: str | EncodedImage) -> JsonObject:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     return {"type": "image", "source": {"type": "base64", "media_type": part.media_type, "data": part.base64}}
 
 
-def _results(turn: Results, album: Album) -> list[JsonObject]:
+def _results(turn: Results, images: ImageEncoder) -> list[JsonObject]:
     blocks: list[JsonObject] = []
-    moved: list[str | Picture] = []
+    moved: list[str | EncodedImage] = []
     for result in turn.results:
-        call_id, parts = _call_id(result.provider_id), album.show(result.parts)
+        call_id, parts = _call_id(result.provider_id), images.encode(result.parts)
         if result.is_error:  # an error's content must be text alone
-            parts = [move_pictures(parts, call_id, moved)]
+            parts = [move_images(parts, call_id, moved)]
         content = [_block(part) for part in parts]
         blocks.append(
             {"type": "tool_result", "tool_use_id": call_id, "content": content, "is_error": result.is_error}
@@ -140,8 +140,8 @@ def _call_id(provider_id: str) -> str:
 
 
 class _Decoder:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, reply: PartialReply) -> None:
+        self._reply = reply
         self._started: dict[int, JsonObject] = {}
         self._stop_reason: str | None = None
 
@@ -159,8 +159,8 @@ class _Decoder:
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
                 self._count(event.get("usage"))
             case "message_stop":
-                self._draft.stop_reason = _STOP_REASONS.get(self._stop_reason, "end_turn")
-                self._draft.window_full = self._stop_reason == "model_context_window_exceeded"
+                self._reply.stop_reason = _STOP_REASONS.get(self._stop_reason, "end_turn")
+                self._reply.window_full = self._stop_reason == "model_context_window_exceeded"
                 return True
         return False
 
@@ -170,32 +170,32 @@ class _Decoder:
     def _start(self, index: int, block: JsonObject) -> None:
         match block["type"]:
             case "text":
-                self._draft.write(index, "text", block.get("text"))
+                self._reply.write(index, "text", block.get("text"))
             case "thinking" | "redacted_thinking":
-                self._draft.spend(len(block.get("data", "")))
-                self._draft.part(index, "thinking")
-                self._draft.write(index, "thinking", block.get("thinking"))
+                self._reply.spend(len(block.get("data", "")))
+                self._reply.part(index, "thinking")
+                self._reply.write(index, "thinking", block.get("thinking"))
                 self._started[index] = block
             case "tool_use":
-                self._draft.open_call(index, block.get("id"), block["name"])
+                self._reply.open_call(index, block.get("id"), block["name"])
                 self._started[index] = block
 
     def _continue(self, index: int, delta: JsonObject) -> None:
         match delta["type"]:
             case "text_delta":
-                self._draft.write(index, "text", delta["text"])
+                self._reply.write(index, "text", delta["text"])
             case "thinking_delta":
-                self._draft.write(index, "thinking", delta["thinking"])
+                self._reply.write(index, "thinking", delta["thinking"])
             case "signature_delta":
-                self._draft.spend(len(delta["signature"]))
+                self._reply.spend(len(delta["signature"]))
                 self._started[index]["signature"] = delta["signature"]  # whole, unlike the other deltas
             case "input_json_delta" if index in self._started:  # else it is a tool that the provider runs
-                self._draft.write(index, "call", delta["partial_json"])
+                self._reply.write(index, "call", delta["partial_json"])
 
     def _stop(self, index: int) -> None:
         if (block := self._started.pop(index, None)) is None:
             return
-        part = self._draft.parts[index]
+        part = self._reply.parts[index]
         part.closed = True
         match block["type"]:
             case "thinking":
@@ -203,12 +203,12 @@ class _Decoder:
             case "redacted_thinking":
                 part.opaque = block
             case "tool_use" if block.get("input") and not part.pieces:  # some gateways send it in one piece
-                self._draft.write(index, "call", json.dumps(block["input"]))
+                self._reply.write(index, "call", json.dumps(block["input"]))
 
     def _count(self, usage: JsonObject | None) -> None:
         if usage:
-            read_cost(self._draft, usage)
-            self._draft.count(
+            read_cost(self._reply, usage)
+            self._reply.count(
                 input_tokens=usage.get("input_tokens") or None,  # a gateway's 0 at the end undoes no count
                 cache_read_tokens=usage.get("cache_read_input_tokens"),
                 cache_write_tokens=usage.get("cache_creation_input_tokens"),

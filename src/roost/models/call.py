@@ -25,14 +25,14 @@ class Request:
     model: Model
     system_prompt: str | None
     tools: Sequence[Tool]
-    # Starts with `Said` and ends with `Said` or `Results`. No text is blank, no turn or result is
-    # empty, and no reply ends in thinking. Calls have valid names. `Said` may follow `Said` or `Results`.
+    # Starts with a `UserTurn`, and ends with one or with `Results`. A `UserTurn` may follow either. No text
+    # is blank, no turn or result is empty, and no reply ends in thinking. Calls have valid names.
     turns: Sequence[Turn]
     images: Mapping[str, bytes]  # by SHA-256, for every image in `turns` that is not crowded out
     max_tokens: int  # the model's own, shrunk to the room that is left in its window
     cache_key: str  # the same for all requests of one session
     crowded_out: int = 0  # how many of the oldest images are left out
-    earlier: Sequence[orjson.Fragment] = ()  # the first of the turns, taken from `turns` and encoded
+    earlier: Sequence[orjson.Fragment] = ()  # the turns before `turns`, already encoded
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Answer:
 
 
 class Watcher(Protocol):
-    """Hears a reply as it is written. `index` is the part's position in the final `Answer.parts`."""
+    """Receives a reply as it is written. `index` is the part's position in the final `Answer.parts`."""
 
     def text(self, index: int, text: str) -> None: ...
 
@@ -54,7 +54,7 @@ class Watcher(Protocol):
         """`name` comes with every piece; `arguments` is the next piece of JSON text."""
 
     def usage(self, usage: TokenUsage) -> None:
-        """The totals so far. Told as early as they are known, so that a broken call is still counted."""
+        """The totals so far. Called as soon as they are known, so that a broken call is still counted."""
 
 
 class UsageWatcher:
@@ -96,7 +96,7 @@ class ModelError(Exception):
         self.is_whole_reply = False  # the provider wrote it to its end, so its counts are final
 
     def detached(self) -> Self:
-        """For keeping in a variable. With its traceback it would be a cycle that holds the whole request."""
+        """Drops the traceback, which in a variable would make a reference cycle that holds the request."""
         self.__context__ = None
         return self.with_traceback(None)
 

@@ -14,8 +14,8 @@ from roost.models.adapter import Adapter, Decoder
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.connections import Connections
 from roost.models.failures import (
-    Complaint,
     Fault,
+    ProviderError,
     TimeFault,
     explain,
     malformed,
@@ -23,9 +23,9 @@ from roost.models.failures import (
     too_large,
     too_slow,
 )
-from roost.models.partial_reply import Draft
+from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
-from roost.models.request_cache import Histories
+from roost.models.request_cache import RequestCache
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
@@ -43,10 +43,10 @@ MAX_ERROR_BYTES = 64 * 1024
 MAX_REMEMBERED_MODELS = 1024
 MAX_LIST_PAGES = 50
 STREAM_OVERHEAD = 16  # how many times the reply's limit its stream may be: each token comes wrapped in JSON
-LINGER_SECS = 0.25
+END_WAIT_SECS = 0.25
 
 # What reading JSON of an unexpected shape raises.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 class Models:
@@ -54,7 +54,7 @@ class Models:
         self._settings = settings
         self._connections = Connections(guard, settings.model_idle_timeout_secs)
         self._refusals: dict[int, Refusals] = {}
-        self._histories = Histories()
+        self._request_cache = RequestCache()
 
     async def call(self, endpoint: Endpoint, request: Request, watcher: Watcher) -> Answer:
         """One attempt, or ModelError. A request refused for one of its extras is sent again without it."""
@@ -64,16 +64,16 @@ class Models:
         sends = 0
         while True:
             sends += 1
-            draft = self._draft(request, watcher)
+            reply = self._new_reply(request, watcher)
             try:
-                answer = await self._exchange(adapter, endpoint, request, refused, draft)
+                answer = await self._exchange(adapter, endpoint, request, refused, reply)
             except Fault as fault:
-                raise _failure(fault, endpoint, draft) from None
-            except Complaint as complaint:
-                named = quirks.blamed(complaint, adapter.extras, request, refused)
+                raise _failure(fault, endpoint, reply) from None
+            except ProviderError as reported:
+                named = quirks.refused_extras(reported, adapter.extras, request, refused)
                 # A refusal may come inside a stream. After part of a reply, the watcher could not start over.
-                if not named or draft.parts or sends == MAX_SENDS:
-                    raise explain(complaint, endpoint, request.model.model) from None
+                if not named or reply.parts or sends == MAX_SENDS:
+                    raise explain(reported, endpoint, request.model.model) from None
                 refused |= named
             else:
                 self._remember(target, refused)
@@ -82,9 +82,9 @@ class Models:
     async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
         return [model.name for model in await self.describe_models(format, endpoint)]
 
-    async def describe_models(self, format: Format, endpoint: Endpoint) -> list[model_entries.Listed]:
+    async def describe_models(self, format: Format, endpoint: Endpoint) -> list[model_entries.ModelEntry]:
         adapter = ADAPTERS[format]
-        found: dict[str, model_entries.Listed] = {}
+        found: dict[str, model_entries.ModelEntry] = {}
         try:
             url = _url(adapter, endpoint, "/models")
             for _ in range(MAX_LIST_PAGES):
@@ -101,21 +101,21 @@ class Models:
                     if not (page.get("has_more") and page.get("last_id")):
                         break
                     url = url.update_query(after_id=page["last_id"])
-                except _MISSHAPEN:
+                except _SHAPE_ERRORS:
                     raise Fault("bad_reply", "sent no list of models. Check its base URL.") from None
-        except (Fault, Complaint) as failure:
+        except (Fault, ProviderError) as failure:
             raise explain(failure, endpoint) from None
         return list(found.values())
 
     def forget(self, cache_key: str) -> None:
-        self._histories.forget(cache_key)
+        self._request_cache.forget(cache_key)
 
     async def close(self) -> None:
         await self._connections.close()
 
     @asynccontextmanager
     async def _timed(self) -> AsyncIterator[Callable[[], None]]:
-        """Limits the time to read a body. Gives a function that starts the idle time anew."""
+        """Limits the time to read a body. Gives a function that restarts the idle timer."""
         idle, most = self._settings.model_idle_timeout_secs, self._settings.model_call_timeout_secs
         clock = asyncio.get_running_loop().time
         end = clock() + most
@@ -131,14 +131,14 @@ class Models:
             if len(self._refusals) > MAX_REMEMBERED_MODELS:
                 del self._refusals[next(iter(self._refusals))]
 
-    def _draft(self, request: Request, watcher: Watcher) -> Draft:
+    def _new_reply(self, request: Request, watcher: Watcher) -> PartialReply:
         size, depth = self._settings.max_model_reply_bytes, self._settings.max_body_depth
-        return Draft(watcher, max_tokens=request.max_tokens, max_size=size, max_depth=depth)
+        return PartialReply(watcher, max_tokens=request.max_tokens, max_size=size, max_depth=depth)
 
     async def _exchange(
-        self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, draft: Draft
+        self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, reply: PartialReply
     ) -> Answer:
-        request = self._histories.shortened(adapter, request, refused)
+        request = self._request_cache.with_encoded_turns(adapter, request, refused)
         url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
         body = (
@@ -148,14 +148,14 @@ class Models:
         try:
             async with self._connections.request(url, headers, body) as response, self._timed() as progressed:
                 await _check_status(response)
-                draft.is_begun = True
-                await _read_stream(response, adapter.decoder(draft), draft, limit, progressed)
+                reply.is_begun = True
+                await _read_stream(response, adapter.decoder(reply), reply, limit, progressed)
         except TimeFault:
-            if draft.stop_reason is None:  # otherwise the reply is whole, and only its stream was left open
+            if reply.stop_reason is None:  # otherwise the reply is whole, and only its stream was left open
                 raise
         try:
-            return draft.finish()
-        except _MISSHAPEN:
+            return reply.finish()
+        except _SHAPE_ERRORS:
             raise malformed() from None
 
 
@@ -163,10 +163,10 @@ def encode(request: Request, refused: Refusals) -> bytes:
     return orjson.dumps(ADAPTERS[request.model.format].encode(quirks.without(request, refused), refused))
 
 
-def _failure(fault: Fault, endpoint: Endpoint, draft: Draft) -> ModelError:
+def _failure(fault: Fault, endpoint: Endpoint, reply: PartialReply) -> ModelError:
     error = explain(fault, endpoint)
-    error.was_given_up = isinstance(fault, TimeFault) and draft.is_begun
-    error.is_whole_reply = draft.stop_reason is not None
+    error.was_given_up = isinstance(fault, TimeFault) and reply.is_begun
+    error.is_whole_reply = reply.stop_reason is not None
     return error
 
 
@@ -196,13 +196,13 @@ async def _check_status(response: aiohttp.ClientResponse) -> None:
         body = b""
         with suppress(aiohttp.ClientError):  # the status says enough
             body = await _read(response, MAX_ERROR_BYTES)
-        raise Complaint.from_response(response.status, response.headers, body)
+        raise ProviderError.from_response(response.status, response.headers, body)
 
 
 async def _read_stream(
     response: aiohttp.ClientResponse,
     decoder: Decoder,
-    draft: Draft,
+    reply: PartialReply,
     limit: int,
     progressed: Callable[[], None],
 ) -> None:
@@ -216,15 +216,15 @@ async def _read_stream(
             head = None
         elif head is not None and len(head) < MAX_ERROR_BYTES:
             head += chunk
-        before = draft.progress
+        before = reply.progress
         for name, data in events:
-            is_first = not draft.parts
+            is_first = not reply.parts
             if _decode(decoder, name, data):
-                await _linger(response)
+                await _wait_for_end(response)
                 return
-            if is_first and draft.parts:
+            if is_first and reply.parts:
                 await asyncio.sleep(0)  # so that readers get the first words before the rest is decoded
-        if draft.progress != before:
+        if reply.progress != before:
             progressed()
     for name, data in parser.feed(b"\n"):  # some servers leave out the last blank line
         _decode(decoder, name, data)
@@ -239,22 +239,22 @@ def _decode(decoder: Decoder, name: bytes, data: bytearray) -> bool:
     try:
         event = parse(data)
         if name == b"error" or event.get("error") or event.get("type") == "error":
-            raise Complaint(event)
+            raise ProviderError(event)
         return decoder.read(event)
-    except _MISSHAPEN:
+    except _SHAPE_ERRORS:
         raise malformed() from None
 
 
-async def _linger(response: aiohttp.ClientResponse) -> None:
-    """Waits a moment for the body's end, without which the connection cannot be used again."""
+async def _wait_for_end(response: aiohttp.ClientResponse) -> None:
+    """Waits briefly for the end of the body. Without it, the connection cannot be reused."""
     if not response.content.is_eof():
         with suppress(TimeoutError, aiohttp.ClientError):
-            async with asyncio.timeout(LINGER_SECS):
+            async with asyncio.timeout(END_WAIT_SECS):
                 await response.content.wait_eof()
 
 
-def _not_a_stream(head: bytes) -> Fault | Complaint:
-    with suppress(*_MISSHAPEN):
+def _not_a_stream(head: bytes) -> Fault | ProviderError:
+    with suppress(*_SHAPE_ERRORS):
         if (body := parse(head))["error"]:
-            return Complaint(body)
+            return ProviderError(body)
     return Fault("bad_reply", "did not answer with an event stream. Check its base URL and its format.")

@@ -163,7 +163,7 @@ def _with_dotted_address(url: URL) -> URL:
     """Rewrites an IPv4 address such as 127.1 or 2130706433, which the guard accepts and aiohttp does not."""
     host = url.raw_host or ""
     if host.replace(".", "").isdigit():
-        for address in map(str, addresses.spelled_by(host.removesuffix("."))):
+        for address in map(str, addresses.literal_addresses(host.removesuffix("."))):
             if address != host:
                 return url.with_host(address)
     return url

@@ -1,4 +1,4 @@
-"""A model's limits, where nobody has given them."""
+"""Default limits for a model whose own are not given."""
 
 from pydantic import TypeAdapter
 
@@ -8,11 +8,11 @@ ASSUMED_WINDOW = 32_768
 MAX_REPLY_TOKENS = 32_000
 
 
-def reply_room(window: int, output_limit: int = MAX_REPLY_TOKENS) -> int:
+def default_max_tokens(window: int, output_limit: int = MAX_REPLY_TOKENS) -> int:
     """A `max_tokens` that leaves most of the window to the conversation."""
     return max(1, min(window // 4, output_limit, MAX_REPLY_TOKENS))
 
 
 def model_of(model_format: Format, name: str, window: int, **more: object) -> Model:
-    limits = {"context_window": window, "max_tokens": reply_room(window)}
+    limits = {"context_window": window, "max_tokens": default_max_tokens(window)}
     return TypeAdapter(Model).validate_python({"format": model_format, "model": name, **limits, **more})

@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from roost.models.call import Endpoint, ModelError, Remedy, TlsError
-from roost.models.strict_json import mend, parse
+from roost.models.strict_json import fix_surrogates, parse
 from roost.protocol.base import JsonObject
 from roost.protocol.events import FailureCode
 
@@ -64,7 +64,7 @@ def too_large() -> Fault:
     return Fault("bad_reply", "sent a reply larger than ROOST_MAX_MODEL_REPLY_BYTES allows.")
 
 
-class Complaint(Exception):
+class ProviderError(Exception):
     """A failure that the provider reported, with an HTTP status or inside its stream."""
 
     def __init__(self, body: Any, status: int | None = None, retry_after: float | None = None) -> None:
@@ -73,7 +73,7 @@ class Complaint(Exception):
         self.status = status or (code if isinstance(code, int) and 400 <= code < 600 else None)
         layers = [error, *_relayed(error)]
         texts = (str(layer.get("message") or layer.get("detail") or "") for layer in layers)
-        self.message = mend(": ".join(filter(None, texts)))
+        self.message = fix_surrogates(": ".join(filter(None, texts)))
         labels = (layer.get(key) for layer in layers for key in ("type", "code", "status", "param"))
         self._words = " ".join([*(label for label in labels if isinstance(label, str)), self.message[:4000]])
         self.retry_after = retry_after
@@ -81,12 +81,12 @@ class Complaint(Exception):
             self.retry_after = _wait_in_words(f"{self._words} {error.get('details')}")
 
     @classmethod
-    def from_response(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Complaint":
+    def from_response(cls, status: int, headers: Mapping[str, str], body: bytes) -> "ProviderError":
         try:
-            said = parse(body)
+            parsed = parse(body)
         except ValueError:
-            said = "" if body.lstrip().startswith(b"<") else body.decode(errors="replace")
-        return cls(said, status, _retry_after(headers))
+            parsed = "" if body.lstrip().startswith(b"<") else body.decode(errors="replace")
+        return cls(parsed, status, _retry_after(headers))
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self._words, re.IGNORECASE | re.DOTALL) is not None
@@ -104,7 +104,7 @@ def _relayed(error: JsonObject) -> list[JsonObject]:
     match error:
         case {"metadata": {"raw": str(raw)}}:
             try:
-                return [_error_in(parse(mend(raw).encode()))]
+                return [_error_in(parse(fix_surrogates(raw).encode()))]
             except ValueError:
                 return [{"message": raw}]
     return []
@@ -164,9 +164,9 @@ _STALE_THINKING = "|".join(
 )
 
 
-def _diagnose(complaint: Complaint, model: str | None) -> Fault:
-    # Words come before statuses: a stream has no status, and gateways put their own on what they relay.
-    status, says = complaint.status, complaint.says
+def _diagnose(reported: ProviderError, model: str | None) -> Fault:
+    # Words matter more than the status: a stream has none, and gateways put their own on what they relay.
+    status, says = reported.status, reported.says
     if status == 402 or says(_NO_CREDIT):
         return Fault("provider_quota", "has no credit or quota left for this key. Check its billing.")
     if status == 401 or says(_BAD_KEY):
@@ -197,7 +197,7 @@ def _diagnose(complaint: Complaint, model: str | None) -> Fault:
     return Fault("provider_refused", "refused the request. Check the agent's model settings.")
 
 
-def explain(failure: Fault | Complaint, endpoint: Endpoint, model: str | None = None) -> ModelError:
+def explain(failure: Fault | ProviderError, endpoint: Endpoint, model: str | None = None) -> ModelError:
     key = endpoint.api_key.strip()
     fault = failure if isinstance(failure, Fault) else _diagnose(failure, model)
     if isinstance(fault, OwnFault):

@@ -18,7 +18,7 @@ LOST = "[An image was left out here: its file is gone.]"
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class EncodedImage:
     media_type: str
     base64: str
 
@@ -27,18 +27,18 @@ class Picture:
         return f"data:{self.media_type};base64,{self.base64}"
 
 
-class Album:
-    """Gives each image as a picture or a note. Ask for every turn's content once, in order."""
+class ImageEncoder:
+    """Turns each image into base64, or into a note if it is left out. Give it every turn once, in order."""
 
     def __init__(self, request: Request, *, accepted: bool) -> None:
         self._data = request.images
         self._shown = accepted and request.model.image_input == "supported"
         self._to_skip = request.crowded_out
 
-    def show(self, parts: Iterable[Content]) -> list[str | Picture]:
+    def encode(self, parts: Iterable[Content]) -> list[str | EncodedImage]:
         return [part.text if isinstance(part, Text) else self._image(part) for part in parts]
 
-    def _image(self, image: Image) -> str | Picture:
+    def _image(self, image: Image) -> str | EncodedImage:
         if not self._shown:
             return UNSUPPORTED
         if self._to_skip:
@@ -46,18 +46,18 @@ class Album:
             return CROWDED_OUT
         if image.sha256 not in self._data:
             return LOST
-        return Picture(image.media_type, base64.b64encode(self._data[image.sha256]).decode())
+        return EncodedImage(image.media_type, base64.b64encode(self._data[image.sha256]).decode())
 
 
-def move_pictures(parts: list[str | Picture], call_id: str, moved: list[str | Picture]) -> str:
-    """A result as text alone. Its pictures are added to `moved`, to follow the results."""
-    if pictures := [part for part in parts if isinstance(part, Picture)]:
-        moved += [f"[Images from the result of tool call {call_id}:]", *pictures]
+def move_images(parts: list[str | EncodedImage], call_id: str, moved: list[str | EncodedImage]) -> str:
+    """A result as text alone. Its images are added to `moved`, to follow the results."""
+    if images := [part for part in parts if isinstance(part, EncodedImage)]:
+        moved += [f"[Images from the result of tool call {call_id}:]", *images]
     return "\n".join(part if isinstance(part, str) else "[An image, shown below.]" for part in parts)
 
 
 def crowded_out(sizes: Iterable[int]) -> int:
-    """How many of the oldest images go. Half go at a time, since each change costs the prompt cache."""
+    """How many of the oldest images to drop. Half go at a time, since each change spoils the prompt cache."""
     kept: deque[int] = deque()
     dropped = size = 0
     for each in sizes:

@@ -7,8 +7,8 @@ from yarl import URL
 
 from roost.models.call import Endpoint, ModelError, TlsError
 from roost.models.client import Models
-from roost.models.defaults import reply_room
-from roost.models.model_entries import Listed
+from roost.models.defaults import default_max_tokens
+from roost.models.model_entries import ModelEntry
 from roost.protocol.config import Format
 from roost.protocol.events import FailureCode
 from roost.protocol.providers import OfferedModel, ProblemCode, ProviderProblem, ProviderSurvey
@@ -36,7 +36,7 @@ _PROBLEMS: dict[FailureCode, ProblemCode] = {
 }
 
 
-async def survey(models: Models, guard: Guard, format: Format, endpoint: Endpoint) -> ProviderSurvey:
+async def list_models(models: Models, guard: Guard, format: Format, endpoint: Endpoint) -> ProviderSurvey:
     try:
         async with asyncio.timeout(TIMEOUT_SECS):
             guard.check_url(endpoint.base_url)
@@ -44,7 +44,9 @@ async def survey(models: Models, guard: Guard, format: Format, endpoint: Endpoin
             await guard.resolve(url.raw_host or "", url.port or 0, secure=url.scheme == "https")
             listed = await models.describe_models(format, endpoint)
     except Refused as refused:
-        return _failed("needs_allowing" if refused.place else "bad_address", str(refused), refused.place)
+        return _failed(
+            "needs_allowing" if refused.to_allow else "bad_address", str(refused), refused.to_allow
+        )
     except TimeoutError:
         return _failed("unreachable", f"It did not answer within {TIMEOUT_SECS} seconds.")
     except OSError:
@@ -58,17 +60,19 @@ async def survey(models: Models, guard: Guard, format: Format, endpoint: Endpoin
     return ProviderSurvey(problem=None, models=await asyncio.to_thread(offers, endpoint.base_url, listed))
 
 
-def _failed(code: ProblemCode, message: str, place: str | None = None) -> ProviderSurvey:
-    return ProviderSurvey(problem=ProviderProblem(code=code, message=message, allow_private=place), models=[])
+def _failed(code: ProblemCode, message: str, to_allow: str | None = None) -> ProviderSurvey:
+    return ProviderSurvey(
+        problem=ProviderProblem(code=code, message=message, allow_private=to_allow), models=[]
+    )
 
 
-def offers(base_url: str, listed: list[Listed]) -> list[OfferedModel]:
+def offers(base_url: str, listed: list[ModelEntry]) -> list[OfferedModel]:
     usable = [each for each in listed if not _NOT_FOR_CHAT.search(each.name)]
     usable.sort(key=lambda each: (each.name not in (USUAL_CLAUDE, USUAL_GPT), -each.created))
     return [_offer(base_url, each) for each in usable]
 
 
-def _offer(base_url: str, listed: Listed) -> OfferedModel:
+def _offer(base_url: str, listed: ModelEntry) -> OfferedModel:
     window = listed.context_window
     if window is None and (published := list_prices.find(base_url, listed.name)):
         window = published.context_window
@@ -76,6 +80,6 @@ def _offer(base_url: str, listed: Listed) -> OfferedModel:
         model=listed.name,
         display_name=listed.display_name,
         context_window=window,
-        max_tokens=window and reply_room(window, listed.output_limit or ASSUMED_OUTPUT_LIMIT),
+        max_tokens=window and default_max_tokens(window, listed.output_limit or ASSUMED_OUTPUT_LIMIT),
         image_input="unsupported" if listed.takes_images is False else "supported",
     )

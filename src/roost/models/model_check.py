@@ -1,4 +1,4 @@
-"""The shortest model call that there can be. A list of models proves neither the key nor its credit."""
+"""Checks a model with the shortest possible call. A list of models proves neither the key nor its credit."""
 
 import asyncio
 from uuid import UUID
@@ -16,10 +16,10 @@ MAX_TOKENS = 16  # the least that OpenAI's Responses API takes
 TIMEOUT_SECS = 60  # a local server loads its model first
 
 
-async def greet(
+async def check_model(
     database: Database, providers: Providers, provider_id: UUID, format: Format, model: str
 ) -> Greeting:
-    """A cost that the provider reports is noted, which lets the model run under a cost budget."""
+    """A cost that the provider reports is recorded, which lets the model run under a cost budget."""
     watcher = UsageWatcher()
     request = Request(
         model=model_of(format, model, ASSUMED_WINDOW, max_tokens=MAX_TOKENS),

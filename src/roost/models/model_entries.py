@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from roost.models.strict_json import mend
+from roost.models.strict_json import fix_surrogates
 
 _WINDOW_FIELDS = (
     ("max_input_tokens",),  # Anthropic
@@ -17,7 +17,7 @@ _WINDOW_FIELDS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ModelEntry:
     name: str
     display_name: str
     created: int
@@ -26,14 +26,14 @@ class Listed:
     takes_images: bool | None
 
 
-def read(entry: Any) -> Listed:
-    name, shown = mend(entry["id"]), entry.get("display_name")
+def read(entry: Any) -> ModelEntry:
+    name, shown = fix_surrogates(entry["id"]), entry.get("display_name")
     takes_images = _at(entry, "capabilities", "image_input", "supported")
     if isinstance(inputs := _at(entry, "architecture", "input_modalities"), list):
         takes_images = "image" in inputs
-    return Listed(
+    return ModelEntry(
         name=name,
-        display_name=mend(shown) if shown and isinstance(shown, str) else name,
+        display_name=fix_surrogates(shown) if shown and isinstance(shown, str) else name,
         created=_count(entry.get("created")) or 0,
         context_window=_count(*(_at(entry, *path) for path in _WINDOW_FIELDS)),
         output_limit=_count(

@@ -10,9 +10,9 @@ from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
 from roost.models.failures import ended_early
-from roost.models.images import Album, Picture, move_pictures
+from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
-from roost.models.partial_reply import Draft, Part
+from roost.models.partial_reply import Part, PartialReply
 from roost.models.quirks import IMAGES, Refusals
 from roost.models.reported_usage import read_chat_chunk
 from roost.protocol.base import JsonObject
@@ -59,30 +59,30 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
 
 
 def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
-    album = Album(request, accepted=IMAGES not in refused)
+    images = ImageEncoder(request, accepted=IMAGES not in refused)
     messages: list[JsonObject] = []
-    said: list[str | Picture] = []  # the content of the last message, while that is a user's
+    user_parts: list[str | EncodedImage] = []  # the content of the last message, while that is a user's
     for turn in request.turns:
         match turn:
             case UserTurn():
-                if said and "loose_turns" in refused:
+                if user_parts and "loose_turns" in refused:
                     messages.pop()
-                    said += album.show(turn.parts)
+                    user_parts += images.encode(turn.parts)
                 else:
-                    said = album.show(turn.parts)
+                    user_parts = images.encode(turn.parts)
             case Reply():
-                said = []
+                user_parts = []
                 messages.append(_reply(turn, refused))
             case Results():
-                said = []  # a tool message holds text alone, so its images follow as a user's
+                user_parts = []  # a tool message holds text alone, so its images follow as a user's
                 for result in turn.results:
-                    text = move_pictures(result_parts(result, album), result.provider_id, said)
+                    text = move_images(result_parts(result, images), result.provider_id, user_parts)
                     call_id = _call_id(result.provider_id, refused)
                     messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
-        if said:
+        if user_parts:
             if "loose_turns" in refused and messages and messages[-1]["role"] == "tool":
                 messages.append({"role": "assistant", "content": _AFTER_RESULTS})
-            messages.append(_user(said))
+            messages.append(_user(user_parts))
     return messages
 
 
@@ -93,7 +93,7 @@ def _call_id(provider_id: str, refused: Refusals) -> str:
     return provider_id
 
 
-def _user(parts: list[str | Picture]) -> JsonObject:
+def _user(parts: list[str | EncodedImage]) -> JsonObject:
     if len(parts) == 1 and isinstance(parts[0], str):
         return {"role": "user", "content": parts[0]}
     content = [
@@ -132,32 +132,32 @@ def _reply(reply: Reply, refused: Refusals) -> JsonObject:
 
 
 class _Decoder:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, reply: PartialReply) -> None:
+        self._reply = reply
         self._calls: list[Part] = []
         self._latest: dict[int | None, int] = {}  # the call that each `index` last stood for
         self._refused = False
 
     def read(self, event: JsonObject) -> bool:
-        read_chat_chunk(self._draft, event)
+        read_chat_chunk(self._reply, event)
         for choice in event.get("choices") or ():
             if delta := choice.get("delta"):
                 self._continue(delta)
             if reason := choice.get("finish_reason"):
                 if _BROKEN_OFF.search(reason):
                     raise ended_early()
-                self._draft.window_full = reason in _WINDOW_FULL
+                self._reply.window_full = reason in _WINDOW_FULL
                 # Gemini adds the cause, as in "content_filter: RECITATION".
                 self._stop(_STOP_REASONS.get(reason.partition(":")[0], "end_turn"))
         return False  # usage may still follow
 
     def done(self) -> None:
         # Some servers give no finish reason. Then a call with no arguments may be one that was cut.
-        if self._draft.parts and all(call.closed or call.pieces for call in self._calls):
-            self._stop(self._draft.stop_reason or "end_turn")
+        if self._reply.parts and all(call.closed or call.pieces for call in self._calls):
+            self._stop(self._reply.stop_reason or "end_turn")
 
     def _stop(self, reason: StopReason) -> None:
-        self._draft.stop_reason = "refusal" if self._refused else reason
+        self._reply.stop_reason = "refusal" if self._refused else reason
         for call in self._calls:
             call.closed = True
 
@@ -165,46 +165,46 @@ class _Decoder:
         for field in _THINKING_FIELDS:
             if thought := delta.get(field):
                 self._kept_thinking()["field"] = field
-                self._draft.write("thinking", "thinking", thought)
+                self._reply.write("thinking", "thinking", thought)
                 break  # some servers send the same text under both names
         for detail in delta.get("reasoning_details") or ():
-            self._draft.spend(len(json.dumps(detail)))
+            self._reply.spend(len(json.dumps(detail)))
             _add_detail(self._kept_thinking().setdefault("details", []), detail)
         self._continue_content(delta.get("content"))
-        if (extra := delta.get("extra_content")) and (text := self._draft.parts.get("text")):
-            self._draft.spend(len(json.dumps(extra)))
+        if (extra := delta.get("extra_content")) and (text := self._reply.parts.get("text")):
+            self._reply.spend(len(json.dumps(extra)))
             text.opaque = {"extra_content": extra}  # Gemini signs a reply that has no call here
         if refusal := delta.get("refusal"):
             self._refused = True
-            self._draft.write("text", "text", refusal)
+            self._reply.write("text", "text", refusal)
         for call in delta.get("tool_calls") or ():
             self._continue_call(call)
 
     def _continue_content(self, content: str | list[JsonObject] | None) -> None:
         if not isinstance(content, list):
-            self._draft.write("text", "text", content)
+            self._reply.write("text", "text", content)
             return
         for block in content:  # as Mistral's reasoning models send it
-            self._draft.write("text", "text", block.get("text"))
+            self._reply.write("text", "text", block.get("text"))
             for thought in block.get("thinking") or ():
-                self._draft.write("thinking", "thinking", thought.get("text"))
+                self._reply.write("thinking", "thinking", thought.get("text"))
 
     def _kept_thinking(self) -> JsonObject:
-        part = self._draft.part("thinking", "thinking")
+        part = self._reply.part("thinking", "thinking")
         part.opaque = part.opaque or {}
         return part.opaque
 
     def _continue_call(self, delta: JsonObject) -> None:
         function = delta.get("function") or {}
         key = self._call_key(delta.get("index"), delta.get("id"), function.get("name"))
-        part = self._draft.open_call(key, delta.get("id"), function.get("name"))
+        part = self._reply.open_call(key, delta.get("id"), function.get("name"))
         if key == len(self._calls):
             self._calls.append(part)
         if extra := delta.get("extra_content"):  # Gemini's thought signature
-            self._draft.spend(len(json.dumps(extra)))
+            self._reply.spend(len(json.dumps(extra)))
             part.opaque = {"extra_content": extra}
         arguments = function.get("arguments")
-        self._draft.write(key, "call", json.dumps(arguments) if isinstance(arguments, dict) else arguments)
+        self._reply.write(key, "call", json.dumps(arguments) if isinstance(arguments, dict) else arguments)
 
     def _call_key(self, index: int | None, call_id: str | None, name: str | None) -> int:
         """Gemini gives no index, and some servers give every call index 0, so a name may start a call too."""

@@ -9,10 +9,10 @@ import orjson
 from roost.engine.turns import Reply, ReplyPart, Results, Text, Thinking, ToolUse, UserTurn
 from roost.models.adapter import Adapter
 from roost.models.call import Request
-from roost.models.failures import Complaint, ended_early
-from roost.models.images import Album, Picture, move_pictures
+from roost.models.failures import ProviderError, ended_early
+from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
-from roost.models.partial_reply import Draft, Kind
+from roost.models.partial_reply import Kind, PartialReply
 from roost.models.quirks import IMAGES, Refusals
 from roost.models.reported_usage import read_openai_usage
 from roost.protocol.base import JsonObject
@@ -62,29 +62,31 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
 
 
 def _items(request: Request, refused: Refusals) -> Iterator[JsonObject]:
-    album = Album(request, accepted=IMAGES not in refused)
+    images = ImageEncoder(request, accepted=IMAGES not in refused)
     for turn in request.turns:
         match turn:
             case UserTurn():
-                yield _user(album.show(turn.parts))
+                yield _user(images.encode(turn.parts))
             case Reply():
                 yield from _reply(turn.parts)
             case Results():
-                moved: list[str | Picture] = []
+                moved: list[str | EncodedImage] = []
                 for result in turn.results:
-                    parts = result_parts(result, album)
-                    inline = "result_images" not in refused and any(isinstance(p, Picture) for p in parts)
-                    output = _content(parts) if inline else move_pictures(parts, result.provider_id, moved)
+                    parts = result_parts(result, images)
+                    inline = "result_images" not in refused and any(
+                        isinstance(p, EncodedImage) for p in parts
+                    )
+                    output = _content(parts) if inline else move_images(parts, result.provider_id, moved)
                     yield {"type": "function_call_output", "call_id": result.provider_id, "output": output}
                 if moved:
                     yield _user(moved)
 
 
-def _user(parts: list[str | Picture]) -> JsonObject:
+def _user(parts: list[str | EncodedImage]) -> JsonObject:
     return {"type": "message", "role": "user", "content": _content(parts)}
 
 
-def _content(parts: list[str | Picture]) -> list[JsonObject]:
+def _content(parts: list[str | EncodedImage]) -> list[JsonObject]:
     return [
         {"type": "input_text", "text": part}
         if isinstance(part, str)
@@ -125,8 +127,8 @@ def _is_linked(parts: Sequence[ReplyPart]) -> bool:
 
 
 class _Decoder:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, reply: PartialReply) -> None:
+        self._reply = reply
         self._keys: dict[str | int, int] = {}  # an item's place, by its id and by its `output_index`
         self._ids: list[str | None] = []
         self._refused = False
@@ -134,16 +136,16 @@ class _Decoder:
     def read(self, event: JsonObject) -> bool:
         match event.get("type"):
             case "response.output_text.delta":
-                self._draft.write(self._key(event), "text", event["delta"])
+                self._reply.write(self._key(event), "text", event["delta"])
             case "response.refusal.delta":
                 self._refused = True
-                self._draft.write(self._key(event), "text", event["delta"])
+                self._reply.write(self._key(event), "text", event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self._draft.write(self._key(event), "thinking", event["delta"])
+                self._reply.write(self._key(event), "thinking", event["delta"])
             case "response.reasoning_summary_part.added" if event.get("summary_index"):
-                self._draft.write(self._key(event), "thinking", "\n\n")
+                self._reply.write(self._key(event), "thinking", "\n\n")
             case "response.function_call_arguments.delta":
-                self._draft.write(self._key(event), "call", event["delta"])
+                self._reply.write(self._key(event), "call", event["delta"])
             case "response.output_item.added":
                 self._start(event, event["item"])
             case "response.output_item.done":
@@ -170,15 +172,15 @@ class _Decoder:
 
     def _start(self, event: JsonObject, item: JsonObject) -> int:
         key = len(self._ids)
-        self._draft.spend(256)
+        self._reply.spend(256)
         self._ids.append(item.get("id"))
         for name in (event.get("output_index"), item.get("id"), item.get("call_id")):
             if name is not None:
                 self._keys[name] = key
         if item["type"] == "function_call":
-            self._draft.open_call(key, item.get("call_id"), item.get("name"))
+            self._reply.open_call(key, item.get("call_id"), item.get("name"))
         elif item["type"] == "reasoning":
-            self._draft.part(key, "thinking")
+            self._reply.part(key, "thinking")
         return key
 
     def _end(self, event: JsonObject, item: JsonObject) -> None:
@@ -187,42 +189,42 @@ class _Decoder:
         self._ids[key] = item.get("id")
         if (kind := _KINDS.get(item["type"])) is None:
             return
-        if key not in self._draft.parts or not self._draft.parts[key].pieces:
-            self._draft.write(key, kind, _whole_text(item))
-        if (part := self._draft.parts.get(key)) is None:
+        if key not in self._reply.parts or not self._reply.parts[key].pieces:
+            self._reply.write(key, kind, _whole_text(item))
+        if (part := self._reply.parts.get(key)) is None:
             return
         if kind == "call":
-            self._draft.open_call(key, item.get("call_id"), item.get("name"))
+            self._reply.open_call(key, item.get("call_id"), item.get("name"))
         part.closed = item.get("status") != "incomplete"
         part.opaque = {name: item[name] for name in ("id", "phase") if item.get(name)}
         if kind == "thinking":
             # With neither, it is a mere reference to something that the provider did not store.
             replayable = item.get("encrypted_content") or item.get("content")
             part.opaque = {**part.opaque, "item": item} if replayable else None
-            self._draft.spend(len(item.get("encrypted_content") or ""))
+            self._reply.spend(len(item.get("encrypted_content") or ""))
 
     def _finish(self, outcome: str, response: JsonObject) -> None:
-        read_openai_usage(self._draft, response.get("usage"))
+        read_openai_usage(self._reply, response.get("usage"))
         if outcome == "response.failed" or response.get("error"):
-            raise Complaint(response.get("error"))
+            raise ProviderError(response.get("error"))
         if response.get("status") in ("cancelled", "failed"):  # vLLM ends every stream as "completed"
             raise ended_early()
         for key, item_id in enumerate(self._ids):
             # Ollama never closes a message that a call follows.
-            if item_id and (part := self._draft.parts.get(key)) and part.kind == "text":
+            if item_id and (part := self._reply.parts.get(key)) and part.kind == "text":
                 part.opaque = part.opaque or {"id": item_id}
         for key, following in enumerate(self._ids[1:]):
-            if (part := self._draft.parts.get(key)) and part.kind == "thinking" and part.opaque:
+            if (part := self._reply.parts.get(key)) and part.kind == "thinking" and part.opaque:
                 part.opaque["next"] = following
         match (response.get("incomplete_details") or {}).get("reason"):
             case "max_output_tokens" | "max_tokens":
-                self._draft.stop_reason = "max_tokens"
+                self._reply.stop_reason = "max_tokens"
             case "content_filter":
-                self._draft.stop_reason = "refusal"
+                self._reply.stop_reason = "refusal"
             case _ if outcome == "response.incomplete":
                 raise ended_early()
             case _:
-                self._draft.stop_reason = "refusal" if self._refused else "end_turn"
+                self._reply.stop_reason = "refusal" if self._refused else "end_turn"
 
 
 def _whole_text(item: JsonObject) -> str:

@@ -1,7 +1,7 @@
 """What OpenAI's two formats have in common."""
 
 from roost.engine.turns import Result
-from roost.models.images import Album, Picture
+from roost.models.images import EncodedImage, ImageEncoder
 
 MAX_CACHE_KEY_CHARS = 64
 
@@ -10,9 +10,9 @@ def headers(api_key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {api_key}"} if api_key else {}
 
 
-def result_parts(result: Result, album: Album) -> list[str | Picture]:
+def result_parts(result: Result, images: ImageEncoder) -> list[str | EncodedImage]:
     """Neither format has a field that marks a result as an error, so its text has to."""
-    parts = album.show(result.parts)
+    parts = images.encode(result.parts)
     if not result.is_error:
         return parts
     return [f"Error: {parts[0]}", *parts[1:]] if isinstance(parts[0], str) else ["Error:", *parts]

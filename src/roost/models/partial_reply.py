@@ -8,7 +8,7 @@ from typing import Literal
 from roost.engine.turns import ReplyPart, Text, Thinking, ToolUse
 from roost.models.call import Answer, Watcher
 from roost.models.failures import Fault, ended_early, too_large
-from roost.models.strict_json import mend, mend_object, parse_arguments
+from roost.models.strict_json import fix_surrogates, fix_surrogates_in, parse_arguments
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import StopReason, TokenUsage
 
@@ -30,10 +30,10 @@ class Part:
 
     @property
     def text(self) -> str:
-        return "".join(self.pieces) + mend(self.half)
+        return "".join(self.pieces) + fix_surrogates(self.half)
 
 
-class Draft:
+class PartialReply:
     def __init__(self, watcher: Watcher, *, max_tokens: int, max_size: int, max_depth: int) -> None:
         self.parts: dict[Hashable, Part] = {}  # under keys of the decoder's choosing
         self.stop_reason: StopReason | None = None  # set once the provider has said that the reply is whole
@@ -60,9 +60,9 @@ class Draft:
 
     def open_call(self, key: Hashable, call_id: str | None, name: str | None) -> Part:
         part = self.part(key, "call")
-        part.call_id = part.call_id or mend(call_id or "")
+        part.call_id = part.call_id or fix_surrogates(call_id or "")
         if name and not part.name:
-            part.name = mend(name)
+            part.name = fix_surrogates(name)
             self.spend(len(name) + len(part.call_id))
             self._watcher.tool_call(part.index, part.name, "")
         return part
@@ -76,7 +76,7 @@ class Draft:
             piece, part.half = part.half + piece, ""
             if "\ud800" <= piece[-1] <= "\udbff":
                 piece, part.half = piece[:-1], piece[-1]
-            if not (piece := mend(piece)):
+            if not (piece := fix_surrogates(piece)):
                 return
         part.pieces.append(piece)
         match part.kind:
@@ -113,7 +113,7 @@ class Draft:
         return Answer(tuple(map(self._finish_part, parts)), stop_reason, cost=self.cost)
 
     def _finish_part(self, part: Part) -> ReplyPart:
-        opaque = mend_object(part.opaque) if part.opaque else None
+        opaque = fix_surrogates_in(part.opaque) if part.opaque else None
         match part.kind:
             case "text":
                 return Text(part.text, opaque)

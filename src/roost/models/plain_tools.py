@@ -1,4 +1,4 @@
-"""Tools in the little of JSON Schema that every server takes, for one that has refused their own schemas."""
+"""Reduces a tool's schema to the subset that every server takes, for a server that has refused it."""
 
 from typing import Any
 

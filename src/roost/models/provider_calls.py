@@ -7,10 +7,10 @@ from roost.identity.callers import absent
 from roost.models import providers
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.client import Models
-from roost.models.defaults import reply_room
-from roost.models.embedded.host import Host
+from roost.models.defaults import default_max_tokens
+from roost.models.embedded.host import EmbeddedHost
 from roost.models.embedded.process import Launch
-from roost.models.list_models import survey
+from roost.models.list_models import list_models
 from roost.protocol.config import Format
 from roost.protocol.providers import OfferedModel, Provider, ProviderProblem, ProviderSurvey
 from roost.security.guard import Guard
@@ -28,7 +28,7 @@ class Providers:
         local: Launch | None,
     ) -> None:
         self.models = Models(settings, guard)
-        self.local = Host(settings, database, local)
+        self.local = EmbeddedHost(settings, database, local)
         self._database = database
         self._key = key
         self._guard = guard
@@ -54,15 +54,15 @@ class Providers:
                     "provider, and start a new session.",
                 )
 
-    async def survey(self, format: Format, endpoint: Endpoint) -> ProviderSurvey:
-        return await survey(self.models, self._guard, format, endpoint)
+    async def list_models(self, format: Format, endpoint: Endpoint) -> ProviderSurvey:
+        return await list_models(self.models, self._guard, format, endpoint)
 
-    async def survey_saved(self, provider: Provider) -> ProviderSurvey:
+    async def list_saved_models(self, provider: Provider) -> ProviderSurvey:
         match await self.connection(provider.id):
             case providers.Byok() as connection:
-                return await self.survey(provider.format, connection.endpoint(self._key))
+                return await self.list_models(provider.format, connection.endpoint(self._key))
             case providers.Embedded():
-                return _survey_embedded(self.local.launch)
+                return _list_embedded(self.local.launch)
             case _:
                 raise absent("model provider")
 
@@ -76,7 +76,7 @@ class Providers:
         await self._loopback.close()
 
 
-def _survey_embedded(launch: Launch | None) -> ProviderSurvey:
+def _list_embedded(launch: Launch | None) -> ProviderSurvey:
     if launch is None:
         message = "The server was started without its local model."
         return ProviderSurvey(
@@ -86,7 +86,7 @@ def _survey_embedded(launch: Launch | None) -> ProviderSurvey:
         model=launch.name,
         display_name=launch.name,
         context_window=launch.context_window,
-        max_tokens=reply_room(launch.context_window),
+        max_tokens=default_max_tokens(launch.context_window),
         image_input="unsupported",
     )
     return ProviderSurvey(problem=None, models=[model])

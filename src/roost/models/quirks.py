@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from roost.engine.turns import Image, Reply, Turn, parts_of
 from roost.models.call import Request
-from roost.models.failures import Complaint
+from roost.models.failures import ProviderError
 from roost.models.plain_tools import plain
 
 # The names of the extras that a server has refused. An extra is a choice that Roost makes unasked,
@@ -17,7 +17,7 @@ OLDER_IMAGES = "older_images"
 SCHEMAS = "schemas"
 THOUGHTLESS_TURN = "thoughtless_turn"  # thinking that is switched on in a tool loop whose own was dropped
 
-# These come of what one session holds, which must not cost every other session anything.
+# These are caused by one session's content, so they are not remembered for other sessions.
 OF_ONE_REQUEST = frozenset({IMAGES, OLDER_IMAGES, SCHEMAS, THOUGHTLESS_TURN})
 
 _IN_ANY_FORMAT = {
@@ -35,9 +35,11 @@ _IN_ANY_FORMAT = {
 }
 
 
-def blamed(complaint: Complaint, extras: Mapping[str, str], request: Request, refused: Refusals) -> Refusals:
-    """The extras that the complaint is about, and that the request still has."""
-    named = {extra for extra, words in {**_IN_ANY_FORMAT, **extras}.items() if complaint.says(words)}
+def refused_extras(
+    reported: ProviderError, extras: Mapping[str, str], request: Request, refused: Refusals
+) -> Refusals:
+    """The extras that the error is about, and that the request still has."""
+    named = {extra for extra, words in {**_IN_ANY_FORMAT, **extras}.items() if reported.says(words)}
     if not request.images:
         named.discard(IMAGES)
     if not request.tools:
@@ -58,7 +60,7 @@ def without(request: Request, refused: Refusals) -> Request:
 
 
 def _older_images(request: Request) -> int:
-    """How many came before the model's last reply."""
+    """How many images came before the model's last reply."""
     last = max((at for at, turn in enumerate(request.turns) if isinstance(turn, Reply)), default=0)
     return _images(request.turns[:last])
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from roost.models.partial_reply import Draft
+from roost.models.partial_reply import PartialReply
 from roost.protocol.base import JsonObject
 from roost.protocol.usage import COST_PER_DOLLAR
 
@@ -11,25 +11,25 @@ MOST_DOLLARS = 10_000  # for one call. A figure past it is in some other unit
 _TICKS_PER_DOLLAR = 10**10
 
 
-def read_chat_chunk(draft: Draft, chunk: JsonObject) -> None:
+def read_chat_chunk(reply: PartialReply, chunk: JsonObject) -> None:
     usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage")
     for choice in chunk.get("choices") or ():
         usage = usage or choice.get("usage")  # Moonshot's
     if usage:
-        read_openai_usage(draft, usage)
+        read_openai_usage(reply, usage)
     elif (timings := chunk.get("timings")) and "predicted_n" in timings:  # llama.cpp's
-        draft.count(
+        reply.count(
             input_tokens=timings.get("prompt_n"),
             cache_read_tokens=timings.get("cache_n"),
             output_tokens=timings["predicted_n"],
         )
 
 
-def read_openai_usage(draft: Draft, usage: JsonObject | None) -> None:
+def read_openai_usage(reply: PartialReply, usage: JsonObject | None) -> None:
     """Takes the names of either OpenAI format, since gateways that translate one to the other mix them."""
     if not usage:
         return
-    read_cost(draft, usage)
+    read_cost(reply, usage)
     all_input = _first(usage, "prompt_tokens", "input_tokens") or 0
     output = _first(usage, "completion_tokens", "output_tokens") or 0
     if not (all_input or output or usage.get("total_tokens")):
@@ -41,7 +41,7 @@ def read_openai_usage(draft: Draft, usage: JsonObject | None) -> None:
     written = cache.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0  # LiteLLM's
     # Gemini and xAI count reasoning in the total but not in the output.
     uncounted = max((usage.get("total_tokens") or 0) - all_input - output, 0) if all_input else 0
-    draft.count(
+    reply.count(
         input_tokens=all_input - read - written,
         cache_read_tokens=read,
         cache_write_tokens=written,
@@ -50,7 +50,7 @@ def read_openai_usage(draft: Draft, usage: JsonObject | None) -> None:
     )
 
 
-def read_cost(draft: Draft, usage: JsonObject) -> None:
+def read_cost(reply: PartialReply, usage: JsonObject) -> None:
     match usage:
         case {"cost_in_usd_ticks": int(ticks)}:  # xAI
             dollars: Any = ticks / _TICKS_PER_DOLLAR
@@ -68,7 +68,7 @@ def read_cost(draft: Draft, usage: JsonObject) -> None:
         case _:  # OpenRouter and LiteLLM
             dollars = usage.get("cost")
     if type(dollars) in (int, float) and math.isfinite(dollars) and 0 <= dollars <= MOST_DOLLARS:
-        draft.cost = round(dollars * COST_PER_DOLLAR)
+        reply.cost = round(dollars * COST_PER_DOLLAR)
 
 
 def _first(usage: JsonObject, *names: str) -> Any:

@@ -18,7 +18,7 @@ FEWEST_TURNS = 8
 KEPT_BYTES = 64 * 1024 * 1024
 
 
-class _History(NamedTuple):
+class _Entry(NamedTuple):
     model: Model
     refused: Refusals
     turns: Sequence[Turn]
@@ -26,20 +26,20 @@ class _History(NamedTuple):
     size: int  # about what it holds in memory, with the turns
 
 
-class Histories:
+class RequestCache:
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, _History] = OrderedDict()
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._bytes = 0
 
-    def shortened(self, adapter: Adapter, request: Request, refused: Refusals) -> Request:
+    def with_encoded_turns(self, adapter: Adapter, request: Request, refused: Refusals) -> Request:
         """The same request, with most of its turns moved to `earlier`."""
-        count = _settled(request.turns)
-        if count < FEWEST_TURNS or request.images or request.crowded_out:  # pictures are too large to keep
+        count = _stable_count(request.turns)
+        if count < FEWEST_TURNS or request.images or request.crowded_out:  # images are too large to keep
             return request
         known = self.forget(request.cache_key)
-        # Turns are mostly the very same objects as last time, which compare at once.
+        # Most turns are the same objects as last time, so comparing them is quick.
         if not known or known[:3] != (request.model, refused, request.turns[: min(len(known.turns), count)]):
-            known = _History(request.model, refused, (), b"", 0)
+            known = _Entry(request.model, refused, (), b"", 0)
         new = request.turns[len(known.turns) : count]
         added = orjson.dumps(adapter.history(replace(request, turns=new), refused))[1:-1]
         items = b",".join(filter(None, (known.items, added)))
@@ -47,20 +47,20 @@ class Histories:
         self._keep(request.cache_key, known._replace(turns=request.turns[:count], items=items, size=size))
         return replace(request, earlier=(orjson.Fragment(items),), turns=request.turns[count:])
 
-    def forget(self, key: str) -> _History | None:
-        if history := self._kept.pop(key, None):
-            self._bytes -= history.size
-        return history
+    def forget(self, key: str) -> _Entry | None:
+        if entry := self._entries.pop(key, None):
+            self._bytes -= entry.size
+        return entry
 
-    def _keep(self, key: str, history: _History) -> None:
-        self._kept[key] = history
-        self._bytes += history.size
+    def _keep(self, key: str, entry: _Entry) -> None:
+        self._entries[key] = entry
+        self._bytes += entry.size
         while self._bytes > KEPT_BYTES:
-            self.forget(next(iter(self._kept)))
+            self.forget(next(iter(self._entries)))
 
 
-def _settled(turns: Sequence[Turn]) -> int:
-    """All before the last reply but one.
+def _stable_count(turns: Sequence[Turn]) -> int:
+    """How many turns come before the second to last reply. Their JSON will not change.
 
     No format carries anything over into a reply, and no cache mark is before the last reply's input.
     """

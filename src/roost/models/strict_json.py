@@ -10,18 +10,18 @@ from pydantic_core import from_json
 from roost.protocol.base import JsonObject
 
 
-def mend(text: str) -> str:
+def fix_surrogates(text: str) -> str:
     """Joins the halves of surrogate pairs, and puts U+FFFD for a half that has no partner."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def mend_object(value: JsonObject) -> JsonObject:
-    mended: JsonObject = orjson.loads(mend(json.dumps(value, ensure_ascii=False)))
-    return mended
+def fix_surrogates_in(value: JsonObject) -> JsonObject:
+    fixed: JsonObject = orjson.loads(fix_surrogates(json.dumps(value, ensure_ascii=False)))
+    return fixed
 
 
 def parse(data: bytes | bytearray) -> Any:
-    """Any JSON value, whose strings may still need `mend`. ValueError if there is none."""
+    """Any JSON value, whose strings may still need `fix_surrogates`. ValueError if there is none."""
     try:
         return from_json(data)  # not orjson, which turns a long integer into a float
     except ValueError:
@@ -54,7 +54,7 @@ def parse_arguments(text: str, max_depth: int) -> JsonObject:
             if isinstance(child, dict | list)
         ]
         if not level:
-            return mend_object(value)
+            return fix_surrogates_in(value)
     raise too_deep
 
 

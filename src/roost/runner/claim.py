@@ -1,4 +1,4 @@
-"""A runner's hold on one session."""
+"""A runner's exclusive right to append to one session, with the state that it has seen."""
 
 import asyncio
 import functools
@@ -20,7 +20,7 @@ from roost.log.log import Appended, Change, Fenced, Log, NoSession
 from roost.log.tables import sessions
 from roost.protocol.config import Config
 from roost.runtime.dispatch import Ticket
-from roost.usage import Account
+from roost.usage.record import Account
 from roost.vaults.tables import session_vaults
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Claim:
         return self.account.session_id
 
     async def append(self, change: Change, always_commit: Callable[[Tx], None] | None = None) -> Appended:
-        """Raises `Fenced` if the claim is lost. What `regardless` writes is committed even then."""
+        """Raises `Fenced` if the claim is lost. What `always_commit` writes is committed even then."""
 
         def write(tx: Tx) -> Appended | None:
             try:
@@ -113,18 +113,20 @@ class Claim:
                     self._ticket.give_up(tx)
             return appended
 
-        appended = await _patiently(lambda: self._log.write(self.session_id, write, last_seq=self.state.seq))
+        appended = await _with_retries(
+            lambda: self._log.write(self.session_id, write, last_seq=self.state.seq)
+        )
         if appended is None:
             raise Fenced
-        self._see(appended.state)
+        self._update(appended.state)
         return appended
 
     async def catch_up(self) -> None:
         if self._nudged.is_set():
             self._nudged.clear()
-            state = await _patiently(lambda: self._log.load(self.session_id))
-            if not self._given_up:  # what woke the session since is another job's
-                self._see(state)
+            state = await _with_retries(lambda: self._log.load(self.session_id))
+            if not self._given_up:  # after that, new work on the session belongs to another job
+                self._update(state)
 
     def nudge(self) -> None:
         self._nudged.set()
@@ -135,15 +137,15 @@ class Claim:
     async def until_changed(self) -> None:
         await self._changed.wait()
 
-    def _see(self, state: State) -> None:
+    def _update(self, state: State) -> None:
         if state.seq > self.state.seq:
             self.state = state
             self._changed.set()
             self._changed.clear()
 
 
-async def _patiently(transaction: Callable[[], Awaitable[T]]) -> T:
-    """Waits out a full disk or a lock: a reply was paid for, and a tool's result cannot be had again."""
+async def _with_retries(transaction: Callable[[], Awaitable[T]]) -> T:
+    """Retries while the disk is full or locked: a reply was paid for, and a tool cannot be run again."""
     while True:
         try:
             return await transaction()

@@ -115,7 +115,7 @@ class ModelCaller:
 
 
 @dataclass(slots=True)
-class Answered:
+class MeteredAnswer:
     """An answer whose usage is still to be recorded."""
 
     answer: Answer
@@ -151,18 +151,18 @@ class Attempt:
     @asynccontextmanager
     async def send(
         self, request: Request, estimate_input: Callable[[], int], watcher: Watcher | None = None
-    ) -> AsyncIterator[Answered]:
+    ) -> AsyncIterator[MeteredAnswer]:
         """Sends the request, and gives its answer to the block, which must call `append` on it.
 
         If the request or the block fails before that, whatever the provider may bill is still recorded.
         """
         meter = TokenMeter(estimate_input, watcher)
         record = partial(self._record_usage, run_id(self._claim.state))
-        answered: Answered | None = None
+        answered: MeteredAnswer | None = None
         try:
             answer = await self._send_request(request, meter)
             tokens = meter.tokens(is_whole=True)
-            answered = Answered(answer, tokens, self._claim, partial(record, tokens, answer.cost))
+            answered = MeteredAnswer(answer, tokens, self._claim, partial(record, tokens, answer.cost))
             yield answered
         except BaseException as error:
             if not (answered and answered.is_recorded) and _may_be_billed(error, meter):

@@ -1,6 +1,6 @@
 """Measures runs, model calls and tool calls, for whichever of logs, metrics and traces are on.
 
-Each method wraps a function, and gives it back as it was when nobody is listening.
+Each method wraps a function, and returns it unchanged if all of those are off.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from roost.protocol.messages import TokenUsage
 from roost.runner.model_call import SendRequest
 from roost.settings import Settings
 from roost.telemetry import logs
-from roost.telemetry.facts import ModelCalled, ModelOutcome, RunEnded, ToolCalled, ToolOutcome
+from roost.telemetry.measurements import ModelCalled, ModelOutcome, RunEnded, ToolCalled, ToolOutcome
 from roost.tools.results import Outcome
 from roost.tools.source import CallScope, Pause
 from roost.usage import runs
@@ -76,22 +76,22 @@ class Observer:
 
     def models(self, call: SendRequest) -> SendRequest:
         async def observed(connection: Connection | None, request: Request, watcher: Watcher) -> Answer:
-            heard, stop_reason = _Stopwatch(watcher), None
+            stopwatch, stop_reason = _Stopwatch(watcher), None
             outcome: ModelOutcome = "cancelled"
             try:
-                answer = await call(connection, request, heard)
+                answer = await call(connection, request, stopwatch)
                 outcome, stop_reason = "ok", answer.stop_reason
                 return answer
             except Exception as error:
                 outcome = error.code if isinstance(error, ModelError) else "internal"
                 raise
             finally:
-                times = heard.first_chunk_secs, time.monotonic() - heard.began
-                fact = ModelCalled(
-                    request.model, request.max_tokens, outcome, stop_reason, heard.tokens, *times
+                times = stopwatch.first_chunk_secs, time.monotonic() - stopwatch.began
+                measured = ModelCalled(
+                    request.model, request.max_tokens, outcome, stop_reason, stopwatch.tokens, *times
                 )
                 for sink in self._sinks:
-                    sink.model_called(fact)
+                    sink.model_called(measured)
 
         return observed if self._sinks else call
 
@@ -105,9 +105,9 @@ class Observer:
                 return result
             finally:
                 source = tool.server.partition(":")[0]
-                fact = ToolCalled(source, tool.name, scope.call_id, outcome, time.monotonic() - began)
+                measured = ToolCalled(source, tool.name, scope.call_id, outcome, time.monotonic() - began)
                 for sink in self._sinks:
-                    sink.tool_called(fact)
+                    sink.tool_called(measured)
 
         return observed if self._sinks else call
 
@@ -115,19 +115,21 @@ class Observer:
         run_id, ended_ns = event["run_id"], time.time_ns()
         began_ms = UUID(run_id).int >> 80  # a UUIDv7, so this holds across waits and restarts
         secs = max(0, ended_ns / 1e9 - began_ms / 1e3)
-        fact = RunEnded(session_id, run_id, event["type"].removeprefix("run_"), event.get("code"), secs)
+        measured = RunEnded(session_id, run_id, event["type"].removeprefix("run_"), event.get("code"), secs)
         if self._logs_runs:
-            logs.run_ended(fact)
+            logs.run_ended(measured)
         if self.metrics:
-            self.metrics.run_ended(fact)
+            self.metrics.run_ended(measured)
         if self._traces:
-            self._tracing.add(task := asyncio.create_task(self._trace(self._traces, fact, ended_ns)))
+            self._tracing.add(task := asyncio.create_task(self._trace(self._traces, measured, ended_ns)))
             task.add_done_callback(self._tracing.discard)
 
-    async def _trace(self, traces: "Traces", fact: RunEnded, ended_ns: int) -> None:
+    async def _trace(self, traces: "Traces", measured: RunEnded, ended_ns: int) -> None:
         with suppress(StorageFault):  # the database has logged it
-            totals = await self._database.read(lambda tx: runs.totals(tx, fact.session_id, fact.run_id))
-            traces.run_ended(fact, totals, ended_ns)
+            totals = await self._database.read(
+                lambda tx: runs.totals_for_trace(tx, measured.session_id, measured.run_id)
+            )
+            traces.run_ended(measured, totals, ended_ns)
 
 
 class _Stopwatch:
@@ -140,21 +142,21 @@ class _Stopwatch:
         self._watcher = watcher
 
     def text(self, index: int, text: str) -> None:
-        self._heard()
+        self._note_chunk()
         self._watcher.text(index, text)
 
     def thinking(self, index: int, text: str) -> None:
-        self._heard()
+        self._note_chunk()
         self._watcher.thinking(index, text)
 
     def tool_call(self, index: int, name: str, arguments: str) -> None:
-        self._heard()
+        self._note_chunk()
         self._watcher.tool_call(index, name, arguments)
 
     def usage(self, usage: TokenUsage) -> None:
         self.tokens = usage
         self._watcher.usage(usage)
 
-    def _heard(self) -> None:
+    def _note_chunk(self) -> None:
         if self.first_chunk_secs is None:
             self.first_chunk_secs = time.monotonic() - self.began

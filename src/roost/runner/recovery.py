@@ -1,7 +1,7 @@
-"""Going on with the runs that the last server left open, without letting one of them crash every server.
+"""Resumes the runs that the last server left open, without letting one of them crash every server.
 
-A try is counted before it begins, and the count is dropped once the run gets somewhere, or the server stops
-in good order. So only a crash leaves a count behind.
+A try is counted before it begins, and the count is dropped once the run makes progress, or the server stops
+cleanly. So only a crash leaves a count behind.
 """
 
 import asyncio
@@ -17,10 +17,10 @@ from roost.db.database import Database, Tx
 from roost.db.faults import StorageFault
 from roost.log.tables import recoveries, sessions
 
-TRIES_TOGETHER = 2  # after these, runs take turns, so that a crash is counted against its cause alone
+TRIES_TOGETHER = 2  # after these, runs resume one at a time, so that a crash counts only against its cause
 TRIES = TRIES_TOGETHER + 5
 BACKOFF_FACTOR = 4
-LONGEST_TURN_SECS = 10
+LONGEST_ALONE_SECS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ class Recovery:
     def __init__(self, database: Database, tries: dict[UUID, int], backoff_secs: float) -> None:
         self._database = database
         self._backoff_secs = backoff_secs
-        self._tries = tries  # of the runs that were left open and have not got anywhere since
-        self._turn = asyncio.Lock()
-        self._turn_ends: dict[UUID, asyncio.TimerHandle] = {}
+        self._tries = tries  # of the runs that were left open and have made no progress since
+        self._lock = asyncio.Lock()
+        self._release_timers: dict[UUID, asyncio.TimerHandle] = {}
         self._cause_found = False
 
     @classmethod
@@ -49,7 +49,7 @@ class Recovery:
 
     @asynccontextmanager
     async def attempt(self, session_id: UUID) -> AsyncIterator[bool]:
-        """Around all work on a session. Gives False if its run has had all its tries."""
+        """Wraps all work on a session. Gives False if its run has had all its tries."""
         tries = self._tries.get(session_id)
         if tries is None:
             yield True
@@ -62,7 +62,7 @@ class Recovery:
                 self._cause_found = True
             elif tries >= TRIES_TOGETHER:
                 await self._back_off(session_id, tries - TRIES_TOGETHER)
-                await self._take_turn(session_id)
+                await self._run_alone(session_id)
             await self._database.write(
                 partial(_count, session_id=session_id, tries=tries + 1), concurrent=True
             )
@@ -77,25 +77,25 @@ class Recovery:
             with suppress(StorageFault):  # a stale count costs the run a try, at worst
                 await self._database.write(partial(_forget, session_id=session_id), concurrent=True)
         finally:
-            self._end_turn(session_id)
+            self._release(session_id)
 
-    async def _back_off(self, session_id: UUID, turns_crashed: int) -> None:
+    async def _back_off(self, session_id: UUID, crashes_alone: int) -> None:
         """A server that dies for another reason dies during this wait, which costs the run no try."""
-        if turns_crashed and self._backoff_secs:
-            seconds = self._backoff_secs * BACKOFF_FACTOR ** (turns_crashed - 1)
+        if crashes_alone and self._backoff_secs:
+            seconds = self._backoff_secs * BACKOFF_FACTOR ** (crashes_alone - 1)
             logger.warning("Session %s waits %g s: the server crashed during its run", session_id, seconds)
             await asyncio.sleep(seconds)
 
-    async def _take_turn(self, session_id: UUID) -> None:
-        await self._turn.acquire()
-        seconds = 0 if self._cause_found else LONGEST_TURN_SECS
+    async def _run_alone(self, session_id: UUID) -> None:
+        await self._lock.acquire()
+        seconds = 0 if self._cause_found else LONGEST_ALONE_SECS
         loop = asyncio.get_running_loop()
-        self._turn_ends[session_id] = loop.call_later(seconds, self._end_turn, session_id)
+        self._release_timers[session_id] = loop.call_later(seconds, self._release, session_id)
 
-    def _end_turn(self, session_id: UUID) -> None:
-        if timer := self._turn_ends.pop(session_id, None):
+    def _release(self, session_id: UUID) -> None:
+        if timer := self._release_timers.pop(session_id, None):
             timer.cancel()
-            self._turn.release()
+            self._lock.release()
 
 
 def _left_open(tx: Tx) -> dict[UUID, int]:

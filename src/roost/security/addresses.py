@@ -16,8 +16,8 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # `is_global` misses most of it before Python 3.11.10
 
 
-def spelled_by(host: str) -> list[Address]:
-    """The addresses that a host stands for with no look-up. None, for an ordinary name."""
+def literal_addresses(host: str) -> list[Address]:
+    """The addresses that a host stands for without a DNS look-up. Empty for an ordinary name."""
     if ":" in host:
         return [IPv6Address(host)]
     if host == "localhost" or host.endswith(".localhost"):

@@ -29,12 +29,12 @@ def are_used_up() -> bool:
 
 
 def for_connections() -> int:
-    """The rest are for the database, files, models and tools."""
+    """How many clients may connect. The other files are for the database, storage, models and tools."""
     return _limit() * 3 // 4
 
 
 def for_streams() -> int:
-    """Fewer than connections, so that other requests always find one."""
+    """How many event streams may be open. Fewer than connections, so that other requests get one."""
     return _limit() // 2
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
+from roost.protocol.errors import InvalidRequest
 from roost.protocol.text import check_host_length
 from roost.security import addresses
 from roost.security.addresses import Address, Network
@@ -24,9 +25,9 @@ _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 class Refused(Exception):
     """The message is for people, and names the flag that would allow the address, if one would."""
 
-    def __init__(self, message: str, place: str | None = None) -> None:
+    def __init__(self, message: str, to_allow: str | None = None) -> None:
         super().__init__(message)
-        self.place = place  # what to give to that flag
+        self.to_allow = to_allow  # the value to give to that flag
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,25 +54,34 @@ class Guard:
                 ) from None
 
     def protect(self, port: int) -> None:
-        """Puts one of Roost's own ports out of reach on this machine's addresses, listed or not."""
+        """Refuses one of Roost's own ports on every address of this machine, even a listed one."""
         self._own_ports.add(port)
 
     def reserve(self, port: int) -> None:
-        """For a port that a cluster uses on other machines too. Only an entry that names it opens it."""
+        """For a port that a cluster uses on other machines too. Only an entry with that port allows it."""
         self._reserved_ports.add(port)
 
     def check_url(self, url: str) -> None:
-        """Refuses what is wrong whatever a name resolves to. For the moment a URL is saved."""
+        """For a URL that is being saved. Looks nothing up, so it refuses only what can never be allowed."""
         host, port, secure = _split_url(url)
-        if known := addresses.spelled_by(host):
+        if known := addresses.literal_addresses(host):
             self._permitted(host, port, secure, known)
         elif not secure and not self._may_be_listed(host, port):
             raise self._needs_https(host, port)
 
+    def check_field(self, field: str, url: str) -> None:
+        """`check_url` for a field of an API request. Raises `InvalidRequest`, which names the field."""
+        try:
+            self.check_url(url)
+        except Refused as refused:
+            raise InvalidRequest(f"{field}: {refused}") from None
+
     async def resolve(self, host: str, port: int, *, secure: bool) -> list[str]:
         """The addresses that may be connected to. Raises OSError if the name is unknown."""
         host = _valid_host(host)
-        found = addresses.spelled_by(host) or [ip_address(each) for each in await self._resolver(host, port)]
+        found = addresses.literal_addresses(host) or [
+            ip_address(each) for each in await self._resolver(host, port)
+        ]
         if not found:
             raise OSError(f"{host} has no address")
         return self._permitted(host, port, secure, found)
@@ -81,32 +91,32 @@ class Guard:
         self._permitted(_valid_host(host), port, secure, [ip_address(address)])
 
     def _permitted(self, host: str, port: int, secure: bool, found: Sequence[Address]) -> list[str]:
-        objections = {address: self._objection(host, port, secure, address) for address in found}
-        if permitted := [str(address) for address, objection in objections.items() if objection is None]:
+        refusals = {address: self._refusal(host, port, secure, address) for address in found}
+        if permitted := [str(address) for address, refusal in refusals.items() if refusal is None]:
             return permitted
-        raise next(objection for objection in objections.values() if objection)
+        raise next(refusal for refusal in refusals.values() if refusal)
 
-    def _objection(self, host: str, port: int, secure: bool, address: Address) -> Refused | None:
+    def _refusal(self, host: str, port: int, secure: bool, address: Address) -> Refused | None:
         address = addresses.destination(address)
-        place = _place(host, port)
+        target = _host_and_port(host, port)
         if addresses.is_barred(address):
             return Refused(
-                f"{place} is a link-local, multicast or cloud metadata address, which Roost never reaches."
+                f"{target} is a link-local, multicast or cloud metadata address, which Roost never reaches."
             )
         if port in self._own_ports and addresses.is_this_machine(address):
-            return Refused(f"{place} is Roost's own address, which Roost never reaches.")
+            return Refused(f"{target} is Roost's own address, which Roost never reaches.")
         for listed in self._listed_at(port):
             if (host == listed) if isinstance(listed, str) else (address in listed):
                 return None
         if not addresses.is_public(address):
             return Refused(
-                f"{place} is a private address. To allow it, start Roost with {self._flag} {place}", place
+                f"{target} is a private address. To allow it, start Roost with {self._flag} {target}", target
             )
         return None if secure else self._needs_https(host, port)
 
     def _listed_at(self, port: int) -> list[str | Network]:
-        opening = (port,) if port in self._reserved_ports else (None, port)
-        return [entry.host for entry in self._entries if entry.port in opening]
+        ports = (port,) if port in self._reserved_ports else (None, port)
+        return [entry.host for entry in self._entries if entry.port in ports]
 
     def _may_be_listed(self, name: str, port: int) -> bool:
         return any(
@@ -115,9 +125,9 @@ class Guard:
         )
 
     def _needs_https(self, host: str, port: int) -> Refused:
-        place = _place(host, port)
+        target = _host_and_port(host, port)
         return Refused(
-            f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {place}", place
+            f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {target}", target
         )
 
 
@@ -126,7 +136,7 @@ async def _system_resolver(host: str, port: int) -> list[str]:
     return [str(address[0]) for *_, address in found]
 
 
-def _place(host: str, port: int) -> str:
+def _host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
@@ -171,5 +181,5 @@ def _parse_entry(text: str) -> list[_Entry]:
     if parts.netloc != text or "@" in text or parts.port == 0:
         raise ValueError(text)
     host = _canonical(parts.hostname or "")
-    known = [ip_network(addresses.destination(each)) for each in addresses.spelled_by(host)]
+    known = [ip_network(addresses.destination(each)) for each in addresses.literal_addresses(host)]
     return [_Entry(network, parts.port) for network in known] or [_Entry(host, parts.port)]

@@ -137,13 +137,13 @@ def read_key_file(path: Path, *, may_create: bool = False) -> str:
 
 
 def _create_key_file(path: Path, secret: str) -> None:
-    # A temporary file has mode 0600. Linking it shows it whole or not at all, and never replaces a key.
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.") as draft:
-        draft.write(secret + "\n")
-        draft.flush()
-        os.fsync(draft.fileno())
+    # A temporary file has mode 0600. A link to it appears atomically, and never replaces a key.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.") as temporary:
+        temporary.write(secret + "\n")
+        temporary.flush()
+        os.fsync(temporary.fileno())
         with contextlib.suppress(FileExistsError):
-            os.link(draft.name, path)
+            os.link(temporary.name, path)
     _sync_directory(path.parent)
 
 

@@ -52,16 +52,16 @@ class _Spelling:
         text = text.replace(self.text, MARK)
         if not any(clue in text for clue in self.clues):
             return text
-        return _marked(text, self._spans(text))
+        return _marked(text, self._encoded_spans(text))
 
-    def places(self, text: str) -> Iterator[tuple[int, int]]:
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
         if self.text in text:
             yield from (found.span() for found in re.finditer(re.escape(self.text), text))
         if any(clue in text for clue in self.clues):
-            yield from self._spans(text)
+            yield from self._encoded_spans(text)
 
     def unfinished_in(self, text: str) -> int:
-        """Where it may have begun without having ended. Else the length of the text."""
+        """Where the secret may start and run past the end of `text`. If nowhere, the length of `text`."""
         start = max(len(text) - _MAX_GROWTH * len(self.text), 0)
         last = text.rfind(self.text, start)
         verbatim = _occurrences(text, self.text[0], last + len(self.text) if last >= 0 else start)
@@ -72,12 +72,12 @@ class _Spelling:
                 (each.groups() for each in _LETTER.finditer(self.text)), _OPENING_CHARS
             )
             steps = [_step(len(gap), letter) for gap, letter in rest]
-            start = max([start, *(end for _, end in self.places(text))])
+            start = max([start, *(end for _, end in self.spans(text))])
             found += (at for at in _occurrences(text, first, start) if _follow(steps, text, at + 1))
         return min(found, default=len(text))
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """Stretch by stretch, and never back over a stretch that matched, so the time is linear."""
+    def _encoded_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Matches a few characters at a time, and never goes back over a match, so the time is linear."""
         head, *rest = self._stretches()
         search, end = re.compile(head).search, 0
         while found := search(text, end):
@@ -109,9 +109,9 @@ class _WholeWord:
     text: str
 
     def removed_from(self, text: str) -> str:
-        return _marked(text, self.places(text))
+        return _marked(text, self.spans(text))
 
-    def places(self, text: str) -> Iterator[tuple[int, int]]:
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
         ends_in_word, start = _WORD_CHARACTER.match(self.text[-1]), 0
         while (start := text.find(self.text, start)) >= 0:
             end = start + len(self.text)
@@ -122,7 +122,7 @@ class _WholeWord:
                 start += 1
 
     def unfinished_in(self, text: str) -> int:
-        """All of it at the very end counts too, since the word may go on."""
+        """The whole secret at the very end counts too, since the next text may continue the word."""
         starts = range(max(len(text) - len(self.text), 0), len(text))
         found = (at for at in starts if self.text.startswith(text[at:]) and self._may_begin(text, at))
         return next(found, len(text))
@@ -194,11 +194,9 @@ class Redactor:
         return text
 
     def settled(self, text: str) -> tuple[str, str]:
-        """Of a text that goes on: its start, redacted, and the rest, which may begin a secret."""
+        """Splits an unfinished text: its start, redacted, and the rest, which may begin a secret."""
         cut = min((each.unfinished_in(text) for each in self._spellings), default=len(text))
-        for begins, ends in sorted(
-            (at for each in self._spellings for at in each.places(text)), reverse=True
-        ):
+        for begins, ends in sorted((at for each in self._spellings for at in each.spans(text)), reverse=True):
             if begins < cut < ends:  # the end of one secret looks like the start of another
                 cut = begins
         return self.text(text[:cut]), text[cut:]

@@ -20,7 +20,7 @@ class Unreachable(httpx2.ConnectError):
 
 
 class Barred(Unreachable):
-    """By the guard."""
+    """The guard refused the address."""
 
 
 class TooLarge(httpx2.ReadError):
@@ -28,7 +28,7 @@ class TooLarge(httpx2.ReadError):
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
-    """For one job: `max_bytes` bounds the sum of all its responses, after decompression.
+    """Make one for each job: `max_bytes` bounds the sum of all its responses, after decompression.
 
     A client hands each redirect to its transport as a new request, so each is checked.
     """
@@ -103,10 +103,10 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         try:
             return await self._pools[name].handle_async_request(pinned)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            place = request.url.netloc.decode()
+            target = request.url.netloc.decode()
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise Unreachable(f"The TLS certificate of {place} could not be verified.") from error
-            raise Unreachable(f"Could not connect to {place}.") from error
+                raise Unreachable(f"The TLS certificate of {target} could not be verified.") from error
+            raise Unreachable(f"Could not connect to {target}.") from error
 
     def _count(self, size: int) -> None:
         self._bytes_read += size

@@ -8,7 +8,7 @@ from typing import Any
 
 from roost.settings import Settings
 from roost.telemetry import context, tracebacks
-from roost.telemetry.facts import Answered, RunEnded
+from roost.telemetry.measurements import RequestAnswered, RunEnded
 
 _activity = logging.getLogger("roost.activity")
 
@@ -30,19 +30,19 @@ def configure(settings: Settings) -> None:
     logging.captureWarnings(True)
 
 
-def answered(fact: Answered, client: str | None) -> None:
-    fields = {"method": fact.method, "route": fact.route, "status": fact.status, "client": client}
-    _activity.info("Request answered", extra={"fields": fields | _duration(fact.secs)})
+def answered(measured: RequestAnswered, client: str | None) -> None:
+    fields = {"method": measured.method, "route": measured.route, "status": measured.status, "client": client}
+    _activity.info("Request answered", extra={"fields": fields | _duration(measured.secs)})
 
 
-def run_ended(fact: RunEnded) -> None:
+def run_ended(measured: RunEnded) -> None:
     fields = {
-        "session_id": fact.session_id,
-        "run_id": fact.run_id,
-        "outcome": fact.outcome,
-        "code": fact.code,
+        "session_id": measured.session_id,
+        "run_id": measured.run_id,
+        "outcome": measured.outcome,
+        "code": measured.code,
     }
-    _activity.info("Run ended", extra={"fields": fields | _duration(fact.secs)})
+    _activity.info("Run ended", extra={"fields": fields | _duration(measured.secs)})
 
 
 def _duration(secs: float) -> dict[str, Any]:

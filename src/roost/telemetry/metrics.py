@@ -7,7 +7,7 @@ from importlib.metadata import version
 import prometheus_client as prometheus
 from prometheus_client import Counter, Gauge, Histogram, Info
 
-from roost.telemetry.facts import Answered, ModelCalled, RunEnded, ToolCalled
+from roost.telemetry.measurements import ModelCalled, RequestAnswered, RunEnded, ToolCalled
 
 _QUICK = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
 _SLOW = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
@@ -43,30 +43,30 @@ class Metrics:
         self._tool_calls = count("roost_tool_calls", "Tool calls that Roost ran", ["source", "outcome"])
         self._tool_secs = time("roost_tool_call_seconds", "Time for one call", ["source"])
 
-    def answered(self, fact: Answered) -> None:
-        self._requests.labels(fact.method, fact.route, fact.status).inc()
-        self._request_secs.labels(fact.method, fact.route).observe(fact.secs)
+    def answered(self, measured: RequestAnswered) -> None:
+        self._requests.labels(measured.method, measured.route, measured.status).inc()
+        self._request_secs.labels(measured.method, measured.route).observe(measured.secs)
 
     def logged(self, event_type: str) -> None:
         self._events.labels(event_type).inc()
 
-    def run_ended(self, fact: RunEnded) -> None:
-        self._runs.labels(fact.code or fact.outcome).inc()
-        self._run_secs.observe(fact.secs)
+    def run_ended(self, measured: RunEnded) -> None:
+        self._runs.labels(measured.code or measured.outcome).inc()
+        self._run_secs.observe(measured.secs)
 
-    def model_called(self, fact: ModelCalled) -> None:
-        format = fact.model.format
-        self._model_calls.labels(format, fact.outcome).inc()
-        self._model_secs.labels(format).observe(fact.secs)
-        if fact.first_chunk_secs is not None:
-            self._first_chunk_secs.labels(format).observe(fact.first_chunk_secs)
+    def model_called(self, measured: ModelCalled) -> None:
+        format = measured.model.format
+        self._model_calls.labels(format, measured.outcome).inc()
+        self._model_secs.labels(format).observe(measured.secs)
+        if measured.first_chunk_secs is not None:
+            self._first_chunk_secs.labels(format).observe(measured.first_chunk_secs)
         for kind in ("input", "cache_read", "cache_write", "output"):
-            if (tokens := getattr(fact.tokens, f"{kind}_tokens")) > 0:
+            if (tokens := getattr(measured.tokens, f"{kind}_tokens")) > 0:
                 self._tokens.labels(format, kind).inc(tokens)
 
-    def tool_called(self, fact: ToolCalled) -> None:
-        self._tool_calls.labels(fact.source, fact.outcome).inc()
-        self._tool_secs.labels(fact.source).observe(fact.secs)
+    def tool_called(self, measured: ToolCalled) -> None:
+        self._tool_calls.labels(measured.source, measured.outcome).inc()
+        self._tool_secs.labels(measured.source).observe(measured.secs)
 
     def render(self, *, ready: bool, open_runs: Mapping[str, int]) -> bytes:
         self._ready.set(ready)

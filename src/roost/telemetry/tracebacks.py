@@ -31,8 +31,8 @@ def _lines(error: BaseException, seen: set[int]) -> Iterator[str]:
 
 def _safe_message(error: BaseException) -> str | None:
     match error:
-        case DBAPIError(orig=said):
-            return str(said).partition("\n")[0]  # PostgreSQL quotes the row on later lines
+        case DBAPIError(orig=cause):
+            return str(cause).partition("\n")[0]  # PostgreSQL quotes the row on later lines
         case OSError(strerror=reason):
             return reason
         case _:

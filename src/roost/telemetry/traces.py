@@ -24,7 +24,7 @@ from opentelemetry.trace import set_span_in_context as with_parent
 
 from roost.protocol.messages import TokenUsage
 from roost.telemetry import context
-from roost.telemetry.facts import ModelCalled, RunEnded, RunTotals, ToolCalled
+from roost.telemetry.measurements import ModelCalled, RunEnded, RunTotals, ToolCalled
 
 FLUSH_SECS = 3
 _PATH = "/v1/traces"
@@ -65,45 +65,50 @@ class Traces:
         self._provider.add_span_processor(BatchSpanProcessor(exporter))
         self._tracer = self._provider.get_tracer("roost")
 
-    def run_ended(self, fact: RunEnded, totals: RunTotals, ended_ns: int) -> None:
+    def run_ended(self, measured: RunEnded, totals: RunTotals, ended_ns: int) -> None:
         attributes = {
             "gen_ai.agent.name": totals.agent_name,
             "gen_ai.usage.input_tokens": totals.input_tokens,
             "gen_ai.usage.output_tokens": totals.output_tokens,
             "roost.agent.id": totals.agent_id and str(totals.agent_id),
             "roost.workspace.id": totals.workspace_id and str(totals.workspace_id),
-            "roost.outcome": fact.outcome,
-            "error.type": fact.code,
+            "roost.outcome": measured.outcome,
+            "error.type": measured.code,
         }
-        ids = context.Ids(None, fact.session_id, fact.run_id)
-        self._span("invoke_agent", totals.agent_name, attributes, ids, fact.secs, ended_ns)
+        ids = context.Ids(None, measured.session_id, measured.run_id)
+        self._span("invoke_agent", totals.agent_name, attributes, ids, measured.secs, ended_ns)
 
-    def model_called(self, fact: ModelCalled) -> None:
+    def model_called(self, measured: ModelCalled) -> None:
         attributes = {
-            "gen_ai.provider.name": fact.model.format.partition("_")[0],
-            "gen_ai.request.model": fact.model.model,
-            "gen_ai.request.max_tokens": fact.max_tokens,
+            "gen_ai.provider.name": measured.model.format.partition("_")[0],
+            "gen_ai.request.model": measured.model.model,
+            "gen_ai.request.max_tokens": measured.max_tokens,
             "gen_ai.request.stream": True,
-            "gen_ai.response.finish_reasons": fact.stop_reason and [_FINISH_REASONS[fact.stop_reason]],
-            "gen_ai.response.time_to_first_chunk": fact.first_chunk_secs,
-            **_usage(fact.tokens),
-            "roost.outcome": fact.outcome,
-            "error.type": None if fact.outcome in ("ok", "cancelled") else fact.outcome,
+            "gen_ai.response.finish_reasons": measured.stop_reason
+            and [_FINISH_REASONS[measured.stop_reason]],
+            "gen_ai.response.time_to_first_chunk": measured.first_chunk_secs,
+            **_usage(measured.tokens),
+            "roost.outcome": measured.outcome,
+            "error.type": None if measured.outcome in ("ok", "cancelled") else measured.outcome,
         }
-        self._span("chat", fact.model.model, attributes, context.current.get(), fact.secs, time.time_ns())
+        self._span(
+            "chat", measured.model.model, attributes, context.current.get(), measured.secs, time.time_ns()
+        )
 
-    def tool_called(self, fact: ToolCalled) -> None:
+    def tool_called(self, measured: ToolCalled) -> None:
         attributes = {
-            "gen_ai.tool.name": fact.name,
-            "gen_ai.tool.call.id": fact.call_id,
+            "gen_ai.tool.name": measured.name,
+            "gen_ai.tool.call.id": measured.call_id,
             "gen_ai.tool.type": "extension",
-            "roost.outcome": fact.outcome,
-            "error.type": "tool_error" if fact.outcome == "error" else None,
+            "roost.outcome": measured.outcome,
+            "error.type": "tool_error" if measured.outcome == "error" else None,
         }
-        self._span("execute_tool", fact.name, attributes, context.current.get(), fact.secs, time.time_ns())
+        self._span(
+            "execute_tool", measured.name, attributes, context.current.get(), measured.secs, time.time_ns()
+        )
 
     async def close(self) -> None:
-        """A collector that is away must not hold up the exit, and the SDK's shutdown takes no time limit."""
+        """An unreachable collector must not hold up the exit, and the SDK's shutdown takes no time limit."""
         flushing = threading.Thread(target=self._provider.shutdown, daemon=True)
         flushing.start()
         await asyncio.to_thread(flushing.join, FLUSH_SECS)

@@ -14,21 +14,21 @@ from roost.protocol.base import now
 from roost.protocol.budgets import Budget, Limits, Spending
 from roost.usage.tables import ALL_TOKENS, MEASURES, budgets, usage
 
-FOREVER = 999_999  # the month of a session's budget
-SETTLED_AFTER = timedelta(minutes=1)  # by when a usage row has been committed
+NEVER_RESETS = 999_999  # stored as the month of a session's budget
+SETTLED_AFTER = timedelta(minutes=1)  # a usage row is committed within this time
 RUNS_PER_QUERY = 5000
 
 _MONTH = sa.bindparam("this_month", type_=sa.Integer)
-_ITS = (budgets.c.id == sa.bindparam("session")) | (budgets.c.id == sa.bindparam("workspace"))
-_HOLDS = budgets.c.month >= _MONTH
-_BOTH = budgets.select().where(_ITS)
+_OWNED = (budgets.c.id == sa.bindparam("session")) | (budgets.c.id == sa.bindparam("workspace"))
+_IS_CURRENT = budgets.c.month >= _MONTH
+_BOTH = budgets.select().where(_OWNED)
 _SPEND = Prepared(
     budgets.update()
-    .where(_ITS)
-    .values(month=sa.case((_HOLDS, budgets.c.month), else_=_MONTH))
+    .where(_OWNED)
+    .values(month=sa.case((_IS_CURRENT, budgets.c.month), else_=_MONTH))
     .values(
         {
-            name: sa.case((_HOLDS, budgets.c[name]), else_=0)
+            name: sa.case((_IS_CURRENT, budgets.c[name]), else_=0)
             + sa.bindparam(f"more_{name}", type_=sa.BigInteger)
             for name in MEASURES
         }
@@ -39,15 +39,15 @@ _SUMS = sa.select(
 )
 
 
-class Earlier(NamedTuple):
-    """A workspace's spending in its month until a moment ago. Adding it up is slow, so no write does."""
+class EarlierSpending(NamedTuple):
+    """A workspace's spending this month until a moment ago. The sum is slow, so it is read before a write."""
 
     since: datetime
     until: datetime
     spent: Spending
 
 
-class Standing(NamedTuple):
+class BudgetStatus(NamedTuple):
     reached: str | None  # why no model may be called. It has no figures, since a session token can read it
     limits_cost: bool
 
@@ -57,10 +57,10 @@ def spend(tx: Tx, workspace_id: UUID, session_id: UUID, spent: Spending) -> None
     tx.run(_SPEND, {"session": session_id, "workspace": workspace_id, "this_month": _month(now()), **more})
 
 
-def check(tx: Tx, workspace_id: UUID, session_id: UUID) -> Standing:
-    """Of the session's budget and its workspace's together."""
+def check(tx: Tx, workspace_id: UUID, session_id: UUID) -> BudgetStatus:
+    """Checks both the session's budget and its workspace's."""
     rows = tx.execute(_BOTH, {"session": session_id, "workspace": workspace_id}).all()
-    return Standing(
+    return BudgetStatus(
         reached=next(filter(None, map(_reached, rows)), None),
         limits_cost=any(row.most_cost is not None for row in rows),
     )
@@ -92,31 +92,33 @@ def of_session(tx: Tx, session_id: UUID) -> Budget:
     return Budget(limits=Limits(), spent=_total(*sums, outside_runs), resets_at=None)
 
 
-def of_workspace(tx: Tx, workspace_id: UUID, earlier: Earlier | None = None) -> Budget:
+def of_workspace(tx: Tx, workspace_id: UUID, earlier: EarlierSpending | None = None) -> Budget:
     if row := tx.execute(budgets.select().filter_by(id=workspace_id)).first():
         return _budget(row)
     since = _start_of_month(now())
     if not earlier or earlier.since != since:
-        earlier = Earlier(since, since, Spending())
-    lately = _sum(tx, usage.c.workspace_id == workspace_id, usage.c.accounted_at >= earlier.until)
-    return Budget(limits=Limits(), spent=_total(earlier.spent, lately), resets_at=_next_month())
+        earlier = EarlierSpending(since, since, Spending())
+    recent = _sum(tx, usage.c.workspace_id == workspace_id, usage.c.accounted_at >= earlier.until)
+    return Budget(limits=Limits(), spent=_total(earlier.spent, recent), resets_at=_next_month())
 
 
-def earlier_in_month(tx: Tx, workspace_id: UUID) -> Earlier | None:
-    """None if its budget has kept count."""
+def earlier_in_month(tx: Tx, workspace_id: UUID) -> EarlierSpending | None:
+    """None if the workspace has a budget, which holds the count already."""
     if tx.scalar(sa.select(budgets.c.id).filter_by(id=workspace_id)):
         return None
     since = _start_of_month(now())
     until = max(since, now() - SETTLED_AFTER)
     span = usage.c.accounted_at >= since, usage.c.accounted_at < until
-    return Earlier(since, until, _sum(tx, usage.c.workspace_id == workspace_id, *span))
+    return EarlierSpending(since, until, _sum(tx, usage.c.workspace_id == workspace_id, *span))
 
 
 def set_for_session(tx: Tx, session_id: UUID, limits: Limits) -> Budget:
-    return _set(tx, of_session(tx, session_id), limits, id=session_id, session_id=session_id, month=FOREVER)
+    return _set(
+        tx, of_session(tx, session_id), limits, id=session_id, session_id=session_id, month=NEVER_RESETS
+    )
 
 
-def set_for_workspace(tx: Tx, workspace_id: UUID, limits: Limits, earlier: Earlier | None) -> Budget:
+def set_for_workspace(tx: Tx, workspace_id: UUID, limits: Limits, earlier: EarlierSpending | None) -> Budget:
     budget = of_workspace(tx, workspace_id, earlier)
     return _set(tx, budget, limits, id=workspace_id, workspace_id=workspace_id, month=_month(now()))
 

@@ -1,6 +1,4 @@
 from roost.feature import Feature
-from roost.usage.routes import budgets, usage
+from roost.usage.routes import router
 
-USAGE = Feature(
-    routers=[budgets.router, usage.router],
-)
+USAGE = Feature(routers=[router])

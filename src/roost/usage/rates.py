@@ -1,4 +1,4 @@
-"""The administrator's rate table, and what a rate makes of a quantity."""
+"""The administrator's rate table, and the cost of a quantity at a rate."""
 
 from fractions import Fraction
 from typing import Any

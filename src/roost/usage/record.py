@@ -22,7 +22,7 @@ from roost.usage.tables import usage
 from roost.usage.tariffs import Tariff
 
 FINAL_AFTER = timedelta(minutes=10)
-# Writers leave an hour this long before readers call it final, so that their last rows are committed by then.
+# Rows stop being added to an hour this long before reports call it final, so that all are committed by then.
 COMMIT_MARGIN = timedelta(minutes=5)
 
 _AGENT_NAME = sa.select(agents.c.name).where(agents.c.id == sa.bindparam("agent")).scalar_subquery()
@@ -32,7 +32,7 @@ _BLANK = {column.name: None for column in usage.c if column.name != "agent_name"
 
 @dataclass(slots=True)
 class Account:
-    """Whom usage is counted against. It is copied to each row, because the rows outlive all of these."""
+    """Who pays for usage. It is copied to each row, because the rows outlive all of these."""
 
     workspace_id: UUID
     agent_id: UUID
@@ -60,7 +60,7 @@ def record_model_call(
     tokens: TokenUsage,
     reported_cost: int | None = None,
 ) -> None:
-    """Its tokens, and the time that the run has worked up to here."""
+    """Records the call's tokens, and the time that the run has worked since its last call."""
     owner = "platform" if tariff.is_platform else "workspace"
     details = {"run_id": run_id, "model_call_id": model_call_id, "provider_owner": owner}
     price = tariff.price(tokens, reported_cost)

@@ -1,4 +1,4 @@
-"""What a report may be asked, and the cursors that belong to one question."""
+"""The query for a usage report: its checks, and its cursors, which are valid for that query alone."""
 
 import hashlib
 import re
@@ -59,8 +59,8 @@ class ReportQuery:
     def cursor(self, workspace_id: UUID | None, sample: UUID) -> str:
         """Names a group by one of its usage rows, since its own values may be too long for a URL."""
         span = self.starting_at.isoformat(), self.ending_at.isoformat(), self.bucket_width
-        question = repr((workspace_id, span, self.group_by, sorted(self.metadata.items())))
-        return sample.hex + hashlib.sha256(question.encode()).hexdigest()[:16]
+        query = repr((workspace_id, span, self.group_by, sorted(self.metadata.items())))
+        return sample.hex + hashlib.sha256(query.encode()).hexdigest()[:16]
 
     def sample(self, workspace_id: UUID | None) -> UUID | None:
         """The usage row that `after` names."""

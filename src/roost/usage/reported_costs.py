@@ -13,9 +13,9 @@ from roost.models.tables import model_providers
 from roost.usage.tables import reported_costs
 
 _PROVIDER, _MODEL = sa.bindparam("id", type_=sa.Uuid), sa.bindparam("model_name", type_=sa.Text)
-_ITS = (reported_costs.c.model_provider_id == _PROVIDER) & (reported_costs.c.model == _MODEL)
+_MATCHES = (reported_costs.c.model_provider_id == _PROVIDER) & (reported_costs.c.model == _MODEL)
 # The cost and the tokens, with `id` and `model_name` bound. Null if no cost was ever reported.
-TOTALS = [sa.select(reported_costs.c[name]).where(_ITS).scalar_subquery() for name in ("cost", "tokens")]
+TOTALS = [sa.select(reported_costs.c[name]).where(_MATCHES).scalar_subquery() for name in ("cost", "tokens")]
 
 
 def add(tx: Tx, provider_id: UUID, model: str, tokens: int, cost: int) -> None:

@@ -22,7 +22,7 @@ from roost.protocol.usage import Kind, ReportedAgent, ReportRow, UsageReport
 from roost.usage.rates import HOUR_MS
 from roost.usage.record import finalized_before
 from roost.usage.report_query import COLUMNS, ForeignCursor, ReportQuery
-from roost.usage.rows import counted, label
+from roost.usage.rows import in_provider_terms, label
 from roost.usage.tables import ALL_TOKENS, usage
 
 MAX_AT_ONCE = 2
@@ -36,7 +36,7 @@ _running = threading.BoundedSemaphore(MAX_AT_ONCE)
 async def report(
     database: Database, workspace_id: UUID | None, query: ReportQuery, seconds: float
 ) -> UsageReport:
-    # The place is held on the thread, since a query goes on after its caller has hung up.
+    # The semaphore is held on the thread, since a query goes on after its caller has disconnected.
     def run() -> UsageReport:
         if not _running.acquire(blocking=False):
             raise TooManyRequests(f"{MAX_AT_ONCE} usage reports are running already. Try again shortly.")
@@ -141,7 +141,7 @@ def _total(parts: Sequence[Any]) -> JsonObject:
             amount["cost"] = amount.get("cost", 0) + int(part.cost)
         match part.kind:
             case "llm_tokens":
-                format, tokens = counted(part)
+                format, tokens = in_provider_terms(part)
                 earlier = amount.setdefault("tokens", {}).get(format, {})
                 amount["tokens"][format] = {name: n + earlier.get(name, 0) for name, n in tokens.items()}
                 if part.estimated_tokens:

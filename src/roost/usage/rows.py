@@ -1,4 +1,4 @@
-"""Reading usage a row at a time."""
+"""Lists usage rows, as opposed to adding them up."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def listed(tx: Tx, selection: Selection, query: PageQuery) -> Page[UsageEvent]:
     return page(tx, usage.select().where(*selection.conditions()), usage.c.id, query, _event)
 
 
-def counted(row: Any) -> tuple[str, dict[str, int]]:
+def in_provider_terms(row: Any) -> tuple[str, dict[str, int]]:
     """A row's tokens as its provider would count them, and the name of that way of counting."""
     read, written = int(row.cache_read_tokens), int(row.cache_write_tokens)
     if row.format == "anthropic":
@@ -76,7 +76,7 @@ def counted(row: Any) -> tuple[str, dict[str, int]]:
 def _event(row: Any) -> UsageEvent:
     resource = {**row._mapping, **row.details}
     if row.kind == "llm_tokens":
-        format, tokens = counted(row)
+        format, tokens = in_provider_terms(row)
         resource["usage"] = {"format": format, "usage": tokens}
     elif row.kind in _QUANTITY_NAMES:
         resource[_QUANTITY_NAMES[row.kind]] = row.quantity

@@ -10,7 +10,7 @@ from roost.log.reads import require_run
 from roost.log.tables import sessions
 from roost.protocol.messages import TOKEN_COUNTS, TokenUsage
 from roost.protocol.runs import RunUsage
-from roost.telemetry.facts import RunTotals
+from roost.telemetry.measurements import RunTotals
 from roost.usage.tables import ALL_TOKENS, usage
 
 _TOTAL = sa.select(
@@ -41,7 +41,7 @@ _TOKENS = sa.select(
 ).where(usage.c.run_id == sa.bindparam("run"))
 
 
-def totals(tx: Tx, session_id: UUID, run_id: str) -> RunTotals:
+def totals_for_trace(tx: Tx, session_id: UUID, run_id: str) -> RunTotals:
     agent = tx.execute(_AGENT, {"session": session_id}).first()
     read, written = tx.execute(_TOKENS, {"run": run_id}).one()
     return RunTotals(int(read or 0), int(written or 0), *(agent or ()))

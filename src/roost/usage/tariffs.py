@@ -1,4 +1,4 @@
-"""What one model call will be priced by. It is settled before the call, outside any write."""
+"""The prices that apply to one model call. They are found before the call, outside any write."""
 
 import asyncio
 import logging

@@ -25,14 +25,14 @@ class Full(TooManyRequests):
         self.is_being_read = is_being_read
 
 
-def check_room(state: State, said: UserTurn) -> None:
-    if len(state.backlog) >= MAX_MESSAGES or is_past_byte_limit(state, said):
+def check_room(state: State, message: UserTurn) -> None:
+    if len(state.backlog) >= MAX_MESSAGES or is_past_byte_limit(state, message):
         raise Full(is_being_read=state.run is not None)
 
 
-def is_past_byte_limit(state: State, said: UserTurn) -> bool:
-    """A message that waits alone never is."""
-    totals = accumulate((each.whole_size or each.size for each in state.backlog), initial=said.size)
+def is_past_byte_limit(state: State, message: UserTurn) -> bool:
+    """Whether `message` would take the backlog past `MAX_BYTES`. Never true if the backlog is empty."""
+    totals = accumulate((each.whole_size or each.size for each in state.backlog), initial=message.size)
     return any(total > MAX_BYTES for total in islice(totals, 1, None))
 
 
@@ -49,7 +49,7 @@ def keep_first(state: State, count: int) -> list[Row]:
 
 
 def deferred(state: State, record: InputDeferred) -> State:
-    now = tuple(said for said in state.unread if said.seq < record.from_seq)
+    now = tuple(message for message in state.unread if message.seq < record.from_seq)
     return replace(state, unread=now, deferred=(*state.unread[len(now) :], *state.deferred))
 
 
@@ -59,5 +59,5 @@ def seen_seq(state: State) -> int:
 
 
 def excerpted(messages: Sequence[UserTurn]) -> list[int]:
-    """The seqs of those that must be read from the log again before they are sent."""
-    return [said.seq for said in messages if said.whole_size]
+    """The seqs of the messages held only as excerpts, to be read from the log before they are sent."""
+    return [message.seq for message in messages if message.whole_size]

@@ -48,7 +48,7 @@ class Plan:
 
 
 def is_due(state: State, config: Config) -> bool:
-    """Early enough that a whole reply still fits, unless the reply alone may take over a third."""
+    """Whether to summarize now, while a whole reply still fits. At most a third of the window stays free."""
     size = config.model.context_window
     kept_free = min(max(config.model.max_tokens, size // 5), size // 3)
     return window.input_tokens(state, config) > size - kept_free or window.is_too_large(state)
@@ -69,7 +69,7 @@ def plan(state: State, config: Config, size: int) -> Plan | None:
     older = state.history[: window.oldest_to_keep(state, recent, window.tokens)]
     worthwhile = max(min(size // 10, ALWAYS_WORTH_TOKENS), 2 * LEAST_SUMMARY_TOKENS)
     room = size - output - PROMPT_TOKENS
-    # Whole texts are best. What has no room waits for the next summary, and only then is anything cut.
+    # Turns that do not fit are left for the next summary. Texts are cut only if too few turns fit whole.
     max_chars = room * TOKEN_BYTES
     while max_chars >= window.SHORTEST_EXCERPT:
         count, lines = _record(state.summary, older, room, max_chars)
@@ -113,7 +113,8 @@ def _record(
 ) -> tuple[int, list[str]]:
     """How many of the oldest turns fit, never ending between a call and its result, and their lines."""
     lines = [
-        _line({"earlier_summary": window.excerpt(_words(said.parts[1:]), max_chars)}) for said in summary
+        _line({"earlier_summary": window.excerpt(_plain_text(message.parts[1:]), max_chars)})
+        for message in summary
     ]
     room = room * TOKEN_BYTES - sum(len(line.encode()) + 1 for line in lines)
     count, whole_lines = 0, len(lines)
@@ -131,7 +132,7 @@ def _entries(turn: Turn) -> Iterator[JsonObject]:
     """As plain text, a record needs no tools, signatures or images to be accepted. Thinking is left out."""
     match turn:
         case UserTurn():
-            yield {"person": _words(turn.parts)}
+            yield {"person": _plain_text(turn.parts)}
         case Reply():
             for part in turn.parts:
                 if isinstance(part, Text):
@@ -140,10 +141,10 @@ def _entries(turn: Turn) -> Iterator[JsonObject]:
                     yield {"agent_calls": part.name, "arguments": part.arguments}
         case Results():
             for result in turn.results:
-                yield {"tool_error" if result.is_error else "tool_result": _words(result.parts)}
+                yield {"tool_error" if result.is_error else "tool_result": _plain_text(result.parts)}
 
 
-def _words(parts: tuple[Content, ...]) -> str:
+def _plain_text(parts: tuple[Content, ...]) -> str:
     return "\n".join(part.text if isinstance(part, Text) else "[An image]" for part in parts)
 
 

@@ -35,7 +35,7 @@ AnyTurn = TypeVar("AnyTurn", bound=Turn)
 
 
 def is_full(state: State, model: Model) -> bool:
-    """Some servers cut a long request silently rather than refuse it.
+    """Whether to trim before sending, since some servers cut a long request silently rather than refuse it.
 
     The estimate of unread text is on the high side, so it counts only where it is twice the window.
     """
@@ -55,9 +55,9 @@ def batch(state: State, config: Config) -> list[Row]:
     if len(state.unread) < 2:
         return []
     room, byte_room = (config.model.context_window - preamble_tokens(state, config)) // 2, backlog.MAX_BYTES
-    for count, said in enumerate(state.unread):
-        room -= said.whole_size // TOKEN_BYTES or said.tokens
-        byte_room -= said.whole_size or said.size
+    for count, message in enumerate(state.unread):
+        room -= message.whole_size // TOKEN_BYTES or message.tokens
+        byte_room -= message.whole_size or message.size
         if room < 0 or byte_room < 0:
             return backlog.keep_first(state, max(count, 1))
     return []
@@ -89,27 +89,29 @@ def max_tokens(state: State, config: Config) -> int:
 
 
 def shrink(state: State, model: Model) -> list[Row]:
-    """Trims. Where that would cut one of several unread messages, the later half is deferred instead."""
+    """Trims. If that would cut one of several unread messages, defers the later half of them instead."""
     event = _trim(state, model)
     left = trimmed(state, event).unread if event else state.unread
-    cut = tuple(said.seq for said, short in zip(state.unread, left, strict=True) if short is not said)
+    cut = tuple(
+        message.seq for message, short in zip(state.unread, left, strict=True) if short is not message
+    )
     if (cut or not event) and (deferring := backlog.keep_first(state, len(state.unread) // 2)):
         return deferring
     if not event:
         return []
-    # Some models take no tools at all, so an agent that has none is not given the one that reads on.
+    # Some models take no tools at all, so an agent that has none gets no tool to read the rest.
     return [event, InputCut(seqs=cut)] if cut and view.tools(state) and not state.replay else [event]
 
 
 def with_reading_notes(state: State, record: InputCut) -> State:
-    def noted(said: UserTurn) -> UserTurn:
+    def noted(message: UserTurn) -> UserTurn:
         note = Text(
             "[This message was too long to show whole. To read the rest, call builtin__results__read "
-            f'with call_id "{MESSAGE_ID_PREFIX}{said.seq}".]'
+            f'with call_id "{MESSAGE_ID_PREFIX}{message.seq}".]'
         )
-        return said if note in said.parts else UserTurn(said.seq, (*said.parts, note))
+        return message if note in message.parts else UserTurn(message.seq, (*message.parts, note))
 
-    unread = (noted(said) if said.seq in record.seqs else said for said in state.unread)
+    unread = (noted(message) if message.seq in record.seqs else message for message in state.unread)
     return replace(state, unread=tuple(unread), has_kept_results=True)
 
 
@@ -151,16 +153,16 @@ def drop_unanswered(state: State, model: Model) -> list[Row]:
 
 
 def trimmed(state: State, event: ContextTrimmed) -> State:
-    if any(said.seq == event.through_seq for said in state.unread):
-        gone = tuple(said for said in state.unread if said.seq <= event.through_seq)
+    if any(message.seq == event.through_seq for message in state.unread):
+        gone = tuple(message for message in state.unread if message.seq <= event.through_seq)
         state = replace(state, history=(*state.history, *gone), unread=state.unread[len(gone) :])
     count = count_through(state, event.through_seq)
     kept = (UserTurn(event.seq, (GAP,)), *after(state, count)) if count else state.history
     return replace(
         state,
-        summary=tuple(cut_turn(said, event.max_chars) for said in state.summary),
+        summary=tuple(cut_turn(message, event.max_chars) for message in state.summary),
         history=tuple(cut_turn(turn, event.max_chars) for turn in kept),
-        unread=tuple(cut_turn(said, event.max_chars) for said in state.unread),
+        unread=tuple(cut_turn(message, event.max_chars) for message in state.unread),
         tokens=0,
     )
 
@@ -176,7 +178,7 @@ def count_through(state: State, seq: int) -> int:
 
 
 def after(state: State, count: int) -> tuple[Turn, ...]:
-    """The history without its oldest turns. Deep in a run of calls, the message that asked for them stays."""
+    """The history without its oldest turns. In a long run of calls, the message that began it stays."""
     kept = state.history[count:]
     asked = [turn for turn in state.history[:count] if isinstance(turn, UserTurn)][-1:]
     task = asked if _owes_results(state) and not any(isinstance(turn, UserTurn) for turn in kept) else []
@@ -196,7 +198,10 @@ def _owes_results(state: State) -> bool:
 
 
 def oldest_to_keep(state: State, budget: int, measure: Callable[[Iterable[Turn]], int]) -> int:
-    """A cut never parts a call from its result, and never takes what the model has yet to answer."""
+    """The index of the oldest turn that fits in `budget`.
+
+    A cut never separates a call from its result, and never takes what the model has yet to answer.
+    """
     start = len(state.history) - (2 if _owes_results(state) else 0)
     size = measure((*state.history[start:], *state.unread))
     for at in reversed(range(start)):
@@ -225,20 +230,22 @@ def _size(state: State) -> int:
 
 
 def cut_turn(turn: AnyTurn, limit: int) -> AnyTurn:
-    """The very same turn if nothing in it is too long, so that it need not be measured again."""
+    """Returns the same object if nothing in it is too long, so that it need not be measured again."""
     changed: dict[str, Any]
     match turn:
         case UserTurn():
             changed = {"parts": _cut(turn.parts, limit)}
         case Reply():
-            changed = {"parts": tuple(_cut_written(part, limit) for part in turn.parts)}
+            changed = {"parts": tuple(_cut_reply_part(part, limit) for part in turn.parts)}
         case Results():
-            changed = {"results": tuple(replace(got, parts=_cut(got.parts, limit)) for got in turn.results)}
+            changed = {
+                "results": tuple(replace(result, parts=_cut(result.parts, limit)) for result in turn.results)
+            }
     short = replace(turn, **changed)
     return turn if short == turn else short
 
 
-def _cut_written(part: ReplyPart, limit: int) -> ReplyPart:
+def _cut_reply_part(part: ReplyPart, limit: int) -> ReplyPart:
     match part:
         case Text():
             return Text(excerpt(part.text, limit))

@@ -1,4 +1,4 @@
-"""The server's one place for an embedded model. A start fills it, or a download while serving."""
+"""Holds the server's embedded model, which is either given at the start or downloaded while serving."""
 
 import asyncio
 import threading
@@ -12,13 +12,13 @@ from roost.models.call import Endpoint, ModelError
 from roost.models.embedded import hub
 from roost.models.embedded.files import INSTALL_EXTRA, NOT_IN_A_CLUSTER, LocalModelError, has_extra
 from roost.models.embedded.process import EmbeddedModel, Launch
-from roost.models.embedded.saved_choice import LocalModel, Memory, remember
+from roost.models.embedded.saved_choice import LocalModel, SavedChoice, save_choice
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import LocalModelState, LocalModelStatus
 from roost.settings import Settings
 
 
-class Host:
+class EmbeddedHost:
     def __init__(self, settings: Settings, database: Database, launch: Launch | None) -> None:
         self._settings = settings
         self._database = database
@@ -53,7 +53,7 @@ class Host:
         )
 
     def download(self, actor: Principal, reference: str) -> None:
-        # llama.cpp parses the file unsandboxed, so only who starts the server may name another.
+        # llama.cpp parses the file unsandboxed, so only the person who starts the server may name another.
         if reference != hub.DEFAULT_MODEL:
             raise InvalidRequest(f'reference: must be "{hub.DEFAULT_MODEL}". For another, use --local-model')
         match self._state():
@@ -86,7 +86,7 @@ class Host:
             weights = await _fetched(self._progress)
             chosen = LocalModel(weights=weights, reference=hub.DEFAULT_MODEL, for_starter=False)
             launch = chosen.launch(self._settings)
-            await asyncio.to_thread(remember, self._settings, Memory(model=chosen))
+            await asyncio.to_thread(save_choice, self._settings, SavedChoice(model=chosen))
         except (LocalModelError, OSError) as error:
             self._error = str(error)
             return

@@ -51,14 +51,14 @@ def parse_reference(text: str) -> Reference | None:
     return Reference(**match.groupdict()) if match else None
 
 
-def download(reference: Reference, tell: Callable[[str], None], progress: Progress | None = None) -> Path:
+def download(reference: Reference, report: Callable[[str], None], progress: Progress | None = None) -> Path:
     """Keeps `progress` current. Without it, the library draws a bar on a terminal."""
     from huggingface_hub import errors
 
     repository = reference.repository
     try:
         file = reference.file or _choose_file(reference)
-        first, *_ = [_fetch(reference, part, tell, progress) for part in _parts(file)]
+        first, *_ = [_fetch(reference, part, report, progress) for part in _parts(file)]
     except errors.GatedRepoError:
         message = f"{repository} is gated. Accept its terms on Hugging Face, and set HF_TOKEN."
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
@@ -103,14 +103,14 @@ def _parts(file: str) -> list[str]:
     return [f"{stem}-{number:05}-of-{count}.gguf" for number in range(1, max(int(count), 1) + 1)]
 
 
-def _fetch(reference: Reference, file: str, tell: Callable[[str], None], progress: Progress | None) -> Path:
+def _fetch(reference: Reference, file: str, report: Callable[[str], None], progress: Progress | None) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     repository, revision = reference.repository, reference.revision
     if isinstance(cached := try_to_load_from_cache(repository, file, revision=revision), str):
         return Path(cached)
     size = get_hf_file_metadata(hf_hub_url(repository, file, revision=revision)).size
-    tell(f"Downloading {file} ({decimal(size or 0)}) from {repository} on Hugging Face.")
+    report(f"Downloading {file} ({decimal(size or 0)}) from {repository} on Hugging Face.")
     bar = _bar_into(progress, size) if progress else None
     return Path(hf_hub_download(repository, file, revision=revision, tqdm_class=bar))
 

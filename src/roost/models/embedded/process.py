@@ -20,7 +20,7 @@ STEADY_SECS = 60
 KEPT_ERROR_BYTES = 8192
 # What Python, llama.cpp and GPU drivers read. No key or token reaches the child.
 _INHERITED = re.compile(
-    r"PATH|HOME|TMPDIR|SYSTEMROOT|LANG|PYTHON(PATH|HOME)|(DY)?LD_LIBRARY_PATH"
+    r"PATH|HOME|TMPDIR|LANG|PYTHON(PATH|HOME)|(DY)?LD_LIBRARY_PATH"
     r"|(LC|OMP|GGML|CUDA|HIP|HSA|ROCR|VK)_\w+"
 )
 

@@ -35,16 +35,16 @@ class LocalModel(BaseModel):
         )
 
 
-class Memory(BaseModel):
-    """That the file exists at all means that the person has chosen, if only to have no local model."""
+class SavedChoice(BaseModel):
+    """The file exists once the person has chosen, even if the choice was to have no local model."""
 
     model: LocalModel | None = None
 
 
-def remember(settings: Settings, memory: Memory) -> None:
-    draft = settings.data / f".{MEMORY_FILE}"
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(memory.model_dump_json(indent=2) + "\n")
+def save_choice(settings: Settings, choice: SavedChoice) -> None:
+    temporary = settings.data / f".{MEMORY_FILE}"
+    with temporary.open("w", encoding="utf-8") as file:
+        file.write(choice.model_dump_json(indent=2) + "\n")
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(settings.data / MEMORY_FILE)
+    temporary.replace(settings.data / MEMORY_FILE)

@@ -1,4 +1,4 @@
-"""Model providers."""
+"""The routes for model providers and the embedded model."""
 
 from typing import Annotated
 from uuid import UUID
@@ -7,20 +7,22 @@ from fastapi import Query, Request, Response
 
 from roost.db.database import Tx
 from roost.http import responses
-from roost.http.authentication import CallerDep, workspace_for
+from roost.http.authentication import CallerDep, UserDep, workspace_for
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit
 from roost.http.paging import Paging
 from roost.http.responses import json, no_content
-from roost.identity.callers import Caller, absent, authorize
+from roost.identity.callers import Caller, absent, authorize, authorize_in_organization
 from roost.models import providers
 from roost.models.call import Endpoint
-from roost.models.model_check import greet
+from roost.models.model_check import check_model
 from roost.models.provider_calls import Providers
 from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.providers import (
     ByokProvider,
     Greeting,
+    LocalModelDownload,
+    LocalModelStatus,
     NewGreeting,
     NewProvider,
     Provider,
@@ -30,7 +32,6 @@ from roost.protocol.providers import (
     ProviderTrial,
     ProviderType,
 )
-from roost.security import urls
 from roost.services import Services
 
 router = responses.router("/v1", "Model providers")
@@ -69,7 +70,7 @@ async def create_model_provider(
     workspace_id = workspace_for(request, caller, "model_provider.manage")
 
     def create(tx: Tx) -> Done:
-        urls.check(services.guard, "base_url", body.base_url)
+        services.guard.check_field("base_url", body.base_url)
         return Done(providers.create(tx, caller, services.master_key, workspace_id, body), 201)
 
     return await commit(request, caller, create)
@@ -89,7 +90,9 @@ async def list_provider_models(
 ) -> Response:
     """Asks the provider, so this also tests the connection. A failure to reach it is a 200 with `problem`."""
     workspace_id = workspace_for(request, caller, "model_provider.read")
-    return json(await services[Providers].survey_saved(await _usable(services, workspace_id, provider_id)))
+    return json(
+        await services[Providers].list_saved_models(await _usable(services, workspace_id, provider_id))
+    )
 
 
 @router.post("/model-providers/{provider_id}/greetings", response_model=Greeting)
@@ -98,7 +101,9 @@ async def greet_model(
 ) -> Response:
     """Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200."""
     provider = await _usable(services, workspace_for(request, caller, "model_provider.manage"), provider_id)
-    return json(await greet(services.database, services[Providers], provider.id, provider.format, body.model))
+    return json(
+        await check_model(services.database, services[Providers], provider.id, provider.format, body.model)
+    )
 
 
 @router.post("/model-provider-trials", response_model=ProviderSurvey)
@@ -108,7 +113,7 @@ async def try_model_provider(
     """Tests a connection before it is saved, by asking for the list of models. No model is called."""
     workspace_for(request, caller, "model_provider.manage")
     endpoint = Endpoint(body.base_url, body.base_url, body.api_key or "")
-    return json(await services[Providers].survey(body.format, endpoint))
+    return json(await services[Providers].list_models(body.format, endpoint))
 
 
 @router.patch("/model-providers/{provider_id}", response_model=ByokProvider)
@@ -118,7 +123,7 @@ async def update_model_provider(
     def change(tx: Tx) -> Provider:
         _authorize_change(tx, caller, provider_id)
         if body.base_url is not None:
-            urls.check(services.guard, "base_url", body.base_url)
+            services.guard.check_field("base_url", body.base_url)
         return providers.change(tx, caller, services.master_key, provider_id, body)
 
     return json(await services.database.write(change))
@@ -141,3 +146,18 @@ async def get_workload_identity(request: Request, caller: CallerDep) -> Response
     """Always 404: this server issues no workload identities."""
     workspace_for(request, caller, "model_provider.read")
     raise NotFound("This server issues no workload identities. Give providers an api_key.")
+
+
+@router.get("/local-model", response_model=LocalModelStatus)
+async def get_local_model(caller: UserDep, services: ServicesDep) -> Response:
+    return json(services[Providers].local.status())
+
+
+@router.post("/local-model/download", response_model=LocalModelStatus, status_code=202)
+async def download_local_model(
+    caller: CallerDep, services: ServicesDep, body: LocalModelDownload
+) -> Response:
+    """Begins the download, unless it is under way or done. The model then appears as a platform provider."""
+    user = authorize_in_organization(caller, "org.manage")
+    services[Providers].local.download(user, body.reference)
+    return json(services[Providers].local.status(), 202)

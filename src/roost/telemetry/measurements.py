@@ -11,7 +11,7 @@ ModelOutcome = Literal["ok", "cancelled"] | FailureCode
 ToolOutcome = Literal["ok", "error", "paused", "cancelled"]
 
 
-class Answered(NamedTuple):
+class RequestAnswered(NamedTuple):
     method: str
     route: str  # its pattern, since a path can hold a signed link or a file's name
     status: int

@@ -1,1 +1,0 @@
-"""The routes for model providers and the embedded model."""

@@ -1,1 +1,0 @@
-"""The routes for usage, rates and budgets."""
