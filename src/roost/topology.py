@@ -93,5 +93,5 @@ async def joined(
 def _local_port(url: str | None) -> int | None:
     """The port that `url` names, if its host is this machine's loopback."""
     parts = urlsplit(url or "")
-    is_local = any(address.is_loopback for address in addresses.spelled_by(parts.hostname or ""))
+    is_local = any(address.is_loopback for address in addresses.literal_addresses(parts.hostname or ""))
     return parts.port if is_local else None

@@ -4,9 +4,14 @@ import dataclasses
 
 import pytest
 
-from roost import usage
 from roost.protocol.base import new_id
 from roost.testing import Call, Usage
+from roost.usage.record import (
+    record_function_runtime,
+    record_sandbox_runtime,
+    record_storage,
+    record_volume_write,
+)
 from support.client import FORMATS, error, grant, ok
 from support.tenants import audited, key_client, new_workspace, other_workspace
 from support.usage import (
@@ -187,14 +192,14 @@ def test_runtime_storage_and_writes_are_priced_by_their_rates(roost):
         ),
         recording(roost, in_march(1)) as tx,
     ):
-        usage.record_function_runtime(tx, who, elapsed_ms=1000, **call)
-        usage.record_sandbox_runtime(tx, who, sandbox_class="small", duration_ms=HOUR_MS // 2)
-        usage.record_sandbox_runtime(tx, who, sandbox_class="large", duration_ms=HOUR_MS // 2)
-        usage.record_storage(tx, who, subject="archive", size=1000 * GIB, duration_ms=24 * HOUR_MS)
+        record_function_runtime(tx, who, elapsed_ms=1000, **call)
+        record_sandbox_runtime(tx, who, sandbox_class="small", duration_ms=HOUR_MS // 2)
+        record_sandbox_runtime(tx, who, sandbox_class="large", duration_ms=HOUR_MS // 2)
+        record_storage(tx, who, subject="archive", size=1000 * GIB, duration_ms=24 * HOUR_MS)
         for _ in range(3):
-            usage.record_storage(tx, who, subject="volume", size=1, duration_ms=HOUR_MS // 2)
-        usage.record_volume_write(tx, who, size=GIB // 4, **call)
-        usage.record_volume_write(tx, who, size=GIB // 4)
+            record_storage(tx, who, subject="volume", size=1, duration_ms=HOUR_MS // 2)
+        record_volume_write(tx, who, size=GIB // 4, **call)
+        record_volume_write(tx, who, size=GIB // 4)
 
     assert report(team, **MARCH)[0]["usage"] == {
         "cost": 10_351_000_000,

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from roost import usage
 from roost.protocol.base import now
+from roost.usage.record import record_sandbox_runtime, record_volume_write
 from support.client import PATIENCE, error, ok
 from support.tenants import other_workspace, transaction
 from support.usage import MARCH, account, ask_report, in_march, recording, report, usage_rows
@@ -15,7 +15,7 @@ from support.usage import MARCH, account, ask_report, in_march, recording, repor
 
 def write(server, team, size, at=None, **metadata):
     with recording(server, at) as tx:
-        usage.record_volume_write(tx, account(team, **metadata), size=size)
+        record_volume_write(tx, account(team, **metadata), size=size)
 
 
 def written(row):
@@ -67,8 +67,8 @@ def test_rows_sort_bytewise_with_nulls_last_and_pages_neither_skip_nor_repeat(ro
     for day, who, plan in reversed(expected):
         labels = {key: value for key, value in {"customer": who, "1": plan}.items() if value is not None}
         with recording(roost, in_march(day)) as tx:
-            usage.record_volume_write(tx, account(team, **labels), size=5)
-            usage.record_sandbox_runtime(tx, account(team, **labels), sandbox_class="small", duration_ms=1)
+            record_volume_write(tx, account(team, **labels), size=5)
+            record_sandbox_runtime(tx, account(team, **labels), sandbox_class="small", duration_ms=1)
     query = MARCH | {"bucket_width": "1d", "group_by": ["metadata.customer", "model", "metadata.1"]}
 
     whole = report(team, **query)
@@ -122,9 +122,7 @@ def test_what_is_recorded_late_never_changes_a_finalized_row(roost):
     late, recent = final - timedelta(seconds=1), now() - timedelta(minutes=1)
     with recording(roost) as tx:
         for ended_at in (late, recent):
-            usage.record_sandbox_runtime(
-                tx, account(team), sandbox_class="s", duration_ms=1, ended_at=ended_at
-            )
+            record_sandbox_runtime(tx, account(team), sandbox_class="s", duration_ms=1, ended_at=ended_at)
 
     moved, kept = usage_rows(team)
     assert (datetime.fromisoformat(moved["occurred_at"]), moved["accounted_at"]) == (
@@ -178,7 +176,7 @@ def test_a_report_that_runs_too_long_is_stopped(own_roost, backend):
     with recording(roost) as tx:
         # SQLite looks at the clock only every so many steps.
         for _ in range(2000 if backend == "sqlite" else 0):
-            usage.record_volume_write(tx, account(roost), size=1)
+            record_volume_write(tx, account(roost), size=1)
 
     with transaction(roost) as tx:
         if backend == "postgresql":

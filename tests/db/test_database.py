@@ -21,7 +21,7 @@ from roost.log.tables import purges
 from roost.settings import Settings
 from roost.startup import StartupError, open_database
 from roost.startup import database_url as url_of
-from roost.usage import Account
+from roost.usage.record import Account
 from support.client import PATIENCE
 
 pytestmark = pytest.mark.both_databases

@@ -4,8 +4,14 @@ from uuid import UUID
 
 import pytest
 
-from roost import usage
 from roost.testing import Call, Cut, Gate, StreamError, Text, Usage
+from roost.usage.record import (
+    Account,
+    record_function_runtime,
+    record_sandbox_runtime,
+    record_storage,
+    record_volume_write,
+)
 from support.client import FORMATS, Client, ok
 from support.tenants import new_workspace
 from support.usage import DOLLAR, rates_set, recording, report, tariff, usage_rows
@@ -236,7 +242,7 @@ def test_a_cost_budget_counts_every_kind_of_usage_that_has_a_rate(roost, team, m
     session.ask("Hi")
     run_id = session.events("run_queued")[0]["run_id"]
     paths = [f"{session.path}/budget", f"/v1/workspaces/{team.workspace_id}/budget"]
-    who = usage.Account(UUID(team.workspace_id), UUID(agent["id"]), UUID(session.id), {})
+    who = Account(UUID(team.workspace_id), UUID(agent["id"]), UUID(session.id), {})
     hour = 3_600_000
     rates = [
         {"kind": "sandbox_runtime", "per_hour": CENT},
@@ -252,10 +258,10 @@ def test_a_cost_budget_counts_every_kind_of_usage_that_has_a_rate(roost, team, m
     if is_set == "before":
         set_limits()
     with rates_set(roost, *rates), recording(roost) as tx:
-        usage.record_sandbox_runtime(tx, who, sandbox_class="small", duration_ms=hour)
-        usage.record_function_runtime(tx, who, run_id=run_id, grant="g", tool="t", elapsed_ms=hour)
-        usage.record_storage(tx, who, subject="volume", size=2**30, duration_ms=30 * 24 * hour)
-        usage.record_volume_write(tx, who, size=2**30)
+        record_sandbox_runtime(tx, who, sandbox_class="small", duration_ms=hour)
+        record_function_runtime(tx, who, run_id=run_id, grant="g", tool="t", elapsed_ms=hour)
+        record_storage(tx, who, subject="volume", size=2**30, duration_ms=30 * 24 * hour)
+        record_volume_write(tx, who, size=2**30)
     set_limits()
 
     totals = [ok(team.get(path))["spent"] for path in paths]

@@ -8,12 +8,12 @@ from uuid import UUID
 
 from pydantic import TypeAdapter
 
-from roost import usage
 from roost.db.database import Database
 from roost.protocol.base import new_id, now
 from roost.protocol.config import Model
 from roost.protocol.messages import TokenUsage
 from roost.usage import record, tariffs
+from roost.usage.record import Account, record_model_call
 from support.client import ok
 from support.tenants import engine_of, in_parallel, transaction
 
@@ -64,9 +64,7 @@ def rates_set(server, *terms):
 
 
 def account(client, agent=None, **metadata):
-    return usage.Account(
-        UUID(client.workspace_id), UUID(agent["id"]) if agent else new_id(), new_id(), metadata
-    )
+    return Account(UUID(client.workspace_id), UUID(agent["id"]) if agent else new_id(), new_id(), metadata)
 
 
 @contextmanager
@@ -93,7 +91,7 @@ def tariff(server, provider, model):
 
 
 def record_call(tx, account, tariff, **tokens):
-    usage.record_model_call(tx, account, str(new_id()), str(new_id()), tariff, TokenUsage(**tokens))
+    record_model_call(tx, account, str(new_id()), str(new_id()), tariff, TokenUsage(**tokens))
 
 
 def free(model, **fields):

@@ -12,7 +12,7 @@ from roost.cli.remote_model import Remote
 from roost.models.embedded.files import INSTALL_EXTRA, LocalModelError, has_extra, read_template
 from roost.models.embedded.hub import DEFAULT_MODEL_SUMMARY
 from roost.models.embedded.process import Launch
-from roost.models.embedded.saved_choice import Memory
+from roost.models.embedded.saved_choice import SavedChoice
 from roost.settings import Settings
 from roost.startup import open_database
 
@@ -22,7 +22,7 @@ class Choice:
     remote: Remote | None
     # Beside a remote model, it stays at hand for the sessions that began with it.
     local: Launch | None
-    memory: Memory | None  # to be saved, if it changed
+    memory: SavedChoice | None  # to be saved, if it changed
     local_is_for_starter: bool = True
 
 
@@ -37,7 +37,7 @@ def choose(settings: Settings) -> Choice:
     if not (named or remote or before) and _can_offer(settings):
         named = "default" if _accepts_offer() else "none"
     if named == "none":
-        return Choice(remote, None, Memory())
+        return Choice(remote, None, SavedChoice())
     if settings.chat_template:
         if not (named or local):
             raise BadSetting("--chat-template is for a local model. Name one with --local-model.")
@@ -56,7 +56,7 @@ def choose(settings: Settings) -> Choice:
             raise
         tell(f"The local model of an earlier start is not usable. {error} Choose again with --local-model.")
         return Choice(remote, None, None)
-    memory = Memory(model=local)
+    memory = SavedChoice(model=local)
     return Choice(remote, launch, None if memory == before else memory, local.for_starter)
 
 
@@ -71,7 +71,7 @@ def how_to_get_a_model(settings: Settings) -> str:
     )
 
 
-def _remote(settings: Settings, before: Memory | None) -> Remote | None:
+def _remote(settings: Settings, before: SavedChoice | None) -> Remote | None:
     if own := remote_model.own_server(settings):
         return own
     local_named = settings.local_model not in (None, "none")

@@ -7,14 +7,14 @@ from pydantic import ValidationError
 from roost.cli.messages import tell
 from roost.models.embedded import hub
 from roost.models.embedded.files import LocalModelError, require_extra
-from roost.models.embedded.saved_choice import MEMORY_FILE, LocalModel, Memory
+from roost.models.embedded.saved_choice import MEMORY_FILE, LocalModel, SavedChoice
 from roost.settings import Settings
 
 
-def recall(settings: Settings) -> Memory | None:
+def recall(settings: Settings) -> SavedChoice | None:
     path = settings.data / MEMORY_FILE
     try:
-        return Memory.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        return SavedChoice.model_validate_json(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, UnicodeError, ValidationError):

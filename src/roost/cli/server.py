@@ -18,7 +18,7 @@ from roost.cli.messages import CommandError, tell
 from roost.db.faults import StorageFault
 from roost.identity.bootstrap import setup_token
 from roost.models.embedded.files import LocalModelError
-from roost.models.embedded.saved_choice import remember
+from roost.models.embedded.saved_choice import save_choice
 from roost.models.provider_calls import Providers
 from roost.security import descriptors
 from roost.settings import Settings
@@ -85,7 +85,7 @@ async def _prepare(settings: Settings, roost: Roost, choice: Choice, origin: str
     """Makes the starter agent and the set-up link. Returns what to tell the person."""
     database = roost.services.database
     if choice.memory:
-        remember(settings, choice.memory)
+        save_choice(settings, choice.memory)
     local = choice.local if choice.local_is_for_starter else None
     notes = await starter.apply(roost.services, choice.remote, local)
     if not notes and not await database.write(starter.has_provider):

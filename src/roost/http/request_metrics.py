@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from roost.telemetry import logs
-from roost.telemetry.facts import Answered
+from roost.telemetry.measurements import RequestAnswered
 
 if TYPE_CHECKING:
     from roost.telemetry.metrics import Metrics
@@ -46,7 +46,7 @@ class Measured:
     def _record(self, scope: Scope, status: int, began: float) -> None:
         route = scope["route"].path_format if "route" in scope else "other"
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        fact = Answered(method, route, status, time.monotonic() - began)
+        fact = RequestAnswered(method, route, status, time.monotonic() - began)
         if self._metrics:
             self._metrics.answered(fact)
         if self._log and not (route in _POLLED and status == 200):

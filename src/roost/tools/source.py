@@ -12,7 +12,7 @@ from roost.protocol.forms import Form, Resolution
 from roost.tools.checks.checker import Checker
 from roost.tools.failure import Failure as Failure
 from roost.tools.keyring import Keyring
-from roost.usage import Account
+from roost.usage.record import Account
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 

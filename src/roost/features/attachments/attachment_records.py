@@ -18,8 +18,7 @@ from roost.protocol.errors import Conflict, NotFound
 from roost.protocol.messages import Attachment
 from roost.protocol.text import normalized
 from roost.storage import blobs
-from roost.usage import record_storage
-from roost.usage.record import account
+from roost.usage.record import account, record_storage
 
 METER_EVERY = timedelta(hours=1)
 BATCH = 100

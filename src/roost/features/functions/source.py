@@ -22,7 +22,7 @@ from roost.storage.staging import Drafts
 from roost.tools import network_policy, results
 from roost.tools.network_policy import Reach
 from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
-from roost.usage import record_function_runtime
+from roost.usage.record import record_function_runtime
 
 DEFAULT_TIMEOUT_SECS = 60
 

@@ -17,8 +17,7 @@ from roost.protocol.base import now
 from roost.protocol.config import SandboxGrant
 from roost.protocol.sandboxes import SANDBOX_CLASS, Sandbox, SandboxStatus
 from roost.storage import blobs
-from roost.usage import record_sandbox_runtime, record_storage
-from roost.usage.record import account
+from roost.usage.record import account, record_sandbox_runtime, record_storage
 
 METER_EVERY = timedelta(hours=1)
 SILENCE = timedelta(seconds=10)  # one that was last seen running longer ago has lost its server

@@ -19,7 +19,7 @@ async def create_starter_agent(request: Request, caller: CallerDep, body: NewSta
     """Creates an agent with files, Python, forms and example tools, and publishes its first version."""
     workspace_id = workspace_for(request, caller, "agent.publish")
     window = body.context_window or defaults.ASSUMED_WINDOW
-    max_tokens = defaults.reply_room(window, body.max_tokens or defaults.MAX_REPLY_TOKENS)
+    max_tokens = defaults.default_max_tokens(window, body.max_tokens or defaults.MAX_REPLY_TOKENS)
 
     def create(tx: Tx) -> Done:
         model_format = providers.format_of(tx, workspace_id, body.model_provider_id)

@@ -14,8 +14,7 @@ from roost.features.volumes.tables import volumes
 from roost.log import reads
 from roost.log.tables import sessions
 from roost.protocol.base import now
-from roost.usage import record_storage, record_volume_write
-from roost.usage.record import account
+from roost.usage.record import account, record_storage, record_volume_write
 
 MEASURE_AFTER_CHANGE = timedelta(minutes=1)
 MEASURE_AT_REST = timedelta(hours=1)

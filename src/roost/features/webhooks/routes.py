@@ -26,7 +26,6 @@ from roost.protocol.webhooks import (
     Webhook,
     WebhookPatch,
 )
-from roost.security import urls
 
 router = responses.router("/v1/webhooks", "Webhooks")
 
@@ -48,7 +47,7 @@ async def create_webhook(
 
     def create(tx: Tx) -> Done:
         workspaces.lock(tx, caller, workspace_id, PERMISSION)
-        urls.check(services.guard, "url", body.url)
+        services.guard.check_field("url", body.url)
         created = endpoints.create(tx, caller, services.master_key, workspace_id, body)
         return Done(created, 201, replay=Webhook(**dict(created)))
 
@@ -72,7 +71,7 @@ async def update_webhook(
     def change(tx: Tx) -> Webhook:
         webhook = _to_own(tx, caller, webhook_id)
         if body.url:
-            urls.check(services.guard, "url", body.url)
+            services.guard.check_field("url", body.url)
         return endpoints.change(tx, caller, webhook, body)
 
     return json(await services.database.write(change))

@@ -18,7 +18,7 @@ from roost.protocol.base import new_id, now
 from roost.protocol.errors import InvalidRequest, NotFound, RoostError
 from roost.protocol.oauth import Completion, Started
 from roost.protocol.vaults import Credential, CredentialProtocol, McpCredential, OAuthPayload, Vault
-from roost.security import tokens, urls
+from roost.security import tokens
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.vaults import credentials, vaults
@@ -179,7 +179,7 @@ class Connecting:
         else:
             credentials.check_free(tx, self.vault.id, wish.protocol, wish.places)
         for place in wish.places:
-            urls.check(self.guard, "target" if wish.protocol == "mcp" else "origins", place)
+            self.guard.check_field("target" if wish.protocol == "mcp" else "origins", place)
 
     def _pending(self, tx: Tx, returned: Completion) -> tuple[_Pending, Party]:
         own = starts.select().filter_by(vault_id=self.vault.id, starter_id=self.caller.id)

@@ -14,7 +14,6 @@ from roost.http.responses import json, no_content
 from roost.identity.callers import Caller, authorize
 from roost.protocol.oauth import NewOAuthClient, OAuthClient, OAuthClientPage, OAuthClientPatch
 from roost.protocol.vaults import CreatedId
-from roost.security import urls
 from roost.vaults.oauth import clients
 
 router = responses.router("/v1", "Vaults")
@@ -41,8 +40,8 @@ async def create_oauth_client(
     workspace_id = workspace_for(request, caller, "vault.manage")
 
     def create(tx: Tx) -> Done:
-        urls.check(services.guard, "authorization_endpoint", body.authorization_endpoint)
-        urls.check(services.guard, "token_endpoint", body.token_endpoint)
+        services.guard.check_field("authorization_endpoint", body.authorization_endpoint)
+        services.guard.check_field("token_endpoint", body.token_endpoint)
         return Done(CreatedId(id=clients.create(tx, caller, services.master_key, workspace_id, body)), 201)
 
     return await commit(request, caller, create)

@@ -25,7 +25,6 @@ from roost.protocol.vaults import (
     Vault,
     VaultPatch,
 )
-from roost.security import urls
 from roost.security.guard import Guard
 from roost.vaults import credentials, vaults
 
@@ -103,7 +102,7 @@ async def create_credential(
         vault = vaults.authorized(tx, caller, vault_id, "credential.manage")
         if body.protocol == "http":
             for index, origin in enumerate(body.origins):
-                urls.check(services.guard, f"origins[{index}]", origin)
+                services.guard.check_field(f"origins[{index}]", origin)
         _check_payload(services.guard, body.payload)
         credential_id = credentials.create(
             tx,
@@ -148,4 +147,4 @@ async def delete_credential(
 
 def _check_payload(guard: Guard, payload: Payload | None) -> None:
     if isinstance(payload, OAuthPayload) and payload.refresh:
-        urls.check(guard, "payload.refresh.token_endpoint", payload.refresh.token_endpoint)
+        guard.check_field("payload.refresh.token_endpoint", payload.refresh.token_endpoint)
