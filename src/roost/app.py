@@ -45,6 +45,7 @@ from roost.models.feature import MODELS
 from roost.models.provider_calls import Providers
 from roost.packages.feature import PACKAGES
 from roost.protocol.base import JsonObject
+from roost.runner.model_call import ModelCaller
 from roost.runner.observer import Observer
 from roost.runner.recovery import Recovery
 from roost.runner.replier import Replier
@@ -218,11 +219,12 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
     broker = services.add(Broker(settings, services.blobs, sources, services.find(ResultSaver)))
     services.stack.push_async_callback(broker.close)
     services[Sessions].broker = broker
+    models = ModelCaller(settings, database, observer.models(services[Providers].call))
     return Runner(
         settings,
         services.log,
         broker,
-        Replier(settings, database, live, services.blobs, broker, observer.models(services[Providers].call)),
+        Replier(settings, database, live, services.blobs, broker, models),
         ToolCalls(settings, observer.tools(broker.call), live),
         Vaults(database, services.master_key, services[Refresher]),
         recovery,

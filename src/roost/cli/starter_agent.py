@@ -93,7 +93,7 @@ def _ensure_provider(tx: Tx, services: Services, record: Record, chosen: _Chosen
         made = record.providers[record_key] = MadeProvider(
             provider_id=provider_id, model=chosen.model, key_digest=digest
         )
-    stored = providers.connection(tx, key, made.provider_id)
+    stored = providers.connection(tx, made.provider_id)
     # If the provider now points elsewhere, this start's key must not follow it there.
     if not isinstance(stored, providers.Byok) or stored.base_url != new.base_url:
         return None
@@ -138,7 +138,7 @@ def _updated_grants(current: list[McpGrant], before: list[McpGrant], now: list[M
 
 def _describe(tx: Tx, services: Services, version: AgentVersion) -> str:
     uses = f"The starter agent uses {version.config.model.model}"
-    match providers.connection(tx, services.master_key, version.model_provider_id):
+    match providers.connection(tx, version.model_provider_id):
         case None:
             return f"{uses}, whose provider was deleted."
         case providers.Embedded():

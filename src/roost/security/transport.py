@@ -1,10 +1,7 @@
-"""An httpx2 transport that connects only where the guard permits, and reads only so much.
-
-Importing this module reads the system's certificates, so import it off the event loop.
-"""
+"""An httpx2 transport that connects only where the guard permits, and reads only so much."""
 
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import httpcore2  # noqa: F401  # httpx2 would import it on first use, on the event loop
 import httpx2
@@ -12,7 +9,7 @@ import httpx2
 from roost.security import descriptors
 from roost.security.guard import Guard, Refused
 
-_TLS = ssl.create_default_context()
+_TLS = ssl.create_default_context()  # reads the system's certificates, which must not block the event loop
 _UNBOUNDED = ("br", "zstd")
 _CONNECT_SECS = 10
 _CONNECT_SECS_WITH_MORE_TO_TRY = 2
@@ -23,7 +20,7 @@ class Unreachable(httpx2.ConnectError):
 
 
 class Barred(Unreachable):
-    """By the guard."""
+    """The guard refused the address."""
 
 
 class TooLarge(httpx2.ReadError):
@@ -31,7 +28,7 @@ class TooLarge(httpx2.ReadError):
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
-    """For one job: `max_bytes` bounds the sum of all its responses, after decompression.
+    """Make one for each job: `max_bytes` bounds the sum of all its responses, after decompression.
 
     A client hands each redirect to its transport as a new request, so each is checked.
     """
@@ -62,7 +59,7 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
             if encoding.lower() in _UNBOUNDED or "," in encoding:
                 await response.aclose()
                 raise httpx2.DecodingError("The answer is compressed in a way that was not asked for.")
-        return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self))
+        return httpx2.Response(response.status_code, headers=headers, stream=_Counted(response, self._count))
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
@@ -106,10 +103,10 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
         try:
             return await self._pools[name].handle_async_request(pinned)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            place = request.url.netloc.decode()
+            target = request.url.netloc.decode()
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise Unreachable(f"The TLS certificate of {place} could not be verified.") from error
-            raise Unreachable(f"Could not connect to {place}.") from error
+                raise Unreachable(f"The TLS certificate of {target} could not be verified.") from error
+            raise Unreachable(f"Could not connect to {target}.") from error
 
     def _count(self, size: int) -> None:
         self._bytes_read += size
@@ -118,13 +115,13 @@ class GuardedTransport(httpx2.AsyncBaseTransport):
 
 
 class _Counted(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, transport: GuardedTransport) -> None:
+    def __init__(self, response: httpx2.Response, count: Callable[[int], None]) -> None:
         self._response = response
-        self._transport = transport
+        self._count = count
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._response.aiter_bytes():
-            self._transport._count(len(chunk))
+            self._count(len(chunk))
             yield chunk
 
     async def aclose(self) -> None:

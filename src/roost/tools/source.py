@@ -15,7 +15,7 @@ from roost.protocol.events import KeptResult
 from roost.protocol.forms import Form, Resolution
 from roost.tools.checks.checker import Checker
 from roost.tools.keyring import Keyring
-from roost.usage import Account
+from roost.usage.record import Account
 
 Grant = TypeVar("Grant", bound=PolicyGrant)
 
