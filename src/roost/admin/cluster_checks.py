@@ -10,7 +10,8 @@ from roost.runtime.cluster.tables import nodes
 from roost.settings import Settings
 from roost.storage import storage_identity
 from roost.storage.storage import Storage
-from roost.storage.storage_identity import Kind, Place
+from roost.storage.storage_identity import Place
+from roost.storage.stored_files import Kind
 
 VALKEY_SECS = 2
 

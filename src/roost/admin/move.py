@@ -29,7 +29,8 @@ from roost.startup import RESTORING, alone, database_url
 from roost.storage import storage_identity
 from roost.storage.blobs import UNCONFIRMED_FOR, discard, session_key
 from roost.storage.storage import Storage
-from roost.storage.storage_identity import Kind, Place
+from roost.storage.storage_identity import Place
+from roost.storage.stored_files import Kind
 from roost.storage.tables import markers
 
 NOTICE = "The sandbox was stopped when the server moved to other machines."

@@ -12,12 +12,11 @@ from roost.engine import changes
 from roost.engine.records import Row
 from roost.engine.state import Answered, Dispatched, State
 from roost.engine.turns import Text
-from roost.features.volumes.tables import volumes
+from roost.features.volumes import volume_records
 from roost.log.deletions import SESSION_IS_KEPT
 from roost.log.log import Log
 from roost.log.tables import sessions
 from roost.protocol import events
-from roost.protocol.base import now
 
 RUN_ENDED = (
     "This run was open in the backup from which the server was restored. It may have gone on after the "
@@ -39,8 +38,7 @@ async def _prepare(engine: sa.Engine, resume_runs: bool) -> int:
     log = Log(database, queue_run=lambda *_: None, publish=lambda *_: None)
 
     def work(tx: Tx) -> Sequence[UUID]:
-        # Their files were read after the database was, so their sizes are to be measured again.
-        tx.execute(volumes.update().values(revision=volumes.c.revision + 1, measure_at=now()))
+        volume_records.mark_all_stale(tx)  # a backup reads their files later than the database
         active = sa.select(sessions.c.id).filter_by(status="active").where(SESSION_IS_KEPT)
         return [] if resume_runs else tx.execute(active).scalars().all()
 

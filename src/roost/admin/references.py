@@ -7,12 +7,9 @@ from uuid import UUID
 import orjson
 import sqlalchemy as sa
 
-from roost.features.attachments import attachment_records
-from roost.features.attachments.tables import attachments
-from roost.features.sandboxes.tables import sandboxes
+from roost.app import STORED_FILES
 from roost.identity.tables import master_keys, workspaces
 from roost.log.tables import events, sessions
-from roost.packages.tables import package_versions
 from roost.protocol.errors import NotFound
 from roost.security import keys
 from roost.storage.blob_store import BlobStore
@@ -38,14 +35,10 @@ def stored(store: BlobStore, owners: Collection[str] | None = None) -> Iterator[
 
 
 def blobs_of(connection: sa.Connection) -> Iterator[tuple[str, int | None]]:
-    """Each blob's key, and its size where that is recorded."""
-    for row in connection.execute(sa.select(attachments.c.session_id, attachments.c.id, attachments.c.bytes)):
-        yield attachment_records.key(row.session_id, row.id), row.bytes
-    for key in connection.scalars(sa.select(package_versions.c.bundle_key)):
-        yield key, None
-    archives = sa.select(sandboxes.c.archive_key, sandboxes.c.archive_bytes)
-    for archive in connection.execute(archives.where(sandboxes.c.archive_key.is_not(None))):
-        yield archive.archive_key, archive.archive_bytes
+    """Yields each blob that a feature's rows or a log refers to: its key, and its size if recorded."""
+    for files in STORED_FILES:
+        if files.kind == "blobs":
+            yield from files.listed(connection)
     shown = sa.select(events.c.session_id, events.c.body).where(
         events.c.type.in_(("message_user", "tool_result")),
         sa.exists().where(sessions.c.id == events.c.session_id),  # or else it is being purged or copied

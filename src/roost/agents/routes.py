@@ -27,6 +27,10 @@ from roost.protocol.agents import (
     NewVersion,
 )
 from roost.protocol.base import Page
+from roost.protocol.config import Config
+from roost.protocol.errors import InvalidRequest
+from roost.services import Services
+from roost.sessions.attachments import AttachmentTools
 from roost.sessions.deletion.deleting import Deleting
 from roost.tools.broker import Broker
 
@@ -41,6 +45,13 @@ def _permitted(caller: Caller, agent_id: UUID, permission: str, work: Callable[[
         return work(tx)
 
     return checked
+
+
+async def _check_grants(services: Services, workspace_id: UUID, config: Config) -> None:
+    """Refuses a config that asks for what this server does not have."""
+    if config.attachments.type == "enabled" and not services.find(AttachmentTools):
+        raise InvalidRequest("attachments: this server has no attachments, so they cannot be enabled.")
+    await services[Broker].check_config(workspace_id, config)
 
 
 @router.get("", response_model=Page[Agent])
@@ -129,7 +140,7 @@ async def publish_agent_version(
     config = body.config()
     workspace_id = await services.database.read(lambda tx: agents.workspace_of(tx, agent_id))
     authorize(caller, workspace_id, "agent.publish", "agent")
-    await services[Broker].check_config(workspace_id, config)
+    await _check_grants(services, workspace_id, config)
 
     def publish(tx: Tx) -> Done:
         version = agents.publish(tx, caller, agent_id, body.model_provider_id, config, body.based_on_version)
@@ -144,7 +155,7 @@ async def check_config(
 ) -> Response:
     """Refuses what publishing would refuse, and changes nothing."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    await services[Broker].check_config(workspace_id, body)
+    await _check_grants(services, workspace_id, body)
 
     def check(tx: Tx) -> None:
         providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)

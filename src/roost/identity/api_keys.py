@@ -8,8 +8,6 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, page
-from roost.features.webhooks import endpoints
-from roost.features.webhooks.tables import webhooks
 from roost.identity import audit, people
 from roost.identity.callers import UserCaller, absent, authorize
 from roost.identity.tables import api_keys, users
@@ -85,19 +83,21 @@ def authorized(tx: Tx, user: UserCaller, key_id: UUID) -> UUID:
     return workspace_id
 
 
-def revoke(tx: Tx, user: UserCaller, workspace_id: UUID, key_id: UUID) -> None:
-    if tx.execute(api_keys.update().filter_by(id=key_id, revoked_at=None).values(revoked_at=now())).rowcount:
-        audit.record(tx, user, "api_key_revoked", ("api_key", key_id), workspace_id)
-        endpoints.disown(tx, user, webhooks.c.api_key_id == key_id)
+def revoke(tx: Tx, user: UserCaller, workspace_id: UUID, key_id: UUID) -> bool:
+    """Returns False if it was revoked already. Call it through `Ownership`, which also ends its webhooks."""
+    update = api_keys.update().filter_by(id=key_id, revoked_at=None).values(revoked_at=now())
+    if not tx.execute(update).rowcount:
+        return False
+    audit.record(tx, user, "api_key_revoked", ("api_key", key_id), workspace_id)
+    return True
 
 
 def take_over(tx: Tx, user: UserCaller, workspace_id: UUID, key_id: UUID) -> None:
-    """The webhooks that the key made come along."""
+    """Call it through `Ownership`, which also hands over the key's webhooks."""
     if not tx.execute(
         api_keys.update().filter_by(id=key_id, revoked_at=None).values(owner_id=user.id)
     ).rowcount:
         raise Conflict("This key is revoked.")
-    tx.execute(webhooks.update().filter_by(api_key_id=key_id).values(owner_id=user.id))
     audit.record(tx, user, "api_key_taken_over", ("api_key", key_id), workspace_id)
 
 

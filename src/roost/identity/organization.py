@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, matching, page
-from roost.identity import audit, ownership, people
+from roost.identity import audit, people
 from roost.identity.callers import Denied, UserCaller, absent
+from roost.identity.ownership import Ownership, audit_counts
 from roost.identity.tables import invitations, logins, organizations, users, workspace_members, workspaces
 from roost.identity.tables import organization_members as members
 from roost.protocol.base import Page, now
@@ -75,7 +76,7 @@ def add(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role, invitation_id
     )
 
 
-def access_of(tx: Tx, user_id: UUID, workspace_id: UUID | None = None) -> MemberAccess:
+def access_of(tx: Tx, ownership: Ownership, user_id: UUID, workspace_id: UUID | None = None) -> MemberAccess:
     """What a removal or a change of role would affect, in one workspace or in all."""
     only = {"workspace_id": workspace_id} if workspace_id else {}
     select = workspace_members.select().filter_by(user_id=user_id, **only).order_by("workspace_id")
@@ -101,7 +102,7 @@ def promote(tx: Tx, actor: audit.Principal, user_id: UUID) -> None:
 
 
 def change_role(
-    tx: Tx, actor: UserCaller, user_id: UUID, role: Role, take_over: Collection[UUID]
+    tx: Tx, ownership: Ownership, actor: UserCaller, user_id: UUID, role: Role, take_over: Collection[UUID]
 ) -> RemovedMember:
     """Someone who is demoted loses what they had only as an administrator."""
     lock_as_admin(tx, actor, "org.members.manage")
@@ -117,21 +118,21 @@ def change_role(
     return ownership.end(tx, actor, user_id, lost, take_over)
 
 
-def remove(tx: Tx, actor: UserCaller, user_id: UUID, take_over: Collection[UUID]) -> RemovedMember:
+def remove(
+    tx: Tx, ownership: Ownership, actor: UserCaller, user_id: UUID, take_over: Collection[UUID]
+) -> RemovedMember:
     lock_as_admin(tx, actor, "org.members.manage")
     _check_may_lose_role(tx, user_id)
     removed = ownership.end(tx, actor, user_id, None, take_over)
-    belongings = {
+    deletes = {
         "grants_revoked": logins.delete().where(logins.c.user_id == user_id),
         "pending_invitations_deleted": invitations.delete().where(_pending_from(user_id)),
         "workspace_memberships_removed": workspace_members.delete().filter_by(user_id=user_id),
     }
-    counts: dict[str, Any] = {name: tx.execute(delete).rowcount for name, delete in belongings.items()}
+    counts: dict[str, Any] = {name: tx.execute(delete).rowcount for name, delete in deletes.items()}
     tx.execute(members.delete().where(members.c.user_id == user_id))
     people.update(tx, user_id, password_hash=None)
-    audit.record(
-        tx, actor, "org_member_removed", ("user", user_id), None, **counts | ownership.counts(removed)
-    )
+    audit.record(tx, actor, "org_member_removed", ("user", user_id), None, **counts | audit_counts(removed))
     return removed
 
 

@@ -6,8 +6,9 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.db.database import Database, Tx
-from roost.identity import audit, logins, organization, ownership, people, sign_in
+from roost.identity import audit, logins, organization, people, sign_in
 from roost.identity.callers import UserCaller, Via
+from roost.identity.ownership import Ownership
 from roost.identity.tables import password_resets as resets
 from roost.identity.tables import sso_identities, users
 from roost.protocol.base import now
@@ -39,7 +40,7 @@ def change(tx: Tx, user: UserCaller, proof: sign_in.Proof, password_hash: str) -
     audit.record(tx, user, "password_changed", ("user", user.id), None, grants_revoked=ended)
 
 
-def begin_reset(tx: Tx, email: str) -> tuple[str, Owned]:
+def begin_reset(tx: Tx, ownership: Ownership, email: str) -> tuple[str, Owned]:
     """Returns the token of a one-time link, and the keys and webhooks that a backend may depend on.
 
     All else that the password could have made ends at once, and so does any link to single sign-on.

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, matching, page
-from roost.identity import audit, logins, organization, ownership
+from roost.identity import audit, logins, organization
 from roost.identity.callers import Caller, UserCaller, absent, authorize
+from roost.identity.ownership import Ownership, audit_counts
 from roost.identity.tables import workspace_members as members
 from roost.identity.tables import workspaces
 from roost.log.deletions import is_kept
@@ -108,6 +109,7 @@ def set_role(
 
 def change_role(
     tx: Tx,
+    ownership: Ownership,
     actor: UserCaller,
     workspace_id: UUID,
     user_id: UUID,
@@ -122,13 +124,18 @@ def change_role(
 
 
 def remove_member(
-    tx: Tx, actor: UserCaller, workspace_id: UUID, user_id: UUID, take_over: Collection[UUID]
+    tx: Tx,
+    ownership: Ownership,
+    actor: UserCaller,
+    workspace_id: UUID,
+    user_id: UUID,
+    take_over: Collection[UUID],
 ) -> RemovedMember:
     if not tx.execute(members.delete().where(_membership(workspace_id, user_id))).rowcount:
         raise absent("member")
     removed = ownership.end(tx, actor, user_id, [workspace_id], take_over)
     audit.record(
-        tx, actor, "workspace_member_removed", ("user", user_id), workspace_id, **ownership.counts(removed)
+        tx, actor, "workspace_member_removed", ("user", user_id), workspace_id, **audit_counts(removed)
     )
     return removed
 

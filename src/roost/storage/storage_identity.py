@@ -5,10 +5,9 @@ So the first node leaves a marker in each place, the database records its name, 
 """
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -19,16 +18,14 @@ from roost.storage.blob_folder import Folder
 from roost.storage.blob_store import BlobStore
 from roost.storage.file_threads import on_file_thread
 from roost.storage.storage import Storage
+from roost.storage.stored_files import Kind, StoredFiles
 from roost.storage.tables import markers
 
 FOLDER = ".roost"
 MOVING = "moving"  # in place of a kind, until `roost migrate-to-cluster` has finished
-SAMPLES = 5
 
 _TRIAL = f"{FOLDER}/trial-"
 
-Kind = Literal["blobs", "volumes"]
-SampleFolders = Mapping[Kind, Callable[[Tx], list[str]]]  # each finds a few that cannot be empty
 SETTINGS: dict[Kind, str] = {"blobs": "ROOST_BLOB_URL", "volumes": "ROOST_VOLUME_DIR"}
 
 
@@ -108,7 +105,7 @@ def _rows(connection: sa.Connection) -> dict[str, uuid.UUID]:
 
 
 async def check(
-    settings: Settings, database: Database, places: Storage, samples: Sequence[SampleFolders]
+    settings: Settings, database: Database, places: Storage, stored_files: Sequence[StoredFiles]
 ) -> None:
     known = await database.read(lambda tx: recorded(tx.connection))
     for kind in SETTINGS:
@@ -116,13 +113,14 @@ async def check(
         if place.is_shared:
             await on_file_thread(place.try_out)
         if place.is_shared or kind in known:
-            await on_file_thread(place.need, known.get(kind) or await _adopt(database, place, samples))
+            await on_file_thread(place.need, known.get(kind) or await _adopt(database, place, stored_files))
 
 
-async def _adopt(database: Database, place: Place, samples: Sequence[SampleFolders]) -> uuid.UUID:
+async def _adopt(database: Database, place: Place, stored_files: Sequence[StoredFiles]) -> uuid.UUID:
     """Of nodes that start together, one's marker counts."""
+    of_kind = [each for each in stored_files if each.kind == place.kind]
     expected = await database.read(
-        lambda tx: [folder for each in samples if place.kind in each for folder in each[place.kind](tx)]
+        lambda tx: [folder for each in of_kind for folder in each.sample_folders(tx.connection)]
     )
     with explained(place.kind):
         found = await on_file_thread(lambda: any(any(place.store.sizes(folder)) for folder in expected))
@@ -142,7 +140,3 @@ async def _adopt(database: Database, place: Place, samples: Sequence[SampleFolde
         with explained(place.kind):
             await on_file_thread(place.store.remove, f"{FOLDER}/{own}")
     return marker
-
-
-def some(tx: Tx, column: sa.Column[Any], *where: sa.ColumnElement[bool]) -> list[Any]:
-    return list(tx.execute(sa.select(column).where(column.is_not(None), *where).limit(SAMPLES)).scalars())

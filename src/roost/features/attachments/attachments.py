@@ -1,31 +1,45 @@
-"""The bytes of uploads and attachments."""
+"""Stores a session's attachments, from a file's upload to the message that carries it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import BinaryIO
 from uuid import UUID
 
-from roost.db.database import Database
+from roost.db.database import Database, Tx
+from roost.engine.turns import Image
 from roost.features.attachments import attachment_records
-from roost.protocol.base import new_id
+from roost.log import reads
+from roost.protocol.attachments import Upload
+from roost.protocol.base import new_id, now
 from roost.protocol.media_types import media_type_of
 from roost.protocol.messages import Attachment
+from roost.protocol.volume import ENTRY_BYTES
+from roost.sessions import queries
+from roost.sessions.access import Access
+from roost.sessions.attachments import AttachmentCopies
+from roost.settings import Settings
 from roost.storage.blobs import Blobs
+from roost.storage.reservations import Quota
 from roost.storage.staging import Draft
+from roost.tools.documents import reading
+from roost.tools.results import shown_image
+from roost.tools.source import Scope
 
 SWEEP_SECS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Attachments:
+class Attachments(AttachmentCopies):
+    settings: Settings
     database: Database
     blobs: Blobs
 
     @asynccontextmanager
     async def keeping(self, session_id: UUID, name: str, draft: Draft) -> AsyncIterator[Attachment]:
-        """Stores the draft. It is removed again unless the block commits `ledger.add`."""
+        """Stores the file as a blob, which is removed again unless the block commits `records.add`."""
         file = Attachment(id=new_id(), name=name, media_type=media_type_of(name), bytes=draft.size)
         try:
             await self.blobs.keep(self.database, attachment_records.key(session_id, file.id), draft)
@@ -41,7 +55,54 @@ class Attachments:
     async def read(self, session_id: UUID, file: Attachment) -> bytes:
         return await self.blobs.read(attachment_records.key(session_id, file.id))
 
+    def upload_quota(self, session_id: UUID) -> Quota:
+        most = self.settings.max_attachment_bytes
+        room = partial(attachment_records.room, session_id=session_id, quota=most)
+        return Quota("attachments", session_id, room, attachment_records.no_room(most), overhead=ENTRY_BYTES)
+
+    def add_upload(self, tx: Tx, access: Access, file: Attachment) -> Upload:
+        quota = self.upload_quota(access.session_id)
+        if file.bytes + quota.overhead > quota.room(tx):
+            raise quota.refusal
+        upload = Upload(**dict(file), expires_at=now() + timedelta(seconds=self.settings.upload_expiry_secs))
+        attachment_records.add(tx, access.session_id, file, "user", upload.expires_at)
+        access.audit(tx, "attachment_uploaded", bytes=file.bytes)
+        return upload
+
+    def consume(self, tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attachment]:
+        return attachment_records.consume(tx, session_id, upload_ids)
+
+    async def images(self, access: Access, upload_ids: Sequence[UUID]) -> dict[UUID, Image]:
+        """Stores what the model will see of the images among them. One that cannot be shown is left out."""
+        if not upload_ids:
+            return {}
+        database, blobs, session_id = self.database, self.blobs, access.session_id
+        files, config = await database.read(
+            lambda tx: (
+                attachment_records.waiting(tx, session_id, upload_ids),
+                queries.config(tx, session_id),
+            )
+        )
+        scope, shown = Scope(session_id, access.workspace_id, config), {}
+        try:
+            for file in files:
+                if file.media_type.startswith("image/") and file.bytes <= reading.MAX_BYTES:
+                    data = await self.read(session_id, file)
+                    if isinstance(image := await shown_image(data, scope, blobs), Image):
+                        shown[file.id] = image
+        finally:
+            if shown and not await database.read(lambda tx: reads.head(tx, session_id)):
+                await blobs.purge(session_id)  # it was deleted meanwhile, and may have been purged already
+        return shown
+
+    def blob_key(self, session_id: UUID, attachment_id: UUID) -> str:
+        return attachment_records.key(session_id, attachment_id)
+
+    def record_copies(self, tx: Tx, source_id: UUID, session_id: UUID, ids: Collection[UUID]) -> None:
+        attachment_records.copy(tx, source_id, session_id, ids)
+
     async def sweep(self) -> None:
+        """Deletes expired uploads, and records the storage that attachments have used."""
         while due := await self.database.read(attachment_records.due):
             for session_id in due:
                 await self.database.write(partial(attachment_records.settle_if_due, session_id=session_id))

@@ -7,7 +7,7 @@ from fastapi import Path, Query, Request, Response
 
 from roost.db.database import Tx
 from roost.features.attachments import attachment_records
-from roost.features.attachments.uploads import Uploads
+from roost.features.attachments.attachments import Attachments
 from roost.http import download_links, responses
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit, was_answered
@@ -39,18 +39,19 @@ async def upload_attachment(
 ) -> Response:
     """Name the answer's `id` in one message's `upload_ids`. 409 if attachments are off, or at the quota."""
     caller, session_id, max_bytes = access.caller, access.session_id, services.settings.max_upload_bytes
+    attachments = services[Attachments]
     async with uploading(request, session_id):
         if await was_answered(request, caller):
             return await replay(request, caller, max_bytes)
         async with (
-            Reservation(services.database, services[Uploads].quota(session_id)).held() as reservation,
+            Reservation(services.database, attachments.upload_quota(session_id)).held() as reservation,
             receive(request, max_bytes, reservation) as draft,
-            services[Uploads].attachments.keeping(session_id, name, draft) as file,
+            attachments.keeping(session_id, name, draft) as file,
         ):
 
             def add(tx: Tx) -> Done:
                 reservation.release(tx)
-                return Done(services[Uploads].add(tx, access, file))
+                return Done(attachments.add_upload(tx, access, file))
 
             return await commit(request, caller, add, session_id=session_id)
 
@@ -61,7 +62,7 @@ async def get_attachment(access: ReadingFiles, services: ServicesDep, attachment
     file = await services.database.read(
         lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
     )
-    opened = await services[Uploads].attachments.open(access.session_id, file)
+    opened = await services[Attachments].open(access.session_id, file)
     return Download(access.session_id, opened, file.name, file.media_type, IMMUTABLE)
 
 

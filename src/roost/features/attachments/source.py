@@ -2,14 +2,13 @@
 
 import asyncio
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import BinaryIO
 from uuid import UUID
 
-import orjson
 from pydantic import BaseModel, Field
 
 from roost.db.database import Tx
@@ -17,9 +16,9 @@ from roost.engine import changes
 from roost.engine.tools import Tool
 from roost.features.attachments import attachment_records
 from roost.features.attachments.attachments import Attachments
-from roost.features.volumes import paths as places
-from roost.features.volumes.area import Area, Contents
-from roost.features.volumes.volumes import Volume, Volumes
+from roost.features.volumes.area import Contents
+from roost.features.volumes.copying import copy_to_volume, open_in_volume
+from roost.features.volumes.volumes import Volumes
 from roost.log.log import Log
 from roost.protocol.attachments import MAX_PER_MESSAGE, fitted_name
 from roost.protocol.base import JsonObject
@@ -27,17 +26,15 @@ from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.errors import RoostError
 from roost.protocol.messages import Attachment
 from roost.protocol.text import check_length
-from roost.protocol.volume import ENTRY_BYTES
+from roost.sessions.attachments import AttachmentTools, OpenFile
 from roost.settings import Settings
 from roost.storage.blob_store import size_of
 from roost.storage.reservations import reserved
 from roost.storage.staging import Drafts, pour
 from roost.tools.documents import reading
-from roost.tools.source import CallScope, Catalog, Failure, Offer, Output, Scope, Source
+from roost.tools.source import CallScope, Catalog, Failure, Output, Scope, Source, offer_of
 
 LISTED_AT_ONCE = 50
-
-Locate = Callable[[str], tuple[Area, str]]  # a path's area, and the rest of it
 
 _GRANT = PolicyGrant(name="attachments", default_policy="allow")
 
@@ -73,7 +70,7 @@ _TOOLS: dict[str, type[Arguments]] = {"list": List, "read": Read, "copy": Copy, 
 
 
 @dataclass(frozen=True)
-class AttachmentsSource(Source[PolicyGrant]):
+class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
     settings: Settings
     log: Log
     drafts: Drafts
@@ -88,7 +85,8 @@ class AttachmentsSource(Source[PolicyGrant]):
         return
 
     async def list(self, scope: Scope, grant: PolicyGrant) -> Catalog:
-        return Catalog(tuple(map(_offer, _TOOLS if scope.config.functions else ("list", "read"))))
+        names = _TOOLS if scope.config.functions else ("list", "read")
+        return Catalog(tuple(offer_of(name, _TOOLS[name]) for name in names))
 
     async def call(self, scope: CallScope, grant: PolicyGrant, tool: Tool, arguments: JsonObject) -> Output:
         try:
@@ -98,14 +96,14 @@ class AttachmentsSource(Source[PolicyGrant]):
                 case Read() as asked:
                     return await self._read(scope, asked)
                 case Copy(attachment_id=id_or_name, path=to):
-                    file = await self.find(scope, id_or_name)
-                    with await self.attachments.open(scope.session_id, file) as source:
-                        return await self.copy_to_volume(
-                            scope, source, file.name, to, grant=_GRANT.name, tool="copy"
+                    name, source = await self.open(scope, id_or_name)
+                    with source:
+                        return await copy_to_volume(
+                            self.volumes, scope, source, name, to, grant=_GRANT.name, tool="copy"
                         )
                 case Attach(paths=paths):
                     volume = self.volumes.of(scope.session_id, scope.config)
-                    return await self.attach(scope, paths, partial(in_volume, volume))
+                    return await self.attach(scope, paths, partial(open_in_volume, volume))
         except RoostError as error:
             raise Failure(str(error)) from None
 
@@ -119,71 +117,53 @@ class AttachmentsSource(Source[PolicyGrant]):
         return Output(lines or [f"There are no {'more ' if skip else ''}attachments."])
 
     async def _read(self, scope: Scope, asked: Read) -> Output:
-        file = await self.find(scope, asked.attachment_id)
+        file = await self._find(scope, asked.attachment_id)
         reading.check_size(file.name, file.bytes)
         data = await self.attachments.read(scope.session_id, file)
         return await reading.read(file.name, data, asked, scope, self.settings.max_tool_result_chars)
 
-    async def copy_to_volume(
-        self, scope: CallScope, source: BinaryIO, name: str, to: str, *, grant: str, tool: str
-    ) -> Output:
-        volume = self.volumes.of(scope.session_id, scope.config)
-        place = await asyncio.to_thread(places.locate, volume, to)
-        area, path = place.area, place.path
-        if to.endswith("/") or await asyncio.to_thread(place.kind) == "dir":
-            path = posixpath.join(path, name)
-        size = size_of(source)
-        async with self.volumes.changing(volume, run_id=str(scope.run_id), grant=grant, tool=tool) as change:
-            entries = await asyncio.to_thread(area.new_entries, path)
-            if size > (room := change.room - entries * ENTRY_BYTES):
-                raise Failure(f"The volume has room for {max(room, 0):,} bytes, and this is {size:,}.")
-            change.spend(size, entries)
-            with area.drafts.new() as draft:
-                await pour(source, draft.file, size)
-                await asyncio.to_thread(area.install, path, draft)
-                return Output([f"Copied to {area.mount}/{path} ({draft.size} bytes)."])
+    async def open(self, scope: CallScope, id_or_name: str) -> tuple[str, BinaryIO]:
+        file = await self._find(scope, id_or_name)
+        return file.name, await self.attachments.open(scope.session_id, file)
 
-    async def attach(self, scope: CallScope, paths: Sequence[str], locate: Locate) -> Output:
-        """All of them, or none."""
+    async def attach(self, scope: CallScope, paths: Sequence[str], open_file: OpenFile) -> Output:
         session_id = scope.session_id
         files: list[Attachment] = []
 
         def attach(tx: Tx) -> None:
             for file in files:
-                self._need_room(tx, session_id, [file.bytes])
+                self._require_room(tx, session_id, [file.bytes])
                 attachment_records.add(tx, session_id, file, "agent", None)
             self.log.append(tx, session_id, lambda state: changes.attach(state, scope.call_id, files))
 
         async with AsyncExitStack() as kept:
             for path in dict.fromkeys(paths):
-                area, rest = await asyncio.to_thread(locate, path)
-                files.append(await self._snapshot(scope, area, rest, files, kept))
+                full_path, source = await asyncio.to_thread(open_file, path)
+                files.append(await self._snapshot(scope, full_path, source, files, kept))
             await self.log.write(session_id, attach, concurrent=False)
         return Output(["Attached to your reply:", *map(_line, files)])
 
-    def _need_room(self, tx: Tx, session_id: UUID, sizes: Sequence[int]) -> None:
+    def _require_room(self, tx: Tx, session_id: UUID, sizes: Sequence[int]) -> None:
         quota = self.settings.max_attachment_bytes
         room = attachment_records.room(tx, session_id, quota) - reserved(tx, session_id, "attachments")
         if Contents(sum(sizes), len(sizes)).cost > room:
             raise attachment_records.no_room(quota)
 
     async def _snapshot(
-        self, scope: Scope, area: Area, rest: str, earlier: Sequence[Attachment], kept: AsyncExitStack
+        self, scope: Scope, path: str, source: BinaryIO, earlier: Sequence[Attachment], kept: AsyncExitStack
     ) -> Attachment:
-        if not rest:
-            raise Failure(f"{area.mount} is a folder, not a file.")
-        with await asyncio.to_thread(area.open, rest) as source, self.drafts.new() as draft:
+        """Stores a copy of `source`, which is removed when `kept` closes unless it was recorded."""
+        with source, self.drafts.new() as draft:
             size, limit = size_of(source), self.settings.max_upload_bytes
             if size > limit:
-                path = f"{area.mount}/{rest}"
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
             sizes = [*(file.bytes for file in earlier), size]
-            await self.attachments.database.read(lambda tx: self._need_room(tx, scope.session_id, sizes))
+            await self.attachments.database.read(lambda tx: self._require_room(tx, scope.session_id, sizes))
             await pour(source, draft.file, size)
-            name = fitted_name(posixpath.basename(rest))
+            name = fitted_name(posixpath.basename(path))
             return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
 
-    async def find(self, scope: Scope, id_or_name: str) -> Attachment:
+    async def _find(self, scope: Scope, id_or_name: str) -> Attachment:
         database = self.attachments.database
         check_length(id_or_name, "An attachment's id or name")
         try:
@@ -196,18 +176,3 @@ class AttachmentsSource(Source[PolicyGrant]):
 
 def _line(file: Attachment) -> str:
     return f"{file.name} ({file.media_type}, {file.bytes} bytes), attachment id {file.id}"
-
-
-@cache
-def _offer(name: str) -> Offer:
-    schema = _TOOLS[name].model_json_schema()
-    for part in (schema, *schema["properties"].values()):
-        del part["title"]
-    description = schema.pop("description")
-    return Offer(name, description, orjson.dumps(schema))
-
-
-def in_volume(volume: Volume, path: str) -> tuple[Area, str]:
-    """Blocks. Takes a path in any of the spellings that the `files` package does."""
-    place = places.existing(volume, path)
-    return place.area, place.path

@@ -4,12 +4,14 @@ from roost.features.forks.routes import router
 from roost.features.forks.staged_session import Staging
 from roost.features.volumes.volumes import Volumes
 from roost.services import Services
+from roost.sessions.attachments import AttachmentCopies
 from roost.sessions.commands import Sessions
 
 
 async def _start(services: Services) -> None:
-    staging = services.add(Staging(services.database))
-    services.add(Forks(services.database, services[Sessions], services.blobs, services[Volumes], staging))
+    database, attachments = services.database, services.find(AttachmentCopies)
+    staging = services.add(Staging(database))
+    services.add(Forks(database, services[Sessions], services.blobs, services[Volumes], staging, attachments))
 
 
 FORKS = Feature(

@@ -28,6 +28,7 @@ from roost.protocol.rewind import NewFork
 from roost.protocol.sessions import NewSession, Session, SessionBase
 from roost.sessions import queries
 from roost.sessions.access import Access
+from roost.sessions.attachments import AttachmentCopies
 from roost.sessions.commands import Sessions, check_text
 from roost.storage.blobs import Blobs
 
@@ -52,6 +53,7 @@ class Forks:
     blobs: Blobs
     volumes: Volumes
     staging: Staging
+    attachment_copies: AttachmentCopies | None
 
     @asynccontextmanager
     async def prepared(self, access: Access, new: NewFork) -> AsyncIterator[Callable[[Tx], SessionBase]]:
@@ -63,7 +65,8 @@ class Forks:
                 f"A fork may copy at most {MAX_LOG_BYTES} bytes of log. Fork from an earlier message."
             )
         async with self.staging.turn(size):
-            plan = await self.database.read(partial(_plan, source_id, new))
+            belongings = SessionFiles(source_id, self.attachment_copies)
+            plan = await self.database.read(partial(_plan, belongings, new))
             async with self.staging.staged() as staged:
                 session_id, seq, until = (
                     staged.session_id,
@@ -80,7 +83,7 @@ class Forks:
                             until=until,
                         )
                     )
-                await plan.belongings.copy(self.blobs, session_id)
+                await belongings.copy(self.blobs, session_id)
                 async with self.volumes.copied(source_id, plan.version.config) as place_volume:
 
                     def create(tx: Tx) -> SessionBase:
@@ -146,14 +149,15 @@ class Forks:
         return session.model_copy(update={"status": "active"})
 
 
-def _plan(source_id: UUID, new: NewFork, tx: Tx) -> _Plan:
+def _plan(belongings: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
+    source_id = belongings.source_id
     source = queries.get(tx, source_id)
     # An older version may have a tool that was since taken away, and a replay can be on any.
     least = agents.get(tx, source.agent_id).latest_version if source.replay_of else source.agent_version
     version = agents.numbered_version(tx, source.agent_id, new.agent_version or least)
     if version.version < least:
         raise InvalidRequest(f"agent_version: a fork of this session must be on version {least} or later.")
-    rows, belongings = log.read(tx, source_id, after=new.seq - 1), SessionFiles(source_id)
+    rows = log.read(tx, source_id, after=new.seq - 1)
     message = next(rows, None)
     if not isinstance(message, MessageUser | MessageAssistant):
         raise NotFound("seq: this session has no message with this seq.")

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from roost.db.database import Tx
 from roost.engine.records import Row
-from roost.features.attachments import attachment_records
 from roost.protocol import events
 from roost.protocol.messages import Block, ImageBlock
+from roost.sessions.attachments import AttachmentCopies
 from roost.storage import blobs
 from roost.storage.blobs import Blobs
 from roost.storage.file_threads import on_file_thread
@@ -19,6 +19,7 @@ from roost.tools.builtin import long_results
 @dataclass(slots=True)
 class SessionFiles:
     source_id: UUID
+    attachment_copies: AttachmentCopies | None
     images: set[str] = field(default_factory=set)
     attachments: set[UUID] = field(default_factory=set)
     results: set[str] = field(default_factory=set)
@@ -45,15 +46,16 @@ class SessionFiles:
 
     def confirm(self, tx: Tx, session_id: UUID) -> None:
         """Call once the new session has its row, and the source is known to be there still."""
-        if self.attachments:
-            attachment_records.copy(tx, self.source_id, session_id, self.attachments)
+        if self.attachments and self.attachment_copies:
+            self.attachment_copies.record_copies(tx, self.source_id, session_id, self.attachments)
 
     def _note_images(self, blocks: Iterable[Block]) -> None:
         self.images.update(block.data.sha256 for block in blocks if isinstance(block, ImageBlock))
 
     def _keys(self, session_id: UUID) -> list[str]:
+        copies = self.attachment_copies
         return [
             *(blobs.image_key(session_id, sha256) for sha256 in self.images),
-            *(attachment_records.key(session_id, each) for each in self.attachments),
+            *(copies.blob_key(session_id, each) for each in self.attachments if copies),
             *(long_results.key(session_id, call_id) for call_id in self.results),
         ]

@@ -3,11 +3,13 @@ from roost.features.forks.staged_session import Staging
 from roost.features.replays.replays import Replays
 from roost.features.replays.routes import router
 from roost.services import Services
+from roost.sessions.attachments import AttachmentCopies
 from roost.sessions.commands import Sessions
 
 
 async def _start(services: Services) -> None:
-    services.add(Replays(services.database, services[Sessions], services.blobs, services[Staging]))
+    database, attachments = services.database, services.find(AttachmentCopies)
+    services.add(Replays(database, services[Sessions], services.blobs, services[Staging], attachments))
 
 
 REPLAYS = Feature(

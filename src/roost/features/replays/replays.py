@@ -28,6 +28,7 @@ from roost.protocol.rewind import ComparedSide, Comparison, NewReplay
 from roost.protocol.sessions import NewSession, Session
 from roost.sessions import queries
 from roost.sessions.access import Access
+from roost.sessions.attachments import AttachmentCopies
 from roost.sessions.commands import Sessions
 from roost.storage.blobs import Blobs
 from roost.usage import budgets
@@ -41,6 +42,7 @@ class Replays:
     sessions: Sessions
     blobs: Blobs
     staging: Staging
+    attachment_copies: AttachmentCopies | None
 
     @asynccontextmanager
     async def prepared(self, access: Access, new: NewReplay) -> AsyncIterator[Callable[[Tx], Session]]:
@@ -50,7 +52,7 @@ class Replays:
             raise Conflict(
                 f"This session's log is over {MAX_LOG_BYTES} bytes, which is the most that is replayed."
             )
-        belongings = SessionFiles(access.session_id)
+        belongings = SessionFiles(access.session_id, self.attachment_copies)
         async with self.staging.turn(size):
             source, version, parts = await self.database.read(partial(_plan, belongings, new))
             belongings.results.clear()  # a replay is given the recorded pages of a long result

@@ -1,4 +1,4 @@
-"""Carrying files between a sandbox's /workspace and the session's volume or attachments."""
+"""Copying files between a sandbox's /workspace and the session's volume or attachments."""
 
 import asyncio
 import os
@@ -6,23 +6,24 @@ import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-import orjson
 from pydantic import BaseModel, Field
 
-from roost.features.attachments.source import AttachmentsSource, in_volume
 from roost.features.volumes.area import Area
+from roost.features.volumes.copying import copy_to_area, copy_to_volume, open_in_area, open_in_volume
+from roost.features.volumes.volumes import Volumes
 from roost.protocol.attachments import MAX_PER_MESSAGE
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 from roost.protocol.text import check_length
+from roost.sessions.attachments import AttachmentTools
+from roost.settings import Settings
 from roost.storage import file_trees
 from roost.storage.blob_store import size_of
-from roost.storage.staging import Draft, pour
-from roost.tools.source import CallScope, Failure, Offer, Output
+from roost.storage.staging import Draft, Drafts
+from roost.tools.source import CallScope, Failure, Offer, Output, offer_of
 
 WORKSPACE = "/workspace"
 _TARGET = "The copy's path, or a folder's path that ends with /."
@@ -63,18 +64,16 @@ _TOOLS: dict[str, type[CopyAttachment | Attach | CopyFromVolume | CopyToVolume]]
 }
 
 
-def offers(config: Config) -> list[Offer]:
-    names = ["copy_attachment", "attach"] if config.attachments.type == "enabled" else []
-    names += ["copy_from_volume", "copy_to_volume"] if config.functions else []
-    return [_offer(name) for name in names]
-
-
 class _Workspace(Area):
-    """Walked as warily as a volume. What is put there comes to belong to the sandbox's user."""
+    """A sandbox's /workspace. As in a volume, no symlink is followed. The sandbox's user owns new files."""
 
     @property
     def mount(self) -> str:
         return WORKSPACE
+
+    def open_file(self, path: str) -> tuple[str, BinaryIO]:
+        """Opens a path as a model wrote it, and returns its full path too."""
+        return open_in_area(self, _relative(path))
 
     def install(self, path: str, draft: Draft) -> None:
         os.fchown(draft.file.fileno(), *self._owner())
@@ -101,68 +100,67 @@ class _Workspace(Area):
 
 @dataclass(frozen=True, slots=True)
 class Copier:
-    attachments: AttachmentsSource
-    scope: CallScope
-    grant_name: str
-    workspace: Path
+    settings: Settings
+    drafts: Drafts
+    volumes: Volumes
+    attachments: AttachmentTools | None
 
-    async def call(self, tool: str, arguments: JsonObject) -> Output:
+    def offers(self, config: Config) -> list[Offer]:
+        has_attachments = self.attachments is not None and config.attachments.type == "enabled"
+        names = ["copy_attachment", "attach"] if has_attachments else []
+        names += ["copy_from_volume", "copy_to_volume"] if config.functions else []
+        return [offer_of(name, _TOOLS[name]) for name in names]
+
+    async def call(
+        self, scope: CallScope, grant_name: str, directory: Path, tool: str, arguments: JsonObject
+    ) -> Output:
+        """`directory` is where the server has the sandbox's /workspace."""
+        workspace = _Workspace("tmp", directory, self.drafts)
         try:
             match _TOOLS[tool].model_validate(arguments):
-                case Attach(paths=paths):
-                    return await self.attachments.attach(self.scope, paths, self._locate)
-                case CopyAttachment(attachment_id=id_or_name, to=to):
-                    file = await self.attachments.find(self.scope, id_or_name)
-                    with await self.attachments.attachments.open(self.scope.session_id, file) as source:
-                        return await self._copy_in(source, file.name, to)
+                case Attach(paths=paths) if self.attachments:
+                    return await self.attachments.attach(scope, paths, workspace.open_file)
+                case CopyAttachment(attachment_id=id_or_name, to=to) if self.attachments:
+                    name, source = await self.attachments.open(scope, id_or_name)
+                    with source:
+                        return await self._copy_in(workspace, source, name, to)
                 case CopyFromVolume(path=path, to=to):
-                    volume = self.attachments.volumes.of(self.scope.session_id, self.scope.config)
-                    with await _open(*await asyncio.to_thread(in_volume, volume, path)) as source:
-                        return await self._copy_in(source, _name(path), to)
+                    volume = self.volumes.of(scope.session_id, scope.config)
+                    _, source = await asyncio.to_thread(open_in_volume, volume, path)
+                    with source:
+                        return await self._copy_in(workspace, source, _name(path), to)
                 case CopyToVolume(path=path, to=to):
-                    with await _open(*self._locate(path)) as source:
-                        return await self.attachments.copy_to_volume(
-                            self.scope, source, _name(path), to, grant=self.grant_name, tool=tool
+                    _, source = await asyncio.to_thread(workspace.open_file, path)
+                    with source:
+                        return await copy_to_volume(
+                            self.volumes, scope, source, _name(path), to, grant=grant_name, tool=tool
                         )
+                case _:  # the call was made before attachments were removed from the server
+                    raise Failure("This server has no attachments.")
         except PermissionError:
             raise Failure(
                 "The permissions of that file or folder forbid it. Change them with chmod."
             ) from None
 
-    async def _copy_in(self, source: BinaryIO, name: str, to: str) -> Output:
-        area, path = self._locate(to)
+    async def _copy_in(self, workspace: _Workspace, source: BinaryIO, name: str, to: str) -> Output:
+        path = _relative(to)
         if not path or to.endswith("/"):
             path = posixpath.join(path, name)
-        settings, size = self.attachments.settings, size_of(source)
-        left = max(settings.max_sandbox_disk_bytes - (await asyncio.to_thread(area.measure)).bytes, 0)
-        if size > (room := min(left, settings.max_sandbox_file_bytes)):
+        size, used = size_of(source), await asyncio.to_thread(workspace.measure)
+        left = max(self.settings.max_sandbox_disk_bytes - used.bytes, 0)
+        if size > (room := min(left, self.settings.max_sandbox_file_bytes)):
             raise Failure(f"The sandbox has room for a file of {room:,} bytes, and this is {size:,}.")
-        with area.drafts.new() as draft:
-            await pour(source, draft.file, size)
-            await asyncio.to_thread(area.install, path, draft)
-            return Output([f"Copied to {WORKSPACE}/{path} ({draft.size} bytes)."])
-
-    def _locate(self, path: str) -> tuple[Area, str]:
-        check_length(path, "A path")
-        match posixpath.normpath(posixpath.join(WORKSPACE, path)).split("/", 2):
-            case ["", "workspace", *rest]:
-                return _Workspace("tmp", self.workspace, self.attachments.drafts), "".join(rest)
-        raise Failure(f"A path in the sandbox must be under {WORKSPACE}.")
+        return await copy_to_area(workspace, path, source, size)
 
 
-async def _open(area: Area, path: str) -> BinaryIO:
-    if not path:
-        raise Failure(f"{area.mount} is a folder, not a file.")
-    return await asyncio.to_thread(area.open, path)
+def _relative(path: str) -> str:
+    """Makes a path that a model wrote relative to /workspace."""
+    check_length(path, "A path")
+    match posixpath.normpath(posixpath.join(WORKSPACE, path)).split("/", 2):
+        case ["", "workspace", *rest]:
+            return "".join(rest)
+    raise Failure(f"A path in the sandbox must be under {WORKSPACE}.")
 
 
 def _name(path: str) -> str:
     return posixpath.basename(posixpath.normpath(path))
-
-
-@cache
-def _offer(name: str) -> Offer:
-    schema = _TOOLS[name].model_json_schema()
-    for part in (schema, *schema["properties"].values()):
-        del part["title"]
-    return Offer(name, schema.pop("description"), orjson.dumps(schema))

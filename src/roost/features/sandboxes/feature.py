@@ -1,23 +1,32 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from roost.db.database import Tx
+import sqlalchemy as sa
+
 from roost.feature import Feature
-from roost.features.attachments.source import AttachmentsSource
 from roost.features.sandboxes import records, sandbox_commands
 from roost.features.sandboxes.bubblewrap import Bubblewrap
+from roost.features.sandboxes.copying import Copier
 from roost.features.sandboxes.routes import router
 from roost.features.sandboxes.service import Sandboxes
 from roost.features.sandboxes.source import SandboxSource
 from roost.features.sandboxes.tables import sandboxes
 from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
+from roost.features.volumes.volumes import Volumes
 from roost.packages.bundle_cache import BundleCache
 from roost.services import Services
+from roost.sessions.attachments import AttachmentTools
 from roost.sessions.deletion.purging import DeleteHook
-from roost.storage.storage_identity import some
+from roost.storage.stored_files import StoredFiles
 
 if TYPE_CHECKING:
     from roost.runtime.cluster.cluster import Cluster
+
+_ARCHIVES = StoredFiles(
+    sa.select(sandboxes.c.archive_key, sandboxes.c.archive_bytes).where(sandboxes.c.archive_key.is_not(None)),
+    key=lambda row: row.archive_key,
+    size=lambda row: row.archive_bytes,
+)
 
 
 async def _start(services: Services) -> None:
@@ -46,17 +55,9 @@ async def _start_on_node(services: Services, cluster: "Cluster") -> None:
 
 
 def _source(services: Services) -> SandboxSource:
-    return SandboxSource(
-        services.settings,
-        services[Sandboxes],
-        services[BundleCache],
-        services.tool_guard,
-        services[AttachmentsSource],
-    )
-
-
-def _archive_folders(tx: Tx) -> list[str]:
-    return [key.rpartition("/")[0] for key in some(tx, sandboxes.c.archive_key)]
+    settings = services.settings
+    copier = Copier(settings, services.storage.drafts, services[Volumes], services.find(AttachmentTools))
+    return SandboxSource(settings, services[Sandboxes], services[BundleCache], services.tool_guard, copier)
 
 
 SANDBOXES = Feature(
@@ -66,7 +67,7 @@ SANDBOXES = Feature(
     source=_source,
     on_delete=DeleteHook(settle=(sandboxes, records.settle)),
     delete_files=lambda services, session_id: services[Sandboxes].purge(session_id),
-    sample_folders={"blobs": _archive_folders},
+    stored_files=[_ARCHIVES],
     audit_actions={
         "list_sandboxes": "session_sandboxes_listed",
     },

@@ -6,6 +6,7 @@ from roost.db.database import Tx
 from roost.features.starter import starter
 from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
+from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit
 from roost.models import defaults, providers
 from roost.protocol.agents import AgentVersion
@@ -15,7 +16,9 @@ router = responses.router("/v1", "Agents")
 
 
 @router.post("/starter-agents", response_model=AgentVersion, status_code=201)
-async def create_starter_agent(request: Request, caller: CallerDep, body: NewStarter) -> Response:
+async def create_starter_agent(
+    request: Request, caller: CallerDep, services: ServicesDep, body: NewStarter
+) -> Response:
     """Creates an agent with files, Python, forms and example tools, and publishes its first version."""
     workspace_id = workspace_for(request, caller, "agent.publish")
     window = body.context_window or defaults.ASSUMED_WINDOW
@@ -27,7 +30,7 @@ async def create_starter_agent(request: Request, caller: CallerDep, body: NewSta
             model_format, body.model, window, max_tokens=max_tokens, image_input=body.image_input
         )
         binding = starter.Binding(provider_id=body.model_provider_id, model=model)
-        version = starter.create(tx, caller, workspace_id, binding)
+        version = starter.create(tx, services, caller, workspace_id, binding)
         starter.adopt(tx, workspace_id, version.agent_id)
         return Done(version, 201)
 

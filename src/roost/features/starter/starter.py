@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+import sqlalchemy as sa
 from pydantic import BaseModel
 
 from roost.agents import agents
 from roost.db.database import Tx
-from roost.features.starter.tables import lock_record, save_record
+from roost.features.starter.tables import starters
 from roost.identity.audit import Principal
 from roost.identity.bootstrap import ensure_workspace
 from roost.protocol.agents import AgentVersion
@@ -24,6 +25,8 @@ from roost.protocol.config import (
     ToolRule,
     Volume,
 )
+from roost.services import Services
+from roost.sessions.attachments import AttachmentTools
 
 NAME = "Starter"
 GRANT_NAME = "starter"
@@ -37,6 +40,7 @@ _EXAMPLE_TOOLS = McpGrant(
     default_policy="require_approval",
     tools=[ToolRule(name="current_time", policy="allow")],
 )
+_ONLY_ROW = {"name": "starter"}
 
 
 class Binding(BaseModel):
@@ -58,7 +62,12 @@ class Record(BaseModel):
 
 
 def create(
-    tx: Tx, actor: Principal, workspace_id: UUID, binding: Binding, more_mcp: Sequence[McpGrant] = ()
+    tx: Tx,
+    services: Services,
+    actor: Principal,
+    workspace_id: UUID,
+    binding: Binding,
+    more_mcp: Sequence[McpGrant] = (),
 ) -> AgentVersion:
     widgets = [StockWidget(type="select"), StockWidget(type="text"), StockWidget(type="confirm")]
     config = Config(
@@ -72,7 +81,7 @@ def create(
             for name in ("files", "python")
         ],
         volume=Volume(data=Switch(type="enabled")),
-        attachments=Switch(type="enabled"),
+        attachments=Switch(type="enabled" if services.find(AttachmentTools) else "disabled"),
         builtin=Builtin(ask_user=AskUser(widgets=[*widgets])),
     )
     agent = agents.create(tx, actor, workspace_id, NAME)
@@ -80,9 +89,20 @@ def create(
 
 
 def adopt(tx: Tx, workspace_id: UUID, agent_id: UUID) -> None:
-    """A later start that names a model then updates this agent, rather than make a second starter."""
-    record = Record.model_validate_json(lock_record(tx))
+    """Records the agent as the starter, so that a later start updates it and does not make a second one."""
+    record = lock_record(tx)
     is_taken = record.agent_id and agents.current_version(tx, record.agent_id)
     if workspace_id == ensure_workspace(tx) and not is_taken:
         record.agent_id, record.mcp = agent_id, []
-        save_record(tx, record.model_dump_json())
+        save_record(tx, record)
+
+
+def lock_record(tx: Tx) -> Record:
+    """Reads the record. Its row stays locked, so two servers cannot each make a starter."""
+    tx.insert_if_absent(starters, {**_ONLY_ROW, "record": "{}"})
+    select = sa.select(starters.c.record).filter_by(**_ONLY_ROW).with_for_update()
+    return Record.model_validate_json(tx.scalar(select))
+
+
+def save_record(tx: Tx, record: Record) -> None:
+    tx.execute(starters.update().filter_by(**_ONLY_ROW).values(record=record.model_dump_json()))

@@ -1,6 +1,7 @@
 from uuid import UUID
 
-from roost.db.database import Tx
+import sqlalchemy as sa
+
 from roost.feature import Feature
 from roost.features.volumes import volume_records
 from roost.features.volumes.result_files import ResultFiles
@@ -10,8 +11,14 @@ from roost.features.volumes.volumes import Volumes
 from roost.runtime.timers import Job
 from roost.services import Services
 from roost.sessions.deletion.purging import DeleteHook
-from roost.storage.storage_identity import some
+from roost.storage.stored_files import StoredFiles
 from roost.tools.results import ResultSaver
+
+_FOLDERS = StoredFiles(
+    sa.select(volumes.c.session_id).where(volumes.c.bytes + volumes.c.written > 0),
+    key=lambda row: str(row.session_id),
+    kind="volumes",
+)
 
 
 async def _start(services: Services) -> None:
@@ -24,17 +31,13 @@ async def _delete_files(services: Services, session_id: UUID) -> bool:
     return True
 
 
-def _filled_folders(tx: Tx) -> list[str]:
-    return [str(each) for each in some(tx, volumes.c.session_id, volumes.c.bytes + volumes.c.written > 0)]
-
-
 VOLUMES = Feature(
     routers=[router],
     start=_start,
     jobs=lambda services: [Job(services[Volumes].sweep)],
     on_delete=DeleteHook(settle=(volumes, volume_records.settle)),
     delete_files=_delete_files,
-    sample_folders={"volumes": _filled_folders},
+    stored_files=[_FOLDERS],
     audit_actions={
         "upload_volume_file": "volume_file_written",
     },

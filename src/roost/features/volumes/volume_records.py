@@ -83,6 +83,11 @@ def note_measurement(tx: Tx, session_id: UUID, revision: int, measured: Contents
     )
 
 
+def mark_all_stale(tx: Tx) -> None:
+    """Has every volume measured again."""
+    tx.execute(volumes.update().values(revision=volumes.c.revision + 1, measure_at=now()))
+
+
 def settle(tx: Tx, session_id: UUID) -> None:
     """Records the storage that was used since it was last recorded."""
     if row := tx.execute(volumes.select().filter_by(session_id=session_id)).first():

@@ -6,6 +6,7 @@ from roost.db.database import Tx
 from roost.feature import Feature
 from roost.features.webhooks import outbox, records
 from roost.features.webhooks.delivery import Sender
+from roost.features.webhooks.ownership import WebhookOwnership
 from roost.features.webhooks.routes import router
 from roost.features.webhooks.tables import deliveries, webhooks
 from roost.identity.audit_names import named
@@ -36,6 +37,7 @@ WEBHOOKS = Feature(
     jobs=_jobs,
     on_append=AppendHook(outbox.queue, only_if=outbox.HAS_WEBHOOKS),
     on_delete=DeleteHook(large_tables=[deliveries], workspace_hidden=_turn_off),
+    on_owner_change=WebhookOwnership(),
     audit_names={"webhook": named(webhooks, "display_name")},
     audit_actions={
         "list_deliveries": "webhook_deliveries_listed",

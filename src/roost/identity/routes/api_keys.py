@@ -11,6 +11,7 @@ from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit
 from roost.http.paging import Paging
 from roost.identity import api_keys, workspaces
+from roost.identity.ownership import Ownership
 from roost.protocol.api_keys import ApiKey, ApiKeyReceipt, CreatedApiKey, NewApiKey
 from roost.protocol.base import Page
 
@@ -48,7 +49,7 @@ async def revoke_api_key(api_key_id: UUID, user: UserDep, services: ServicesDep)
     """Final. Also ends its session tokens and the open streams of both, and turns its webhooks off."""
 
     def revoke(tx: Tx) -> ApiKey:
-        api_keys.revoke(tx, user, api_keys.authorized(tx, user, api_key_id), api_key_id)
+        services[Ownership].revoke_key(tx, user, api_keys.authorized(tx, user, api_key_id), api_key_id)
         services.live.evict(tx, api_key_id)
         return api_keys.get(tx, api_key_id)
 
@@ -56,13 +57,15 @@ async def revoke_api_key(api_key_id: UUID, user: UserDep, services: ServicesDep)
 
 
 @router.post("/{api_key_id}/take-over", response_model=ApiKey)
-async def take_over_api_key(request: Request, api_key_id: UUID, user: UserDep) -> Response:
+async def take_over_api_key(
+    request: Request, api_key_id: UUID, user: UserDep, services: ServicesDep
+) -> Response:
     """Makes the caller the owner of the key and of its webhooks. The secret stays the same."""
 
     def take_over(tx: Tx) -> Done:
         workspace_id = api_keys.authorized(tx, user, api_key_id)
         workspaces.lock(tx, user, workspace_id, "api_key.revoke")
-        api_keys.take_over(tx, user, workspace_id, api_key_id)
+        services[Ownership].take_over_key(tx, user, workspace_id, api_key_id)
         return Done(api_keys.get(tx, api_key_id))
 
     return await commit(request, user, take_over)

@@ -16,6 +16,7 @@ from roost.http.paging import Paging, Search
 from roost.http.responses import json, no_content
 from roost.identity import invitations, organization
 from roost.identity.callers import authorize_in_organization
+from roost.identity.ownership import Ownership
 from roost.protocol.base import Page
 from roost.protocol.people import (
     MAX_TAKEN_OVER,
@@ -64,7 +65,8 @@ async def list_organization_members(
 async def get_member_access(user_id: UUID, caller: CallerDep, services: ServicesDep) -> Response:
     """Their roles in workspaces, and the API keys and webhooks that their removal would end."""
     authorize_in_organization(caller, "org.members.manage")
-    return json(await services.database.read(lambda tx: organization.access_of(tx, user_id)))
+    ownership = services[Ownership]
+    return json(await services.database.read(lambda tx: organization.access_of(tx, ownership, user_id)))
 
 
 @router.put("/members/{user_id}", status_code=204)
@@ -76,9 +78,11 @@ async def set_organization_role(
     One who is demoted loses the workspace roles that came with being one, and their invitation links expire.
     """
     user = authorize_in_organization(caller, "org.members.manage")
-    await change_access(
-        services, user_id, lambda tx: organization.change_role(tx, user, user_id, body.role, body.take_over)
-    )
+
+    def set_role(tx: Tx) -> RemovedMember:
+        return organization.change_role(tx, services[Ownership], user, user_id, body.role, body.take_over)
+
+    await change_access(services, user_id, set_role)
     return no_content()
 
 
@@ -88,9 +92,11 @@ async def remove_organization_member(
 ) -> Response:
     """Ends their logins, memberships and invitations, revokes their API keys and turns their webhooks off."""
     user = authorize_in_organization(caller, "org.members.manage")
-    return json(
-        await change_access(services, user_id, lambda tx: organization.remove(tx, user, user_id, take_over))
-    )
+
+    def remove(tx: Tx) -> RemovedMember:
+        return organization.remove(tx, services[Ownership], user, user_id, take_over)
+
+    return json(await change_access(services, user_id, remove))
 
 
 async def change_access(

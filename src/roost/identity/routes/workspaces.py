@@ -13,6 +13,7 @@ from roost.http.paging import Paging, Search
 from roost.http.responses import json, no_content
 from roost.identity import organization, workspaces
 from roost.identity.callers import Caller, authorize, authorize_in_organization
+from roost.identity.ownership import Ownership
 from roost.identity.routes.organization import TakeOver, change_access
 from roost.protocol.base import Page
 from roost.protocol.people import (
@@ -101,7 +102,11 @@ async def get_workspace_member_access(
 ) -> Response:
     """The API keys and webhooks that their removal would end. Any member may ask about themselves."""
     authorize(caller, workspace_id, _needed_to_remove(caller, user_id), "workspace")
-    return json(await services.database.read(lambda tx: organization.access_of(tx, user_id, workspace_id)))
+
+    def read(tx: Tx) -> MemberAccess:
+        return organization.access_of(tx, services[Ownership], user_id, workspace_id)
+
+    return json(await services.database.read(read))
 
 
 @router.put("/{workspace_id}/members/{user_id}", status_code=204)
@@ -112,7 +117,9 @@ async def set_workspace_role(
 
     def set_role(tx: Tx) -> RemovedMember:
         user = workspaces.lock_as_person(tx, caller, workspace_id, "workspace.members.manage")
-        return workspaces.change_role(tx, user, workspace_id, user_id, body.role, body.take_over)
+        return workspaces.change_role(
+            tx, services[Ownership], user, workspace_id, user_id, body.role, body.take_over
+        )
 
     await change_access(services, user_id, set_role)
     return no_content()
@@ -126,7 +133,7 @@ async def remove_workspace_member(
 
     def remove(tx: Tx) -> RemovedMember:
         user = workspaces.lock_as_person(tx, caller, workspace_id, _needed_to_remove(caller, user_id))
-        return workspaces.remove_member(tx, user, workspace_id, user_id, take_over)
+        return workspaces.remove_member(tx, services[Ownership], user, workspace_id, user_id, take_over)
 
     await change_access(services, user_id, remove)
     return no_content()
