@@ -39,6 +39,7 @@ from roost.http.server import all_routes, create_api
 from roost.identity.audit_names import AuditTerms
 from roost.identity.feature import IDENTITY
 from roost.identity.master_key import unlock
+from roost.identity.ownership import Ownership
 from roost.log.log import Log
 from roost.models.embedded.process import Launch
 from roost.models.feature import MODELS
@@ -106,6 +107,8 @@ FEATURES = [
 ROUTERS = [router for each in FEATURES for router in each.routers]
 APPEND_HOOKS = [each.on_append for each in FEATURES if each.on_append]
 DELETE_HOOKS = [each.on_delete for each in FEATURES if each.on_delete]
+STORED_FILES = [files for each in FEATURES for files in each.stored_files]
+OWNERSHIP = Ownership([each.on_owner_change for each in FEATURES if each.on_owner_change])
 AUDIT_TERMS = AuditTerms(
     actions={route: action for each in FEATURES for route, action in each.audit_actions.items()},
     names={kind: query for each in FEATURES for kind, query in each.audit_names.items()},
@@ -187,7 +190,7 @@ async def _open_core(
 
 async def _check_and_unlock(settings: Settings, database: Database, storage: Storage) -> MasterKey:
     try:
-        await storage_identity.check(settings, database, storage, [each.sample_folders for each in FEATURES])
+        await storage_identity.check(settings, database, storage, STORED_FILES)
         return await database.write(lambda tx: unlock(tx, settings))
     except (MasterKeyError, storage_identity.BadPlace) as error:
         raise StartupError(str(error)) from None
@@ -202,6 +205,7 @@ def _add_core_parts(services: Services, topology: Embedded | Clustered, local: L
     services.add(Deleting(database, log, topology.dispatch, live, DELETE_HOOKS))
     services.add(Readiness(database, services.shutdown))
     services.add(AUDIT_TERMS)
+    services.add(OWNERSHIP)
 
 
 def _runner(services: Services, recovery: Recovery) -> Runner:

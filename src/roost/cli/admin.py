@@ -26,9 +26,11 @@ def print_credentials(settings: Settings, email: str) -> None:
 
 
 def print_reset_link(settings: Settings, email: str) -> None:
+    from roost.app import OWNERSHIP  # imports every feature, which the other commands do not need
+
     require_data(settings)
     origin = public_origin(settings) or origin_of(settings.host, settings.port)
-    token, owned = _write(settings, lambda tx: begin_reset(tx, email))
+    token, owned = _write(settings, lambda tx: begin_reset(tx, OWNERSHIP, email))
     print(f"{origin}/reset#token={token}")
     if lines := _describe(owned):
         heading = (

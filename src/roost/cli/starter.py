@@ -15,8 +15,7 @@ from roost.cli.remote_model import NO_KEY, Remote, ask_for_name
 from roost.db.database import Tx
 from roost.db.paging import PageQuery
 from roost.features.starter import starter
-from roost.features.starter.starter import Binding, MadeProvider, Record
-from roost.features.starter.tables import lock_record, save_record
+from roost.features.starter.starter import Binding, MadeProvider, Record, lock_record, save_record
 from roost.identity.audit import Operator
 from roost.identity.bootstrap import ensure_workspace
 from roost.models import defaults, providers
@@ -45,7 +44,7 @@ async def apply(services: Services, remote: Remote | None, local: Launch | None)
     named = _Named(remote, await _model_of(services, remote)) if remote else None
 
     def work(tx: Tx) -> list[str]:
-        record = Record.model_validate_json(lock_record(tx))
+        record = lock_record(tx)
         binding, notes = None, []
         if local:
             model = _model("openai_chat", local.name, local.context_window, image_input="unsupported")
@@ -57,7 +56,7 @@ async def apply(services: Services, remote: Remote | None, local: Launch | None)
                 notes.append(f"The provider {name} was deleted or moved, so Roost leaves it alone.")
         if version := _ensure_agent(tx, services, record, binding):
             notes.append(_describe(tx, services, version))
-        save_record(tx, record.model_dump_json())
+        save_record(tx, record)
         return notes
 
     return await services.database.write(work)
@@ -66,7 +65,7 @@ async def apply(services: Services, remote: Remote | None, local: Launch | None)
 async def _model_of(services: Services, remote: Remote) -> Model:
     """What this start leaves unsaid stays as it was last said for this provider."""
     settings = services.settings
-    made = Record.model_validate_json(await services.database.write(lock_record)).providers.get(remote.place)
+    made = (await services.database.write(lock_record)).providers.get(remote.place)
     earlier = made.model.model if made else None
     if remote.default_model:
         name = settings.model or earlier or remote.default_model
@@ -108,7 +107,7 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
     if record.agent_id is None:
         if binding is None:
             return None
-        first = starter.create(tx, Operator(), ensure_workspace(tx), binding, grants)
+        first = starter.create(tx, services, Operator(), ensure_workspace(tx), binding, grants)
         record.agent_id, record.binding, record.mcp = first.agent_id, binding, grants
         return first
 

@@ -2,8 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Protocol, TypeVar
 from uuid import UUID
+
+import orjson
+from pydantic import BaseModel
 
 from roost.engine.tools import Tool
 from roost.protocol.base import JsonObject
@@ -52,6 +56,16 @@ class Offer:
     name: str
     description: str
     schema: bytes  # JSON, not checked yet
+
+
+@cache
+def offer_of(name: str, arguments: type[BaseModel]) -> Offer:
+    """Describes a tool by the model of its arguments, whose docstring says what the tool does."""
+    schema = arguments.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        del part["title"]
+    description = schema.pop("description")
+    return Offer(name, description, orjson.dumps(schema))
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,6 @@ from uuid import UUID
 import orjson
 
 from roost.engine.tools import Tool
-from roost.features.attachments.source import AttachmentsSource
 from roost.features.sandboxes import copying
 from roost.features.sandboxes.command_output import Capture
 from roost.features.sandboxes.driver import Exit, SandboxError
@@ -41,7 +40,7 @@ class SandboxSource(Source[SandboxGrant]):
     sandboxes: Sandboxes
     bundle_cache: BundleCache
     guard: Guard
-    attachments: AttachmentsSource
+    copier: copying.Copier
     _proxies: dict[tuple[UUID, str], Proxy] = field(default_factory=dict)
     kind = "sandbox"
 
@@ -59,8 +58,9 @@ class SandboxSource(Source[SandboxGrant]):
     async def list(self, scope: Scope, grant: SandboxGrant) -> Catalog:
         # The server may have changed since the agent was published. Its first check starts a process.
         await asyncio.to_thread(self.check, grant)
-        run = Offer("exec", _description(scope.config, grant), _schema(*self._timeouts()))
-        return Catalog((run, *copying.offers(scope.config)))
+        copies = self.copier.offers(scope.config)
+        run = Offer("exec", _description(scope.config, grant, bool(copies)), _schema(*self._timeouts()))
+        return Catalog((run, *copies))
 
     async def call(self, scope: CallScope, grant: SandboxGrant, tool: Tool, arguments: JsonObject) -> Output:
         if tool.tool == "exec":
@@ -68,8 +68,8 @@ class SandboxSource(Source[SandboxGrant]):
         try:
             async with self.sandboxes.using(scope.session_id, grant, partial(self._fit, scope, grant)) as box:
                 if tool.tool != "exec":
-                    copier = copying.Copier(self.attachments, scope, grant.name, box.workspace)
-                    return await _with_notice(box, copier.call(tool.tool, arguments))
+                    copy = self.copier.call(scope, grant.name, box.workspace, tool.tool, arguments)
+                    return await _with_notice(box, copy)
                 default, longest = self._timeouts()
                 timeout = min(arguments.get("timeout_secs") or default, longest)
                 room = results.room(scope, self.settings.max_tool_result_chars)
@@ -150,7 +150,7 @@ def _verdict(ended: Exit, timeout_secs: float) -> str:
     return f"The command was stopped at {why}. Exit code {ended.code}."
 
 
-def _description(config: Config, grant: SandboxGrant) -> str:
+def _description(config: Config, grant: SandboxGrant, can_copy: bool) -> str:
     proxied = "through the HTTP proxy that http_proxy and https_proxy name. There is no DNS or other way out."
     if isinstance(grant.network, Allowlist):
         network = f"It reaches only {', '.join(grant.network.hosts)}, {proxied}"
@@ -168,7 +168,7 @@ def _description(config: Config, grant: SandboxGrant) -> str:
     if config.skills:
         places = ", ".join(place_in_sandbox(skill.name) for skill in config.skills)
         sentences.append(f"Your skills' files are read-only in {places}.")
-    if copying.offers(config):
+    if can_copy:
         sentences.append("Attachments and /volume are not inside it: use its tools that copy files.")
     return " ".join(sentences)
 
