@@ -61,7 +61,7 @@ def test_a_server_works_without_a_feature(roost_without, model, tmp_path, featur
 
     method, route = ROUTES[feature]
     assert method in app.openapi_document()["paths"][route]
-    error(roost.request(method, route.format(session_id=session.id)), 404)
+    error(getattr(roost, method)(route.format(session_id=session.id)), 404)
 
     backup = [sys.executable, "-m", "roost", "backup", tmp_path / "backup"]
     subprocess.run(backup, env=roost.environment, check=True, timeout=PATIENCE)

@@ -10,7 +10,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.admin import references
+from roost.admin import blob_references
 from roost.admin.backup_file import DATABASE, TREE, Refused, Writer, key_beside, writing
 from roost.admin.database_copy import copy_to_file
 from roost.app import DELETE_HOOKS
@@ -20,6 +20,7 @@ from roost.db.migrate import revision_of, revisions
 from roost.db.scrub import scrub
 from roost.features.sandboxes import tarball
 from roost.features.sandboxes.tables import sandboxes
+from roost.identity import master_key
 from roost.log.tables import sessions
 from roost.models.embedded.saved_choice import MEMORY_FILE
 from roost.sessions.deletion import purging
@@ -33,13 +34,13 @@ from roost.storage.tables import discards
 
 
 @dataclass(slots=True)
-class Made:
+class BackupSummary:
     sessions: int = 0
     key: Literal["beside", "left out", "none yet"] = "none yet"
     warnings: list[str] = field(default_factory=list)
 
 
-def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
+def back_up(settings: Settings, path: Path, *, with_key: bool) -> BackupSummary:
     if settings.database_url is None and not (settings.data / DATABASE).is_file():
         raise Refused(f"{settings.data} holds no Roost database. Name it with --data or --database-url.")
     if os.path.lexists(path):
@@ -49,25 +50,25 @@ def back_up(settings: Settings, path: Path, *, with_key: bool) -> Made:
     with scratch_for(path, settings.data) as scratch:
         with (
             opened(database_url(settings)) as live,
-            _held(settings, live),
-            closing(Storage(settings)) as places,
+            _deletions_held(settings, live),
+            closing(Storage(settings)) as storage,
         ):
-            made = _write(settings, places, live, scratch, with_key)
-        if made.key == "beside":  # first, so that there is never a backup without it
-            _place_key(scratch / "key", key_beside(path))
+            summary = _write(settings, storage, live, scratch, with_key)
+        if summary.key == "beside":  # first, so that there is never a backup without it
+            _install_key(scratch / "key", key_beside(path))
         (scratch / "backup").rename(path)
     file_trees.sync(path.parent)
-    return made
+    return summary
 
 
-def _place_key(made: Path, path: Path) -> None:
-    """A job that uses one name each night finds the same key there. Another may open an earlier backup."""
-    if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == made.read_bytes()):
+def _install_key(new: Path, path: Path) -> None:
+    """Replaces the same key, as a nightly job must, but no other, which an earlier backup may need."""
+    if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == new.read_bytes()):
         raise Refused(f"{path} already exists, and is not this key. Choose another name, or move it first.")
-    made.rename(path)
+    new.rename(path)
 
 
-def _held(settings: Settings, live: sa.Engine) -> AbstractContextManager[None]:
+def _deletions_held(settings: Settings, live: sa.Engine) -> AbstractContextManager[None]:
     """Keeps files from being removed. Only a single server can be asked to wait with that."""
     with live.connect() as connection:
         if has_nodes(connection):
@@ -80,12 +81,14 @@ def _held(settings: Settings, live: sa.Engine) -> AbstractContextManager[None]:
     return holding(settings.data)
 
 
-def _write(settings: Settings, places: Storage, live: sa.Engine, scratch: Path, with_key: bool) -> Made:
+def _write(
+    settings: Settings, storage: Storage, live: sa.Engine, scratch: Path, with_key: bool
+) -> BackupSummary:
     with live.connect() as connection:
         if (revision := revision_of(connection)) is None:
             raise Refused("This database is empty, so there is nothing to back up.")
         for kind, marker in storage_identity.recorded(connection).items():
-            storage_identity.Place.of(kind, settings, places).need(marker)
+            storage_identity.Location.of(kind, settings, storage).require_marker(marker)
     copy_to_file(live, scratch / DATABASE)
     if revision == revisions()[-1]:
         _finish_deleting(scratch / DATABASE)
@@ -93,13 +96,13 @@ def _write(settings: Settings, places: Storage, live: sa.Engine, scratch: Path, 
     with (scratch / "backup").open("wb") as file:
         with writing(file, revision) as writer:
             with opened(scratch / DATABASE) as copy, copy.connect() as copied:
-                files = _Files(settings, places, live, copied, writer, scratch)
+                files = _FileCopier(settings, storage, live, copied, writer, scratch)
                 files.add_all(with_key)
             with (scratch / DATABASE).open("rb") as database:
                 writer.add(DATABASE, database)
         file.flush()
         os.fsync(file.fileno())
-    return files.made
+    return files.summary
 
 
 def _finish_deleting(path: Path) -> None:
@@ -113,27 +116,27 @@ def _finish_deleting(path: Path) -> None:
 
 
 @dataclass(slots=True)
-class _Files:
-    """The files of what is in the copied database. It may have an earlier release's schema."""
+class _FileCopier:
+    """Adds the files that the copied database refers to. It may have an earlier release's schema."""
 
     settings: Settings
-    places: Storage
+    storage: Storage
     live: sa.Engine
     copied: sa.Connection
     writer: Writer
     scratch: Path
-    made: Made = field(default_factory=Made)
+    summary: BackupSummary = field(default_factory=BackupSummary)
 
     def add_all(self, with_key: bool) -> None:
         session_ids = set(map(str, self.copied.scalars(sa.select(sessions.c.id))))
-        self.made.sessions = len(session_ids)
+        self.summary.sessions = len(session_ids)
         self._write_key(with_key)
         with suppress(FileNotFoundError), (self.settings.data / MEMORY_FILE).open("rb") as file:
             self.writer.add(MEMORY_FILE, file)
-        # These change, so they go first, as close to the database's moment as can be.
+        # These change, so they go first, as soon as possible after the database was copied.
         for session_id in sorted(session_ids):
             self._add_tree(
-                f"volumes/{session_id}", self.places.volumes / session_id, self.settings.max_volume_bytes
+                f"volumes/{session_id}", self.storage.volumes / session_id, self.settings.max_volume_bytes
             )
         column = sandboxes.c
         # A suspended sandbox's archive has all of its files.
@@ -144,39 +147,39 @@ class _Files:
                 sa.select(column.session_id, column.name, column.archive_key).where(unsaved)
             ):
                 self._add_workspace(*row)
-        needed = {f"blobs/{key}" for key, _ in references.blobs_of(self.copied)}
+        needed = {f"blobs/{key}" for key, _ in blob_references.blobs_of(self.copied)}
         discarded = set(map(PurePosixPath, self.copied.scalars(sa.select(discards.c.key))))
-        for key, _ in references.stored(self.places.blobs, references.owners(self.copied)):
+        for key, _ in blob_references.stored(self.storage.blobs, blob_references.owners(self.copied)):
             path = PurePosixPath(key)
             if f"blobs/{key}" in needed or discarded.isdisjoint((path, *path.parents)):
                 self._add_blob(f"blobs/{key}", key)
         if missing := needed - self.writer.sha256.keys():
-            self.made.warnings.append(
+            self.summary.warnings.append(
                 f"Files that were already missing from the data directory: {len(missing)}. "
                 "roost doctor names them."
             )
 
     def _write_key(self, wanted: bool) -> None:
-        if fingerprint := references.key_fingerprint(self.copied):
-            self.made.key = "left out"
+        if fingerprint := master_key.key_fingerprint(self.copied):
+            self.summary.key = "left out"
             wanted = wanted and self.settings.secret_key is None
-            if wanted and (secret := references.secret_in(self.settings.data, fingerprint)):
+            if wanted and (secret := master_key.secret_in(self.settings.data, fingerprint)):
                 (self.scratch / "key").touch(0o600)
                 with (self.scratch / "key").open("w", encoding="utf-8") as file:
                     file.write(f"{secret}\n")
                     file.flush()
                     os.fsync(file.fileno())
-                self.made.key = "beside"
+                self.summary.key = "beside"
 
     def _add_blob(self, name: str, key: str) -> None:
-        with suppress(FileNotFoundError), self.places.blobs.open(key) as file:
+        with suppress(FileNotFoundError), self.storage.blobs.open(key) as file:
             self.writer.add(name, file)
 
     def _add_workspace(self, session_id: UUID, name: str, archive: str | None) -> None:
         folder = f"sandboxes/{session_id}/{name}/workspace"
         if self._add_tree(folder, self.settings.data / folder, self.settings.max_sandbox_disk_bytes):
             return
-        # If it was retired meanwhile, its files are in an archive that the copied database has not heard of.
+        # If it was retired meanwhile, its files are in an archive that the copied database does not name.
         with self.live.connect() as connection:
             latest = connection.scalar(
                 sa.select(sandboxes.c.archive_key).filter_by(session_id=session_id, name=name)
@@ -193,6 +196,8 @@ class _Files:
                 if os.path.samestat(before, root.stat()):
                     packed.seek(0)
                     self.writer.add(folder + TREE, packed)
-                    self.made.warnings += [f"Part of {folder} is left out: {reason}." for reason in reasons]
+                    self.summary.warnings += [
+                        f"Part of {folder} is left out: {reason}." for reason in reasons
+                    ]
                     return True
         return False

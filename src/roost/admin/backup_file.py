@@ -22,7 +22,7 @@ from roost.settings import MIB
 FORMAT = 1
 MANIFEST = "roost-backup.json"
 DATABASE = "roost.db"
-TREE = ".tar.gz"  # after the path of a folder that tools write to
+TREE = ".tar.gz"  # the suffix of a packed volume or sandbox folder
 
 _NAME = r"\w[^/\0]*"
 _TREES = re.compile(rf"(volumes/{_NAME}|sandboxes/{_NAME}/[\w-]+/workspace){re.escape(TREE)}")
@@ -35,14 +35,14 @@ class Refused(Exception):
     """Nothing was done. The message is for the administrator."""
 
 
-class _Origin(BaseModel):
+class _ManifestHeader(BaseModel):
     """What every format's manifest has."""
 
     format: int
     roost: str
 
 
-class Manifest(_Origin):
+class Manifest(_ManifestHeader):
     revision: str
     created_at: datetime
     sha256: dict[str, str]
@@ -56,7 +56,7 @@ class Writer:
     def add(self, name: str, source: IO[bytes]) -> None:
         self._archive.compression = zipfile.ZIP_STORED if is_tree(name) else zipfile.ZIP_DEFLATED
         with self._archive.open(name, "w", force_zip64=True) as member:
-            self.sha256[name] = _pour(source, member)
+            self.sha256[name] = _copy_and_digest(source, member)
 
 
 @contextmanager
@@ -80,24 +80,24 @@ class Reader:
             self._archive = zipfile.ZipFile(file)
         with self._reading("it has no readable manifest"):
             text = self._member(MANIFEST).read()
-            origin = _Origin.model_validate_json(text)
-            manifest = Manifest.model_validate_json(text) if origin.format <= FORMAT else None
+            header = _ManifestHeader.model_validate_json(text)
+            manifest = Manifest.model_validate_json(text) if header.format <= FORMAT else None
         if manifest is None or manifest.revision not in revisions():
-            raise Refused(f"{path} was made by a newer Roost ({origin.roost}). Upgrade Roost to restore it.")
+            raise Refused(f"{path} was made by a newer Roost ({header.roost}). Upgrade Roost to restore it.")
         self.manifest = manifest
-        if DATABASE not in manifest.sha256 or not all(map(_belongs, manifest.sha256)):
+        if DATABASE not in manifest.sha256 or not all(map(_is_member_name, manifest.sha256)):
             raise self._damaged("its manifest does not list the files of a backup")
 
     def extract(self, name: str, target: IO[bytes]) -> None:
         with self._reading(f"{name} is missing or unreadable"), self._member(name) as member:
-            digest = _pour(member, target)
+            digest = _copy_and_digest(member, target)
         if digest != self.manifest.sha256[name]:
             raise self._damaged(f"{name} does not match its digest")
 
     def _member(self, name: str) -> IO[bytes]:
         entry = self._archive.getinfo(name)
         if entry.header_offset < 0 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile  # zipfile's own OSError would pass for a fault of the disk
+            raise zipfile.BadZipFile  # zipfile's own OSError would look like a fault of the disk
         return self._archive.open(entry)
 
     @contextmanager
@@ -120,11 +120,11 @@ def is_tree(name: str) -> bool:
     return bool(_TREES.fullmatch(name))
 
 
-def _belongs(name: str) -> bool:
+def _is_member_name(name: str) -> bool:
     return name in (DATABASE, KEY_FILE, MEMORY_FILE) or is_tree(name) or bool(_BLOBS.fullmatch(name))
 
 
-def _pour(source: IO[bytes], target: IO[bytes]) -> str:
+def _copy_and_digest(source: IO[bytes], target: IO[bytes]) -> str:
     digest = hashlib.sha256()
     while chunk := source.read(MIB):
         digest.update(chunk)

@@ -16,6 +16,8 @@ from roost.runtime.cluster.tables import errands, leases, nodes, tickets
 from roost.storage.tables import markers
 
 BATCH = 200
+# These rows describe one deployment's machines and storage, so they are never copied.
+NOT_COPIED = {table.name for table in (nodes, tickets, leases, errands, markers)}
 _REVISION = "alembic_version"
 
 
@@ -55,7 +57,7 @@ class Tally(NamedTuple):
 
 
 def tallies(postgresql: sa.Connection, sqlite: sa.Connection) -> dict[str, tuple[Tally, Tally]]:
-    """Of each table that is copied, in both databases."""
+    """Counts and digests the rows of each table that is copied, in both databases."""
 
     def tally(connection: sa.Connection, table: sa.Table) -> Tally:
         rows = digest = 0
@@ -86,7 +88,7 @@ def _copy_rows(source: sa.Connection, target: sa.Connection, tables: list[sa.Tab
 
 
 def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Table]:
-    """Parents first. PostgreSQL is asked, since SQLite does not know a UUID from text."""
+    """Reflects the tables from PostgreSQL, since SQLite cannot tell a UUID from text. Parents come first."""
     found = sa.MetaData()
     binary = {
         (table, column["name"])
@@ -108,7 +110,3 @@ def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Tabl
     # SQLite has only Roost's own, where PostgreSQL may have Procrastinate's too.
     found.reflect(postgresql, only=sorted(_table_names(sqlite) - NOT_COPIED))
     return found.sorted_tables
-
-
-# No copy of the database has their rows: they are about one deployment's machines.
-NOT_COPIED = {table.name for table in (nodes, tickets, leases, errands, markers)}

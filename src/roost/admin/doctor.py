@@ -1,34 +1,53 @@
 """Checks of a deployment. They change nothing unless asked to repair, and can run beside a busy server."""
 
 import os
+import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.admin import cluster_checks, derived, references
+from roost.admin import blob_references, derived_tables
 from roost.admin.backup_file import DATABASE
 from roost.admin.database_copy import snapshot
-from roost.admin.findings import Finding, space
 from roost.db.database import begin, opened
 from roost.db.faults import FilesFault
 from roost.db.migrate import TooNew, revision_of, revisions
 from roost.features.sandboxes.bubblewrap import Bubblewrap
 from roost.http import console
-from roost.identity.master_key import row_name, secret_columns
+from roost.identity import master_key
 from roost.log.tables import sessions
+from roost.runtime.cluster.tables import nodes
 from roost.security import keys
-from roost.settings import Settings
+from roost.settings import MIB, Settings
 from roost.startup import RESTORING, database_url
 from roost.storage import storage_identity
 from roost.storage.deletion_hold import holding
 from roost.storage.storage import Storage
+from roost.storage.storage_identity import Location
+from roost.storage.stored_files import Kind
 
-RENAMED_BETWEEN = ("blobs", "volumes", "sandboxes", "drafts")
+FILE_FOLDERS = ("blobs", "volumes", "sandboxes", "drafts")  # files move between these by renaming
+VALKEY_SECS = 2
+LOW_SPACE = 1024 * MIB
+NO_SPACE = 64 * MIB
+
+Status = Literal["ok", "repaired", "warning", "failed", "skipped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    status: Status
+    message: str
+    details: Sequence[str] = ()
+
 
 Check = Callable[[], Finding]
 
@@ -39,28 +58,26 @@ def examine(settings: Settings, *, repair: bool) -> Iterator[tuple[str, Finding]
     yield "directory", (directory := _run(partial(_directory, data)))
     there = directory.status != "failed"
     yield "permissions", _run(partial(_permissions, data), there)
-    yield "space", _run(partial(space, data), there)
-    with opened(database_url(settings)) as engine, closing(Storage(settings)) as places:
+    yield "space", _run(partial(_space, data), there)
+    with opened(database_url(settings)) as engine, closing(Storage(settings)) as storage:
         yield "database", (database := _run(partial(_database, settings, engine), there))
         yield "migrations", (schema := _run(partial(_migrations, engine), database.status == "ok"))
         readable = schema.status in ("ok", "warning")
         yield "master_key", _run(partial(_master_key, settings, engine), readable)
         reachable = readable
         if settings.blob_url:
-            store = _run(partial(cluster_checks.place, "blobs", settings, places, engine), readable)
+            store = _run(partial(_shared_storage, "blobs", settings, storage, engine), readable)
             reachable = store.status in ("ok", "warning")
             yield "blob_store", store
         if settings.volume_dir:
-            yield (
-                "volume_mount",
-                _run(partial(cluster_checks.place, "volumes", settings, places, engine), readable),
-            )
-        yield "blobs", _run(partial(_blobs, settings, places, engine), reachable)
+            mount = _run(partial(_shared_storage, "volumes", settings, storage, engine), readable)
+            yield "volume_mount", mount
+        yield "blobs", _run(partial(_blobs, settings, storage, engine), reachable)
         yield "logs", _run(partial(_logs, engine, repair), schema.status == "ok")
         if settings.valkey_url:
-            yield "valkey", _run(partial(cluster_checks.valkey, settings.valkey_url.get_secret_value()))
+            yield "valkey", _run(partial(_valkey, settings.valkey_url.get_secret_value()))
             shared = schema.status == "ok" and settings.database_url is not None
-            yield "workers", _run(partial(cluster_checks.workers, settings, engine), shared)
+            yield "workers", _run(partial(_workers, settings, engine), shared)
     yield "console", _run(_console)
     yield "sandboxes", _run(partial(_sandboxes, settings))
 
@@ -72,7 +89,7 @@ def _run(check: Check, possible: bool = True) -> Finding:
         return check()
     except sa.exc.DBAPIError as error:
         return Finding("failed", f"The database gave an error: {' '.join(str(error.orig).split())}")
-    except (OSError, TooNew, keys.MasterKeyError, storage_identity.BadPlace, FilesFault) as error:
+    except (OSError, TooNew, keys.MasterKeyError, storage_identity.BadLocation, FilesFault) as error:
         return Finding("failed", str(error))
 
 
@@ -81,13 +98,13 @@ def _directory(data: Path) -> Finding:
         return Finding("failed", f"There is no data directory {data}. Name it with --data.")
     if (data / RESTORING).exists():
         return Finding("failed", f"A restore into {data} has not finished. If it was killed, run it again.")
-    if len({(data / name).stat().st_dev for name in RENAMED_BETWEEN if (data / name).exists()}) > 1:
-        return Finding("failed", f"These folders must be on one file system: {', '.join(RENAMED_BETWEEN)}.")
+    if len({(data / name).stat().st_dev for name in FILE_FOLDERS if (data / name).exists()}) > 1:
+        return Finding("failed", f"These folders must be on one file system: {', '.join(FILE_FOLDERS)}.")
     return Finding("ok", str(data.absolute()))
 
 
 def _permissions(data: Path) -> Finding:
-    written = (data, *(data / name for name in (DATABASE, *RENAMED_BETWEEN)))
+    written = (data, *(data / name for name in (DATABASE, *FILE_FOLDERS)))
     if denied := [str(p) for p in written if p.exists() and not os.access(p, os.R_OK | os.W_OK)]:
         return Finding("failed", "This user cannot read and write all of the data.", denied)
     private = (data, data / keys.KEY_FILE)
@@ -96,6 +113,13 @@ def _permissions(data: Path) -> Finding:
             "warning", "Other users have access. Close it with chmod go-rwx.", [*map(str, exposed)]
         )
     return Finding("ok", "Only the owner has access.")
+
+
+def _space(directory: Path) -> Finding:
+    free = shutil.disk_usage(directory).free
+    if free < LOW_SPACE:
+        return Finding("failed" if free < NO_SPACE else "warning", f"Only {free // MIB} MiB are free.")
+    return Finding("ok", f"{free / (1024 * MIB):.1f} GiB are free.")
 
 
 def _database(settings: Settings, engine: sa.Engine) -> Finding:
@@ -124,19 +148,19 @@ def _migrations(engine: sa.Engine) -> Finding:
 
 
 def _master_key(settings: Settings, engine: sa.Engine) -> Finding:
-    columns, count, unreadable = secret_columns(engine), 0, []
+    columns, count, unreadable = master_key.secret_columns(engine), 0, []
     with snapshot(engine) as connection:
-        if (fingerprint := references.key_fingerprint(connection)) is None:
+        if (fingerprint := master_key.key_fingerprint(connection)) is None:
             return Finding("ok", "The first start will choose the key.")
         # Loading a key from its file would also finish an interrupted rotation.
-        secret = None if settings.secret_key else references.secret_in(settings.data, fingerprint)
+        secret = None if settings.secret_key else master_key.secret_in(settings.data, fingerprint)
         key = keys.MasterKey(secret) if secret else keys.load_master_key(settings, fingerprint)
         for column in columns:
             secrets = sa.select(column.table.c.id, column).where(column.is_not(None))
             for row_id, stored in connection.execute(secrets):
                 count += 1
                 try:
-                    key.decrypt(stored, row=row_name(column.table, row_id))
+                    key.decrypt(stored, row=master_key.row_name(column.table, row_id))
                 except keys.MasterKeyError as error:
                     unreadable.append(str(error))
     if unreadable:
@@ -144,24 +168,24 @@ def _master_key(settings: Settings, engine: sa.Engine) -> Finding:
     return Finding("ok", f"It decrypts every stored secret ({count}).")
 
 
-def _blobs(settings: Settings, places: Storage, engine: sa.Engine) -> Finding:
+def _blobs(settings: Settings, storage: Storage, engine: sa.Engine) -> Finding:
     count, faults = 0, {}
     folder = "" if settings.blob_url else "blobs/"
     with holding(settings.data), snapshot(engine) as connection:
         for kind, marker in storage_identity.recorded(connection).items():
-            if not (place := storage_identity.Place.of(kind, settings, places)).is_shared:
-                place.need(marker)
+            if not (location := storage_identity.Location.of(kind, settings, storage)).is_shared:
+                location.require_marker(marker)
         connection.scalar(sa.select(sessions.c.id).limit(1))  # the snapshot must begin before the listing
-        sizes = dict(references.stored(places.blobs))
-        for key, size in references.blobs_of(connection):
+        sizes = dict(blob_references.stored(storage.blobs))
+        for key, size in blob_references.blobs_of(connection):
             count += 1
             if key not in sizes:
                 faults[key] = f"{folder}{key} is missing"
             elif size is not None and sizes[key] != size:
                 faults[key] = f"{folder}{key} has {sizes[key]} bytes, and should have {size}"
-    if faults:  # other nodes know nothing of the hold, and may have deleted them meanwhile
+    if faults:  # the hold does not stop other nodes, which may have deleted them meanwhile
         with snapshot(engine) as connection:
-            faults = {key: faults[key] for key, _ in references.blobs_of(connection) if key in faults}
+            faults = {key: faults[key] for key, _ in blob_references.blobs_of(connection) if key in faults}
     if faults:
         return Finding("failed", "Files are lost or damaged. Copy them from a backup.", [*faults.values()])
     return Finding("ok", f"Every file that the database refers to is there ({count}).")
@@ -174,10 +198,10 @@ def _logs(engine: sa.Engine, repair: bool) -> Finding:
     for session_id in session_ids:
         try:
             with snapshot(engine) as connection:
-                found = derived.differences(connection, session_id)
+                found = derived_tables.differences(connection, session_id)
             if found and repair:
                 _repair(engine, session_id)
-        except derived.BrokenLog as error:
+        except derived_tables.BrokenLog as error:
             broken.append(f"Session {session_id}: {error}")
         else:
             wrong += [f"Session {session_id}: {each.what}{' (repaired)' * repair}" for each in found]
@@ -191,11 +215,52 @@ def _logs(engine: sa.Engine, repair: bool) -> Finding:
 
 
 def _repair(engine: sa.Engine, session_id: UUID) -> None:
-    """Looks again under the append path's lock, since the log may have grown."""
+    """Compares again under the append path's lock, since the log may have grown."""
     with engine.begin() as connection:
         begin(connection)
-        for difference in derived.differences(connection, session_id, lock=True):
+        for difference in derived_tables.differences(connection, session_id, lock=True):
             connection.execute(difference.repair)
+
+
+def _shared_storage(kind: Kind, settings: Settings, storage: Storage, engine: sa.Engine) -> Finding:
+    with engine.connect() as connection:
+        marker = storage_identity.recorded(connection).get(kind)
+    found = Location.of(kind, settings, storage)
+    if marker:
+        found.require_marker(marker)
+    if found.is_shared:
+        found.probe()
+    if mount := settings.blob_dir if kind == "blobs" else settings.volume_dir:
+        if (room := _space(mount)).status != "ok":
+            return room
+        if mount.stat().st_mode & stat.S_IRWXO:
+            return Finding("warning", "Other users have access. Close it with chmod o-rwx.", [str(mount)])
+    return Finding("ok", f"{found.store.name} can be written, read and cleared.")
+
+
+def _valkey(url: str) -> Finding:
+    """Valkey's errors name the host and never the password, so they can be shown."""
+    try:
+        from valkey import Valkey, ValkeyError  # needs the extra "cluster"
+    except ImportError:
+        return Finding("failed", 'A cluster needs more packages. Install Roost with the extra "cluster".')
+    try:
+        with Valkey.from_url(url, socket_connect_timeout=VALKEY_SECS, socket_timeout=VALKEY_SECS) as server:
+            server.publish("roost:doctor", "")
+    except (ValueError, TypeError):
+        return Finding("failed", "ROOST_VALKEY_URL must look like redis://:PASSWORD@HOST:6379.")
+    except ValkeyError as error:
+        return Finding("failed", "Live output is late until Valkey can be used.", [str(error)])
+    return Finding("ok", "It answers, and lets this user publish.")
+
+
+def _workers(settings: Settings, engine: sa.Engine) -> Finding:
+    alive = nodes.c.alive_at > sa.func.clock_timestamp() - timedelta(seconds=settings.node_lease_secs)
+    with engine.connect() as connection:
+        names = connection.scalars(sa.select(nodes.c.name).where(alive).order_by(nodes.c.name)).all()
+    if not names:
+        return Finding("warning", "No worker is running, so no run goes on.")
+    return Finding("ok", f"Running: {len(names)}", names)
 
 
 def _console() -> Finding:

@@ -15,13 +15,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from roost.admin import database_copy, move_files, references
+from roost.admin import blob_references, database_copy, move_files
 from roost.admin.backup_file import DATABASE, Refused
 from roost.db.database import Tx, begin, opened
 from roost.db.exclusive import InUse, exclusive
 from roost.db.migrate import migrate, revision_of
 from roost.features.sandboxes import records
 from roost.features.sandboxes.tables import sandboxes
+from roost.identity import master_key
 from roost.protocol.base import new_id
 from roost.security import keys
 from roost.settings import MIB, Settings
@@ -29,17 +30,17 @@ from roost.startup import RESTORING, alone, database_url
 from roost.storage import storage_identity
 from roost.storage.blobs import UNCONFIRMED_FOR, discard, session_key
 from roost.storage.storage import Storage
-from roost.storage.storage_identity import Place
+from roost.storage.storage_identity import Location
 from roost.storage.stored_files import Kind
 from roost.storage.tables import markers
 
 NOTICE = "The sandbox was stopped when the server moved to other machines."
 
-Say = Callable[[str], None]
+Report = Callable[[str], None]
 
 
-def move(source: Settings, target: Settings, say: Say) -> None:
-    """`say` is told of each step that is done."""
+def move(source: Settings, target: Settings, report: Report) -> None:
+    """Calls `report` with a line for each step that is done."""
     if source.database_url is None and not (source.data / DATABASE).is_file():
         raise Refused(
             f"{source.data} holds no Roost database. Name it with --data, "
@@ -61,12 +62,12 @@ def move(source: Settings, target: Settings, say: Say) -> None:
                 "ROOST_DATABASE_URL is in use. It must name a new database, with no node on it."
             ) from None
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="roost-move-")))
-        staying = _copy_database(source, scratch / DATABASE)
+        already_shared = _copy_database(source, scratch / DATABASE)
         copy = stack.enter_context(opened(scratch / DATABASE))
         migrate(copy)
         database = stack.enter_context(opened(database_url(target)))
-        places = stack.enter_context(closing(Storage(target)))
-        _Move(source, target, copy, database, places, staying, scratch, say).perform()
+        storage = stack.enter_context(closing(Storage(target)))
+        _Move(source, target, copy, database, storage, already_shared, scratch, report).perform()
 
 
 def _copy_database(source: Settings, path: Path) -> dict[Kind, uuid.UUID]:
@@ -80,12 +81,12 @@ def _copy_database(source: Settings, path: Path) -> dict[Kind, uuid.UUID]:
         with engine.connect() as original:
             if revision_of(original) is None:
                 raise Refused("The server's database is empty, so there is nothing to move.")
-            staying = storage_identity.recorded(original)
+            already_shared = storage_identity.recorded(original)
         if source.database_url:
             database_copy.copy_to_file(engine, path)
             with opened(path) as copy, copy.connect() as copied, engine.connect() as original:
                 _compare(original, copied)
-    return staying
+    return already_shared
 
 
 def _compare(postgresql: sa.Connection, sqlite: sa.Connection) -> list[int]:
@@ -102,37 +103,37 @@ class _Move:
     target: Settings
     copy: sa.Engine
     database: sa.Engine
-    places: Storage
-    staying: dict[Kind, uuid.UUID]
+    storage: Storage
+    already_shared: dict[Kind, uuid.UUID]
     scratch: Path
-    say: Say
+    report: Report
 
     def perform(self) -> None:
         with self.copy.connect() as copied:
-            fingerprint, owners = references.key_fingerprint(copied), references.owners(copied)
+            fingerprint, owners = master_key.key_fingerprint(copied), blob_references.owners(copied)
         self._check_key(fingerprint)
-        marker = self._claim(fingerprint)
+        marker = self._claim_target(fingerprint)
         own = Storage(self.source)
-        if "blobs" not in self.staying:
-            sizes = move_files.copy_blobs(own.blobs, self.places.blobs, owners)
-            self.say(f"Blobs copied and compared: {len(sizes)} ({sum(sizes.values()) / MIB:.1f} MiB)")
+        if "blobs" not in self.already_shared:
+            sizes = move_files.copy_blobs(own.blobs, self.storage.blobs, owners)
+            self.report(f"Blobs copied and compared: {len(sizes)} ({sum(sizes.values()) / MIB:.1f} MiB)")
             with self.copy.connect() as copied:
-                if lost := {key for key, _ in references.blobs_of(copied)} - sizes.keys():
-                    self.say(
+                if lost := {key for key, _ in blob_references.blobs_of(copied)} - sizes.keys():
+                    self.report(
                         f"Warning: files that were already missing: {len(lost)}. roost doctor names them."
                     )
-        if "volumes" not in self.staying:
-            mount, drafts = self.places.volumes, self.places.volume_drafts
+        if "volumes" not in self.already_shared:
+            mount, drafts = self.storage.volumes, self.storage.volume_staging
             count = move_files.copy_volumes(own.volumes, mount, drafts, owners, self.scratch)
-            self.say(f"Volumes copied and compared: {count}")
-        self.say(f"Sandboxes archived and compared: {self._retire_sandboxes()}")
-        rows = self._copy_rows(dict.fromkeys(storage_identity.SETTINGS, marker) | self.staying)
-        self.say(f"Rows copied and compared: {sum(rows)}, in {len(rows)} tables")
+            self.report(f"Volumes copied and compared: {count}")
+        self.report(f"Sandboxes archived and compared: {self._retire_sandboxes()}")
+        rows = self._copy_rows(dict.fromkeys(storage_identity.SETTINGS, marker) | self.already_shared)
+        self.report(f"Rows copied and compared: {sum(rows)}, in {len(rows)} tables")
 
     def _check_key(self, fingerprint: bytes | None) -> None:
         if fingerprint is None:
             return
-        kept, given = references.secret_in(self.source.data, fingerprint), self.target.secret_key
+        kept, given = master_key.secret_in(self.source.data, fingerprint), self.target.secret_key
         file = self.source.data / keys.KEY_FILE
         if given and keys.MasterKey(given.get_secret_value().strip()).fingerprint != fingerprint:
             raise Refused(
@@ -142,11 +143,11 @@ class _Move:
         if not (given or kept):
             raise Refused(f"The master key is not in {file}. Give it in ROOST_SECRET_KEY.")
 
-    def _claim(self, fingerprint: bytes | None) -> uuid.UUID:
+    def _claim_target(self, fingerprint: bytes | None) -> uuid.UUID:
         """Refuses a target that holds anything but an earlier attempt. Returns the attempts' marker."""
         with self.database.connect() as connection:
             if database_copy.has_rows(connection, besides=markers.name):
-                same = revision_of(connection) and references.key_fingerprint(connection) == fingerprint
+                same = revision_of(connection) and master_key.key_fingerprint(connection) == fingerprint
                 raise Refused(
                     "The database in ROOST_DATABASE_URL is not empty. "
                     + ("It has this server's key, so an earlier move may have finished. " if same else "")
@@ -155,16 +156,16 @@ class _Move:
             earlier = storage_identity.of_unfinished_move(connection)
         filled = []
         for kind in storage_identity.SETTINGS:
-            place = Place.of(kind, self.target, self.places)
-            if kind in self.staying:
-                place.need(self.staying[kind])
-            elif (earlier and place.has(earlier)) or self._is_empty(place):
-                filled.append(place)
+            location = Location.of(kind, self.target, self.storage)
+            if kind in self.already_shared:
+                location.require_marker(self.already_shared[kind])
+            elif (earlier and location.has_marker(earlier)) or self._is_empty(location):
+                filled.append(location)
             else:
                 raise Refused(
-                    f"{place.store.name} is not empty. Give {storage_identity.SETTINGS[kind]} a new place."
+                    f"{location.store.name} is not empty. Give {storage_identity.SETTINGS[kind]} a new place."
                 )
-            place.try_out()
+            location.probe()
         blob_dir, volume_dir = self.target.blob_dir, self.target.volume_dir
         # Copying the volumes clears their mount of all else.
         if filled and blob_dir and volume_dir and blob_dir.samefile(volume_dir):
@@ -173,18 +174,18 @@ class _Move:
         migrate(self.database)
         with self.database.begin() as connection:
             Tx(connection).insert_if_absent(markers, {"kind": storage_identity.MOVING, "marker": marker})
-        for place in filled:
-            place.mark(marker)
+        for location in filled:
+            location.write_marker(marker)
         return marker
 
-    def _is_empty(self, place: Place) -> bool:
-        mount = self.target.blob_dir if place.kind == "blobs" else self.target.volume_dir
-        with storage_identity.explained(place.kind):
-            if mount and not all(move_files.is_clutter(path.name) for path in mount.iterdir()):
+    def _is_empty(self, location: Location) -> bool:
+        mount = self.target.blob_dir if location.kind == "blobs" else self.target.volume_dir
+        with storage_identity.explained(location.kind):
+            if mount and not all(move_files.is_system_entry(path.name) for path in mount.iterdir()):
                 return False
             return all(
-                storage_identity.is_trial(key)
-                for key, _ in place.store.sizes(storage_identity.FOLDER if mount else "")
+                storage_identity.is_probe(key)
+                for key, _ in location.store.sizes(storage_identity.FOLDER if mount else "")
             )
 
     def _retire_sandboxes(self) -> int:
@@ -199,11 +200,11 @@ class _Move:
                 entry = stranded.get(key) or records.find(tx, key)
                 assert entry
                 workspace = self.source.data / "sandboxes" / str(session_id) / name / "workspace"
-                # Its archive was synced and its directory was not, so a power cut spares only the archive.
+                # Its archive was synced and its directory was not, so only the archive is safe to use.
                 saved = entry.status == "suspended" and entry.archive_key and not entry.problem
                 if workspace.is_dir() and not saved:
                     blob = session_key(session_id, "archives", new_id())
-                    size = move_files.archive(workspace, self.places.blobs, blob, self.scratch)
+                    size = move_files.archive(workspace, self.storage.blobs, blob, self.scratch)
                     discard(tx, blob, UNCONFIRMED_FOR)
                     records.note_archive(tx, key, blob, size, timedelta())
                     count += 1

@@ -3,18 +3,22 @@
 What an earlier attempt copied is compared too, and then kept.
 """
 
+import hashlib
+import os
+import stat
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from roost.admin import digests, references
+from roost.admin import blob_references
 from roost.admin.backup_file import Refused
 from roost.features.sandboxes import tarball
+from roost.settings import MIB
 from roost.storage import file_trees
 from roost.storage.blob_store import BlobStore
 from roost.storage.staging import Drafts
@@ -24,9 +28,9 @@ BATCH = 256
 
 
 def copy_blobs(source: BlobStore, target: BlobStore, owners: Collection[str]) -> dict[str, int]:
-    """Returns their sizes by key."""
-    wanted = dict(references.stored(source, owners))
-    there = dict(references.stored(target))
+    """Copies the blobs of `owners`, removes any others from the target, and returns the sizes by key."""
+    wanted = dict(blob_references.stored(source, owners))
+    there = dict(blob_references.stored(target))
     for key in there.keys() - wanted.keys():
         target.remove(key)
 
@@ -44,13 +48,13 @@ def copy_blobs(source: BlobStore, target: BlobStore, owners: Collection[str]) ->
 
 
 def copy_volumes(source: Path, target: Path, drafts: Drafts, owners: Collection[str], scratch: Path) -> int:
-    """Returns how many there are."""
+    """Copies the volumes of `owners`, removes any others from the target, and returns their number."""
     wanted = {path.name for path in source.glob("*") if path.name in owners}
     for path in target.iterdir():
-        if path.name not in wanted and not is_clutter(path.name):
+        if path.name not in wanted and not is_system_entry(path.name):
             drafts.destroy(path)
     for name in sorted(wanted):
-        if (target / name).exists() and digests.of_tree(target / name) == digests.of_tree(source / name):
+        if (target / name).exists() and _tree_digest(target / name) == _tree_digest(source / name):
             continue
         drafts.destroy(target / name)
         copy = drafts.unused_path()
@@ -61,13 +65,13 @@ def copy_volumes(source: Path, target: Path, drafts: Drafts, owners: Collection[
 
 
 def archive(workspace: Path, target: BlobStore, key: str, scratch: Path) -> int:
-    """Returns its size. It is kept even if it is over the limit, since no worker has the files themselves."""
+    """Archives a sandbox's files and returns the size. No limit applies, since no worker has the files."""
     with _packed(workspace, scratch, scratch / "trial") as packed:
         _put(lambda: packed.open("rb"), target, key)
         return packed.stat().st_size
 
 
-def is_clutter(name: str) -> bool:
+def is_system_entry(name: str) -> bool:
     """File servers keep folders of their own at a mount's top, such as .snapshot."""
     return name.startswith(".") or name == "lost+found"
 
@@ -85,7 +89,7 @@ def _packed(root: Path, scratch: Path, copy: Path) -> Iterator[Path]:
             file.seek(0)
             copy.mkdir()
             tarball.unpack(file, copy, never)
-        if digests.of_tree(copy) != digests.of_tree(root):
+        if _tree_digest(copy) != _tree_digest(root):
             raise Refused(
                 f"The copy of {root} differs from it. Does the mount keep permissions and symlinks?"
             )
@@ -104,4 +108,33 @@ def _put(original: Callable[[], BinaryIO], target: BlobStore, key: str) -> None:
 
 
 def _same(original: Callable[[], BinaryIO], target: BlobStore, key: str) -> bool:
-    return digests.of_file(original()) == digests.of_file(target.open(key))
+    return _file_digest(original()) == _file_digest(target.open(key))
+
+
+def _file_digest(file: BinaryIO) -> bytes:
+    """Also closes the file."""
+    digest = hashlib.sha256()
+    with file:
+        while piece := file.read(MIB):
+            digest.update(piece)
+    return digest.digest()
+
+
+def _tree_digest(root: Path) -> bytes:
+    """Covers names, permissions, contents and links, but not sockets and pipes."""
+    digest = hashlib.sha256()
+    for names, status in file_trees.walk(root):
+        with ExitStack() as stack:
+            stack.callback(os.close, folder := file_trees.enter(root, names[:-1]))
+            match stat.S_IFMT(status.st_mode):
+                case stat.S_IFREG:
+                    file = os.fdopen(os.open(names[-1], os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder), "rb")
+                    about: object = "file", status.st_mode & tarball.MODE, _file_digest(file)
+                case stat.S_IFDIR:
+                    about = "folder", status.st_mode & tarball.MODE
+                case stat.S_IFLNK:
+                    about = "link", os.readlink(names[-1], dir_fd=folder)
+                case _:
+                    continue
+        digest.update(ascii((names, about)).encode())
+    return digest.digest()

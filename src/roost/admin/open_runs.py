@@ -1,4 +1,4 @@
-"""Ending the runs that are open in a restored database, since the original may have gone on with them."""
+"""Ending the runs that are open in a restored database, since the original may have continued them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from roost.engine import changes
 from roost.engine.records import Row
 from roost.engine.state import Answered, Dispatched, State
 from roost.engine.turns import Text
-from roost.features.volumes import volume_records
+from roost.features.volumes import records as volume_records
 from roost.log.deletions import SESSION_IS_KEPT
 from roost.log.log import Log
 from roost.log.tables import sessions

@@ -1,4 +1,4 @@
-"""Making a data directory from a backup. All is unpacked and checked aside, and then moved into place."""
+"""Making a data directory from a backup. Everything is unpacked and checked first, then moved."""
 
 import os
 import tempfile
@@ -10,7 +10,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from roost.admin import references
 from roost.admin.backup_file import DATABASE, TREE, Reader, Refused, is_tree, key_beside
 from roost.admin.database_copy import copy_to_postgresql, has_rows
 from roost.admin.open_runs import after_restore
@@ -18,6 +17,7 @@ from roost.db.database import opened
 from roost.db.migrate import migrate
 from roost.db.reserve import RESERVE_FILE
 from roost.features.sandboxes import tarball
+from roost.identity import master_key
 from roost.security import keys
 from roost.settings import Settings
 from roost.startup import RESTORING, database_url, only_server
@@ -42,23 +42,23 @@ def restore(settings: Settings, path: Path, *, key_file: Path | None, resume_run
         )
     with ExitStack() as stack:
         backup = Reader(path, stack.enter_context(_open(path)))
-        staging = stack.enter_context(_empty_place(settings))
+        unpacked = stack.enter_context(_unpacking_folder(settings))
         for name in (DATABASE, keys.KEY_FILE):  # first, so that a wrong key is refused quickly
             if name in backup.manifest.sha256:
-                _unpack(backup, name, staging)
-        with opened(staging / DATABASE) as engine:
+                _unpack(backup, name, unpacked)
+        with opened(unpacked / DATABASE) as engine:
             with engine.connect() as connection:
-                _settle_key(
-                    settings, staging, key_file, key_beside(path), references.key_fingerprint(connection)
+                _check_key(
+                    settings, unpacked, key_file, key_beside(path), master_key.key_fingerprint(connection)
                 )
             for name in backup.manifest.sha256.keys() - {DATABASE, keys.KEY_FILE}:
-                _unpack(backup, name, staging)
+                _unpack(backup, name, unpacked)
             migrate(engine)
             with engine.begin() as connection:
                 connection.execute(markers.delete())  # the files are all in the data directory now
             ended = after_restore(engine, resume_runs=resume_runs)
         os.sync()
-        _install(settings, staging)
+        _install(settings, unpacked)
     return Restored(backup.manifest.created_at, ended)
 
 
@@ -70,9 +70,9 @@ def _open(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def _empty_place(settings: Settings) -> Iterator[Path]:
+def _unpacking_folder(settings: Settings) -> Iterator[Path]:
     """The folder to unpack in. It is inside the data directory, which may be a mount point."""
-    data, staging = settings.data, settings.data / RESTORING
+    data, unpacked = settings.data, settings.data / RESTORING
     made = [path for path in (data / "server.lock", data, *data.parents) if not path.exists()]
     try:
         with only_server(settings):
@@ -82,13 +82,13 @@ def _empty_place(settings: Settings) -> Iterator[Path]:
                 with opened(database_url(settings)) as engine, engine.connect() as connection:
                     if has_rows(connection):
                         raise Refused("The PostgreSQL database is not empty. Restore into a new one.")
-            _remove(staging)  # of a restore that was killed
-            staging.mkdir(0o700)
+            _remove(unpacked)  # of a restore that was killed
+            unpacked.mkdir(0o700)
             try:
-                yield staging
+                yield unpacked
                 data.chmod(0o700)
             finally:
-                _remove(staging)
+                _remove(unpacked)
                 file_trees.sync(data)
     except BaseException:
         for path in made:
@@ -97,26 +97,26 @@ def _empty_place(settings: Settings) -> Iterator[Path]:
         raise
 
 
-def _unpack(backup: Reader, name: str, staging: Path) -> None:
-    target = staging / name
+def _unpack(backup: Reader, name: str, unpacked: Path) -> None:
+    target = unpacked / name
     target.parent.mkdir(parents=True, exist_ok=True)
     if not is_tree(name):
         target.touch(0o600)
         with target.open("wb") as file:
             backup.extract(name, file)
         return
-    with tempfile.TemporaryFile(dir=staging) as packed:
+    with tempfile.TemporaryFile(dir=unpacked) as packed:
         backup.extract(name, packed)
         packed.seek(0)
-        (folder := staging / name.removesuffix(TREE)).mkdir()
+        (folder := unpacked / name.removesuffix(TREE)).mkdir()
         tarball.unpack(packed, folder, threading.Event())
 
 
-def _settle_key(
-    settings: Settings, staging: Path, key_file: Path | None, beside: Path, fingerprint: bytes | None
+def _check_key(
+    settings: Settings, unpacked: Path, key_file: Path | None, beside: Path, fingerprint: bytes | None
 ) -> None:
     """Checks the key that the restored server will use."""
-    kept = staging / keys.KEY_FILE
+    kept = unpacked / keys.KEY_FILE
     if fingerprint is None:
         return
     if settings.secret_key is not None:
@@ -143,12 +143,12 @@ def _settle_key(
         kept.write_text(f"{secret}\n", encoding="utf-8")
 
 
-def _install(settings: Settings, staging: Path) -> None:
+def _install(settings: Settings, unpacked: Path) -> None:
     if settings.database_url is None:
-        with _moved(list(staging.iterdir()), settings.data):
+        with _moved(list(unpacked.iterdir()), settings.data):
             return
-    files = [path for path in staging.iterdir() if not path.name.startswith(DATABASE)]
-    with opened(staging / DATABASE) as copy, opened(database_url(settings)) as engine:
+    files = [path for path in unpacked.iterdir() if not path.name.startswith(DATABASE)]
+    with opened(unpacked / DATABASE) as copy, opened(database_url(settings)) as engine:
         migrate(engine)
         with copy.connect() as source, engine.connect() as target:
             copy_to_postgresql(source, target)

@@ -1,4 +1,4 @@
-"""Agents, and the versions published for them."""
+"""Agents, their security settings, and the versions published for them."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,8 +12,9 @@ from roost.db.paging import PageQuery, matching, page
 from roost.identity import audit
 from roost.identity.audit import Principal
 from roost.identity.callers import absent
-from roost.log.deletions import is_kept
+from roost.log.deletions import SESSION_IS_KEPT, is_kept
 from roost.log.reads import how_many_fit
+from roost.log.tables import sessions
 from roost.models import providers
 from roost.packages import pins
 from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
@@ -33,6 +34,12 @@ _CURRENT_VERSION = (
     .where(agent_versions.c.agent_id == sa.bindparam("id"))
     .order_by(agent_versions.c.version.desc())
     .limit(1)
+)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_ALLOWED_ORIGINS = (
+    sa.select(agents.c.allowed_origins)
+    .join(sessions, sessions.c.agent_id == agents.c.id)
+    .where(sessions.c.id == sa.bindparam("session"), SESSION_IS_KEPT)
 )
 _SECURITY_ACTIONS = {"allowed_origins": "agent_origins_set", "default_token_scopes": "agent_token_scopes_set"}
 
@@ -91,6 +98,16 @@ def set_security(tx: Tx, actor: Principal, agent_id: UUID, new: AgentSecurity) -
     return AgentSecurity.model_validate(row, from_attributes=True)
 
 
+def allows_origin(tx: Tx, session_id: UUID, origin: str) -> bool:
+    """Whether a web page from `origin` may call the session's routes."""
+    allowed = tx.scalar(_ALLOWED_ORIGINS, {"session": session_id}) or ()
+    return "*" in allowed or origin in map(_as_browsers_send, allowed)
+
+
+def _as_browsers_send(entry: str) -> str:
+    return entry.lower().removesuffix(f":{_DEFAULT_PORTS[entry.partition(':')[0]]}")
+
+
 def publish(
     tx: Tx,
     actor: Principal,
@@ -99,7 +116,7 @@ def publish(
     config: Config,
     based_on: int | None = None,
 ) -> AgentVersion:
-    # Counting on the agent's row locks it, so publishes that race take their numbers in turn.
+    # The update locks the agent's row, so concurrent publishes get consecutive numbers.
     agent = _update(tx, agent_id, latest_version=agents.c.latest_version + 1)
     if based_on not in (None, latest := agent.latest_version - 1):
         raise Conflict(f"This is based on version {based_on}, but the agent's latest is {latest}.")

@@ -39,7 +39,9 @@ router = responses.router("/v1/agents", "Agents")
 check_router = responses.router("/v1", "Agents")
 
 
-def _permitted(caller: Caller, agent_id: UUID, permission: str, work: Callable[[Tx], T]) -> Callable[[Tx], T]:
+def _authorized(
+    caller: Caller, agent_id: UUID, permission: str, work: Callable[[Tx], T]
+) -> Callable[[Tx], T]:
     def checked(tx: Tx) -> T:
         authorize(caller, agents.workspace_of(tx, agent_id), permission, "agent")
         return work(tx)
@@ -73,7 +75,7 @@ async def create_agent(request: Request, caller: CallerDep, body: NewAgent) -> R
 
 @router.get("/{agent_id}", response_model=Agent)
 async def get_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.get(tx, agent_id))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.get(tx, agent_id))
     return json(await services.database.read(work))
 
 
@@ -81,7 +83,7 @@ async def get_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep) ->
 async def update_agent(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, body: AgentPatch
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.publish", lambda tx: agents.rename(tx, caller, agent_id, body.name)
     )
     return json(await services.database.write(work))
@@ -94,13 +96,13 @@ async def delete_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep)
     def delete(tx: Tx) -> None:
         services[Deleting].agent(tx, caller, agent_id)
 
-    await services.database.write(_permitted(caller, agent_id, "agent.delete", delete))
+    await services.database.write(_authorized(caller, agent_id, "agent.delete", delete))
     return no_content()
 
 
 @router.get("/{agent_id}/security", response_model=AgentSecurity)
 async def get_agent_security(agent_id: UUID, caller: CallerDep, services: ServicesDep) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.security(tx, agent_id))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.security(tx, agent_id))
     return json(await services.database.read(work))
 
 
@@ -108,7 +110,7 @@ async def get_agent_security(agent_id: UUID, caller: CallerDep, services: Servic
 async def set_agent_security(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, body: AgentSecurity
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.publish", lambda tx: agents.set_security(tx, caller, agent_id, body)
     )
     return json(await services.database.write(work))
@@ -118,7 +120,7 @@ async def set_agent_security(
 async def list_agent_versions(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, paging: Paging
 ) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.versions(tx, agent_id, paging))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.versions(tx, agent_id, paging))
     return json(await services.database.read(work))
 
 
@@ -126,7 +128,7 @@ async def list_agent_versions(
 async def get_agent_version(
     agent_id: UUID, version: Annotated[int, Path(ge=1, lt=2**31)], caller: CallerDep, services: ServicesDep
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.read", lambda tx: agents.numbered_version(tx, agent_id, version)
     )
     return json(await services.database.read(work))
@@ -146,7 +148,7 @@ async def publish_agent_version(
         version = agents.publish(tx, caller, agent_id, body.model_provider_id, config, body.based_on_version)
         return Done(version, 201)
 
-    return await commit(request, caller, _permitted(caller, agent_id, "agent.publish", publish))
+    return await commit(request, caller, _authorized(caller, agent_id, "agent.publish", publish))
 
 
 @check_router.post("/config-checks", status_code=204)

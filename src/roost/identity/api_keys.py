@@ -1,12 +1,13 @@
 """Keys with which a backend calls one workspace."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.db.database import Tx
+from roost.db.database import Database, Tx
 from roost.db.paging import PageQuery, page
 from roost.identity import audit, people
 from roost.identity.callers import UserCaller, absent, authorize
@@ -17,9 +18,33 @@ from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.people import Actor
 from roost.security import tokens
 
+USE_PRECISION = timedelta(minutes=1)  # of `last_used_at`
+
 # The protocol's keys carry an environment tag. Their listed prefix adds 8 characters of the secret.
-_MARKER = tokens.API_KEY + "live_"
+_PREFIX = tokens.API_KEY + "live_"
 _DESCRIBED = people.with_owner(sa.select(api_keys, users.c.display_name, users.c.email).join(users), api_keys)
+_SAVE_USE = api_keys.update().where(api_keys.c.id == sa.bindparam("key"))
+
+
+class KeyUse:
+    """When each key was last used. A request only notes it in memory, and a job saves it later."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._noted: dict[UUID, datetime] = {}
+        self._unsaved: set[UUID] = set()
+
+    def note(self, key_id: UUID, saved: datetime | None) -> None:
+        """`saved` is what the database has, which another node may have written."""
+        at = now()
+        if all(last is None or at - last >= USE_PRECISION for last in (self._noted.get(key_id), saved)):
+            self._noted[key_id] = at
+            self._unsaved.add(key_id)
+
+    async def save(self) -> None:
+        if rows := [{"key": key_id, "last_used_at": self._noted[key_id]} for key_id in self._unsaved]:
+            self._unsaved.clear()
+            await self._database.write(lambda tx: tx.execute(_SAVE_USE, rows).close())
 
 
 def issue(
@@ -27,11 +52,11 @@ def issue(
 ) -> CreatedApiKey:
     if new.expires_at and new.expires_at <= now():
         raise InvalidRequest("expires_at: must be in the future")
-    secret = tokens.new_secret(_MARKER)
+    secret = tokens.new_secret(_PREFIX)
     key = CreatedApiKey(
         id=new_id(),
         label=new.label,
-        prefix=secret[: len(_MARKER) + 8],
+        prefix=secret[: len(_PREFIX) + 8],
         permissions=list(dict.fromkeys(new.permissions)),
         created_at=now(),
         expires_at=new.expires_at,

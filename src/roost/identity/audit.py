@@ -75,7 +75,7 @@ def record(
 ) -> None:
     """`subject` is a kind and an id. `details` hold no secret, and nothing of a conversation."""
     outcome = {"result": "success", "details": to_jsonable_python(details), "run_id": run_id}
-    tx.run(_INSERT, _what(action, subject, workspace_id) | _who(actor) | outcome)
+    tx.run(_INSERT, _action_columns(action, subject, workspace_id) | _actor_columns(actor) | outcome)
 
 
 def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, denied: Denied) -> None:
@@ -95,10 +95,10 @@ def record_denial(tx: Tx, caller: Caller, action: str, subject: Subject | None, 
             tx.execute(audit_log.update().where(column.id == row.id).values(details=details))
             return
     outcome = {"result": "denied", "details": {}, "missing_permission": denied.permission}
-    tx.run(_INSERT, _what(action, subject, denied.workspace_id) | _who(caller) | outcome)
+    tx.run(_INSERT, _action_columns(action, subject, denied.workspace_id) | _actor_columns(caller) | outcome)
 
 
-def _what(action: str, subject: Subject | None, workspace_id: UUID | None) -> dict[str, Any]:
+def _action_columns(action: str, subject: Subject | None, workspace_id: UUID | None) -> dict[str, Any]:
     entry_id = new_id()
     return {
         "id": entry_id,
@@ -117,7 +117,7 @@ def _category(action: str) -> str:
     return "authentication" if action.startswith(_AUTHENTICATION) else "management"
 
 
-def _who(actor: Principal) -> dict[str, Any]:
+def _actor_columns(actor: Principal) -> dict[str, Any]:
     match actor:
         case UserCaller():
             return {
@@ -136,7 +136,7 @@ def _who(actor: Principal) -> dict[str, Any]:
             issuer = {"issuer_type": "user", "issuer_id": actor.created_by}
             return {"actor_type": "api_key", "actor_id": actor.id, **issuer, **actor.via._asdict()}
         case SessionCaller():
-            # Its holder is a customer's end user, whose address is not Roost's to keep.
+            # Its holder is a customer's end user, so the IP address is not recorded.
             return {
                 "actor_type": "session_token",
                 "actor_id": actor.id,

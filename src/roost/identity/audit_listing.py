@@ -47,16 +47,14 @@ class Filters:
 def listed(tx: Tx, terms: audit_names.AuditTerms, filters: Filters, query: PageQuery) -> Page[AuditEntry]:
     log: Any = _BY_PARTY if filters.actor_id else audit_log
     found = page(tx, _matching(log, filters), log.c.id, query, lambda row: row)
-    names = audit_names.look_up(
-        tx, terms, {thing for row in found.items for thing in _mentioned(row).values()}
-    )
+    names = audit_names.look_up(tx, terms, {each for row in found.items for each in _mentioned(row).values()})
     entries = [
         AuditEntry.model_validate(
             {
                 **row._mapping,
                 "actor": _actor(row.actor_type, row.actor_id, row.actor_scope),
                 "issuer": row.issuer_type and _actor(row.issuer_type, row.issuer_id, None),
-                "names": AuditNames(**{role: names.get(thing) for role, thing in _mentioned(row).items()}),
+                "names": AuditNames(**{role: names.get(each) for role, each in _mentioned(row).items()}),
             }
         )
         for row in found.items
@@ -81,7 +79,7 @@ def _matching(log: sa.FromClause, filters: Filters) -> sa.Select[*tuple[Any, ...
     return select
 
 
-def _mentioned(row: Any) -> dict[str, audit_names.Thing]:
+def _mentioned(row: Any) -> dict[str, audit_names.Reference]:
     return {
         "actor": (row.actor_type, str(row.actor_id or "")),
         "issuer": (row.issuer_type or "", str(row.issuer_id or "")),

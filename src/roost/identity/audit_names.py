@@ -1,4 +1,4 @@
-"""What the things that the audit log mentions are called now."""
+"""Looks up the current names of the actors and subjects in the audit log."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roost.db.database import Tx
 from roost.protocol.audit import CurrentName, DeletedName, Named
 
-Thing = tuple[str, str]
+Reference = tuple[str, str]
 """A kind and an id."""
 NameQuery = sa.Select[UUID, Any]
 
@@ -28,13 +28,13 @@ def named(table: sa.Table, name: str | sa.ColumnElement[Any]) -> NameQuery:
     return sa.select(table.c.id, table.c[name] if isinstance(name, str) else name)
 
 
-def look_up(tx: Tx, terms: AuditTerms, things: set[Thing]) -> dict[Thing, Named]:
-    """One query for each kind. A thing without an id, or of a kind that has no table, is left out."""
+def look_up(tx: Tx, terms: AuditTerms, references: set[Reference]) -> dict[Reference, Named]:
+    """One query for each kind. A reference with no id, or of a kind with no query, is left out."""
     ids: defaultdict[str, list[UUID]] = defaultdict(list)
-    for kind, thing_id in things:
-        if thing_id and kind in terms.names:
-            ids[kind].append(UUID(thing_id))
-    names: dict[Thing, Named] = {}
+    for kind, subject_id in references:
+        if subject_id and kind in terms.names:
+            ids[kind].append(UUID(subject_id))
+    names: dict[Reference, Named] = {}
     for kind, wanted in ids.items():
         names |= {(kind, str(each)): DeletedName() for each in wanted}
         select = terms.names[kind]

@@ -56,7 +56,7 @@ def ensure_workspace(tx: Tx) -> UUID:
 
 
 def bootstrap(tx: Tx, email: str) -> Bootstrapped:
-    """Make `email` an administrator, and give a script new credentials. Earlier ones stay valid."""
+    """Makes `email` an administrator, and gives a script new credentials. Earlier ones stay valid."""
     try:
         email = check_email(email.strip())
     except ValueError as error:
@@ -85,11 +85,11 @@ def setup_token(tx: Tx, *, keep_earlier: bool = False) -> str | None:
 
 
 async def set_up(database: Database, given: Setup, via: Via) -> logins.Login:
-    """Spend the set-up token on an administrator with a password, and sign them in."""
+    """Uses up the set-up token to create an administrator with a password, and signs them in."""
     valid = sa.and_(
         setup_tokens.c.secret_hash == tokens.digest(given.token),
         setup_tokens.c.expires_at > now(),
-        # One may have come in by invitation or single sign-on, leaving the link unspent in the server's log.
+        # One may have joined by invitation or single sign-on, leaving an unused link in the server's log.
         ~_AN_ADMINISTRATOR_CAN_SIGN_IN,
     )
     spent = Unauthorized(
@@ -116,7 +116,7 @@ async def set_up(database: Database, given: Setup, via: Via) -> logins.Login:
 
 
 def _ensure_organization(tx: Tx) -> UUID:
-    """Its row stays locked, so two processes cannot each make a first workspace."""
+    """Locks its row, so that two processes cannot each make a first workspace."""
     first = {"id": new_id(), "handle": "roost", "name": "Roost", "created_at": now()}
     if tx.insert_if_absent(organizations, first):
         audit.record(

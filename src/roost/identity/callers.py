@@ -23,7 +23,7 @@ _ROLE_PERMISSIONS: dict[RoleInWorkspace, frozenset[str]] = {
     "admin": _MEMBER | {"workspace.manage", "workspace.members.manage"},
 }
 # To read what a workspace holds, an organization's administrator must join it, which is audited.
-_OVERSEER = frozenset(
+_ORGANIZATION_ADMIN = frozenset(
     {
         "workspace.read",
         "workspace.manage",
@@ -36,7 +36,7 @@ _OVERSEER = frozenset(
 
 
 class Via(NamedTuple):
-    """The request by which a caller came."""
+    """What the audit log records of the request."""
 
     request_id: str | None = None
     ip: str | None = None
@@ -88,14 +88,14 @@ Caller = UserCaller | KeyCaller | SessionCaller
 
 
 def absent(what: str) -> NotFound:
-    """The one answer for what does not exist and for what is hidden, so that they cannot be told apart."""
+    """The same error for what does not exist and for what is hidden, so a caller cannot tell which."""
     return NotFound(f"No such {what}.")
 
 
 def authorize(caller: Caller, workspace_id: UUID, permission: str, what: str = "resource") -> None:
     """Refuse unless `caller` has `permission` in the workspace that holds `what`."""
     match caller:
-        case UserCaller(organization_role="admin") if permission in _OVERSEER:
+        case UserCaller(organization_role="admin") if permission in _ORGANIZATION_ADMIN:
             return
         case UserCaller() if workspace_id in caller.workspaces:
             held = _ROLE_PERMISSIONS[caller.workspaces[workspace_id]]
@@ -122,7 +122,7 @@ def is_operator(caller: Caller, workspace_id: UUID) -> bool:
 
 
 def authorize_in_organization(caller: Caller, permission: str) -> UserCaller:
-    """Gives the user who holds `permission`. No API key can carry one of the organization's."""
+    """Returns the user if they hold `permission`. No API key can carry one of the organization's."""
     if not isinstance(caller, UserCaller):
         raise Denied(permission, caller.workspace_id, "token of a user with the permission")
     if caller.organization_role != "admin" and permission != "org.members.read":

@@ -5,11 +5,11 @@ import sqlalchemy as sa
 from roost.db import slices
 from roost.feature import Feature
 from roost.identity import audit, logins, session_tokens, sign_in, tables
+from roost.identity.api_keys import KeyUse
 from roost.identity.audit_names import named
-from roost.identity.key_use import KeyUse
-from roost.identity.routes import api_keys, organization, people, sso, workspaces
+from roost.identity.routes import api_keys, people
 from roost.identity.routes import audit as audit_routes
-from roost.identity.routes import logins as login_routes
+from roost.identity.routes import sign_in as sign_in_routes
 from roost.identity.stream_access import end_lapsed_streams
 from roost.log.deletions import is_kept
 from roost.runtime.timers import HOUR, Job
@@ -47,12 +47,12 @@ IDENTITY = Feature(
     routers=[
         api_keys.router,
         audit_routes.router,
-        people.router,
-        organization.router,
-        workspaces.router,
-        sso.router,
-        login_routes.router,
-        login_routes.anonymous_router,
+        people.me_router,
+        people.organization_router,
+        people.workspace_router,
+        sign_in_routes.sso_router,
+        sign_in_routes.router,
+        sign_in_routes.anonymous_router,
     ],
     start=_start,
     jobs=_jobs,

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from roost.db.database import Database, Tx
 from roost.db.paging import PageQuery, page
 from roost.identity import audit, logins, organization, people, workspaces
-from roost.identity import tables as workspace_tables
 from roost.identity.callers import UserCaller, Via, absent
-from roost.identity.tables import invitation_workspaces, invitations
+from roost.identity.tables import invitation_workspaces, invitations, organizations
+from roost.identity.tables import workspaces as workspace_rows
 from roost.log.deletions import is_kept
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.errors import Conflict, InvalidRequest, Unauthorized
@@ -29,14 +29,14 @@ def listed(tx: Tx, only_pending: bool, query: PageQuery) -> Page[Invitation]:
 
 
 def create(tx: Tx, user: UserCaller, new: NewInvitation) -> tuple[Invitation, str]:
-    """The invitation, and the token of its link."""
+    """Returns the invitation, and the token of its link."""
     organization.lock_as_admin(tx, user, "invitation.manage")
     if people.member_with(tx, new.email):
         raise Conflict("This address is already a member's.")
     _check_workspaces(tx, new.workspaces)
     invitation_id, folded = new_id(), people.fold_email(new.email)
-    # One that has expired gives way, so that inviting again always works.
-    tx.execute(invitations.delete().where(invitations.c.folded_email == folded, ~_in_date()))
+    # An expired invitation is replaced, so that inviting again always works.
+    tx.execute(invitations.delete().where(invitations.c.folded_email == folded, ~_unexpired()))
     row = {"id": invitation_id, "email": new.email, "folded_email": folded, "role": new.role}
     if not tx.insert_if_absent(
         invitations, row | {"issued_by": user.id, "created_at": now(), "expires_at": now()}
@@ -63,7 +63,7 @@ def revoke(tx: Tx, user: UserCaller, invitation_id: UUID) -> None:
 
 def preview(tx: Tx, token: str) -> InvitationPreview:
     row = _with_token(tx, token)
-    name = tx.scalar(sa.select(workspace_tables.organizations.c.name))
+    name = tx.scalar(sa.select(organizations.c.name))
     return InvitationPreview(
         email=row.email, role=row.role, organization_name=name, expires_at=row.expires_at
     )
@@ -86,14 +86,14 @@ async def join(database: Database, given: Join, via: Via) -> logins.Login:
 
 
 def accept_for(tx: Tx, verified_email: str, via: Via) -> UUID | None:
-    """The new member, or None if the address is not invited. Call this with the organization locked."""
+    """Returns the new member, or None if the address is not invited. Lock the organization first."""
     invited = invitations.c.folded_email == people.fold_email(verified_email)
-    row = tx.execute(invitations.select().where(invited, _in_date())).first()
+    row = tx.execute(invitations.select().where(invited, _unexpired())).first()
     return None if row is None else _accept(tx, row, via)
 
 
 def drop_for(tx: Tx, email: str) -> None:
-    """For someone who became a member in another way: the link must not open their account."""
+    """Deletes the invitation of someone who joined in another way, since its link opens their account."""
     tx.execute(invitations.delete().where(invitations.c.folded_email == people.fold_email(email)))
 
 
@@ -122,7 +122,7 @@ def _issue(tx: Tx, user: UserCaller, invitation_id: UUID) -> tuple[Invitation, s
 
 
 def _with_token(tx: Tx, token: str) -> Any:
-    valid = invitations.select().where(invitations.c.secret_hash == tokens.digest(token), _in_date())
+    valid = invitations.select().where(invitations.c.secret_hash == tokens.digest(token), _unexpired())
     if (row := tx.execute(valid).first()) is None:
         raise Unauthorized(
             "This invitation is wrong, used or out of date. Ask an administrator for a new link."
@@ -130,12 +130,12 @@ def _with_token(tx: Tx, token: str) -> Any:
     return row
 
 
-def _in_date() -> sa.ColumnElement[bool]:
+def _unexpired() -> sa.ColumnElement[bool]:
     return invitations.c.expires_at > now()
 
 
 def _check_workspaces(tx: Tx, wanted: list[WorkspaceRole]) -> None:
-    ids, column = {each.workspace_id for each in wanted}, workspace_tables.workspaces.c.id
+    ids, column = {each.workspace_id for each in wanted}, workspace_rows.c.id
     if len(ids) < len(wanted):
         raise InvalidRequest("workspaces: one workspace is named twice")
     if unknown := ids.difference(

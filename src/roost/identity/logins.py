@@ -75,7 +75,7 @@ def end_all(tx: Tx, user_id: UUID, *, but: UUID | None = None) -> int:
 
 
 def end_session_tokens(tx: Tx, user_id: UUID, workspace_id: UUID | None = None) -> None:
-    """Those that the person minted in one workspace, or in all."""
+    """Ends the session tokens that the person created in one workspace, or in all."""
     minted = session_tokens.delete().filter_by(issuer_id=user_id)
     if workspace_id:
         in_workspace = sessions.c.id == session_tokens.c.session_id, sessions.c.workspace_id == workspace_id
@@ -88,7 +88,7 @@ def uses_sso(tx: Tx, user_id: UUID) -> bool:
 
 
 def sso_deadline(tx: Tx, user: UserCaller) -> datetime | None:
-    """When what the user makes now must end, if they use single sign-on: with their login, within a day."""
+    """The latest expiry of a single sign-on user's new token: their login's end, and within a day."""
     if not uses_sso(tx, user.id):
         return None
     login_ends: datetime | None = tx.scalar(sa.select(logins.c.expires_at).filter_by(id=user.login_id))
@@ -96,7 +96,7 @@ def sso_deadline(tx: Tx, user: UserCaller) -> datetime | None:
 
 
 def shorten_to_sso_lifetime(tx: Tx, user_id: UUID) -> None:
-    """For the logins that began with a password, and the session tokens that they minted.
+    """Shortens the logins that began with a password, and the session tokens that they created.
 
     A script's login stays, since it has no browser to send to the provider.
     """

@@ -1,5 +1,6 @@
 """Ties a database to one master key, and moves it to another."""
 
+from pathlib import Path
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -8,18 +9,19 @@ from roost.db.database import Tx
 from roost.identity import audit
 from roost.identity.tables import master_keys, organizations
 from roost.protocol.base import now
+from roost.security import keys
 from roost.security.keys import MasterKey, load_master_key
 from roost.settings import Settings
 
 BATCH = 500
 
 _IS_CURRENT = master_keys.c.slot == "current"
-# Locked, so that a rotation whose commit is still on its way is waited for.
+# Locked, so that it waits for a rotation that has not yet committed.
 _CURRENT = sa.select(master_keys.c.fingerprint).where(_IS_CURRENT).with_for_update()
 
 
 def unlock(tx: Tx, settings: Settings) -> MasterKey:
-    """The database's key, or MasterKeyError. Run it as a write: the first key is recorded."""
+    """Returns the database's key, or raises MasterKeyError. A write, since it records the first key."""
     recorded = tx.scalar(_CURRENT)
     key = load_master_key(settings, recorded)
     first = {"slot": "current", "fingerprint": key.fingerprint, "created_at": now()}
@@ -33,7 +35,7 @@ def has_key(tx: Tx) -> bool:
 
 
 def secret_columns(engine: sa.Engine) -> list[sa.Column[bytes]]:
-    """Asks the database itself, so that a table counts whether or not its module has been imported.
+    """Reflects the database, so that a table is found even if its module has not been imported.
 
     A secret is kept in a column named `encrypted_*`, one to a table, with `row="<table>/<id>"`.
     """
@@ -69,3 +71,17 @@ def _encrypt_again(tx: Tx, column: sa.Column[bytes], old: MasterKey, new: Master
             )
         count, rest = count + len(rows), select.where(table.c.id > rows[-1].id)
     return count
+
+
+def key_fingerprint(connection: sa.Connection) -> bytes | None:
+    """The fingerprint of the database's key, or None until a server has started on it."""
+    fingerprint: bytes | None = connection.scalar(sa.select(master_keys.c.fingerprint).where(_IS_CURRENT))
+    return fingerprint
+
+
+def secret_in(data: Path, fingerprint: bytes) -> str | None:
+    """The key, if it is in the data directory. An interrupted rotation leaves it under another name."""
+    for path in (data / keys.KEY_FILE, data / keys.NEXT_KEY_FILE):
+        if path.exists() and keys.MasterKey(secret := keys.read_key_file(path)).fingerprint == fingerprint:
+            return secret
+    return None

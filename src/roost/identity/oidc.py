@@ -36,7 +36,7 @@ class Identity:
 
 
 async def begin(settings: Settings, redirect_uri: str) -> tuple[str, str, Attempt]:
-    """Where to send the browser, the `state` that it will bring back, and what to remember."""
+    """Returns where to send the browser, the `state` that it will bring back, and what to remember."""
     with _logging_failure():
         made = await _client(settings).create_authorization_url(redirect_uri)
     return made["url"], made["state"], Attempt(redirect_uri=redirect_uri, **made)
@@ -81,8 +81,8 @@ def _client(settings: Settings) -> Any:
 
 @functools.cache
 def _registered(issuer: str, client_id: str | None, secret: str | None) -> Any:
-    """Kept, because it remembers the provider's metadata and keys."""
-    from authlib.integrations.starlette_client import OAuth
+    """Cached, because the client remembers the provider's metadata and keys."""
+    from authlib.integrations.starlette_client import OAuth  # heavy, and only for single sign-on
 
     return OAuth().register(
         "sso",

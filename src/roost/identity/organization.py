@@ -19,13 +19,13 @@ from roost.protocol.people import Member, MemberAccess, Membership, Organization
 
 
 def lock(tx: Tx) -> UUID:
-    """Changes to who may enter take turns on this row, whichever process makes them."""
+    """Locks the organization's row, so that changes of access happen one at a time across processes."""
     organization_id: UUID = tx.scalar(sa.select(organizations.c.id).with_for_update(key_share=True))
     return organization_id
 
 
 def lock_as_admin(tx: Tx, user: UserCaller, permission: str) -> UUID:
-    """The role is read again, since a request that was ahead of this one may have taken it away."""
+    """Locks, and reads the role again, since an earlier request may have just taken it away."""
     organization_id = lock(tx)
     if role_of(tx, user.id) != "admin":
         raise Denied(permission, None)
@@ -114,7 +114,7 @@ def change_role(
         # A link that they kept would otherwise let them back in as an administrator.
         expire_invitations_from(tx, user_id)
         _lower_workspace_roles(tx, actor, user_id)
-        lost = _workspaces_only_overseen_by(tx, user_id)
+        lost = _workspaces_not_joined_by(tx, user_id)
     return ownership.end(tx, actor, user_id, lost, take_over)
 
 
@@ -137,9 +137,9 @@ def remove(
 
 
 def expire_invitations_from(tx: Tx, user_id: UUID) -> None:
-    """They stay listed, so that an administrator can renew them."""
-    in_date = invitations.update().where(_pending_from(user_id), invitations.c.expires_at > now())
-    tx.execute(in_date.values(expires_at=now()))
+    """Expires their invitations. These stay listed, so that an administrator can renew them."""
+    unexpired = invitations.update().where(_pending_from(user_id), invitations.c.expires_at > now())
+    tx.execute(unexpired.values(expires_at=now()))
 
 
 def _set_role(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role) -> None:
@@ -149,14 +149,14 @@ def _set_role(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role) -> None
 
 
 def _lower_workspace_roles(tx: Tx, actor: UserCaller, user_id: UUID) -> None:
-    came_with_it = workspace_members.update().filter_by(user_id=user_id, from_organization_role=True)
-    lowered = came_with_it.values(role="member", from_organization_role=False)
+    inherited = workspace_members.update().filter_by(user_id=user_id, from_organization_role=True)
+    lowered = inherited.values(role="member", from_organization_role=False)
     for workspace_id in tx.execute(lowered.returning(workspace_members.c.workspace_id)).scalars().all():
         audit.record(tx, actor, "workspace_member_role_set", ("user", user_id), workspace_id, role="member")
 
 
-def _workspaces_only_overseen_by(tx: Tx, user_id: UUID) -> list[UUID]:
-    """An administrator can take over keys and webhooks in these, where they could not have made any."""
+def _workspaces_not_joined_by(tx: Tx, user_id: UUID) -> list[UUID]:
+    """Those where the user has no role, or is an operator. They may still have taken over keys there."""
     joined = sa.select(workspace_members.c.workspace_id).where(
         workspace_members.c.user_id == user_id, workspace_members.c.role != "operator"
     )

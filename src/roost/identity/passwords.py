@@ -74,7 +74,7 @@ async def finish_reset(database: Database, given: PasswordReset, via: Via) -> lo
         user_id = _owner_of(tx, given.token)
         tx.execute(resets.delete().where(resets.c.user_id == user_id))
         people.update(tx, user_id, password_hash=password_hash)
-        sign_in.forgive(tx, tx.scalar(sa.select(users.c.email).where(users.c.id == user_id)))
+        sign_in.clear_attempts(tx, tx.scalar(sa.select(users.c.email).where(users.c.id == user_id)))
         audit.record(tx, audit.Visitor(user_id, via), "password_reset", ("user", user_id), None)
         return logins.begin(tx, user_id, via, "password_reset")
 

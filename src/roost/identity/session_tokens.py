@@ -25,7 +25,7 @@ from roost.protocol.sessions import (
 )
 from roost.security import tokens
 
-# While its row is kept, a token is refused as expired, which says more than refusing it as unknown.
+# While its row is kept, a token is refused as "expired", which is more helpful than "unknown".
 KEPT_AFTER_EXPIRY = timedelta(days=1)
 # Whoever may mint a token has `session.manage`, which covers every other scope.
 _NEED_READING: frozenset[Scope] = frozenset({"read", "read_messages", "read_files"})

@@ -28,14 +28,14 @@ WRONG = "The email address or the password is wrong."
 
 @dataclass(frozen=True, slots=True)
 class Proof:
-    """That someone gave a user's password."""
+    """Shows that someone gave a user's correct password."""
 
     user_id: UUID
     password_hash: str = field(repr=False)
     attempts: sa.ColumnElement[bool]
 
     def redeem(self, tx: Tx) -> None:
-        """Checking takes a while, during which the password may have been reset or its owner removed."""
+        """Clears the counted attempts. Raises if the password was reset, or its owner removed, meanwhile."""
         organization.lock(tx)
         if (
             tx.scalar(sa.select(users.c.password_hash).where(users.c.id == self.user_id))
@@ -53,20 +53,20 @@ async def sign_in(
     if proof is None:
         raise Unauthorized(WRONG)
 
-    def admit(tx: Tx) -> logins.Login | None:
+    def log_in(tx: Tx) -> logins.Login | None:
         proof.redeem(tx)
         if sso_is_on and logins.uses_sso(tx, proof.user_id):
             logins.record_refusal(tx, proof.user_id, via, "password", "sso_required")
             return None
         return logins.begin(tx, proof.user_id, via, "password")
 
-    if (login := await database.write(admit)) is None:
+    if (login := await database.write(log_in)) is None:
         raise Forbidden("This account signs in through single sign-on, so its password is not accepted.")
     return login
 
 
 async def prove(database: Database, email: str, password: str, via: Via, max_attempts: int) -> Proof | None:
-    """Behaves alike whether or not the email has an account."""
+    """Checks the password. It behaves the same whether or not the email has an account."""
     email, address = fold_email(email), _client(via)
     email_hash = tokens.digest(email)
     this_email, this_client = attempts.c.email_hash == email_hash, attempts.c.address == address
@@ -93,13 +93,13 @@ async def prove(database: Database, email: str, password: str, via: Via, max_att
 
 
 def count_failure_at_provider(tx: Tx, via: Via, max_attempts: int) -> None:
-    """Counted apart from passwords, so that a provider that is down does not shut that way in too."""
+    """Counted apart from passwords, so that an outage of the provider does not block password sign-in."""
     address = f"sso {_client(via)}"
     _refuse_at(tx, max_attempts * WIDER, attempts.c.address == address)
     _count(tx, b"", address)
 
 
-def forgive(tx: Tx, email: str) -> None:
+def clear_attempts(tx: Tx, email: str) -> None:
     tx.execute(attempts.delete().where(attempts.c.email_hash == tokens.digest(fold_email(email))))
 
 
@@ -108,7 +108,7 @@ def purge_expired(tx: Tx) -> None:
 
 
 def _client(via: Via) -> str:
-    """One machine can send from any address of its IPv6 network."""
+    """The IP address, or for IPv6 its /64 network, since one machine can send from all of that."""
     try:
         address = IPv6Address(via.ip or "")
     except ValueError:

@@ -1,4 +1,4 @@
-"""Whom single sign-on lets in."""
+"""Decides which member, if any, a single sign-on provider's identity is."""
 
 import unicodedata
 from contextlib import suppress
@@ -40,14 +40,14 @@ def sign_in(tx: Tx, identity: Identity, via: Via, max_attempts: int) -> logins.L
             return refuse(tx, via, max_attempts, "subject_changed", user_id)
     unnamed = users.update().where(users.c.id == user_id, users.c.display_name.is_(None))
     tx.execute(unnamed.values(display_name=_usable(identity.name)))
-    # From now on the provider decides, so no other way in may outlast its next answer.
+    # From now on the provider decides, so other logins are shortened and reset links deleted.
     logins.shorten_to_sso_lifetime(tx, user_id)
     tx.execute(password_resets.delete().filter_by(user_id=user_id))
     return logins.begin(tx, user_id, via, METHOD, logins.SSO_LIFETIME)
 
 
 def refuse(tx: Tx, via: Via, max_attempts: int, reason: Refusal, user_id: UUID | None = None) -> Refusal:
-    """Anyone can cause a refusal and its entry is kept for a year, so a client leaves only so many."""
+    """Audits the refusal, up to a limit for each client: anyone can cause one, and it is kept a year."""
     with suppress(TooManyRequests):
         count_failure_at_provider(tx, via, max_attempts)
         logins.record_refusal(tx, user_id, via, METHOD, reason)

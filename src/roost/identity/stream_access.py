@@ -1,4 +1,4 @@
-"""Whether those who opened streams still have access."""
+"""Ends open streams whose caller has lost access."""
 
 from collections.abc import Collection
 from typing import Any
@@ -18,8 +18,8 @@ from roost.runtime.live import Admission, Live
 IDS_PER_QUERY = 5000
 
 _NOW = sa.bindparam("now", type_=Time)
-# By kind: the other fields of each `Admission` that still holds. The first is its credential.
-_HOLDING: dict[str, sa.Select[Any, Any, Any]] = {
+# By kind: the other fields of each `Admission` that is still valid. The first is its credential.
+_VALID: dict[str, sa.Select[Any, Any, Any]] = {
     "user": sa.select(logins.c.user_id, logins.c.id, workspace_members.c.workspace_id)
     .join(workspace_members, workspace_members.c.user_id == logins.c.user_id)
     .where(logins.c.expires_at > _NOW),
@@ -31,10 +31,8 @@ _HOLDING: dict[str, sa.Select[Any, Any, Any]] = {
     .where(session_tokens.c.expires_at > _NOW, ISSUER_HAS_ACCESS),
 }
 _IDS = sa.bindparam("ids", expanding=True, type_=sa.Uuid)
-_OF_MANY = {kind: each.where(each.selected_columns[0].in_(_IDS)) for kind, each in _HOLDING.items()}
-_OF_ONE = {
-    kind: (each.where(each.selected_columns[0] == sa.bindparam("id"))) for kind, each in _HOLDING.items()
-}
+_OF_MANY = {kind: each.where(each.selected_columns[0].in_(_IDS)) for kind, each in _VALID.items()}
+_OF_ONE = {kind: each.where(each.selected_columns[0] == sa.bindparam("id")) for kind, each in _VALID.items()}
 
 
 def of(caller: Caller, workspace_id: UUID) -> Admission:
@@ -54,15 +52,15 @@ def holds(tx: Tx, admission: Admission) -> bool:
 
 def lapsed(tx: Tx, admissions: Collection[Admission]) -> set[Admission]:
     left = set(admissions)
-    for kind, holding in _OF_MANY.items():
+    for kind, valid in _OF_MANY.items():
         ids = list({each.credential for each in admissions if each.kind == kind})
         for start in range(0, len(ids), IDS_PER_QUERY):
-            rows = tx.execute(holding, {"ids": ids[start : start + IDS_PER_QUERY], "now": now()})
+            rows = tx.execute(valid, {"ids": ids[start : start + IDS_PER_QUERY], "now": now()})
             left.difference_update(Admission(kind, *row) for row in rows)
     return left
 
 
 async def end_lapsed_streams(database: Database, live: Live) -> None:
-    """For what `Live.evict` is never told of: expiry, and changes made by another process."""
+    """Covers the cases that do not call `Live.evict`: expiry, and changes made by another process."""
     if admissions := live.admissions():
         live.cut(await database.read(lambda tx: lapsed(tx, admissions)))

@@ -1,4 +1,4 @@
-"""The tables of people, credentials, providers and agents."""
+"""The tables of the master key, of people and workspaces, of their credentials, and of the audit log."""
 
 from uuid import UUID
 
@@ -68,11 +68,54 @@ workspace_members = sa.Table(
     sa.Index(None, "user_id"),
 )
 
+invitations = sa.Table(
+    "invitations",
+    metadata,
+    id_column(),
+    sa.Column("email", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    # These two are null once it is accepted.
+    sa.Column("folded_email", sa.Text, unique=True),
+    sa.Column("secret_hash", sa.LargeBinary, unique=True),
+    # Whoever was shown the current link.
+    sa.Column("issued_by", sa.Uuid, sa.ForeignKey("users.id"), nullable=False),
+    created_at_column(),
+    sa.Column("expires_at", Time, nullable=False),
+    sa.Column("accepted_at", Time),
+)
+
+invitation_workspaces = sa.Table(
+    "invitation_workspaces",
+    metadata,
+    owner("invitation_id", "invitations.id"),
+    owner("workspace_id", "workspaces.id"),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.PrimaryKeyConstraint("invitation_id", "workspace_id"),
+)
+
 setup_tokens = sa.Table(
     "setup_tokens",
     metadata,
     sa.Column("secret_hash", sa.LargeBinary, primary_key=True),
     sa.Column("expires_at", Time, nullable=False),
+)
+
+password_resets = sa.Table(
+    "password_resets",
+    metadata,
+    owner("user_id", "organization_members.user_id"),
+    sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("expires_at", Time, nullable=False),
+    sa.PrimaryKeyConstraint("user_id"),
+)
+
+sso_identities = sa.Table(
+    "sso_identities",
+    metadata,
+    sa.Column("issuer", sa.Text, primary_key=True),
+    sa.Column("subject", sa.Text, primary_key=True),
+    owner("user_id", "organization_members.user_id"),
+    sa.UniqueConstraint("user_id", "issuer"),
 )
 
 sign_in_attempts = sa.Table(
@@ -120,7 +163,7 @@ api_keys = sa.Table(
     sa.Column("expires_at", Time),
     sa.Column("last_used_at", Time),
     sa.Column("revoked_at", Time),
-    # The user whose removal revokes it. Null if its maker left before keys had owners.
+    # The user whose removal revokes it. Null if its creator left before keys had owners.
     sa.Column("owner_id", sa.Uuid),
     sa.Index(None, "workspace_id", "id"),
 )
@@ -141,52 +184,8 @@ session_tokens = sa.Table(
 )
 
 
-invitations = sa.Table(
-    "invitations",
-    metadata,
-    sa.Column("id", sa.Uuid, primary_key=True),
-    sa.Column("email", sa.Text, nullable=False),
-    sa.Column("role", sa.Text, nullable=False),
-    # These two are null once it is accepted.
-    sa.Column("folded_email", sa.Text, unique=True),
-    sa.Column("secret_hash", sa.LargeBinary, unique=True),
-    # Whoever was shown the current link.
-    sa.Column("issued_by", sa.Uuid, sa.ForeignKey("users.id"), nullable=False),
-    sa.Column("created_at", Time, nullable=False),
-    sa.Column("expires_at", Time, nullable=False),
-    sa.Column("accepted_at", Time),
-)
-
-invitation_workspaces = sa.Table(
-    "invitation_workspaces",
-    metadata,
-    owner("invitation_id", "invitations.id"),
-    owner("workspace_id", "workspaces.id"),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.PrimaryKeyConstraint("invitation_id", "workspace_id"),
-)
-
-password_resets = sa.Table(
-    "password_resets",
-    metadata,
-    owner("user_id", "organization_members.user_id"),
-    sa.Column("secret_hash", sa.LargeBinary, nullable=False, unique=True),
-    sa.Column("expires_at", Time, nullable=False),
-    sa.PrimaryKeyConstraint("user_id"),
-)
-
-sso_identities = sa.Table(
-    "sso_identities",
-    metadata,
-    sa.Column("issuer", sa.Text, primary_key=True),
-    sa.Column("subject", sa.Text, primary_key=True),
-    owner("user_id", "organization_members.user_id"),
-    sa.UniqueConstraint("user_id", "issuer"),
-)
-
-
 class PackedUuid(sa.TypeDecorator[UUID]):
-    """16 bytes. SQLite would keep 32 characters, and every turn adds a row that is mostly ids."""
+    """Stores a UUID in 16 bytes, not SQLite's 32 characters. Each turn adds an audit row of mostly ids."""
 
     impl = sa.LargeBinary
     cache_ok = True
@@ -205,7 +204,7 @@ NOT_A_MESSAGE = sa.text("action <> 'message_sent'")
 DENIED = sa.text("result = 'denied'")
 
 
-def _index(column: str, where: sa.TextClause) -> sa.Index:
+def _partial_index(column: str, where: sa.TextClause) -> sa.Index:
     return sa.Index(None, column, "id", sqlite_where=where, postgresql_where=where)
 
 
@@ -235,9 +234,9 @@ audit_log = sa.Table(
     sa.Index(None, "actor_id", "id"),
     sa.Index(None, "issuer_id", "id"),
     sa.Index(None, "workspace_id", "id"),
-    # Messages are most of the log, so a filter that admits them fills its page without an index.
-    _index("action", NOT_A_MESSAGE),
-    _index("category", NOT_A_MESSAGE),
-    _index("result", DENIED),
+    # Messages are most of the log, so a filter that includes them fills its page without an index.
+    _partial_index("action", NOT_A_MESSAGE),
+    _partial_index("category", NOT_A_MESSAGE),
+    _partial_index("result", DENIED),
     sqlite_with_rowid=False,
 )

@@ -34,7 +34,7 @@ def get(tx: Tx, caller: Caller, workspace_id: UUID) -> Workspace:
 
 
 def lock(tx: Tx, caller: Caller, workspace_id: UUID, permission: str) -> None:
-    """Authorizes a change by the roles as they are now: a request ahead of this one may have changed them."""
+    """Locks, and authorizes by the current roles, since an earlier request may have just changed them."""
     organization.lock(tx)
     if isinstance(caller, UserCaller):
         role = tx.scalar(sa.select(members.c.role).where(_membership(workspace_id, caller.id)))
@@ -143,8 +143,8 @@ def remove_member(
 def _role_columns(tx: Tx, actor: audit.Principal, user_id: UUID, role: RoleInWorkspace) -> dict[str, Any]:
     """An administrator of the organization gets `admin` by that role, unless another person gives it."""
     from_another = isinstance(actor, UserCaller) and actor.id != user_id
-    follows = role == "admin" and not from_another and organization.role_of(tx, user_id) == "admin"
-    return {"role": role, "from_organization_role": follows}
+    inherited = role == "admin" and not from_another and organization.role_of(tx, user_id) == "admin"
+    return {"role": role, "from_organization_role": inherited}
 
 
 def _membership(workspace_id: UUID, user_id: UUID) -> sa.ColumnElement[bool]:

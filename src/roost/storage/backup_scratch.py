@@ -13,7 +13,7 @@ _PREFIX = ".roost-backup-"
 
 @contextmanager
 def scratch_for(backup: Path, data: Path) -> Iterator[Path]:
-    """On the backup's file system. Within the data directory it is at the top, where a server looks."""
+    """Makes it on the backup's file system. In the data directory it goes on top, for `remove_abandoned`."""
     parent = backup.parent
     with ExitStack() as stack:
         if parent.resolve().is_relative_to(data.resolve()):
@@ -24,7 +24,7 @@ def scratch_for(backup: Path, data: Path) -> Iterator[Path]:
 
 
 def remove_abandoned(data: Path) -> None:
-    """Removes what killed backups left in the data directory, since it keeps what is deleted later."""
+    """Removes the folders of killed backups, whose copies would outlive later deletions."""
     # Listed first. A running backup took its hold before it made its folder.
     if (found := list(data.glob(f"{_PREFIX}*"))) and not is_held(data):
         for folder in found:
@@ -32,7 +32,7 @@ def remove_abandoned(data: Path) -> None:
 
 
 def _can_move(source: Path, target: Path) -> bool:
-    """By trying, since two mounts of one file system have the same device, and still refuse a rename."""
+    """Tries a rename, since two mounts of one file system have the same device and still refuse one."""
     with tempfile.TemporaryDirectory(dir=source, prefix=_PREFIX) as trial:
         try:
             Path(trial).rename(target / Path(trial).name).rename(trial)

@@ -14,7 +14,7 @@ from obstore.store import S3Store
 from roost.db.faults import FilesFault, Report
 from roost.settings import MIB
 from roost.storage.blob_store import BlobStore, size_of
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 
 PART_BYTES = 8 * MIB
 PARTS_AT_ONCE = 2
@@ -43,29 +43,29 @@ class Bucket(BlobStore):
                 },
             )
         except BaseError as error:
-            raise FilesFault(_unusable(str(error))) from None
+            raise FilesFault(_settings_problem(str(error))) from None
 
     def put(self, key: str, data: bytes) -> None:
         self.put_file(key, io.BytesIO(data))
 
     def put_file(self, key: str, file: BinaryIO) -> None:
         part = max(PART_BYTES, size_of(file) // MAX_PARTS + 1)
-        with self._asking():
+        with self._request():
             self._store.put(key, file, chunk_size=part, max_concurrency=PARTS_AT_ONCE)
 
-    def take(self, key: str, draft: Draft) -> None:
-        self.put_file(key, draft.file)
+    def take(self, key: str, staged: StagedFile) -> None:
+        self.put_file(key, staged.file)
 
     def copy(self, source: str, key: str) -> None:
-        with self._asking(may_be_absent=True):
+        with self._request(may_be_absent=True):
             self._store.copy(source, key)
 
     def read(self, key: str) -> bytes:
-        with self._asking(may_be_absent=True):
+        with self._request(may_be_absent=True):
             return bytes(self._store.get(key).bytes())
 
     def read_part(self, key: str, start: int, end: int) -> memoryview:
-        with self._asking():
+        with self._request():
             return memoryview(self._store.get_range(key, start=start, end=end))
 
     def open(self, key: str) -> BinaryIO:
@@ -75,25 +75,25 @@ class Bucket(BlobStore):
 
     def size(self, key: str) -> int | None:
         try:
-            with self._asking(may_be_absent=True):
+            with self._request(may_be_absent=True):
                 return self._store.head(key)["size"]
         except FileNotFoundError:
             return None
 
     def sizes(self, folder: str) -> Iterator[tuple[str, int]]:
-        with self._asking():
+        with self._request():
             for page in self._store.list(folder):
                 yield from ((each["path"], each["size"]) for each in page)
 
     def remove(self, key: str) -> None:
-        with self._asking():
+        with self._request():
             for page in self._store.list(key, chunk_size=1000):
                 self._store.delete([each["path"] for each in page])
             self._store.delete(key)
 
     @contextmanager
-    def _asking(self, *, may_be_absent: bool = False) -> Iterator[None]:
-        """obstore's errors quote S3's answer, which can echo the key's id and the session token."""
+    def _request(self, *, may_be_absent: bool = False) -> Iterator[None]:
+        """Rewords obstore's errors. They quote S3, which can echo the key's id and session token."""
         try:
             yield
         except (BaseError, FileNotFoundError) as error:
@@ -141,10 +141,10 @@ class _Object(io.RawIOBase):
         super().close()
 
 
-def _cause(said: str) -> str:
-    if code := re.search(r"<Code>(\w{1,60})</Code>", said):
+def _cause(message: str) -> str:
+    if code := re.search(r"<Code>(\w{1,60})</Code>", message):
         return f"The file store answered {code[1]}."
-    if status := re.search(r"status code: (\d{3})", said):
+    if status := re.search(r"status code: (\d{3})", message):
         return f"The file store answered with status {status[1]}."
     for sign, cause in {
         "BadScheme": "The file store's address is plain HTTP, which needs AWS_ALLOW_HTTP=true.",
@@ -152,12 +152,12 @@ def _cause(said: str) -> str:
         "/latest/api/token": "No credentials for the file store were found. Set AWS_ACCESS_KEY_ID.",
         "InvalidCertificate": "The file store's certificate is not trusted.",
     }.items():
-        if sign in said:
+        if sign in message:
             return cause
     return "The file store cannot be reached."
 
 
-def _unusable(said: str) -> str:
-    if "Missing" in said:
+def _settings_problem(message: str) -> str:
+    if "Missing" in message:
         return "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set together."
     return "One of the AWS_* variables has a value that cannot be used."

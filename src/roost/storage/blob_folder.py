@@ -11,7 +11,7 @@ from typing import BinaryIO
 from roost.settings import MIB
 from roost.storage import file_trees
 from roost.storage.blob_store import BlobStore
-from roost.storage.staging import Draft, Drafts
+from roost.storage.staging import Drafts, StagedFile
 
 UNPACKED = ".files"  # a single server unpacks a bundle beside its archive
 
@@ -20,24 +20,24 @@ class Folder(BlobStore):
     def __init__(self, directory: Path, drafts: Drafts) -> None:
         self.name = str(directory)
         self._directory = directory.resolve()
-        self._drafts = drafts
+        self._staging = drafts
 
     def put(self, key: str, data: bytes) -> None:
         self.put_file(key, io.BytesIO(data))
 
     def put_file(self, key: str, file: BinaryIO) -> None:
         file.seek(0)
-        with self._drafts.new() as draft:
-            shutil.copyfileobj(file, draft.file, MIB)
-            self.take(key, draft)
+        with self._staging.new() as staged:
+            shutil.copyfileobj(file, staged.file, MIB)
+            self.take(key, staged)
 
-    def take(self, key: str, draft: Draft) -> None:
-        if not self._drafts.has(draft):
-            return self.put_file(key, draft.file)
+    def take(self, key: str, staged: StagedFile) -> None:
+        if not self._staging.has(staged):
+            return self.put_file(key, staged.file)
         path = self._path(key)
-        draft.sync()
+        staged.sync()
         file_trees.make(path.parent)
-        draft.path.rename(path)
+        staged.path.rename(path)
         return file_trees.sync(path.parent)
 
     def copy(self, source: str, key: str) -> None:
@@ -68,5 +68,5 @@ class Folder(BlobStore):
         file_trees.remove(self._path(key))
 
     def _path(self, key: str) -> Path:
-        self._drafts.need_mount()
+        self._staging.require_mount()
         return self._directory / key

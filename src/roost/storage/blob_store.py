@@ -4,25 +4,25 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO, Protocol
 
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 
 
 class BlobStore(Protocol):
-    """Every method blocks, and raises `FilesFault` if the place is out of reach."""
+    """Every method blocks, and raises `FilesFault` if the store cannot be reached."""
 
     name: str  # for the administrator
 
     def put(self, key: str, data: bytes) -> None:
-        """Whole or not at all, and durably."""
+        """Stores the data atomically and durably."""
 
     def put_file(self, key: str, file: BinaryIO) -> None:
-        """Likewise, from the file's start, in bounded memory."""
+        """Like `put`, from the file's start, in bounded memory."""
 
-    def take(self, key: str, draft: Draft) -> None:
-        """Likewise, and may move the draft."""
+    def take(self, key: str, staged: StagedFile) -> None:
+        """Like `put_file`, but may move the file instead of copying it."""
 
     def copy(self, source: str, key: str) -> None:
-        """Likewise. Raises FileNotFoundError."""
+        """Like `put`. Raises FileNotFoundError."""
 
     def read(self, key: str) -> bytes:
         """Raises FileNotFoundError."""
@@ -36,11 +36,11 @@ class BlobStore(Protocol):
         """The key and the size of every blob under it."""
 
     def remove(self, key: str) -> None:
-        """The blob, or every blob under `key`."""
+        """Removes the blob, or every blob under `key`."""
 
 
 def size_of(file: BinaryIO) -> int:
-    """Leaves it at its start."""
+    """Also seeks to the start of the file."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     return size

@@ -1,4 +1,4 @@
-"""Bytes that are too large for the log. Each belongs to one session or workspace, and goes with it."""
+"""Bytes that are too large for the log. Each belongs to a session or workspace, and is deleted with it."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ from roost.protocol.errors import NotFound
 from roost.storage.blob_store import BlobStore
 from roost.storage.deletion_hold import is_held
 from roost.storage.file_threads import on_file_thread
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 from roost.storage.tables import discards
 
 UNCONFIRMED_FOR = timedelta(hours=2)
@@ -32,25 +32,29 @@ def session_key(session_id: UUID, *names: object) -> str:
     return "/".join(map(str, ("sessions", session_id, *names)))
 
 
-def session_of(key: str) -> UUID | None:
-    kind, owner, *_ = key.split("/")
-    return UUID(owner) if kind == "sessions" else None
-
-
 def workspace_key(workspace_id: UUID, *names: object) -> str:
     """`names` are the server's own words and ids, never what a user chose."""
     return "/".join(map(str, ("workspaces", workspace_id, *names)))
 
 
+def owner_of(key: str) -> UUID:
+    """The session or workspace that a blob belongs to."""
+    return UUID(key.split("/")[1])
+
+
+def is_of_session(key: str) -> bool:
+    return key.startswith("sessions/")
+
+
 def confirm(tx: Tx, key: str) -> None:
-    """Call in the transaction that records a blob that was just kept."""
+    """Call in the transaction that records a blob from `Blobs.keep`, or else it is discarded."""
     in_time = discards.delete().where(discards.c.key == key, discards.c.due_at > now() + CLOCKS_DIFFER_BY)
     if not tx.execute(in_time).rowcount:  # the sweep may be removing it
         raise FilesFault("Storing the file took too long, so it was not kept.")
 
 
 def discard(tx: Tx, key: str, after: timedelta = timedelta()) -> None:
-    """Has the blob, or every blob under `key`, removed soon after this commits."""
+    """Schedules the removal of the blob, or of every blob under `key`, for after this commits."""
     tx.execute(discards.delete().where(discards.c.key == key))
     tx.insert_if_absent(discards, {"key": key, "due_at": now() + after})
 
@@ -75,7 +79,7 @@ class Blobs:
             return None
 
     async def image_sizes(self, session_id: UUID, digests: Sequence[str]) -> list[int]:
-        """0 for one that is gone."""
+        """The size is 0 for an image that is gone."""
         sizes = await self.sizes(session_key(session_id, "images"))
         return [sizes.get(image_key(session_id, sha256), 0) for sha256 in digests]
 
@@ -85,14 +89,14 @@ class Blobs:
     async def purge(self, session_id: UUID) -> None:
         await on_file_thread(self.store.remove, session_key(session_id))
 
-    async def keep(self, database: Database, key: str, draft: Draft) -> None:
-        """Stores the draft under a new key, durably. Unless `confirm` follows, it is discarded in a while."""
+    async def keep(self, database: Database, key: str, staged: StagedFile) -> None:
+        """Stores the file under a new key, durably. Unless `confirm` follows, it is discarded in a while."""
         await database.write(lambda tx: discard(tx, key, UNCONFIRMED_FOR))
         given_up = threading.Event()
 
         def take() -> None:
-            self.store.take(key, draft)
-            if given_up.is_set():  # its caller has discarded it, and the sweep may have been first
+            self.store.take(key, staged)
+            if given_up.is_set():  # its caller has discarded it, and the sweep may have run already
                 self.store.remove(key)
 
         try:

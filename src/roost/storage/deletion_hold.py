@@ -1,7 +1,7 @@
-"""Keeps a server from removing deleted things' files while another process reads an earlier database state.
+"""Stops a server from removing files while another process reads a database snapshot that refers to them.
 
-The reader takes the hold before its snapshot, and the server asks after the deletion is committed. So a
-deletion that finds no hold is already in every later snapshot, and the server need keep no lock as it works.
+The reader takes the hold before its snapshot, and the server checks after the deletion is committed. So a
+deletion that finds no hold is already in every later snapshot, and the server needs no lock while it works.
 """
 
 import fcntl
@@ -13,7 +13,7 @@ from pathlib import Path
 
 @contextmanager
 def holding(data: Path) -> Iterator[None]:
-    """Several may hold at once. The kernel lets go if the holder dies."""
+    """Several may hold at once. The kernel releases the hold if the holder dies."""
     with _locked(data, fcntl.LOCK_SH):
         yield
 

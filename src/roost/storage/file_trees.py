@@ -31,7 +31,7 @@ def sync(path: Path) -> None:
 
 
 def sync_all(folder: Path) -> None:
-    """Everything on its file system."""
+    """Syncs everything on the folder's file system."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
@@ -198,7 +198,7 @@ def height(root: Path, start: Sequence[str], most: int) -> int:
 
 
 def unlock(root: Path) -> None:
-    """Only root can empty a read-only folder, and Go's module cache is made of them.
+    """Makes folders writable, since only root can empty a read-only one, as in Go's module cache.
 
     For a tree that nothing changes any more, since chmod would follow a symlink that took a folder's place.
     """
@@ -220,9 +220,9 @@ def remove(path: Path) -> None:
     try:
         while _is_at(path, top):
             for name in os.listdir(top):  # noqa: PTH208 (a descriptor)
-                with _unless_changed():
-                    _dissolve(top, name)
-            with _unless_changed():
+                with _ignoring_changes():
+                    _remove_entry(top, name)
+            with _ignoring_changes():
                 path.rmdir()
     finally:
         os.close(top)
@@ -235,7 +235,7 @@ def _is_at(path: Path, folder: int) -> bool:
         return False
 
 
-def _dissolve(top: int, name: str) -> None:
+def _remove_entry(top: int, name: str) -> None:
     folder = _open_if_there(name, top)
     if folder is None:
         os.unlink(name, dir_fd=top)
@@ -253,8 +253,8 @@ def _dissolve(top: int, name: str) -> None:
 
 
 @contextmanager
-def _unless_changed() -> Iterator[None]:
-    """A running function may still hold a folder open. What it changes waits for the next round."""
+def _ignoring_changes() -> Iterator[None]:
+    """A running function may still change a folder that it holds open. The next pass deletes that."""
     try:
         yield
     except OSError as error:

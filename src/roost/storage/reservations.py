@@ -1,4 +1,4 @@
-"""Room in a quota is taken before an upload's bytes are written, so parallel uploads cannot overshoot it."""
+"""Reserves room in a quota before an upload is written, so that parallel uploads cannot exceed it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,4 +1,4 @@
-"""Where a file is until it is whole, and where a folder goes to be deleted."""
+"""Staging: files are written there until they are whole, and folders move there to be deleted."""
 
 import errno
 import os
@@ -18,8 +18,8 @@ ABANDONED_SECS = 6 * 3600
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
-    """A file that is gone at the end of its `with`, unless it was moved to where it belongs."""
+class StagedFile:
+    """A temporary file. It is deleted at the end of its `with`, unless it was moved to its final path."""
 
     path: Path
     file: BinaryIO
@@ -34,55 +34,55 @@ class Draft:
         os.fsync(self.file.fileno())
 
 
-async def pour(source: BinaryIO, target: BinaryIO, left: int) -> None:
-    """In pieces, so that a stop ends it, and no more than `left` bytes, though the source may be growing."""
+async def copy_bytes(source: BinaryIO, target: BinaryIO, left: int) -> None:
+    """Copies at most `left` bytes, since the source may be growing. In pieces, so a stop can end it."""
     while left and (piece := await on_file_thread(source.read, min(left, MIB))):
         left -= await on_file_thread(target.write, piece)
 
 
 class Drafts:
-    """Its directory must be on the same file system as where they go, since files move by renaming."""
+    """A directory on the same file system as the files' destination, since they move by renaming."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory.absolute()
         self._leftovers = list(self._directory.glob("*"))
 
     def serve(self) -> None:
-        """For a server, once it has found that this is the right place."""
+        """A server calls this once it has checked its storage."""
         self._directory.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
-    def new(self) -> Iterator[Draft]:
+    def new(self) -> Iterator[StagedFile]:
         path = self.unused_path()
         try:
             with path.open("x+b") as file:
-                yield Draft(path, file)
+                yield StagedFile(path, file)
         finally:
             path.unlink(missing_ok=True)
 
-    def has(self, draft: Draft) -> bool:
-        return draft.path.parent == self._directory
+    def has(self, staged: StagedFile) -> bool:
+        return staged.path.parent == self._directory
 
-    def need_mount(self) -> None:
+    def require_mount(self) -> None:
         """Raises FilesFault if the file system has been taken away, which only a shared one can be."""
 
     def unused_path(self) -> Path:
         """Whatever is put there is removed when the server next starts."""
-        self.need_mount()
+        self.require_mount()
         self._directory.mkdir(parents=True, exist_ok=True)  # a node that was frozen for long has lost it
         return self._directory / uuid.uuid4().hex
 
     def destroy(self, path: Path) -> None:
-        """Takes a folder away at one stroke, if it is there, and then deletes it."""
-        doomed = self.unused_path()
+        """Moves a folder here in one atomic step, if it exists, and then deletes it."""
+        trash = self.unused_path()
         with suppress(FileNotFoundError):
-            path.rename(doomed)
+            path.rename(trash)
             file_trees.sync(path.parent)
-            self.remove(doomed)
+            self.remove(trash)
 
-    def remove(self, doomed: Path) -> None:
-        """For what was moved to an unused path."""
-        file_trees.remove(doomed)
+    def remove(self, trash: Path) -> None:
+        """Deletes what was moved to an unused path."""
+        file_trees.remove(trash)
 
     def clear_leftovers(self) -> None:
         """Removes what was here before this server started."""
@@ -92,8 +92,8 @@ class Drafts:
             file_trees.remove(leftover)
 
 
-class SharedDrafts(Drafts):
-    """On a mount that nodes share. Each has a folder there, which others clear once it is left untouched.
+class SharedStagingArea(Drafts):
+    """On a mount that nodes share. Each node has a folder there, which others delete if it stays unused.
 
     Times are compared with this folder's own, so only the file server's clock matters.
     """
@@ -110,19 +110,19 @@ class SharedDrafts(Drafts):
         super().serve()
         self._serving = True
 
-    def need_mount(self) -> None:
+    def require_mount(self) -> None:
         if self._serving and not self._all.is_dir():
             fault = FilesFault("The shared mount that has the files is missing on this server.")
             self._report(self._all.parent, fault)
             raise fault
 
-    def remove(self, doomed: Path) -> None:
+    def remove(self, trash: Path) -> None:
         try:
-            file_trees.remove(doomed)
+            file_trees.remove(trash)
         except OSError as error:
             if error.errno != errno.EBUSY:  # NFS keeps a file that is still open, and so its folder
                 raise
-            self._leftovers.append(doomed)
+            self._leftovers.append(trash)
 
     def clear_leftovers(self) -> None:
         """Also shows that this node is alive, so call it much more often than every `ABANDONED_SECS`."""

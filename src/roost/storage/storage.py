@@ -12,18 +12,18 @@ from roost.db.faults import FilesFault
 from roost.settings import Settings
 from roost.storage.blob_folder import Folder
 from roost.storage.blob_store import BlobStore
-from roost.storage.staging import Drafts, SharedDrafts
+from roost.storage.staging import Drafts, SharedStagingArea
 
 logger = logging.getLogger(__name__)
 
 
 class Storage:
-    """Nothing is touched until it is asked for."""
+    """Each part is opened on first use."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._report_at = math.inf  # a command, or a start that fails, says it in its own words
-        self._shared: list[SharedDrafts] = []
+        self._report_at = math.inf  # until `serve`, the caller reports faults itself
+        self._shared: list[SharedStagingArea] = []
 
     @cached_property
     def drafts(self) -> Drafts:
@@ -34,21 +34,21 @@ class Storage:
         if self._settings.blob_url is None:
             return Folder(self._settings.data / "blobs", self.drafts)
         if directory := self._settings.blob_dir:
-            return Folder(directory, self._drafts_on(directory))
-        from roost.storage.blob_bucket import Bucket
+            return Folder(directory, self._staging_on(directory))
+        from roost.storage.blob_bucket import Bucket  # obstore is heavy, and only a bucket needs it
 
         return Bucket(self._settings.blob_url.get_secret_value(), self._report)
 
     @cached_property
-    def volume_drafts(self) -> Drafts:
-        return self._drafts_on(self._settings.volume_dir) if self._settings.volume_dir else self.drafts
+    def volume_staging(self) -> Drafts:
+        return self._staging_on(self._settings.volume_dir) if self._settings.volume_dir else self.drafts
 
     @property
     def volumes(self) -> Path:
         return (self._settings.volume_dir or self._settings.data / "volumes").resolve()
 
     def serve(self) -> None:
-        """Call once both places have been checked. From now on, one that fails is logged."""
+        """Call once the blobs and the volumes have been checked. From then on, their faults are logged."""
         self._report_at = 0
         for drafts in (self.drafts, *self._shared):
             drafts.serve()
@@ -64,11 +64,11 @@ class Storage:
             with suppress(OSError):  # another node will, in time
                 drafts.close()
 
-    def _drafts_on(self, mount: Path) -> Drafts:
-        self._shared.append(SharedDrafts(mount, self._report))
+    def _staging_on(self, mount: Path) -> Drafts:
+        self._shared.append(SharedStagingArea(mount, self._report))
         return self._shared[-1]
 
-    def _report(self, place: object, fault: FilesFault) -> None:
+    def _report(self, location: object, fault: FilesFault) -> None:
         if time.monotonic() >= self._report_at:
             self._report_at = time.monotonic() + REPORT_SECS
-            logger.error("%s: %s", place, fault)
+            logger.error("%s: %s", location, fault)

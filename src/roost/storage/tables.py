@@ -1,4 +1,4 @@
-"""Blobs that are to be removed."""
+"""Blobs that are to be removed, quota that uploads have reserved, and the storage markers."""
 
 import sqlalchemy as sa
 
@@ -11,7 +11,6 @@ discards = sa.Table(
     sa.Column("due_at", Time, nullable=False, index=True),
 )
 
-
 reservations = sa.Table(
     "reservations",
     metadata,
@@ -22,8 +21,7 @@ reservations = sa.Table(
     sa.Column("expires_at", Time, nullable=False),  # renewed by its server, so that a crash frees the room
 )
 
-
-# The name of a file in the place that has the blobs, and in the one that has the volumes.
+# The name of the marker file among the blobs, and of the one among the volumes. See `storage_identity`.
 markers = sa.Table(
     "markers",
     metadata,

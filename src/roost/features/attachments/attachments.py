@@ -10,7 +10,7 @@ from uuid import UUID
 
 from roost.db.database import Database, Tx
 from roost.engine.turns import Image
-from roost.features.attachments import attachment_records
+from roost.features.attachments import records
 from roost.log import reads
 from roost.protocol.attachments import Upload
 from roost.protocol.base import new_id, now
@@ -23,7 +23,7 @@ from roost.sessions.attachments import AttachmentCopies
 from roost.settings import Settings
 from roost.storage.blobs import Blobs
 from roost.storage.reservations import Quota
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 from roost.tools.documents import reading
 from roost.tools.results import shown_image
 from roost.tools.source import Scope
@@ -38,39 +38,37 @@ class Attachments(AttachmentCopies):
     blobs: Blobs
 
     @asynccontextmanager
-    async def keeping(self, session_id: UUID, name: str, draft: Draft) -> AsyncIterator[Attachment]:
+    async def storing(self, session_id: UUID, name: str, staged: StagedFile) -> AsyncIterator[Attachment]:
         """Stores the file as a blob, which is removed again unless the block commits `records.add`."""
-        file = Attachment(id=new_id(), name=name, media_type=media_type_of(name), bytes=draft.size)
+        file = Attachment(id=new_id(), name=name, media_type=media_type_of(name), bytes=staged.size)
         try:
-            await self.blobs.keep(self.database, attachment_records.key(session_id, file.id), draft)
+            await self.blobs.keep(self.database, records.key(session_id, file.id), staged)
             yield file
         finally:
-            await self.database.write(
-                lambda tx: attachment_records.discard_unless_added(tx, session_id, file.id)
-            )
+            await self.database.write(lambda tx: records.discard_unless_added(tx, session_id, file.id))
 
     async def open(self, session_id: UUID, file: Attachment) -> BinaryIO:
-        return await self.blobs.open(attachment_records.key(session_id, file.id))
+        return await self.blobs.open(records.key(session_id, file.id))
 
     async def read(self, session_id: UUID, file: Attachment) -> bytes:
-        return await self.blobs.read(attachment_records.key(session_id, file.id))
+        return await self.blobs.read(records.key(session_id, file.id))
 
     def upload_quota(self, session_id: UUID) -> Quota:
         most = self.settings.max_attachment_bytes
-        room = partial(attachment_records.room, session_id=session_id, quota=most)
-        return Quota("attachments", session_id, room, attachment_records.no_room(most), overhead=ENTRY_BYTES)
+        room = partial(records.room, session_id=session_id, quota=most)
+        return Quota("attachments", session_id, room, records.no_room(most), overhead=ENTRY_BYTES)
 
     def add_upload(self, tx: Tx, access: Access, file: Attachment) -> Upload:
         quota = self.upload_quota(access.session_id)
         if file.bytes + quota.overhead > quota.room(tx):
             raise quota.refusal
         upload = Upload(**dict(file), expires_at=now() + timedelta(seconds=self.settings.upload_expiry_secs))
-        attachment_records.add(tx, access.session_id, file, "user", upload.expires_at)
+        records.add(tx, access.session_id, file, "user", upload.expires_at)
         access.audit(tx, "attachment_uploaded", bytes=file.bytes)
         return upload
 
     def consume(self, tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attachment]:
-        return attachment_records.consume(tx, session_id, upload_ids)
+        return records.consume(tx, session_id, upload_ids)
 
     async def images(self, access: Access, upload_ids: Sequence[UUID]) -> dict[UUID, Image]:
         """Stores what the model will see of the images among them. One that cannot be shown is left out."""
@@ -79,7 +77,7 @@ class Attachments(AttachmentCopies):
         database, blobs, session_id = self.database, self.blobs, access.session_id
         files, config = await database.read(
             lambda tx: (
-                attachment_records.waiting(tx, session_id, upload_ids),
+                records.unsent(tx, session_id, upload_ids),
                 queries.config(tx, session_id),
             )
         )
@@ -96,13 +94,13 @@ class Attachments(AttachmentCopies):
         return shown
 
     def blob_key(self, session_id: UUID, attachment_id: UUID) -> str:
-        return attachment_records.key(session_id, attachment_id)
+        return records.key(session_id, attachment_id)
 
     def record_copies(self, tx: Tx, source_id: UUID, session_id: UUID, ids: Collection[UUID]) -> None:
-        attachment_records.copy(tx, source_id, session_id, ids)
+        records.copy(tx, source_id, session_id, ids)
 
     async def sweep(self) -> None:
         """Deletes expired uploads, and records the storage that attachments have used."""
-        while due := await self.database.read(attachment_records.due):
+        while due := await self.database.read(records.due):
             for session_id in due:
-                await self.database.write(partial(attachment_records.settle_if_due, session_id=session_id))
+                await self.database.write(partial(records.settle_if_due, session_id=session_id))

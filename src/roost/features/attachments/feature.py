@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
 from roost.feature import Feature
-from roost.features.attachments import attachment_records
+from roost.features.attachments import records
 from roost.features.attachments.attachments import SWEEP_SECS, Attachments
 from roost.features.attachments.routes import router
 from roost.features.attachments.source import AttachmentsSource
@@ -16,7 +16,7 @@ from roost.storage.stored_files import StoredFiles
 
 _BLOBS = StoredFiles(
     sa.select(attachments.c.session_id, attachments.c.id, attachments.c.bytes),
-    key=lambda row: attachment_records.key(row.session_id, row.id),
+    key=lambda row: records.key(row.session_id, row.id),
     size=lambda row: row.bytes,
 )
 
@@ -35,7 +35,7 @@ ATTACHMENTS = Feature(
     start=_start,
     jobs=lambda services: [Job(services[Attachments].sweep, SWEEP_SECS, "every worker")],
     source=lambda services: services[AttachmentsSource],
-    on_delete=DeleteHook(settle=(attachments, attachment_records.settle)),
+    on_delete=DeleteHook(settle=(attachments, records.settle)),
     stored_files=[_BLOBS],
     audit_actions={
         "get_attachment_link": "attachment_read",

@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import Path, Query, Request, Response
 
 from roost.db.database import Tx
-from roost.features.attachments import attachment_records
+from roost.features.attachments import records
 from roost.features.attachments.attachments import Attachments
 from roost.http import download_links, responses
 from roost.http.dependencies import ServicesDep
@@ -45,8 +45,8 @@ async def upload_attachment(
             return await replay(request, caller, max_bytes)
         async with (
             Reservation(services.database, attachments.upload_quota(session_id)).held() as reservation,
-            receive(request, max_bytes, reservation) as draft,
-            attachments.keeping(session_id, name, draft) as file,
+            receive(request, max_bytes, reservation) as staged,
+            attachments.storing(session_id, name, staged) as file,
         ):
 
             def add(tx: Tx) -> Done:
@@ -59,9 +59,7 @@ async def upload_attachment(
 @router.get("/attachments/{attachment_id}", **GIVES_ANY_TYPE)
 async def get_attachment(access: ReadingFiles, services: ServicesDep, attachment_id: UUID) -> Response:
     """A file that a message carries. Its bytes never change."""
-    file = await services.database.read(
-        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
-    )
+    file = await services.database.read(lambda tx: records.get(tx, access.session_id, attachment_id))
     opened = await services[Attachments].open(access.session_id, file)
     return Download(access.session_id, opened, file.name, file.media_type, IMMUTABLE)
 
@@ -71,10 +69,8 @@ async def get_attachment_link(
     request: Request, access: ReadingFiles, services: ServicesDep, attachment_id: UUID
 ) -> Response:
     """A URL that downloads the file for a few minutes, with no bearer token."""
-    file = await services.database.read(
-        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
-    )
-    key = attachment_records.key(access.session_id, file.id)
+    file = await services.database.read(lambda tx: records.get(tx, access.session_id, attachment_id))
+    key = records.key(access.session_id, file.id)
     blob = download_links.InBlobs(key=key, name=file.name, media_type=file.media_type)
     return responses.json(download_links.link(request, blob, file.bytes))
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from roost.db.database import Tx
 from roost.engine import changes
 from roost.engine.tools import Tool
-from roost.features.attachments import attachment_records
+from roost.features.attachments import records
 from roost.features.attachments.attachments import Attachments
 from roost.features.volumes.area import Contents
 from roost.features.volumes.copying import copy_to_volume, open_in_volume
@@ -30,7 +30,7 @@ from roost.sessions.attachments import AttachmentTools, OpenFile
 from roost.settings import Settings
 from roost.storage.blob_store import size_of
 from roost.storage.reservations import reserved
-from roost.storage.staging import Drafts, pour
+from roost.storage.staging import Drafts, copy_bytes
 from roost.tools.documents import reading
 from roost.tools.source import CallScope, Catalog, Failure, Output, Scope, Source, offer_of
 
@@ -109,7 +109,7 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
 
     async def _list(self, scope: Scope, skip: int) -> Output:
         found = await self.attachments.database.read(
-            lambda tx: attachment_records.newest(tx, scope.session_id, skip, LISTED_AT_ONCE + 1)
+            lambda tx: records.newest(tx, scope.session_id, skip, LISTED_AT_ONCE + 1)
         )
         lines = [f"{_line(file)}, from {'you' if by == 'agent' else 'the person'}" for file, by in found]
         if len(lines) > LISTED_AT_ONCE:
@@ -133,7 +133,7 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
         def attach(tx: Tx) -> None:
             for file in files:
                 self._require_room(tx, session_id, [file.bytes])
-                attachment_records.add(tx, session_id, file, "agent", None)
+                records.add(tx, session_id, file, "agent", None)
             self.log.append(tx, session_id, lambda state: changes.attach(state, scope.call_id, files))
 
         async with AsyncExitStack() as kept:
@@ -145,23 +145,23 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
 
     def _require_room(self, tx: Tx, session_id: UUID, sizes: Sequence[int]) -> None:
         quota = self.settings.max_attachment_bytes
-        room = attachment_records.room(tx, session_id, quota) - reserved(tx, session_id, "attachments")
+        room = records.room(tx, session_id, quota) - reserved(tx, session_id, "attachments")
         if Contents(sum(sizes), len(sizes)).cost > room:
-            raise attachment_records.no_room(quota)
+            raise records.no_room(quota)
 
     async def _snapshot(
         self, scope: Scope, path: str, source: BinaryIO, earlier: Sequence[Attachment], kept: AsyncExitStack
     ) -> Attachment:
         """Stores a copy of `source`, which is removed when `kept` closes unless it was recorded."""
-        with source, self.drafts.new() as draft:
+        with source, self.drafts.new() as staged:
             size, limit = size_of(source), self.settings.max_upload_bytes
             if size > limit:
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")
             sizes = [*(file.bytes for file in earlier), size]
             await self.attachments.database.read(lambda tx: self._require_room(tx, scope.session_id, sizes))
-            await pour(source, draft.file, size)
+            await copy_bytes(source, staged.file, size)
             name = fitted_name(posixpath.basename(path))
-            return await kept.enter_async_context(self.attachments.keeping(scope.session_id, name, draft))
+            return await kept.enter_async_context(self.attachments.storing(scope.session_id, name, staged))
 
     async def _find(self, scope: Scope, id_or_name: str) -> Attachment:
         database = self.attachments.database
@@ -170,8 +170,8 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
             attachment_id = UUID(id_or_name.strip())
         except ValueError:
             name = fitted_name(id_or_name)
-            return await database.read(lambda tx: attachment_records.newest_named(tx, scope.session_id, name))
-        return await database.read(lambda tx: attachment_records.get(tx, scope.session_id, attachment_id))
+            return await database.read(lambda tx: records.newest_named(tx, scope.session_id, name))
+        return await database.read(lambda tx: records.get(tx, scope.session_id, attachment_id))
 
 
 def _line(file: Attachment) -> str:

@@ -21,7 +21,7 @@ from roost.storage.blobs import Blobs
 
 
 async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) -> tuple[Format, bytes]:
-    """The body that the reply at `seq` answered."""
+    """Returns the format and the body of the request that the reply at `seq` answered."""
 
     def read(tx: Tx) -> tuple[UUID, Config, State, RequestVaried]:
         rows = reads.rows(tx, session_id, limit=2, order="desc", before=seq + 1)
@@ -42,7 +42,6 @@ async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) 
 def _sender(tx: Tx, session_id: UUID, seq: int) -> tuple[UUID, Config]:
     """The session in which a reply was written, which for a fork's copy of one is the original."""
     if forked := next_fork(tx, session_id, after=seq):
-        return forked.logged_in_session_id or forked.from_session_id, agents.version(
-            tx, forked.from_agent_version_id
-        ).config
+        version = agents.version(tx, forked.from_agent_version_id)
+        return forked.logged_in_session_id or forked.from_session_id, version.config
     return session_id, queries.config(tx, session_id)

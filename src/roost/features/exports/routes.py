@@ -1,8 +1,7 @@
-"""Looking back at a session: what its model was sent, and its log as a file."""
+"""Exports a session's log as a file, and the requests that its model was sent."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from importlib import import_module
 from typing import Annotated, Literal
 
 from fastapi import Path, Response
@@ -22,6 +21,7 @@ from roost.protocol.requests import ModelRequest
 from roost.services import Services
 from roost.sessions import queries
 from roost.sessions.access import Access
+from roost.transcript.markdown import Document
 
 PAGE_ROWS = 50
 PAGE_BYTES = 1024 * 1024
@@ -55,7 +55,6 @@ async def export_session(
     if format == "jsonl":
         headers = saved_as(f"{access.session_id}.jsonl", JSON_LINES)
         return StreamingResponse(_lines(services, access), headers=headers)
-    await asyncio.to_thread(import_module, "roost.transcript.markdown")
     headers = saved_as(f"{access.session_id}.md", f"{MARKDOWN}; charset=utf-8")
     return StreamingResponse(_document(services, access), headers=headers)
 
@@ -66,8 +65,6 @@ async def _lines(services: Services, access: Access) -> AsyncIterator[bytes]:
 
 
 async def _document(services: Services, access: Access) -> AsyncIterator[str]:
-    from roost.transcript.markdown import Document
-
     def sections(bodies: list[bytes]) -> str:
         return "".join(document.section(decode(body)) for body in bodies)  # type: ignore[arg-type]
 
@@ -85,7 +82,7 @@ async def _pages(services: Services, access: Access) -> AsyncIterator[list[bytes
             tx, access.session_id, limit=PAGE_ROWS, max_bytes=PAGE_BYTES, after=after, before=end
         )
         if not page.rows:
-            raise NoSession  # the answer breaks off, so that nobody takes a part for the whole
+            raise NoSession  # the answer breaks off, so that a partial export cannot look complete
         return page.bodies(access.view), page.rows[-1].seq
 
     while after < access.last_seq:

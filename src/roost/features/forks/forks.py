@@ -15,7 +15,7 @@ from roost.engine.records import Row
 from roost.engine.replay import forks
 from roost.engine.turns import Image
 from roost.features.forks.session_files import SessionFiles
-from roost.features.forks.staged_session import Staging
+from roost.features.forks.staged_session import SessionStaging, StagedSession
 from roost.features.volumes.volumes import Volumes
 from roost.log import log, reads
 from roost.packages import pins
@@ -41,9 +41,9 @@ class _Plan:
     version: AgentVersion
     earlier: SessionForked | None  # if the message is itself a copy, where its copying ends
     shared: log.Folded  # the rows before the message
-    carried: list[Row]
+    reply_rows: list[Row]  # the reply, if the message is one, and the outcomes of its open calls
     message: MessageUser | MessageAssistant
-    belongings: SessionFiles
+    files: SessionFiles
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,47 +52,42 @@ class Forks:
     sessions: Sessions
     blobs: Blobs
     volumes: Volumes
-    staging: Staging
+    staging: SessionStaging
     attachment_copies: AttachmentCopies | None
 
     @asynccontextmanager
     async def prepared(self, access: Access, new: NewFork) -> AsyncIterator[Callable[[Tx], SessionBase]]:
-        """Does the slow part, and gives the transaction that makes the fork. Without that, nothing stays."""
+        """Copies the session, and yields the write that creates the fork. Without it, the copy is purged."""
         source_id = access.session_id
         size = await self.database.read(lambda tx: reads.size(tx, source_id, before=new.seq))
         if size > MAX_LOG_BYTES:
             raise Conflict(
                 f"A fork may copy at most {MAX_LOG_BYTES} bytes of log. Fork from an earlier message."
             )
-        async with self.staging.turn(size):
-            belongings = SessionFiles(source_id, self.attachment_copies)
-            plan = await self.database.read(partial(_plan, belongings, new))
+        async with self.staging.slot(size):
+            files = SessionFiles(source_id, self.attachment_copies)
+            plan = await self.database.read(partial(_plan, files, new))
             async with self.staging.staged() as staged:
-                session_id, seq, until = (
-                    staged.session_id,
-                    1,
-                    plan.shared.state.seq,
-                )  # its first row is its own
-                while seq < until:
-                    seq = await staged.write(
-                        partial(
-                            self.sessions.log.copy_some,
-                            source_id=source_id,
-                            session_id=session_id,
-                            after=seq,
-                            until=until,
-                        )
-                    )
-                await belongings.copy(self.blobs, session_id)
-                async with self.volumes.copied(source_id, plan.version.config) as place_volume:
+                session_id = staged.session_id
+                await self._copy_log(source_id, staged, until=plan.shared.state.seq)
+                await files.copy(self.blobs, session_id)
+                async with self.volumes.copied(source_id, plan.version.config) as assign_volume:
 
                     def create(tx: Tx) -> SessionBase:
                         staged.keep(tx)
                         session = self._create(tx, access, new, plan, session_id)
-                        place_volume(tx, session_id)
+                        assign_volume(tx, session_id)
                         return session
 
                     yield create
+
+    async def _copy_log(self, source_id: UUID, staged: StagedSession, until: int) -> None:
+        copy_some = partial(
+            self.sessions.log.copy_some, source_id=source_id, session_id=staged.session_id, until=until
+        )
+        seq = 1  # the fork logs its own first row
+        while seq < until:
+            seq = await staged.write(partial(copy_some, after=seq))
 
     def _create(self, tx: Tx, access: Access, new: NewFork, plan: _Plan, session_id: UUID) -> SessionBase:
         source, caller = plan.source, access.caller
@@ -122,20 +117,20 @@ class Forks:
             forked_by_name=access.actor.name,
         )
         same_version = plan.version.id == forked.from_agent_version_id
-        parting = forks.parting(fold(plan.shared.state, plan.carried), forked, same_version=same_version)
+        closing = forks.parting(fold(plan.shared.state, plan.reply_rows), forked, same_version=same_version)
         # The copied rows may have named it otherwise.
         author = source.display_name_author if new.display_name is None else "user"
         named = SessionRenamed(display_name=session.display_name, author=author)
-        self.sessions.log.branch(tx, session_id, plan.shared, [*plan.carried, named, *parting])
-        plan.belongings.confirm(tx, session_id)
+        self.sessions.log.branch(tx, session_id, plan.shared, [*plan.reply_rows, named, *closing])
+        plan.files.confirm(tx, session_id)
         access.audit(tx, "session_forked", fork_id=session_id, seq=new.seq, edited=new.text is not None)
-        if not isinstance(said := plan.message, MessageUser):
+        if not isinstance(sent := plan.message, MessageUser):
             return session
         images = [
-            Image(**dict(block.data)) for block in said.message.content if isinstance(block, ImageBlock)
+            Image(**dict(block.data)) for block in sent.message.content if isinstance(block, ImageBlock)
         ]
         text, by = (
-            (said.message.text, Actor(said.sent_by, said.sent_by_name))
+            (sent.message.text, Actor(sent.sent_by, sent.sent_by_name))
             if new.text is None
             else (new.text, access.actor)
         )
@@ -143,14 +138,14 @@ class Forks:
             tx,
             session_id,
             lambda state: changes.accept(
-                state, text, str(new_id()), said.attachments, images, by, is_copy=True
+                state, text, str(new_id()), sent.attachments, images, by, is_copy=True
             ),
         )
         return session.model_copy(update={"status": "active"})
 
 
-def _plan(belongings: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
-    source_id = belongings.source_id
+def _plan(files: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
+    source_id = files.source_id
     source = queries.get(tx, source_id)
     # An older version may have a tool that was since taken away, and a replay can be on any.
     least = agents.get(tx, source.agent_id).latest_version if source.replay_of else source.agent_version
@@ -167,9 +162,9 @@ def _plan(belongings: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
         check_text(new.text, has_files=bool(message.attachments))
     # A message that began a run comes just after that run's `run_queued`, and the fork queues its own.
     began_run = isinstance(message, MessageUser) and message.source == "client"
-    shared = log.folded_to(tx, source_id, new.seq - 1 - began_run, belongings.note)
-    carried = list(belongings.noting(forks.carried(shared.state, message, rows)))
-    belongings.note(message)
+    shared = log.folded_to(tx, source_id, new.seq - 1 - began_run, files.collect)
+    reply_rows = list(files.collecting(forks.carried(shared.state, message, rows)))
+    files.collect(message)
     return _Plan(
-        source, version, log.next_fork(tx, source_id, after=new.seq), shared, carried, message, belongings
+        source, version, log.next_fork(tx, source_id, after=new.seq), shared, reply_rows, message, files
     )

@@ -1,4 +1,4 @@
-"""Forks and replays."""
+"""The route that forks a session."""
 
 from fastapi import Request, Response
 

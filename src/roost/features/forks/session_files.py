@@ -1,4 +1,4 @@
-"""The files that a log refers to, and giving a new session its own copies of them."""
+"""Collects the files that a log refers to, and copies them to a new session."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -24,32 +24,32 @@ class SessionFiles:
     attachments: set[UUID] = field(default_factory=set)
     results: set[str] = field(default_factory=set)
 
-    def noting(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def collecting(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            self.note(row)
+            self.collect(row)
             yield row
 
-    def note(self, row: Row) -> None:
+    def collect(self, row: Row) -> None:
         if isinstance(row, events.MessageUser | events.AttachmentsAdded):
             self.attachments.update(each.id for each in row.attachments)
         if isinstance(row, events.MessageUser):
-            self._note_images(row.message.content)
+            self._collect_images(row.message.content)
         if isinstance(row, events.ToolResult):
-            self._note_images(row.content)
+            self._collect_images(row.content)
             self.results.update([row.call_id] if row.kept else [])
 
     async def copy(self, files: Blobs, session_id: UUID) -> None:
-        """To a session that is being staged, so that the copies are purged unless it is kept."""
+        """Copies the blobs. The session must be staged, so that they are purged unless it is kept."""
         for pair in zip(self._keys(self.source_id), self._keys(session_id), strict=True):
             with suppress(FileNotFoundError):  # the original has lost it too
                 await on_file_thread(files.store.copy, *pair)
 
     def confirm(self, tx: Tx, session_id: UUID) -> None:
-        """Call once the new session has its row, and the source is known to be there still."""
+        """Records the copies. Call once the new session has its row, and the source is known to exist."""
         if self.attachments and self.attachment_copies:
             self.attachment_copies.record_copies(tx, self.source_id, session_id, self.attachments)
 
-    def _note_images(self, blocks: Iterable[Block]) -> None:
+    def _collect_images(self, blocks: Iterable[Block]) -> None:
         self.images.update(block.data.sha256 for block in blocks if isinstance(block, ImageBlock))
 
     def _keys(self, session_id: UUID) -> list[str]:

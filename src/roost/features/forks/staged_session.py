@@ -21,15 +21,15 @@ RENEW_SECS = deletions.COPY_LEASE.total_seconds() / 3
 
 
 @dataclass(slots=True)
-class Staged:
-    """No route can reach it. After a crash its lease runs out, and it is purged as a deleted session is."""
+class StagedSession:
+    """A session that no route can reach yet. After a crash its lease runs out, and it is purged."""
 
     _database: Database
     session_id: UUID = field(default_factory=new_id)
     is_kept: bool = False
 
     async def write(self, work: Callable[[Tx], T]) -> T:
-        """One slice."""
+        """Writes one slice, and renews the lease."""
 
         def renewing(tx: Tx) -> T:
             deletions.renew_copy(tx, self.session_id)
@@ -50,21 +50,21 @@ class Staged:
             )
 
 
-class Staging:
+class SessionStaging:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._one_large = asyncio.Lock()
 
     @asynccontextmanager
-    async def turn(self, log_bytes: int) -> AsyncIterator[None]:
-        """Large logs are copied one at a time, since each is folded in memory meanwhile."""
+    async def slot(self, log_bytes: int) -> AsyncIterator[None]:
+        """Lets only one large log be copied at a time, since each is folded in memory meanwhile."""
         async with self._one_large if log_bytes > LARGE_LOG_BYTES else asyncio.Lock():
             yield
 
     @asynccontextmanager
-    async def staged(self) -> AsyncIterator[Staged]:
+    async def staged(self) -> AsyncIterator[StagedSession]:
         """All that is written under its id is purged, unless it is kept within the block."""
-        staged = Staged(self._database)
+        staged = StagedSession(self._database)
         await self._database.write(
             lambda tx: deletions.mark(tx, "copy", [staged.session_id], deletions.COPY_LEASE)
         )

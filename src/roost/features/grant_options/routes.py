@@ -1,4 +1,4 @@
-"""Looking at what an agent could be granted."""
+"""The route that lists what an agent can be granted on this server."""
 
 import asyncio
 

@@ -1,5 +1,5 @@
 from roost.feature import Feature
-from roost.features.forks.staged_session import Staging
+from roost.features.forks.staged_session import SessionStaging
 from roost.features.replays.replays import Replays
 from roost.features.replays.routes import router
 from roost.services import Services
@@ -9,7 +9,7 @@ from roost.sessions.commands import Sessions
 
 async def _start(services: Services) -> None:
     database, attachments = services.database, services.find(AttachmentCopies)
-    services.add(Replays(database, services[Sessions], services.blobs, services[Staging], attachments))
+    services.add(Replays(database, services[Sessions], services.blobs, services[SessionStaging], attachments))
 
 
 REPLAYS = Feature(

@@ -17,7 +17,7 @@ from roost.engine.replay.recorder import record
 from roost.engine.replay.recording import Exchange, Recording
 from roost.engine.state import State
 from roost.features.forks.session_files import SessionFiles
-from roost.features.forks.staged_session import Staging
+from roost.features.forks.staged_session import SessionStaging
 from roost.log import log, reads
 from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id
@@ -35,37 +35,37 @@ from roost.usage import budgets
 
 MAX_LOG_BYTES = 32 * 1024 * 1024
 
+_STATUSES: dict[type, Literal["failed", "cancelled"]] = {RunFailed: "failed", RunCancelled: "cancelled"}
+
 
 @dataclass(frozen=True, slots=True)
 class Replays:
     database: Database
     sessions: Sessions
     blobs: Blobs
-    staging: Staging
+    staging: SessionStaging
     attachment_copies: AttachmentCopies | None
 
     @asynccontextmanager
     async def prepared(self, access: Access, new: NewReplay) -> AsyncIterator[Callable[[Tx], Session]]:
-        """Does the slow part, and gives the transaction that starts the replay."""
+        """Copies the recording and the files, and yields the write that starts the replay."""
         size = await self.database.read(lambda tx: reads.size(tx, access.session_id))
         if size > MAX_LOG_BYTES:
             raise Conflict(
                 f"This session's log is over {MAX_LOG_BYTES} bytes, which is the most that is replayed."
             )
-        belongings = SessionFiles(access.session_id, self.attachment_copies)
-        async with self.staging.turn(size):
-            source, version, parts = await self.database.read(partial(_plan, belongings, new))
-            belongings.results.clear()  # a replay is given the recorded pages of a long result
+        files = SessionFiles(access.session_id, self.attachment_copies)
+        async with self.staging.slot(size):
+            source, version, parts = await self.database.read(partial(_plan, files, new))
+            files.results.clear()  # a replay is given the recorded pages of a long result
             async with self.staging.staged() as staged:
-                session_id, shared = (
-                    staged.session_id,
-                    log.Folded(State(seq=1), 0),
-                )  # `open` logs the first row
+                session_id = staged.session_id
+                shared = log.Folded(State(seq=1), 0)  # `open` logs the first row
                 for part in parts[:-1]:
                     shared = await staged.write(
                         partial(log.stage, session_id=session_id, before=shared, record=part)
                     )
-                await belongings.copy(self.blobs, session_id)
+                await files.copy(self.blobs, session_id)
 
                 def start(tx: Tx) -> Session:
                     if not reads.head(tx, source.id):
@@ -83,7 +83,7 @@ class Replays:
                         version,
                         replay_of=source.id,
                     )
-                    belongings.confirm(tx, session_id)
+                    files.confirm(tx, session_id)
                     self.sessions.log.branch(tx, session_id, shared, parts[-1:])
                     self.sessions.log.append(tx, session_id, _begin)
                     access.audit(tx, "session_replayed", replay_id=session_id, agent_version_id=version.id)
@@ -101,18 +101,18 @@ def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
     session = queries.get(tx, session_id)
     if not session.replay_of:
         raise NotFound("This session is not a replay.")
-    marks: list[Row] = []
+    milestones: list[Row] = []
 
-    def marking(rows: Iterator[Row]) -> Iterator[Row]:
+    def with_milestones(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
             if isinstance(row, ReplayPlanned | RunQueued | RunCompleted | RunFailed | RunCancelled):
-                marks.append(row)
+                milestones.append(row)
             yield row
 
-    replayed = record(marking(log.read(tx, session_id)))
-    if not (parts := [row for row in marks if isinstance(row, ReplayPlanned)]):
+    replayed = record(with_milestones(log.read(tx, session_id)))
+    if not (parts := [row for row in milestones if isinstance(row, ReplayPlanned)]):
         raise log.NoSession
-    planned, last = parts[0], marks[-1]
+    planned, last = parts[0], milestones[-1]
     original = reduce(Recording.followed_by, (part.recording for part in parts)).exchanges
     # A run's end and the next one's start are one commit, but may be on two pages of the log.
     is_whole = isinstance(last, RunCompleted) and len(replayed.exchanges) == len(original)
@@ -131,16 +131,11 @@ def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
     )
 
 
-_STATUSES: dict[type, Literal["failed", "cancelled"]] = {RunFailed: "failed", RunCancelled: "cancelled"}
-
-
-def _plan(
-    belongings: SessionFiles, new: NewReplay, tx: Tx
-) -> tuple[Session, AgentVersion, list[ReplayPlanned]]:
-    source = queries.get(tx, belongings.source_id)
+def _plan(files: SessionFiles, new: NewReplay, tx: Tx) -> tuple[Session, AgentVersion, list[ReplayPlanned]]:
+    source = queries.get(tx, files.source_id)
     number = new.agent_version or agents.get(tx, source.agent_id).latest_version
     version = agents.numbered_version(tx, source.agent_id, number or source.agent_version)
-    recording = record(belongings.noting(log.read(tx, source.id)))
+    recording = record(files.collecting(log.read(tx, source.id)))
     if not recording.exchanges:
         raise Conflict("This session has no reply yet, so there is nothing to replay.")
     spent = budgets.of_session(tx, source.id).spent or Spending()
@@ -149,7 +144,7 @@ def _plan(
 
 
 def _in_parts(whole: Recording) -> Iterator[Recording]:
-    """Each is about a slice, and `Recording.followed_by` joins them again."""
+    """Splits it into parts that each fit one short write. `Recording.followed_by` joins them again."""
 
     def pieces() -> Iterator[Recording]:
         yield Recording(exchanges=[], tools=whole.tools)

@@ -22,7 +22,7 @@ from roost.sessions.attachments import AttachmentTools
 from roost.settings import Settings
 from roost.storage import file_trees
 from roost.storage.blob_store import size_of
-from roost.storage.staging import Draft, Drafts
+from roost.storage.staging import Drafts, StagedFile
 from roost.tools.source import CallScope, Failure, Offer, Output, offer_of
 
 WORKSPACE = "/workspace"
@@ -75,9 +75,9 @@ class _Workspace(Area):
         """Opens a path as a model wrote it, and returns its full path too."""
         return open_in_area(self, _relative(path))
 
-    def install(self, path: str, draft: Draft) -> None:
-        os.fchown(draft.file.fileno(), *self._owner())
-        super().install(path, draft)
+    def install(self, path: str, staged: StagedFile) -> None:
+        os.fchown(staged.file.fileno(), *self._owner())
+        super().install(path, staged)
 
     def _enter(self, names: Sequence[str], *, create: bool) -> int:
         folder = file_trees.enter(self.root, ())

@@ -1,4 +1,4 @@
-"""Indexes the messages that appends have queued, many to a commit and away from any turn."""
+"""Indexes the messages that appends have queued, in batches and outside any turn."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ TERMS_AT_ONCE = 2000
 _MESSAGES = ("message_user", "message_assistant")
 _QUEUE = Prepared(unindexed.insert())
 _ANY = unindexed.select().limit(1)
-# The rows of a session that was deleted, or of a fork that is still being copied, are passed over.
+# The rows of a session that was deleted, or of a fork that is still being copied, are skipped.
 _FIRST = (
     unindexed.select()
     .where(sa.exists().where(sessions.c.id == unindexed.c.session_id))
@@ -42,15 +42,15 @@ _QUEUED = (
 )
 _SIZES = _QUEUED.with_only_columns(sa.func.length(events.c.body).label("size"))
 _BODIES = _QUEUED.add_columns(sessions.c.workspace_id, events.c.body)
-_PLACE = sa.tuple_(*unindexed.c)
-_TAKE = (
+_KEY = sa.tuple_(*unindexed.c)
+_DEQUEUE = (
     unindexed.delete()
     # The range lets either database use the key, as it would not for a list of pairs.
     .where(unindexed.c.session_id.between(sa.bindparam("first"), sa.bindparam("last")))
-    .where(_PLACE.in_(sa.bindparam("places", expanding=True)))
+    .where(_KEY.in_(sa.bindparam("keys", expanding=True)))
     .returning(unindexed)
 )
-_turns = Turns()  # so that it rests after a large message
+_turns = Turns()  # so that indexing pauses after a large message
 
 
 class _Message(NamedTuple):
@@ -96,12 +96,12 @@ async def index_queued(database: Database) -> None:
 
 
 async def _index_in_parts(database: Database, message: _Message) -> None:
-    """It stays queued until its last part is in. After a crash, the parts that are there are passed over."""
+    """It stays queued until its last part is in. After a crash, the parts that are there are skipped."""
     message_id = None
     for part in range(-(-len(message.terms) // TERMS_AT_ONCE)):
         if not (message_id := await slices.write(database, partial(_write_part, message, message_id, part))):
             return
-    await database.write(partial(_take, [message]))
+    await database.write(partial(_dequeue, [message]))
 
 
 def _read(tx: Tx) -> _Batch:
@@ -120,19 +120,19 @@ def _terms(workspace_id: UUID, body: bytes | None) -> list[str]:
     return []
 
 
-def _take(messages: Sequence[_Message], tx: Tx) -> list[_Message]:
+def _dequeue(messages: Sequence[_Message], tx: Tx) -> list[_Message]:
     """Takes them off the queue. Leaves out what was deleted meanwhile, or indexed by another node."""
-    places = [each[:2] for each in messages]
+    keys = [each[:2] for each in messages]
     # The drivers keep a statement for each length of list that they meet, so the lengths are few and short.
-    places += places[-1:] * (-len(places) % (BATCH // 4))
-    found = tx.execute(_TAKE, {"first": places[0][0], "last": places[-1][0], "places": places})
+    keys += keys[-1:] * (-len(keys) % (BATCH // 4))
+    found = tx.execute(_DEQUEUE, {"first": keys[0][0], "last": keys[-1][0], "keys": keys})
     taken = set(map(tuple, found))
     return [each for each in messages if each[:2] in taken]
 
 
 def _write(messages: Sequence[_Message], tx: Tx) -> None:
     entries, message_id = [], postings.last_id(tx)
-    for message in _take(messages, tx):
+    for message in _dequeue(messages, tx):
         if message.terms:
             message_id = postings.id_after(message_id, len(message.terms))
             entries.append(postings.Entry(message_id, 0, *message))
@@ -142,12 +142,12 @@ def _write(messages: Sequence[_Message], tx: Tx) -> None:
 
 def _write_part(message: _Message, message_id: int | None, part: int, tx: Tx) -> int | None:
     """Returns the message's id in the index, or None if it is no longer queued."""
-    place = {"session_id": message.session_id, "seq": message.seq}
-    if not tx.execute(unindexed.select().filter_by(**place)).first():
+    key = {"session_id": message.session_id, "seq": message.seq}
+    if not tx.execute(unindexed.select().filter_by(**key)).first():
         return None
     message_id = (
         message_id
-        or tx.scalar(sa.select(indexed.c.id).filter_by(**place).limit(1))
+        or tx.scalar(sa.select(indexed.c.id).filter_by(**key).limit(1))
         or postings.id_after(postings.last_id(tx), len(message.terms))
     )
     if not tx.scalar(sa.select(indexed.c.id).filter_by(id=message_id, part=part)):

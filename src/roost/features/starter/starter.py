@@ -91,8 +91,8 @@ def create(
 def adopt(tx: Tx, workspace_id: UUID, agent_id: UUID) -> None:
     """Records the agent as the starter, so that a later start updates it and does not make a second one."""
     record = lock_record(tx)
-    is_taken = record.agent_id and agents.current_version(tx, record.agent_id)
-    if workspace_id == ensure_workspace(tx) and not is_taken:
+    has_starter = record.agent_id and agents.current_version(tx, record.agent_id)
+    if workspace_id == ensure_workspace(tx) and not has_starter:
         record.agent_id, record.mcp = agent_id, []
         save_record(tx, record)
 

@@ -1,4 +1,4 @@
-"""What `roost serve` has set up from its flags. It outlives those rows, so that deleted ones stay deleted."""
+"""Records the agent and providers that `roost serve` set up, so that it does not recreate deleted ones."""
 
 import sqlalchemy as sa
 

@@ -21,7 +21,7 @@ from roost.protocol.volume import (
     VolumeEntry,
 )
 from roost.storage import file_trees
-from roost.storage.staging import Draft, Drafts
+from roost.storage.staging import Drafts, StagedFile
 
 _PIECE_BYTES = 1024 * 1024
 _KINDS: dict[int, Literal["file", "dir", "symlink"]] = {
@@ -97,7 +97,7 @@ class Area:
         def descend(names: list[str]) -> bool:
             return deep and len("/".join(names)) < MAX_PATH_BYTES
 
-        self.drafts.need_mount()
+        self.drafts.require_mount()
         found = file_trees.walk(self.root, start, after=resume[len(start) :], descend=descend)
         return (entry for names, status in found if (entry := _entry("/".join(names), status)))
 
@@ -110,11 +110,11 @@ class Area:
 
     def open(self, path: str) -> BinaryIO:
         with self._parent(path) as (folder, name):
-            self._need_file(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
+            self._require_file(path, os.stat(name, dir_fd=folder, follow_symlinks=False))
             # It may have been swapped since, and opening a FIFO would otherwise wait for a writer.
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
         try:
-            self._need_file(path, os.fstat(descriptor))
+            self._require_file(path, os.fstat(descriptor))
         except NotFound:
             os.close(descriptor)
             raise
@@ -133,20 +133,20 @@ class Area:
         except NotFound:
             return 0
 
-    def install(self, path: str, draft: Draft) -> None:
-        """Puts the draft in place of any file or symlink at `path`, whole and durably. Makes parents."""
-        draft.sync()
+    def install(self, path: str, staged: StagedFile) -> None:
+        """Puts the file in place of any file or symlink at `path`, whole and durably. Makes parents."""
+        staged.sync()
         with self._parent(path, create=True) as (folder, name):
-            os.rename(draft.path, name, dst_dir_fd=folder)
+            os.rename(staged.path, name, dst_dir_fd=folder)
             os.fsync(folder)
 
     @contextmanager
     def write(self, path: str) -> Iterator[BinaryIO]:
         """A file that is installed at the end of the block. If that raises, `path` stays as it was."""
         split(path)
-        with self.drafts.new() as draft:
-            yield draft.file
-            self.install(path, draft)
+        with self.drafts.new() as staged:
+            yield staged.file
+            self.install(path, staged)
 
     def make_folder(self, path: str) -> None:
         self._check_depth(names := split(path))
@@ -163,15 +163,15 @@ class Area:
             os.fsync(target)
 
     def delete(self, path: str) -> None:
-        """A folder goes with all that is in it, at one stroke."""
-        doomed = self.drafts.unused_path()
+        """A folder is deleted with all that is in it, atomically."""
+        trash = self.drafts.unused_path()
         with self._parent(path) as (folder, name):
-            os.rename(name, doomed, src_dir_fd=folder)
+            os.rename(name, trash, src_dir_fd=folder)
             os.fsync(folder)
-        self.drafts.remove(doomed)
+        self.drafts.remove(trash)
 
     def copy_to(self, other: "Area") -> Contents:
-        """Gives what it copied. What is deleted or replaced meanwhile may be left out."""
+        """Returns what it copied. What is deleted or replaced meanwhile may be left out."""
         copied = entries = 0
         for entry in self.entries():
             with suppress(NotFound):
@@ -193,7 +193,7 @@ class Area:
         return Contents(copied, entries)
 
     def measure(self) -> Contents:
-        self.drafts.need_mount()
+        self.drafts.require_mount()
         size = entries = 0
         for _, status in file_trees.walk(self.root):
             size += status.st_size if stat.S_ISREG(status.st_mode) else 0
@@ -228,7 +228,7 @@ class Area:
                 os.close(folder)
 
     def _enter(self, names: Sequence[str], *, create: bool) -> int:
-        self.drafts.need_mount()
+        self.drafts.require_mount()
         if create:
             file_trees.make(self.root)
         return file_trees.enter(self.root, names, create=create)
@@ -252,7 +252,7 @@ class Area:
                     raise self._absent(path) from None
             raise
 
-    def _need_file(self, path: str, status: os.stat_result) -> None:
+    def _require_file(self, path: str, status: os.stat_result) -> None:
         if stat.S_ISLNK(status.st_mode):
             raise NotFound(f"{self.mount}/{path} is a symlink, and those are never followed.")
         if stat.S_ISDIR(status.st_mode):
@@ -265,7 +265,7 @@ class Area:
 
 
 def _entry(path: str, status: os.stat_result) -> VolumeEntry | None:
-    """None for what the API could not name again."""
+    """None for a special file, or a path that the API would refuse."""
     kind = _KINDS.get(stat.S_IFMT(status.st_mode))
     try:
         if kind is None or len(path.encode()) > MAX_PATH_BYTES:

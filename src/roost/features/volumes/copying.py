@@ -9,7 +9,7 @@ from roost.features.volumes.area import Area
 from roost.features.volumes.volumes import Volume, Volumes
 from roost.protocol.volume import ENTRY_BYTES
 from roost.storage.blob_store import size_of
-from roost.storage.staging import pour
+from roost.storage.staging import copy_bytes
 from roost.tools.source import CallScope, Failure, Output
 
 
@@ -46,7 +46,7 @@ async def copy_to_volume(
 
 async def copy_to_area(area: Area, path: str, source: BinaryIO, size: int) -> Output:
     """Writes at most `size` bytes. The caller has checked that they fit."""
-    with area.drafts.new() as draft:
-        await pour(source, draft.file, size)
-        await asyncio.to_thread(area.install, path, draft)
-        return Output([f"Copied to {area.mount}/{path} ({draft.size} bytes)."])
+    with area.drafts.new() as staged:
+        await copy_bytes(source, staged.file, size)
+        await asyncio.to_thread(area.install, path, staged)
+        return Output([f"Copied to {area.mount}/{path} ({staged.size} bytes)."])

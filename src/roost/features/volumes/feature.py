@@ -3,7 +3,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.feature import Feature
-from roost.features.volumes import volume_records
+from roost.features.volumes import records
 from roost.features.volumes.result_files import ResultFiles
 from roost.features.volumes.routes import router
 from roost.features.volumes.tables import volumes
@@ -35,7 +35,7 @@ VOLUMES = Feature(
     routers=[router],
     start=_start,
     jobs=lambda services: [Job(services[Volumes].sweep)],
-    on_delete=DeleteHook(settle=(volumes, volume_records.settle)),
+    on_delete=DeleteHook(settle=(volumes, records.settle)),
     delete_files=_delete_files,
     stored_files=[_FOLDERS],
     audit_actions={

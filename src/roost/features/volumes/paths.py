@@ -19,8 +19,8 @@ _ENTRIES_FOR_A_HINT = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """Its methods block."""
+class VolumePath:
+    """A path in one area of a volume. Its methods block."""
 
     area: Area
     path: str  # empty for the area itself
@@ -44,12 +44,12 @@ class Place:
             reading.check_size(str(self), self.area.stat(self.path).size)
             return file.read(reading.MAX_BYTES + 1)
 
-    def below(self, *, deep: bool = True, after: str = "") -> Iterator[tuple["Place", VolumeEntry]]:
+    def below(self, *, deep: bool = True, after: str = "") -> Iterator[tuple["VolumePath", VolumeEntry]]:
         for entry in self.area.entries(self.path, deep=deep, after=after):
-            yield Place(self.area, entry.path), entry
+            yield VolumePath(self.area, entry.path), entry
 
 
-def locate(volume: Volume, written: str) -> Place:
+def locate(volume: Volume, written: str) -> VolumePath:
     """`/volume/tmp/a`, `/tmp/a`, `tmp/a` and `a` are one file."""
     check_length(written, "A path")
     path = unquote(written.removeprefix("volume://")) if written.startswith("volume://") else written
@@ -60,46 +60,48 @@ def locate(volume: Volume, written: str) -> Place:
             names = ["", "volume", *names]
         case names:
             names = ["", *names] if path.startswith("/") else ["", "volume", "tmp", *names]
-    place = Place(*volume.locate("/".join(names)))
-    if place.path:
-        split(place.path)  # a name is short, so that normalizing it is quick
+    target = VolumePath(*volume.locate("/".join(names)))
+    if target.path:
+        split(target.path)  # a name is short, so that normalizing it is quick
     # macOS saves が as two code points, which a model will write as one.
-    twin = Place(place.area, normalized("NFD", place.path, "A path"))
-    return twin if twin != place and not place.kind() and twin.kind() else place
+    decomposed = VolumePath(target.area, normalized("NFD", target.path, "A path"))
+    return decomposed if decomposed != target and not target.kind() and decomposed.kind() else target
 
 
-def existing(volume: Volume, written: str) -> Place:
-    place = locate(volume, written)
-    if not place.kind():
-        raise Failure(absence(volume, place))
-    return place
+def existing(volume: Volume, written: str) -> VolumePath:
+    target = locate(volume, written)
+    if not target.kind():
+        raise Failure(not_found_message(volume, target))
+    return target
 
 
-def starts(volume: Volume, written: str) -> list[Place]:
+def starts(volume: Volume, written: str) -> list[VolumePath]:
     """Where a listing or a search begins: with no path, in every area."""
     if written.strip("/") in ("", ".", "volume"):
-        return [Place(area, "") for area in volume.areas]
+        return [VolumePath(area, "") for area in volume.areas]
     return [existing(volume, written)]
 
 
-def absence(volume: Volume, place: Place) -> str:
+def not_found_message(volume: Volume, target: VolumePath) -> str:
     def stem(path: str) -> str:
         return normalized("NFKC", posixpath.splitext(posixpath.basename(path))[0], "A name").casefold()
 
     seen = islice(chain.from_iterable(top.below() for top in starts(volume, "")), _ENTRIES_FOR_A_HINT)
-    wanted = stem(place.path)
+    wanted = stem(target.path)
     alike = [str(other) for other, _ in seen if stem(other.path) == wanted]
     hint = f"Did you mean {' or '.join(alike[:3])}?" if alike else "List the files to see what there is."
-    return f"There is nothing at {place}. {hint}"
+    return f"There is nothing at {target}. {hint}"
 
 
 @dataclass(slots=True)
-class Allowance:
+class CallQuota:
+    """Limits what one tool call writes: by the limits of a call, and by the volume's quota."""
+
     settings: Settings
     change: Change
 
     def spend(self, size: int = 0, *, files: int = 0) -> None:
-        """Comes before the write. `files` is how many files and folders it makes."""
+        """Call before the write. `files` is how many files and folders it makes."""
         written = self.change.written
         if written.bytes + size > (most := self.settings.max_function_write_bytes):
             raise Failure(f"A call may write at most {most:,} bytes.")

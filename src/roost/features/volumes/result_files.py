@@ -25,9 +25,8 @@ class ResultFiles:
 
         def write(change: Change) -> int:
             change.spend(entries=area.new_entries(path))
-            start = (
-                first_bytes(data, min(change.room, MAX_KEPT_BYTES)) or data
-            )  # with no room, `spend` refuses
+            # With no room at all this is the whole of `data`, so that `spend` refuses it.
+            start = first_bytes(data, min(change.room, MAX_KEPT_BYTES)) or data
             change.spend(len(start))
             with area.write(path) as file:
                 return file.write(start)

@@ -144,9 +144,9 @@ async def upload_volume_file(
         quota = await services[Volumes].quota_for(session_id, target, path)
         async with (
             Reservation(services.database, quota).held() as reservation,
-            receive(request, max_bytes, reservation, target.drafts) as draft,
+            receive(request, max_bytes, reservation, target.drafts) as staged,
         ):
-            stored = VolumeFile(path=path, bytes=draft.size)
+            stored = VolumeFile(path=path, bytes=staged.size)
 
             def record(tx: Tx) -> None:
                 reservation.release(tx)
@@ -156,7 +156,7 @@ async def upload_volume_file(
             if not await was_answered(request, caller):
                 async with services[Volumes].changing(volume, then=record, needs_room=False) as change:
                     entries = await on_file_thread(target.new_entries, path)
-                    await on_file_thread(target.install, path, draft)
+                    await on_file_thread(target.install, path, staged)
                     change.count(stored.bytes, entries)
         if KEY_HEADER not in request.headers:
             return json(stored)

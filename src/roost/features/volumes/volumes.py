@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 
 from roost.db.database import Database, Tx
 from roost.db.faults import StorageFault
-from roost.features.volumes import volume_records
+from roost.features.volumes import records
 from roost.features.volumes.area import Area, Contents
 from roost.log import reads
 from roost.log.log import NoSession
@@ -58,30 +58,30 @@ class Volume:
 
 
 @dataclass
-class _Overlap:
+class _SharedCount:
     """What the changes of one volume that are under way on this server have written."""
 
     total: int = 0
-    recorded: int = 0  # the part of it that the ledger has
+    recorded: int = 0  # the part of it that is recorded in the database
     lock: threading.RLock = field(default_factory=threading.RLock)  # calls write on threads
 
 
 @dataclass(slots=True)
 class Change:
-    """Counts what one call or request writes. Changes that overlap draw on the same room."""
+    """Counts what one call or request writes. Concurrent changes share the same room."""
 
-    _limit: int  # of the overlap's total
-    _overlap: _Overlap = field(default_factory=_Overlap)
+    _limit: int  # of the shared total
+    _shared: _SharedCount = field(default_factory=_SharedCount)
     written: Contents = field(default_factory=Contents)
 
     @property
     def room(self) -> int:
         """How much more the quota allows."""
-        return max(self._limit - self._overlap.total, 0)
+        return max(self._limit - self._shared.total, 0)
 
     def spend(self, size: int = 0, entries: int = 0) -> None:
-        """Comes before the write. Raises Forbidden if it does not fit."""
-        with self._overlap.lock:
+        """Call before the write. Raises Forbidden if it does not fit."""
+        with self._shared.lock:
             if Contents(size, entries).cost > self.room:
                 raise Forbidden(NO_ROOM)
             self.count(size, entries)
@@ -89,22 +89,22 @@ class Change:
     def count(self, size: int = 0, entries: int = 0) -> None:
         """For a write whose room was checked in another way."""
         more = Contents(size, entries)
-        with self._overlap.lock:
+        with self._shared.lock:
             self.written = self.written.plus(more)
-            self._overlap.total += more.cost
+            self._shared.total += more.cost
 
 
 class Volumes:
-    def __init__(self, settings: Settings, database: Database, places: Storage) -> None:
+    def __init__(self, settings: Settings, database: Database, storage: Storage) -> None:
         self._data = settings.data
-        self._directory = places.volumes
+        self._directory = storage.volumes
         self._database = database
-        self._drafts = places.volume_drafts
-        self._own_drafts = places.drafts
+        self._staging = storage.volume_staging
+        self._local_staging = storage.drafts
         self._quota = settings.max_volume_bytes
         self._tmp_idle = timedelta(seconds=settings.volume_tmp_idle_secs)
         self._ample_room = min(self._quota // 2, settings.max_function_write_bytes)
-        self._overlaps: WeakValueDictionary[UUID, _Overlap] = WeakValueDictionary()
+        self._shared_counts: WeakValueDictionary[UUID, _SharedCount] = WeakValueDictionary()
         self._walks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
     def of(self, session_id: UUID, config: Config) -> Volume:
@@ -114,14 +114,14 @@ class Volumes:
         return Volume(session_id, tuple(self.area(session_id, name) for name in names))
 
     def area(self, session_id: UUID, name: AreaName) -> Area:
-        return Area(name, self._directory / str(session_id) / name, self._drafts)
+        return Area(name, self._directory / str(session_id) / name, self._staging)
 
     def walking(self, session_id: UUID) -> asyncio.Lock:
         """Held while a volume is listed or measured, so that a large one takes one thread at a time."""
         return self._walks.setdefault(session_id, asyncio.Lock())
 
     async def quota_for(self, session_id: UUID, area: Area, path: str) -> Quota:
-        """For an upload to `path`."""
+        """The quota as it applies to an upload to `path`."""
         entries, freed = await on_file_thread(lambda: (area.new_entries(path), area.size_of(path)))
 
         async def recount() -> int:
@@ -130,7 +130,7 @@ class Volumes:
         return Quota(
             "volume",
             session_id,
-            room=lambda tx: self._quota - volume_records.size(tx, session_id).at_most,
+            room=lambda tx: self._quota - records.size(tx, session_id).at_most,
             refusal=Forbidden(NO_ROOM),
             overhead=entries * ENTRY_BYTES,
             freed=freed,
@@ -148,24 +148,22 @@ class Volumes:
         then: Callable[[Tx], object] | None = None,
         needs_room: bool = True,
     ) -> AsyncIterator[Change]:
-        """Goes around all that writes or deletes. Inside it the areas' directories exist.
+        """Wrap every write or deletion in this. Inside it the areas' directories exist.
 
-        What was written is metered however the block ends. If it ends well, `then` is in that transaction.
+        What was written is metered however the block ends. On success, `then` runs in that transaction.
         A deletion needs no room, nor does an upload that has reserved its own.
         """
         session_id = volume.session_id
-        overlap = self._overlaps.setdefault(session_id, _Overlap())
-        recorded = overlap.recorded  # read first, so that a change that ends meanwhile is not missed
-        change = Change(recorded + await self._room(session_id) if needs_room else 0, overlap)
+        shared = self._shared_counts.setdefault(session_id, _SharedCount())
+        recorded = shared.recorded  # read first, so that a change that ends meanwhile is not missed
+        change = Change(recorded + await self._room(session_id) if needs_room else 0, shared)
         # Noted beforehand too, so that files are measured and expire even if the server dies meanwhile.
-        await self._database.write(lambda tx: volume_records.note_change(tx, session_id, self._tmp_idle))
+        await self._database.write(lambda tx: records.note_change(tx, session_id, self._tmp_idle))
         succeeded = False
 
         def finish(tx: Tx) -> None:
-            volume_records.note_change(tx, session_id, self._tmp_idle, change.written.cost)
-            volume_records.note_write(
-                tx, session_id, change.written.bytes, run_id=run_id, grant=grant, tool=tool
-            )
+            records.note_change(tx, session_id, self._tmp_idle, change.written.cost)
+            records.note_write(tx, session_id, change.written.bytes, run_id=run_id, grant=grant, tool=tool)
             if succeeded and then:
                 then(tx)
 
@@ -176,18 +174,18 @@ class Volumes:
         finally:
             try:
                 await self._database.write(finish)
-                overlap.recorded += change.written.cost
+                shared.recorded += change.written.cost
             except NoSession:
                 if not await self._awaits_backup(session_id):
-                    await self.purge(session_id)  # the sweep may have been there before the last write was
+                    await self.purge(session_id)  # the sweep may have run before this last write
                 if succeeded:
                     raise
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Volume]:
-        """Both areas, empty, of no session, and gone afterwards. It needs no `changing`."""
-        root = self._own_drafts.unused_path()
-        areas = tuple(Area(name, root / name, self._own_drafts) for name in get_args(AreaName))
+        """A temporary, empty volume that belongs to no session. It needs no `changing`."""
+        root = self._local_staging.unused_path()
+        areas = tuple(Area(name, root / name, self._local_staging) for name in get_args(AreaName))
         try:
             for area in areas:
                 area.root.mkdir(parents=True)
@@ -198,67 +196,67 @@ class Volumes:
     @asynccontextmanager
     async def copied(self, source_id: UUID, config: Config) -> AsyncIterator[Callable[[Tx, UUID], None]]:
         """Copies the areas that `config` has. The copy is deleted unless it is given to a new session."""
-        root, size = self._drafts.unused_path(), Contents()
-        given: set[UUID] = set()
+        root, size = self._staging.unused_path(), Contents()
+        assigned: set[UUID] = set()
 
-        def give(tx: Tx, session_id: UUID) -> None:
-            given.add(session_id)
-            home = self._directory / str(session_id)
+        def assign(tx: Tx, session_id: UUID) -> None:
+            assigned.add(session_id)
+            destination = self._directory / str(session_id)
             if root.exists():
                 file_trees.make(self._directory)
-                root.rename(home)
+                root.rename(destination)
                 file_trees.sync(self._directory)
-            if home.exists():  # also when a cluster tries the transaction again
-                volume_records.note_change(tx, session_id, self._tmp_idle, size.cost)
-                volume_records.note_write(tx, session_id, size.bytes)
+            if destination.exists():  # also when a cluster tries the transaction again
+                records.note_change(tx, session_id, self._tmp_idle, size.cost)
+                records.note_write(tx, session_id, size.bytes)
 
         try:
             for area in self.of(source_id, config).areas if config.functions else ():
-                copy = Area(area.name, root / area.name, self._drafts, limits_depth=False)
+                copy = Area(area.name, root / area.name, self._staging, limits_depth=False)
                 size = size.plus(await on_file_thread(area.copy_to, copy))
-            yield give
+            yield assign
         except Exception:
-            for session_id in given:
-                with suppress(StorageFault):  # then nobody knows whether the commit arrived
+            for session_id in assigned:
+                with suppress(StorageFault):  # then it is unknown whether the commit succeeded
                     if not await self._database.write(partial(reads.head, session_id=session_id)):
                         await self.purge(session_id)
             raise
         finally:
-            await on_file_thread(self._drafts.destroy, root)
+            await on_file_thread(self._staging.destroy, root)
 
-    async def size(self, session_id: UUID) -> volume_records.Size:
-        """Measured, if it has changed."""
+    async def size(self, session_id: UUID) -> records.Size:
+        """Measures the volume first, if it has changed."""
         async with self.walking(session_id):
-            size = await self._database.read(lambda tx: volume_records.size(tx, session_id))
+            size = await self._database.read(lambda tx: records.size(tx, session_id))
             return await self._measure(session_id) if size.stale else size
 
     async def empty(self, session_id: UUID) -> None:
         for name in get_args(AreaName):
-            await on_file_thread(self._drafts.destroy, self.area(session_id, name).root)
+            await on_file_thread(self._staging.destroy, self.area(session_id, name).root)
 
     async def purge(self, session_id: UUID) -> None:
-        await on_file_thread(self._drafts.destroy, self._directory / str(session_id))
+        await on_file_thread(self._staging.destroy, self._directory / str(session_id))
 
     async def sweep(self) -> None:
-        expired, unmeasured = await self._database.read(volume_records.due)
-        for chore, session_ids in ((self._wipe, expired), (self._measure, unmeasured)):
+        expired, unmeasured = await self._database.read(records.due)
+        for action, session_ids in ((self._wipe, expired), (self._measure, unmeasured)):
             for session_id in session_ids:
                 try:
-                    await chore(session_id)
+                    await action(session_id)
                 except OSError:
                     logger.exception("The volume of session %s cannot be swept", session_id)
 
     async def _room(self, session_id: UUID) -> int:
         """At least this much more fits. Measuring walks every file, so it waits until it matters."""
         size, held = await self._database.read(
-            lambda tx: (volume_records.size(tx, session_id), reserved(tx, session_id, "volume"))
+            lambda tx: (records.size(tx, session_id), reserved(tx, session_id, "volume"))
         )
         if size.stale and self._quota - held - size.at_most < self._ample_room:
             size = await self.size(session_id)
         return self._quota - held - size.at_most
 
     def _make(self, volume: Volume) -> None:
-        self._drafts.need_mount()
+        self._staging.require_mount()
         for area in volume.areas:
             file_trees.make(area.root)
 
@@ -268,23 +266,23 @@ class Volumes:
         return is_held(self._data) and bool(await self._database.read(lambda tx: tx.scalar(due)))
 
     async def _wipe(self, session_id: UUID) -> None:
-        doomed = self._drafts.unused_path()
+        trash = self._staging.unused_path()
 
         def claim(tx: Tx) -> None:
             # Moved inside the transaction, so that no message or upload can come between check and wipe.
-            if volume_records.claim_wipe(tx, session_id, self._tmp_idle):
+            if records.claim_wipe(tx, session_id, self._tmp_idle):
                 with suppress(FileNotFoundError):
-                    self.area(session_id, "tmp").root.rename(doomed)
+                    self.area(session_id, "tmp").root.rename(trash)
 
         await self._database.write(claim)
-        await on_file_thread(self._drafts.remove, doomed)
+        await on_file_thread(self._staging.remove, trash)
 
-    async def _measure(self, session_id: UUID) -> volume_records.Size:
-        before = await self._database.read(lambda tx: volume_records.size(tx, session_id))
+    async def _measure(self, session_id: UUID) -> records.Size:
+        before = await self._database.read(lambda tx: records.size(tx, session_id))
         measured = Contents()
         for name in get_args(AreaName):
             measured = measured.plus(await on_file_thread(self.area(session_id, name).measure))
         await self._database.write(
-            lambda tx: volume_records.note_measurement(tx, session_id, before.revision, measured)
+            lambda tx: records.note_measurement(tx, session_id, before.revision, measured)
         )
-        return volume_records.Size(measured.bytes, measured.cost, before.revision, stale=False)
+        return records.Size(measured.bytes, measured.cost, before.revision, stale=False)

@@ -1,1 +1,1 @@
-"""Webhooks in the Standard Webhooks format. `features/webhooks/outbox.py` queues their deliveries."""
+"""Webhooks in the Standard Webhooks format. `outbox` queues deliveries, and `delivery` sends them."""

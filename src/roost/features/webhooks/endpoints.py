@@ -20,7 +20,7 @@ from roost.protocol.errors import Conflict, Unauthorized
 from roost.protocol.webhooks import MAX_PER_WORKSPACE, CreatedWebhook, NewWebhook, Webhook, WebhookPatch
 from roost.security.keys import MasterKey
 
-PERMISSION = "session.manage"  # to read too, since a URL may hold a secret of its receiver's
+PERMISSION = "session.manage"  # to read too, since a URL may hold its receiver's secret
 SECRET_PREFIX = "whsec_"
 SECRET_BYTES = 32
 
@@ -122,7 +122,7 @@ def _apply(tx: Tx, actor: audit.Principal, webhook: Webhook, patch: WebhookPatch
 def _owner(tx: Tx, caller: Caller) -> dict[str, UUID | None]:
     if isinstance(caller, UserCaller):
         return {"owner_id": caller.id, "api_key_id": None}
-    # Read again, since a revocation that was ahead of this request has not seen this webhook.
+    # Read again, since a revocation just before this write would have missed this webhook.
     if (key := _working_key(tx, caller.id)) is None:
         raise Unauthorized("The token is unknown, or no longer valid.")
     return {"owner_id": key.owner_id, "api_key_id": caller.id}

@@ -1,4 +1,4 @@
-"""Queues webhooks' deliveries, in the transaction of the events that they tell of."""
+"""Queues webhooks' deliveries, in the transaction of the events that they report."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -19,7 +19,7 @@ _TOPICS: dict[str, Topic] = {
     "run_completed": "run.completed",
     "run_failed": "run.failed",
 }
-_TOLD = {"run_id", "seq", "call_id", "server", "tool", "expires_at", "code"}
+_NOTICE_FIELDS = {"run_id", "seq", "call_id", "server", "tool", "expires_at", "code"}
 _LISTENS = (webhooks.c.workspace_id == sessions.c.workspace_id) & webhooks.c.enabled
 _LISTENERS = Prepared(
     sa.select(webhooks.c.id, webhooks.c.events, *sessions.c["workspace_id", "agent_id", "metadata"])
@@ -28,17 +28,19 @@ _LISTENERS = Prepared(
 )
 _QUEUE = Prepared(deliveries.insert())
 
-# For a statement about a session, so that a workspace with no webhook pays for no statement more.
+# Part of the append's own query, so that a workspace with no webhook runs no extra statement.
 HAS_WEBHOOKS = sa.exists().where(_LISTENS)
 
 
 def queue(tx: Tx, session_id: UUID, rows: Sequence[Row]) -> None:
-    if not (told := [row for row in rows if row.type in _TOPICS]):
+    if not (notable := [row for row in rows if row.type in _TOPICS]):
         return
     for webhook in tx.run(_LISTENERS, {"session": session_id}):
-        for row in told:
+        for row in notable:
             if (topic := _TOPICS[row.type]) in webhook.events:
-                data = NoticeData(session_id=session_id, **webhook._asdict(), **row.model_dump(include=_TOLD))
+                data = NoticeData(
+                    session_id=session_id, **webhook._asdict(), **row.model_dump(include=_NOTICE_FIELDS)
+                )
                 body = Notice(type=topic, timestamp=row.created_at, data=data).model_dump_json().encode()
                 new = {"id": new_id(), "webhook_id": webhook.id, "session_id": session_id, "body": body}
                 tx.run(

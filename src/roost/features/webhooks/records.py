@@ -27,7 +27,7 @@ _WITH_SOME_DUE = sa.select(webhooks.c.id).where(
 )
 
 
-class Taken(NamedTuple):
+class Claimed(NamedTuple):
     id: UUID
     body: bytes
     tries: int  # with this one
@@ -37,17 +37,17 @@ def webhooks_due(tx: Tx) -> list[UUID]:
     return [row.id for row in tx.execute(_WITH_SOME_DUE, {"at": now()}).all()]
 
 
-def take(tx: Tx, webhook_id: UUID, most: int) -> list[Taken]:
-    """Run it as a `write`, so that no two servers take the same."""
+def claim(tx: Tx, webhook_id: UUID, most: int) -> list[Claimed]:
+    """Leases some due deliveries. Run it as a `write`, so that no two servers claim the same."""
     due = sa.select(deliveries.c.id).where(
         deliveries.c.webhook_id == webhook_id, deliveries.c.due_at <= now(), _KEPT
     )
-    taken = deliveries.update().where(deliveries.c.id.in_(due.order_by(deliveries.c.due_at).limit(most)))
-    taken = taken.values(due_at=now() + LEASE, tries=deliveries.c.tries + 1)
-    return [Taken(*row) for row in tx.execute(taken.returning(*deliveries.c["id", "body", "tries"]))]
+    claimed = deliveries.update().where(deliveries.c.id.in_(due.order_by(deliveries.c.due_at).limit(most)))
+    claimed = claimed.values(due_at=now() + LEASE, tries=deliveries.c.tries + 1)
+    return [Claimed(*row) for row in tx.execute(claimed.returning(*deliveries.c["id", "body", "tries"]))]
 
 
-def note(
+def record_attempt(
     tx: Tx, delivery_id: UUID, attempt: Attempt, status: DeliveryStatus, again_at: datetime | None
 ) -> None:
     row = tx.execute(sa.select(*deliveries.c["status", "attempts"]).filter_by(id=delivery_id)).first()

@@ -70,7 +70,7 @@ async def update_webhook(
     """
 
     def change(tx: Tx) -> Webhook:
-        webhook = _to_own(tx, caller, webhook_id)
+        webhook = _locked(tx, caller, webhook_id)
         if body.url:
             urls.check(services.guard, "url", body.url)
         return endpoints.change(tx, caller, webhook, body)
@@ -83,14 +83,14 @@ async def take_over_webhook(request: Request, webhook_id: UUID, caller: CallerDe
     """From now on it ends with the caller's access. It is not turned on or off."""
 
     def take_over(tx: Tx) -> Done:
-        endpoints.take_over(tx, caller, _to_own(tx, caller, webhook_id).workspace_id, webhook_id)
+        endpoints.take_over(tx, caller, _locked(tx, caller, webhook_id).workspace_id, webhook_id)
         return Done(endpoints.get(tx, webhook_id))
 
     return await commit(request, caller, take_over)
 
 
-def _to_own(tx: Tx, caller: Caller, webhook_id: UUID) -> Webhook:
-    """The caller's removal must either turn the webhook off or prevent the change."""
+def _locked(tx: Tx, caller: Caller, webhook_id: UUID) -> Webhook:
+    """Locks, so that removing the caller meanwhile either turns the webhook off or prevents the change."""
     webhook = authorized(tx, caller, webhook_id)
     workspaces.lock(tx, caller, webhook.workspace_id, PERMISSION)
     return webhook

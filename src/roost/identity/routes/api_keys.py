@@ -1,4 +1,4 @@
-"""API keys. Only people manage them, so a key cannot make itself a successor."""
+"""API keys. Only people manage them, so a key cannot create another key."""
 
 from uuid import UUID
 
@@ -36,7 +36,7 @@ async def create_api_key(request: Request, user: UserDep, new: NewApiKey) -> Res
     workspace_id = workspace_for(request, user, "api_key.create")
 
     def create(tx: Tx) -> Done:
-        # The maker's removal must either revoke the key or prevent it.
+        # Locked, so that removing this user at the same time either revokes the key or prevents it.
         workspaces.lock(tx, user, workspace_id, "api_key.create")
         key = api_keys.issue(tx, user, workspace_id, user.id, new)
         return Done(key, 201, replay=ApiKeyReceipt(**dict(key)))

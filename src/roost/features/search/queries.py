@@ -46,8 +46,8 @@ def find(tx: Tx, workspace_id: UUID, query: str, limit: int, before: int | None)
     """The index has no positions, so it also gives messages that have a phrase's parts in other places."""
     if not (wanted := terms.of_query(query)):
         raise InvalidRequest("q: must have a letter or a digit")
-    spelled = (quoted or bare for quoted, bare in _PHRASE.findall(terms.folded(query)))
-    phrases = [re.compile(r"\s+".join(map(re.escape, each.split()))) for each in spelled if each.strip()]
+    written = (quoted or bare for quoted, bare in _PHRASE.findall(terms.folded(query)))
+    phrases = [re.compile(r"\s+".join(map(re.escape, each.split()))) for each in written if each.strip()]
     # A longer term is likely to be rarer.
     ordered = [*sorted(wanted, key=len, reverse=True), terms.of_workspace(workspace_id)]
     candidates = postings.newest(tx, ordered, before or NEWEST)
@@ -84,17 +84,17 @@ def _hit(row: Any, body: bytes, phrases: Sequence[re.Pattern[str]]) -> Hit | Non
     )
 
 
-def _place(text: str, folded_place: int, *, is_end: bool) -> int:
-    """Where a place in the folded text is in `text`, which may be longer or shorter."""
+def _original_offset(text: str, folded_offset: int, *, is_end: bool) -> int:
+    """Maps an offset in the folded text to one in `text`, which may be longer or shorter."""
     passed = 0
     for piece in terms.pieces(text):
-        if (length := len(terms.folded(piece))) + is_end > folded_place:
+        if (length := len(terms.folded(piece))) + is_end > folded_offset:
             sizes, folded_size = range(len(piece) + 1), partial(_folded_size, piece)
             if is_end:
-                folded_place = folded_size(bisect_left(sizes, folded_place, key=folded_size))
-            # The last such place, which is past a mark that adds no length, as a half-width ﾞ does.
-            return passed + bisect_right(sizes, folded_place, key=folded_size) - 1
-        passed, folded_place = passed + len(piece), folded_place - length
+                folded_offset = folded_size(bisect_left(sizes, folded_offset, key=folded_size))
+            # The last such offset, which is past a mark that adds no length, as a half-width ﾞ does.
+            return passed + bisect_right(sizes, folded_offset, key=folded_size) - 1
+        passed, folded_offset = passed + len(piece), folded_offset - length
     return passed
 
 
@@ -103,7 +103,7 @@ def _folded_size(piece: str, size: int) -> int:
 
 
 def _excerpt(text: str, start: int, end: int) -> Excerpt:
-    first, last = _place(text, start, is_end=False), _place(text, end, is_end=True)
+    first, last = _original_offset(text, start, is_end=False), _original_offset(text, end, is_end=True)
     before, after = max(first - BEFORE_CHARS, 0), last + AFTER_CHARS
     return Excerpt(
         before="…" * (before > 0) + text[before:first],

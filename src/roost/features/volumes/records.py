@@ -1,4 +1,4 @@
-"""How much each volume holds, what that costs, and when it next needs looking at."""
+"""How much each volume holds, what that costs, and when it is next measured or wiped."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -84,7 +84,7 @@ def note_measurement(tx: Tx, session_id: UUID, revision: int, measured: Contents
 
 
 def mark_all_stale(tx: Tx) -> None:
-    """Has every volume measured again."""
+    """Schedules every volume to be measured again."""
     tx.execute(volumes.update().values(revision=volumes.c.revision + 1, measure_at=now()))
 
 
@@ -106,7 +106,7 @@ def due(tx: Tx) -> tuple[list[UUID], list[UUID]]:
 
 
 def claim_wipe(tx: Tx, session_id: UUID, tmp_idle: timedelta) -> bool:
-    """True if `tmp` has expired. Turns do not move the deadline as they go: it is put off here, when due."""
+    """True if `tmp` has expired. Turns do not move the deadline; it is moved here, when it is due."""
     at = now()
     # In a cluster, only the session's lock keeps a message out until this has committed.
     found = sa.select(sessions.c.status).join(volumes).with_for_update(key_share=True, of=sessions)

@@ -51,7 +51,7 @@ def no_room(quota: int) -> Conflict:
 
 
 def add(tx: Tx, session_id: UUID, file: Attachment, author: Author, expires_at: datetime | None) -> None:
-    """Records a file whose blob was just kept. With `expires_at`, it is an upload."""
+    """Records a file whose blob was just stored. With `expires_at`, it is an upload."""
     values = file.model_dump(include={"id", "name", "media_type", "bytes"})
     more = {"session_id": session_id, "author": author, "expires_at": expires_at, "metered_until": now()}
     tx.execute(attachments.insert(), values | more)
@@ -61,7 +61,7 @@ def add(tx: Tx, session_id: UUID, file: Attachment, author: Author, expires_at: 
 def copy(tx: Tx, source_id: UUID, session_id: UUID, ids: Collection[UUID]) -> None:
     """Records the copies, whose blobs were just made."""
     own = {"session_id": session_id, "metered_until": now()}
-    if rows := [dict(row._mapping) | own for row in tx.execute(_carried(source_id)) if row.id in ids]:
+    if rows := [dict(row._mapping) | own for row in tx.execute(_attached(source_id)) if row.id in ids]:
         tx.execute(attachments.insert(), rows)
 
 
@@ -70,16 +70,18 @@ def discard_unless_added(tx: Tx, session_id: UUID, attachment_id: UUID) -> None:
         blobs.discard(tx, key(session_id, attachment_id))
 
 
-def waiting(tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attachment]:
-    """Those of these uploads that a message could still take."""
-    return [_describe(row) for row in tx.execute(attachments.select().where(_waits(session_id, upload_ids)))]
+def unsent(tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attachment]:
+    """Lists those of these uploads that are neither sent nor expired."""
+    return [
+        _describe(row) for row in tx.execute(attachments.select().where(_is_unsent(session_id, upload_ids)))
+    ]
 
 
 def consume(tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attachment]:
-    """Makes them attachments, and gives them in the order asked for."""
+    """Makes them attachments, and returns them in the order asked for."""
     if not upload_ids:
         return []
-    taken = attachments.update().where(_waits(session_id, upload_ids)).values(expires_at=None)
+    taken = attachments.update().where(_is_unsent(session_id, upload_ids)).values(expires_at=None)
     found = {row.id: _describe(row) for row in tx.execute(taken.returning(attachments))}
     if missing := [each for each in upload_ids if each not in found]:
         raise NotFound(
@@ -89,7 +91,7 @@ def consume(tx: Tx, session_id: UUID, upload_ids: Sequence[UUID]) -> list[Attach
 
 
 def get(tx: Tx, session_id: UUID, attachment_id: UUID) -> Attachment:
-    row = tx.execute(_carried(session_id).filter_by(id=attachment_id)).first()
+    row = tx.execute(_attached(session_id).filter_by(id=attachment_id)).first()
     if row is None:
         raise NotFound("No message of this session carries an attachment with this id.")
     return _describe(row)
@@ -97,14 +99,14 @@ def get(tx: Tx, session_id: UUID, attachment_id: UUID) -> Attachment:
 
 def newest_named(tx: Tx, session_id: UUID, name: str) -> Attachment:
     spellings = {name, normalized("NFD", name, "A name")}  # macOS gives が as two code points
-    row = tx.execute(_carried(session_id).where(attachments.c.name.in_(spellings)).limit(1)).first()
+    row = tx.execute(_attached(session_id).where(attachments.c.name.in_(spellings)).limit(1)).first()
     if row is None:
         raise NotFound("No message of this session carries an attachment with this id or name.")
     return _describe(row)
 
 
 def newest(tx: Tx, session_id: UUID, offset: int, limit: int) -> list[tuple[Attachment, Author]]:
-    rows = tx.execute(_carried(session_id).offset(offset).limit(limit))
+    rows = tx.execute(_attached(session_id).offset(offset).limit(limit))
     return [(_describe(row), row.author) for row in rows]
 
 
@@ -126,11 +128,11 @@ def settle(tx: Tx, session_id: UUID) -> None:
     found = tx.execute(spans.group_by(column.metered_until, column.expires_at)).all()
     if not found:
         return
-    payer = account(tx, session_id)
+    billed_to = account(tx, session_id)
     for since, expires_at, size in found:
         duration_ms = (min(at, expires_at or at) - since) // timedelta(milliseconds=1)
         if size and duration_ms > 0:
-            record_storage(tx, payer, subject="attachment", size=int(size), duration_ms=duration_ms)
+            record_storage(tx, billed_to, subject="attachment", size=int(size), duration_ms=duration_ms)
     expired = attachments.delete().where(own, column.expires_at <= at).returning(column.id)
     for upload_id in tx.execute(expired).scalars().all():
         blobs.discard(tx, key(session_id, upload_id))
@@ -139,16 +141,16 @@ def settle(tx: Tx, session_id: UUID) -> None:
 
 def _due() -> sa.Select[Any]:
     at = now()
-    lapsed = sa.or_(attachments.c.expires_at <= at, attachments.c.metered_until <= at - METER_EVERY)
-    return sa.select(attachments.c.session_id).where(lapsed)
+    is_due = sa.or_(attachments.c.expires_at <= at, attachments.c.metered_until <= at - METER_EVERY)
+    return sa.select(attachments.c.session_id).where(is_due)
 
 
-def _waits(session_id: UUID, upload_ids: Sequence[UUID]) -> sa.ColumnElement[bool]:
+def _is_unsent(session_id: UUID, upload_ids: Sequence[UUID]) -> sa.ColumnElement[bool]:
     column = attachments.c
     return sa.and_(column.session_id == session_id, column.id.in_(upload_ids), column.expires_at > now())
 
 
-def _carried(session_id: UUID) -> sa.Select[Any]:
+def _attached(session_id: UUID) -> sa.Select[Any]:
     found = attachments.select().filter_by(session_id=session_id, expires_at=None)
     return found.order_by(attachments.c.id.desc())
 
