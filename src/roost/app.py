@@ -192,7 +192,7 @@ async def _check_and_unlock(settings: Settings, database: Database, storage: Sto
     try:
         await storage_identity.check(settings, database, storage, STORED_FILES)
         return await database.write(lambda tx: unlock(tx, settings))
-    except (MasterKeyError, storage_identity.BadPlace) as error:
+    except (MasterKeyError, storage_identity.BadLocation) as error:
         raise StartupError(str(error)) from None
 
 

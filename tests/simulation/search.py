@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from roost.features.search.finding import find
+from roost.features.search.queries import find
 from simulation.broken import require
 from simulation.story import MESSAGES
 from support.client import text_of

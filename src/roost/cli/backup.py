@@ -20,7 +20,7 @@ from roost.db.migrate import migrate
 from roost.security.keys import MasterKeyError
 from roost.settings import MIB, Settings
 from roost.startup import StartupError, alone, database_url, opening_database
-from roost.storage.storage_identity import BadPlace
+from roost.storage.storage_identity import BadLocation
 
 KEY_NOTES = {
     "beside": "Its master key is in {key}. Store the two apart: together they open every stored secret.",
@@ -68,5 +68,5 @@ def explained(outcome: str) -> Iterator[None]:
             except (OSError, sa.exc.DBAPIError, StorageFault) as error:
                 cause = " ".join(str(getattr(error, "orig", error)).split())
                 raise CommandError(f"{outcome}: {cause}") from None
-    except (Refused, StartupError, MasterKeyError, BadPlace) as error:
+    except (Refused, StartupError, MasterKeyError, BadLocation) as error:
         raise CommandError(str(error)) from None

@@ -3,8 +3,7 @@
 import json
 from dataclasses import asdict
 
-from roost.admin.doctor import examine
-from roost.admin.findings import Finding
+from roost.admin.doctor import Finding, examine
 from roost.cli.messages import CommandError, tell
 from roost.settings import Settings
 from roost.startup import StartupError, opening_database

@@ -7,9 +7,9 @@ from uuid import UUID
 from fastapi import Depends, Request
 
 from roost.http.dependencies import services_of
+from roost.identity.api_keys import KeyUse
 from roost.identity.authentication import identify
 from roost.identity.callers import Caller, KeyCaller, SessionCaller, UserCaller, Via, authorize
-from roost.identity.key_use import KeyUse
 from roost.log import reads
 from roost.protocol.errors import Forbidden, InvalidRequest, Unauthorized
 

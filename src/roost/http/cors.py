@@ -7,7 +7,7 @@ from fastapi import Response
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from roost.agents import origins
+from roost.agents import agents
 from roost.db.database import Database
 from roost.http.errors import refusal
 from roost.protocol.errors import Forbidden
@@ -33,7 +33,7 @@ async def headers_for(database: Database, path: str, headers: Headers) -> dict[b
     origin = headers.get("origin")
     if origin is None or headers.get("sec-fetch-site") == "same-origin":
         return _VARY
-    if not await database.read(lambda tx: origins.allows(tx, UUID(match[1]), origin)):
+    if not await database.read(lambda tx: agents.allows_origin(tx, UUID(match[1]), origin)):
         return _VARY
     return {_ALLOW_ORIGIN: origin.encode("latin-1"), **_EXPOSE, **_VARY}
 

@@ -26,7 +26,7 @@ from roost.settings import MIB
 from roost.storage.blob_store import size_of
 from roost.storage.file_threads import closed_in_thread, on_file_thread
 from roost.storage.reservations import MAX_UPLOADS, Reservation, too_many_uploads
-from roost.storage.staging import Draft, Drafts
+from roost.storage.staging import Drafts, StagedFile
 
 OCTETS = "application/octet-stream"
 PIECE_BYTES = 512 * 1024
@@ -114,7 +114,7 @@ async def replay(request: Request, caller: Caller, max_bytes: int) -> Response:
 @asynccontextmanager
 async def receive(
     request: Request, max_bytes: int, reservation: Reservation | None = None, drafts: Drafts | None = None
-) -> AsyncIterator[Draft]:
+) -> AsyncIterator[StagedFile]:
     """The whole body in a draft, positioned at its start. By default it is one of this server's own."""
     declared = _declared(request, max_bytes)
     if reservation:

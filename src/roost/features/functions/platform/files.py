@@ -13,7 +13,7 @@ from roost.features.functions.platform import edits
 from roost.features.functions.platform.native import Arguments, Native, on_disk
 from roost.features.functions.platform.search import Search, search
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Allowance, Place
+from roost.features.volumes.paths import CallQuota, VolumePath
 from roost.settings import Settings
 from roost.tools.documents import formats, reading
 from roost.tools.documents.text import Unreadable, encode
@@ -137,8 +137,8 @@ class _InTurn:
 
         return await self._in_turn(call, work)
 
-    def _save(self, call: Call, place: Place, data: bytes) -> None:
-        Allowance(self._settings, call.change).spend(len(data), files=place.area.new_entries(place.file()))
+    def _save(self, call: Call, place: VolumePath, data: bytes) -> None:
+        CallQuota(self._settings, call.change).spend(len(data), files=place.area.new_entries(place.file()))
         with place.area.write(place.path) as file:
             file.write(data)
 

@@ -15,7 +15,7 @@ from pydantic import Field
 from roost.features.functions.package import Call
 from roost.features.functions.platform.native import Arguments, Native, on_disk
 from roost.features.functions.platform.python_text import Coding
-from roost.features.volumes.paths import Allowance
+from roost.features.volumes.paths import CallQuota
 from roost.settings import Settings
 from roost.tools.source import Failure, Output
 
@@ -78,7 +78,7 @@ def package(settings: Settings) -> Native:
 def _disk(settings: Settings, call: Call) -> "Disk":
     from roost.features.functions.platform.python_files import Disk  # which loads Monty's library
 
-    return Disk(call.volume, Allowance(settings, call.change))
+    return Disk(call.volume, CallQuota(settings, call.change))
 
 
 class _Program:

@@ -17,11 +17,11 @@ from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from roost.features.functions.platform.python_text import Coding, as_python_raises
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Allowance, Place
+from roost.features.volumes.paths import CallQuota, VolumePath
 from roost.features.volumes.volumes import Volume
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.text import check_length
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 from roost.tools.documents.text import STEP, Unreadable, codec, encode
 from roost.tools.source import Failure
 
@@ -31,7 +31,7 @@ MAX_ENTRIES = 20_000
 
 @dataclass(slots=True)
 class _Writing:
-    draft: Draft
+    draft: StagedFile
     closing: ExitStack
     encoding: str | None = None
 
@@ -39,12 +39,12 @@ class _Writing:
 class Disk:
     """What is written to a file goes to a draft, which takes the file's place when anything could see it."""
 
-    def __init__(self, volume: Volume, allowance: Allowance) -> None:
+    def __init__(self, volume: Volume, allowance: CallQuota) -> None:
         self._volume = volume
         self._allowance = allowance
-        self._writing: dict[Place, _Writing] = {}
-        self._codings: dict[Place, Coding] = {}
-        self._unread: Counter[Place] = Counter()  # opened as text, which Monty reads later, and once
+        self._writing: dict[VolumePath, _Writing] = {}
+        self._codings: dict[VolumePath, Coding] = {}
+        self._unread: Counter[VolumePath] = Counter()  # opened as text, which Monty reads later, and once
         self.next_coding = Coding()  # named for the `open` that follows
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -65,7 +65,7 @@ class Disk:
                 raise OSError(f"{path}: {error.strerror}") from None
             raise
 
-    def save(self, *only: Place) -> None:
+    def save(self, *only: VolumePath) -> None:
         for place in only or list(self._writing):
             if writing := self._writing.pop(place, None):
                 with writing.closing:
@@ -111,7 +111,9 @@ class Disk:
         self.save()
         return self._about_folders(name, place, args, kwargs)
 
-    def _about_folders(self, name: str, place: Place, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _about_folders(
+        self, name: str, place: VolumePath, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         match name:
             case "stat" if place.kind() == "dir":
                 return StatResult.dir_stat()
@@ -158,11 +160,11 @@ class Disk:
                 return [ScanEntry("", True, False, False)] + [
                     entry._replace(path=f"{area.name}/{entry.path}".removesuffix("/"))
                     for area in self._volume.areas
-                    for entry in self._scan(Place(area, ""), depth)
+                    for entry in self._scan(VolumePath(area, ""), depth)
                 ]
         return NOT_HANDLED
 
-    def _scan(self, top: Place, depth: int | None) -> list[ScanEntry]:
+    def _scan(self, top: VolumePath, depth: int | None) -> list[ScanEntry]:
         self._need(top, "dir")
         found = [ScanEntry("", True, False, False)]
         for count, (_, entry) in enumerate(islice(top.below(deep=depth != 1), 0 if depth == 0 else None)):
@@ -173,11 +175,11 @@ class Disk:
                 found.append(ScanEntry(path, *(entry.kind == kind for kind in ("dir", "file", "symlink"))))
         return found
 
-    def _need(self, place: Place, wanted: str) -> None:
+    def _need(self, place: VolumePath, wanted: str) -> None:
         self.save(place)
         match place.kind():
             case None:
-                raise FileNotFoundError(paths.absence(self._volume, place))
+                raise FileNotFoundError(paths.not_found_message(self._volume, place))
             case "symlink":
                 raise PermissionError(f"{place} is a symlink, and those are never followed.")
             case "dir" if wanted != "dir":
@@ -185,14 +187,14 @@ class Disk:
             case "file" if wanted != "file":
                 raise NotADirectoryError(f"{place} is a file, not a folder.")
 
-    def _read(self, place: Place) -> bytes:
+    def _read(self, place: VolumePath) -> bytes:
         self._need(place, "file")
         try:
             return place.read()
         except Failure as too_large:
             raise OSError(str(too_large)) from None
 
-    def _draft(self, place: Place, *, keep: bool) -> _Writing:
+    def _draft(self, place: VolumePath, *, keep: bool) -> _Writing:
         if writing := self._writing.get(place):
             if not keep:
                 writing.draft.file.seek(0)
@@ -201,7 +203,7 @@ class Disk:
             return writing
         if (kind := place.kind()) == "dir":
             raise IsADirectoryError(f"{place} is a folder, not a file.")
-        self._need(Place(place.area, posixpath.dirname(place.path)), "dir")
+        self._need(VolumePath(place.area, posixpath.dirname(place.path)), "dir")
         self._allowance.spend(files=kind is None)
         if len(self._writing) == MAX_OPEN:
             self.save(next(iter(self._writing)))

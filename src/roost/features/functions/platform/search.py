@@ -11,7 +11,7 @@ from pydantic import Field
 from roost.features.functions.package import Call
 from roost.features.functions.platform.native import Arguments, on_disk
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Place
+from roost.features.volumes.paths import VolumePath
 from roost.protocol.errors import NotFound
 from roost.tools.documents import formats, subprocess_reader
 from roost.tools.documents.text import Unreadable
@@ -60,15 +60,15 @@ async def search(call: Call, asked: Search) -> Output:
     return Output([*(lines or none), *(f"[{note}]" for note in notes)], is_error=not (finished or lines))
 
 
-def _files(tops: list[Place]) -> Iterator[Place]:
+def _files(tops: list[VolumePath]) -> Iterator[VolumePath]:
     for top in tops:
         inside = (place for place, entry in top.below() if entry.kind == "file")
         yield from inside if top.kind() == "dir" else [top]
 
 
-async def _answers(files: Iterator[Place], asked: Search) -> AsyncGenerator[dict[str, Any]]:
+async def _answers(files: Iterator[VolumePath], asked: Search) -> AsyncGenerator[dict[str, Any]]:
     """A file that ends the child is passed over, and a new child is given the files that waited behind it."""
-    waiting: deque[Place] = deque()
+    waiting: deque[VolumePath] = deque()
 
     def take() -> tuple[str, bytes] | None:
         if place := next(files, None):
@@ -100,7 +100,7 @@ async def _answers(files: Iterator[Place], asked: Search) -> AsyncGenerator[dict
             waiting.clear()
 
 
-def _contents(place: Place) -> bytes:
+def _contents(place: VolumePath) -> bytes:
     try:
         data = place.read()
     except (Failure, NotFound):
