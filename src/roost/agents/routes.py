@@ -27,6 +27,10 @@ from roost.protocol.agents import (
     NewVersion,
 )
 from roost.protocol.base import Page
+from roost.protocol.config import Config
+from roost.protocol.errors import InvalidRequest
+from roost.services import Services
+from roost.sessions.attachments import AttachmentTools
 from roost.sessions.deletion.deleting import Deleting
 from roost.tools.broker import Broker
 
@@ -35,12 +39,21 @@ router = responses.router("/v1/agents", "Agents")
 check_router = responses.router("/v1", "Agents")
 
 
-def _permitted(caller: Caller, agent_id: UUID, permission: str, work: Callable[[Tx], T]) -> Callable[[Tx], T]:
+def _authorized(
+    caller: Caller, agent_id: UUID, permission: str, work: Callable[[Tx], T]
+) -> Callable[[Tx], T]:
     def checked(tx: Tx) -> T:
         authorize(caller, agents.workspace_of(tx, agent_id), permission, "agent")
         return work(tx)
 
     return checked
+
+
+async def _check_grants(services: Services, workspace_id: UUID, config: Config) -> None:
+    """Refuses a config that asks for what this server does not have."""
+    if config.attachments.type == "enabled" and not services.find(AttachmentTools):
+        raise InvalidRequest("attachments: this server has no attachments, so they cannot be enabled.")
+    await services[Broker].check_config(workspace_id, config)
 
 
 @router.get("", response_model=Page[Agent])
@@ -62,7 +75,7 @@ async def create_agent(request: Request, caller: CallerDep, body: NewAgent) -> R
 
 @router.get("/{agent_id}", response_model=Agent)
 async def get_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.get(tx, agent_id))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.get(tx, agent_id))
     return json(await services.database.read(work))
 
 
@@ -70,7 +83,7 @@ async def get_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep) ->
 async def update_agent(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, body: AgentPatch
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.publish", lambda tx: agents.rename(tx, caller, agent_id, body.name)
     )
     return json(await services.database.write(work))
@@ -83,13 +96,13 @@ async def delete_agent(agent_id: UUID, caller: CallerDep, services: ServicesDep)
     def delete(tx: Tx) -> None:
         services[Deleting].agent(tx, caller, agent_id)
 
-    await services.database.write(_permitted(caller, agent_id, "agent.delete", delete))
+    await services.database.write(_authorized(caller, agent_id, "agent.delete", delete))
     return no_content()
 
 
 @router.get("/{agent_id}/security", response_model=AgentSecurity)
 async def get_agent_security(agent_id: UUID, caller: CallerDep, services: ServicesDep) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.security(tx, agent_id))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.security(tx, agent_id))
     return json(await services.database.read(work))
 
 
@@ -97,7 +110,7 @@ async def get_agent_security(agent_id: UUID, caller: CallerDep, services: Servic
 async def set_agent_security(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, body: AgentSecurity
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.publish", lambda tx: agents.set_security(tx, caller, agent_id, body)
     )
     return json(await services.database.write(work))
@@ -107,7 +120,7 @@ async def set_agent_security(
 async def list_agent_versions(
     agent_id: UUID, caller: CallerDep, services: ServicesDep, paging: Paging
 ) -> Response:
-    work = _permitted(caller, agent_id, "agent.read", lambda tx: agents.versions(tx, agent_id, paging))
+    work = _authorized(caller, agent_id, "agent.read", lambda tx: agents.versions(tx, agent_id, paging))
     return json(await services.database.read(work))
 
 
@@ -115,7 +128,7 @@ async def list_agent_versions(
 async def get_agent_version(
     agent_id: UUID, version: Annotated[int, Path(ge=1, lt=2**31)], caller: CallerDep, services: ServicesDep
 ) -> Response:
-    work = _permitted(
+    work = _authorized(
         caller, agent_id, "agent.read", lambda tx: agents.numbered_version(tx, agent_id, version)
     )
     return json(await services.database.read(work))
@@ -129,13 +142,13 @@ async def publish_agent_version(
     config = body.config()
     workspace_id = await services.database.read(lambda tx: agents.workspace_of(tx, agent_id))
     authorize(caller, workspace_id, "agent.publish", "agent")
-    await services[Broker].check_config(workspace_id, config)
+    await _check_grants(services, workspace_id, config)
 
     def publish(tx: Tx) -> Done:
         version = agents.publish(tx, caller, agent_id, body.model_provider_id, config, body.based_on_version)
         return Done(version, 201)
 
-    return await commit(request, caller, _permitted(caller, agent_id, "agent.publish", publish))
+    return await commit(request, caller, _authorized(caller, agent_id, "agent.publish", publish))
 
 
 @check_router.post("/config-checks", status_code=204)
@@ -144,7 +157,7 @@ async def check_config(
 ) -> Response:
     """Refuses what publishing would refuse, and changes nothing."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    await services[Broker].check_config(workspace_id, body)
+    await _check_grants(services, workspace_id, body)
 
     def check(tx: Tx) -> None:
         providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, matching, page
-from roost.identity import audit, ownership, people
+from roost.identity import audit, people
 from roost.identity.callers import Denied, UserCaller, absent
+from roost.identity.ownership import Ownership, audit_counts
 from roost.identity.tables import invitations, logins, organizations, users, workspace_members, workspaces
 from roost.identity.tables import organization_members as members
 from roost.protocol.base import Page, now
@@ -18,13 +19,13 @@ from roost.protocol.people import Member, MemberAccess, Membership, Organization
 
 
 def lock(tx: Tx) -> UUID:
-    """Changes to who may enter take turns on this row, whichever process makes them."""
+    """Locks the organization's row, so that changes of access happen one at a time across processes."""
     organization_id: UUID = tx.scalar(sa.select(organizations.c.id).with_for_update(key_share=True))
     return organization_id
 
 
 def lock_as_admin(tx: Tx, user: UserCaller, permission: str) -> UUID:
-    """The role is read again, since a request that was ahead of this one may have taken it away."""
+    """Locks, and reads the role again, since an earlier request may have just taken it away."""
     organization_id = lock(tx)
     if role_of(tx, user.id) != "admin":
         raise Denied(permission, None)
@@ -75,7 +76,7 @@ def add(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role, invitation_id
     )
 
 
-def access_of(tx: Tx, user_id: UUID, workspace_id: UUID | None = None) -> MemberAccess:
+def access_of(tx: Tx, ownership: Ownership, user_id: UUID, workspace_id: UUID | None = None) -> MemberAccess:
     """What a removal or a change of role would affect, in one workspace or in all."""
     only = {"workspace_id": workspace_id} if workspace_id else {}
     select = workspace_members.select().filter_by(user_id=user_id, **only).order_by("workspace_id")
@@ -101,7 +102,7 @@ def promote(tx: Tx, actor: audit.Principal, user_id: UUID) -> None:
 
 
 def change_role(
-    tx: Tx, actor: UserCaller, user_id: UUID, role: Role, take_over: Collection[UUID]
+    tx: Tx, ownership: Ownership, actor: UserCaller, user_id: UUID, role: Role, take_over: Collection[UUID]
 ) -> RemovedMember:
     """Someone who is demoted loses what they had only as an administrator."""
     lock_as_admin(tx, actor, "org.members.manage")
@@ -113,32 +114,32 @@ def change_role(
         # A link that they kept would otherwise let them back in as an administrator.
         expire_invitations_from(tx, user_id)
         _lower_workspace_roles(tx, actor, user_id)
-        lost = _workspaces_only_overseen_by(tx, user_id)
+        lost = _workspaces_not_joined_by(tx, user_id)
     return ownership.end(tx, actor, user_id, lost, take_over)
 
 
-def remove(tx: Tx, actor: UserCaller, user_id: UUID, take_over: Collection[UUID]) -> RemovedMember:
+def remove(
+    tx: Tx, ownership: Ownership, actor: UserCaller, user_id: UUID, take_over: Collection[UUID]
+) -> RemovedMember:
     lock_as_admin(tx, actor, "org.members.manage")
     _check_may_lose_role(tx, user_id)
     removed = ownership.end(tx, actor, user_id, None, take_over)
-    belongings = {
+    deletes = {
         "grants_revoked": logins.delete().where(logins.c.user_id == user_id),
         "pending_invitations_deleted": invitations.delete().where(_pending_from(user_id)),
         "workspace_memberships_removed": workspace_members.delete().filter_by(user_id=user_id),
     }
-    counts: dict[str, Any] = {name: tx.execute(delete).rowcount for name, delete in belongings.items()}
+    counts: dict[str, Any] = {name: tx.execute(delete).rowcount for name, delete in deletes.items()}
     tx.execute(members.delete().where(members.c.user_id == user_id))
     people.update(tx, user_id, password_hash=None)
-    audit.record(
-        tx, actor, "org_member_removed", ("user", user_id), None, **counts | ownership.counts(removed)
-    )
+    audit.record(tx, actor, "org_member_removed", ("user", user_id), None, **counts | audit_counts(removed))
     return removed
 
 
 def expire_invitations_from(tx: Tx, user_id: UUID) -> None:
-    """They stay listed, so that an administrator can renew them."""
-    in_date = invitations.update().where(_pending_from(user_id), invitations.c.expires_at > now())
-    tx.execute(in_date.values(expires_at=now()))
+    """Expires their invitations. These stay listed, so that an administrator can renew them."""
+    unexpired = invitations.update().where(_pending_from(user_id), invitations.c.expires_at > now())
+    tx.execute(unexpired.values(expires_at=now()))
 
 
 def _set_role(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role) -> None:
@@ -148,14 +149,14 @@ def _set_role(tx: Tx, actor: audit.Principal, user_id: UUID, role: Role) -> None
 
 
 def _lower_workspace_roles(tx: Tx, actor: UserCaller, user_id: UUID) -> None:
-    came_with_it = workspace_members.update().filter_by(user_id=user_id, from_organization_role=True)
-    lowered = came_with_it.values(role="member", from_organization_role=False)
+    inherited = workspace_members.update().filter_by(user_id=user_id, from_organization_role=True)
+    lowered = inherited.values(role="member", from_organization_role=False)
     for workspace_id in tx.execute(lowered.returning(workspace_members.c.workspace_id)).scalars().all():
         audit.record(tx, actor, "workspace_member_role_set", ("user", user_id), workspace_id, role="member")
 
 
-def _workspaces_only_overseen_by(tx: Tx, user_id: UUID) -> list[UUID]:
-    """An administrator can take over keys and webhooks in these, where they could not have made any."""
+def _workspaces_not_joined_by(tx: Tx, user_id: UUID) -> list[UUID]:
+    """Those where the user has no role, or is an operator. They may still have taken over keys there."""
     joined = sa.select(workspace_members.c.workspace_id).where(
         workspace_members.c.user_id == user_id, workspace_members.c.role != "operator"
     )

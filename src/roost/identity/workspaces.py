@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, matching, page
-from roost.identity import audit, logins, organization, ownership
+from roost.identity import audit, logins, organization
 from roost.identity.callers import Caller, UserCaller, absent, authorize
+from roost.identity.ownership import Ownership, audit_counts
 from roost.identity.tables import workspace_members as members
 from roost.identity.tables import workspaces
 from roost.log.deletions import is_kept
@@ -33,7 +34,7 @@ def get(tx: Tx, caller: Caller, workspace_id: UUID) -> Workspace:
 
 
 def lock(tx: Tx, caller: Caller, workspace_id: UUID, permission: str) -> None:
-    """Authorizes a change by the roles as they are now: a request ahead of this one may have changed them."""
+    """Locks, and authorizes by the current roles, since an earlier request may have just changed them."""
     organization.lock(tx)
     if isinstance(caller, UserCaller):
         role = tx.scalar(sa.select(members.c.role).where(_membership(workspace_id, caller.id)))
@@ -108,6 +109,7 @@ def set_role(
 
 def change_role(
     tx: Tx,
+    ownership: Ownership,
     actor: UserCaller,
     workspace_id: UUID,
     user_id: UUID,
@@ -122,13 +124,18 @@ def change_role(
 
 
 def remove_member(
-    tx: Tx, actor: UserCaller, workspace_id: UUID, user_id: UUID, take_over: Collection[UUID]
+    tx: Tx,
+    ownership: Ownership,
+    actor: UserCaller,
+    workspace_id: UUID,
+    user_id: UUID,
+    take_over: Collection[UUID],
 ) -> RemovedMember:
     if not tx.execute(members.delete().where(_membership(workspace_id, user_id))).rowcount:
         raise absent("member")
     removed = ownership.end(tx, actor, user_id, [workspace_id], take_over)
     audit.record(
-        tx, actor, "workspace_member_removed", ("user", user_id), workspace_id, **ownership.counts(removed)
+        tx, actor, "workspace_member_removed", ("user", user_id), workspace_id, **audit_counts(removed)
     )
     return removed
 
@@ -136,8 +143,8 @@ def remove_member(
 def _role_columns(tx: Tx, actor: audit.Principal, user_id: UUID, role: RoleInWorkspace) -> dict[str, Any]:
     """An administrator of the organization gets `admin` by that role, unless another person gives it."""
     from_another = isinstance(actor, UserCaller) and actor.id != user_id
-    follows = role == "admin" and not from_another and organization.role_of(tx, user_id) == "admin"
-    return {"role": role, "from_organization_role": follows}
+    inherited = role == "admin" and not from_another and organization.role_of(tx, user_id) == "admin"
+    return {"role": role, "from_organization_role": inherited}
 
 
 def _membership(workspace_id: UUID, user_id: UUID) -> sa.ColumnElement[bool]:

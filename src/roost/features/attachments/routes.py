@@ -6,8 +6,8 @@ from uuid import UUID
 from fastapi import Path, Query, Request, Response
 
 from roost.db.database import Tx
-from roost.features.attachments import attachment_records
-from roost.features.attachments.uploads import Uploads
+from roost.features.attachments import records
+from roost.features.attachments.attachments import Attachments
 from roost.http import download_links, responses
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit, was_answered
@@ -39,18 +39,19 @@ async def upload_attachment(
 ) -> Response:
     """Name the answer's `id` in one message's `upload_ids`. 409 if attachments are off, or at the quota."""
     caller, session_id, max_bytes = access.caller, access.session_id, services.settings.max_upload_bytes
+    attachments = services[Attachments]
     async with uploading(request, session_id):
         if await was_answered(request, caller):
             return await replay(request, caller, max_bytes)
         async with (
-            Reservation(services.database, services[Uploads].quota(session_id)).held() as reservation,
-            receive(request, max_bytes, reservation) as draft,
-            services[Uploads].attachments.keeping(session_id, name, draft) as file,
+            Reservation(services.database, attachments.upload_quota(session_id)).held() as reservation,
+            receive(request, max_bytes, reservation) as staged,
+            attachments.storing(session_id, name, staged) as file,
         ):
 
             def add(tx: Tx) -> Done:
                 reservation.release(tx)
-                return Done(services[Uploads].add(tx, access, file))
+                return Done(attachments.add_upload(tx, access, file))
 
             return await commit(request, caller, add, session_id=session_id)
 
@@ -58,10 +59,8 @@ async def upload_attachment(
 @router.get("/attachments/{attachment_id}", **GIVES_ANY_TYPE)
 async def get_attachment(access: ReadingFiles, services: ServicesDep, attachment_id: UUID) -> Response:
     """A file that a message carries. Its bytes never change."""
-    file = await services.database.read(
-        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
-    )
-    opened = await services[Uploads].attachments.open(access.session_id, file)
+    file = await services.database.read(lambda tx: records.get(tx, access.session_id, attachment_id))
+    opened = await services[Attachments].open(access.session_id, file)
     return Download(access.session_id, opened, file.name, file.media_type, IMMUTABLE)
 
 
@@ -70,10 +69,8 @@ async def get_attachment_link(
     request: Request, access: ReadingFiles, services: ServicesDep, attachment_id: UUID
 ) -> Response:
     """A URL that downloads the file for a few minutes, with no bearer token."""
-    file = await services.database.read(
-        lambda tx: attachment_records.get(tx, access.session_id, attachment_id)
-    )
-    key = attachment_records.key(access.session_id, file.id)
+    file = await services.database.read(lambda tx: records.get(tx, access.session_id, attachment_id))
+    key = records.key(access.session_id, file.id)
     blob = download_links.InBlobs(key=key, name=file.name, media_type=file.media_type)
     return responses.json(download_links.link(request, blob, file.bytes))
 

@@ -13,7 +13,7 @@ from roost.features.functions.platform import edits
 from roost.features.functions.platform.native import Arguments, NativePackage, in_file_thread
 from roost.features.functions.platform.search import Search, search
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Place, WriteQuota
+from roost.features.volumes.paths import CallQuota, VolumePath
 from roost.settings import Settings
 from roost.tools.documents import formats, reading
 from roost.tools.documents.text import Unreadable, encode
@@ -145,8 +145,8 @@ class _SerialTools:
 
         return await self._locked(call, work)
 
-    def _save(self, call: Call, location: Place, data: bytes) -> None:
-        WriteQuota(self._settings, call.change).spend(
+    def _save(self, call: Call, location: VolumePath, data: bytes) -> None:
+        CallQuota(self._settings, call.change).spend(
             len(data), files=location.area.new_entries(location.file())
         )
         with location.area.write(location.path) as file:

@@ -17,7 +17,7 @@ from roost.features.functions.platform import python_child
 from roost.features.functions.platform.native import Arguments, NativePackage, in_file_thread
 from roost.features.functions.platform.python_encodings import TextEncoding
 from roost.features.functions.platform.python_files import FileSystem
-from roost.features.volumes.paths import WriteQuota
+from roost.features.volumes.paths import CallQuota
 from roost.settings import Settings
 from roost.tools.failure import Failure
 from roost.tools.source import Output
@@ -79,7 +79,7 @@ class _Program:
     def __init__(self, settings: Settings, call: Call) -> None:
         self._memory = min(settings.max_function_memory_bytes, MAX_MEMORY)
         self._max_printed = min(settings.max_function_output_bytes, MAX_PRINTED_CHARS)
-        self._files = FileSystem(call.volume, WriteQuota(settings, call.change))
+        self._files = FileSystem(call.volume, CallQuota(settings, call.change))
         self._printed = StringIO()
         self._secs = call.timeout_secs
         # Ending a little before the call's own limit keeps what was printed.

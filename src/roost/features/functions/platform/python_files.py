@@ -17,11 +17,11 @@ from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from roost.features.functions.platform.python_encodings import TextEncoding, as_python_error
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Place, WriteQuota
+from roost.features.volumes.paths import CallQuota, VolumePath
 from roost.features.volumes.volumes import Volume
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.text import check_length
-from roost.storage.staging import Draft
+from roost.storage.staging import StagedFile
 from roost.tools.documents.text import STEP, Unreadable, codec, encode
 from roost.tools.failure import Failure
 
@@ -31,7 +31,7 @@ MAX_ENTRIES = 20_000
 
 @dataclass(slots=True)
 class _OpenDraft:
-    draft: Draft
+    draft: StagedFile
     closing: ExitStack
     encoding: str | None = None
 
@@ -39,12 +39,12 @@ class _OpenDraft:
 class FileSystem:
     """Writes go to a draft, which replaces the file before anything could read it."""
 
-    def __init__(self, volume: Volume, quota: WriteQuota) -> None:
+    def __init__(self, volume: Volume, quota: CallQuota) -> None:
         self._volume = volume
         self._quota = quota
-        self._writing: dict[Place, _OpenDraft] = {}
-        self._encodings: dict[Place, TextEncoding] = {}
-        self._unread: Counter[Place] = Counter()  # files opened as text. Monty reads each later, once
+        self._writing: dict[VolumePath, _OpenDraft] = {}
+        self._encodings: dict[VolumePath, TextEncoding] = {}
+        self._unread: Counter[VolumePath] = Counter()  # files opened as text. Monty reads each later, once
         self.next_encoding = TextEncoding()  # for the next `open`
 
     def answer(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -65,7 +65,7 @@ class FileSystem:
                 raise OSError(f"{path}: {error.strerror}") from None
             raise
 
-    def save(self, *only: Place) -> None:
+    def save(self, *only: VolumePath) -> None:
         for location in only or list(self._writing):
             if writing := self._writing.pop(location, None):
                 with writing.closing:
@@ -114,7 +114,7 @@ class FileSystem:
         return self._answer_for_folders(name, location, args, kwargs)
 
     def _answer_for_folders(
-        self, name: str, location: Place, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, name: str, location: VolumePath, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         match name:
             case "stat" if location.kind() == "dir":
@@ -164,11 +164,11 @@ class FileSystem:
                 return [ScanEntry("", True, False, False)] + [
                     entry._replace(path=f"{area.name}/{entry.path}".removesuffix("/"))
                     for area in self._volume.areas
-                    for entry in self._scan(Place(area, ""), depth)
+                    for entry in self._scan(VolumePath(area, ""), depth)
                 ]
         return NOT_HANDLED
 
-    def _scan(self, top: Place, depth: int | None) -> list[ScanEntry]:
+    def _scan(self, top: VolumePath, depth: int | None) -> list[ScanEntry]:
         self._require(top, "dir")
         found = [ScanEntry("", True, False, False)]
         for count, (_, entry) in enumerate(islice(top.below(deep=depth != 1), 0 if depth == 0 else None)):
@@ -179,11 +179,11 @@ class FileSystem:
                 found.append(ScanEntry(path, *(entry.kind == kind for kind in ("dir", "file", "symlink"))))
         return found
 
-    def _require(self, location: Place, wanted: str) -> None:
+    def _require(self, location: VolumePath, wanted: str) -> None:
         self.save(location)
         match location.kind():
             case None:
-                raise FileNotFoundError(paths.absence(self._volume, location))
+                raise FileNotFoundError(paths.not_found_message(self._volume, location))
             case "symlink":
                 raise PermissionError(f"{location} is a symlink, and those are never followed.")
             case "dir" if wanted != "dir":
@@ -191,14 +191,14 @@ class FileSystem:
             case "file" if wanted != "file":
                 raise NotADirectoryError(f"{location} is a file, not a folder.")
 
-    def _read(self, location: Place) -> bytes:
+    def _read(self, location: VolumePath) -> bytes:
         self._require(location, "file")
         try:
             return location.read()
         except Failure as too_large:
             raise OSError(str(too_large)) from None
 
-    def _draft(self, location: Place, *, keep: bool) -> _OpenDraft:
+    def _draft(self, location: VolumePath, *, keep: bool) -> _OpenDraft:
         if writing := self._writing.get(location):
             if not keep:
                 writing.draft.file.seek(0)
@@ -207,7 +207,7 @@ class FileSystem:
             return writing
         if (kind := location.kind()) == "dir":
             raise IsADirectoryError(f"{location} is a folder, not a file.")
-        self._require(Place(location.area, posixpath.dirname(location.path)), "dir")
+        self._require(VolumePath(location.area, posixpath.dirname(location.path)), "dir")
         self._quota.spend(files=kind is None)
         if len(self._writing) == MAX_OPEN:
             self.save(next(iter(self._writing)))

@@ -11,7 +11,7 @@ from pydantic import Field
 from roost.features.functions.package import Call
 from roost.features.functions.platform.native import Arguments, in_file_thread
 from roost.features.volumes import paths
-from roost.features.volumes.paths import Place
+from roost.features.volumes.paths import VolumePath
 from roost.protocol.errors import NotFound
 from roost.tools.documents import formats, subprocess_reader
 from roost.tools.documents.text import Unreadable
@@ -61,15 +61,15 @@ async def search(call: Call, arguments: Search) -> Output:
     return Output([*(lines or none), *(f"[{note}]" for note in notes)], is_error=not (finished or lines))
 
 
-def _files(roots: list[Place]) -> Iterator[Place]:
+def _files(roots: list[VolumePath]) -> Iterator[VolumePath]:
     for root in roots:
         inside = (location for location, entry in root.below() if entry.kind == "file")
         yield from inside if root.kind() == "dir" else [root]
 
 
-async def _answers(files: Iterator[Place], arguments: Search) -> AsyncGenerator[dict[str, Any]]:
+async def _answers(files: Iterator[VolumePath], arguments: Search) -> AsyncGenerator[dict[str, Any]]:
     """A file that crashes the child is skipped, and a new child gets the files queued behind it."""
-    waiting: deque[Place] = deque()
+    waiting: deque[VolumePath] = deque()
 
     def take() -> tuple[str, bytes] | None:
         if location := next(files, None):
@@ -101,7 +101,7 @@ async def _answers(files: Iterator[Place], arguments: Search) -> AsyncGenerator[
             waiting.clear()
 
 
-def _contents(location: Place) -> bytes:
+def _contents(location: VolumePath) -> bytes:
     try:
         data = location.read()
     except (Failure, NotFound):
