@@ -13,7 +13,7 @@ from itertools import count
 
 import pytest
 
-from roost.models.embedded.saved_choice import MEMORY_FILE
+from roost.models.embedded.saved_choice import CHOICE_FILE
 from roost.storage.backup_scratch import remove_abandoned
 from roost.testing import Call, ScriptedModel
 from support.attachments import ENABLED, blobs_of, download
@@ -147,7 +147,7 @@ def test_a_session_deleted_during_a_backup_is_whole_in_it_and_purged_after_it(ow
     session.upload("note.txt", b"Needed")
     ok(Area(server, session, "tmp").put("draft.txt", b"Needed too"))
     witness = server.chat(model, functions=[platform_grant("files") | {"default_policy": "require_approval"}])
-    os.mkfifo(gate := server.data / MEMORY_FILE)  # the first file that is read after the database
+    os.mkfifo(gate := server.data / CHOICE_FILE)  # the first file that is read after the database
 
     with ThreadPoolExecutor() as threads:
         backing_up = threads.submit(server.command, "backup", tmp_path / "backup.zip")
@@ -166,7 +166,7 @@ def test_a_session_deleted_during_a_backup_is_whole_in_it_and_purged_after_it(ow
 
 
 def test_a_backup_that_is_stopped_leaves_no_file(data, tmp_path):
-    os.mkfifo(gate := data / MEMORY_FILE)
+    os.mkfifo(gate := data / CHOICE_FILE)
     process = Forked(["backup", str(tmp_path / "backup.zip")], clean_environment(ROOST_DATA=data))
 
     with process.stdout, gate.open("wb"):
@@ -182,7 +182,7 @@ def test_a_backup_that_is_stopped_leaves_no_file(data, tmp_path):
 def test_the_server_removes_what_a_killed_backup_left_in_the_data_directory(own_roost, folder):
     server = own_roost()
     (place := server.data / folder).mkdir(exist_ok=True)
-    os.mkfifo(gate := server.data / MEMORY_FILE)
+    os.mkfifo(gate := server.data / CHOICE_FILE)
     process = Forked(["backup", str(place / "backup.zip")], server.environment)
 
     with process.stdout, gate.open("wb"):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.runtime.channel import Channel
 from roost.settings import MIB
 from roost.testing import Call

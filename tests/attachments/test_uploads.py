@@ -14,7 +14,7 @@ from roost.protocol.base import now
 from roost.protocol.volume import ENTRY_BYTES
 from support.attachments import ENABLED, blobs_of, download
 from support.client import PATIENCE, error, ok
-from support.stored import drafts
+from support.stored import staging
 from support.tenants import audited, in_parallel, transaction
 from support.usage import usage_rows
 from support.volume import eventually
@@ -50,7 +50,7 @@ class Stalled:
         yield self._data[1:]
 
     def wait_reached(self):
-        eventually(lambda: drafts(self._server))
+        eventually(lambda: staging(self._server))
 
 
 @pytest.mark.both_databases

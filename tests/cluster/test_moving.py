@@ -14,7 +14,7 @@ import pytest
 from released import test_released as released
 from released.peers import peers
 from released.release import releases
-from roost.models.embedded.saved_choice import MEMORY_FILE
+from roost.models.embedded.saved_choice import CHOICE_FILE
 from roost.testing import Call, Gate
 from support import forked
 from support.box import EXEC, box_grant
@@ -179,7 +179,7 @@ def test_a_killed_servers_run_and_workspace_are_moved_and_open_runs_can_be_ended
         assert "Another Roost server is using the data directory" in refused(MOVE, **target.settings())
     finally:
         server.kill()
-    (target.data / MEMORY_FILE).write_text('{"model": {"weights": "model.gguf"}}')
+    (target.data / CHOICE_FILE).write_text('{"model": {"weights": "model.gguf"}}')
 
     said = roost_command(MOVE, **target.settings()).stdout
 

@@ -9,9 +9,9 @@ from roost.agents.tables import agent_versions, agents
 from roost.db.prepared import fetch
 from roost.engine import changes
 from roost.identity.bootstrap import ensure_workspace
-from roost.log import log as log_module
-from roost.log import reads
-from roost.log.log import FOLDED_BYTES_AT_ONCE, FOLDED_IN_A_WRITE, Fenced, Log
+from roost.log import reads, states
+from roost.log.log import FOLDED_IN_A_WRITE, Fenced, Log
+from roost.log.rows import FOLDED_BYTES_AT_ONCE
 from roost.log.tables import purges, sessions
 from roost.protocol.base import new_id, now
 from roost.startup import open_database
@@ -96,10 +96,10 @@ async def long_log(database, session):
 @pytest.fixture
 def folds(monkeypatch):
     """The bytes of each page that is folded."""
-    sizes, fold = [], log_module._fold
+    sizes, fold = [], states.fold_bodies
     monkeypatch.setattr(
-        log_module,
-        "_fold",
+        states,
+        "fold_bodies",
         lambda before, bodies: sizes.append(sum(map(len, bodies))) or fold(before, bodies),
     )
     return sizes
@@ -110,10 +110,10 @@ async def test_loads_of_a_cold_log_share_one_fold_whose_pages_are_bounded_in_byt
 ):
     await long_log(database, session)
 
-    states = await asyncio.gather(*(log.load(session) for _ in range(10)))
+    loaded = await asyncio.gather(*(log.load(session) for _ in range(10)))
 
-    assert len(states[0].unread) == 6
-    assert all(state is states[0] for state in states)
+    assert len(loaded[0].unread) == 6
+    assert all(state is loaded[0] for state in loaded)
     assert max(folds) <= FOLDED_BYTES_AT_ONCE
     assert len([size for size in folds if size]) == 3
 
@@ -122,15 +122,15 @@ async def test_other_writes_do_not_wait_while_a_long_log_is_folded_for_one(
     database, log, session, monkeypatch
 ):
     await long_log(database, session)
-    monkeypatch.setattr(log, "_cache", Forgetful())  # as if other sessions kept it out of the cache
-    folding, written, fold = threading.Event(), threading.Event(), log_module._fold
+    monkeypatch.setattr(log._states, "_cache", Forgetful())  # as if other sessions kept it out of the cache
+    folding, written, fold = threading.Event(), threading.Event(), states.fold_bodies
 
     def held(before, bodies):
         folding.set()
         assert written.wait(PATIENCE)
         return fold(before, bodies)
 
-    monkeypatch.setattr(log_module, "_fold", held)
+    monkeypatch.setattr(states, "fold_bodies", held)
     append = asyncio.create_task(log.write(session, say(log, session)))
     await asyncio.to_thread(folding.wait, PATIENCE)
 

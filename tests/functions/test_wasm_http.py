@@ -11,7 +11,7 @@ import pytest
 from roost.features.functions.wasm import bodies
 from roost.features.functions.wasm.write_quota import WriteQuota
 from roost.security.redaction import Redactor
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from support import oauth_server
 from support.certificates import certificate_with_key
 from support.client import error, ok
@@ -218,7 +218,7 @@ async def test_a_body_that_is_being_put_in_place_when_time_runs_out_is_still_cha
         installing.set()
         may_finish.wait()
 
-    area = SimpleNamespace(drafts=Drafts(tmp_path), install=install, new_entries=lambda path: 3)
+    area = SimpleNamespace(staging=StagingArea(tmp_path), install=install, new_entries=lambda path: 3)
     quota = WriteQuota(SimpleNamespace(max_function_write_bytes=10, max_function_files=10), room=2**20)
     response = httpx2.Response(200, content=b"four")
     saving = asyncio.create_task(bodies.save(response, (area, "a/b/c"), quota, Redactor()))

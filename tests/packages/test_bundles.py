@@ -13,7 +13,7 @@ import pytest
 
 from support.bundles import SKILL_MD, bundle, entry, plain_tar
 from support.client import error, ok
-from support.stored import blob_folders, drafts
+from support.stored import blob_folders, staging
 from support.tenants import other_workspace
 
 MIB = 1024 * 1024
@@ -174,11 +174,11 @@ def bad_functions():
 @pytest.mark.parametrize(("route", "bad"), [("/v1/skills", bad_skills), ("/v1/functions", bad_functions)])
 def test_a_bad_bundle_is_refused_with_its_cause_and_leaves_nothing(roost, route, bad):
     client = other_workspace(roost)
-    before = set(drafts(roost))
+    before = set(staging(roost))
 
     for status, cause, content in bad():
         assert cause in error(client.post(route, content=content), status)["message"]
 
     assert ok(client.get(route))["items"] == []
-    assert set(drafts(roost)) <= before
+    assert set(staging(roost)) <= before
     assert client.workspace_id not in blob_folders(roost, "workspaces")

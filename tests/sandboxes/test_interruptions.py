@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from roost.testing import Call
 from support.box import EXEC, Box, box_grant
 from support.client import error, ok
@@ -157,7 +157,7 @@ def test_a_half_restored_workspace_with_read_only_folders_is_cleared(tmp_path):
     (closed / "file").touch()
     closed.chmod(0o555)
 
-    Drafts(tmp_path).clear_leftovers()
+    StagingArea(tmp_path).clear_leftovers()
 
     assert not any(tmp_path.iterdir())
 

@@ -12,7 +12,7 @@ import pytest
 from roost.features.sandboxes.proxy import MAX_CONNECTIONS, Proxy
 from roost.protocol.config import Allowlist
 from roost.security.guard import Guard
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 from support.shell import Shell
 
 HOST = "127.0.0.2"  # programs keep 127.0.0.1 for the sandbox's own loopback, and would not ask the proxy
@@ -92,7 +92,7 @@ async def proxy_to(site, folder):
         return [] if host == "gone.site.test" else [HOST]
 
     guard = Guard([f"www.site.test:{site.server_port}"], resolver=resolver)
-    reach = Reach(guard, Allowlist(type="allowlist", hosts=["*.site.test"]))
+    reach = NetworkPolicy(guard, Allowlist(type="allowlist", hosts=["*.site.test"]))
     (deep := folder / ("long" * 40)).mkdir()
     writers = []
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roost.log.log import FOLDED_AT_ONCE
+from roost.log.rows import FOLDED_AT_ONCE
 from roost.runner.recovery import TRIES
 from roost.testing import Call, Gate, Text, Thinking
 from support.client import grant, ok, text_of

@@ -17,7 +17,7 @@ from roost.db import pacing
 from roost.features.app_tools.commands import Apps
 from roost.features.forks.forks import Forks
 from roost.features.replays.replays import Replays
-from roost.log import log
+from roost.log import log, states
 from roost.protocol import base
 from roost.protocol.budgets import Limits
 from roost.protocol.rewind import NewFork, NewReplay
@@ -447,7 +447,8 @@ class World:
 
         time, os = self.clock, SimpleNamespace(urandom=ids.randbytes)
         self._stack.enter_context(mock.patch.multiple(base, time=time, os=os, _last_tick=0))
-        self._stack.enter_context(mock.patch.object(log, "fold", counted))
+        for module in (log, states):
+            self._stack.enter_context(mock.patch.object(module, "fold", counted))
         # A rest after slow work would make a history depend on the machine's speed.
         self._stack.enter_context(mock.patch.object(pacing, "BRIEF_SECS", math.inf))
         for name in ("roost", "asyncio"):

@@ -37,7 +37,7 @@ def in_data(server, pattern):
     return {path for node in nodes_of(server) for path in node.data.glob(pattern)}
 
 
-def drafts(server):
+def staging(server):
     return [*in_data(server, "drafts/*"), *volumes(server).glob(".drafts/*/*")]
 
 

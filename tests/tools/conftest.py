@@ -9,7 +9,7 @@ from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.storage.blob_folder import Folder
 from roost.storage.blobs import Blobs
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from roost.tools.broker import Broker
 from roost.tools.source import CallScope
 
@@ -52,7 +52,7 @@ async def session_with(tmp_path):
 
     def make(*, model=None, settings=None, **grants):
         settings = Settings(**{"allow_private": ["127.0.0.1"], **(settings or {})})
-        blobs = Blobs(Folder(tmp_path / "blobs", Drafts(tmp_path / "drafts")), tmp_path)
+        blobs = Blobs(Folder(tmp_path / "blobs", StagingArea(tmp_path / "drafts")), tmp_path)
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
         programs = confined(read_programs(settings.mcp_servers), settings)
         source = Mcp(settings, Guard(settings.allow_private), tool_guard, programs)

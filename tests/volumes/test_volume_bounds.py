@@ -16,7 +16,7 @@ from support.attachments import ENABLED
 from support.client import error, ok, text_of
 from support.desk import Desk
 from support.rewind import fork
-from support.stored import drafts, rows_of
+from support.stored import rows_of, staging
 from support.tenants import in_parallel, transaction
 from support.volume import eventually, platform_grant, uploading, with_volume
 
@@ -42,7 +42,7 @@ def test_unfinished_uploads_hold_their_room_and_parallel_ones_cannot_overshoot(o
             assert (
                 "hold the rest of the quota" in error(send(f"{url}more", content=bytes(MIB)), 429)["message"]
             )
-        eventually(lambda: not arriving(server, session) and not drafts(server))  # noqa: B023
+        eventually(lambda: not arriving(server, session) and not staging(server))  # noqa: B023
 
         undeclared = (bytes(MIB) for _ in range(4))
         assert "quota" in error(send(f"{url}endless", content=undeclared), full)["message"]

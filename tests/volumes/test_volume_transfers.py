@@ -6,7 +6,7 @@ from pathlib import Path
 from roost.protocol.volume import ENTRY_BYTES
 from roost.storage.staging import ABANDONED_SECS
 from support.client import error, ok
-from support.stored import drafts, nodes_of, volumes
+from support.stored import nodes_of, staging, volumes
 from support.volume import eventually, memory, uploading, with_volume
 
 MIB = 2**20
@@ -43,13 +43,13 @@ def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost,
     ok(tmp.put("report", b"old"))
 
     def halfway():
-        return any(draft.stat().st_size for draft in drafts(server))
+        return any(draft.stat().st_size for draft in staging(server))
 
     for path in ("report", "new/report"):
         with uploading(server, tmp.url(path), 4 * MIB, 2 * MIB):
             eventually(halfway)
             assert tmp.get("report").content == b"old"
-        eventually(lambda: not drafts(server))
+        eventually(lambda: not staging(server))
 
     with uploading(server, tmp.url("report"), 4 * MIB, 2 * MIB):
         eventually(halfway)
@@ -58,7 +58,7 @@ def test_a_broken_upload_leaves_the_old_file_whole_and_nothing_behind(own_roost,
         for folder in volumes(server).glob(".drafts/*"):
             os.utime(folder, (time.time() - ABANDONED_SECS - 60,) * 2)
     server.start()
-    eventually(lambda: not drafts(server))
+    eventually(lambda: not staging(server))
     assert tmp.paths() == ["report"]
     assert tmp.get("report").content == b"old"
 
@@ -69,7 +69,7 @@ def test_limits_refuse_a_large_file_a_full_volume_and_an_old_link(own_roost, mod
     with uploading(server, session.tmp.url("large"), 61, 0) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
     assert "limit of 60 bytes" in error(session.tmp.put("large", iter([bytes(60), b"x"])), 400)["message"]
-    assert session.tmp.paths() == drafts(server) == []
+    assert session.tmp.paths() == staging(server) == []
 
     for _ in range(3):
         ok(session.tmp.put("replaced", bytes(60)))

@@ -7,7 +7,7 @@ import pytest
 
 from roost.storage import file_trees
 from support.client import error, ok
-from support.stored import drafts
+from support.stored import staging
 from support.volume import eventually, with_volume
 
 
@@ -104,7 +104,7 @@ def test_a_very_deep_tree_is_listed_measured_and_deleted(roost, session):
 
     nest(session.tmp.directory, 1500)
     ok(roost.delete(session.path))
-    eventually(lambda: not session.tmp.directory.parent.exists() and not drafts(roost))
+    eventually(lambda: not session.tmp.directory.parent.exists() and not staging(roost))
 
 
 def test_a_page_ends_at_ten_thousand_entries_or_five_megabytes(session):

@@ -22,7 +22,7 @@ from roost.features.sandboxes import tarball
 from roost.features.sandboxes.tables import sandboxes
 from roost.identity import master_key
 from roost.log.tables import sessions
-from roost.models.embedded.saved_choice import MEMORY_FILE
+from roost.models.embedded.saved_choice import CHOICE_FILE
 from roost.sessions.deletion import purging
 from roost.settings import Settings
 from roost.startup import database_url
@@ -131,8 +131,8 @@ class _FileCopier:
         session_ids = set(map(str, self.copied.scalars(sa.select(sessions.c.id))))
         self.summary.sessions = len(session_ids)
         self._write_key(with_key)
-        with suppress(FileNotFoundError), (self.settings.data / MEMORY_FILE).open("rb") as file:
-            self.writer.add(MEMORY_FILE, file)
+        with suppress(FileNotFoundError), (self.settings.data / CHOICE_FILE).open("rb") as file:
+            self.writer.add(CHOICE_FILE, file)
         # These change, so they go first, as soon as possible after the database was copied.
         for session_id in sorted(session_ids):
             self._add_tree(

@@ -14,7 +14,7 @@ from typing import IO, BinaryIO
 from pydantic import BaseModel
 
 from roost.db.migrate import revisions
-from roost.models.embedded.saved_choice import MEMORY_FILE
+from roost.models.embedded.saved_choice import CHOICE_FILE
 from roost.protocol.base import now
 from roost.security.keys import KEY_FILE
 from roost.settings import MIB
@@ -121,7 +121,7 @@ def is_tree(name: str) -> bool:
 
 
 def _is_member_name(name: str) -> bool:
-    return name in (DATABASE, KEY_FILE, MEMORY_FILE) or is_tree(name) or bool(_BLOBS.fullmatch(name))
+    return name in (DATABASE, KEY_FILE, CHOICE_FILE) or is_tree(name) or bool(_BLOBS.fullmatch(name))
 
 
 def _copy_and_digest(source: IO[bytes], target: IO[bytes]) -> str:

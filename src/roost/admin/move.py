@@ -123,8 +123,8 @@ class _Move:
                         f"Warning: files that were already missing: {len(lost)}. roost doctor names them."
                     )
         if "volumes" not in self.already_shared:
-            mount, drafts = self.storage.volumes, self.storage.volume_staging
-            count = move_files.copy_volumes(own.volumes, mount, drafts, owners, self.scratch)
+            mount, staging = self.storage.volumes, self.storage.volume_staging
+            count = move_files.copy_volumes(own.volumes, mount, staging, owners, self.scratch)
             self.report(f"Volumes copied and compared: {count}")
         self.report(f"Sandboxes archived and compared: {self._retire_sandboxes()}")
         rows = self._copy_rows(dict.fromkeys(storage_identity.SETTINGS, marker) | self.already_shared)

@@ -21,7 +21,7 @@ from roost.features.sandboxes import tarball
 from roost.settings import MIB
 from roost.storage import file_trees
 from roost.storage.blob_store import BlobStore
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 
 AT_ONCE = 8
 BATCH = 256
@@ -47,17 +47,19 @@ def copy_blobs(source: BlobStore, target: BlobStore, owners: Collection[str]) ->
     return wanted
 
 
-def copy_volumes(source: Path, target: Path, drafts: Drafts, owners: Collection[str], scratch: Path) -> int:
+def copy_volumes(
+    source: Path, target: Path, staging: StagingArea, owners: Collection[str], scratch: Path
+) -> int:
     """Copies the volumes of `owners`, removes any others from the target, and returns their number."""
     wanted = {path.name for path in source.glob("*") if path.name in owners}
     for path in target.iterdir():
         if path.name not in wanted and not is_system_entry(path.name):
-            drafts.destroy(path)
+            staging.destroy(path)
     for name in sorted(wanted):
         if (target / name).exists() and _tree_digest(target / name) == _tree_digest(source / name):
             continue
-        drafts.destroy(target / name)
-        copy = drafts.unused_path()
+        staging.destroy(target / name)
+        copy = staging.unused_path()
         with _packed(source / name, scratch, copy):
             copy.rename(target / name)
     file_trees.sync_all(target)

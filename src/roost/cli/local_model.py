@@ -7,12 +7,12 @@ from pydantic import ValidationError
 from roost.cli.messages import tell
 from roost.models.embedded import hub
 from roost.models.embedded.files import LocalModelError, require_extra
-from roost.models.embedded.saved_choice import MEMORY_FILE, LocalModel, SavedChoice
+from roost.models.embedded.saved_choice import CHOICE_FILE, LocalModel, SavedChoice
 from roost.settings import Settings
 
 
 def saved_choice(settings: Settings) -> SavedChoice | None:
-    path = settings.data / MEMORY_FILE
+    path = settings.data / CHOICE_FILE
     try:
         return SavedChoice.model_validate_json(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):

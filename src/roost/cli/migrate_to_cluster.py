@@ -6,7 +6,7 @@ from roost.admin.move import move
 from roost.cli.backup import explained
 from roost.cli.messages import BadSetting, tell
 from roost.models.embedded.files import NOT_IN_A_CLUSTER
-from roost.models.embedded.saved_choice import MEMORY_FILE, SavedChoice
+from roost.models.embedded.saved_choice import CHOICE_FILE, SavedChoice
 from roost.security.keys import KEY_FILE
 from roost.settings import Settings
 from roost.startup import StartupError, database_url
@@ -39,6 +39,6 @@ def migrate_to_cluster(settings: Settings, from_database_url: str | None) -> Non
 
 def _has_local_model(settings: Settings) -> bool:
     try:
-        return SavedChoice.model_validate_json((settings.data / MEMORY_FILE).read_bytes()).model is not None
+        return SavedChoice.model_validate_json((settings.data / CHOICE_FILE).read_bytes()).model is not None
     except (OSError, ValueError):
         return False

@@ -26,7 +26,7 @@ from roost.settings import MIB
 from roost.storage.blob_store import size_of
 from roost.storage.file_threads import closed_in_thread, on_file_thread
 from roost.storage.reservations import MAX_UPLOADS, Reservation, too_many_uploads
-from roost.storage.staging import Drafts, StagedFile
+from roost.storage.staging import StagedFile, StagingArea
 
 OCTETS = "application/octet-stream"
 PIECE_BYTES = 512 * 1024
@@ -113,17 +113,20 @@ async def replay(request: Request, caller: Caller, max_bytes: int) -> Response:
 
 @asynccontextmanager
 async def receive(
-    request: Request, max_bytes: int, reservation: Reservation | None = None, drafts: Drafts | None = None
+    request: Request,
+    max_bytes: int,
+    reservation: Reservation | None = None,
+    staging: StagingArea | None = None,
 ) -> AsyncIterator[StagedFile]:
     """The whole body in a draft, positioned at its start. By default it is one of this server's own."""
     declared = _declared(request, max_bytes)
     if reservation:
         await reservation.cover(declared)
     try:
-        async with closed_in_thread((drafts or services_of(request).storage.drafts).new()) as draft:
-            await _read(request, max_bytes, draft.file, reservation)
-            await on_file_thread(draft.file.seek, 0)
-            yield draft
+        async with closed_in_thread((staging or services_of(request).storage.staging).new()) as staged:
+            await _read(request, max_bytes, staged.file, reservation)
+            await on_file_thread(staged.file.seek, 0)
+            yield staged
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

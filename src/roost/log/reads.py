@@ -14,7 +14,7 @@ from roost.db.pacing import Turns
 from roost.db.prepared import Prepared
 from roost.engine.token_view import TokenView
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.log.tables import events, sessions, waits
 from roost.protocol.base import Order
 from roost.protocol.errors import NotFound

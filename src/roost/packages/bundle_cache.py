@@ -17,7 +17,7 @@ from roost.storage import file_trees
 from roost.storage.blob_folder import UNPACKED
 from roost.storage.blobs import Blobs
 from roost.storage.file_threads import on_file_thread
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 
 SWEEP_SECS = 60
 
@@ -28,10 +28,10 @@ class BundleCache:
     Where the archives are not in the data directory, it is unpacked in `bundles/`, which `sweep` clears.
     """
 
-    def __init__(self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts) -> None:
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs, staging: StagingArea) -> None:
         self._database = database
         self._blobs = blobs
-        self._drafts = drafts
+        self._staging = staging
         self._is_cache = settings.blob_url is not None
         self._directory = settings.data.absolute() / ("bundles" if self._is_cache else "blobs")
         # A sandbox keeps its skills mounted for as long as it lives.
@@ -39,7 +39,7 @@ class BundleCache:
         self._unpacked: dict[str, asyncio.Task[Path]] = {}
         self._asked_at: dict[str, float] = {}
         if self._is_cache:
-            drafts.destroy(self._directory)
+            staging.destroy(self._directory)
             self._directory.mkdir()
 
     async def pinned(self, kind: Kind[V], session_id: UUID, grant_name: str) -> Stored[V]:
@@ -66,18 +66,18 @@ class BundleCache:
                 del self._asked_at[bundle]
                 if not (task := self._unpacked.pop(bundle)).exception():
                     # Renamed first, since the bundle may be needed again while it is being deleted.
-                    trash = task.result().rename(self._drafts.unused_path())
+                    trash = task.result().rename(self._staging.unused_path())
                     await on_file_thread(file_trees.remove, trash)
 
     def _unpack(self, bundle: str) -> Path:
         path = self._directory / (Path(bundle).name if self._is_cache else bundle)
-        directory, draft = path.with_suffix(UNPACKED), self._drafts.unused_path()
+        directory, staged = path.with_suffix(UNPACKED), self._staging.unused_path()
         # The files are not synced to disk, so a copy left by an earlier server may be incomplete.
-        self._drafts.destroy(directory)
+        self._staging.destroy(directory)
         try:
-            archive.unpack(self._blobs.store.open(bundle), draft)
-            return draft.rename(directory)
+            archive.unpack(self._blobs.store.open(bundle), staged)
+            return staged.rename(directory)
         except FileNotFoundError:
             raise absent("package") from None
         finally:
-            file_trees.remove(draft)
+            file_trees.remove(staged)

@@ -13,7 +13,7 @@ _BUNDLES = StoredFiles(sa.select(package_versions.c.bundle_key), key=lambda row:
 
 
 async def _start(services: Services) -> None:
-    services.add(BundleCache(services.settings, services.database, services.blobs, services.storage.drafts))
+    services.add(BundleCache(services.settings, services.database, services.blobs, services.storage.staging))
 
 
 PACKAGES = Feature(

@@ -145,8 +145,8 @@ async def _publish(
             raise TooLarge(str(too_large)) from None
 
         packed, scratch = (
-            stack.enter_context(services.storage.drafts.new()),
-            services.storage.drafts.unused_path(),
+            stack.enter_context(services.storage.staging.new()),
+            services.storage.staging.unused_path(),
         )
         scratch.mkdir()
         stack.push_async_callback(asyncio.to_thread, file_trees.remove, scratch)

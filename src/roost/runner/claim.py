@@ -16,7 +16,8 @@ from roost.db.prepared import Prepared
 from roost.engine import changes
 from roost.engine.decide import Rest, decide
 from roost.engine.state import State
-from roost.log.log import Appended, Change, Fenced, Log, NoSession
+from roost.log.log import Appended, Change, Fenced, Log
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.config import Config
 from roost.runtime.dispatch import Ticket

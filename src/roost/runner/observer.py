@@ -15,7 +15,7 @@ import orjson
 from roost.db.database import Database
 from roost.db.faults import StorageFault
 from roost.engine.tools import Tool
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.models.providers import Connection
 from roost.protocol.base import JsonObject

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from roost.engine.token_view import TokenView
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from roost.db.database import Database, Tx
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.protocol.errors import TooManyRequests
 from roost.runtime.channel import Channel
 from roost.runtime.preview import Preview

@@ -9,8 +9,8 @@ from roost.engine.token_view import TokenView
 from roost.identity import audit
 from roost.identity.callers import Caller, SessionCaller, authorize, is_operator
 from roost.identity.session_tokens import ScopeDenied
-from roost.log.log import NoSession
 from roost.log.reads import Head
+from roost.log.rows import NoSession
 from roost.protocol.api_keys import KeyPermission
 from roost.protocol.sessions import Scope
 

@@ -14,7 +14,7 @@ from roost.db.database import Tx
 from roost.db.paging import PageQuery, page
 from roost.identity.tables import api_keys, users
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import fold_name, session_labels, sessions, waits
 from roost.protocol.base import Page, Switch
 from roost.protocol.config import Config

@@ -11,16 +11,16 @@ from typing import BinaryIO
 from roost.settings import MIB
 from roost.storage import file_trees
 from roost.storage.blob_store import BlobStore
-from roost.storage.staging import Drafts, StagedFile
+from roost.storage.staging import StagedFile, StagingArea
 
 UNPACKED = ".files"  # a single server unpacks a bundle beside its archive
 
 
 class Folder(BlobStore):
-    def __init__(self, directory: Path, drafts: Drafts) -> None:
+    def __init__(self, directory: Path, staging: StagingArea) -> None:
         self.name = str(directory)
         self._directory = directory.resolve()
-        self._staging = drafts
+        self._staging = staging
 
     def put(self, key: str, data: bytes) -> None:
         self.put_file(key, io.BytesIO(data))

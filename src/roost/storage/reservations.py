@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from roost.db.database import Database, Tx
 from roost.db.faults import StorageFault
 from roost.log import reads
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.protocol.attachments import MAX_PER_MESSAGE
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import RoostError, TooManyRequests

@@ -40,7 +40,7 @@ async def copy_bytes(source: BinaryIO, target: BinaryIO, left: int) -> None:
         left -= await on_file_thread(target.write, piece)
 
 
-class Drafts:
+class StagingArea:
     """A directory on the same file system as the files' destination, since they move by renaming."""
 
     def __init__(self, directory: Path) -> None:
@@ -92,7 +92,7 @@ class Drafts:
             file_trees.remove(leftover)
 
 
-class SharedStagingArea(Drafts):
+class SharedStagingArea(StagingArea):
     """On a mount that nodes share. Each node has a folder there, which others delete if it stays unused.
 
     Times are compared with this folder's own, so only the file server's clock matters.

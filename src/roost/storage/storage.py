@@ -12,7 +12,7 @@ from roost.db.faults import FilesFault
 from roost.settings import Settings
 from roost.storage.blob_folder import Folder
 from roost.storage.blob_store import BlobStore
-from roost.storage.staging import Drafts, SharedStagingArea
+from roost.storage.staging import SharedStagingArea, StagingArea
 
 logger = logging.getLogger(__name__)
 
@@ -26,13 +26,13 @@ class Storage:
         self._shared: list[SharedStagingArea] = []
 
     @cached_property
-    def drafts(self) -> Drafts:
-        return Drafts(self._settings.data / "drafts")
+    def staging(self) -> StagingArea:
+        return StagingArea(self._settings.data / "drafts")
 
     @cached_property
     def blobs(self) -> BlobStore:
         if self._settings.blob_url is None:
-            return Folder(self._settings.data / "blobs", self.drafts)
+            return Folder(self._settings.data / "blobs", self.staging)
         if directory := self._settings.blob_dir:
             return Folder(directory, self._staging_on(directory))
         from roost.storage.blob_bucket import Bucket  # obstore is heavy, and only a bucket needs it
@@ -40,8 +40,8 @@ class Storage:
         return Bucket(self._settings.blob_url.get_secret_value(), self._report)
 
     @cached_property
-    def volume_staging(self) -> Drafts:
-        return self._staging_on(self._settings.volume_dir) if self._settings.volume_dir else self.drafts
+    def volume_staging(self) -> StagingArea:
+        return self._staging_on(self._settings.volume_dir) if self._settings.volume_dir else self.staging
 
     @property
     def volumes(self) -> Path:
@@ -50,21 +50,21 @@ class Storage:
     def serve(self) -> None:
         """Call once the blobs and the volumes have been checked. From then on, their faults are logged."""
         self._report_at = 0
-        for drafts in (self.drafts, *self._shared):
-            drafts.serve()
+        for staging in (self.staging, *self._shared):
+            staging.serve()
         if self._settings.blob_url is None:
             (self._settings.data / "blobs").mkdir(exist_ok=True)
 
     def clear_leftovers(self) -> None:
-        for drafts in (self.drafts, *self._shared):
-            drafts.clear_leftovers()
+        for staging in (self.staging, *self._shared):
+            staging.clear_leftovers()
 
     def close(self) -> None:
-        for drafts in self._shared:
+        for staging in self._shared:
             with suppress(OSError):  # another node will, in time
-                drafts.close()
+                staging.close()
 
-    def _staging_on(self, mount: Path) -> Drafts:
+    def _staging_on(self, mount: Path) -> StagingArea:
         self._shared.append(SharedStagingArea(mount, self._report))
         return self._shared[-1]
 

@@ -62,7 +62,7 @@ class Broker:
         for server, (source, grant) in self._granted(config).items():
             try:
                 await asyncio.to_thread(source.check, grant)  # the first for a sandbox starts a trial one
-                await source.check_in(workspace_id, checker, grant)
+                await source.check_in_workspace(workspace_id, checker, grant)
                 await rules.check(checker, server, grant)
             except Failure as failure:
                 raise InvalidRequest(f"{server}: {failure}") from None

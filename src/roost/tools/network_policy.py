@@ -14,7 +14,7 @@ NO_NETWORK = Network(type="none")
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class NetworkPolicy:
     guard: Guard
     network: Network | Allowlist = NO_NETWORK
     origins: Sequence[str] = ()  # those that are sent a credential
@@ -44,6 +44,6 @@ def check(guard: Guard, grant: FunctionGrant) -> None:
             raise Failure(f'http_credentials: "{entry}": {error}') from None
         if origin in seen:
             raise Failure(f"http_credentials: {origin} appears more than once.")
-        if not Reach(guard, grant.network).allows(urlsplit(origin).hostname or ""):
+        if not NetworkPolicy(guard, grant.network).allows(urlsplit(origin).hostname or ""):
             raise Failure(f"http_credentials: the grant's network does not allow {origin}.")
         seen.add(origin)

@@ -139,7 +139,7 @@ class Source(Protocol[Grant]):
         """Raises Failure for a grant that can never work. Does no I/O."""
         return
 
-    async def check_in(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
+    async def check_in_workspace(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
         """The part of `check` that depends on the workspace, or waits for the checker."""
         return
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roost.agents.tables import agents
 from roost.db.database import Tx
 from roost.db.prepared import Prepared
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import JsonObject, new_id, now
 from roost.protocol.budgets import Spending

@@ -13,8 +13,8 @@ from roost.db.database import Tx
 from roost.db.schema import EPOCH, MILLISECOND
 from roost.log import reads
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import decode
 from roost.log.reads import LAST_SEQ
+from roost.log.rows import decode
 from roost.log.tables import events, sessions, waits
 from roost.protocol.approvals import InboxItem, InboxPage
 from roost.protocol.base import now

@@ -24,7 +24,9 @@ _BLOBS = StoredFiles(
 async def _start(services: Services) -> None:
     settings, log = services.settings, services.log
     files = services.add(Attachments(settings, services.database, services.blobs))
-    source = services.add(AttachmentsSource(settings, log, services.storage.drafts, files, services[Volumes]))
+    source = services.add(
+        AttachmentsSource(settings, log, services.storage.staging, files, services[Volumes])
+    )
     services[Sessions].files = files
     services.add(files, AttachmentCopies)
     services.add(source, AttachmentTools)
@@ -37,8 +39,5 @@ ATTACHMENTS = Feature(
     source=lambda services: services[AttachmentsSource],
     on_delete=DeleteHook(settle=(attachments, records.settle)),
     stored_files=[_BLOBS],
-    audit_actions={
-        "get_attachment_link": "attachment_read",
-        "get_image": "session_image_read",
-    },
+    audit_actions={"get_attachment_link": "attachment_read"},
 )

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from roost.db.database import Tx
 from roost.features.attachments.tables import attachments
 from roost.features.volumes.area import Contents
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.attachments import MAX_PER_SESSION
 from roost.protocol.base import now

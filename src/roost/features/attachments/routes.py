@@ -1,9 +1,9 @@
-"""Files that go with messages, and the images that a model was shown."""
+"""Files that go with messages."""
 
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Path, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from roost.db.database import Tx
 from roost.features.attachments import records
@@ -11,24 +11,19 @@ from roost.features.attachments.attachments import Attachments
 from roost.http import download_links, responses
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit, was_answered
-from roost.http.session_access import Attaching, ReadingFiles, ReadingMessages
+from roost.http.session_access import Attaching, ReadingFiles
 from roost.http.transfers import (
     GIVES_ANY_TYPE,
     IMMUTABLE,
     TAKES_BYTES,
     Download,
-    Streamed,
     receive,
     replay,
     uploading,
 )
 from roost.protocol.attachments import FileName, Upload
-from roost.protocol.errors import NotFound
 from roost.protocol.volume import DownloadLink
-from roost.storage.blobs import image_key
-from roost.storage.file_threads import on_file_thread
 from roost.storage.reservations import Reservation
-from roost.tools import images
 
 router = responses.router("/v1/sessions/{session_id}", "Attachments")
 
@@ -73,26 +68,3 @@ async def get_attachment_link(
     key = records.key(access.session_id, file.id)
     blob = download_links.InBlobs(key=key, name=file.name, media_type=file.media_type)
     return responses.json(download_links.link(request, blob, file.bytes))
-
-
-@router.get(
-    "/images/{sha256}",
-    response_class=Response,
-    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
-)
-async def get_image(
-    access: ReadingMessages, services: ServicesDep, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-) -> Response:
-    """An image that the model was shown."""
-    try:
-        file = await services.blobs.open(image_key(access.session_id, sha256))
-    except NotFound:
-        raise NotFound("No such image in this session.") from None
-    try:
-        media_type = images.media_type(await on_file_thread(file.read, 4))
-        file.seek(0)
-    except BaseException:
-        file.close()
-        raise
-    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": "sandbox", **IMMUTABLE}
-    return Streamed(access.session_id, file, {"Content-Type": media_type, **headers})

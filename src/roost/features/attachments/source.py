@@ -30,7 +30,7 @@ from roost.sessions.attachments import AttachmentTools, OpenFile
 from roost.settings import Settings
 from roost.storage.blob_store import size_of
 from roost.storage.reservations import reserved
-from roost.storage.staging import Drafts, copy_bytes
+from roost.storage.staging import StagingArea, copy_bytes
 from roost.tools.documents import reading
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Catalog, Output, Scope, Source, offer_of
@@ -74,7 +74,7 @@ _TOOLS: dict[str, type[Arguments]] = {"list": List, "read": Read, "copy": Copy, 
 class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
     settings: Settings
     log: Log
-    drafts: Drafts
+    staging: StagingArea
     attachments: Attachments
     volumes: Volumes
     kind = "builtin"
@@ -154,7 +154,7 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
         self, scope: Scope, path: str, source: BinaryIO, earlier: Sequence[Attachment], kept: AsyncExitStack
     ) -> Attachment:
         """Stores a copy of `source`, which is removed when `kept` closes unless it was recorded."""
-        with source, self.drafts.new() as staged:
+        with source, self.staging.new() as staged:
             size, limit = size_of(source), self.settings.max_upload_bytes
             if size > limit:
                 raise Failure(f"{path} is too large to attach: {size:,} bytes, and the limit is {limit:,}.")

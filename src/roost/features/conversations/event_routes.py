@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import orjson
-from fastapi import Header, Query, Request, Response
+from fastapi import Header, Path, Query, Request, Response
 
 from roost.db.database import Tx
 from roost.features.conversations.event_stream import EventStream
@@ -13,7 +13,12 @@ from roost.http.dependencies import ServicesDep, services_of
 from roost.http.idempotency import run_command
 from roost.http.session_access import Approving, Chatting, Reading, ReadingMessages
 from roost.http.throttle import COSTLY
-from roost.http.transfers import GIVES_BYTES, IMMUTABLE, Download
+from roost.http.transfers import (
+    GIVES_BYTES,
+    IMMUTABLE,
+    Download,
+    Streamed,
+)
 from roost.log import reads
 from roost.log.reads import LAST_SEQ
 from roost.protocol.base import Order
@@ -23,7 +28,9 @@ from roost.protocol.forms import FormReply
 from roost.protocol.sessions import Accepted, Cancelled, Decision, Input
 from roost.runtime.reader import Extras
 from roost.sessions.commands import Sessions
-from roost.tools import long_results
+from roost.storage.blobs import image_key
+from roost.storage.file_threads import on_file_thread
+from roost.tools import images, long_results
 
 router = responses.router("/v1/sessions/{session_id}", "Events")
 
@@ -123,3 +130,26 @@ async def get_kept_result(access: Reading, services: ServicesDep, call_id: str) 
     except NotFound:
         raise NotFound("No result is kept for this call. Only one that was cut is.") from None
     return Download(access.session_id, file, f"{call_id}.txt", headers=IMMUTABLE)
+
+
+@router.get(
+    "/images/{sha256}",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}},
+)
+async def get_image(
+    access: ReadingMessages, services: ServicesDep, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+) -> Response:
+    """An image that the model was shown."""
+    try:
+        file = await services.blobs.open(image_key(access.session_id, sha256))
+    except NotFound:
+        raise NotFound("No such image in this session.") from None
+    try:
+        media_type = images.media_type(await on_file_thread(file.read, 4))
+        file.seek(0)
+    except BaseException:
+        file.close()
+        raise
+    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": "sandbox", **IMMUTABLE}
+    return Streamed(access.session_id, file, {"Content-Type": media_type, **headers})

@@ -8,6 +8,7 @@ CONVERSATIONS = Feature(
     routers=[event_routes.router, session_routes.router, run_routes.router, token_routes.router],
     audit_names={"session": named(sessions, "display_name").where(SESSION_IS_KEPT)},
     audit_actions={
+        "get_image": "session_image_read",
         "retry_run": "run_retried",
         "list_events": "session_events_listed",
         "stream_events": "session_events_streamed",

@@ -10,7 +10,8 @@ from roost.engine.context import window
 from roost.engine.records import RequestVaried
 from roost.engine.state import State
 from roost.log import reads
-from roost.log.log import decode, folded_to, next_fork
+from roost.log.rows import decode, next_fork
+from roost.log.states import folded_to
 from roost.models.client import encode
 from roost.protocol.config import Config, Format
 from roost.protocol.errors import NotFound

@@ -16,8 +16,8 @@ from roost.http.throttle import COSTLY
 from roost.http.transfers import saved_as
 from roost.identity.callers import authorize
 from roost.log import reads
-from roost.log.log import NoSession, decode
 from roost.log.reads import LAST_SEQ
+from roost.log.rows import NoSession, decode
 from roost.protocol.requests import ModelRequest
 from roost.services import Services
 from roost.sessions import queries

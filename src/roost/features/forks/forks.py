@@ -17,7 +17,8 @@ from roost.engine.turns import Image
 from roost.features.forks.session_files import SessionFiles
 from roost.features.forks.staged_session import SessionStaging, StagedSession
 from roost.features.volumes.volumes import Volumes
-from roost.log import log, reads
+from roost.log import reads, states
+from roost.log.rows import NoSession, next_fork, read
 from roost.packages import pins
 from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id
@@ -40,7 +41,7 @@ class _Plan:
     source: Session
     version: AgentVersion
     earlier: SessionForked | None  # if the message is itself a copy, where its copying ends
-    shared: log.Folded  # the rows before the message
+    shared: states.Folded  # the rows before the message
     reply_rows: list[Row]  # the reply, if the message is one, and the outcomes of its open calls
     message: MessageUser | MessageAssistant
     files: SessionFiles
@@ -92,7 +93,7 @@ class Forks:
     def _create(self, tx: Tx, access: Access, new: NewFork, plan: _Plan, session_id: UUID) -> SessionBase:
         source, caller = plan.source, access.caller
         if not reads.head(tx, source.id):
-            raise log.NoSession
+            raise NoSession
         fields = NewSession(
             agent_id=source.agent_id,
             display_name=source.display_name if new.display_name is None else new.display_name,
@@ -154,7 +155,7 @@ def _plan(files: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
     version = agents.numbered_version(tx, source.agent_id, new.agent_version or least)
     if version.version < least:
         raise InvalidRequest(f"agent_version: a fork of this session must be on version {least} or later.")
-    rows = log.read(tx, source_id, after=new.seq - 1)
+    rows = read(tx, source_id, after=new.seq - 1)
     message = next(rows, None)
     if not isinstance(message, MessageUser | MessageAssistant):
         raise NotFound("seq: this session has no message with this seq.")
@@ -164,9 +165,7 @@ def _plan(files: SessionFiles, new: NewFork, tx: Tx) -> _Plan:
         check_text(new.text, has_files=bool(message.attachments))
     # A message that began a run comes just after that run's `run_queued`, and the fork queues its own.
     began_run = isinstance(message, MessageUser) and message.source == "client"
-    shared = log.folded_to(tx, source_id, new.seq - 1 - began_run, files.collect)
+    shared = states.folded_to(tx, source_id, new.seq - 1 - began_run, files.collect)
     reply_rows = list(files.collecting(forks.rows_to_copy(shared.state, message, rows)))
     files.collect(message)
-    return _Plan(
-        source, version, log.next_fork(tx, source_id, after=new.seq), shared, reply_rows, message, files
-    )
+    return _Plan(source, version, next_fork(tx, source_id, after=new.seq), shared, reply_rows, message, files)

@@ -63,7 +63,7 @@ class AskUserSource(Source[Grant]):
         if len(set(names)) < len(names):
             raise Failure("A widget is listed twice.")
 
-    async def check_in(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
+    async def check_in_workspace(self, workspace_id: UUID, checker: Checker, grant: Grant) -> None:
         for widget in _custom_widgets(grant.granted).values():
             for field, schema in (("props", widget.props), ("answer", widget.answer)):
                 try:

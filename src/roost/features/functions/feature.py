@@ -16,7 +16,7 @@ async def _start(services: Services) -> None:
         Functions(
             services.settings,
             services.database,
-            services.storage.drafts,
+            services.storage.staging,
             services[BundleCache],
             services[Volumes],
             services.tool_guard,

@@ -11,7 +11,7 @@ from roost.features.volumes.volumes import Change, Volume
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionManifest
 from roost.security.redaction import Redactor
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 from roost.tools.source import Output
 
 MAX_LOG_BYTES = 64 * 1024
@@ -72,7 +72,7 @@ class Call:
     volume: Volume
     change: Change  # where the package counts what it writes
     clock: Clock
-    reach: Reach
+    network_policy: NetworkPolicy
     room: int  # how many characters of a result the model will see
     log: Log = field(default_factory=Log)
     session_id: UUID | None = None  # a trial or an upload has none
@@ -83,7 +83,7 @@ class Call:
 
     @property
     def redactor(self) -> Redactor:
-        return self.reach.keyring.redactor
+        return self.network_policy.keyring.redactor
 
 
 class Package(Protocol):

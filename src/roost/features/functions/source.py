@@ -18,10 +18,10 @@ from roost.protocol.config import Config, FunctionGrant, PlatformSource
 from roost.protocol.packages import FunctionVersion
 from roost.security.guard import Guard
 from roost.settings import Settings
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from roost.tools import network_policy, results
 from roost.tools.failure import Failure
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
 from roost.usage.record import record_function_runtime
 
@@ -35,7 +35,7 @@ class Functions(Source[FunctionGrant]):
         self,
         settings: Settings,
         database: Database,
-        drafts: Drafts,
+        staging: StagingArea,
         bundle_cache: BundleCache,
         volumes: Volumes,
         guard: Guard,
@@ -46,7 +46,7 @@ class Functions(Source[FunctionGrant]):
         self._volumes = volumes
         self.guard = guard
         self.platform: Mapping[str, Package] = platform.packages(settings)
-        self.modules = Modules(settings, drafts, volumes, guard)
+        self.modules = Modules(settings, staging, volumes, guard)
 
     def grants(self, config: Config) -> Sequence[FunctionGrant]:
         return config.functions
@@ -87,7 +87,9 @@ class Functions(Source[FunctionGrant]):
                 volume=volume,
                 change=change,
                 clock=Clock(grant.timeout_secs or DEFAULT_TIMEOUT_SECS),
-                reach=Reach(self.guard, grant.network, grant.http_credentials, scope.keyring),
+                network_policy=NetworkPolicy(
+                    self.guard, grant.network, grant.http_credentials, scope.keyring
+                ),
                 room=results.room(scope, self._settings.max_tool_result_chars),
             )
             try:

@@ -14,7 +14,7 @@ from roost.tools import images
 from roost.tools.checks import arguments
 from roost.tools.checks.checker import Checker
 from roost.tools.failure import Failure
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 from roost.tools.results import MAX_IMAGES
 from roost.tools.source import Output
 
@@ -35,7 +35,7 @@ async def run(
             volume=volume,
             change=Change(settings.max_volume_bytes),
             clock=Clock(asked.timeout_secs or DEFAULT_TIMEOUT_SECS),
-            reach=Reach(guard, asked.network),
+            network_policy=NetworkPolicy(guard, asked.network),
             room=settings.max_tool_result_chars,
         )
         try:

@@ -85,7 +85,7 @@ class Mcp(Source[McpGrant]):
         except Refused as refusal:
             raise Failure(str(refusal)) from None
 
-    async def check_in(self, workspace_id: UUID, checker: Checker, grant: McpGrant) -> None:
+    async def check_in_workspace(self, workspace_id: UUID, checker: Checker, grant: McpGrant) -> None:
         await self._permitted_program(workspace_id, grant)
 
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:

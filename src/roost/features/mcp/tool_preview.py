@@ -23,7 +23,7 @@ async def listing(mcp: Mcp, workspace_id: UUID, url: str, keyring: Keyring) -> M
     grant = McpGrant(name="preview", url=url, default_policy="allow")
     try:
         mcp.check(grant)
-        await mcp.check_in(workspace_id, RequestChecker(workspace_id), grant)
+        await mcp.check_in_workspace(workspace_id, RequestChecker(workspace_id), grant)
     except Failure as failure:
         raise InvalidRequest(f"url: {failure}") from None
     config = Config.model_construct(mcp=[grant])  # type: ignore[call-arg]

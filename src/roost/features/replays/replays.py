@@ -18,7 +18,8 @@ from roost.engine.replay.recording import Exchange, Recording
 from roost.engine.state import State
 from roost.features.forks.session_files import SessionFiles
 from roost.features.forks.staged_session import SessionStaging
-from roost.log import log, reads
+from roost.log import log, reads, states
+from roost.log.rows import NoSession, read
 from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id
 from roost.protocol.budgets import Spending
@@ -60,7 +61,7 @@ class Replays:
             files.results.clear()  # a replay is given the recorded pages of a long result
             async with self.staging.staged() as staged:
                 session_id = staged.session_id
-                shared = log.Folded(State(seq=1), 0)  # `open` logs the first row
+                shared = states.Folded(State(seq=1), 0)  # `open` logs the first row
                 for part in parts[:-1]:
                     shared = await staged.write(
                         partial(log.stage, session_id=session_id, before=shared, record=part)
@@ -69,7 +70,7 @@ class Replays:
 
                 def start(tx: Tx) -> Session:
                     if not reads.head(tx, source.id):
-                        raise log.NoSession
+                        raise NoSession
                     staged.keep(tx)
                     fields = NewSession(
                         agent_id=source.agent_id, display_name=source.display_name, budget=new.budget
@@ -109,9 +110,9 @@ def compare(tx: Tx, session_id: UUID, *, with_spending: bool) -> Comparison:
                 milestones.append(row)
             yield row
 
-    replayed = record(with_milestones(log.read(tx, session_id)))
+    replayed = record(with_milestones(read(tx, session_id)))
     if not (parts := [row for row in milestones if isinstance(row, ReplayPlanned)]):
-        raise log.NoSession
+        raise NoSession
     planned, last = parts[0], milestones[-1]
     original = reduce(Recording.followed_by, (part.recording for part in parts)).exchanges
     # A run's end and the next one's start are one commit, but may be on two pages of the log.
@@ -135,7 +136,7 @@ def _plan(files: SessionFiles, new: NewReplay, tx: Tx) -> tuple[Session, AgentVe
     source = queries.get(tx, files.source_id)
     number = new.agent_version or agents.get(tx, source.agent_id).latest_version
     version = agents.numbered_version(tx, source.agent_id, number or source.agent_version)
-    recording = record(files.collecting(log.read(tx, source.id)))
+    recording = record(files.collecting(read(tx, source.id)))
     if not recording.exchanges:
         raise Conflict("This session has no reply yet, so there is nothing to replay.")
     spent = budgets.of_session(tx, source.id).spent or Spending()

@@ -14,7 +14,7 @@ from roost.features.sandboxes.driver import SandboxError
 from roost.features.sandboxes.lifecycle import Lifecycle
 from roost.features.sandboxes.tarball import Interrupted
 from roost.features.sandboxes.workspace_dirs import AT_ONCE, WorkspaceDirs
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.runtime.shutdown import Shutdown
 
 T = TypeVar("T")

@@ -22,7 +22,7 @@ from roost.sessions.attachments import AttachmentTools
 from roost.settings import Settings
 from roost.storage import file_trees
 from roost.storage.blob_store import size_of
-from roost.storage.staging import Drafts, StagedFile
+from roost.storage.staging import StagedFile, StagingArea
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Offer, Output, offer_of
 
@@ -102,7 +102,7 @@ class _Workspace(Area):
 @dataclass(frozen=True, slots=True)
 class Copier:
     settings: Settings
-    drafts: Drafts
+    staging: StagingArea
     volumes: Volumes
     attachments: AttachmentTools | None
 
@@ -116,7 +116,7 @@ class Copier:
         self, scope: CallScope, grant_name: str, directory: Path, tool: str, arguments: JsonObject
     ) -> Output:
         """`directory` is where the server has the sandbox's /workspace."""
-        workspace = _Workspace("tmp", directory, self.drafts)
+        workspace = _Workspace("tmp", directory, self.staging)
         try:
             match _TOOLS[tool].model_validate(arguments):
                 case Attach(paths=paths) if self.attachments:

@@ -34,7 +34,7 @@ async def _start(services: Services) -> None:
         await _start_on_node(services, services.cluster)
         return
     settings, database = services.settings, services.database
-    directories = WorkspaceDirs(settings, database, services.blobs, services.storage.drafts)
+    directories = WorkspaceDirs(settings, database, services.blobs, services.storage.staging)
     own = services.add(Sandboxes(settings, database, Bubblewrap(settings), directories))
     await own.recover()
     services.stack.push_async_callback(own.close)
@@ -44,7 +44,7 @@ async def _start_on_node(services: Services, cluster: "Cluster") -> None:
     from roost.features.sandboxes.leased import LeasedSandboxes, LeasedWorkspaceDirs  # needs the extra
 
     settings, database, shutdown = services.settings, services.database, services.shutdown
-    directories = LeasedWorkspaceDirs(settings, database, services.blobs, services.storage.drafts, shutdown)
+    directories = LeasedWorkspaceDirs(settings, database, services.blobs, services.storage.staging, shutdown)
     leased = LeasedSandboxes(settings, database, Bubblewrap(settings), directories, cluster.leases, shutdown)
     services.add(leased, Sandboxes)
     services.stack.push_async_callback(leased.close)
@@ -56,7 +56,7 @@ async def _start_on_node(services: Services, cluster: "Cluster") -> None:
 
 def _source(services: Services) -> SandboxSource:
     settings = services.settings
-    copier = Copier(settings, services.storage.drafts, services[Volumes], services.find(AttachmentTools))
+    copier = Copier(settings, services.storage.staging, services[Volumes], services.find(AttachmentTools))
     return SandboxSource(settings, services[Sandboxes], services[BundleCache], services.tool_guard, copier)
 
 

@@ -26,7 +26,7 @@ from roost.runtime.shutdown import Shutdown
 from roost.runtime.timers import HOUR, Job
 from roost.settings import Settings
 from roost.storage.blobs import Blobs
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 
 T = TypeVar("T")
 
@@ -39,10 +39,10 @@ class LeasedWorkspaceDirs(WorkspaceDirs):
     """Each server start uses a new directory, since another worker may have changed a workspace."""
 
     def __init__(
-        self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts, shutdown: Shutdown
+        self, settings: Settings, database: Database, blobs: Blobs, staging: StagingArea, shutdown: Shutdown
     ) -> None:
-        super().__init__(settings, database, blobs, drafts)
-        self._starts = Drafts(settings.data / "leased")
+        super().__init__(settings, database, blobs, staging)
+        self._starts = StagingArea(settings.data / "leased")
         self._directory = self._starts.unused_path()
         self._shutdown = shutdown
 

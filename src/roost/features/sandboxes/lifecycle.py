@@ -14,7 +14,7 @@ from roost.features.sandboxes import records
 from roost.features.sandboxes.driver import Driver, Instance, SandboxError, Spec
 from roost.features.sandboxes.tarball import Interrupted
 from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.protocol.base import now
 from roost.protocol.sandboxes import SandboxStatus
 from roost.tools.failure import Failure

@@ -11,7 +11,7 @@ from pathlib import Path
 from roost.features.sandboxes import proxy_messages as messages
 from roost.features.sandboxes.proxy_messages import MAX_HEAD_BYTES, Refusal, Request
 from roost.security.guard import Refused
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 
 MAX_CONNECTIONS = 128
 MAX_REFUSALS = 5
@@ -22,8 +22,8 @@ _PIECE_BYTES = 64 * 1024
 
 
 class Proxy:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, network_policy: NetworkPolicy) -> None:
+        self._network_policy = network_policy
         self._connections: set[asyncio.Task[None]] = set()
         self._refusals: list[str] = []
         self._look_ups = asyncio.Semaphore(2)  # they take threads that the whole server shares
@@ -82,13 +82,13 @@ class Proxy:
 
     async def _connect(self, request: Request) -> tuple[StreamReader, StreamWriter]:
         host, port = request.host, request.port
-        if not self._reach.allows(host):
+        if not self._network_policy.allows(host):
             raise Refusal(403, f"{host} is not on this sandbox's list of allowed hosts.")
         try:
             async with self._look_ups:
                 # `secure` is set for plain HTTP too: Roost adds no credential, and a tunnel could carry plain
                 # HTTP anyway.
-                found = await self._reach.guard.resolve(host, port, secure=True)
+                found = await self._network_policy.guard.resolve(host, port, secure=True)
         except Refused as refused:
             raise Refusal(403, str(refused)) from None
         except OSError:

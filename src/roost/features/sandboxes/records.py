@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roost.db.database import Tx
 from roost.db.due_rows import Due
 from roost.features.sandboxes.tables import sandboxes
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import now
 from roost.protocol.config import SandboxGrant

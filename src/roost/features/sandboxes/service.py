@@ -19,7 +19,7 @@ from roost.features.sandboxes.driver import Driver, Instance, SandboxError
 from roost.features.sandboxes.lifecycle import Lifecycle, Provision
 from roost.features.sandboxes.tarball import Interrupted
 from roost.features.sandboxes.workspace_dirs import WorkspaceDirs
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.protocol.config import SandboxGrant
 from roost.protocol.errors import Conflict, NotFound, RoostError
 from roost.protocol.sandboxes import Sandbox

@@ -27,7 +27,7 @@ from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.tools import results
 from roost.tools.failure import Failure
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
 
 DEFAULT_TIMEOUT_SECS = 300
@@ -113,7 +113,7 @@ class SandboxSource(Source[SandboxGrant]):
             socket = None
             if grant.network.type != "none":
                 key = scope.session_id, grant.name
-                proxy = self._proxies[key] = Proxy(Reach(self.guard, grant.network))
+                proxy = self._proxies[key] = Proxy(NetworkPolicy(self.guard, grant.network))
                 stack.callback(self._proxies.pop, key, None)
                 socket = await stack.enter_async_context(proxy.listening(home / "proxy.sock"))
             yield Resources(skills, socket)

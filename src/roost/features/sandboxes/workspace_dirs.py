@@ -21,7 +21,7 @@ from roost.settings import Settings
 from roost.storage import file_trees
 from roost.storage.blobs import Blobs, discard, session_key
 from roost.storage.deletion_hold import is_held
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 
 AT_ONCE = 2  # packs, and as many unpacks. More would take all the server's file threads
 LINK_MARGIN = timedelta(seconds=10)  # a download link may be made just as its archive is replaced
@@ -30,12 +30,12 @@ LINK_MARGIN = timedelta(seconds=10)  # a download link may be made just as its a
 class WorkspaceDirs:
     """A workspace that is in its directory is never older than its archive."""
 
-    def __init__(self, settings: Settings, database: Database, blobs: Blobs, drafts: Drafts) -> None:
+    def __init__(self, settings: Settings, database: Database, blobs: Blobs, staging: StagingArea) -> None:
         self._directory = settings.data.absolute() / "sandboxes"
         self._settings = settings
         self._database = database
         self._blobs = blobs
-        self._drafts = drafts
+        self._staging = staging
         self._packing = asyncio.Semaphore(AT_ONCE)
         self._unpacking = asyncio.Semaphore(AT_ONCE)
 
@@ -107,11 +107,11 @@ class WorkspaceDirs:
         packing: AbstractAsyncContextManager[object],
     ) -> None:
         blob = session_key(key[0], "archives", new_id())
-        with self._drafts.new() as draft:
+        with self._staging.new() as staged:
             async with packing:
-                await asyncio.to_thread(self._pack, key, draft.file, interrupt)
-            size = draft.size
-            await self._blobs.keep(self._database, blob, draft)
+                await asyncio.to_thread(self._pack, key, staged.file, interrupt)
+            size = staged.size
+            await self._blobs.keep(self._database, blob, staged)
         link_lifetime = timedelta(seconds=self._settings.download_link_secs) + LINK_MARGIN
         try:
             await write(lambda tx: records.note_archive(tx, key, blob, size, link_lifetime))
@@ -129,22 +129,22 @@ class WorkspaceDirs:
         )
 
     def _restore(self, archive: BinaryIO, workspace: Path, interrupt: threading.Event) -> None:
-        draft = self._drafts.unused_path()
+        staged = self._staging.unused_path()
         try:
             with archive:
-                draft.mkdir()
-                tarball.unpack(archive, draft, interrupt)
+                staged.mkdir()
+                tarball.unpack(archive, staged, interrupt)
             # Sync first. Otherwise a power cut could leave empty files, which would count as newer than the
             # archive and replace it.
-            file_trees.sync_all(draft)
+            file_trees.sync_all(staged)
             file_trees.make(workspace.parent)
-            draft.rename(workspace)
+            staged.rename(workspace)
         finally:
-            self._destroy(draft)
+            self._destroy(staged)
 
     def _destroy(self, folder: Path) -> None:
         file_trees.unlock(folder)
-        self._drafts.destroy(folder)
+        self._staging.destroy(folder)
 
 
 def _cause(error: Exception) -> str:

@@ -15,7 +15,7 @@ from roost.db.prepared import Prepared
 from roost.engine.records import Row
 from roost.features.search import postings, terms
 from roost.features.search.tables import indexed, unindexed
-from roost.log.log import decode
+from roost.log.rows import decode
 from roost.log.tables import events, sessions
 from roost.protocol.events import MessageAssistant, MessageUser
 

@@ -15,7 +15,7 @@ from roost.db.database import Tx
 from roost.features.search import postings, terms
 from roost.features.search.tables import indexed
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import BODY_IF_SMALL, body_of, decode
+from roost.log.rows import BODY_IF_SMALL, body_of, decode
 from roost.log.tables import events, sessions
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.events import MessageAssistant, MessageUser

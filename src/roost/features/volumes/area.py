@@ -21,7 +21,7 @@ from roost.protocol.volume import (
     VolumeEntry,
 )
 from roost.storage import file_trees
-from roost.storage.staging import Drafts, StagedFile
+from roost.storage.staging import StagedFile, StagingArea
 
 _PIECE_BYTES = 1024 * 1024
 _KINDS: dict[int, Literal["file", "dir", "symlink"]] = {
@@ -79,7 +79,7 @@ class Area:
 
     name: AreaName
     root: Path
-    drafts: Drafts
+    staging: StagingArea
     limits_depth: bool = True
 
     @property
@@ -97,7 +97,7 @@ class Area:
         def descend(names: list[str]) -> bool:
             return deep and len("/".join(names)) < MAX_PATH_BYTES
 
-        self.drafts.require_mount()
+        self.staging.require_mount()
         found = file_trees.walk(self.root, start, after=resume[len(start) :], descend=descend)
         return (entry for names, status in found if (entry := _entry("/".join(names), status)))
 
@@ -144,7 +144,7 @@ class Area:
     def write(self, path: str) -> Iterator[BinaryIO]:
         """A file that is installed at the end of the block. If that raises, `path` stays as it was."""
         split(path)
-        with self.drafts.new() as staged:
+        with self.staging.new() as staged:
             yield staged.file
             self.install(path, staged)
 
@@ -164,11 +164,11 @@ class Area:
 
     def delete(self, path: str) -> None:
         """A folder is deleted with all that is in it, atomically."""
-        trash = self.drafts.unused_path()
+        trash = self.staging.unused_path()
         with self._parent(path) as (folder, name):
             os.rename(name, trash, src_dir_fd=folder)
             os.fsync(folder)
-        self.drafts.remove(trash)
+        self.staging.remove(trash)
 
     def copy_to(self, other: "Area") -> Contents:
         """Returns what it copied. What is deleted or replaced meanwhile may be left out."""
@@ -193,7 +193,7 @@ class Area:
         return Contents(copied, entries)
 
     def measure(self) -> Contents:
-        self.drafts.require_mount()
+        self.staging.require_mount()
         size = entries = 0
         for _, status in file_trees.walk(self.root):
             size += status.st_size if stat.S_ISREG(status.st_mode) else 0
@@ -228,7 +228,7 @@ class Area:
                 os.close(folder)
 
     def _enter(self, names: Sequence[str], *, create: bool) -> int:
-        self.drafts.require_mount()
+        self.staging.require_mount()
         if create:
             file_trees.make(self.root)
         return file_trees.enter(self.root, names, create=create)

@@ -47,7 +47,7 @@ async def copy_to_volume(
 
 async def copy_to_area(area: Area, path: str, source: BinaryIO, size: int) -> Output:
     """Writes at most `size` bytes. The caller has checked that they fit."""
-    with area.drafts.new() as staged:
+    with area.staging.new() as staged:
         await copy_bytes(source, staged.file, size)
         await asyncio.to_thread(area.install, path, staged)
         return Output([f"Copied to {area.mount}/{path} ({staged.size} bytes)."])

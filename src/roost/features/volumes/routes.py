@@ -144,7 +144,7 @@ async def upload_volume_file(
         quota = await services[Volumes].quota_for(session_id, target, path)
         async with (
             Reservation(services.database, quota).held() as reservation,
-            receive(request, max_bytes, reservation, target.drafts) as staged,
+            receive(request, max_bytes, reservation, target.staging) as staged,
         ):
             stored = VolumeFile(path=path, bytes=staged.size)
 

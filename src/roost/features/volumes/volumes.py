@@ -18,7 +18,7 @@ from roost.db.faults import StorageFault
 from roost.features.volumes import records
 from roost.features.volumes.area import Area, Contents
 from roost.log import reads
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import purges
 from roost.protocol.base import new_id
 from roost.protocol.config import Config
@@ -100,7 +100,7 @@ class Volumes:
         self._directory = storage.volumes
         self._database = database
         self._staging = storage.volume_staging
-        self._local_staging = storage.drafts
+        self._local_staging = storage.staging
         self._quota = settings.max_volume_bytes
         self._tmp_idle = timedelta(seconds=settings.volume_tmp_idle_secs)
         self._ample_room = min(self._quota // 2, settings.max_function_write_bytes)

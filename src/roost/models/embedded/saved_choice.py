@@ -9,7 +9,7 @@ from roost.models.embedded.files import check_weights, read_template, require_ex
 from roost.models.embedded.process import Launch
 from roost.settings import Settings
 
-MEMORY_FILE = "local-model.json"
+CHOICE_FILE = "local-model.json"
 DEFAULT_WINDOW = 16_384
 
 
@@ -42,9 +42,9 @@ class SavedChoice(BaseModel):
 
 
 def save_choice(settings: Settings, choice: SavedChoice) -> None:
-    temporary = settings.data / f".{MEMORY_FILE}"
+    temporary = settings.data / f".{CHOICE_FILE}"
     with temporary.open("w", encoding="utf-8") as file:
         file.write(choice.model_dump_json(indent=2) + "\n")
         file.flush()
         os.fsync(file.fileno())
-    temporary.replace(settings.data / MEMORY_FILE)
+    temporary.replace(settings.data / CHOICE_FILE)

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from roost.db.database import Database, Tx
 from roost.db.faults import StorageFault
-from roost.log.log import NoSession
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.errors import Conflict
 from roost.runtime.cluster import tickets

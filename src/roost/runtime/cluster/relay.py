@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql
 
 from roost.db.database import Database, Tx
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import Stored
+from roost.log.rows import Stored
 from roost.log.tables import sessions
 from roost.runtime.channel import ENDS_PREVIEW, Channel
 from roost.runtime.cluster.bus import EVERYONE, Bus, Hint

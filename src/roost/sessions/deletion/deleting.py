@@ -19,7 +19,8 @@ from roost.identity import audit
 from roost.identity.callers import Caller
 from roost.identity.tables import api_keys, invitation_workspaces, workspace_members
 from roost.log import deletions, reads
-from roost.log.log import Log, NoSession
+from roost.log.log import Log
+from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import now
 from roost.runtime.dispatch import Dispatcher

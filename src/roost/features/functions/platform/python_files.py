@@ -30,8 +30,8 @@ MAX_ENTRIES = 20_000
 
 
 @dataclass(slots=True)
-class _OpenDraft:
-    draft: StagedFile
+class _OpenFile:
+    staged: StagedFile
     closing: ExitStack
     encoding: str | None = None
 
@@ -42,7 +42,7 @@ class FileSystem:
     def __init__(self, volume: Volume, quota: CallQuota) -> None:
         self._volume = volume
         self._quota = quota
-        self._writing: dict[VolumePath, _OpenDraft] = {}
+        self._writing: dict[VolumePath, _OpenFile] = {}
         self._encodings: dict[VolumePath, TextEncoding] = {}
         self._unread: Counter[VolumePath] = Counter()  # files opened as text. Monty reads each later, once
         self.next_encoding = TextEncoding()  # for the next `open`
@@ -69,7 +69,7 @@ class FileSystem:
         for location in only or list(self._writing):
             if writing := self._writing.pop(location, None):
                 with writing.closing:
-                    location.area.install(location.path, writing.draft)
+                    location.area.install(location.path, writing.staged)
 
     def discard(self) -> None:
         while self._writing:
@@ -89,11 +89,11 @@ class FileSystem:
                     self._require(location, "file")
                     self._unread[location] += "b" not in mode
                 else:
-                    self._draft(location, keep=mode.startswith("a"))
+                    self._staged(location, keep=mode.startswith("a"))
                 self._encodings[location] = coding
                 return MontyFileHandle(str(location), mode)
             case "write_text" | "write_bytes" | "append_text" | "append_bytes", [content]:
-                writing = self._draft(location, keep=name.startswith("append"))
+                writing = self._staged(location, keep=name.startswith("append"))
                 coding = (
                     self._encodings.get(location, TextEncoding()) if name == "append_text" else TextEncoding()
                 )
@@ -198,11 +198,11 @@ class FileSystem:
         except Failure as too_large:
             raise OSError(str(too_large)) from None
 
-    def _draft(self, location: VolumePath, *, keep: bool) -> _OpenDraft:
+    def _staged(self, location: VolumePath, *, keep: bool) -> _OpenFile:
         if writing := self._writing.get(location):
             if not keep:
-                writing.draft.file.seek(0)
-                writing.draft.file.truncate()
+                writing.staged.file.seek(0)
+                writing.staged.file.truncate()
                 writing.encoding = None
             return writing
         if (kind := location.kind()) == "dir":
@@ -212,19 +212,19 @@ class FileSystem:
         if len(self._writing) == MAX_OPEN:
             self.save(next(iter(self._writing)))
         with ExitStack() as closing:
-            draft = closing.enter_context(location.area.drafts.new())
+            staged = closing.enter_context(location.area.staging.new())
             if keep and kind:
                 with location.area.open(location.path) as old:
                     self._quota.spend(os.fstat(old.fileno()).st_size)
-                    shutil.copyfileobj(old, draft.file)
-            self._writing[location] = _OpenDraft(draft, closing.pop_all())
+                    shutil.copyfileobj(old, staged.file)
+            self._writing[location] = _OpenFile(staged, closing.pop_all())
         return self._writing[location]
 
-    def _add(self, writing: _OpenDraft, content: str | bytes, coding: TextEncoding) -> None:
+    def _add(self, writing: _OpenFile, content: str | bytes, coding: TextEncoding) -> None:
         if isinstance(content, str):
-            file = writing.draft.file
+            file = writing.staged.file
             encoding, mark = (writing.encoding, "") if writing.encoding else coding.for_appending(file)
             content = encode(mark + content, encoding, coding.errors)
             writing.encoding = encoding
         self._quota.spend(len(content))
-        writing.draft.file.write(content)
+        writing.staged.file.write(content)

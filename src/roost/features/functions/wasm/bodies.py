@@ -90,27 +90,27 @@ async def save(
         files = max(await asyncio.to_thread(area.new_entries, rest), 1)  # overwriting counts as creating
     if refusal := quota.refusal(0, files):
         raise HttpError("write_budget", refusal)
-    async with closed_in_thread(area.drafts.new()) as draft:
+    async with closed_in_thread(area.staging.new()) as staged:
 
         def write(data: bytes, hold_back: int) -> bytes:
             if redactor:
                 within = redactor.long_only if b"\0" in data else redactor
                 data = within.text(data.decode("latin-1")).encode("latin-1")
-            if refusal := quota.refusal(draft.file.tell() + len(data), files):
+            if refusal := quota.refusal(staged.file.tell() + len(data), files):
                 raise HttpError("write_budget", refusal)
             cut = max(len(data) - hold_back, 0)
-            draft.file.write(data[:cut])
+            staged.file.write(data[:cut])
             return data[cut:]
 
         pending = b""
         async for chunk in response.aiter_bytes(_CHUNK_BYTES):
             pending = await asyncio.to_thread(write, pending + chunk, _OVERLAP_BYTES)
         await asyncio.to_thread(write, pending, 0)
-        size = draft.size
+        size = staged.size
         # Spent first, since the thread goes on even if the request times out.
         quota.spend(size, files)
         try:
-            await asyncio.to_thread(area.install, rest, draft)
+            await asyncio.to_thread(area.install, rest, staged)
         except RoostError as error:
             quota.spend(-size, -files)
             raise HttpError("bad_path", str(error)) from None

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from roost.tools.failure import Failure
 
 MAX_CACHE_BYTES = 4 * 1024**3
@@ -14,9 +14,9 @@ _COMPILER = (sys.executable, "-P", "-m", "roost.features.functions.wasm.compiler
 
 
 class CompileCache:
-    def __init__(self, directory: Path, drafts: Drafts, compile_secs: float) -> None:
+    def __init__(self, directory: Path, staging: StagingArea, compile_secs: float) -> None:
         self._directory = directory.absolute()
-        self._drafts = drafts
+        self._staging = staging
         self._compile_secs = compile_secs
         self._compiling: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(2)
@@ -47,9 +47,9 @@ class CompileCache:
 
     async def _compile(self, source: Path, target: Path) -> None:
         async with self._slots:
-            with self._drafts.new() as draft:
+            with self._staging.new() as staged:
                 child = await asyncio.create_subprocess_exec(
-                    *_COMPILER, source, draft.path, stderr=asyncio.subprocess.PIPE
+                    *_COMPILER, source, staged.path, stderr=asyncio.subprocess.PIPE
                 )
                 try:
                     _, stderr = await asyncio.wait_for(child.communicate(), self._compile_secs)
@@ -62,7 +62,7 @@ class CompileCache:
                 if child.returncode:
                     cause = " ".join(stderr.decode(errors="replace").split())[-500:]
                     raise Failure(cause or "It cannot be compiled.")
-                await asyncio.to_thread(self._install, draft.path, target)
+                await asyncio.to_thread(self._install, staged.path, target)
 
     def _install(self, compiled: Path, target: Path) -> None:
         """Deletes the least recently read files to make room.

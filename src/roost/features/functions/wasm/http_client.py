@@ -32,8 +32,8 @@ class HttpClient:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._reach = call.reach
-        self._transport = GuardedTransport(call.reach.guard, sys.maxsize)  # `bodies` has the limits
+        self._network_policy = call.network_policy
+        self._transport = GuardedTransport(call.network_policy.guard, sys.maxsize)  # `bodies` has the limits
         self._credentials: dict[str, tuple[Credential, dict[str, str]]] = {}
 
     async def close(self) -> None:
@@ -92,13 +92,13 @@ class HttpClient:
             return await self._transport.handle_async_request(request)
 
         origin = _origin(url)
-        if not self._reach.allows(host := url.raw_host.decode()):
+        if not self._network_policy.allows(host := url.raw_host.decode()):
             raise HttpError("host_not_allowed", f"The function's grant does not allow the host {host}.")
-        self._reach.guard.check_url(origin)
-        if not self._reach.has_credential(origin):
+        self._network_policy.guard.check_url(origin)
+        if not self._network_policy.has_credential(origin):
             return await send_with({})
         if origin not in self._credentials:
-            credential = self._reach.keyring.for_origin(origin)
+            credential = self._network_policy.keyring.for_origin(origin)
             self._credentials[origin] = (
                 credential,
                 await credential.headers(timedelta(seconds=self._call.clock.secs_left)),

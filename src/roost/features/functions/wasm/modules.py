@@ -26,9 +26,9 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import FunctionTool
 from roost.security.guard import Guard
 from roost.settings import Settings
-from roost.storage.staging import Drafts
+from roost.storage.staging import StagingArea
 from roost.tools.failure import Failure
-from roost.tools.network_policy import Reach
+from roost.tools.network_policy import NetworkPolicy
 
 PUBLISH_SECS = 5  # from the inspection of an upload until its version has a row
 
@@ -42,13 +42,13 @@ class ModuleFiles:
 
 
 class Modules:
-    def __init__(self, settings: Settings, drafts: Drafts, volumes: Volumes, guard: Guard) -> None:
+    def __init__(self, settings: Settings, staging: StagingArea, volumes: Volumes, guard: Guard) -> None:
         self._settings = settings
         self._volumes = volumes
         self._guard = guard
         self._no_assets = settings.data.absolute() / "empty"
         self._no_assets.mkdir(exist_ok=True)
-        self._cache = CompileCache(settings.data / "compiled", drafts, settings.function_compile_secs)
+        self._cache = CompileCache(settings.data / "compiled", staging, settings.function_compile_secs)
         self._uploaded_at: dict[str, float] = {}  # by digest. Infinite while it is being inspected
         self._versions: dict[str, UUID] = {}  # by digest, one version that has the module
         self._threads = concurrent.futures.ThreadPoolExecutor(settings.max_concurrent_functions, "functions")
@@ -85,7 +85,7 @@ class Modules:
                 volume=volume,
                 change=change,
                 clock=clock,
-                reach=Reach(self._guard),
+                network_policy=NetworkPolicy(self._guard),
                 room=0,
             )
             try:
