@@ -23,7 +23,7 @@ def tools_of(roost, model):
     return offered
 
 
-@runs("agents.md#the-config json")
+@runs("guides/agents.md#the-config json")
 def test_the_config_is_published_and_its_policy_holds(sample, roost, model, mcp):
     ours = {"0199…": roost.provider(model)["id"], "…": model.name, "https://mcp.example.com/mcp": mcp.url}
     agent = ok(roost.post("/v1/agents", json={"name": "Ops"}))
@@ -34,7 +34,7 @@ def test_the_config_is_published_and_its_policy_holds(sample, roost, model, mcp)
     assert session.wait("approval_requested")["tool"] == "deploy"
 
 
-@runs("tools.md#mcp-servers json")
+@runs("guides/mcp.md#policies json")
 def test_a_denied_tool_is_not_offered(sample, mcp, tools_of):
     ours = {"https://crm.example.com/mcp": mcp.url, '"find"': '"get_weather"', '"delete"': '"deploy"'}
     offered = tools_of(mcp=[json.loads(filled(sample, ours))])
@@ -42,7 +42,7 @@ def test_a_denied_tool_is_not_offered(sample, mcp, tools_of):
     assert "mcp__crm__deploy" not in offered
 
 
-@runs("approvals.md#conditions json")
+@runs("guides/approvals.md#approve-tool-calls json")
 def test_a_small_refund_needs_no_approval_and_a_large_one_does(sample, roost, model, shop):
     granted = json.loads(filled(sample, {"https://shop.example.com/mcp": shop.url}))
     model.reply(*(Call("mcp__shop__refund", {"yen": yen}) for yen in (10_000, 10_001)))
@@ -54,23 +54,23 @@ def test_a_small_refund_needs_no_approval_and_a_large_one_does(sample, roost, mo
     assert text_of(session.wait("tool_result")) == "Refunded 10000."
 
 
-@runs("platform-packages.md#platform-packages json")
+@runs("guides/files.md#let-the-agent-work-on-them json")
 def test_the_platform_packages_are_granted(sample, tools_of):
     assert {"fn__files__read", "fn__python__run"} <= set(tools_of(**json.loads(sample)))
 
 
-@runs("sandboxes.md#sandboxes json")
+@runs("guides/sandboxes.md#let-an-agent-run-commands json")
 def test_a_sandbox_is_granted(sample, tools_of):
     assert "sandbox__box__exec" in tools_of(**json.loads(f"{{{sample}}}"))
 
 
-@runs("functions.md#functions json")
+@runs("guides/functions.md#grant-it json")
 def test_a_function_is_granted(sample, roost, tools_of):
     granted = json.loads(filled(sample, {"FUNCTION_ID": Guest(roost).source["function_id"]}))
     assert any(name.startswith("fn__github__") for name in tools_of(functions=[granted]))
 
 
-@runs("app-tools.md#joining json")
+@runs("guides/app-tools.md#without-the-python-client json")
 def test_an_app_joins(sample, roost, model):
     session = roost.session(roost.starter)
     ok(roost.post(f"{session.path}/clients", json=json.loads(sample)))
@@ -79,7 +79,7 @@ def test_an_app_joins(sample, roost, model):
     assert "client__page__zoom" in model.requests[-1].tools
 
 
-@runs("forms.md#letting-an-agent-ask json", "forms.md#answering json")
+@runs("guides/forms.md#let-an-agent-ask-a-person json", "guides/forms.md#answer json")
 def test_a_form_is_granted_and_answered(sample, roost, model):
     config, reply = map(json.loads, sample)
     questions = [
@@ -98,7 +98,7 @@ def test_a_form_is_granted_and_answered(sample, roost, model):
     session.wait("run_completed")
 
 
-@runs("vaults.md#give-a-session-a-customers-token http", "vaults.md#replace-or-delete-a-secret http")
+@runs("guides/vaults.md#give-tools-each-customers-credentials http", "guides/vaults.md#replace-a-secret http")
 def test_a_session_sends_its_customers_token_and_then_the_new_one(sample, roost, model, mcp):
     new_vault, new_credential, new_session = sample[0].split("\n\n")
 
@@ -123,7 +123,7 @@ def test_a_session_sends_its_customers_token_and_then_the_new_one(sample, roost,
     assert token_sent() == "Bearer the-second-token"
 
 
-@runs("oauth.md#connecting-from-your-own-app json")
+@runs("guides/vaults.md#connect-with-oauth json")
 def test_an_oauth_connection_is_begun(sample, roost, crm):
     vault = ok(roost.post("/v1/vaults", json={"display_name": "Acme"}))
     body = json.loads(filled(sample, {"https://crm.example.com/mcp": crm.url}))
@@ -131,19 +131,19 @@ def test_an_oauth_connection_is_begun(sample, roost, crm):
     assert query_of(started["authorization_url"])["redirect_uri"] == body["redirect_uri"]
 
 
-@runs("people.md#invitations json")
+@runs("guides/people.md#add-and-remove-people json")
 def test_someone_is_invited(sample, roost):
     body = json.loads(filled(sample, {"…": roost.workspace_id}))
     assert "/join#token=" in ok(roost.as_user().post("/v1/organization/invitations", json=body))["link"]
 
 
-@runs("usage.md#rates json")
+@runs("guides/usage.md#prices json")
 def test_a_rate_is_set(sample, roost):
     rate = ok(roost.as_user().put("/v1/organization/rates", json=json.loads(sample)))
     assert rate["terms"]["per_million_tokens"]["output"] == 60_000_000
 
 
-@runs("operations.md#logs json")
+@runs("guides/monitoring.md#logs json")
 def test_a_request_is_logged_with_these_fields(sample, roost):
     request_id = roost.get("/v1/agents").headers["x-request-id"]
     logged = json.loads(roost.wait_for_output(rf".*{request_id}.*")[0])
@@ -152,6 +152,6 @@ def test_a_request_is_logged_with_these_fields(sample, roost):
     assert logged | varying == json.loads(sample) | varying
 
 
-@runs("security.md#the-console text")
+@runs("reference/security.md#the-console text")
 def test_the_console_has_this_policy(sample, roost, built_console):
     assert roost.get("/").headers["content-security-policy"].split() == sample.split()

@@ -1,6 +1,6 @@
 from urllib.parse import unquote, urlsplit
 
-from support.manual import PAGES, ROOT, read
+from support.manual import DOCS, PAGES, ROOT, read
 
 
 def local_links(page):
@@ -21,6 +21,6 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 
 def test_the_index_lists_every_page():
-    index = ROOT / "docs" / "README.md"
+    index = DOCS / "README.md"
     listed = {file for file, _ in local_links(index)}
-    assert [page.name for page in PAGES if page not in {index, ROOT / "README.md", *listed}] == []
+    assert [page.name for page in DOCS.rglob("*.md") if page not in {index, *listed}] == []

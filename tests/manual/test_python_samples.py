@@ -30,7 +30,7 @@ def last_result(model):
     return text
 
 
-@runs("quick-start.md#get-an-api-key sh", "quick-start.md#approve-a-tool-call python")
+@runs("guides/quick-start.md#get-an-api-key sh", "guides/quick-start.md#approve-a-tool-call python")
 def test_the_quick_start_ends_with_an_approved_call(sample, model, terminal, read_web_page):
     get_key, program = sample
     Path("first.py").write_text(program)
@@ -44,7 +44,7 @@ def test_the_quick_start_ends_with_an_approved_call(sample, model, terminal, rea
     assert last_result(model) == "Birds roost at dusk."
 
 
-@runs("client.md#python-client python")
+@runs("guides/python.md#use-roost-from-python python")
 def test_a_callback_allows_a_call(sample, model, execute, read_web_page):
     model.reply(read_web_page)
     model.reply("It is about birds.")
@@ -52,19 +52,19 @@ def test_a_callback_allows_a_call(sample, model, execute, read_web_page):
     assert last_result(model) == "Birds roost at dusk."
 
 
-@runs("client.md#with-a-session-token python")
+@runs("guides/end-users.md#renew-a-token python")
 def test_an_end_users_program_chats_with_a_token(sample, model, execute):
     model.reply("Noon.")
     assert execute(sample) == "Noon.\n"
 
 
-@runs("client.md#python-client python 2")
+@runs("guides/python.md#use-asyncio python")
 def test_the_async_client_gets_a_reply(sample, model, execute):
     model.reply("Noon.")
     assert execute(sample) == "Noon.\n"
 
 
-@runs("client.md#runs python")
+@runs("guides/python.md#answer-later python")
 def test_a_waiting_run_is_answered_later(sample, model, execute, read_web_page):
     model.reply(read_web_page)
     model.reply("I may not read it.")
@@ -72,7 +72,7 @@ def test_a_waiting_run_is_answered_later(sample, model, execute, read_web_page):
     assert "We are offline today." in last_result(model)
 
 
-@runs("client.md#app-tools python")
+@runs("guides/app-tools.md#offer-tools-from-your-own-app python")
 def test_a_function_serves_as_a_tool(sample, model, execute):
     model.reply(Call("client__shop__find_order", {"number": 1042}))
     model.reply("On its way.")
@@ -80,7 +80,7 @@ def test_a_function_serves_as_a_tool(sample, model, execute):
     assert "Teapot" in last_result(model)
 
 
-@runs("client.md#events python")
+@runs("guides/python.md#show-the-reply-as-it-is-written python")
 def test_a_reply_is_printed_as_it_comes(sample, model, execute):
     gate, screen = Gate(), io.StringIO()
     model.reply(Call("mcp__starter__current_time", {}))
@@ -96,14 +96,14 @@ def test_a_reply_is_printed_as_it_comes(sample, model, execute):
     assert screen.getvalue().startswith("[mcp__starter__current_time]\nSoft rain['session_created', ")
 
 
-@runs("client.md#files python")
+@runs("guides/files.md#work-with-files python")
 def test_files_go_both_ways(sample, model, execute):
     model.reply("500 yen.")
     assert execute(sample) == "500 yen.\nb'Buy tea.'\n"
     assert "sales.csv" in str(model.requests[-1].transcript)
 
 
-@runs("client.md#every-method python")
+@runs("guides/python.md#call-other-routes python")
 def test_waiting_sessions_are_listed_and_an_agent_is_copied(sample, roost, model, execute, read_web_page):
     model.reply(read_web_page)
     session = roost.session(roost.starter)
@@ -117,7 +117,7 @@ def test_waiting_sessions_are_listed_and_an_agent_is_copied(sample, roost, model
     assert version["config"]["system_prompt"] == "Answer in one line."
 
 
-@runs("platform-packages.md#python python")
+@runs("guides/files.md#let-the-agent-work-on-them python")
 def test_the_python_package_runs_its_sample(sample, roost, model):
     session = roost.session(roost.starter)
     ok(roost.put(f"{session.path}/volume/tmp/sales.csv", content=b"amount\n500\n700\n"))
@@ -130,7 +130,7 @@ def test_the_python_package_runs_its_sample(sample, roost, model):
     assert total.content.decode("utf-8-sig") == "total,1200\r\n", text_of(session.events("tool_result")[0])
 
 
-@runs("webhooks.md#receiving python")
+@runs("guides/webhooks.md#receive-webhooks python")
 def test_a_delivery_is_verified(sample, roost, model, execute, receiver, read_web_page):
     names = {}
     exec(sample.replace("https://example.com", receiver.url), names)

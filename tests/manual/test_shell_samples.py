@@ -11,7 +11,7 @@ from roost.testing import Call
 from support.client import grant, ok
 from support.manual import blocks, filled, runs
 
-FIRST_CONVERSATION = "api.md#a-first-conversation sh"
+FIRST_CONVERSATION = "guides/api.md#talk-to-an-agent-over-http sh"
 
 
 @pytest.fixture
@@ -50,14 +50,14 @@ def test_a_first_conversation_streams_its_reply(sample, model, terminal):
     assert printed.endswith("event: run_completed\n")
 
 
-@runs("keys.md#session-tokens sh")
+@runs("guides/end-users.md#let-end-users-into-a-session sh")
 def test_a_token_may_chat_but_not_delete(sample, roost, session, with_api):
     holder = roost.as_token(json.loads(with_api(sample, SESSION=session.id))["session_token"])
     assert holder.get(session.path).status_code == 200
     assert holder.delete(session.path).status_code == 403
 
 
-@runs("keys.md#default-scopes sh")
+@runs("guides/end-users.md#scopes sh")
 def test_an_agent_lets_its_end_users_delete(sample, roost, model, with_api):
     agent = roost.agent(model)
     with_api(sample, AGENT=agent["id"])
@@ -65,14 +65,14 @@ def test_an_agent_lets_its_end_users_delete(sample, roost, model, with_api):
     assert roost.as_token(session.created["session_token"]).delete(session.path).status_code == 204
 
 
-@runs("keys.md#calls-from-a-browser sh")
+@runs("guides/end-users.md#call-from-a-browser sh")
 def test_an_origin_is_allowed(sample, roost, session, with_api):
     with_api(sample, AGENT=roost.starter["id"])
     answer = roost.get(session.path, headers={"Origin": "https://app.example.com"})
     assert answer.headers["access-control-allow-origin"] == "https://app.example.com"
 
 
-@runs("attachments.md#sending-a-file sh")
+@runs("guides/files.md#attachments sh")
 def test_a_file_is_uploaded_and_sent(sample, roost, model, session, terminal):
     Path("sales.csv").write_text("tea,500\n")
     upload, send = sample.split("\n\n")
@@ -87,21 +87,21 @@ def test_a_file_is_uploaded_and_sent(sample, roost, model, session, terminal):
     assert answers(upload.rpartition("# ")[2])[0].keys() == uploaded.keys()
 
 
-@runs("volume.md#through-the-api sh")
+@runs("guides/files.md#the-volume sh")
 def test_a_file_is_put_in_the_volume(sample, roost, session, terminal):
     Path("sales.csv").write_text("tea,500\n")
     terminal.run(sample, KEY=roost.api_key, ROOST=roost.url, SESSION=session.id)
     assert roost.get(f"{session.path}/volume/tmp/in/sales.csv").text == "tea,500\n"
 
 
-@runs("audit.md#listing sh")
+@runs("reference/security.md#the-audit-log sh")
 def test_refusals_are_listed(sample, roost, terminal):
     roost.post("/v1/auth/sign-in", json={"email": "admin@example.com", "password": "not the password"})
     (page,) = answers(terminal.run(sample, USER_TOKEN=roost.user_token))
     assert {entry["result"] for entry in page["items"]} == {"denied"}
 
 
-@runs("compaction.md#long-results sh")
+@runs("reference/model-calls.md#long-results sh")
 def test_the_whole_of_a_long_result_is_downloaded(sample, roost, model, mcp, terminal):
     session = roost.chat(model, mcp=[grant(mcp)])
     model.reply(Call("mcp__crm__get_weather", {"city": "a" * 200_000}))
@@ -114,7 +114,7 @@ def test_the_whole_of_a_long_result_is_downloaded(sample, roost, model, mcp, ter
     assert Path("whole.txt").read_text() == f"It is sunny in {'a' * 200_000}."
 
 
-@runs("models.md#models sh")
+@runs("guides/models.md#add-a-provider sh")
 def test_a_provider_is_created(sample, roost, model, terminal):
     ours = {"https://api.anthropic.com": model.base_url("anthropic"), "sk-ant-...": model.api_key}
     (provider,) = answers(terminal.run(filled(sample, ours)))
@@ -122,7 +122,7 @@ def test_a_provider_is_created(sample, roost, model, terminal):
     assert roost.chat(model, provider=provider).ask("Hi") == "Hello."
 
 
-@runs("usage.md#rows-and-reports sh")
+@runs("guides/usage.md#track-and-limit-cost sh")
 def test_usage_is_reported_by_customer(sample, roost, model, terminal):
     model.reply("Hello.")
     roost.session(roost.starter, metadata={"customer": "initech"}).ask("Hi")
@@ -132,7 +132,9 @@ def test_usage_is_reported_by_customer(sample, roost, model, terminal):
     assert "initech" in str(report)
 
 
-@runs("skills.md#write-one markdown", "skills.md#upload-it sh", "skills.md#grant-it json")
+@runs(
+    "guides/skills.md#add-a-skill markdown", "guides/skills.md#upload-it sh", "guides/skills.md#grant-it json"
+)
 def test_a_skill_is_written_uploaded_and_granted(sample, roost, model, terminal):
     instructions, upload, granted = sample
     Path("expenses").mkdir()
@@ -145,7 +147,7 @@ def test_a_skill_is_written_uploaded_and_granted(sample, roost, model, terminal)
     assert "Checks expense claims." in json.dumps(model.requests[-1].body)
 
 
-@runs("command-line.md#command-line sh")
+@runs("guides/command-line.md#work-from-the-terminal sh")
 def test_agents_and_sessions_are_listed_around_a_chat(sample, roost, model, terminal):
     model.reply("Noon.")
     agents, _, sessions = terminal.run(sample).partition("Noon.\n")
@@ -153,7 +155,7 @@ def test_agents_and_sessions_are_listed_around_a_chat(sample, roost, model, term
     assert sessions.startswith(ok(roost.get("/v1/sessions"))["items"][0]["id"])
 
 
-@runs("command-line.md#logging-in sh")
+@runs("guides/command-line.md#log-in sh")
 def test_a_key_is_saved_and_forgotten(sample, roost, terminal):
     log_in, log_out = sample.splitlines()
     saved = Path("config/roost/credentials.json")
@@ -163,7 +165,7 @@ def test_a_key_is_saved_and_forgotten(sample, roost, terminal):
     assert not saved.exists() or roost.api_key not in saved.read_text()
 
 
-@runs("command-line.md#from-a-script sh")
+@runs("guides/command-line.md#from-a-script sh")
 def test_a_script_gets_the_reply_alone(sample, model, terminal):
     model.reply("Wren, rook, owl.")
     model.reply("Oak, ash, elm.")
@@ -171,22 +173,23 @@ def test_a_script_gets_the_reply_alone(sample, model, terminal):
     assert Path("birds.md").read_text() == "Wren, rook, owl.\n"
 
 
-@runs("command-line.md#sessions sh")
-def test_a_session_is_shown_tailed_and_exported(sample, model, terminal):
+@runs("guides/command-line.md#read-a-session sh")
+def test_a_session_is_shown_tailed_and_exported(sample, model, session, terminal):
     model.reply("Good morning.")
+    session.ask("Hello")
     printed = terminal.run(sample)
-    assert printed.count("Good morning.") == 3
+    assert printed.count("Good morning.") == 2
     assert "run_completed" in printed
     assert "Good morning." in Path("hello.md").read_text()
 
 
-@runs("command-line.md#skills-and-functions sh")
+@runs("guides/command-line.md#push-skills-and-functions sh")
 def test_a_skill_is_pushed(sample, roost, terminal):
     terminal.run(sample)
     assert len(ok(roost.get("/v1/skills", params={"search": "greetings"}))["items"]) == 1
 
 
-@runs("apply.md#agents-in-a-file sh")
+@runs("guides/agents.md#from-a-file sh")
 def test_starter_is_copied_through_a_file(sample, roost, terminal):
     terminal.run(sample)
     (second,) = ok(roost.get("/v1/agents", params={"search": "Second"}))["items"]
@@ -196,8 +199,9 @@ def test_starter_is_copied_through_a_file(sample, roost, terminal):
     assert copy["config"] == original["config"]
 
 
-@runs("rewind.md#as-a-check-in-ci sh")
-def test_a_session_is_replayed(sample, model, terminal):
+@runs("guides/replays.md#replay-and-fork-sessions sh")
+def test_a_session_is_replayed(sample, model, session, terminal):
     model.reply("Good morning.")
+    session.ask("Hello")
     model.reply("Hello.")
     assert "  same  v" in terminal.run(sample)

@@ -10,10 +10,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).resolve().parents[2]
+DOCS = ROOT / "docs"
 PAGES = [
-    ROOT / "README.md",
+    *sorted(ROOT.glob("README*.md")),
     ROOT / "CHANGELOG.md",
-    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(DOCS.rglob("*.md")),
     ROOT / "examples" / "README.md",
 ]
 CLAIMED = set()  # the blocks that `runs` has been given
@@ -28,9 +29,9 @@ class Page:
 
 @cache
 def read(path):
-    """A block's name is like `api.md#events json`. The second such block is `api.md#events json 2`."""
+    """A block's name is like `guides/mcp.md#policies json`. The second such block ends in `json 2`."""
     page, seen, anchor = Page(), Counter(), ""
-    name = path.relative_to(ROOT).as_posix() if path.name == "README.md" else path.name
+    name = path.relative_to(ROOT).as_posix().removeprefix("docs/")
     tokens = MarkdownIt("commonmark").enable("table").parse(path.read_text(encoding="utf-8"))
     for index, token in enumerate(tokens):
         if token.type == "heading_open":
@@ -54,7 +55,9 @@ def _anchor(heading):
 
 
 def blocks():
-    return {name: text for path in PAGES for name, text in read(path).blocks.items()}
+    """Those of the English pages. A test checks that the Japanese ones have the same."""
+    english = [path for path in PAGES if not path.name.endswith(".ja.md")]
+    return {name: text for path in english for name, text in read(path).blocks.items()}
 
 
 def runs(*names):
