@@ -1,4 +1,4 @@
-# Not built or run in CI. See docs/deployment.md.
+# Not built or run in CI. See docs/guides/deployment.md.
 FROM python:3.13-slim-bookworm AS build
 ARG EXTRAS=otel,postgres
 COPY . /source

@@ -1,17 +1,17 @@
-# A whole cluster on one machine. Not run in CI. See docs/cluster.md.
+# A whole cluster on one machine. Not run in CI. See docs/guides/cluster.md.
 name: roost
 
 x-s3-keys: &s3-keys
   AWS_ACCESS_KEY_ID: roost
-  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/cluster.md}
+  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/guides/cluster.md}
 
 x-settings: &settings
   <<: *s3-keys
-  ROOST_DATABASE_URL: postgresql://roost:${POSTGRES_PASSWORD:?see docs/cluster.md}@postgres/roost
-  ROOST_VALKEY_URL: redis://:${VALKEY_PASSWORD:?see docs/cluster.md}@valkey:6379
+  ROOST_DATABASE_URL: postgresql://roost:${POSTGRES_PASSWORD:?see docs/guides/cluster.md}@postgres/roost
+  ROOST_VALKEY_URL: redis://:${VALKEY_PASSWORD:?see docs/guides/cluster.md}@valkey:6379
   ROOST_BLOB_URL: s3://roost/blobs
   ROOST_VOLUME_DIR: /volumes
-  ROOST_SECRET_KEY: ${ROOST_SECRET_KEY:?see docs/cluster.md}
+  ROOST_SECRET_KEY: ${ROOST_SECRET_KEY:?see docs/guides/cluster.md}
   ROOST_PUBLIC_URL: ${ROOST_PUBLIC_URL:-http://localhost:8700}
   AWS_ENDPOINT_URL: http://s3:8333
   AWS_ALLOW_HTTP: "true"
@@ -63,7 +63,7 @@ services:
     command: postgres -c max_connections=300
     environment:
       POSTGRES_USER: roost
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/cluster.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/guides/cluster.md}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:
@@ -75,7 +75,7 @@ services:
 
   valkey:
     image: valkey/valkey:8
-    command: [valkey-server, --save, "", --requirepass, "${VALKEY_PASSWORD:?see docs/cluster.md}"]
+    command: [valkey-server, --save, "", --requirepass, "${VALKEY_PASSWORD:?see docs/guides/cluster.md}"]
     restart: unless-stopped
 
   s3:

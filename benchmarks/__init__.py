@@ -1,4 +1,4 @@
-"""Measurements of a real server. docs/benchmarks.md has the commands and the figures."""
+"""Measurements of a real server. docs/performance.md has the commands and the figures."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,7 @@
-"""`kill -9` on a busy server, again and again. Exits with 1 if a promise of docs/reliability.md is broken.
+"""`kill -9` on a busy server, again and again.
 
-With --cluster, the faults are those of docs/scaling.md.
+Exits with 1 if a promise of docs/reference/reliability.md is broken.
+With --cluster, nodes are killed or frozen, and PostgreSQL and Valkey are stopped.
 """
 
 import argparse

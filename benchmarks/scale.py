@@ -1,4 +1,4 @@
-"""What a cluster spends on each turn, stored session, stream and open run. docs/scaling.md adds them up."""
+"""What a cluster spends on each turn, stored session, stream and open run. See docs/performance.md."""
 
 import argparse
 import asyncio

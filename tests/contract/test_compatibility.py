@@ -14,7 +14,7 @@ NULL = {"type": "null"}
 def test_the_api_breaks_no_client_of_the_baseline():
     found = breaks(json.loads(BASELINE.read_text()), openapi_document())
 
-    assert not found, "\n".join([*found, "See docs/compatibility.md."])
+    assert not found, "\n".join([*found, "See docs/development.md."])
 
 
 class Edited:

@@ -205,7 +205,7 @@ def test_a_module_is_compiled_once_and_again_only_if_its_cache_is_unusable(own_r
 
 
 def test_the_example_in_the_docs_works(guest, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "functions.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "guides" / "functions.md").read_text()
     (tmp_path / "count.c").write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
     subprocess.run(["sh", "-ec", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]], cwd=tmp_path, check=True)
     version = ok(guest.client.post("/v1/functions", content=(tmp_path / "count.tar.gz").read_bytes()), 201)

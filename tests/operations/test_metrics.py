@@ -12,7 +12,7 @@ from support.client import PATIENCE, error, grant
 from support.scrape import TOKEN, scrape
 from support.server import clean_environment
 
-PAGE = Path(__file__).parents[2] / "docs" / "operations.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "monitoring.md"
 
 
 def test_metrics_are_off_until_they_have_a_token(roost):

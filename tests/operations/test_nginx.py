@@ -1,4 +1,4 @@
-"""Through a real nginx, with the configuration in docs/deployment.md."""
+"""Through a real nginx, with the configuration in docs/guides/deployment.md."""
 
 import json
 import random
@@ -21,7 +21,7 @@ from support.certificates import certificate_with_key
 from support.client import PATIENCE, Client, Frame, Session, error, grant, ok
 from support.scrape import TOKEN
 
-PAGE = Path(__file__).parents[2] / "docs" / "deployment.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "deployment.md"
 [CONFIG] = re.findall(r"```nginx\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
 READ_TIMEOUT = re.search(r"proxy_read_timeout (\d+)s", CONFIG)
 BUFFERS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")

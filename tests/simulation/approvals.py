@@ -1,4 +1,4 @@
-"""What docs/approvals.md and docs/webhooks.md promise."""
+"""What docs/guides/approvals.md and docs/guides/webhooks.md promise."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from simulation.broken import require
 from simulation.story import SHORTENING, deadline
 from simulation.tools import ASKING, CONDITION, MOST_YEN
 
-promised = partial(require, which="docs/approvals.md")
+promised = partial(require, which="docs/guides/approvals.md")
 TOPICS = ("approval_requested", "input_requested", "run_completed", "run_failed")
 
 
@@ -111,4 +111,4 @@ def check_deliveries(world, story):
         for webhook, topics in world.site.webhooks.items()
         if (topic := row["type"].replace("_", ".")) in topics
     )
-    require(queued == due, "docs/webhooks.md", f"the deliveries are {queued}, and should be {due}")
+    require(queued == due, "docs/guides/webhooks.md", f"the deliveries are {queued}, and should be {due}")

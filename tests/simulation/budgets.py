@@ -1,10 +1,10 @@
-"""What docs/budgets.md promises. Spending is added up from the rows of usage, which no budget reads."""
+"""What docs/guides/usage.md promises. Spending is added up from the rows of usage, which no budget reads."""
 
 from functools import partial
 
 from simulation.broken import require
 
-promised = partial(require, which="docs/budgets.md")
+promised = partial(require, which="docs/guides/usage.md")
 MEASURES = ("tokens", "cost", "model_calls")
 _SUMS = """SELECT total(input_tokens + cache_read_tokens + cache_write_tokens + output_tokens), total(cost),
     count(input_tokens) FROM usage WHERE """

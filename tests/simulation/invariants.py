@@ -35,7 +35,7 @@ def check_deletion(world, story):
 
 
 def check_untouched(story, bodies):
-    require(bodies == story.bodies, "docs/rewind.md", "a fork or a replay changed another session")
+    require(bodies == story.bodies, "docs/guides/replays.md", "a fork or a replay changed another session")
 
 
 def check_row(world, story, row, open_run):

@@ -1,4 +1,4 @@
-"""What docs/rewind.md promises of forks and replays, and that a request can be rebuilt."""
+"""What docs/guides/replays.md promises of forks and replays, and that a request can be rebuilt."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from simulation.broken import require
 from simulation.story import MESSAGES, Story
 from support.client import RUN_ENDS, text_of
 
-promised = partial(require, which="docs/rewind.md")
+promised = partial(require, which="docs/guides/replays.md")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What docs/search.md promises."""
+"""What docs/guides/api.md promises."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from simulation.broken import require
 from simulation.story import MESSAGES
 from support.client import text_of
 
-promised = partial(require, which="docs/search.md")
+promised = partial(require, which="docs/guides/api.md")
 # What is asked for, and how the messages spell it.
 QUERIES = {"ＭＥＳＳＡＧＥ": "<message ", "reply": "<reply ", "本語": "本語"}
 

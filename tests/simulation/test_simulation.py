@@ -1,4 +1,4 @@
-"""`SIMULATION_HISTORIES=1000 pytest -s tests/simulation` is the long mode. See docs/testing.md."""
+"""`SIMULATION_HISTORIES=1000 pytest -s tests/simulation` is the long mode. See docs/development.md."""
 
 import math
 import os

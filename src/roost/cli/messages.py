@@ -24,7 +24,7 @@ class BadSetting(CommandError):
 
 
 class Exit(IntEnum):
-    """Scripts depend on these, and docs/command-line.md lists them."""
+    """Scripts depend on these, and docs/reference/commands.md lists them."""
 
     FAILED = 1
     MISTAKE = 2

@@ -1,1 +1,1 @@
-"""What a running server tells its operator: logs, metrics and traces. See docs/operations.md."""
+"""What a running server tells its operator: logs, metrics and traces. See docs/guides/monitoring.md."""

@@ -13,7 +13,7 @@ from support.client import grant, ok
 from support.functions import Guest
 from support.terminal import ENTER
 
-DOCS = Path(__file__).parents[3] / "docs"
+PAGE = Path(__file__).parents[3] / "docs" / "guides" / "agents.md"
 AGENT = """\
 agents:
   - name: NAME
@@ -169,7 +169,7 @@ def test_any_text_is_read_back_as_it_was_written(tmp_path_factory, text):
 
 
 def test_the_manuals_example_applies(roost, declare, published, run, name):
-    (shown,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "apply.md").read_text(encoding="utf-8"), re.DOTALL)
+    (shown,) = re.findall(r"```yaml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     upload_skill(roost, {"SKILL.md": SKILL_MD.replace("expenses", name)})
     Path("prompts").mkdir()
     Path("prompts/support.md").write_text("Help.")

@@ -10,7 +10,7 @@ import typer
 from roost.cli.messages import Exit
 from roost.cli.remote.commands import commands
 
-DOCS = Path(__file__).parents[3] / "docs"
+PAGE = Path(__file__).parents[3] / "docs" / "reference" / "commands.md"
 LOADED = """
 import atexit, sys, typer
 with_typer = set(sys.modules)
@@ -52,7 +52,7 @@ def test_bash_completes_commands_and_choices():
 
 
 def test_the_manual_gives_every_command_flag_and_exit_code():
-    manual = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("command-line.md", "apply.md"))
+    manual = PAGE.read_text(encoding="utf-8")
 
     def spellings(command, path):
         for name, each in getattr(command, "commands", {}).items():

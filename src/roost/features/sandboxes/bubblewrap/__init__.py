@@ -1,4 +1,4 @@
-"""Sandboxes made of Linux namespaces, by bubblewrap. See docs/sandbox-isolation.md."""
+"""Sandboxes made of Linux namespaces, by bubblewrap. See docs/guides/sandboxes.md."""
 
 import asyncio
 import marshal
