@@ -50,6 +50,7 @@ async def long_session(server: Contender, turns: int) -> Round:
         leading = await old.reach(turns)
         stored = _stored_bytes(server.database) - before
         old_ms = mean([leading, await old.reach(turns + EITHER_SIDE)])
+        # Without the write-ahead log. The peers store no search index.
         return _compared(old_ms, await _young_ms(server, http)) | {"Stored MB": stored / 1e6}
 
 

@@ -39,6 +39,7 @@ TARGETS = [
     Target("CPU at turn 2,000, compacted, to turn 5", "compaction", "End / turn 5", 1.5),
     Target("Stored after 200 turns", "growth", "Stored MB", 0.45, " MB"),
     Target("10,000 parked runs: more memory", "parked", "MB more", 20, " MB"),
+    # That a parked run has no task cannot be seen from outside, so these two counts stand in for it.
     # A pool may grow to the number of runs that were at work together.
     Target("10,000 parked runs: more connections", "parked", "Connections and files more", 50, ""),
     Target("10,000 parked runs: more threads", "parked", "Threads more", 50, ""),

@@ -1,3 +1,4 @@
+import re
 from urllib.parse import unquote, urlsplit
 
 from support.manual import DOCS, PAGES, ROOT, read
@@ -24,3 +25,14 @@ def test_the_index_lists_every_page():
     index = DOCS / "README.md"
     listed = {file for file, _ in local_links(index)}
     assert [page.name for page in DOCS.rglob("*.md") if page not in {index, *listed}] == []
+
+
+def test_the_architecture_names_only_source_files_that_exist():
+    named = re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py)?)`", (DOCS / "architecture.md").read_text())
+    elsewhere = {"blobs/", "volumes/", "sandboxes/", "drafts/", "remote/", "cluster/"}
+    homes = (ROOT, ROOT / "src", ROOT / "src" / "roost")
+
+    missing = [each for each in set(named) - elsewhere if not any((home / each).exists() for home in homes)]
+
+    assert len(named) > 40
+    assert missing == []

@@ -1,4 +1,8 @@
-"""What a release wrote: a data directory, a backup of it, and what its API answered."""
+"""What a release wrote: a data directory, a backup of it, and what its API answered.
+
+`0.1.0.dev0` is from before the first release, with the schema of migration 0004. It is kept so that real data
+goes through the later migrations. The stored keys and passwords open nothing else.
+"""
 
 import hashlib
 import json

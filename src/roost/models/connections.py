@@ -124,7 +124,7 @@ class Connections:
                     keepalive_timeout=KEEP_ALIVE_SECS,
                 ),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                trust_env=False,
+                trust_env=False,  # no proxy or .netrc is taken from the environment
                 # A compressing proxy holds a stream back until its buffer fills.
                 headers={"user-agent": "roost", "accept-encoding": "identity"},
                 timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT_SECS),

@@ -80,6 +80,7 @@ class Remote:
                 raise NotSent(refusal) from None
 
     async def end(self) -> None:
+        """Sends no credential, so a session that was opened with one is left for the server to expire."""
         if self._handshake and self.has_session:
             async with await self._client(None) as client:
                 await client.end_session(self._handshake)

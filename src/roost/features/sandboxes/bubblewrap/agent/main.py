@@ -79,7 +79,7 @@ class Agent:
                 os.dup2(output, 2)
                 os.closerange(3, 1024)
                 os.setsid()
-                os.nice(10)
+                os.nice(10)  # a kernel with `sched_autogroup_enabled` may not weigh this against the server
                 os.chdir("/workspace")
                 self.confine(0, number)
                 for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
