@@ -132,6 +132,9 @@ def openapi_document() -> JsonObject:
 @asynccontextmanager
 async def open_roost(settings: Settings, *, port: int, local: Launch | None = None) -> AsyncIterator[Roost]:
     """Runs that were open when the last server ended go on as soon as this is entered."""
+    for feature in FEATURES:
+        if feature.check_settings:
+            feature.check_settings(settings)
     async with AsyncExitStack() as stack:
         with ExitStack() as starting:
             services, topology = await _open_core(stack, starting, settings, port)

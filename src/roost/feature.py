@@ -13,6 +13,7 @@ from roost.log.log import AppendHook
 from roost.runtime.timers import Job
 from roost.services import Services
 from roost.sessions.deletion.purging import DeleteHook
+from roost.settings import Settings
 from roost.storage.stored_files import StoredFiles
 from roost.tools.source import Source
 
@@ -20,6 +21,8 @@ from roost.tools.source import Source
 @dataclass(frozen=True, kw_only=True)
 class Feature:
     routers: Sequence[APIRouter] = ()
+    check_settings: Callable[[Settings], object] | None = None
+    """Raises `StartupError`. It runs before the database is opened, and so before any migration."""
     start: Callable[[Services], Awaitable[None]] | None = None
     """Builds the feature's running parts, and adds them to the services."""
     jobs: Callable[[Services], Iterable[Job]] | None = None

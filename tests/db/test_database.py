@@ -13,7 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from roost.db.checkpoints import DUE_BYTES, wal_bytes
-from roost.db.database import create_engine
+from roost.db.database import READERS, create_engine
 from roost.db.faults import StorageFault
 from roost.db.migrate import migrate
 from roost.db.schema import metadata
@@ -173,6 +173,33 @@ async def test_a_large_write_ahead_log_is_copied_into_the_database_and_cut(tmp_p
 
     assert wal_bytes(database.engine) <= DUE_BYTES < 6_000_000 < (tmp_path / "roost.db").stat().st_size
     await database.close()
+
+
+async def test_a_brief_read_waits_behind_no_long_one(database):
+    release = threading.Event()
+    long_reads = asyncio.gather(
+        *(database.read(lambda _: release.wait(PATIENCE)) for _ in range(2 * READERS))
+    )
+    await asyncio.sleep(0)
+
+    await database.read(stored, brief=True)
+    release.set()
+
+    assert all(await long_reads)
+
+
+async def test_a_result_that_was_left_half_read_does_not_make_later_reads_stale(database):
+    await database.write(lambda tx: [insert(tx, uuid4()) for _ in range(5)])
+    kept = []
+
+    def read_half(tx):
+        kept.append(tx.execute(purges.select()))
+        kept[0].fetchone()
+
+    await database.read(read_half, brief=True)
+    await database.write(lambda tx: tx.execute(purges.delete()))
+
+    assert await database.read(stored, brief=True) == set()
 
 
 async def test_work_that_runs_out_of_rows_fails_alone(database):

@@ -140,6 +140,30 @@ async def test_other_writes_do_not_wait_while_a_long_log_is_folded_for_one(
     assert log.published == [8]
 
 
+async def test_a_write_that_arrives_during_a_load_folds_nothing_in_the_writer(
+    database, log, session, monkeypatch
+):
+    await long_log(database, session)
+    threads, second_page, arrived, fold = [], threading.Event(), threading.Event(), states.fold_bodies
+
+    def held(before, bodies):
+        if before.state.seq:
+            second_page.set()
+            assert arrived.wait(PATIENCE)
+        return fold(before, bodies)
+
+    monkeypatch.setattr(states, "fold_bodies", held)
+    monkeypatch.setattr("roost.log.log.fold_bodies", lambda *_: threads.append("the writer"))
+    loading = asyncio.create_task(log.load(session))
+    await asyncio.to_thread(second_page.wait, PATIENCE)
+    append = asyncio.create_task(log.write(session, say(log, session)))
+    await asyncio.sleep(0)
+    await database.write(lambda tx: tx.after_commit(arrived.set))
+
+    await asyncio.gather(loading, append)
+    assert threads == []
+
+
 async def test_two_processes_append_to_one_log_without_a_clash(database, settings, log, session):
     second = open_database(settings)
     writers = [(database, log), (second, Watched(second))] * 20

@@ -30,7 +30,7 @@ class SteppedDatabase(Database):
         self.waiting = []
         self.has_failed = False
 
-    async def read(self, work):
+    async def read(self, work, brief=False):
         def run():
             with self.engine.connect() as connection:
                 return work(Tx(connection))

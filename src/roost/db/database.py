@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from roost.db.prepared import Prepared, Values, fetch
 T = TypeVar("T")
 MAX_BATCH = 64
 READERS = 4
+BRIEF_READERS = {"sqlite": 1, "postgresql": 2}
 REPORT_SECS = 60
 _PRAGMAS = (
     "journal_mode=WAL",
@@ -101,9 +102,17 @@ def _call(work: Callable[[Tx], T], tx: Tx) -> T:
         raise RuntimeError("A transaction was cut short.") from panic
 
 
+def _call_and_close_results(work: Callable[[Tx], T], connection: sa.Connection) -> T:
+    """A result that is left half read would keep an SQLite connection on an old snapshot."""
+    tx = Tx(connection)
+    with ExitStack() as results:
+        tx.execute = lambda *given, **named: results.enter_context(connection.execute(*given, **named))
+        return _call(work, tx)
+
+
 def create_engine(url: sa.URL, lock_wait_secs: float = 10) -> sa.Engine:
     # Errors would otherwise quote their parameters, which are people's messages.
-    options: dict[str, Any] = {"hide_parameters": True, "pool_size": READERS + 2, "pool_use_lifo": True}
+    options: dict[str, Any] = {"hide_parameters": True, "pool_size": READERS + 3, "pool_use_lifo": True}
     if url.get_backend_name() != "sqlite":
         return sa.create_engine(url, pool_pre_ping=True, **options)
     # The driver begins transactions too late for savepoints and DDL, so `begin` below does it.
@@ -154,14 +163,18 @@ class Database:
         self._reported: dict[str, float] = {}
         reading = engine if engine.dialect.name == "sqlite" else autocommitting(engine.url, **connect_args)
         self._readers = ConnectionThreads(reading, READERS, "roost-read")
+        self._brief_readers = ConnectionThreads(reading, BRIEF_READERS[engine.dialect.name], "roost-brief")
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="roost-write")
         self._writes: deque[Write] = deque()
         self._committing = asyncio.Lock()
         self._checkpointer = checkpoints.Checkpointer(engine, self.between_writes)
 
-    async def read(self, work: Callable[[Tx], T]) -> T:
-        """Each statement of `work` sees what was committed when it began."""
-        return await self._run_on(self._readers, work)
+    async def read(self, work: Callable[[Tx], T], *, brief: bool = False) -> T:
+        """Each statement of `work` sees what was committed when it began.
+
+        The few small rows that every request or turn needs are `brief`, and so wait behind no long read.
+        """
+        return await self._run_on(self._brief_readers if brief else self._readers, work)
 
     async def write(self, work: Callable[[Tx], T], *, concurrent: bool = False) -> T:
         """Returns once `work` is committed and synced. If it raises, nothing of it is kept.
@@ -196,12 +209,13 @@ class Database:
         await self._write_queued()  # there are some if the task was cancelled, as when a loop ends
         await self._checkpointer.close()
         await asyncio.to_thread(self._writer.shutdown)
-        await asyncio.to_thread(self._readers.close)
+        for readers in (self._readers, self._brief_readers):
+            await asyncio.to_thread(readers.close)
         self.engine.dispose()
 
     async def _run_on(self, threads: ConnectionThreads, work: Callable[[Tx], T]) -> T:
         try:
-            return await threads.run(lambda connection: _call(work, Tx(connection)))
+            return await threads.run(partial(_call_and_close_results, work))
         except sa.exc.DBAPIError as error:
             raise self._as_fault(error) from error.orig
 

@@ -32,7 +32,7 @@ async def authenticate(request: Request) -> Caller:
     session_id = _session_in_path(request)
     # A route of a session needs its head next, which would otherwise be one more wait for the database.
     caller, request.scope["roost.head"] = await services.database.read(
-        lambda tx: (identify(tx, token.strip(), via), session_id and reads.head(tx, session_id))
+        lambda tx: (identify(tx, token.strip(), via), session_id and reads.head(tx, session_id)), brief=True
     )
     request.scope["roost.identified_at"] = time.monotonic()
     if isinstance(caller, KeyCaller):

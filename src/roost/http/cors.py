@@ -33,7 +33,7 @@ async def headers_for(database: Database, path: str, headers: Headers) -> dict[b
     origin = headers.get("origin")
     if origin is None or headers.get("sec-fetch-site") == "same-origin":
         return _VARY
-    if not await database.read(lambda tx: agents.allows_origin(tx, UUID(match[1]), origin)):
+    if not await database.read(lambda tx: agents.allows_origin(tx, UUID(match[1]), origin), brief=True):
         return _VARY
     return {_ALLOW_ORIGIN: origin.encode("latin-1"), **_EXPOSE, **_VARY}
 

@@ -1,7 +1,8 @@
 """The append path: the only way that a session's log, or anything derived from it, changes."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
@@ -82,17 +83,30 @@ class Log:
         self._states = StateCache(database)
 
     async def write(
-        self, session_id: UUID, work: Callable[[Tx], T], *, last_seq: int = 0, concurrent: bool = True
+        self,
+        session_id: UUID,
+        work: Callable[[Tx], T],
+        *,
+        last_seq: int | None = None,
+        concurrent: bool = True,
     ) -> T:
         """`Database.write`, for work that appends to the session. The log is folded first, on a reader.
 
-        `last_seq` is where the log was seen to end, if it was.
+        `last_seq` is where the log was just seen to end, which can save that read.
         """
+        with self.holding(session_id):
+            if last_seq is None or last_seq - self._states.get(session_id).state.seq > FOLDED_IN_A_WRITE:
+                await self.load(session_id)
+            return await self._database.write(work, concurrent=concurrent)
+
+    @contextmanager
+    def holding(self, session_id: UUID) -> Iterator[None]:
+        """Keeps the session's state in memory, whatever else fills the cache."""
         in_use = self._states.use(session_id)
-        known = in_use.folded.state.seq
-        if known == 0 or last_seq - known > FOLDED_IN_A_WRITE:
-            await self.load(session_id)
-        return await self._database.write(work, concurrent=concurrent)
+        try:
+            yield
+        finally:
+            del in_use
 
     def append(self, tx: Tx, session_id: UUID, change: Change) -> Appended:
         """For a change from outside the run. Queues the run if that leaves it with something to do."""

@@ -92,7 +92,8 @@ class ModelCaller:
                 budgets.check(tx, account.workspace_id, account.session_id),
                 tariffs.read_terms(tx, provider_id, model),
                 providers.connection(tx, provider_id),
-            )
+            ),
+            brief=True,
         )
         if budget.reached:
             raise BudgetRefusal("budget_reached", budget.reached)

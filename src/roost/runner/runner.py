@@ -62,7 +62,8 @@ class Runner:
             if self.shutdown.begun:
                 return
             if claim := claim or await Claim.take(self.log, session_id, nudged, ticket):
-                await self._run(claim, may_resume)
+                with self.log.holding(session_id):  # so that no append of the run waits for a fold
+                    await self._run(claim, may_resume)
 
     def claim(self, tx: Tx, session_id: UUID, nudged: asyncio.Event) -> Claim | None:
         return Claim.take_in(tx, self.log, session_id, nudged)

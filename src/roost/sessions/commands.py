@@ -82,7 +82,7 @@ class Sessions:
 
     async def admit(self, caller: Caller, session_id: UUID, right: Right) -> Access:
         return right.admit(
-            caller, session_id, await self.database.read(lambda tx: reads.head(tx, session_id))
+            caller, session_id, await self.database.read(lambda tx: reads.head(tx, session_id), brief=True)
         )
 
     async def write(

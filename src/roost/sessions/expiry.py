@@ -20,7 +20,7 @@ from roost.protocol.base import now
 
 async def expire_waits(database: Database, log: Log) -> None:
     at = now()
-    for session_id in await database.read(partial(reads.overdue, at=at)):
+    for session_id in await database.read(partial(reads.overdue, at=at), brief=True):
         with suppress(NoSession):
             await log.write(session_id, partial(_expire, log, session_id, at))
 

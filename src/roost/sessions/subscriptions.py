@@ -69,7 +69,7 @@ class Subscriptions:
             await self.live.ready(session_id)
             # The reader is told of all that happens from here on. What happened before is read here.
             must_check = may_have_lapsed()
-            if head := await self.database.read(read_head):
+            if head := await self.database.read(read_head, brief=True):
                 reader.note_end(head.last_seq)
                 self.live.fetch_previews(session_id, at_work=head.runnable)
             yield reader

@@ -35,7 +35,7 @@ async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) 
                 return sender, config, state, varied or usual
         raise NotFound("This session has no message_assistant with this seq.")
 
-    sender, config, state, sent = await database.read(read)
+    sender, config, state, sent = await reads.in_turn(database, session_id, read)
     request = replace(await build(blobs, session_id, state, config, sent.max_tokens), cache_key=str(sender))
     return config.model.format, await asyncio.to_thread(encode, request, frozenset(sent.refused))
 

@@ -1,18 +1,33 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from roost.feature import Feature
 from roost.features.mcp.confinement import confined
 from roost.features.mcp.programs import BadPrograms, read_programs
 from roost.features.mcp.routes import router, vault_router
 from roost.features.mcp.source import Mcp
 from roost.services import Services
+from roost.settings import Settings
 from roost.startup import StartupError
+
+
+@contextmanager
+def _refusing_to_start() -> Iterator[None]:
+    try:
+        yield
+    except BadPrograms as error:
+        raise StartupError(str(error)) from None
+
+
+def _check_settings(settings: Settings) -> None:
+    with _refusing_to_start():
+        read_programs(settings.mcp_servers)
 
 
 async def _start(services: Services) -> None:
     settings, cluster = services.settings, services.cluster
-    try:
+    with _refusing_to_start():
         programs = confined(read_programs(settings.mcp_servers), settings)
-    except BadPrograms as error:
-        raise StartupError(str(error)) from None
     leases = cluster.leases if cluster else None
     mcp = services.add(
         Mcp(settings, services.guard, services.tool_guard, programs, leases, services.database)
@@ -26,6 +41,7 @@ async def _start(services: Services) -> None:
 
 MCP = Feature(
     routers=[router, vault_router],
+    check_settings=_check_settings,
     start=_start,
     source=lambda services: services[Mcp],
     audit_actions={

@@ -11,6 +11,7 @@ from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit
 from roost.http.session_access import Inspecting
 from roost.identity.callers import authorize, may
+from roost.log import reads
 from roost.protocol.rewind import Comparison, NewReplay
 from roost.protocol.sessions import Session
 
@@ -35,4 +36,4 @@ async def get_comparison(access: Inspecting, services: ServicesDep) -> Response:
     """A replay beside its original, as far as it has come."""
     with_spending = may(access.caller, access.workspace_id, "usage.read")
     compare = partial(replays.compare, session_id=access.session_id, with_spending=with_spending)
-    return responses.json(await services.database.read(compare))
+    return responses.json(await reads.in_turn(services.database, access.session_id, compare))
