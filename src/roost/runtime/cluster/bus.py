@@ -1,4 +1,4 @@
-"""Hints between nodes, over Valkey. Any of them may be lost, so none may be the only word of anything."""
+"""Messages between nodes, over Valkey. Any may be lost, so a poll of the database must back up each kind."""
 
 import asyncio
 import logging
@@ -14,24 +14,24 @@ from valkey.exceptions import ValkeyError
 
 from roost.runtime.timers import end
 
-SILENCE_SECS = 2  # after which the server is pinged, and after which a ping has failed
+SILENCE_SECS = 2  # after this much silence Valkey is pinged, and after as much again it counts as down
 RETRY_SECS = 0.5
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
 EVERYONE = "everyone"
 
 logger = logging.getLogger(__name__)
 
-Hint = list[Any]  # a kind, and its values
+Message = list[Any]  # its kind, and then its values
 
 
-class _Listener(NamedTuple):
-    hear: Callable[[Hint], None]
-    joined: Callable[[], None] | None
+class _Subscriber(NamedTuple):
+    on_message: Callable[[Message], None]
+    on_subscribed: Callable[[], None] | None
 
 
 class Bus:
     def __init__(self, url: str, cluster: str, node_id: UUID) -> None:
-        """Topics are not kept apart by Valkey's numbered databases, so they begin with `cluster`."""
+        """Topics are prefixed with `cluster`, since all of Valkey's numbered databases share them."""
         self.up = False
         self.outages = 0
         self._valkey = Valkey.from_url(url, socket_connect_timeout=SILENCE_SECS)
@@ -42,8 +42,8 @@ class Bus:
         self.port: int = self._valkey.get_connection_kwargs().get("port", 6379)
         self._prefix = f"roost:{cluster}:"
         self._sender = node_id.bytes
-        self._listeners: dict[str, _Listener] = {}
-        self._changes: asyncio.Queue[str] = asyncio.Queue()
+        self._subscribers: dict[str, _Subscriber] = {}
+        self._changed_topics: asyncio.Queue[str] = asyncio.Queue()
         self._unsent: list[tuple[str, bytes]] = []
         self._unsent_bytes = 0
         self._to_send = asyncio.Event()
@@ -60,35 +60,38 @@ class Bus:
             await end(task)
             await self._valkey.aclose()
 
-    def listen(
-        self, topic: object, hear: Callable[[Hint], None], joined: Callable[[], None] | None = None
+    def subscribe(
+        self,
+        topic: object,
+        on_message: Callable[[Message], None],
+        on_subscribed: Callable[[], None] | None = None,
     ) -> None:
-        """`joined` is called whenever the subscription begins, as it does again after an outage."""
-        self._listeners[name := f"{self._prefix}{topic}"] = _Listener(hear, joined)
+        """`on_subscribed` is called when the subscription begins, and again after each outage."""
+        self._subscribers[name := f"{self._prefix}{topic}"] = _Subscriber(on_message, on_subscribed)
         if self.up:
-            self._changes.put_nowait(name)
+            self._changed_topics.put_nowait(name)
 
-    def leave(self, topic: object) -> None:
-        del self._listeners[name := f"{self._prefix}{topic}"]
+    def unsubscribe(self, topic: object) -> None:
+        del self._subscribers[name := f"{self._prefix}{topic}"]
         if self.up:
-            self._changes.put_nowait(name)
+            self._changed_topics.put_nowait(name)
 
-    def send(self, topic: object, *hint: object) -> None:
-        """To the other nodes, in order. It never waits."""
+    def send(self, topic: object, *message: object) -> None:
+        """Sends to the other nodes, in order. It never waits: while Valkey is down or slow, it drops."""
         if self.up and self._unsent_bytes < MAX_UNSENT_BYTES:
-            message = self._sender + orjson.dumps(hint)
-            self._unsent.append((f"{self._prefix}{topic}", message))
-            self._unsent_bytes += len(message)
+            encoded = self._sender + orjson.dumps(message)
+            self._unsent.append((f"{self._prefix}{topic}", encoded))
+            self._unsent_bytes += len(encoded)
             self._to_send.set()
 
     async def _stay_connected(self) -> None:
         while True:
             try:
                 async with self._valkey.pubsub() as subscriptions, asyncio.TaskGroup() as tasks:
-                    await self._join(subscriptions)
+                    await self._begin(subscriptions)
                     tasks.create_task(self._send())
-                    tasks.create_task(self._follow_changes(subscriptions))
-                    await self._hear(subscriptions)
+                    tasks.create_task(self._update_subscriptions(subscriptions))
+                    await self._receive(subscriptions)
             except* (ValkeyError, OSError) as errors:
                 if self.up or not self._tried.is_set():
                     cause = str(errors.exceptions[0]) or "It does not answer."
@@ -97,23 +100,23 @@ class Bus:
             self._tried.set()
             await asyncio.sleep(RETRY_SECS)
 
-    async def _join(self, subscriptions: PubSub) -> None:
-        self._unsent, self._unsent_bytes, self._changes = [], 0, asyncio.Queue()
+    async def _begin(self, subscriptions: PubSub) -> None:
+        self._unsent, self._unsent_bytes, self._changed_topics = [], 0, asyncio.Queue()
         async with asyncio.timeout(SILENCE_SECS):
             await self._valkey.ping()
             await subscriptions.subscribe(self._prefix + EVERYONE)
-        for name in self._listeners:
-            self._changes.put_nowait(name)
+        for name in self._subscribers:
+            self._changed_topics.put_nowait(name)
         if self._tried.is_set():
             self.outages += 1
             logger.info("Valkey is back")
         self.up = True
         self._tried.set()
 
-    async def _follow_changes(self, subscriptions: PubSub) -> None:
+    async def _update_subscriptions(self, subscriptions: PubSub) -> None:
         while True:
-            name = await self._changes.get()
-            await (subscriptions.subscribe if name in self._listeners else subscriptions.unsubscribe)(name)
+            name = await self._changed_topics.get()
+            await (subscriptions.subscribe if name in self._subscribers else subscriptions.unsubscribe)(name)
 
     async def _send(self) -> None:
         while await self._to_send.wait():
@@ -124,7 +127,7 @@ class Bus:
                 pipeline.publish(topic, message)
             await pipeline.execute()
 
-    async def _hear(self, subscriptions: PubSub) -> None:
+    async def _receive(self, subscriptions: PubSub) -> None:
         pinged = False
         while True:
             if message := await subscriptions.get_message(timeout=SILENCE_SECS):
@@ -137,12 +140,12 @@ class Bus:
                 pinged = True
 
     def _deliver(self, message: dict[str, Any]) -> None:
-        listener = message["channel"] and self._listeners.get(message["channel"].decode())
+        subscriber = message["channel"] and self._subscribers.get(message["channel"].decode())
         try:
             match message["type"]:
-                case "subscribe" if listener and listener.joined:
-                    listener.joined()
-                case "message" if listener and not message["data"].startswith(self._sender):
-                    listener.hear(orjson.loads(message["data"][len(self._sender) :]))
+                case "subscribe" if subscriber and subscriber.on_subscribed:
+                    subscriber.on_subscribed()
+                case "message" if subscriber and not message["data"].startswith(self._sender):
+                    subscriber.on_message(orjson.loads(message["data"][len(self._sender) :]))
         except Exception:
-            logger.exception("A hint from another node could not be followed")
+            logger.exception("A message from another node could not be handled")

@@ -1,206 +1,236 @@
-"""Procrastinate: its tables, putting jobs in them, and a worker that outlasts the database's restarts."""
+"""The job queue, which is Procrastinate's. Only its documented `JobManager` is used.
+
+Procrastinate's own worker is not, for three reasons. Its queues are fixed when it starts, and ours depend
+on how full the worker is. It misses a notification that arrives during a fetch. And it takes many turns of
+the event loop for each job, so it fetches slowly in a process that is busy with runs.
+"""
 
 import asyncio
 import logging
-from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
-from typing import Any, cast
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
 
 import psycopg
 import sqlalchemy as sa
-from procrastinate import App, PsycopgConnector, exceptions, jobs
-from procrastinate.connector import BaseConnector
-from procrastinate.manager import JobManager, NotificationCallback
+from procrastinate import App, PsycopgConnector, SyncPsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
-from psycopg_pool import AsyncConnectionPool
-from sqlalchemy.dialects import postgresql
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 from roost.db.database import Tx
-from roost.db.prepared import Prepared
 from roost.db.shared_database import patience
 from roost.runtime.timers import CANCEL_AGAIN_SECS, end
 
-POLL_SECS = 0.5  # for what no notification tells, such as that a crowded worker has room again
+TICK = "timers"  # the task and the queue of the job that one of the workers gets each second
+URGENT = 1  # a priority above that of every run
+POLL_SECS = 0.5  # for jobs that come without a notification, as while the listener reconnects
 RESTART_SECS = 0.5
-MOST_FETCHED = 16
+CONNECTIONS = 4
+HEARTBEATS_PER_LEASE = 3
 
 logger = logging.getLogger(__name__)
 
-table = sa.table(
-    "procrastinate_jobs",
-    *map(sa.column, ("id", "queue_name", "task_name", "priority", "status")),
-    sa.column("args", postgresql.JSONB),
-)
+# Is given a job's arguments, and must not block. The job is deleted once what it returns is done.
+Task = Callable[..., Awaitable[object] | None]
 
-# All that Procrastinate's own `defer` does. Its triggers record the job and announce it.
-_DEFER = Prepared(table.insert())
-_DELETE = """
-    DELETE FROM procrastinate_jobs WHERE id IN (
-        SELECT id FROM procrastinate_jobs WHERE id = ANY(%(finished)s::bigint[]) FOR UPDATE SKIP LOCKED
-    )
-"""
-_PUT_BACK = "UPDATE procrastinate_jobs SET status = 'todo', worker_id = NULL WHERE id = ANY(%(ids)s)"
-_FETCH = f"""
-    WITH RECURSIVE finished AS ({_DELETE}), fetched (job, number) AS (
-        SELECT procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker)s), 1
-        UNION ALL
-        SELECT procrastinate_fetch_job_v2(%(queues)s::varchar[], %(worker)s), number + 1
-        FROM fetched WHERE (job).id IS NOT NULL AND number < %(most)s
-    )
-    SELECT (job).* FROM fetched WHERE (job).id IS NOT NULL ORDER BY number
-"""
+_IN_TRANSACTION = JobManager(SyncPsycopgConnector())  # has no connection of its own
+_AT_ONCE = datetime.fromtimestamp(0, UTC)  # whatever the clocks of this node and the database say
 
 
 def install(tx: Tx) -> None:
-    if not sa.inspect(tx.connection).has_table(table.name):
+    if not sa.inspect(tx.connection).has_table("procrastinate_jobs"):
         _driver(tx).execute(SchemaManager.get_schema())
 
 
-def defer(tx: Tx, task: str, queue: str, priority: int = 0, **arguments: Any) -> None:
+def defer(tx: Tx, task: str, queue: str, priority: int, **arguments: Any) -> None:
     """The job exists if and only if `tx` commits."""
-    tx.run(_DEFER, {"task_name": task, "queue_name": queue, "priority": priority, "args": arguments})
-
-
-def prioritize(tx: Tx, priorities: dict[int, int]) -> None:
-    for job_id, priority in sorted(priorities.items()):
-        tx.execute(table.update().where(table.c.id == job_id).values(priority=priority))
+    job = Job(
+        task_name=task, queue=queue, priority=priority, task_kwargs=arguments, lock=None, queueing_lock=None
+    )
+    driver = _driver(tx)
+    try:
+        _IN_TRANSACTION.defer_job(job, connection=driver)
+    except ConnectorException as error:
+        # Fail as any other statement of `tx` would, so that it is retried or becomes a `StorageFault`.
+        if lost := driver.closed:
+            tx.connection.invalidate(error)
+        cause: Any = error.__cause__
+        raise sa.exc.DBAPIError.instance(
+            None, None, cause, psycopg.Error, connection_invalidated=lost
+        ) from error
 
 
 def _driver(tx: Tx) -> psycopg.Connection[Any]:
-    driver = tx.connection.connection.driver_connection
-    assert driver
-    return driver  # type: ignore[no-any-return]
+    driver: Any = tx.connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver
 
 
-class _Jobs(JobManager):
-    """Fetches and finishes many jobs in a round trip. With one each, a busy worker takes 35 a second."""
+class JobQueue:
+    """A worker's connections to the queue. Its methods raise `ConnectorException` if the database is away."""
 
-    def __init__(self, connector: BaseConnector, room: Callable[[], int]) -> None:
-        super().__init__(connector)
-        self._room = room
-        self._fetched: deque[jobs.Job] = deque()
-        self._finished: set[int | None] = set()
-        self._may_be_more = True
-
-    async def listen_for_jobs(
-        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
-    ) -> None:
-        async def note(*, channel: str, notification: jobs.Notification) -> None:
-            self._may_be_more = True
-            await on_notification(channel=channel, notification=notification)
-
-        await super().listen_for_jobs(on_notification=note, queues=queues)
-
-    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> jobs.Job | None:
-        """Procrastinate forgets a notification that comes during a fetch, and the job waits for a poll."""
-        while self._may_be_more and not self._fetched:
-            most, finished = max(1, min(self._room(), MOST_FETCHED)), list(self._finished)
-            self._may_be_more = False
-            rows = await self.connector.execute_query_all_async(
-                _FETCH, queues=queues, worker=worker_id, most=most, finished=finished
-            )
-            self._finished.difference_update(finished)
-            self._fetched += map(jobs.Job.from_row, rows)
-            self._may_be_more |= len(rows) == most
-        if self._fetched:
-            return self._fetched.popleft()
-        self._may_be_more = True  # it is asked again only after a wait
-        return None
-
-    async def finish_job(self, job: jobs.Job, status: jobs.Status, delete_job: bool) -> None:
-        """The next fetch deletes it. If there is none, it is cleared away as stalled."""
-        self._finished.add(job.id)
-
-    async def put_back(self) -> None:
-        """What was fetched and not begun. Left alone, it would wait until it was found stalled."""
-        if ids := [job.id for job in self._fetched]:
-            self._fetched.clear()
-            with suppress(exceptions.ConnectorException):
-                await self.connector.execute_query_async(_PUT_BACK, ids=ids)
-
-
-class Queues:
-    """A worker's connections to Procrastinate."""
-
-    def __init__(self, pool: AsyncConnectionPool[Any], lease_secs: float) -> None:
-        self._pool = pool
-        self._lease_secs = lease_secs
-
-    @classmethod
-    @asynccontextmanager
-    async def open(cls, url: sa.URL, lease_secs: float) -> AsyncIterator["Queues"]:
-        async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
-            await connection.set_autocommit(True)
-            # A crash that forgets a job's start or end only repeats the job, whose ticket is then void.
-            await connection.execute("SET synchronous_commit = off")
-
-        for name in ("procrastinate", "psycopg.pool"):  # they repeat, with tracebacks, what is logged here
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+    def __init__(self, url: sa.URL, lease_secs: float) -> None:
         address = url.set(drivername="postgresql").render_as_string(hide_password=False)
-        async with AsyncConnectionPool(
-            address,
-            kwargs=patience(url, lease_secs),
-            configure=configure,
-            min_size=1,
-            max_size=4,
-            timeout=lease_secs,
-            reconnect_timeout=RESTART_SECS,  # or its attempts would come ever more seldom
-            open=False,
-        ) as pool:
-            yield cls(pool, lease_secs)
-
-    async def app(self, room: Callable[[], int] = lambda: 1) -> App:
-        """`room` says how many more jobs the worker could begin at once."""
-        app = App(connector=PsycopgConnector())
-        app.job_manager = _Jobs(app.connector, room)
-        await app.open_async(self._pool)
-        return app
+        options: dict[str, Any] = {
+            "kwargs": patience(url, lease_secs),
+            "min_size": 1,
+            "timeout": lease_secs,
+            "reconnect_timeout": RESTART_SECS,  # or the pause between its attempts would keep growing
+            "open": False,
+        }
+        self.lease_secs = lease_secs
+        self.pool = AsyncConnectionPool(address, configure=_configure, max_size=CONNECTIONS, **options)
+        self._thread_pool = ConnectionPool(address, num_workers=1, **options)
+        self._app = App(connector=PsycopgConnector())
+        self._thread_app = App(connector=SyncPsycopgConnector())
+        self.jobs = self._app.job_manager
 
     @asynccontextmanager
-    async def working(
-        self, app: App, queues: Callable[[], list[str]], concurrency: int, until: asyncio.Event
-    ) -> AsyncIterator[None]:
-        """Jobs are cancelled whenever the worker ends, which it does at any fault of the database."""
-        task = asyncio.create_task(self._work(app, queues, concurrency))
-        ending = asyncio.create_task(until.wait())
-        ending.add_done_callback(lambda _: ending.cancelled() or task.cancel())
+    async def connected(self) -> AsyncIterator[None]:
+        for name in ("procrastinate", "psycopg.pool"):  # they repeat, with tracebacks, what Roost logs
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        async with AsyncExitStack() as stack:
+            await self._app.open_async(await stack.enter_async_context(self.pool))
+            self._thread_pool.open()
+            stack.push_async_callback(asyncio.to_thread, self._thread_pool.close)
+            self._thread_app.open(self._thread_pool)
+            yield
+
+    def list_all(self) -> list[Job]:
+        """Oldest first. It blocks: call it on a thread, since the queue can be long."""
+        return self._thread_app.job_manager.list_jobs()
+
+    async def delete(self, job: Job) -> None:
+        with suppress(ConnectorException):  # as when another worker has deleted it
+            await self.jobs.finish_job(job, Status.SUCCEEDED, delete_job=True)
+
+    async def delete_stalled(self) -> bool:
+        """Deletes the jobs that were fetched by workers that are gone. False if there were none."""
+        stalled = list(await self.jobs.get_stalled_jobs(seconds_since_heartbeat=self.lease_secs))
+        await asyncio.gather(*map(self.delete, stalled))
+        return bool(stalled)
+
+    async def set_priority(self, job: Job, priority: int) -> None:
+        """Fails the job and retries it. That is the one way to change it that keeps its place by age.
+
+        A job that was fetched meanwhile is then performed twice.
+        """
+        with suppress(ConnectorException):  # as when it is finished already
+            if job.status != Status.FAILED.value:
+                await self.jobs.finish_job(job, Status.FAILED, delete_job=False)
+            await self.jobs.retry_job(job, retry_at=_AT_ONCE, priority=priority)
+
+
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.set_autocommit(True)
+    # If a crash loses a job's fetch or deletion, the job is only repeated, and tickets make that harmless.
+    await connection.execute("SET synchronous_commit = off")
+
+
+class Consumer:
+    """Fetches jobs and starts their tasks, and queues the tick. It starts again after any fault."""
+
+    def __init__(
+        self,
+        queue: JobQueue,
+        tasks: Mapping[str, Task],
+        queues: Sequence[str],
+        open_queues: Callable[[], Sequence[str]],
+    ) -> None:
+        """`open_queues` gives those of the `queues` that the worker has room for at the moment."""
+        self._queue = queue
+        self._jobs = queue.jobs
+        self._tasks = tasks
+        self._queues = queues
+        self._open_queues = open_queues
+        self._woken = asyncio.Event()
+        self._stopping = False
+        self._deleting: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._run())
         try:
             yield
         finally:
-            ending.cancel()
-            if until.is_set():  # it is on its way out, and a second cancellation would cut that short
-                await asyncio.wait([task], timeout=CANCEL_AGAIN_SECS)
-            await end(task)
+            # A fetch under way may finish first. Its job would otherwise wait until it was found stalled.
+            self._stopping = True
+            self.wake()
+            await asyncio.wait([task], timeout=CANCEL_AGAIN_SECS)
+            await asyncio.gather(*map(end, [task, *self._deleting]))
 
-    async def clear_stalled(self, app: App) -> None:
-        with suppress(exceptions.ConnectorException):
-            stalled = await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=self._lease_secs)
-            if finished := [job.id for job in stalled]:
-                await app.connector.execute_query_async(_DELETE, finished=finished)
+    def wake(self) -> None:
+        """Looks for jobs now."""
+        self._woken.set()
 
-    async def _work(self, app: App, queues: Callable[[], list[str]], concurrency: int) -> None:
-        this = asyncio.current_task()
-        assert this
-        while True:
+    async def _run(self) -> None:
+        while not self._stopping:
             try:
-                await app.run_worker_async(
-                    queues=queues(),
-                    concurrency=concurrency,
-                    fetch_job_polling_interval=POLL_SECS,
-                    abort_job_polling_interval=3600,  # no job is ever aborted through Procrastinate
-                    update_heartbeat_interval=self._lease_secs / 3,
-                    shutdown_graceful_timeout=0,
-                    delete_jobs="always",
-                    install_signal_handlers=False,
-                )
-            except exceptions.ConnectorException:
+                await self._work_until_fault()
+            except ConnectorException:
                 pass  # the node's heartbeat meets the same fault, and logs it
             except Exception:
                 logger.exception("The job queue failed, and is started again")
-            finally:
-                await cast(_Jobs, app.job_manager).put_back()
-            if this.cancelling():  # a fault while the worker ends takes the place of the cancellation
-                return
-            await asyncio.sleep(RESTART_SECS)
-            await self._pool.check()
+            if not self._stopping:
+                await asyncio.sleep(RESTART_SECS)
+                await self._queue.pool.check()
+
+    async def _work_until_fault(self) -> None:
+        """Registers anew each time, so that a job whose fetch was cut off is found stalled."""
+        await self._jobs.prune_stalled_workers(self._queue.lease_secs)
+        worker_id = await self._jobs.register_worker()
+        listening = self._jobs.listen_for_jobs(on_notification=self._notified, queues=self._queues)
+        parts = (listening, self._fetch(worker_id), self._send_heartbeats(worker_id), self._queue_ticks())
+        loops = [asyncio.create_task(part) for part in parts]
+        try:
+            ended, _ = await asyncio.wait(loops, return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+        finally:
+            await asyncio.gather(*map(end, loops))
+            await asyncio.gather(*loops, return_exceptions=True)  # or asyncio would log the other faults
+            await self._jobs.unregister_worker(worker_id)
+
+    async def _notified(self, **_notification: object) -> None:
+        self.wake()
+
+    async def _fetch(self, worker_id: int) -> None:
+        while not self._stopping:
+            self._woken.clear()  # before the fetch, so that a notification during it is kept
+            if job := await self._jobs.fetch_job(self._open_queues(), worker_id):
+                self._start(job)
+            else:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_SECS):
+                        await self._woken.wait()
+
+    def _start(self, job: Job) -> None:
+        task = self._tasks.get(job.task_name)  # a later release may have more
+        deleting = asyncio.create_task(self._delete_after(task(**job.task_kwargs) if task else None, job))
+        self._deleting.add(deleting)
+        deleting.add_done_callback(self._deleting.discard)
+
+    async def _delete_after(self, work: Awaitable[object] | None, job: Job) -> None:
+        if work is not None:
+            await work
+        await self._queue.delete(job)
+
+    async def _send_heartbeats(self, worker_id: int) -> None:
+        while True:
+            await asyncio.sleep(self._queue.lease_secs / HEARTBEATS_PER_LEASE)
+            await self._jobs.update_heartbeat(worker_id)
+
+    async def _queue_ticks(self) -> None:
+        """Every worker does this. Procrastinate queues one job for each second, and lets only one wait."""
+        tick = Job(task_name=TICK, queue=TICK, priority=URGENT, lock=None, queueing_lock=TICK)
+        while True:
+            second = int(time.time())
+            with suppress(AlreadyEnqueued):
+                await self._jobs.defer_periodic_job(
+                    tick.evolve(task_kwargs={"timestamp": second}), periodic_id="", defer_timestamp=second
+                )
+            await asyncio.sleep(1 - time.time() % 1)

@@ -1,6 +1,6 @@
 """Which worker has a session's processes and files. The session's runs go to it for as long as it does.
 
-Only the worker that is running the session can take its lease, so a run and its lease are never apart.
+Only the worker that is running the session can take its lease, so both are always on the same worker.
 """
 
 from collections.abc import AsyncIterator, Callable
@@ -32,7 +32,7 @@ class Hold:
 
     session_id: UUID
     on_loss: Callable[[], object]  # the session was deleted, or this worker was taken for dead
-    on_leaving: Callable[[], object]  # called again and again once the worker wants to leave
+    on_leaving: Callable[[], object]  # called repeatedly once shutdown has begun
     granted: bool = False
     lost: bool = False
 
@@ -42,7 +42,7 @@ class Leases:
 
     def __init__(self, database: Database, node_id: UUID, shutdown: Shutdown) -> None:
         self.node_id = node_id
-        # Called as a session that had no lease gets one, to settle what an earlier worker left.
+        # Called when a session that had no lease gets one, to clean up after an earlier worker.
         self.on_new: list[Callable[[Tx, UUID], object]] = []
         self._database = database
         self._shutdown = shutdown
@@ -75,9 +75,9 @@ class Leases:
             self.end(hold)
 
     async def keep(self, session_id: UUID, on_loss: Callable[[], object]) -> None:
-        """For state in memory, which needs no saving: until `let_go`, or until this worker wants to leave.
+        """Holds the lease until `let_go` or shutdown. It is for state in memory, which needs no saving.
 
-        If the lease cannot be had now, the caller goes on without it.
+        If the lease cannot be taken now, the caller goes on without it.
         """
         if session_id in self._kept:
             return
@@ -94,9 +94,9 @@ class Leases:
             self.end(hold)
 
     def is_valid(self, tx: Tx, hold: Hold) -> bool:
-        """In a write, it then stays so until `tx` ends.
+        """Whether the hold still has its lease. In a write, the lease then cannot end before `tx` does.
 
-        A worker that was taken for dead may have the lease anew, but its earlier holds were lost by then.
+        A worker that was taken for dead may have taken the lease again, but its earlier holds stay lost.
         """
         return holder(tx, hold.session_id) == self.node_id and not hold.lost
 
@@ -112,7 +112,7 @@ class Leases:
             self.lose(session_id)
 
     async def catch_up(self) -> None:
-        """Finds in the database what lost hints would have told."""
+        """Finds the leases that have ended, in case the bus has lost the message."""
         if granted := [hold for holds in self._holds.values() for hold in holds if hold.granted]:
             held = await self._database.read(self.held)
             for hold in granted:
@@ -142,14 +142,14 @@ class Leases:
     def _take(self, tx: Tx, session_id: UUID) -> None:
         if not _lock(tx, session_id):
             raise NoSession
-        if (has_it := holder(tx, session_id)) == self.node_id:
+        if (leased_to := holder(tx, session_id)) == self.node_id:
             return
         ticket = tickets.holder(tx, session_id)
         runs_here = ticket and ticket.taken and ticket.node_id == self.node_id
-        if has_it or not runs_here or not tx.scalar(sa.select(nodes.c.id).filter_by(id=self.node_id)):
+        if leased_to or not runs_here or not tx.scalar(sa.select(nodes.c.id).filter_by(id=self.node_id)):
             raise NotHere
-        for settle in self.on_new:
-            settle(tx, session_id)
+        for clean_up in self.on_new:
+            clean_up(tx, session_id)
         tx.execute(leases.insert().values(session_id=session_id, node_id=self.node_id))
 
     def _give_up(self, tx: Tx, session_ids: list[UUID]) -> None:
@@ -157,7 +157,7 @@ class Leases:
             _lock(tx, session_id)
             tx.execute(leases.delete().filter_by(session_id=session_id, node_id=self.node_id))
             ticket = tickets.holder(tx, session_id)
-            if ticket and ticket.node_id == self.node_id and not ticket.taken:  # it waits in this one's queue
+            if ticket and ticket.node_id == self.node_id and not ticket.taken:  # it is in this worker's queue
                 tickets.reissue(tx, {session_id: ticket}, after_crash=False)
 
 

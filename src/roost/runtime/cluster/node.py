@@ -1,4 +1,4 @@
-"""This worker's standing in the cluster: alive for as long as it renews its lease."""
+"""This worker's row in `nodes`. The worker counts as alive for as long as it renews that lease."""
 
 import asyncio
 import logging
@@ -15,7 +15,6 @@ import sqlalchemy as sa
 from roost.db.database import Tx
 from roost.db.faults import StorageFault
 from roost.db.shared_database import SharedDatabase
-from roost.runtime.cluster import jobs
 from roost.runtime.cluster.tables import nodes
 
 _ALWAYS = sa.true()
@@ -27,7 +26,7 @@ class Node:
     def __init__(self, database: SharedDatabase, lease_secs: float) -> None:
         self.id = uuid4()
         self.lease_secs = lease_secs
-        # Called when it finds that it was taken for dead. Its runs and its leases are others' by then.
+        # Called when it finds that it was taken for dead. It has lost its runs and leases by then.
         self.on_lapse: list[Callable[[], object]] = []
         self._database = database
         self._steady_since = self._renewed_at = time.monotonic()
@@ -40,27 +39,30 @@ class Node:
     async def renew(self) -> None:
         renewal = nodes.update().where(nodes.c.id == self.id).values(alive_at=sa.func.clock_timestamp())
         try:
-            known = await self._database.urgently(lambda tx: tx.execute(renewal).rowcount)
+            is_listed = await self._database.urgently(lambda tx: tx.execute(renewal).rowcount)
         except StorageFault:
             self._renewed_at = -self.lease_secs
             raise
         if time.monotonic() - self._renewed_at > self.lease_secs / 2:
             self._steady_since = time.monotonic()
         self._renewed_at = time.monotonic()
-        if not known:
+        if not is_listed:
             logger.warning("This worker was silent for longer than its lease, and has lost its runs")
             for lapse in self.on_lapse:
                 lapse()
             await self.join()
 
     @property
-    def may_judge(self) -> bool:
-        """When the database was away, every lease looks lapsed. Others get a whole one to come back in."""
+    def may_remove_others(self) -> bool:
+        """True once this worker has renewed its own lease, with no gap, for as long as a lease lasts.
+
+        After an outage of the database every lease looks lapsed, and the others need time to renew theirs.
+        """
         now = time.monotonic()
         return now - self._steady_since >= self.lease_secs and now - self._renewed_at < self.lease_secs / 2
 
-    async def remove_the_dead(self, *, within_secs: float) -> None:
-        """Waits for a lease that is about to lapse, so that its runs need not wait for the next look."""
+    async def remove_dead(self, *, within_secs: float) -> None:
+        """Waits for a lease that lapses `within_secs`, so that its runs need not wait for the next call."""
         left = nodes.c.alive_at + timedelta(seconds=self.lease_secs) - sa.func.clock_timestamp()
         soon = timedelta(seconds=min(within_secs, self.lease_secs / 4))
         ending = sa.select(nodes.c.id, nodes.c.name, left).where(left < soon).order_by(nodes.c.alive_at)
@@ -69,12 +71,10 @@ class Node:
         for node_id, name, wait in found:
             await asyncio.sleep(found_at + wait.total_seconds() - time.monotonic())
             if_lapsed = partial(remove, node_id=node_id, only_if=left < timedelta(0))
-            if self.may_judge and await self._database.write(if_lapsed, concurrent=True):
+            if self.may_remove_others and await self._database.write(if_lapsed, concurrent=True):
                 logger.warning("Worker %s has not renewed its lease. Its runs go to the others", name)
 
 
 def remove(tx: Tx, node_id: UUID, only_if: sa.ColumnElement[bool] = _ALWAYS) -> bool:
-    """Its leases end with it, and the jobs that were queued for it alone."""
-    if removed := tx.execute(nodes.delete().where(nodes.c.id == node_id, only_if)).rowcount == 1:
-        tx.execute(jobs.table.delete().where(jobs.table.c.queue_name.startswith(str(node_id))))
-    return removed
+    """The leases of its sessions are deleted with it."""
+    return tx.execute(nodes.delete().where(nodes.c.id == node_id, only_if)).rowcount == 1

@@ -1,4 +1,4 @@
-"""Live fan-out across nodes: what happens on one is told to those that have readers of its session."""
+"""Live fan-out across nodes: what happens on one is sent to those that have readers of its session."""
 
 import asyncio
 import time
@@ -15,14 +15,14 @@ from roost.log.deletions import SESSION_IS_KEPT
 from roost.log.log import Stored
 from roost.log.tables import sessions
 from roost.runtime.channel import ENDS_PREVIEW, Channel
-from roost.runtime.cluster.bus import EVERYONE, Bus, Hint
+from roost.runtime.cluster.bus import EVERYONE, Bus, Message
 from roost.runtime.live import Admission, Live
 from roost.runtime.preview import Preview
 from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
 
-RELAYED_BYTES = 64 * 1024  # of larger rows, only their place is told
-JOIN_SECS = 1
+RELAYED_BYTES = 64 * 1024  # for larger rows only the seq is sent, and readers fetch them from the log
+SUBSCRIBE_SECS = 1
 REPLAY_SECS = 0.5
 
 _HEADS = sa.select(sessions.c.id, sessions.c.last_seq, sessions.c.runnable).where(
@@ -33,10 +33,10 @@ _HEADS = sa.select(sessions.c.id, sessions.c.last_seq, sessions.c.runnable).wher
 class _Subscription:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.joined = asyncio.Event()
-        self.is_fetched = False
+        self.begun = asyncio.Event()
+        self.is_fetched = False  # a reader has asked for the previews under way
         self.next_replay = 0.0
-        self.epoch = 0  # the latest heard. A worker that was taken for dead still streams for a moment
+        self.epoch = 0  # the latest seen. A worker that was taken for dead still streams for a moment
 
 
 class Relay(Live):
@@ -44,14 +44,14 @@ class Relay(Live):
         super().__init__(database, streams_per_credential)
         self._bus = bus
         self._subscriptions: dict[UUID, _Subscription] = {}
-        self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # of what this node is producing
-        bus.listen(EVERYONE, self._hear_everyone, self._replay_all)
+        self._replays: dict[UUID, list[Callable[[int], None]]] = {}  # each resends an output of this node
+        bus.subscribe(EVERYONE, self._receive_broadcast, self._replay_all)
 
     def publish(self, session_id: UUID, rows: Sequence[Stored]) -> None:
         super().publish(session_id, rows)
         if sum(len(row.body) for row in rows if row.on_wire) <= RELAYED_BYTES:
-            told = [(row.seq, row.type, row.body.decode() if row.on_wire else None) for row in rows]
-            self._bus.send(session_id, "rows", told)
+            sent = [(row.seq, row.type, row.body.decode() if row.on_wire else None) for row in rows]
+            self._bus.send(session_id, "rows", sent)
         else:
             ended_at = max((row.seq for row in rows if row.type in ENDS_PREVIEW), default=0)
             self._bus.send(session_id, "head", rows[-1].seq, ended_at)
@@ -60,18 +60,18 @@ class Relay(Live):
     def preview(
         self, session_id: UUID, run_id: str, model_call_id: str, seen_seq: int, epoch: int
     ) -> Iterator[Preview]:
-        def tell(start: int) -> None:
+        def send_from(start: int) -> None:
             frames = [frame.decode() for frame in preview.frames[start:]]
             self._bus.send(session_id, "deltas", run_id, model_call_id, seen_seq, epoch, start, frames)
 
         def changed() -> None:
             notify()
-            tell(len(preview.frames) - 1)
+            send_from(len(preview.frames) - 1)
 
         try:
             with super().preview(session_id, run_id, model_call_id, seen_seq, epoch) as preview:
                 notify, preview.changed = preview.changed, changed
-                with self._replayable(session_id, tell):
+                with self._replayable(session_id, send_from):
                     yield preview
         except BaseException:
             self._bus.send(session_id, "discarded", model_call_id)
@@ -79,23 +79,23 @@ class Relay(Live):
 
     @contextmanager
     def printout(self, session_id: UUID, call_id: str) -> Iterator[Printout]:
-        told = 0
+        sent_up_to = 0
 
-        def tell(position: int) -> None:
+        def send_from(position: int) -> None:
             self._bus.send(session_id, "output", call_id, *printout.since(position))
 
         def changed() -> None:
-            nonlocal told
+            nonlocal sent_up_to
             notify()
-            tell(told)
-            told = printout.end
+            send_from(sent_up_to)
+            sent_up_to = printout.end
 
-        with super().printout(session_id, call_id) as printout, self._replayable(session_id, tell):
+        with super().printout(session_id, call_id) as printout, self._replayable(session_id, send_from):
             notify, printout.changed = printout.changed, changed
             try:
                 yield printout
             finally:
-                if told:
+                if sent_up_to:
                     self._bus.send(session_id, "printed", call_id)
 
     @contextmanager
@@ -111,16 +111,16 @@ class Relay(Live):
             finally:
                 if not channel.waiters and session_id in self._subscriptions:
                     del self._subscriptions[session_id]
-                    self._bus.leave(session_id)
+                    self._bus.unsubscribe(session_id)
 
     async def ready(self, session_id: UUID) -> None:
         if self._bus.up:
             with suppress(TimeoutError):
-                async with asyncio.timeout(JOIN_SECS):
-                    await self._subscriptions[session_id].joined.wait()
+                async with asyncio.timeout(SUBSCRIBE_SECS):
+                    await self._subscriptions[session_id].begun.wait()
 
     def fetch_previews(self, session_id: UUID, *, at_work: bool) -> None:
-        """Every node hears the question, so it is asked only of a session that can have any."""
+        """Every node receives the request, so it is sent only for a session that can have previews."""
         subscription = self._subscriptions[session_id]
         if at_work and not subscription.is_fetched:
             self._bus.send(EVERYONE, "replay", session_id)
@@ -135,58 +135,60 @@ class Relay(Live):
         tx.after_commit(lambda: self._bus.send(EVERYONE, "evicted", credential))
 
     async def catch_up(self) -> None:
-        """Finds in the log what lost hints would have told."""
-        if not (asked := dict(self._subscriptions)):
+        """Finds in the log the rows and deletions that the bus has lost."""
+        if not (subscriptions := dict(self._subscriptions)):
             return
-        found = await self._database.read(lambda tx: tx.execute(_HEADS, {"ids": list(asked)}).all())
+        found = await self._database.read(lambda tx: tx.execute(_HEADS, {"ids": list(subscriptions)}).all())
         for session_id, last_seq, runnable in found:
-            channel = asked.pop(session_id).channel
+            channel = subscriptions.pop(session_id).channel
             channel.reach(last_seq)
             if not runnable:
                 channel.end_previews(last_seq)
-        for deleted in asked.values():
+        for deleted in subscriptions.values():
             deleted.channel.close()
 
     @contextmanager
-    def _replayable(self, session_id: UUID, tell: Callable[[int], None]) -> Iterator[None]:
+    def _replayable(self, session_id: UUID, send_from: Callable[[int], None]) -> Iterator[None]:
         replays = self._replays.setdefault(session_id, [])
-        replays.append(tell)
+        replays.append(send_from)
         try:
             yield
         finally:
-            replays.remove(tell)
+            replays.remove(send_from)
             if not replays:
                 del self._replays[session_id]
 
     def _replay_all(self) -> None:
-        """After an outage, readers' nodes may have been back first, and have asked unheard."""
+        """After an outage, a reader's node may have asked for a replay before this node was back."""
         for replays in self._replays.values():
-            for tell in replays:
-                tell(0)
+            for send_from in replays:
+                send_from(0)
 
     def _subscribe(self, session_id: UUID, channel: Channel) -> None:
-        def joined() -> None:
-            channel.recent.clear()  # other nodes may have added to these unheard
-            subscription.joined.set()
+        def on_subscribed() -> None:
+            channel.recent.clear()  # rows from other nodes may be missing from these
+            subscription.begun.set()
             if subscription.is_fetched:
                 self._bus.send(EVERYONE, "replay", session_id)
 
         subscription = self._subscriptions[session_id] = _Subscription(channel)
-        self._bus.listen(session_id, partial(self._hear_session, session_id, subscription), joined)
+        self._bus.subscribe(
+            session_id, partial(self._receive_for_session, session_id, subscription), on_subscribed
+        )
 
-    def _hear_everyone(self, hint: Hint) -> None:
-        match hint:
+    def _receive_broadcast(self, message: Message) -> None:
+        match message:
             case ["replay", session_id]:
-                for tell in self._replays.get(UUID(session_id), ()):
-                    tell(0)
+                for send_from in self._replays.get(UUID(session_id), ()):
+                    send_from(0)
             case ["evicted", credential]:
                 self._evict(UUID(credential))
             case ["deleted", session_id]:
                 super().close(UUID(session_id))
 
-    def _hear_session(self, session_id: UUID, subscription: _Subscription, hint: Hint) -> None:
+    def _receive_for_session(self, session_id: UUID, subscription: _Subscription, message: Message) -> None:
         channel = subscription.channel
-        match hint:
+        match message:
             case ["rows", rows]:
                 channel.add(
                     [Stored(seq, kind, bool(body), (body or "").encode()) for seq, kind, body in rows]

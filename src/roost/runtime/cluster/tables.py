@@ -1,4 +1,4 @@
-"""Who in a cluster is doing what. A single server leaves these empty."""
+"""A cluster's workers, and which of them has which session. A single server leaves these empty."""
 
 import sqlalchemy as sa
 
@@ -33,7 +33,7 @@ leases = sa.Table(
 )
 
 # A request on its way to the worker that has a session's lease, and then that worker's answer.
-errands = sa.Table(
+rpc_calls = sa.Table(
     "errands",
     metadata,
     sa.Column("id", sa.Uuid, primary_key=True),
