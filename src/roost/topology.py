@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Embedded:
+    """A single server. It performs every run and every job itself."""
+
     cluster = None
 
     def __init__(self, settings: Settings, database: Database) -> None:
@@ -46,6 +48,8 @@ class Embedded:
 
 
 class Clustered:
+    """A node of a cluster. Runs go through the job queue, and live output through Valkey."""
+
     def __init__(self, settings: Settings, database: Database, cluster: "Cluster") -> None:
         self.cluster = cluster
         self.dispatch = cluster.dispatch
@@ -54,12 +58,13 @@ class Clustered:
         self._database = database
 
     async def recovery(self) -> Recovery:
+        """Starts empty: a ticket says whether its run comes after a crash."""
         return Recovery(self._database, {}, self._settings.crash_backoff_secs)
 
     async def work(self, stack: AsyncExitStack, runner: Runner, jobs: Sequence[Job]) -> None:
         """Performs this node's share of the runs and jobs until the stack is closed."""
         self.dispatch.serve(runner)
-        is_worker = self._settings.role != "api"
+        is_worker = self.cluster.is_worker
         for job in jobs:
             if job.on == "every node" or (job.on == "every worker" and is_worker):
                 await stack.enter_async_context(every(job.secs, job.work))
@@ -69,12 +74,12 @@ class Clustered:
 
 
 @asynccontextmanager
-async def joined(
+async def join_cluster(
     settings: Settings, database: SharedDatabase, shutdown: Shutdown, guards: Sequence[Guard], port: int
 ) -> AsyncIterator[Clustered]:
-    """Also closes the cluster's own ports to the URLs that pass the guards."""
+    """Also makes the guards refuse the cluster's own ports."""
     try:
-        from roost.runtime.cluster.cluster import Cluster
+        from roost.runtime.cluster.cluster import Cluster  # needs the extra
     except ImportError:
         raise StartupError('A cluster needs more packages. Install Roost with the extra "cluster".') from None
     try:

@@ -19,13 +19,13 @@ class Dispatcher(Protocol):
     """Where runs are performed: by this process, or by a cluster's workers."""
 
     def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
-        """The session has something new to do, once `tx` commits."""
+        """Once `tx` commits, starts the session's run, or nudges the one under way."""
 
     def abort(self, tx: Tx, session_id: UUID) -> None:
-        """Its run has been ended by `tx`."""
+        """Once `tx` commits, cancels the work on the run that it has ended."""
 
     async def resume(self, database: Database) -> None:
-        """Goes on with the runs that a crash or a fault has left with nobody."""
+        """Starts again the open runs that nobody works on, as after a crash or a fault."""
 
 
 class Ticket(Protocol):
@@ -34,10 +34,10 @@ class Ticket(Protocol):
     after_crash: bool  # the worker that had the session before has died
 
     def take(self, tx: Tx) -> bool:
-        """False if it has passed to another."""
+        """False if another worker has it, or it has been replaced."""
 
     def give_up(self, tx: Tx) -> None:
-        """The session rests, and whoever wakes it will queue it anew."""
+        """For a session that has come to rest. The append that wakes it issues a new ticket."""
 
 
 class Runner(Protocol[Claim]):
@@ -50,7 +50,7 @@ class Runner(Protocol[Claim]):
         """Claims the session within another write, for `work`."""
 
 
-class _Job(NamedTuple):
+class _Run(NamedTuple):
     task: asyncio.Task[None]
     nudged: asyncio.Event
 
@@ -61,8 +61,8 @@ class Dispatch(Generic[Claim]):
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
-        self._jobs: dict[UUID, _Job] = {}
-        self._tasks: set[asyncio.Task[None]] = set()  # those of `_jobs`, and aborted ones still unwinding
+        self._runs: dict[UUID, _Run] = {}
+        self._tasks: set[asyncio.Task[None]] = set()  # those of `_runs`, and aborted ones still unwinding
         self._closed = False
 
     def serve(self, runner: Runner[Claim]) -> None:
@@ -70,12 +70,12 @@ class Dispatch(Generic[Claim]):
         self._runner = runner
 
     def queue(self, tx: Tx, session_id: UUID, step: Step) -> None:
-        """A new run that is sure of a place is claimed at once, which saves it a commit before the model."""
+        """If there is room, a new run is claimed in `tx`. That saves a commit before the model call."""
         nudged = asyncio.Event()
         # A task that is still ending the last run would go on into this one, under its old epoch.
-        has_place = session_id not in self._jobs and len(self._tasks) + MAX_BATCH <= self._limit
+        has_room = session_id not in self._runs and len(self._tasks) + MAX_BATCH <= self._limit
         claim = (
-            self._runner.claim(tx, session_id, nudged) if has_place and isinstance(step, StartRun) else None
+            self._runner.claim(tx, session_id, nudged) if has_room and isinstance(step, StartRun) else None
         )
         tx.after_commit(lambda: self._wake(session_id, nudged, claim))
 
@@ -84,30 +84,30 @@ class Dispatch(Generic[Claim]):
 
     async def resume(self, database: Database) -> None:
         for session_id in await database.read(reads.runnable):
-            if session_id not in self._jobs:
+            if session_id not in self._runs:
                 self._wake(session_id, asyncio.Event(), None)
 
     async def close(self) -> None:
         """Open runs stay open in the log, and the next start goes on with them."""
         self._closed = True
-        for session_id in list(self._jobs):
+        for session_id in list(self._runs):
             self._abort(session_id)
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _wake(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
-        if job := self._jobs.get(session_id):
-            job.nudged.set()
+        if run := self._runs.get(session_id):
+            run.nudged.set()
         elif not self._closed:
-            task = asyncio.create_task(self._run(session_id, nudged, claim))
-            self._jobs[session_id] = _Job(task, nudged)
+            task = asyncio.create_task(self._perform(session_id, nudged, claim))
+            self._runs[session_id] = _Run(task, nudged)
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
     def _abort(self, session_id: UUID) -> None:
-        if job := self._jobs.pop(session_id, None):
-            job.task.cancel()
+        if run := self._runs.pop(session_id, None):
+            run.task.cancel()
 
-    async def _run(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
+    async def _perform(self, session_id: UUID, nudged: asyncio.Event, claim: Claim | None) -> None:
         try:
             async with self._slots:
                 await self._runner.work(session_id, nudged, None, claim)
@@ -119,5 +119,5 @@ class Dispatch(Generic[Claim]):
         except* Exception:
             logger.exception("The run of session %s was interrupted. The next sweep resumes it", session_id)
         finally:
-            if (job := self._jobs.get(session_id)) and job.nudged is nudged:
-                del self._jobs[session_id]
+            if (run := self._runs.get(session_id)) and run.nudged is nudged:
+                del self._runs[session_id]

@@ -8,7 +8,7 @@ from roost.db.faults import StorageFault
 from roost.log import reads
 from roost.runtime.shutdown import Shutdown
 
-PATIENCE_SECS = 2
+TIMEOUT_SECS = 2
 
 
 class Readiness:
@@ -17,15 +17,15 @@ class Readiness:
         self._shutdown = shutdown
         self._reading: asyncio.Task[str | None] | None = None
 
-    async def obstacle(self) -> str | None:
-        """Why not, or None if it is ready."""
+    async def why_not_ready(self) -> str | None:
+        """None if the server is ready."""
         if self._shutdown.begun:
             return "The server is shutting down."
-        # Probes share one read, or a database that hangs would have them queue up behind it.
+        # Probes share one read, so that they do not pile up while the database hangs.
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(self._read())
         reading = self._reading
-        await asyncio.wait([reading], timeout=PATIENCE_SECS)
+        await asyncio.wait([reading], timeout=TIMEOUT_SECS)
         return reading.result() if reading.done() else "The database does not answer."
 
     async def _read(self) -> str | None:

@@ -1,4 +1,4 @@
-"""The end of a server's life: work that the next server could not repeat gets time to finish."""
+"""Graceful shutdown: work that the next server could not repeat gets time to finish."""
 
 import asyncio
 import logging
@@ -24,6 +24,7 @@ class Shutdown:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Shutdown waits for this block to end."""
         self.waits_for(block := asyncio.get_running_loop().create_future())
         try:
             yield
@@ -31,6 +32,7 @@ class Shutdown:
             block.set_result(None)
 
     async def finish(self) -> None:
+        """Begins the shutdown, and waits for the work under way until the grace period ends."""
         self.beginning.set()
         if self._awaited:
             logger.info(

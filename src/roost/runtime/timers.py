@@ -19,14 +19,19 @@ Work = Callable[[], Awaitable[object]]
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Work that is done at the start, and again `secs` after each time. A single server does every job."""
+    """Work that is done at the start, and again `secs` after each time that it ends.
+
+    A single server does every job. In a cluster, `on` says which nodes do it. For "one worker", a worker is
+    chosen anew each second. It does the job unless it has itself done it within the last `secs`.
+    """
 
     work: Work
     secs: float = 1
-    on: Literal["one worker", "every worker", "every node"] = "one worker"  # in a cluster
+    on: Literal["one worker", "every worker", "every node"] = "one worker"
 
 
 async def once(work: Work) -> None:
+    """Does `work`, and logs its failure instead of raising it."""
     try:
         await work()
     except StorageFault:
@@ -37,7 +42,7 @@ async def once(work: Work) -> None:
 
 @asynccontextmanager
 async def every(seconds: float, work: Work) -> AsyncIterator[None]:
-    """Do `work` now, and again `seconds` after each time that it ends or fails."""
+    """Does `work` now, and again `seconds` after each time that it ends or fails."""
 
     async def repeat() -> None:
         while True:
@@ -52,7 +57,7 @@ async def every(seconds: float, work: Work) -> AsyncIterator[None]:
 
 
 async def end(task: asyncio.Task[None]) -> None:
-    """For a task that loops. A library can lose a cancellation, as Python 3.11's `wait_for` does."""
+    """Cancels the task until it ends. A library can lose a cancellation, as Python 3.11's `wait_for` does."""
     while not task.done():
         task.cancel()
         await asyncio.wait([task], timeout=CANCEL_AGAIN_SECS)
