@@ -3,7 +3,9 @@
 import signal
 import time
 from contextlib import closing
+from uuid import uuid4
 
+import psycopg
 import pytest
 
 from roost.runtime.cluster.relay import RELAYED_BYTES
@@ -13,7 +15,7 @@ from support.client import PATIENCE, error, grant, text_of
 from support.cluster import Cluster
 from support.postgres import running_postgres
 from support.server import check_output
-from support.stored import query
+from support.stored import query, rows_of
 from support.tenants import other_workspace
 
 PLACES = 5  # on each of two workers
@@ -114,6 +116,69 @@ def test_a_worker_that_was_frozen_past_its_lease_is_fenced_and_then_works_again(
     assert session.ask("Again") == "Back."
     assert [text_of(reply) for reply in session.events("message_assistant")] == ["Nothing to do.", "Back."]
     assert mcp.calls == []
+
+
+# No worker can join while the test holds lock 1. A sequence counts even the tries that are rolled back.
+GATE_ON_JOINING = """
+    CREATE SCHEMA gate;
+    CREATE SEQUENCE gate.tries;
+    CREATE FUNCTION gate.wait() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+    CREATE FUNCTION gate.count() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN PERFORM nextval(''gate.tries''); RETURN NULL; END';
+    CREATE TRIGGER joining BEFORE INSERT ON nodes EXECUTE FUNCTION gate.wait();
+    CREATE TRIGGER taking BEFORE UPDATE ON tickets EXECUTE FUNCTION gate.count();
+"""
+
+
+@pytest.fixture
+def database(nodes):
+    with psycopg.connect(nodes.settings["database_url"], autocommit=True) as connection:
+        yield connection
+        connection.execute("SELECT pg_advisory_unlock_all(); DROP SCHEMA IF EXISTS gate CASCADE")
+
+
+def test_a_worker_that_was_taken_for_dead_takes_no_run_until_it_has_joined_again(nodes, model, database):
+    session = nodes.chat(model)
+    model.respond = lambda _: "Back."
+    database.execute(GATE_ON_JOINING)
+    database.execute("SELECT pg_advisory_lock(1)")
+    database.execute("DELETE FROM nodes")  # as another worker does when a lease lapses
+
+    session.send("Go")
+    wait_until(lambda: model.requests or query(nodes, "SELECT last_value FROM gate.tries")[0][0] >= 2)
+
+    assert model.requests == []
+    assert rows_of(nodes, session, "tickets", "taken") == [(False,)]
+    database.execute("SELECT pg_advisory_unlock(1)")
+    assert text_of(session.wait("message_assistant")) == "Back."
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "fate",
+    [
+        "DELETE FROM procrastinate_jobs",
+        "UPDATE procrastinate_jobs SET status = 'doing'",
+        "UPDATE procrastinate_jobs SET status = 'failed'",
+    ],
+    ids=["lost", "fetched_by_a_dead_worker", "left_in_a_change_of_priority"],
+)
+def test_a_queued_run_starts_whatever_became_of_its_job(nodes, model, database, fate):
+    session = nodes.chat(model)
+    model.reply("Here.")
+    for worker in nodes.workers:
+        worker.stop()
+    session.send("Go")
+    assert database.execute(f"{fate} WHERE args ->> 'session' = %s", [session.id]).rowcount == 1
+    database.execute(
+        "INSERT INTO procrastinate_jobs (queue_name, task_name) VALUES (%s, 'errand')", [uuid4()]
+    )
+
+    nodes.workers[0].start()
+
+    assert text_of(session.wait("message_assistant")) == "Here."
+    wait_until(lambda: query(nodes, "SELECT id FROM procrastinate_jobs WHERE task_name <> 'timers'") == [])
 
 
 def test_a_dead_workers_run_goes_on_and_its_call_is_not_repeated(nodes, model, mcp):

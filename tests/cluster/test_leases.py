@@ -188,7 +188,7 @@ def test_a_worker_that_thaws_ends_what_it_had_and_writes_nothing(own_cluster, mo
     assert box.run("cat note").endswith("fresh\n[Exit code 0.]")
 
 
-def test_a_worker_that_leaves_loses_no_file_and_deletion_needs_no_hint(own_cluster, model, tmp_path):
+def test_a_worker_that_leaves_loses_no_file_and_deletion_needs_no_valkey(own_cluster, model, tmp_path):
     settings = {
         "max_sandbox_archive_bytes": 10_000,
         "mcp_servers": plain_server(tmp_path),

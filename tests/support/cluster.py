@@ -17,7 +17,7 @@ from support.postgres import Postgres, running_postgres
 from support.server import Server, check_output, environment_for
 from support.stored import query
 
-# No worker is taken for dead on a busy machine, and no check of the database hides a hint that is lost.
+# No worker is taken for dead on a busy machine, and no poll of the database hides a message that is lost.
 LONG_LEASE_SECS = 120
 
 
