@@ -69,7 +69,7 @@ from roost.storage.storage import Storage
 from roost.tools.broker import Broker
 from roost.tools.keyring import Vaults
 from roost.tools.results import ResultSaver
-from roost.topology import Clustered, Embedded, joined
+from roost.topology import Clustered, Embedded, join_cluster
 from roost.usage.feature import USAGE
 from roost.vaults.feature import VAULTS
 from roost.vaults.oauth.refresher import Refresher
@@ -161,7 +161,7 @@ async def _open_core(
     topology: Embedded | Clustered
     if isinstance(database, SharedDatabase):
         topology = await stack.enter_async_context(
-            joined(settings, database, shutdown, [guard, tool_guard], port)
+            join_cluster(settings, database, shutdown, [guard, tool_guard], port)
         )
     else:
         topology = Embedded(settings, database)

@@ -12,7 +12,7 @@ from roost.db.database import begin, opened
 from roost.db.migrate import migrate, revision_of
 from roost.db.scrub import OLD_INDEX, drop_deleted_terms
 from roost.identity.tables import PackedUuid
-from roost.runtime.cluster.tables import errands, leases, nodes, tickets
+from roost.runtime.cluster.tables import leases, nodes, rpc_calls, tickets
 from roost.storage.tables import markers
 
 BATCH = 200
@@ -111,4 +111,4 @@ def _tables(postgresql: sa.Connection, *, sqlite: sa.Connection) -> list[sa.Tabl
 
 
 # No copy of the database has their rows: they are about one deployment's machines.
-NOT_COPIED = {table.name for table in (nodes, tickets, leases, errands, markers)}
+NOT_COPIED = {table.name for table in (nodes, tickets, leases, rpc_calls, markers)}

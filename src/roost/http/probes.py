@@ -43,8 +43,8 @@ async def get_health() -> Response:
 )
 async def get_readiness(services: ServicesDep) -> Response:
     """200 while the server should be sent requests."""
-    if obstacle := await services[Readiness].obstacle():
-        raise Unavailable(obstacle)
+    if reason := await services[Readiness].why_not_ready():
+        raise Unavailable(reason)
     return json(Health())
 
 
@@ -64,7 +64,7 @@ async def get_metrics(request: Request, services: ServicesDep) -> Response:
     is_right = hmac.compare_digest(given.strip().encode(), token.get_secret_value().encode())
     if scheme.lower() != "bearer" or not is_right:
         raise Unauthorized("Send the value of ROOST_METRICS_TOKEN as the bearer token.")
-    ready = await services[Readiness].obstacle() is None
+    ready = await services[Readiness].why_not_ready() is None
     open_runs = await services.database.read(queries.count_open_runs) if ready else {}
     text = await asyncio.to_thread(metrics.render, ready=ready, open_runs=open_runs)
     return Response(text, media_type=metrics.media_type)
