@@ -12,12 +12,12 @@ from roost.db.database import begin, opened
 from roost.db.migrate import migrate, revision_of
 from roost.db.scrub import OLD_INDEX, drop_deleted_terms
 from roost.identity.tables import PackedUuid
-from roost.runtime.cluster.tables import errands, leases, nodes, tickets
+from roost.runtime.cluster.tables import leases, nodes, rpc_calls, tickets
 from roost.storage.tables import markers
 
 BATCH = 200
 # These rows describe one deployment's machines and storage, so they are never copied.
-NOT_COPIED = {table.name for table in (nodes, tickets, leases, errands, markers)}
+NOT_COPIED = {table.name for table in (nodes, tickets, leases, rpc_calls, markers)}
 _REVISION = "alembic_version"
 
 
