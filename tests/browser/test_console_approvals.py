@@ -11,8 +11,6 @@ from support.client import grant, ok
 from support.furnished import QUESTION
 from support.shop import refunds
 
-pytestmark = pytest.mark.on_cluster
-
 ODD = 2**53 + 1  # a double cannot hold it
 
 
@@ -73,6 +71,7 @@ def test_the_keyboard_goes_on_from_the_first_item_of_the_next_page(page, roost, 
     expect(cards.last).to_be_focused()
 
 
+@pytest.mark.on_cluster
 def test_what_runs_is_exactly_the_edited_arguments(page, roost, model, shop):
     session = roost.chat(model, mcp=[refunds(shop, "args.amount > 100")])
     model.reply(refund(ODD))

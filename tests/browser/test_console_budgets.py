@@ -7,7 +7,6 @@ from support.client import ok
 from support.usage import free
 
 
-@pytest.mark.on_cluster
 def test_a_run_stopped_by_either_budget_goes_on_once_each_is_raised(new_page, roost, model):
     page = new_page(locale="ja-JP")
     team = visit_new_workspace(page, roost, "/usage")

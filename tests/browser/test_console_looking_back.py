@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from roost.testing import Call
@@ -14,7 +13,6 @@ def saved(page, control):
     return download.value.suggested_filename, download.value.path().read_bytes()
 
 
-@pytest.mark.on_cluster
 def test_a_request_is_shortened_on_screen_and_saved_exactly_as_are_the_exports(page, roost, model, shop):
     prompt = "<b>Be brief.</b> " + "長" * 1000 + " The end."
     session = roost.chat(model, system_prompt=prompt, mcp=[refunds(shop, "false")])

@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from roost.testing import Call, Gate, Text, Usage
@@ -13,7 +12,6 @@ def link(page, name):
     return page.get_by_role("link", name=name, exact=True)
 
 
-@pytest.mark.on_cluster
 def test_a_fork_answers_an_edited_message_on_another_version_and_outlives_its_original(page, roost, model):
     session = roost.chat(model, system_prompt="Old")
     for text in ("One", "Two"):
@@ -47,7 +45,6 @@ def test_a_fork_answers_an_edited_message_on_another_version_and_outlives_its_or
     expect(page.get_by_role("button", name="session_forked")).to_contain_text(session.id)
 
 
-@pytest.mark.on_cluster
 def test_a_replay_is_compared_as_it_runs_and_takes_no_message(page, roost, model, mcp):
     session, gate = roost.chat(model, mcp=[grant(mcp)]), Gate()
     for part in ("Hello.", Call("mcp__crm__get_weather", {"city": "Kyoto"}), "Sunny."):

@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from support.browser import button, visit_new_workspace
@@ -16,7 +15,6 @@ def in_short_pages(route):
         route.fulfill(json={"items": [], "next_cursor": str(2**52)})
 
 
-@pytest.mark.on_cluster
 def test_a_search_goes_past_short_pages_and_opens_the_session_at_the_message(page, roost, model):
     team = visit_new_workspace(page, roost, "/search?q=%3F")
     session = team.chat(model)

@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 from starlette.responses import Response
@@ -7,7 +6,6 @@ from support.browser import button, choose, dialog, row_action, visit_new_worksp
 from support.client import ok
 
 
-@pytest.mark.on_cluster
 def test_a_webhook_is_created_and_its_failed_delivery_is_sent_again(page, roost, model, receiver):
     team = visit_new_workspace(page, roost, "/settings/webhooks")
     button(page, "New webhook").click()
