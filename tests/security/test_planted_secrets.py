@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from roost.testing import Call, ScriptedModel
 from support.client import Client, Session, grant, ok, text_of
 from support.mcp_server import Loopback
+from support.purges import searchable_bytes
 from support.tenants import new_member, stored_bytes
 from support.vaults import bearer, headers, vault_with
 
@@ -169,7 +170,7 @@ def test_planted_secrets_are_in_no_file_answer_model_request_or_output(own_roost
     roost.kill()  # so that SQLite's write-ahead log stays
     places = {
         "the tables": rows,
-        "the files": b"".join(path.read_bytes() for path in roost.data.rglob("*") if path.is_file()),
+        "the files": b"".join(searchable_bytes(path) for path in roost.data.rglob("*") if path.is_file()),
         "API answers": b"".join(answers),
         "model requests": json.dumps([request.body for request in model.requests]).encode(),
         "the output": "".join(roost.output).encode(),

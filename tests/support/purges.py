@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ from support.stored import query
 from support.tenants import transaction
 from support.volume import eventually
 
+_ZEROS = bytes(64 * 1024)
 _NEVER = 4_000_000_000_000
 _HOLD = {
     "sqlite": [
@@ -46,13 +48,20 @@ def wait_for_purge(server):
     eventually(lambda: not query(server, "SELECT id FROM deletions UNION ALL SELECT session_id FROM purges"))
 
 
+def searchable_bytes(path):
+    """A file's content, less each block that is all zeros. A server's reserve file is 64 MiB of those."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, len(_ZEROS)), b"")
+        return b"".join(b"\0" if block == _ZEROS else block for block in blocks)
+
+
 def marked_in(place, mark):
     """The words that begin with `mark` and end in "0", in the files and names of a folder or a backup."""
     if place.is_dir():
         files = {}
         for path in (Path(at, name) for at, folders, names in os.walk(place) for name in folders + names):
             with suppress(FileNotFoundError):  # the server is at work
-                files[str(path)] = path.read_bytes() if path.is_file() else b""
+                files[str(path)] = searchable_bytes(path) if path.is_file() else b""
     else:
         with zipfile.ZipFile(place) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}

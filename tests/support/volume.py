@@ -28,10 +28,11 @@ def with_volume(server, model, *packages, data=True):
 
 def eventually(condition):
     """For what a sweep does, which logs no event."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (met := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, "it never happened"
+        time.sleep(min(0.02 + waited / 10, 0.2))  # a check can cost more than the work that it waits for
     return met
 
 
