@@ -7,14 +7,16 @@ against a cluster instead.
 
 import gc
 import os
-from functools import partial
+import shutil
+from functools import cache, partial
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
+from roost.db.reserve import RESERVE_FILE  # noqa: E402
 from roost.testing import ScriptedModel  # noqa: E402
-from support.server import Server, check_output  # noqa: E402
+from support.server import Server, bootstrap_credentials, check_output, environment_for  # noqa: E402
 
 pytest_plugins = [
     "support.browser",
@@ -45,7 +47,10 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("backend", ["sqlite", *others])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # The longest tests have a timeout of their own. Started last, one would keep the other workers idle.
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
     if config.getoption("cluster"):
         left_out = [item for item in items if item.get_closest_marker("one_server")]
         config.hook.pytest_deselected(items=left_out)
@@ -74,6 +79,36 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def _new_server(request, tmp_path_factory):
+    """Starts a server on a new database.
+
+    It copies a bootstrapped database where it can, since bootstrapping costs as much as the start itself.
+    So two servers may have the same workspace id and credentials.
+    """
+
+    def new_database(backend, copy_of=None):
+        return request.getfixturevalue("postgres").new_database(copy_of) if backend != "sqlite" else None
+
+    @cache
+    def template(backend):
+        data, url = tmp_path_factory.mktemp("template"), new_database(backend)
+        return data, url, bootstrap_credentials(environment_for(data, database_url=url))
+
+    def start(backend, *arguments, data=None, **settings):
+        directory = data or tmp_path_factory.mktemp("roost")
+        if "database_url" in settings:
+            return Server(directory, *arguments, **settings)
+        if data or not settings.get("bootstrap", True):
+            return Server(directory, *arguments, database_url=new_database(backend), **settings)
+        files, template_url, credentials = template(backend)
+        shutil.copytree(files, directory, dirs_exist_ok=True)
+        url = new_database(backend, copy_of=template_url)
+        return Server(directory, *arguments, database_url=url, credentials=credentials, **settings)
+
+    return start
+
+
+@pytest.fixture(scope="session")
 def _shared_servers():
     servers = {}
     yield servers
@@ -82,14 +117,13 @@ def _shared_servers():
 
 
 @pytest.fixture
-def roost(request, backend, _shared_servers, tmp_path_factory):
+def roost(request, backend, _shared_servers, _new_server):
     """A server that other tests use before and after this one, so it already holds agents and sessions."""
     if backend == "cluster":
         yield request.getfixturevalue("cluster")
         return
     if backend not in _shared_servers:
-        url = request.getfixturevalue("database_url")
-        _shared_servers[backend] = Server(tmp_path_factory.mktemp("roost"), database_url=url)
+        _shared_servers[backend] = _new_server(backend)
     server = _shared_servers[backend]
     before = len(server.output)
     yield server
@@ -97,24 +131,21 @@ def roost(request, backend, _shared_servers, tmp_path_factory):
 
 
 @pytest.fixture
-def own_roost(request, backend, tmp_path_factory):
+def own_roost(request, backend, _new_server):
     """Starts an empty server for this test alone: `own_roost(*flags, bootstrap=True, **settings)`."""
     if backend == "cluster":
         # Many of these tests kill the server, and a dead worker's runs wait until its lease has lapsed.
         yield partial(request.getfixturevalue("own_cluster"), node_lease_secs=None)
         return
     servers = []
-    postgres = request.getfixturevalue("postgres") if backend == "postgresql" else None
 
     def start(*arguments, **settings):
-        settings.setdefault("database_url", postgres and postgres.new_database())
-        servers.append(
-            Server(settings.pop("data", None) or tmp_path_factory.mktemp("roost"), *arguments, **settings)
-        )
+        servers.append(_new_server(backend, *arguments, **settings))
         return servers[-1]
 
     yield start
     for server in servers:
         server.stop()
+        (server.data / RESERVE_FILE).unlink(missing_ok=True)  # 64 MiB each, and pytest keeps the directories
     for server in servers:
         check_output(server.output)

@@ -152,6 +152,7 @@ def test_the_table_has_every_route(roost):
 
 
 @pytest.mark.both_databases
+@pytest.mark.timeout(300)
 def test_every_route_refuses_wrong_callers_and_unknown_names_and_admits_the_right_one(
     own_roost, model, mcp, crm
 ):

@@ -33,11 +33,12 @@ class Postgres:
         login = ["--username=roost", "--pwfile=password", "--auth=scram-sha-256"]
         self._run("initdb", *login, "--encoding=UTF8", "--locale=" + _locale(), "--no-sync")
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, copy_of=None):
+        """The URL of an empty database, or of a copy of the one at the URL `copy_of`."""
         name = f"test_{next(self._numbers)}"
+        template = copy_of.rpartition("/")[2] if copy_of else "template1"
         with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{self._server}/{name}"
 
     @property
@@ -48,7 +49,7 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=300"
-        options += "" if self._durable else " -c fsync=off"
+        options += "" if self._durable else " -c fsync=off -c full_page_writes=off"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def stop(self):

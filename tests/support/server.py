@@ -30,14 +30,22 @@ def environment_for(data, env=None, **settings):
     return clean_environment(**named, **(env or {}))
 
 
+def bootstrap_credentials(environment):
+    """Runs `roost admin bootstrap`, and returns what it prints."""
+    done = forked.run(["admin", "bootstrap", "--email", EMAIL], environment, PATIENCE)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 class Server(Client):
     """The process, and a client of it that holds an API key with every permission.
 
     `settings` are those of `roost.settings`. With `bootstrap=False` there is no member and no key.
+    `credentials` are for a database that is bootstrapped already.
     The process is a fork unless `fresh` is given, or `env` holds a variable that is read at import.
     """
 
-    def __init__(self, data, *arguments, bootstrap=True, fresh=False, env=None, **settings):
+    def __init__(self, data, *arguments, bootstrap=True, credentials=None, fresh=False, env=None, **settings):
         self.data = Path(data)
         self.output = []
         self.process = None
@@ -48,7 +56,7 @@ class Server(Client):
         self._fresh = fresh or any(name.startswith(READ_AT_IMPORT) for name in env or ())
         self._printed = threading.Condition()
         if bootstrap:
-            self._bootstrap()
+            self._bootstrap(credentials)
         self.start()
         super().__init__(self.url, self.api_key)
 
@@ -101,8 +109,8 @@ class Server(Client):
     def as_token(self, token):
         return Client(self.url, token)
 
-    def _bootstrap(self):
-        made = json.loads(self.command("admin", "bootstrap", "--email", EMAIL).stdout)
+    def _bootstrap(self, credentials=None):
+        made = credentials or bootstrap_credentials(self.environment)
         self.workspace_id, self.user_token = made["workspace_id"], made["user_token"]
         self.api_key = made["api_key"]
 
