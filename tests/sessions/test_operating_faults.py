@@ -203,9 +203,10 @@ def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(o
 @ON_SQLITE
 def test_a_reply_that_cannot_be_stored_fails_the_run_within_five_tries(own_roost):
     roost = own_roost()
-    with ScriptedModel(respond=lambda _: ["word " * 100_000]) as model:
+    with ScriptedModel() as model:
         session = roost.chat(model)
         room = (roost.data / "roost.db-wal").stat().st_size + 400_000
+        model.respond = lambda _: ["word " * (room // 5)]  # too large even if the log is emptied meanwhile
         resource.prlimit(roost.process.pid, resource.RLIMIT_FSIZE, (room, room))
 
         assert session.ask_and_fail("Go")["code"] == "storage"
