@@ -27,6 +27,7 @@ pytest_plugins = [
     "support.mcp_server",
     "support.oauth_server",
     "support.postgres",
+    "support.quick",
     "support.real_model",
     "support.receiver",
     "support.shop",

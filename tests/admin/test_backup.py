@@ -253,6 +253,7 @@ def test_a_place_that_is_in_use_is_refused_and_left_alone(release, roost, tmp_pa
     assert "Another Roost server" in refused("restore", release.backup, data=roost.data)
 
 
+@pytest.mark.slow
 def test_every_row_comes_back_from_postgresql_as_it_went_in(release, data, postgres, tmp_path):
     place = {"data": tmp_path / "on-postgresql", "database_url": postgres.new_database()}
     roost_command("restore", release.backup, "--resume-runs", **place)
@@ -272,6 +273,7 @@ def rows_in(path):
         return {name: set(database.execute(select)) for name, select in selects.items()}
 
 
+@pytest.mark.slow
 def test_a_restore_that_was_killed_keeps_servers_off_until_it_is_run_again(release, tmp_path):
     (tmp_path / ".restoring" / "blobs").mkdir(parents=True)
 
@@ -306,6 +308,7 @@ def test_a_name_can_be_used_again_unless_another_key_is_beside_it(data, tmp_path
     assert (key.read_text(), backup.exists()) == ("Another key", False)
 
 
+@pytest.mark.slow
 def test_a_backup_without_the_key_needs_the_right_one(data, tmp_path):
     backup, key, new = tmp_path / "backup.zip", tmp_path / "saved.key", tmp_path / "new"
     secret = (data / "secret.key").read_text().strip()

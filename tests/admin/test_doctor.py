@@ -55,6 +55,7 @@ def test_healthy_data_passes_and_is_not_changed(data):
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 def test_each_disagreement_with_the_log_is_named_and_repaired(release, database_url, tmp_path):
     place = {"data": tmp_path, "database_url": database_url}
     roost_command("restore", release.backup, "--resume-runs", **place)

@@ -52,6 +52,7 @@ def unread_stream(stack, roost, session):
 
 @pytest.mark.both_databases
 @pytest.mark.on_cluster
+@pytest.mark.slow
 def test_pages_exports_and_streams_give_every_large_event_once(roost, model):
     # A control character takes six bytes of JSON, so the second is larger than a page.
     texts = ["a" * MIB, "\1" * 800_000, "small", *(letter * MIB for letter in "bcde")]

@@ -12,6 +12,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from uuid import uuid4
 
+import pytest
+
 from roost.testing import Call, Gate, Text, Thinking
 from support.attachments import ENABLED
 from support.box import EXEC, box_grant, workspace_of
@@ -219,6 +221,7 @@ def test_no_frame_moves_the_position_past_an_event_that_is_still_to_come(roost, 
         assert [frame.id for frame in stream.frames] == [position, *(seq for seq in seqs if seq > position)]
 
 
+@pytest.mark.slow
 def test_every_frame_with_data_is_a_logged_event_or_a_known_kind_of_delta(roost, model):
     session = roost.chat(model, sandboxes=[box_grant()])
     command = "echo begun; until [ -e go ]; do sleep 0.02; done"

@@ -11,6 +11,8 @@ from support.identity_provider import CLIENT, roost_with_sso
 from support.keys import new_token
 from support.tenants import PASSWORD, audited, invite, member_client, token_of, transaction
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def sso(tmp_path_factory):

@@ -35,6 +35,7 @@ def test_a_stream_starts_after_last_event_id_or_after_seq_or_the_head(roost, mod
     error(roost.get(f"{session.path}/events/stream", headers={"Last-Event-ID": "soon"}), 400)
 
 
+@pytest.mark.slow
 def test_a_long_backlog_joins_live_events_with_no_gap_and_no_repeat(roost, model):
     session = roost.chat(model)
     rename(session, 220)

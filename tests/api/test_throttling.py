@@ -145,6 +145,7 @@ def test_the_server_raises_its_limit_on_open_files(own_roost):
     assert resource.prlimit(roost.process.pid, resource.RLIMIT_NOFILE) == (hard, hard)
 
 
+@pytest.mark.slow
 def test_the_connections_that_have_been_idle_longest_are_closed(roost, opened):
     descriptors.raise_limit()
     kept = []

@@ -221,6 +221,7 @@ def test_a_summary_is_not_shown(roost, model):
 
 
 @pytest.mark.on_cluster
+@pytest.mark.slow
 def test_read_messages_gives_no_thinking_arguments_results_or_output(roost, model):
     box = box_grant() | {"default_policy": "require_approval"}
     session = roost.chat(model, sandboxes=[box], builtin=ASK)

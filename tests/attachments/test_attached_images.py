@@ -51,6 +51,7 @@ def test_a_model_with_no_image_input_gets_a_note(roost, model):
     assert "could not be shown" in note
 
 
+@pytest.mark.slow
 def test_the_oldest_images_give_way_before_a_provider_would_refuse_so_many(roost, model):
     session = roost.chat(model, attachments=ENABLED, model={"context_window": 1_000_000})
     model.respond = lambda request: "Seen."

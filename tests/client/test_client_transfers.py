@@ -27,6 +27,7 @@ def session(relayed, roost, model):
     return relayed.sessions.create(agent["id"])
 
 
+@pytest.mark.slow
 def test_a_large_file_goes_and_comes_in_little_memory(client, session, tmp_path):
     source, copy, volume = tmp_path / "large", tmp_path / "copy", client.sessions.open(session.id).volume
     source.write_bytes(DATA * 16)

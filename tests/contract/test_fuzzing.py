@@ -6,6 +6,8 @@ import pytest
 
 from support.routes import ROUTES
 
+pytestmark = pytest.mark.slow
+
 FUZZ = Path(__file__).parents[2] / "scripts" / "fuzz"
 
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 UNTYPED = """
 import importlib, sys
 import sqlalchemy as sa
@@ -15,6 +17,7 @@ for module in table_modules():
 """
 
 
+@pytest.mark.slow
 def test_no_columns_type_depends_on_the_order_of_imports():
     """A statement that is built at import would bind its parameter with no type."""
     assert subprocess.check_output([sys.executable, "-c", UNTYPED], text=True).split() == []

@@ -24,6 +24,7 @@ def png(width, height):
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 def test_a_function_is_uploaded_granted_called_and_metered(roost, model):
     guest = Guest(roost)
     names = [tool["name"] for tool in guest.version["manifest"]["functions"]]

@@ -113,6 +113,7 @@ async def refresh_from_this_process(server, credential, rejected):
 
 @pytest.mark.both_databases
 @pytest.mark.parametrize("first", ["one of them", "another process"])
+@pytest.mark.slow
 def test_twenty_runs_that_find_the_token_expired_together_cause_one_refresh(roost, model, crm, vault, first):
     credential = vault.connect()
     twenty = sessions(vault, model, 20)

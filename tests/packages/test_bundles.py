@@ -101,6 +101,7 @@ def test_frontmatter_becomes_json_and_a_description_may_hold_a_colon(roost):
     }
 
 
+@pytest.mark.slow
 def test_a_skill_may_reach_every_limit_at_once(roost):
     files = SKILL | {f"f/{number}": "" for number in range(998)}
     files["noise"] = random.Random(0).randbytes(10 * MIB - len(SKILL_MD.encode()))

@@ -3,12 +3,15 @@
 import hashlib
 import json
 
+import pytest
+
 from support.bundles import bundle
 from support.client import error, ok
 from support.functions import Guest, call, compiled_guest
 from support.tenants import audited, key_client
 
 
+@pytest.mark.slow
 def test_a_version_describes_its_upload_and_new_sessions_get_its_assets(roost, model):
     guest, module = Guest(roost), compiled_guest()
     path = f"/v1/functions/{guest.version['function_id']}"

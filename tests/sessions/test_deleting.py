@@ -20,7 +20,7 @@ from support.stored import query, rows_of
 from support.tenants import audited, key_client, new_workspace, transaction
 from support.volume import eventually
 
-pytestmark = pytest.mark.both_databases
+pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
 
 def crowded(server, client, model, mcp, **config):

@@ -70,6 +70,7 @@ ON_SQLITE = pytest.mark.one_server("the fault is of SQLite's file")
         "unreachable_database",
     ],
 )
+@pytest.mark.slow
 def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(request, model, mcp, kind):
     roost, outage, cause = request.getfixturevalue(kind)
     paying, writing = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
@@ -108,6 +109,7 @@ def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(requ
 
 
 @ON_SQLITE
+@pytest.mark.slow
 def test_on_a_full_disk_the_server_starts_and_deleting_makes_room(full_disk, model):
     roost, disk_full, cause = full_disk
     first, second, third = (with_volume(roost, model) for _ in range(3))

@@ -49,6 +49,7 @@ def said(seq, text, run_id="run"):
 
 
 @pytest.mark.on_cluster
+@pytest.mark.slow
 def test_unread_bytes_are_counted_as_stored_and_refused_past_the_limit(roost, model, mcp):
     session, asked = waiting(roost, model, mcp, model=HUGE_WINDOW)
     accepted = ["\x01" * MIB, "a" * MIB]
@@ -67,6 +68,7 @@ def test_unread_bytes_are_counted_as_stored_and_refused_past_the_limit(roost, mo
 
 
 @pytest.mark.on_cluster
+@pytest.mark.slow
 def test_a_refused_message_starts_a_run_for_those_that_stop_left_unread(roost, model, mcp):
     session, _ = waiting(roost, model, mcp)
     notes = [f"Note {n}" for n in range(backlog.MAX_MESSAGES)]
@@ -194,6 +196,7 @@ def test_the_model_can_read_the_middle_of_a_message_that_is_larger_than_its_wind
 
 
 @pytest.mark.parametrize("max_tokens", [4096, 99], ids=["summarized", "trimmed"])
+@pytest.mark.slow
 def test_a_request_is_bounded_in_bytes_whatever_the_window_and_the_providers_count(roost, model, max_tokens):
     session = roost.chat(model, model=HUGE_WINDOW | {"max_tokens": max_tokens})
     model.respond = lambda _: ["Read.", Usage(input=1, output=1)]
@@ -207,6 +210,7 @@ def test_a_request_is_bounded_in_bytes_whatever_the_window_and_the_providers_cou
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 def test_messages_that_an_earlier_version_let_pile_up_all_reach_the_model_whole(roost, model, mcp):
     session, asked = waiting(roost, model, mcp, model=HUGE_WINDOW)
     texts = [f"{n}" + "\x01" * (MIB // 2) for n in range(4)]

@@ -159,6 +159,7 @@ def test_a_deep_call_with_one_wrong_leaf_is_told_that_it_does_not_fit(roost, mod
     session.wait("client_tool_dispatched")
 
 
+@pytest.mark.slow
 def test_a_servers_costly_schema_costs_only_that_tool_or_call(roost, model, mcp):
     schemas = {"bad": SLOW_TO_COMPILE, "slow": having(text=SLOW)}
     mcp.answer(
@@ -318,6 +319,7 @@ def test_the_live_apps_of_a_session_share_one_size_even_when_they_join_at_once(r
     ok(register(session, *large))
 
 
+@pytest.mark.slow
 def test_what_apps_add_to_a_log_is_bounded():
     large = [ClientTool(**tool({"description": "x" * 500_000}))]
     state = fold(State(), apps.register(State(), "a", NewClient(name="page", lifetime=NEVER)))

@@ -121,6 +121,7 @@ async def test_endless_output_is_cut_off(plain, tool):
     assert is_gone(pid)
 
 
+@pytest.mark.slow
 async def test_short_lines_are_cut_off_long_before_the_limit_in_bytes(plain):
     assert "more than 50,000 lines" in await plain().text("chatter")
 

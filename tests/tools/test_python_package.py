@@ -114,6 +114,7 @@ for wrong in (lambda: os.rmdir("a"), lambda: os.remove("a"), lambda: os.mkdir("a
     ]
 
 
+@pytest.mark.slow
 def test_an_error_gives_the_line_what_was_printed_and_what_to_do(desk):
     desk.put("in/sales.csv", b"")
     assert desk.refuses("run", code="print('so far')\n1 / 0") == (
@@ -139,6 +140,7 @@ def test_the_modules_that_the_model_is_told_of_are_all_that_there_are():
     assert sorted(found) == python.MODULES.split()
 
 
+@pytest.mark.slow
 def test_what_the_model_is_told_is_missing_is_missing(desk):
     examples = {
         "yield": "def f(): yield 1",
@@ -160,6 +162,7 @@ def test_what_the_model_is_told_is_missing_is_missing(desk):
         assert "This is a subset of Python" in text_of(result)
 
 
+@pytest.mark.slow
 def test_code_follows_no_symlink(desk, tmp_path):
     (tmp_path / "outside.txt").write_text("private")
     desk.put("inside.txt", b"a")

@@ -169,6 +169,7 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(KEYWORDS, VALUES, max_size=3), st.booleans())
 @settings(max_examples=300, deadline=None, derandomize=True)
+@pytest.mark.slow
 def test_any_schema_is_either_adapted_to_the_current_draft_or_refused_with_a_reason(schema, nested):
     try:
         shown, _ = adapted(having(a=schema) if nested else schema)

@@ -3,6 +3,8 @@ import time
 import zlib
 from pathlib import Path
 
+import pytest
+
 from roost.protocol.volume import ENTRY_BYTES
 from roost.storage.staging import ABANDONED_SECS
 from support.client import error, ok
@@ -12,6 +14,7 @@ from support.volume import eventually, memory, uploading, with_volume
 MIB = 2**20
 
 
+@pytest.mark.slow
 def test_a_gibibyte_goes_up_and_comes_down_in_little_memory(roost, model):
     session = with_volume(roost, model)
     for node in nodes_of(roost):

@@ -91,6 +91,7 @@ def test_a_walk_stays_inside_when_folders_are_swapped_under_it(tmp_path, outside
     ]
 
 
+@pytest.mark.slow
 def test_a_very_deep_tree_is_listed_measured_and_deleted(roost, session):
     nest(session.tmp.directory, 5000)
     ok(session.tmp.put("last"))
@@ -107,6 +108,7 @@ def test_a_very_deep_tree_is_listed_measured_and_deleted(roost, session):
     eventually(lambda: not session.tmp.directory.parent.exists() and not drafts(roost))
 
 
+@pytest.mark.slow
 def test_a_page_ends_at_ten_thousand_entries_or_five_megabytes(session):
     wide = session.tmp.directory / "wide"
     wide.mkdir()

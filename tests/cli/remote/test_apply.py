@@ -92,6 +92,7 @@ def test_origins_change_without_a_version_and_stay_if_left_out(roost, declare, p
     assert len(published()) == 1
 
 
+@pytest.mark.slow
 def test_default_token_scopes_are_set_exported_left_alone_and_unset(roost, declare, run):
     origins, scopes = {"allowed_origins": ["*"]}, {"default_token_scopes": ["read", "approve"]}
 
@@ -126,6 +127,7 @@ def test_a_version_published_while_the_question_is_open_is_not_undone(
     assert published()[-1]["system_prompt"] == "Theirs"
 
 
+@pytest.mark.slow
 def test_an_exported_agent_applies_as_the_same_config(roost, model, provider, published, run, name):
     skill = upload_skill(roost, {"SKILL.md": SKILL_MD.replace("expenses", name)})
     custom = {"type": "custom", "id": "map", "description": "no", "props": {}, "answer": {"minimum": 1e-7}}
@@ -244,6 +246,7 @@ IN_FILES = [
 ]
 
 
+@pytest.mark.slow
 def test_each_mistake_is_reported_with_its_line(roost, declare, published, run, name):
     upload_skill(roost, {"SKILL.md": SKILL_MD.replace("expenses", name)})
     cases = [((more,), *rest) for more, *rest in IN_KEYS] + [

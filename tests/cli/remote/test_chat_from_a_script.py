@@ -2,6 +2,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from roost.testing import Call, Gate, Stop, Text
 from support.client import PATIENCE, grant, ok
 
@@ -50,6 +52,7 @@ def test_a_reply_that_was_cut_short_says_so(roost, model, run):
     assert (refused.json["text"], refused.json["stop_reason"]) == ("", "refusal")
 
 
+@pytest.mark.slow
 def test_an_interrupt_stops_the_run(roost, model):
     session, gate = roost.chat(model), Gate()
     model.reply(Text("Once", gate))

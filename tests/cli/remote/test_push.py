@@ -41,6 +41,7 @@ def test_a_skill_gets_a_version_only_when_its_files_change(roost, run, name, ter
     assert '"link" is a link' in run(*push, code=2).err
 
 
+@pytest.mark.slow
 def test_a_function_gets_a_version_only_when_what_is_packed_changes(run, name):
     manifest = f'{{"name": "{name}", "description": "A guest", "other": {{"name": 1}}}}'
     files = {"subako-package.json": manifest, "module.wasm": compiled_guest(), "assets/a.txt": "a"}
