@@ -13,8 +13,8 @@ from roost.models.tables import model_providers
 from roost.security.keys import KEY_FILE, NEXT_KEY_FILE, MasterKey, load_master_key
 from roost.settings import Settings
 from support.client import PATIENCE, ok
-from support.dying import dies_at
 from support.forked import Forked
+from support.killed_command import dies_at
 from support.tenants import engine_of, transaction
 
 ROTATE = ("admin", "rotate-key")

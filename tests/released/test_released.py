@@ -62,7 +62,7 @@ def test_it_opens_whole_and_its_sessions_go_on(release, own_roost, database_url,
         release.check_answers(server)
         assert model.requests == mcp.calls == []
 
-        steps = [conversations, files, sandboxes, shortened, approval, forms, app, looking_back]
+        steps = [conversations, files, sandboxes, shortened, approval, forms, app, fork_and_search]
         for go_on in steps + ([allowance, replay, budget, webhook] if "fork" in release.sessions else []):
             go_on(lambda name: release.session(server, name), model, mcp, release)
 
@@ -156,8 +156,8 @@ def app(session, model, mcp, release):
     assert finish(page, model, lambda: page.client.post(path, json={"text": "Zoomed"})) == "Zoomed"
 
 
-def looking_back(session, model, mcp, release):
-    """Also at what was stored before there were forks and an index."""
+def fork_and_search(session, model, mcp, release):
+    """These work on what was stored before there were forks and an index, too."""
     files = session("files")
     forked = fork(files, files.events("message_assistant")[0])
     [attached, _] = forked.events("message_user")[0]["attachments"]

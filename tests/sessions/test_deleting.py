@@ -14,8 +14,8 @@ from support.attachments import ENABLED
 from support.bundles import skill_grant, upload_skill
 from support.client import error, grant, ok
 from support.commands import doctor
-from support.crowds import copies_of
 from support.purges import purge_held, wait_for_purge
+from support.session_copies import copies_of
 from support.stored import query, rows_of
 from support.tenants import audited, key_client, new_workspace, transaction
 from support.volume import eventually

@@ -14,7 +14,7 @@ from support import raw
 from support.attachments import ENABLED
 from support.bundles import SKILL_MD, bundle
 from support.client import ok, text_of
-from support.crowds import copies_of
+from support.session_copies import copies_of
 from support.stored import query, rows_of
 from support.volume import eventually, platform_grant
 

@@ -9,13 +9,13 @@ from PIL import Image
 
 from support import documents
 from support.client import text_of
-from support.desk import CSVS, ENCODINGS, Desk
+from support.package_session import CSVS, ENCODINGS, PackageSession
 from support.vaults import headers, vault_with
 
 
 @pytest.fixture
-def desk(roost, model):
-    return Desk(roost, model)
+def chat(roost, model):
+    return PackageSession(roost, model)
 
 
 def picture(mode, size, kind="PNG"):
@@ -24,41 +24,41 @@ def picture(mode, size, kind="PNG"):
 
 
 def test_a_file_is_written_listed_read_and_deleted_by_any_spelling_of_its_path(roost, model):
-    desk = Desk(roost, model, volume={"data": {"type": "enabled"}})
-    assert desk.says("list") == "There are no files in /volume/tmp or /volume/data."
-    assert desk.says("write", path="a/b c.txt", content="hello") == "Wrote 5 bytes to /volume/tmp/a/b c.txt."
-    desk.says("write", path="data/kept.csv", content="円", encoding="utf-8-sig")
-    assert desk.get("kept.csv", "data") == "円".encode("utf-8-sig")
+    chat = PackageSession(roost, model, volume={"data": {"type": "enabled"}})
+    assert chat.says("list") == "There are no files in /volume/tmp or /volume/data."
+    assert chat.says("write", path="a/b c.txt", content="hello") == "Wrote 5 bytes to /volume/tmp/a/b c.txt."
+    chat.says("write", path="data/kept.csv", content="円", encoding="utf-8-sig")
+    assert chat.get("kept.csv", "data") == "円".encode("utf-8-sig")
 
     starts = ["/volume/tmp/", "volume/tmp/", "/tmp/", "tmp/", "./", ""]
     paths = [f"{start}a/b c.txt" for start in starts] + ["volume:///tmp/a/b%20c.txt"]
-    assert {text_of(each) for each in desk.together(*(("read", {"path": path}) for path in paths))} == {
+    assert {text_of(each) for each in chat.together(*(("read", {"path": path}) for path in paths))} == {
         "hello"
     }
-    assert desk.says("list", path="/volume").splitlines() == [
+    assert chat.says("list", path="/volume").splitlines() == [
         "/volume/tmp/a/",
         "/volume/tmp/a/b c.txt (5 bytes)",
         "/volume/data/kept.csv (6 bytes)",
     ]
-    assert "Did you mean /volume/data/kept.csv?" in desk.refuses("read", path="Kept.CSV")
-    assert "is a folder" in desk.refuses("read", path="a")
-    assert "cannot be deleted" in desk.refuses("delete", path="/volume/tmp/")
-    assert desk.says("delete", path="a") == "Deleted /volume/tmp/a."
-    assert desk.get("a/b c.txt") is None
+    assert "Did you mean /volume/data/kept.csv?" in chat.refuses("read", path="Kept.CSV")
+    assert "is a folder" in chat.refuses("read", path="a")
+    assert "cannot be deleted" in chat.refuses("delete", path="/volume/tmp/")
+    assert chat.says("delete", path="a") == "Deleted /volume/tmp/a."
+    assert chat.get("a/b c.txt") is None
 
 
-def test_a_name_from_macos_is_found_as_a_model_writes_it(desk):
-    desk.put(unicodedata.normalize("NFD", "データ.txt"), b"found")
-    assert desk.says("read", path="データ.txt") == "found"
+def test_a_name_from_macos_is_found_as_a_model_writes_it(chat):
+    chat.put(unicodedata.normalize("NFD", "データ.txt"), b"found")
+    assert chat.says("read", path="データ.txt") == "found"
 
 
-def test_no_tool_leaves_the_volume(desk, tmp_path):
+def test_no_tool_leaves_the_volume(chat, tmp_path):
     (tmp_path / "outside.txt").write_text("private")
-    desk.put("a.txt", b"a")
-    (desk.tmp / "link.txt").symlink_to(tmp_path / "outside.txt")
-    (desk.tmp / "door").symlink_to(tmp_path)
+    chat.put("a.txt", b"a")
+    (chat.tmp / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (chat.tmp / "door").symlink_to(tmp_path)
 
-    results = desk.together(
+    results = chat.together(
         *(("read", {"path": path}) for path in ("link.txt", "door/outside.txt", "../../outside.txt")),
         ("read", {"path": str(tmp_path / "outside.txt")}),
         ("write", {"path": "door/new.txt", "content": "x"}),
@@ -67,43 +67,43 @@ def test_no_tool_leaves_the_volume(desk, tmp_path):
         ("delete", {"path": "door/outside.txt"}),
     )
     assert all(result["is_error"] for result in results)
-    assert desk.says("search", pattern="private") == "No line matches."
+    assert chat.says("search", pattern="private") == "No line matches."
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"outside.txt": "private"}
 
 
 @pytest.mark.parametrize("text", CSVS.values(), ids=CSVS)
-def test_a_csv_reads_the_same_however_it_was_saved(desk, text):
+def test_a_csv_reads_the_same_however_it_was_saved(chat, text):
     for encoding in ENCODINGS:
-        desk.put(encoding, (text if encoding == "utf-8" else text.replace("\n", "\r\n")).encode(encoding))
-    results = desk.together(*(("read", {"path": encoding}) for encoding in ENCODINGS))
+        chat.put(encoding, (text if encoding == "utf-8" else text.replace("\n", "\r\n")).encode(encoding))
+    results = chat.together(*(("read", {"path": encoding}) for encoding in ENCODINGS))
     assert [text_of(result) for result in results] == [text] * 4
 
 
-def test_other_encodings_are_read_when_named_and_a_binary_file_is_called_that(desk):
-    desk.put("de.csv", "Müller;Köln;5 €\n".encode("cp1252"))
-    desk.put("zeros", bytes(100))
-    assert "name its encoding" in desk.refuses("read", path="de.csv")
-    assert desk.says("read", path="de.csv", encoding="cp1252") == "Müller;Köln;5 €\n"
-    assert "no encoding called 'zlib'" in desk.refuses("read", path="de.csv", encoding="zlib")
-    assert "binary file" in desk.refuses("read", path="zeros")
+def test_other_encodings_are_read_when_named_and_a_binary_file_is_called_that(chat):
+    chat.put("de.csv", "Müller;Köln;5 €\n".encode("cp1252"))
+    chat.put("zeros", bytes(100))
+    assert "name its encoding" in chat.refuses("read", path="de.csv")
+    assert chat.says("read", path="de.csv", encoding="cp1252") == "Müller;Köln;5 €\n"
+    assert "no encoding called 'zlib'" in chat.refuses("read", path="de.csv", encoding="zlib")
+    assert "binary file" in chat.refuses("read", path="zeros")
 
 
-def test_utf_8_with_a_stray_byte_or_a_cut_end_is_still_utf_8(desk):
+def test_utf_8_with_a_stray_byte_or_a_cut_end_is_still_utf_8(chat):
     german, japanese = "Köln\n" * 20, "日本語のログ\n" * 20
-    desk.put("stray.log", german.encode() + b"\xff end")
-    desk.put("cut.log", japanese.encode()[:-2])
-    assert desk.says("read", path="stray.log") == f"{german}\ufffd end"
-    assert desk.says("read", path="cut.log") == f"{japanese[:-2]}\ufffd"
-    desk.says("edit", path="stray.log", old_text="end", new_text="Ende ü")
-    assert desk.get("stray.log") == german.encode() + b"\xff " + "Ende ü".encode()
+    chat.put("stray.log", german.encode() + b"\xff end")
+    chat.put("cut.log", japanese.encode()[:-2])
+    assert chat.says("read", path="stray.log") == f"{german}\ufffd end"
+    assert chat.says("read", path="cut.log") == f"{japanese[:-2]}\ufffd"
+    chat.says("edit", path="stray.log", old_text="end", new_text="Ende ü")
+    assert chat.get("stray.log") == german.encode() + b"\xff " + "Ende ü".encode()
 
 
-def test_a_word_table_keeps_its_columns_past_merged_cells_and_a_power_stays_one(desk):
+def test_a_word_table_keeps_its_columns_past_merged_cells_and_a_power_stays_one(chat):
     down, covered, wide = '<w:vMerge w:val="restart"/>', "<w:vMerge/>", '<w:gridSpan w:val="2"/>'
     power = '10</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>2'
     rows = [[("Item", wide), "Total"], [("Fruit", down), "Apple", "3"], [("", covered), "Pear", "4"]]
-    desk.put("a.docx", documents.word(power, *rows))
-    assert desk.says("read", path="a.docx").splitlines() == [
+    chat.put("a.docx", documents.word(power, *rows))
+    assert chat.says("read", path="a.docx").splitlines() == [
         "10^2",
         "| Item | | Total |",
         "| Fruit | Apple | 3 |",
@@ -112,79 +112,79 @@ def test_a_word_table_keeps_its_columns_past_merged_cells_and_a_power_stays_one(
 
 
 def test_following_the_pages_gives_every_character_once(roost, model):
-    desk = Desk(roost, model, window=40_000)
+    chat = PackageSession(roost, model, window=40_000)
     text = "".join(f"line {n}\n" for n in range(2500)) + "x" * 25_000 + "\nlast"
-    desk.put("long.txt", text.encode())
+    chat.put("long.txt", text.encode())
     read, place = "", {}
-    while note := re.search(r"\n\[Line.*\]$", page := desk.says("read", path="long.txt", **place)):
+    while note := re.search(r"\n\[Line.*\]$", page := chat.says("read", path="long.txt", **place)):
         place = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", note[0])}
         read += page[: note.start() + ("column" not in place)]
     assert read + page == text
-    assert desk.says("read", path="long.txt", offset=3, limit=1).startswith("line 2\n[Lines 3-3 of 2502.")
-    assert "ends at line 2502" in desk.refuses("read", path="long.txt", offset=9999)
+    assert chat.says("read", path="long.txt", offset=3, limit=1).startswith("line 2\n[Lines 3-3 of 2502.")
+    assert "ends at line 2502" in chat.refuses("read", path="long.txt", offset=9999)
 
 
 def test_no_cut_shows_half_of_a_secret_and_a_kept_result_holds_none(roost, model):
     secret = "QZQZQZ-0123456789-QZQZQZ"
     vault = vault_with(roost, ["https://a.example"], headers(X_Key=secret))
-    desk = Desk(roost, model, window=40_000, vaults=[vault])
-    desk.put("a.txt", f"{secret} ".encode() * 5000)
-    assert "QZ" not in desk.says("read", path="a.txt", column=10)
-    assert "QZ" not in desk.says("search", pattern="6789")
-    excerpt = desk.says("run", code="open('a.txt').read()")
-    assert b"QZ" not in desk.get(re.search(r"results/\S+txt", excerpt)[0])
+    chat = PackageSession(roost, model, window=40_000, vaults=[vault])
+    chat.put("a.txt", f"{secret} ".encode() * 5000)
+    assert "QZ" not in chat.says("read", path="a.txt", column=10)
+    assert "QZ" not in chat.says("search", pattern="6789")
+    excerpt = chat.says("run", code="open('a.txt').read()")
+    assert b"QZ" not in chat.get(re.search(r"results/\S+txt", excerpt)[0])
 
 
-def test_a_long_listing_comes_in_pages(desk):
-    desk.put("000", b"")
+def test_a_long_listing_comes_in_pages(chat):
+    chat.put("000", b"")
     for n in range(1, 502):
-        (desk.tmp / f"{n:03}").touch()
-    assert desk.says("list").endswith("/499 (0 bytes)\n[For more, list again with offset=500.]")
-    assert desk.says("list", offset=500) == "/volume/tmp/500 (0 bytes)\n/volume/tmp/501 (0 bytes)"
+        (chat.tmp / f"{n:03}").touch()
+    assert chat.says("list").endswith("/499 (0 bytes)\n[For more, list again with offset=500.]")
+    assert chat.says("list", offset=500) == "/volume/tmp/500 (0 bytes)\n/volume/tmp/501 (0 bytes)"
 
 
-def test_an_image_is_shown_in_a_form_that_the_provider_takes_or_becomes_a_note(desk, model):
-    desk.put("wide.jpg", picture("RGB", (8100, 10), "BMP"))
-    desk.put("vast.png", picture("1", (8000, 8000)))
-    desk.put("torn.png", picture("RGB", (50, 50))[:50])
-    desk.together(("read", {"path": "wide.jpg"}))
-    assert "too many pixels" in desk.says("read", path="vast.png")
-    assert "damaged" in desk.says("read", path="torn.png")
+def test_an_image_is_shown_in_a_form_that_the_provider_takes_or_becomes_a_note(chat, model):
+    chat.put("wide.jpg", picture("RGB", (8100, 10), "BMP"))
+    chat.put("vast.png", picture("1", (8000, 8000)))
+    chat.put("torn.png", picture("RGB", (50, 50))[:50])
+    chat.together(("read", {"path": "wide.jpg"}))
+    assert "too many pixels" in chat.says("read", path="vast.png")
+    assert "damaged" in chat.says("read", path="torn.png")
     assert [each for each in model.requests[-1].transcript if each[0] == "image"] == [("image", "image/png")]
 
 
-def test_documents_are_read_and_searched_as_text(desk):
-    desk.put("a.PDF", documents.pdf("Total due", ""))
-    desk.put("b.docx", documents.word("見積書", ["Item", "Total"], ["りんご", "3"]))
-    desk.put("c.xlsx", documents.excel("売上", B1="Total, net", C1=1200, B2="率", C2=0.1 + 0.2))
-    assert desk.says("read", path="a.PDF") == (
+def test_documents_are_read_and_searched_as_text(chat):
+    chat.put("a.PDF", documents.pdf("Total due", ""))
+    chat.put("b.docx", documents.word("見積書", ["Item", "Total"], ["りんご", "3"]))
+    chat.put("c.xlsx", documents.excel("売上", B1="Total, net", C1=1200, B2="率", C2=0.1 + 0.2))
+    assert chat.says("read", path="a.PDF") == (
         "[Page 1 of 2]\nTotal due\n[Page 2 of 2]\n[This page has no text. It may be a scan.]\n"
     )
-    assert desk.says("read", path="b.docx") == "見積書\n| Item | Total |\n| りんご | 3 |\n"
-    assert desk.says("read", path="c.xlsx") == '[Sheet: 売上]\n,"Total, net",1200\n,率,0.3\n'
-    assert desk.says("search", pattern="total").splitlines() == [
+    assert chat.says("read", path="b.docx") == "見積書\n| Item | Total |\n| りんご | 3 |\n"
+    assert chat.says("read", path="c.xlsx") == '[Sheet: 売上]\n,"Total, net",1200\n,率,0.3\n'
+    assert chat.says("search", pattern="total").splitlines() == [
         "/volume/tmp/a.PDF:2: Total due",
         "/volume/tmp/b.docx:2: | Item | Total |",
         '/volume/tmp/c.xlsx:2: ,"Total, net",1200',
     ]
-    assert "Only a text file" in desk.refuses("edit", path="a.PDF", old_text="PDF", new_text="")
+    assert "Only a text file" in chat.refuses("edit", path="a.PDF", old_text="PDF", new_text="")
 
 
-def test_a_damaged_or_vast_file_fails_its_call_alone(desk):
-    desk.put("torn.docx", documents.word("a")[:200])
-    desk.put("corners.xlsx", documents.excel("S", A1=1, CV900000=2))  # 90 million cells between them
-    with (desk.tmp / "big.txt").open("wb") as file:
+def test_a_damaged_or_vast_file_fails_its_call_alone(chat):
+    chat.put("torn.docx", documents.word("a")[:200])
+    chat.put("corners.xlsx", documents.excel("S", A1=1, CV900000=2))  # 90 million cells between them
+    with (chat.tmp / "big.txt").open("wb") as file:
         file.truncate(2**30)
-    assert "damaged" in desk.refuses("read", path="torn.docx")
-    assert "more memory" in desk.refuses("read", path="corners.xlsx")
-    assert "too large to read: 1,073,741,824 bytes" in desk.refuses("read", path="big.txt")
-    desk.put("z.txt", b"needle")
-    found, note = desk.says("search", pattern="needle").splitlines()
+    assert "damaged" in chat.refuses("read", path="torn.docx")
+    assert "more memory" in chat.refuses("read", path="corners.xlsx")
+    assert "too large to read: 1,073,741,824 bytes" in chat.refuses("read", path="big.txt")
+    chat.put("z.txt", b"needle")
+    found, note = chat.says("search", pattern="needle").splitlines()
     assert found == "/volume/tmp/z.txt:1: needle"
     assert all(name in note for name in ("torn.docx", "corners.xlsx", "big.txt"))
 
 
-def test_an_edit_changes_no_other_byte(desk):
+def test_an_edit_changes_no_other_byte(chat):
     files = {
         "bom": ("\ufeff", "utf-8", "\n"),
         "little": ("\ufeff", "utf-16-le", "\r\n"),
@@ -198,36 +198,36 @@ def test_an_edit_changes_no_other_byte(desk):
         return data.replace("髙".encode("cp932"), b"\xfb\xfc")  # as Windows spells it
 
     for name in files:
-        desk.put(name, saved(name, "東京,2\n大阪,3"))
+        chat.put(name, saved(name, "東京,2\n大阪,3"))
     change = {"old_text": "東京,2\n大阪", "new_text": "京都,4\n奈良,5\n堺"}
-    desk.together(*(("edit", {"path": name, **change}) for name in files))
-    assert "has no '😀'" in desk.refuses("edit", path="sjis", old_text="堺", new_text="😀")
+    chat.together(*(("edit", {"path": name, **change}) for name in files))
+    assert "has no '😀'" in chat.refuses("edit", path="sjis", old_text="堺", new_text="😀")
     for name in files:
-        assert desk.get(name) == saved(name, "京都,4\n奈良,5\n堺,3")
+        assert chat.get(name) == saved(name, "京都,4\n奈良,5\n堺,3")
 
 
-def test_an_edit_must_be_unambiguous_and_edits_made_together_all_last(desk):
-    desk.put("a.txt", b"a b c d e x x")
-    assert "not in the file" in desk.refuses("edit", path="a.txt", old_text="z", new_text="")
-    assert "2 times" in desk.refuses("edit", path="a.txt", old_text="x", new_text="")
+def test_an_edit_must_be_unambiguous_and_edits_made_together_all_last(chat):
+    chat.put("a.txt", b"a b c d e x x")
+    assert "not in the file" in chat.refuses("edit", path="a.txt", old_text="z", new_text="")
+    assert "2 times" in chat.refuses("edit", path="a.txt", old_text="x", new_text="")
     edits = [{"old_text": old, "new_text": old.upper(), "replace_all": True} for old in "abcdex"]
-    desk.together(*(("edit", {"path": "a.txt", **edit}) for edit in edits))
-    assert desk.get("a.txt") == b"A B C D E X X"
+    chat.together(*(("edit", {"path": "a.txt", **edit}) for edit in edits))
+    assert chat.get("a.txt") == b"A B C D E X X"
 
 
-def test_a_search_takes_text_or_a_pattern_and_says_what_it_left_out(desk):
-    desk.put("a.csv", "price (USD)\r\n東京,12\r\n".encode("cp932"))
-    desk.put("many/b.txt", b"y" * 50_000 + b"needle\n" + b"needle\n" * 300)
-    assert desk.says("search", pattern=r"^東京,\d+$") == "/volume/tmp/a.csv:2: 東京,12"
-    assert desk.says("search", pattern="price (usd)", path="a.csv") == "/volume/tmp/a.csv:1: price (USD)"
-    assert desk.says("search", pattern="(usd", match_case=True).startswith("No line matches.\n[The pattern")
-    first, *rest, note = desk.says("search", pattern="needle", path="many").splitlines()
+def test_a_search_takes_text_or_a_pattern_and_says_what_it_left_out(chat):
+    chat.put("a.csv", "price (USD)\r\n東京,12\r\n".encode("cp932"))
+    chat.put("many/b.txt", b"y" * 50_000 + b"needle\n" + b"needle\n" * 300)
+    assert chat.says("search", pattern=r"^東京,\d+$") == "/volume/tmp/a.csv:2: 東京,12"
+    assert chat.says("search", pattern="price (usd)", path="a.csv") == "/volume/tmp/a.csv:1: price (USD)"
+    assert chat.says("search", pattern="(usd", match_case=True).startswith("No line matches.\n[The pattern")
+    first, *rest, note = chat.says("search", pattern="needle", path="many").splitlines()
     assert first == f"/volume/tmp/many/b.txt:1 (column 50001): …{'y' * 100}needle…"
     assert (len(rest), note) == (199, "[There are more matches. Narrow the pattern or the path.]")
 
 
 def test_a_pattern_that_would_never_finish_is_ended(roost, model):
-    desk = Desk(roost, model, timeout_secs=1)
-    desk.put("a.txt", b"a" * 100 + b"!")
-    assert "did not finish within" in desk.refuses("search", pattern="(a+)+$")
-    assert desk.children() == []
+    chat = PackageSession(roost, model, timeout_secs=1)
+    chat.put("a.txt", b"a" * 100 + b"!")
+    assert "did not finish within" in chat.refuses("search", pattern="(a+)+$")
+    assert chat.children() == []

@@ -10,17 +10,17 @@ from pydantic_monty import Monty, MontyError
 from roost.features.functions.platform import python
 from roost.protocol.volume import ENTRY_BYTES
 from support.client import PATIENCE, text_of
-from support.desk import CSVS, ENCODINGS, Desk
+from support.package_session import CSVS, ENCODINGS, PackageSession
 from support.volume import memory
 
 
 @pytest.fixture
-def desk(roost, model):
-    return Desk(roost, model)
+def chat(roost, model):
+    return PackageSession(roost, model)
 
 
-def test_a_column_is_totalled_into_a_file_that_excel_can_open(desk):
-    desk.put("売上.csv", "品名,金額\r\nりんご,120\r\nみかん,80\r\n".encode("cp932"))
+def test_a_column_is_totalled_into_a_file_that_excel_can_open(chat):
+    chat.put("売上.csv", "品名,金額\r\nりんご,120\r\nみかん,80\r\n".encode("cp932"))
     code = """
 import csv
 with open("売上.csv", newline="") as file:
@@ -29,14 +29,14 @@ with open("/volume/tmp/total.csv", "w", newline="", encoding="utf-8-sig") as fil
     csv.writer(file).writerows([["合計"], [total]])
 print("合計"); total
 """
-    assert desk.says("run", code=code) == "合計\n200"
-    assert desk.get("total.csv") == "合計\r\n200\r\n".encode("utf-8-sig")
+    assert chat.says("run", code=code) == "合計\n200"
+    assert chat.get("total.csv") == "合計\r\n200\r\n".encode("utf-8-sig")
 
 
-def test_a_csv_reads_the_same_however_it_was_saved_and_is_added_to_in_kind(desk):
+def test_a_csv_reads_the_same_however_it_was_saved_and_is_added_to_in_kind(chat):
     text = CSVS["ascii at first"]
     for encoding in ENCODINGS:
-        desk.put(encoding, text.encode(encoding))
+        chat.put(encoding, text.encode(encoding))
     code = f"""
 from pathlib import Path
 texts = set()
@@ -47,14 +47,14 @@ for name in {ENCODINGS}:
     open(name, "a").write("3,末")
 print(len(texts), texts.pop())
 """
-    assert desk.says("run", code=code) == f"1 {text}"
+    assert chat.says("run", code=code) == f"1 {text}"
     for encoding in ENCODINGS:
-        assert desk.get(encoding) == f"{text}3,末".encode(encoding)
+        assert chat.get(encoding) == f"{text}3,末".encode(encoding)
 
 
-def test_encodings_errors_and_line_endings_work_as_in_python(desk):
-    desk.put("de.csv", "Müller;é\n".encode("latin-1"))
-    desk.put("dos.txt", b"a\r\nb\r\n")
+def test_encodings_errors_and_line_endings_work_as_in_python(chat):
+    chat.put("de.csv", "Müller;é\n".encode("latin-1"))
+    chat.put("dos.txt", b"a\r\nb\r\n")
     code = """
 from pathlib import Path
 try:
@@ -68,29 +68,29 @@ open("again", "w", encoding="cp932").write("円")
 Path("again").write_text("😀")
 open("long", "w", encoding="utf-16").write("円" * 600_000)
 """
-    assert desk.says("run", code=code).splitlines() == [
+    assert chat.says("run", code=code).splitlines() == [
         "Müller;é",
         "Mller;",
         str(["a\r\nb\r\n", 0, "a\r\nb\r\n", "a\nb\n"]),
         "600000",
     ]
-    assert desk.get("de.csv") == "Müller;é\n?".encode("latin-1")
-    assert desk.get("again") == "😀".encode()
-    assert desk.get("long") == ("円" * 600_000).encode("utf-16")
+    assert chat.get("de.csv") == "Müller;é\n?".encode("latin-1")
+    assert chat.get("again") == "😀".encode()
+    assert chat.get("long") == ("円" * 600_000).encode("utf-16")
 
 
-def test_rows_written_to_two_files_by_turns_keep_their_order(desk):
+def test_rows_written_to_two_files_by_turns_keep_their_order(chat):
     code = """
 a, b = open("a", "w", encoding="cp932"), open("b", "w")
 for n in range(300):
     (a if n % 100 else b).write(f"{n}{'行' * 500}")
 """
-    desk.says("run", code=code)
-    assert desk.get("a") == "".join(f"{n}{'行' * 500}" for n in range(300) if n % 100).encode("cp932")
-    assert desk.get("b") == "".join(f"{n}{'行' * 500}" for n in (0, 100, 200)).encode()
+    chat.says("run", code=code)
+    assert chat.get("a") == "".join(f"{n}{'行' * 500}" for n in range(300) if n % 100).encode("cp932")
+    assert chat.get("b") == "".join(f"{n}{'行' * 500}" for n in (0, 100, 200)).encode()
 
 
-def test_folders_work_as_in_python(desk):
+def test_folders_work_as_in_python(chat):
     code = """
 import os
 from pathlib import Path
@@ -107,7 +107,7 @@ for wrong in (lambda: os.rmdir("a"), lambda: os.remove("a"), lambda: os.mkdir("a
     except OSError as error:
         print(type(error).__name__)
 """
-    assert desk.says("run", code=code).splitlines() == [
+    assert chat.says("run", code=code).splitlines() == [
         "['b', 'first.txt'] 39 2",
         "[('a', 1), ('a/b', 38)] False None",
         *("OSError", "IsADirectoryError", "FileExistsError", "FileNotFoundError"),
@@ -115,16 +115,16 @@ for wrong in (lambda: os.rmdir("a"), lambda: os.remove("a"), lambda: os.mkdir("a
 
 
 @pytest.mark.slow
-def test_an_error_gives_the_line_what_was_printed_and_what_to_do(desk):
-    desk.put("in/sales.csv", b"")
-    assert desk.refuses("run", code="print('so far')\n1 / 0") == (
+def test_an_error_gives_the_line_what_was_printed_and_what_to_do(chat):
+    chat.put("in/sales.csv", b"")
+    assert chat.refuses("run", code="print('so far')\n1 / 0") == (
         "so far\nLine 2: 1 / 0\nZeroDivisionError: division by zero"
     )
-    assert "Did you mean /volume/tmp/in/sales.csv?" in desk.refuses("run", code="open('sales.csv')")
-    assert "Line 1: x = = 1\nSyntaxError" in desk.refuses("run", code="x = = 1")
-    assert "ends too soon" in desk.refuses("run", code="x = (")
-    assert re.search("No module named 'pandas'\n.* csv ", desk.refuses("run", code="import pandas"))
-    assert desk.says("run", code="x = 1") == "[The code ran and printed nothing.]"
+    assert "Did you mean /volume/tmp/in/sales.csv?" in chat.refuses("run", code="open('sales.csv')")
+    assert "Line 1: x = = 1\nSyntaxError" in chat.refuses("run", code="x = = 1")
+    assert "ends too soon" in chat.refuses("run", code="x = (")
+    assert re.search("No module named 'pandas'\n.* csv ", chat.refuses("run", code="import pandas"))
+    assert chat.says("run", code="x = 1") == "[The code ran and printed nothing.]"
 
 
 def test_the_modules_that_the_model_is_told_of_are_all_that_there_are():
@@ -141,7 +141,7 @@ def test_the_modules_that_the_model_is_told_of_are_all_that_there_are():
 
 
 @pytest.mark.slow
-def test_what_the_model_is_told_is_missing_is_missing(desk):
+def test_what_the_model_is_told_is_missing_is_missing(chat):
     examples = {
         "yield": "def f(): yield 1",
         "del": "a = {1: 2}\ndel a[1]",
@@ -157,17 +157,17 @@ def test_what_the_model_is_told_is_missing_is_missing(desk):
         "encoding= outside open()": "from pathlib import Path\nPath('c').write_text('', encoding='utf-8')",
     }
     assert tuple(examples) == python.MISSING
-    for result in desk.together(*(("run", {"code": code}) for code in examples.values())):
+    for result in chat.together(*(("run", {"code": code}) for code in examples.values())):
         assert result["is_error"]
         assert "This is a subset of Python" in text_of(result)
 
 
 @pytest.mark.slow
-def test_code_follows_no_symlink(desk, tmp_path):
+def test_code_follows_no_symlink(chat, tmp_path):
     (tmp_path / "outside.txt").write_text("private")
-    desk.put("inside.txt", b"a")
-    (desk.tmp / "link.txt").symlink_to(tmp_path / "outside.txt")
-    (desk.tmp / "door").symlink_to(tmp_path)
+    chat.put("inside.txt", b"a")
+    (chat.tmp / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (chat.tmp / "door").symlink_to(tmp_path)
     attempts = [
         "open('link.txt').read()",
         "open('link.txt', 'a')",
@@ -177,41 +177,41 @@ def test_code_follows_no_symlink(desk, tmp_path):
         "os.rename('inside.txt', 'door/new.txt')",
         f"open('../..{tmp_path}/outside.txt').read()",
     ]
-    results = desk.together(*(("run", {"code": f"import os\n{code}"}) for code in attempts))
+    results = chat.together(*(("run", {"code": f"import os\n{code}"}) for code in attempts))
     assert all(re.search("Permission|NotFound|NotADirectory", text_of(result)) for result in results)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"outside.txt": "private"}
 
 
 def test_code_that_loops_or_sleeps_is_stopped_and_leaves_the_old_file_whole(roost, model):
-    desk = Desk(roost, model, timeout_secs=2)
-    desk.put("a.txt", b"old")
+    chat = PackageSession(roost, model, timeout_secs=2)
+    chat.put("a.txt", b"old")
     start = "import time\nprint('begun')\nopen('a.txt', 'w').write('new')\n"
-    for result in desk.together(
+    for result in chat.together(
         *(("run", {"code": start + end}) for end in ("while 1: pass", "time.sleep(99)"))
     ):
         assert text_of(result).startswith("begun\n[The code was stopped. It may run for at most 2 seconds.")
-    assert desk.get("a.txt") == b"old"
+    assert chat.get("a.txt") == b"old"
 
 
 def test_a_large_value_is_written_without_passing_whole_through_the_server(own_roost, model):
-    desk = Desk(own_roost(), model)
-    desk.says("run", code="1")
-    before = memory(desk.roost, "VmHWM")
+    chat = PackageSession(own_roost(), model)
+    chat.says("run", code="1")
+    before = memory(chat.roost, "VmHWM")
 
-    desk.says("run", code="from pathlib import Path\nPath('large').write_text('x' * 100_000_000)")
+    chat.says("run", code="from pathlib import Path\nPath('large').write_text('x' * 100_000_000)")
 
-    assert (desk.tmp / "large").stat().st_size == 100_000_000
-    assert memory(desk.roost, "VmHWM") - before < 30_000_000
+    assert (chat.tmp / "large").stat().st_size == 100_000_000
+    assert memory(chat.roost, "VmHWM") - before < 30_000_000
 
 
-def test_stop_ends_the_interpreter(desk):
-    desk.start(("run", {"code": "import os\nos.mkdir('begun')\nwhile True: pass"}))
-    while "begun" not in desk.roost.get(f"{desk.session.path}/volume/tmp").text:
-        assert not desk.session.events("tool_result")
-    assert len(desk.children()) == 1
-    desk.session.cancel()
+def test_stop_ends_the_interpreter(chat):
+    chat.start(("run", {"code": "import os\nos.mkdir('begun')\nwhile True: pass"}))
+    while "begun" not in chat.roost.get(f"{chat.session.path}/volume/tmp").text:
+        assert not chat.session.events("tool_result")
+    assert len(chat.children()) == 1
+    chat.session.cancel()
     patience = time.monotonic() + PATIENCE
-    while desk.children():  # not waited for by its id: Monty may reap it only at the next call
+    while chat.children():  # not waited for by its id: Monty may reap it only at the next call
         assert time.monotonic() < patience
 
 
@@ -220,31 +220,31 @@ def test_memory_output_and_writes_are_bounded_even_if_the_code_catches_errors(ow
     roost = own_roost(
         max_volume_bytes=350_000 + 13 * ENTRY_BYTES, **{f"max_function_{k}": v for k, v in limits.items()}
     )
-    desk = Desk(roost, model, window=400_000)
+    chat = PackageSession(roost, model, window=400_000)
 
     def stubborn(step):
         code = f"import os\nn = 0\nwhile n := n + 1:\n  try: {step}\n  except BaseException: pass"
-        return desk.refuses("run", code=code)
+        return chat.refuses("run", code=code)
 
-    assert "MemoryError" in desk.refuses("run", code="a = []\nwhile True: a.append(str(len(a)) * 99999)")
+    assert "MemoryError" in chat.refuses("run", code="a = []\nwhile True: a.append(str(len(a)) * 99999)")
     assert "at most 10 files" in stubborn("os.mkdir(str(n))")
     assert "at most 100,000 bytes" in stubborn("open('big', 'a').write('x' * 9999)")
-    assert desk.get("big") is None
-    assert "at most 100,000 bytes" in desk.refuses("write", path="big", content="x" * 100_001)
+    assert chat.get("big") is None
+    assert "at most 100,000 bytes" in chat.refuses("write", path="big", content="x" * 100_001)
 
     flood = stubborn("print(n, 'x' * 999)")
     assert "at most 200,000 characters" in flood
     assert "The whole result is in /volume/tmp/results/" in flood
     assert re.search(r"Its first [\d,]+ bytes are in", stubborn("print(n, 'x' * 999)"))
     assert "could not be saved. The Session Volume's quota has no room" in stubborn("print('x' * 999)")
-    assert "quota" in desk.refuses("write", path="more", content="x")
-    assert "Deleted" in desk.says("delete", path="results")
+    assert "quota" in chat.refuses("write", path="more", content="x")
+    assert "Deleted" in chat.says("delete", path="results")
 
 
 def test_the_middle_of_a_long_result_is_kept_where_the_model_can_find_it(roost, model):
-    desk = Desk(roost, model, window=40_000)
-    excerpt = desk.says("run", code="for n in range(50_000): print('行', n)")
+    chat = PackageSession(roost, model, window=40_000)
+    excerpt = chat.says("run", code="for n in range(50_000): print('行', n)")
     assert len(excerpt) < 20_300
     assert (excerpt[:4], excerpt[-7:]) == ("行 0\n", "行 49999")
     kept = re.search(r"The whole result is in (\S+)\.\]", excerpt)[1]
-    assert desk.says("read", path=kept, offset=25_001, limit=1).startswith("行 25000\n")
+    assert chat.says("read", path=kept, offset=25_001, limit=1).startswith("行 25000\n")

@@ -14,7 +14,7 @@ from roost.storage.reservations import MAX_UPLOADS
 from roost.storage.tables import reservations
 from support.attachments import ENABLED
 from support.client import error, ok, text_of
-from support.desk import Desk
+from support.package_session import PackageSession
 from support.rewind import fork
 from support.stored import drafts, rows_of
 from support.tenants import in_parallel, transaction
@@ -111,56 +111,56 @@ def test_a_put_with_a_used_key_is_replayed_only_for_the_same_bytes(roost, model)
 
 
 def test_empty_files_and_folders_fill_the_quota_also_from_calls_that_run_side_by_side(own_roost, model):
-    desk = Desk(own_roost(max_volume_bytes=12 * ENTRY_BYTES), model)
-    desk.put("a/b/empty", b"")
-    desk.says("write", path="a/c/empty", content="")
-    status = ok(desk.roost.get(f"{desk.session.path}/volume"))
+    chat = PackageSession(own_roost(max_volume_bytes=12 * ENTRY_BYTES), model)
+    chat.put("a/b/empty", b"")
+    chat.says("write", path="a/c/empty", content="")
+    status = ok(chat.roost.get(f"{chat.session.path}/volume"))
     assert (status["bytes"], status["used_bytes"]) == (0, 5 * ENTRY_BYTES)
 
     code = "import os\nfor n in range(5): os.mkdir(f'{}{{n}}')"
-    results = desk.together(*(("run", {"code": code.format(name)}) for name in "xyz"))
+    results = chat.together(*(("run", {"code": code.format(name)}) for name in "xyz"))
 
     assert any("quota" in text_of(result) for result in results)
-    assert len(list(desk.tmp.rglob("*"))) == 12
-    assert "quota" in desk.refuses("write", path="more", content="")
-    desk.says("delete", path="a")
-    desk.says("write", path="more", content="")
+    assert len(list(chat.tmp.rglob("*"))) == 12
+    assert "quota" in chat.refuses("write", path="more", content="")
+    chat.says("delete", path="a")
+    chat.says("write", path="more", content="")
 
 
 def test_no_way_of_writing_nests_folders_too_deeply(roost, model):
-    desk, deepest = Desk(roost, model, attachments=ENABLED), "d/" * MAX_DEPTH
-    desk.put(f"{deepest}file", b"x")
+    chat, deepest = PackageSession(roost, model, attachments=ENABLED), "d/" * MAX_DEPTH
+    chat.put(f"{deepest}file", b"x")
     too_deep = f"{deepest}d/file"
 
     refusals = [
-        error(roost.put(f"{desk.session.path}/volume/tmp/{too_deep}", content=b""), 400)["message"],
-        desk.refuses("write", path=too_deep, content=""),
-        desk.refuses("run", code=f"import os\nos.makedirs('{deepest}d')"),
-        desk.refuses("run", code="import os\nos.mkdir('outer')\nos.rename('d', 'outer/d')"),
+        error(roost.put(f"{chat.session.path}/volume/tmp/{too_deep}", content=b""), 400)["message"],
+        chat.refuses("write", path=too_deep, content=""),
+        chat.refuses("run", code=f"import os\nos.makedirs('{deepest}d')"),
+        chat.refuses("run", code="import os\nos.mkdir('outer')\nos.rename('d', 'outer/d')"),
     ]
 
     assert all("at most 64 deep" in each for each in refusals), refusals
-    assert max(len(path.relative_to(desk.tmp).parts) for path in desk.tmp.rglob("*")) == MAX_DEPTH + 1
+    assert max(len(path.relative_to(chat.tmp).parts) for path in chat.tmp.rglob("*")) == MAX_DEPTH + 1
 
 
 def test_a_deeper_tree_that_is_already_there_is_read_written_forked_and_deleted(roost, model):
-    desk, old = Desk(roost, model), "d/" * 100
-    desk.put("first", b"")
-    Path(desk.tmp, old).mkdir(parents=True)
-    desk.put(f"{old}file", b"kept")
-    assert desk.says("read", path=f"{old}file") == "kept"
+    chat, old = PackageSession(roost, model), "d/" * 100
+    chat.put("first", b"")
+    Path(chat.tmp, old).mkdir(parents=True)
+    chat.put(f"{old}file", b"kept")
+    assert chat.says("read", path=f"{old}file") == "kept"
 
-    copy = fork(desk.session, desk.session.events("message_assistant")[-1])
+    copy = fork(chat.session, chat.session.events("message_assistant")[-1])
 
     assert roost.get(f"{copy.path}/volume/tmp/{old}file").content == b"kept"
-    desk.says("delete", path="d")
+    chat.says("delete", path="d")
 
 
 def test_a_long_path_or_name_is_refused_before_it_is_normalized(roost, model):
-    desk = Desk(roost, model, window=2_000_000)
+    chat = PackageSession(roost, model, window=2_000_000)
     for tool, more in (("read", {}), ("list", {}), ("write", {"content": ""}), ("search", {"pattern": "a"})):
-        assert "at most 4096 characters" in desk.refuses(tool, path=MARKS, **more)
-    assert "at most 4096 characters" in desk.refuses("run", code="open('a' + '\u0301\u0316' * 320_000)")
+        assert "at most 4096 characters" in chat.refuses(tool, path=MARKS, **more)
+    assert "at most 4096 characters" in chat.refuses("run", code="open('a' + '\u0301\u0316' * 320_000)")
 
 
 def test_a_long_host_is_refused_before_it_is_parsed():

@@ -20,7 +20,7 @@ CSVS = {
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp932")
 
 
-class Desk:
+class PackageSession:
     def __init__(self, roost, model, timeout_secs=None, window=200_000, vaults=(), **config):
         self.roost, self.model = roost, model
         functions = [
