@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -116,12 +117,15 @@ class Stream:
 
     def until(self, *names):
         """The data of the next frame with one of these names."""
-        quiet = 0
+        last_event_at = time.monotonic()
         for frame in self:
             if frame.event in names:
                 return frame.data
-            quiet = quiet + 1 if frame.comment else 0
-            assert quiet < 4, f"no {names} came; the stream was {self.frames}"
+            if not frame.comment:
+                last_event_at = time.monotonic()
+            assert time.monotonic() - last_event_at < PATIENCE, (
+                f"no {names} came; the stream was {self.frames}"
+            )
             assert frame.event != "run_failed", frame.raw
         raise AssertionError(f"the stream ended before {names}: {self.frames}")
 
