@@ -8,6 +8,7 @@ against a cluster instead.
 import gc
 import os
 import shutil
+import signal
 from functools import cache, partial
 
 import pytest
@@ -35,6 +36,10 @@ pytest_plugins = [
 
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "ROOST_"))]:
     del os.environ[name]
+
+# A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
