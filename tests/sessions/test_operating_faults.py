@@ -70,6 +70,7 @@ ON_SQLITE = pytest.mark.one_server("the fault is of SQLite's file")
         "unreachable_database",
     ],
 )
+@pytest.mark.slow
 def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(request, model, mcp, kind):
     roost, outage, cause = request.getfixturevalue(kind)
     paying, writing = roost.chat(model, mcp=[grant(mcp)]), roost.chat(model)
@@ -108,6 +109,7 @@ def test_a_storage_outage_refuses_messages_and_costs_no_result_and_no_reply(requ
 
 
 @ON_SQLITE
+@pytest.mark.slow
 def test_on_a_full_disk_the_server_starts_and_deleting_makes_room(full_disk, model):
     roost, disk_full, cause = full_disk
     first, second, third = (with_volume(roost, model) for _ in range(3))
@@ -203,9 +205,10 @@ def test_readers_who_never_read_hold_little_memory_and_do_not_hold_up_shutdown(o
 @ON_SQLITE
 def test_a_reply_that_cannot_be_stored_fails_the_run_within_five_tries(own_roost):
     roost = own_roost()
-    with ScriptedModel(respond=lambda _: ["word " * 100_000]) as model:
+    with ScriptedModel() as model:
         session = roost.chat(model)
         room = (roost.data / "roost.db-wal").stat().st_size + 400_000
+        model.respond = lambda _: ["word " * (room // 5)]  # too large even if the log is emptied meanwhile
         resource.prlimit(roost.process.pid, resource.RLIMIT_FSIZE, (room, room))
 
         assert session.ask_and_fail("Go")["code"] == "storage"
