@@ -13,8 +13,8 @@ from roost.storage.stored_files import StoredFiles
 from support.attachments import ENABLED
 from support.client import PATIENCE, error, ok, text_of
 from support.commands import doctor, roost_command
+from support.forks import fork
 from support.purges import wait_for_purge
-from support.rewind import fork
 from support.shell import Shell
 from support.tenants import member_client, new_workspace
 from support.volume import platform_grant

@@ -15,19 +15,19 @@ from roost.db.disk_reserve import Reserve
 from roost.db.scrub import Scrubber
 from roost.db.shared_database import SharedDatabase
 from roost.features.app_tools.feature import APP_TOOLS
-from roost.features.approvals.feature import APPROVALS
 from roost.features.attachments.feature import ATTACHMENTS
-from roost.features.conversations.feature import CONVERSATIONS
 from roost.features.downloads.feature import DOWNLOADS
 from roost.features.exports.feature import EXPORTS
 from roost.features.forks.feature import FORKS
 from roost.features.forms.feature import FORMS
 from roost.features.functions.feature import FUNCTIONS
 from roost.features.grant_options.feature import GRANT_OPTIONS
+from roost.features.inbox.feature import INBOX
 from roost.features.mcp.feature import MCP
 from roost.features.replays.feature import REPLAYS
 from roost.features.sandboxes.feature import SANDBOXES
 from roost.features.search.feature import SEARCH
+from roost.features.session_api.feature import SESSION_API
 from roost.features.session_names.feature import SESSION_NAMES
 from roost.features.skills.feature import SKILLS
 from roost.features.starter.feature import STARTER
@@ -40,7 +40,7 @@ from roost.identity.audit_names import AuditTerms
 from roost.identity.feature import IDENTITY
 from roost.identity.master_key import unlock
 from roost.identity.ownership import Ownership
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.models.embedded.process import Launch
 from roost.models.feature import MODELS
 from roost.models.provider_calls import Providers
@@ -69,9 +69,9 @@ from roost.storage.backup_scratch import remove_abandoned
 from roost.storage.blobs import Blobs
 from roost.storage.storage import Storage
 from roost.tools.broker import Broker
-from roost.tools.keyring import Vaults
 from roost.tools.result_reader import ResultReader
 from roost.tools.results import ResultSaver
+from roost.tools.session_credentials import Vaults
 from roost.topology import Clustered, Embedded, join_cluster
 from roost.usage.feature import USAGE
 from roost.vaults.feature import VAULTS
@@ -79,14 +79,14 @@ from roost.vaults.oauth.refresher import Refresher
 
 # Features start in this order, routes are tried in it, and a model is offered their tools in it.
 FEATURES = [
-    CONVERSATIONS,
+    SESSION_API,
     IDENTITY,
     USAGE,
     MODELS,
     VAULTS,
     PACKAGES,
     AGENTS,
-    APPROVALS,
+    INBOX,
     APP_TOOLS,
     MCP,
     SKILLS,

@@ -9,7 +9,7 @@ from fastapi import APIRouter
 
 from roost.identity.audit_names import NameQuery
 from roost.identity.ownership import OwnerHook
-from roost.log.log import AppendHook
+from roost.log.append import AppendHook
 from roost.runtime.timers import Job
 from roost.services import Services
 from roost.sessions.deletion.purging import DeleteHook

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from roost.db.database import Database
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.runtime.live import Live
 from roost.runtime.shutdown import Shutdown
 from roost.security.guard import Guard

@@ -175,7 +175,7 @@ def test_a_refused_change_is_named_like_one_that_succeeds():
         if method != "get" and not path.startswith(("/v1/auth/", "/v1/me"))
     }
 
-    assert attempts - set(re.findall(r"^  (\w+):", wordings, re.MULTILINE)) == set()
+    assert attempts - set(re.findall(r"^  (\w+):", wordings, re.MULTILINE)) == set(), "add them to audit.ts"
 
 
 def test_what_is_made_in_a_workspace_is_named_until_it_is_gone(roost):

@@ -8,7 +8,7 @@ import pytest
 from roost.identity.callers import KEY_PERMISSIONS
 from roost.protocol.sessions import Scope
 from support.client import ok
-from support.furnished import PLACEHOLDER, Tenant, filled
+from support.full_workspace import PLACEHOLDER, Tenant, filled
 from support.keys import bearer_of
 from support.routes import (
     ADMIN,
@@ -148,7 +148,9 @@ def test_the_table_has_every_route(roost):
 
     served = [f"{method.upper()} {path}" for path in paths for method in paths[path]]
 
-    assert sorted(route.line.partition("?")[0] for route in ROUTES) == sorted(served)
+    listed = [route.line.partition("?")[0] for route in ROUTES]
+    assert set(listed) ^ set(served) == set(), "tests/support/routes.py needs one line for each route"
+    assert sorted(listed) == sorted(served)
 
 
 @pytest.mark.both_databases

@@ -2,7 +2,7 @@ import pytest
 
 from roost.testing import Call
 from support.client import error, grant, ok
-from support.furnished import QUESTION
+from support.full_workspace import QUESTION
 from support.tenants import other_workspace
 
 DEPLOY = Call("mcp__crm__deploy", {"target": "本番"})

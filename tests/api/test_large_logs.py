@@ -12,8 +12,8 @@ from roost.settings import MIB
 from roost.testing import Call
 from support.client import PATIENCE, error, grant, ok, text_of
 from support.floods import peak_memory
+from support.forks import republish
 from support.keys import held, new_token
-from support.rewind import republish
 from support.stored import nodes_of
 from support.tenants import key_client, new_workspace
 

@@ -4,7 +4,7 @@ import pytest
 
 from roost.testing import Call
 from support.client import Session, error, grant, ok
-from support.furnished import Tenant, filled
+from support.full_workspace import Tenant, filled
 from support.keys import new_token
 from support.routes import ANYONE, ROUTES, USER, USER_OR_KEY, S, W
 from support.tenants import member_client

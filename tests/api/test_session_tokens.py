@@ -7,8 +7,8 @@ from roost.identity.tables import session_tokens
 from roost.protocol.base import now
 from roost.testing import Call
 from support.client import error, grant, ok
+from support.forks import fork
 from support.keys import held, new_key, new_token
-from support.rewind import fork
 from support.tenants import audited, key_client, transaction
 
 DEFAULT = ["read", "read_messages", "chat", "app_tools", "read_files", "write_files", "rename"]

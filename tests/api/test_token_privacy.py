@@ -11,10 +11,10 @@ from roost.protocol.sessions import Scope
 from roost.testing import Call, Cut, Gate, Text, Thinking, Usage
 from support.box import EXEC, box_grant
 from support.client import Session, error, grant, ok, text_of
+from support.forks import fork
 from support.forms import Shown
-from support.furnished import QUESTION, Tenant, filled
+from support.full_workspace import QUESTION, Tenant, filled
 from support.keys import held, new_key, new_token
-from support.rewind import fork
 from support.routes import APP, ROUTES
 from support.tenants import member_client
 from support.volume import platform_grant

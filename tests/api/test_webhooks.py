@@ -9,7 +9,7 @@ from starlette.responses import Response
 from roost.protocol.webhooks import MAX_PER_WORKSPACE
 from roost.testing import Call
 from support.client import error, grant, ok
-from support.furnished import QUESTION
+from support.full_workspace import QUESTION
 from support.postgres import free_port
 from support.stored import rows_of
 from support.tenants import other_workspace, stored_bytes, transaction

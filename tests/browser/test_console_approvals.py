@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from roost.testing import Call
 from support.browser import button, call_card, choose, dialog, visit, visit_new_workspace
 from support.client import grant, ok
-from support.furnished import QUESTION
+from support.full_workspace import QUESTION
 from support.shop import refunds
 
 ODD = 2**53 + 1  # a double cannot hold it

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from roost.testing import Call, Gate, Text, Usage
 from support.browser import button, choose, dialog, message_box, replies, sent, visit
 from support.client import grant, ok
-from support.rewind import republish
+from support.forks import republish
 
 ODD = 2**53 + 1  # a double cannot hold it
 

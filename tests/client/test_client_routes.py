@@ -36,7 +36,7 @@ SPAN = {"starting_at": NOW - HOUR, "ending_at": NOW + 3 * HOUR}
 
 def test_every_route_has_a_method(own_roost, model, mcp, crm, tmp_path, monkeypatch):
     monkeypatch.setattr("roost.client.files.VOLUME_PAGE", 1)
-    monkeypatch.setattr("roost.client.records.REPORT_PAGE", 1)
+    monkeypatch.setattr("roost.client.usage_and_audit.REPORT_PAGE", 1)
     server = own_roost(bootstrap=False, max_tool_result_chars=2000, public_url=None)  # links pass the relay
     relay = Relay(server.port)
     with Roost(relay.url, "") as roost:

@@ -10,7 +10,7 @@ from roost.identity.tables import session_tokens
 from roost.protocol.base import now
 from roost.testing import Call
 from support.client import grant
-from support.furnished import QUESTION
+from support.full_workspace import QUESTION
 from support.tenants import transaction
 
 

@@ -10,7 +10,7 @@ from roost.db.prepared import fetch
 from roost.engine import changes
 from roost.identity.bootstrap import ensure_workspace
 from roost.log import reads, states
-from roost.log.log import FOLDED_IN_A_WRITE, Fenced, Log
+from roost.log.append import FOLDED_IN_A_WRITE, Fenced, Log
 from roost.log.rows import FOLDED_BYTES_AT_ONCE
 from roost.log.tables import purges, sessions
 from roost.protocol.base import new_id, now
@@ -153,7 +153,7 @@ async def test_a_write_that_arrives_during_a_load_folds_nothing_in_the_writer(
         return fold(before, bodies)
 
     monkeypatch.setattr(states, "fold_bodies", held)
-    monkeypatch.setattr("roost.log.log.fold_bodies", lambda *_: threads.append("the writer"))
+    monkeypatch.setattr("roost.log.append.fold_bodies", lambda *_: threads.append("the writer"))
     loading = asyncio.create_task(log.load(session))
     await asyncio.to_thread(second_page.wait, PATIENCE)
     append = asyncio.create_task(log.write(session, say(log, session)))

@@ -6,7 +6,7 @@ import pytest
 
 from roost.engine import apps, changes
 from roost.engine.fold import WITHHELD, fold
-from roost.engine.records import InputWithheld, ThinkingDropped
+from roost.engine.private_rows import InputWithheld, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import Text, Thinking
 from roost.engine.waits import approvals

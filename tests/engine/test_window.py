@@ -6,7 +6,7 @@ import pytest
 
 from roost.engine.context import backlog, window
 from roost.engine.fold import fold
-from roost.engine.records import InputCut, InputDeferred
+from roost.engine.private_rows import InputCut, InputDeferred
 from roost.engine.replay.recording import Recording
 from roost.engine.state import Replay, Run, State
 from roost.engine.tools import Tool

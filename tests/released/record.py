@@ -16,7 +16,7 @@ from typing import get_args
 from released.peers import peers
 from released.release import HOME, answer, sign_in
 from released.story import SETTINGS, Story
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from support.server import Server
 from support.stored import query
 from support.tenants import all_tables

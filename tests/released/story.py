@@ -6,11 +6,11 @@ from support.attachments import ENABLED, picture
 from support.box import EXEC, box_grant
 from support.bundles import skill_grant, upload_skill
 from support.client import FORMATS, Session, grant, ok
+from support.forks import fork, republish
 from support.forms import Shown
 from support.functions import Guest
 from support.keys import new_key, new_token
 from support.receiver import Receiver
-from support.rewind import fork, republish
 from support.stored import query
 from support.tenants import PASSWORD, invite, new_workspace
 from support.vaults import Vault, bearer, headers

@@ -15,9 +15,9 @@ from roost.testing import Call
 from support.box import EXEC
 from support.client import FORMATS, error, ok, text_of
 from support.commands import doctor, roost_command
+from support.forks import fork
 from support.forms import given, submitted
 from support.receiver import Receiver
-from support.rewind import fork
 from support.volume import eventually
 
 each_release = pytest.mark.parametrize("release", releases(), ids=lambda release: release.version)

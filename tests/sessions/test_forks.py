@@ -6,9 +6,9 @@ from roost.db import slices
 from roost.testing import Call, Thinking
 from support.attachments import ENABLED
 from support.client import error, grant, ok, text_of
+from support.forks import fork, republish
 from support.mcp_server import PICTURE
 from support.purges import wait_for_purge
-from support.rewind import fork, republish
 from support.routes import APP
 from support.stored import query, rows_of, volumes
 from support.volume import eventually, platform_grant

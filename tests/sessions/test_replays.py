@@ -3,8 +3,8 @@ import pytest
 from roost.db import slices
 from roost.testing import Call, Gate, Text, Usage
 from support.client import Session, error, grant, ok, text_of
-from support.furnished import QUESTION
-from support.rewind import fork, republish
+from support.forks import fork, republish
+from support.full_workspace import QUESTION
 from support.routes import APP, DECLINED
 from support.stored import rows_of
 from support.tenants import key_client, other_workspace

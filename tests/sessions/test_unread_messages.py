@@ -15,7 +15,7 @@ from roost.protocol.base import new_id
 from roost.protocol.messages import Message, TextBlock, TextData, Timing, TokenUsage
 from roost.testing import Call, Gate, ScriptedModel, Usage
 from support.client import error, grant, ok, text_of
-from support.rewind import fork
+from support.forks import fork
 from support.tenants import transaction
 
 MIB = 1024 * 1024

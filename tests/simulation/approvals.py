@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from roost.features.approvals import inbox
+from roost.features.inbox import inbox
 from roost.protocol.sessions import Allow
 from simulation.broken import require
 from simulation.story import SHORTENING, deadline

@@ -17,7 +17,8 @@ from roost.db import pacing
 from roost.features.app_tools.commands import Apps
 from roost.features.forks.forks import Forks
 from roost.features.replays.replays import Replays
-from roost.log import log, states
+from roost.log import append as log
+from roost.log import states
 from roost.protocol import base
 from roost.protocol.budgets import Limits
 from roost.protocol.rewind import NewFork, NewReplay

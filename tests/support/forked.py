@@ -16,7 +16,7 @@ _context.set_forkserver_preload(
         "roost.cli.admin",
         "roost.models.connections",
         "roost.features.mcp.remote",
-        "roost.features.mcp.starter",
+        "roost.features.mcp.starter_server",
         "roost.runtime.cluster.cluster",
         "roost.cli.remote.chat",
         "alembic.command",

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from roost.engine import changes, replies, view
+from roost.engine import changes, model_view, replies
 from roost.engine.actor import Actor
 from roost.engine.fold import fold
 from roost.engine.state import State
@@ -101,4 +101,9 @@ class MemoryLog:
         return self.apply(changes.answer, call_id, [Text(text)], False)
 
     def texts_for_model(self):
-        return [part.text for turn in view.turns(self.state) for part in parts_of(turn) if type(part) is Text]
+        return [
+            part.text
+            for turn in model_view.turns(self.state)
+            for part in parts_of(turn)
+            if type(part) is Text
+        ]

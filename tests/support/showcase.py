@@ -8,9 +8,9 @@ from support.box import EXEC, box_grant
 from support.browser import set_up_administrator
 from support.bundles import skill_grant, upload_skill
 from support.client import Client, Session, grant, ok
+from support.forks import fork
 from support.functions import Guest
 from support.keys import new_key
-from support.rewind import fork
 from support.tenants import PASSWORD, invite, new_workspace
 from support.usage import DOLLAR, account, record_call, recording, tariff
 from support.vaults import Vault, bearer, headers

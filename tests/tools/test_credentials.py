@@ -9,7 +9,7 @@ from roost.db.database import Database
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
 from roost.testing import Call
-from roost.tools.keyring import Keyring, RunVaults, Unavailable, Vaults
+from roost.tools.session_credentials import Keyring, RunVaults, Unavailable, Vaults
 from roost.vaults.oauth.refresher import Refresher
 from support.client import grant, ok, text_of
 from support.mcp_server import Loopback, McpServer

@@ -14,8 +14,8 @@ from roost.storage.reservations import MAX_UPLOADS
 from roost.storage.tables import reservations
 from support.attachments import ENABLED
 from support.client import error, ok, text_of
+from support.forks import fork
 from support.package_session import PackageSession
-from support.rewind import fork
 from support.stored import rows_of, staging
 from support.tenants import in_parallel, transaction
 from support.volume import eventually, platform_grant, uploading, with_volume

@@ -6,8 +6,8 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from roost.engine.records import Record, Row
-from roost.log.log import refold
+from roost.engine.private_rows import Record, Row
+from roost.log.append import refold
 from roost.log.rows import decode
 from roost.log.tables import events, fold_name, session_labels, sessions, waits
 

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from roost.db.database import Database, Tx
 from roost.engine import changes
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import Answered, State, Wait
 from roost.engine.turns import Text
 from roost.features.volumes import records as volume_records
+from roost.log.append import Log
 from roost.log.deletions import SESSION_IS_KEPT
-from roost.log.log import Log
 from roost.log.tables import sessions
 from roost.protocol import events
 

@@ -2,7 +2,7 @@
 
 from pydantic import SecretStr
 
-from roost.admin.move import move
+from roost.admin.migrate_to_cluster import move
 from roost.cli.backup import explained
 from roost.cli.messages import BadSetting, tell
 from roost.models.embedded.files import NOT_IN_A_CLUSTER

@@ -2,6 +2,7 @@
 
 from roost.client.answers import UNSUPPORTED, Allow, Decline, Deny
 from roost.client.apps import App
+from roost.client.decoding import Unknown, UnknownEvent, as_json
 from roost.client.errors import (
     ApiError,
     Conflict,
@@ -18,12 +19,11 @@ from roost.client.errors import (
     Unreachable,
 )
 from roost.client.feeds import Feed, Pages
-from roost.client.modes import Async
-from roost.client.reading import Unknown, UnknownEvent, as_json
 from roost.client.root import AsyncRoost, Roost
 from roost.client.runs import Reply, Waiting, text_of
 from roost.client.sessions import Session, SessionInfo
 from roost.client.streams import Event, Frame
+from roost.client.sync_async import Async
 from roost.client.tools import Tool, ToolError, tool
 from roost.client.transfers import Download
 from roost.protocol import events

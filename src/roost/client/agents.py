@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
+from roost.client.decoding import as_json
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
-from roost.client.naming import find
-from roost.client.reading import as_json
+from roost.client.find_by_name import find
+from roost.client.sync_async import M, operation
 from roost.protocol.agents import Agent, AgentSecurity, AgentVersion
 from roost.protocol.config import Config
 from roost.protocol.grants import GrantOptions, McpListing

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from roost.client.endpoint import Endpoint, given
-from roost.client.modes import M
+from roost.client.sync_async import M
 from roost.protocol.base import JsonObject
 from roost.protocol.events import ApprovalRequested, ApprovalResolved, InputRequested, InputResolved
 

@@ -9,7 +9,7 @@ from roost.client import streams
 from roost.client.endpoint import Endpoint
 from roost.client.errors import ApiError, Conflict, NotFound, RoostError, Unreachable
 from roost.client.feeds import items
-from roost.client.modes import M, Scoped, operation
+from roost.client.sync_async import M, Scoped, operation
 from roost.client.tools import Tool, logger, perform
 from roost.protocol import events
 from roost.protocol.clients import Lease, Registered

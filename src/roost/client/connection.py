@@ -14,6 +14,7 @@ from uuid import UUID
 
 import httpx2
 
+from roost.client.decoding import read
 from roost.client.errors import (
     BY_CODE,
     ApiError,
@@ -23,7 +24,6 @@ from roost.client.errors import (
     UnexpectedAnswer,
     Unreachable,
 )
-from roost.client.reading import read
 from roost.protocol.errors import ErrorBody
 from roost.protocol.people import AccessToken
 

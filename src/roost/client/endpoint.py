@@ -12,10 +12,10 @@ from pydantic_core import to_json
 from typing_extensions import TypeForm
 
 from roost.client.connection import Connection, Content, Request, json_of
+from roost.client.decoding import as_json, read
 from roost.client.errors import InvalidRequest
 from roost.client.feeds import Pages
-from roost.client.modes import M, Modal, T
-from roost.client.reading import as_json, read
+from roost.client.sync_async import M, Modal, T
 from roost.protocol.base import JsonObject, Order, Wire
 
 Id = UUID | str

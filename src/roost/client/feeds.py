@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, S
 from contextlib import aclosing
 from typing import Generic
 
-from roost.client.modes import M, Modal, T, operation
+from roost.client.sync_async import M, Modal, T, operation
 
 
 class Feed(Modal[M], Generic[T, M]):

@@ -10,7 +10,7 @@ from typing import Literal
 from roost.client.endpoint import Endpoint, Id, Resource
 from roost.client.errors import InvalidRequest
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
+from roost.client.sync_async import M, operation
 from roost.client.transfers import Download, Progress, Source, upload
 from roost.protocol.attachments import Upload
 from roost.protocol.sandboxes import Sandbox, SandboxList

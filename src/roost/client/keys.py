@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Unpack
 
+from roost.client.decoding import read
 from roost.client.endpoint import Endpoint, Id, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, T, operation
-from roost.client.reading import read
+from roost.client.sync_async import M, T, operation
 from roost.protocol.api_keys import ApiKey, CreatedApiKey, KeyPermission
 from roost.protocol.base import JsonObject
 from roost.protocol.sessions import Scope, SessionToken, Token

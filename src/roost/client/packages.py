@@ -10,8 +10,8 @@ from typing import IO, Generic, Unpack
 
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, T, operation
-from roost.client.naming import find
+from roost.client.find_by_name import find
+from roost.client.sync_async import M, T, operation
 from roost.client.transfers import Progress, Source, upload
 from roost.protocol.config import Allowlist, Network, PlatformSource, WorkspaceSource
 from roost.protocol.function_trials import Trial

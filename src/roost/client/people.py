@@ -5,8 +5,8 @@ from typing import Unpack
 
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
-from roost.client.naming import find
+from roost.client.find_by_name import find
+from roost.client.sync_async import M, operation
 from roost.protocol import people
 from roost.protocol.base import JsonObject
 from roost.protocol.budgets import Budget

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from roost.client.endpoint import Endpoint, Id, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
+from roost.client.sync_async import M, operation
 from roost.protocol.config import Format
 from roost.protocol.providers import (
     ByokProvider,

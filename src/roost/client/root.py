@@ -11,13 +11,13 @@ from roost.client.connection import Connection, RenewToken
 from roost.client.endpoint import Endpoint, Id
 from roost.client.feeds import Pages
 from roost.client.keys import ApiKeys
-from roost.client.modes import Async, M, Scoped, Sync, operation
 from roost.client.packages import Functions, Skills
 from roost.client.people import Auth, Invitations, Me, Organization, Workspaces
 from roost.client.providers import LocalModel, Providers
-from roost.client.records import Audit, Rates, Usage
 from roost.client.sessions import Sessions
+from roost.client.sync_async import Async, M, Scoped, Sync, operation
 from roost.client.transfers import Download
+from roost.client.usage_and_audit import Audit, Rates, Usage
 from roost.client.vaults import Credentials, OAuthClients, Vaults
 from roost.client.webhooks import Webhooks
 from roost.protocol.approvals import InboxItem

@@ -10,8 +10,8 @@ from roost.client.answers import OnApproval, OnForm, decide, fill_in
 from roost.client.endpoint import Endpoint
 from roost.client.errors import Conflict, InvalidRequest, NotFound, RunCancelled, RunFailed
 from roost.client.feeds import items
-from roost.client.modes import M
 from roost.client.streams import Event, Frame
+from roost.client.sync_async import M
 from roost.protocol import events
 from roost.protocol.events import ApprovalRequested, InputRequested
 from roost.protocol.frames import RunEnd

@@ -16,9 +16,9 @@ from roost.client.errors import InvalidRequest
 from roost.client.feeds import Feed, Pages, items
 from roost.client.files import Attachments, Sandboxes, Volume
 from roost.client.keys import SessionTokens
-from roost.client.modes import M, operation
 from roost.client.runs import Follower, OnEvent, Reply, Waiting
 from roost.client.streams import Event, Frame
+from roost.client.sync_async import M, operation
 from roost.client.tools import Tool
 from roost.client.transfers import Download, FilePath, upload
 from roost.protocol import sessions

@@ -9,11 +9,11 @@ from contextlib import suppress
 import httpx2
 
 from roost.client.connection import BROKEN, FIRST_PAUSE_SECS, Backoff, unreachable
+from roost.client.decoding import UnknownEvent, read
 from roost.client.endpoint import Endpoint
 from roost.client.errors import UnexpectedAnswer
 from roost.client.feeds import Feed, Pages, first
-from roost.client.modes import M
-from roost.client.reading import UnknownEvent, read
+from roost.client.sync_async import M
 from roost.protocol import events
 from roost.protocol.base import Order
 from roost.protocol.frames import Delta, Discard, Output, ReplyPreview

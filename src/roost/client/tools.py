@@ -12,7 +12,7 @@ from typing import Any, Generic, overload
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from roost.client.modes import P, T, resolved
+from roost.client.sync_async import P, T, resolved
 from roost.protocol.base import JsonObject
 from roost.protocol.clients import ClientResult, ClientTool
 

@@ -16,7 +16,7 @@ from roost.client.connection import BROKEN, unreachable
 from roost.client.endpoint import Endpoint, Json
 from roost.client.errors import Conflict
 from roost.client.feeds import Feed, items
-from roost.client.modes import M, T, operation
+from roost.client.sync_async import M, T, operation
 
 FilePath = str | os.PathLike[str]
 Source = FilePath | bytes | IO[bytes]

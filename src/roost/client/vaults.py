@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from types import EllipsisType
 from typing import Unpack
 
+from roost.client.decoding import read
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
-from roost.client.reading import read
+from roost.client.sync_async import M, operation
 from roost.protocol.base import JsonObject
 from roost.protocol.oauth import AuthorizationParam, Checked, ClientAuth, OAuthClient, Started
 from roost.protocol.vaults import CreatedId, Credential, CredentialProtocol, Payload, Vault

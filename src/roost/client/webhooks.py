@@ -6,7 +6,7 @@ from typing import Unpack
 from roost.client.endpoint import Id, Paging, Resource, given
 from roost.client.feeds import Pages
 from roost.client.keys import issue
-from roost.client.modes import M, operation
+from roost.client.sync_async import M, operation
 from roost.protocol.webhooks import CreatedWebhook, Delivery, DeliveryStatus, Topic, Webhook
 
 

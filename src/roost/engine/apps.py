@@ -6,7 +6,7 @@ from itertools import count
 
 from pydantic_core import to_json
 
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import App, State
 from roost.engine.waits.app_calls import AwaitingApp
 from roost.protocol import events

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from roost.engine.actor import SYSTEM, Actor
 from roost.engine.context import backlog
-from roost.engine.records import CallStarted, Row, ToolsListed
+from roost.engine.private_rows import CallStarted, Row, ToolsListed
 from roost.engine.state import Ready, Started, State, Wait
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Image, Text, user_turn

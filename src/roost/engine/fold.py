@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from roost.engine import apps
 from roost.engine.context import backlog, compaction, window
-from roost.engine.records import (
+from roost.engine.private_rows import (
     CallPaused,
     CallStarted,
     ExchangeBegun,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from roost.engine.changes import result, run_id
-from roost.engine.records import KeptPart, ReplyKept, Row
+from roost.engine.private_rows import KeptPart, ReplyKept, Row
 from roost.engine.replay import replay
 from roost.engine.state import State
 from roost.engine.tools import Tool

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar, get_args
 
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.replay.recording import Recording
 from roost.engine.tools import Tool
 from roost.engine.turns import Content, Turn, UserTurn

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
 
-from roost.engine.waits import reasons
+from roost.engine.waits import refusals
 from roost.protocol.base import JsonObject
 from roost.protocol.sessions import STAFF
 
@@ -73,7 +73,7 @@ class TokenView:
             type in _CHANGED
             or (self.messages_only and type in _CHANGED_FOR_MESSAGES)
             or _NAME_KEY in stored
-            or (type == "tool_result" and reasons.may_be_in(stored))
+            or (type == "tool_result" and refusals.may_be_in(stored))
         ):
             return stored
         event = from_json(stored)
@@ -96,7 +96,7 @@ def _hide_staff(event: JsonObject, type: str) -> None:
             event["resolution"]["data"] = {}
         case "tool_result":
             for data in (block["data"] for block in event["content"] if block["type"] == "text"):
-                data["text"] = reasons.removed(data["text"])
+                data["text"] = refusals.removed(data["text"])
         case "approval_requested":
             _drop(event, "condition", "condition_error")  # they would tell how to avoid being checked
         case "error" if _RULE_ERROR.match(event["message"]):

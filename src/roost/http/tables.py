@@ -1,4 +1,7 @@
-"""A receipt repeats what its request made, so it has a foreign key to that and is deleted with it."""
+"""The table of idempotency receipts.
+
+A receipt repeats what its request made, so it has a foreign key to that and is deleted with it.
+"""
 
 import sqlalchemy as sa
 

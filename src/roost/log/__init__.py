@@ -1,1 +1,1 @@
-"""Sessions' logs: the append path and its reads."""
+"""Sessions' logs of events: the append path and its reads. The server's own log is in `telemetry/`."""

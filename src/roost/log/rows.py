@@ -11,7 +11,7 @@ from roost.db import slices
 from roost.db.database import Tx
 from roost.db.pacing import paced
 from roost.db.prepared import Prepared
-from roost.engine.records import Row, TaggedRow
+from roost.engine.private_rows import Row, TaggedRow
 from roost.log.tables import events
 from roost.protocol.errors import NotFound
 from roost.protocol.events import SessionForked

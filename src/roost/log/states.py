@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from roost.db.database import Database, Tx
 from roost.db.pacing import paced
 from roost.engine.fold import fold
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import State
 from roost.log.rows import NoSession, bodies_of, decode, page_after, pages_after
 from roost.protocol.events import ContextCompacted, ContextTrimmed

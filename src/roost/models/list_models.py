@@ -13,7 +13,7 @@ from roost.protocol.config import Format
 from roost.protocol.events import FailureCode
 from roost.protocol.providers import OfferedModel, ProblemCode, ProviderProblem, ProviderSurvey
 from roost.security.guard import Guard, Refused
-from roost.usage import list_prices
+from roost.usage import published_prices
 
 TIMEOUT_SECS = 15
 USUAL_CLAUDE = "claude-sonnet-5-6"
@@ -74,7 +74,7 @@ def offers(base_url: str, listed: list[ModelEntry]) -> list[OfferedModel]:
 
 def _offer(base_url: str, listed: ModelEntry) -> OfferedModel:
     window = listed.context_window
-    if window is None and (published := list_prices.find(base_url, listed.name)):
+    if window is None and (published := published_prices.find(base_url, listed.name)):
         window = published.context_window
     return OfferedModel(
         model=listed.name,

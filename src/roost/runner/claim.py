@@ -16,7 +16,7 @@ from roost.db.prepared import Prepared
 from roost.engine import changes
 from roost.engine.decide import Rest, decide
 from roost.engine.state import State
-from roost.log.log import Appended, Change, Fenced, Log
+from roost.log.append import Appended, Change, Fenced, Log
 from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.config import Config

@@ -8,7 +8,7 @@ from functools import partial
 
 from roost.engine.changes import run_id
 from roost.engine.context import compaction, window
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import State
 from roost.engine.turns import Text, UserTurn
 from roost.models.call import ModelError, Request

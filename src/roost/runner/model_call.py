@@ -14,7 +14,7 @@ from typing import Protocol, TypeVar
 
 from roost.db.database import Database, Tx
 from roost.engine.changes import run_id
-from roost.log.log import Appended, Change
+from roost.log.append import Appended, Change
 from roost.models import providers
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.protocol.base import new_id

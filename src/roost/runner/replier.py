@@ -9,7 +9,7 @@ from roost.db.database import Database
 from roost.db.faults import FilesFault
 from roost.engine import changes, replies
 from roost.engine.context import backlog, window
-from roost.engine.records import InputWithheld, RequestVaried, ThinkingDropped
+from roost.engine.private_rows import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.models.call import Answer, ModelError
 from roost.protocol.base import now

@@ -5,12 +5,12 @@ from functools import partial
 from uuid import UUID
 
 from roost.db.database import Database
-from roost.engine import view
+from roost.engine import model_view
 from roost.engine.context import backlog, window
-from roost.engine.records import InputRestored
+from roost.engine.private_rows import InputRestored
 from roost.engine.state import State
 from roost.engine.turns import Image, Turn, parts_of
-from roost.log.log import Fenced
+from roost.log.append import Fenced
 from roost.log.reads import message_at
 from roost.models.call import Request
 from roost.models.images import crowded_out
@@ -21,12 +21,12 @@ from roost.storage.blobs import Blobs
 
 async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, max_tokens: int) -> Request:
     """The same state always gives the same request, so a past one can be built again."""
-    turns = view.turns(state)
+    turns = model_view.turns(state)
     images, left_out = await _images(blobs, session_id, turns)
     return Request(
         model=config.model,
         system_prompt=config.system_prompt,
-        tools=view.tools(state),
+        tools=model_view.tools(state),
         turns=turns,
         images=images,
         crowded_out=left_out,

@@ -12,9 +12,9 @@ from roost.db.database import Tx
 from roost.db.faults import StorageFault
 from roost.engine import changes
 from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
-from roost.engine.records import CallStarted
+from roost.engine.private_rows import CallStarted
 from roost.engine.state import Call, Run
-from roost.log.log import Fenced, Log
+from roost.log.append import Fenced, Log
 from roost.runner import tool_listing
 from roost.runner.claim import Claim
 from roost.runner.recovery import Recovery
@@ -25,7 +25,7 @@ from roost.runtime.shutdown import Shutdown
 from roost.settings import Settings
 from roost.telemetry import context
 from roost.tools.broker import Broker
-from roost.tools.keyring import Keyring, RunVaults, Vaults
+from roost.tools.session_credentials import Keyring, RunVaults, Vaults
 from roost.tools.source import Scope
 
 NOT_STORED = (

@@ -50,8 +50,8 @@ class ToolCalls:
             ask=ask,
             resumed=(call.memo, call.reply) if call.memo is not None and call.reply else None,
         )
-        with self.live.printout(scope.session_id, call.id) as printout:
-            outcome = await self.call(replace(call_scope, show=printout.add), tool, call.arguments)
+        with self.live.call_output(scope.session_id, call.id) as call_output:
+            outcome = await self.call(replace(call_scope, show=call_output.add), tool, call.arguments)
         match outcome:
             case Pause(form, memo):
                 await self._open_form(claim, call, form, memo, self._form_expiry())

@@ -1,1 +1,1 @@
-"""Dispatch, live fan-out and timers."""
+"""Where runs and jobs are performed, and how their events reach live readers: in one process or a cluster."""

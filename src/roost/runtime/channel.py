@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from roost.engine.token_view import TokenView
 from roost.log.rows import Stored
+from roost.runtime.call_output import CallOutput
 from roost.runtime.preview import Preview
-from roost.runtime.printout import Printout
 
 RECENT_ROWS = 32
 RECENT_BYTES = 256 * 1024
@@ -41,7 +41,7 @@ class Channel:
         self.recent: deque[Frame] = deque(maxlen=RECENT_ROWS)  # consecutive rows, up to `head`
         self.preview: Preview | None = None
         self.previews_ended_at = 0
-        self.printouts: list[Printout] = []
+        self.call_outputs: list[CallOutput] = []
 
     def add(self, rows: Sequence[Stored]) -> None:
         """Rows that different nodes or threads committed may come in any order."""
@@ -65,7 +65,7 @@ class Channel:
     def end_previews(self, seq: int) -> None:
         if seq > self.previews_ended_at:
             self.previews_ended_at = seq
-            self.printouts.clear()
+            self.call_outputs.clear()
             if self.preview and self.preview.seen_seq < seq:
                 self.preview = None
 

@@ -9,9 +9,9 @@ from uuid import UUID
 from roost.db.database import Database, Tx
 from roost.log.rows import Stored
 from roost.protocol.errors import TooManyRequests
+from roost.runtime.call_output import CallOutput
 from roost.runtime.channel import Channel
 from roost.runtime.preview import Preview
-from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
 from roost.security import descriptors
 
@@ -58,15 +58,15 @@ class Live:
                     channel.preview = None
 
     @contextmanager
-    def printout(self, session_id: UUID, call_id: str) -> Iterator[Printout]:
+    def call_output(self, session_id: UUID, call_id: str) -> Iterator[CallOutput]:
         """Leave this before the call's result is logged, so that no output follows that."""
         with self._channel(session_id) as channel:
-            printout = Printout(call_id, channel.notify)
-            channel.printouts.append(printout)
+            call_output = CallOutput(call_id, channel.notify)
+            channel.call_outputs.append(call_output)
             try:
-                yield printout
+                yield call_output
             finally:
-                channel.printouts = [each for each in channel.printouts if each is not printout]
+                channel.call_outputs = [each for each in channel.call_outputs if each is not call_output]
 
     @contextmanager
     def reader(

@@ -15,10 +15,10 @@ from roost.db.database import Database, Tx
 from roost.db.faults import StorageFault
 from roost.engine.token_view import TokenView
 from roost.log import reads
+from roost.runtime.call_output import CallOutput
 from roost.runtime.channel import ENDS_PREVIEW, Channel, Frame, frame_of
 from roost.runtime.keep_alive import KeepAliveTimer
 from roost.runtime.preview import Preview, TextOnly
-from roost.runtime.printout import Printout
 
 PAGE_ROWS = 100
 CHUNK_BYTES = 256 * 1024  # about all that a reader who has stopped reading holds
@@ -54,7 +54,7 @@ class Reader:
         self._preview_sent = 0
         self._text_only = TextOnly()
         self._previews_ended_at = 0
-        self._printed: dict[Printout, int] = {}
+        self._printed: dict[CallOutput, int] = {}
 
     def close(self) -> None:
         self._closed = True
@@ -129,7 +129,7 @@ class Reader:
             or self._seq < self._channel.head
         ):
             return b""
-        sent, self._printed = self._printed, {each: each.end for each in self._channel.printouts}
+        sent, self._printed = self._printed, {each: each.end for each in self._channel.call_outputs}
         return b"".join(each.frame(at) for each in self._printed if (at := sent.get(each, 0)) < each.end)
 
     async def _event_frames(self) -> bytes:

@@ -19,7 +19,7 @@ from roost.engine.waits import approvals, forms
 from roost.identity import audit
 from roost.identity.callers import Caller, KeyCaller, SessionCaller, UserCaller, absent, authorize
 from roost.log import reads
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.log.tables import session_labels, sessions
 from roost.packages import pins
 from roost.protocol.agents import AgentVersion

@@ -12,7 +12,7 @@ from roost.engine.changes import run_id
 from roost.engine.waits import deadlines
 from roost.identity import audit
 from roost.log import reads
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import now

@@ -8,7 +8,7 @@ from uuid import UUID
 from roost.db.database import Database
 from roost.engine.tools import Tool
 from roost.engine.waits import approvals, forms
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import Conflict
 from roost.protocol.forms import Declined, Submitted

@@ -22,9 +22,9 @@ from roost.tools import redacted, rules
 from roost.tools.checks import arguments as checks
 from roost.tools.checks.checker import Checker, RequestChecker
 from roost.tools.failure import Failure
-from roost.tools.keyring import Unavailable
 from roost.tools.listing import assemble
 from roost.tools.results import ResultSaver, present
+from roost.tools.session_credentials import Unavailable
 from roost.tools.source import (
     ALLOW_ALL,
     UNKNOWN,

@@ -8,7 +8,7 @@ from roost.protocol.config import Allowlist, FunctionGrant, Network
 from roost.protocol.vaults import normal_origin
 from roost.security.guard import Guard, Refused
 from roost.tools.failure import Failure
-from roost.tools.keyring import Keyring
+from roost.tools.session_credentials import Keyring
 
 NO_NETWORK = Network(type="none")
 

@@ -18,7 +18,7 @@ from roost.protocol.config import Config, PolicyGrant
 from roost.protocol.events import KeptResult
 from roost.protocol.forms import Form, Resolution
 from roost.tools.checks.checker import Checker
-from roost.tools.keyring import Keyring
+from roost.tools.session_credentials import Keyring
 from roost.usage.record import Account
 
 Grant = TypeVar("Grant", bound=PolicyGrant)

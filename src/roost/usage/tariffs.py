@@ -16,7 +16,7 @@ from roost.models.tables import model_providers
 from roost.protocol.config import Model
 from roost.protocol.messages import TokenUsage
 from roost.protocol.rates import RuntimeRate, TokenRate
-from roost.usage import list_prices, rates, reported_costs
+from roost.usage import published_prices, rates, reported_costs
 
 TokenCost = Callable[[TokenUsage], int]
 Terms = Sequence[Any]  # a row of `_TERMS`
@@ -114,8 +114,8 @@ async def _list_price(base_url: str, model: str) -> TokenCost | None:
 
 def _look_up(base_url: str, model: str) -> TokenCost | None:
     try:
-        found = list_prices.find(base_url, model)
+        found = published_prices.find(base_url, model)
     except Exception as error:
         logger.error("The price of %s could not be looked up, so its calls are unrated: %r", model, error)
         return None
-    return partial(list_prices.cost, found) if found else None
+    return partial(published_prices.cost, found) if found else None

@@ -6,7 +6,7 @@ from collections import Counter
 from urllib.parse import parse_qsl, urlsplit
 
 from support.client import ok
-from support.furnished import Tenant, filled
+from support.full_workspace import Tenant, filled
 from support.keys import new_token
 from support.oauth_server import query_of
 from support.routes import RATE, ROUTES, START, C

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 
-from roost.engine.records import InputDeferred, Row
+from roost.engine.private_rows import InputDeferred, Row
 from roost.engine.state import State
 from roost.engine.turns import UserTurn
 from roost.protocol.errors import TooManyRequests

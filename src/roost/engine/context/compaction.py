@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from roost.engine.changes import run_id
 from roost.engine.context import window
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import State
 from roost.engine.turns import TOKEN_BYTES, Content, Reply, Results, Text, ToolUse, Turn, UserTurn
 from roost.protocol.base import JsonObject

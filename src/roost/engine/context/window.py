@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from roost.engine import view
+from roost.engine import model_view
 from roost.engine.changes import run_id
 from roost.engine.context import backlog
-from roost.engine.records import InputCut, Row
+from roost.engine.private_rows import InputCut, Row
 from roost.engine.state import State
 from roost.engine.turns import (
     IMAGE_CHARS,
@@ -74,7 +74,7 @@ def input_tokens(state: State, config: Config) -> int:
 
 
 def preamble_tokens(state: State, config: Config) -> int:
-    preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in view.tools(state)))
+    preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in model_view.tools(state)))
     return tokens([UserTurn(0, tuple(map(Text, preamble)))])
 
 
@@ -100,7 +100,7 @@ def shrink(state: State, model: Model) -> list[Row]:
     if not event:
         return []
     # Some models take no tools at all, so an agent that has none gets no tool to read the rest.
-    return [event, InputCut(seqs=cut)] if cut and view.tools(state) and not state.replay else [event]
+    return [event, InputCut(seqs=cut)] if cut and model_view.tools(state) and not state.replay else [event]
 
 
 def with_reading_notes(state: State, record: InputCut) -> State:

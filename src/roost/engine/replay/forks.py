@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from roost.engine import changes
 from roost.engine.actor import Actor
 from roost.engine.fold import fold
-from roost.engine.records import ReplyKept, Row, ThinkingDropped
+from roost.engine.private_rows import ReplyKept, Row, ThinkingDropped
 from roost.engine.state import Answered, State
 from roost.engine.waits import approvals
 from roost.protocol import events

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from roost.engine.records import Row, ToolsListed
+from roost.engine.private_rows import Row, ToolsListed
 from roost.engine.replay.recording import Exchange, RecordedCall, RecordedMessage, RecordedReply, Recording
 from roost.engine.tools import Tool
 from roost.engine.waits.approvals import edit_note

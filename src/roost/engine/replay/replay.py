@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from roost.engine.changes import result, run_id
-from roost.engine.records import ExchangeBegun, Row
+from roost.engine.private_rows import ExchangeBegun, Row
 from roost.engine.replay.recording import RecordedCall
 from roost.engine.state import Replay, State
 from roost.engine.turns import Text

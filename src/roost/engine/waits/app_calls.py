@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from roost.engine.changes import result, run_id
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import Call, State, Wait
 from roost.engine.tools import Tool
 from roost.engine.turns import Text

@@ -8,11 +8,11 @@ from datetime import datetime
 
 from roost.engine.actor import Actor
 from roost.engine.changes import NEVER_RAN, result, run_id
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import Call, State, Wait
 from roost.engine.tools import Tool
 from roost.engine.turns import Text
-from roost.engine.waits import reasons
+from roost.engine.waits import refusals
 from roost.protocol import events
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import Conflict, InvalidRequest, NotFound
@@ -92,7 +92,10 @@ def resolve(
     )
     if isinstance(decision, Deny):
         denied = resolved.model_copy(update={"deny_message": decision.message})
-        return [denied, result(state, call_id, [Text(reasons.told(reasons.DENIED, decision.message))], False)]
+        return [
+            denied,
+            result(state, call_id, [Text(refusals.told(refusals.DENIED, decision.message))], False),
+        ]
     tool = state.tool(call.name)
     assert tool, "the tool list does not change while a call is open"
     if (edited := decision.arguments) is not None and _canonical(edited) != _canonical(call.arguments):

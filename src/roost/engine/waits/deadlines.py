@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.state import Call, State, Wait
 
 WaitKey = tuple[str, str]  # the call's id, and the wait's kind

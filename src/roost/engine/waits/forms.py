@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from roost.engine.actor import SYSTEM, Actor
 from roost.engine.changes import ABANDONED, result, run_id
-from roost.engine.records import CallPaused, Row
+from roost.engine.private_rows import CallPaused, Row
 from roost.engine.state import Call, Ready, Started, State, Wait
 from roost.engine.turns import Text
-from roost.engine.waits import answer_rules, reasons
+from roost.engine.waits import answer_rules, refusals
 from roost.protocol import events
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import Conflict
@@ -136,7 +136,7 @@ def _result_text(form: Form, resolution: Resolution) -> str:
             lines = (f"- {each.id}: {_answer_text(each, answers[each.id])}" for each in form.questions)
             return "\n".join(["The person submitted the form.", *lines])
         case Declined(data=declined):
-            return reasons.told(reasons.DECLINED, declined.message)
+            return refusals.told(refusals.DECLINED, declined.message)
         case Expired():
             return "Nobody answered the form in time."
 

@@ -16,7 +16,7 @@ from roost.engine.waits import app_calls
 from roost.features.app_tools.tables import app_leases
 from roost.identity import audit
 from roost.log import reads
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.log.rows import NoSession
 from roost.protocol.base import new_id, now
 from roost.protocol.clients import ClientResult, ClientTool, Lease, NewClient, Registered, Ttl

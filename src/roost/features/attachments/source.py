@@ -19,7 +19,7 @@ from roost.features.attachments.attachments import Attachments
 from roost.features.volumes.area import Contents
 from roost.features.volumes.copying import copy_to_volume, open_in_volume
 from roost.features.volumes.volumes import Volumes
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.protocol.attachments import MAX_PER_MESSAGE, fitted_name
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config, PolicyGrant

@@ -7,7 +7,7 @@ from uuid import UUID
 from roost.agents import agents
 from roost.db.database import Database, Tx
 from roost.engine.context import window
-from roost.engine.records import RequestVaried
+from roost.engine.private_rows import RequestVaried
 from roost.engine.state import State
 from roost.log import reads
 from roost.log.rows import decode, next_fork

@@ -11,7 +11,7 @@ from roost.db.database import Database, Tx
 from roost.engine import changes
 from roost.engine.actor import Actor
 from roost.engine.fold import fold
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.engine.replay import forks
 from roost.engine.turns import Image
 from roost.features.forks.session_files import SessionFiles

@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 
 from roost.db.database import Tx
-from roost.features.conversations.session_routes import created
 from roost.features.forks.forks import Forks
+from roost.features.session_api.session_routes import created
 from roost.http import responses
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from roost.db.database import Tx
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.protocol import events
 from roost.protocol.messages import Block, ImageBlock
 from roost.sessions.attachments import AttachmentCopies

@@ -7,7 +7,7 @@ from roost.features.mcp.local import Local, Processes
 from roost.features.mcp.local_process import Lease
 from roost.features.mcp.programs import Program
 from roost.features.mcp.remote import Remote
-from roost.features.mcp.starter import Starter
+from roost.features.mcp.starter_server import Starter
 from roost.security.guard import Guard
 from roost.settings import Settings
 

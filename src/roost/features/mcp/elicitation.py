@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from roost.engine.waits import reasons
+from roost.engine.waits import refusals
 from roost.features.mcp import form_fields
 from roost.features.mcp.content import read_result
 from roost.protocol.base import JsonObject
@@ -156,7 +156,7 @@ class ElicitingCall:
             page = f" ({index + 1}/{len(pages)})" if len(pages) > 1 else ""
             match await ask(self._form(message, page, asked or [consent])):
                 case Declined(data=declined):
-                    return self._refusal("decline", reasons.told(reasons.DECLINED_MCP, declined.message))
+                    return self._refusal("decline", refusals.told(refusals.DECLINED_MCP, declined.message))
                 case Expired():
                     return self._refusal("cancel", "Nobody answered the MCP server's form in time.")
                 case reply:

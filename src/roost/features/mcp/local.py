@@ -11,7 +11,7 @@ from roost.features.mcp.programs import Program
 from roost.features.mcp.requests import call_request, list_tools
 from roost.protocol.base import JsonObject
 from roost.settings import Settings
-from roost.tools.keyring import Credential, Keyring
+from roost.tools.session_credentials import Credential, Keyring
 from roost.tools.source import Catalog
 
 

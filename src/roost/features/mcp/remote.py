@@ -18,7 +18,7 @@ from roost.features.mcp.transport import AuthHeaders, Transport
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools.failure import Failure
-from roost.tools.keyring import Credential, Keyring
+from roost.tools.session_credentials import Credential, Keyring
 from roost.tools.source import UNKNOWN, Catalog
 
 

@@ -14,7 +14,7 @@ from roost.features.mcp.content import read_tool
 from roost.features.mcp.elicitation import Elicit
 from roost.protocol.base import JsonObject
 from roost.tools.failure import Failure
-from roost.tools.keyring import Keyring
+from roost.tools.session_credentials import Keyring
 from roost.tools.source import MAX_SCHEMA_BYTES, Catalog, Offer
 
 MAX_LISTED_TOOLS = 1000

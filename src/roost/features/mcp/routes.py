@@ -16,7 +16,7 @@ from roost.identity.callers import absent
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.grants import McpListing, NewMcpListing
 from roost.protocol.oauth import Checked
-from roost.tools.keyring import Keyring, PreviewVault, Vaults
+from roost.tools.session_credentials import Keyring, PreviewVault, Vaults
 from roost.vaults import credentials, vaults
 from roost.vaults.oauth.refresher import Refresher
 

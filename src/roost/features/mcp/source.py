@@ -24,7 +24,7 @@ from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.checks.checker import Checker
 from roost.tools.failure import Failure
-from roost.tools.keyring import Credential
+from roost.tools.session_credentials import Credential
 from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Output, Pause, Scope, Source
 
 if TYPE_CHECKING:

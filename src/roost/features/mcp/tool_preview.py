@@ -12,8 +12,8 @@ from roost.tools import redacted
 from roost.tools.broker import catalog_of
 from roost.tools.checks.checker import RequestChecker
 from roost.tools.failure import Failure
-from roost.tools.keyring import Keyring
 from roost.tools.listing import assemble
+from roost.tools.session_credentials import Keyring
 from roost.tools.source import MAX_DESCRIPTION_CHARS, Catalog, Scope
 
 _SERVER = "mcp:preview"

@@ -11,7 +11,7 @@ import httpx2
 from roost.features.mcp.raw_responses import LimitExceeded, ResponseCounter, repair
 from roost.security.guard import Guard
 from roost.security.transport import GuardedTransport, TooLarge, Unreachable
-from roost.tools.keyring import Credential, Unavailable
+from roost.tools.session_credentials import Credential, Unavailable
 
 SESSION_HEADER = "mcp-session-id"
 

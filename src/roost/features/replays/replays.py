@@ -11,14 +11,14 @@ from roost.agents import agents
 from roost.db import slices
 from roost.db.database import Database, Tx
 from roost.db.pacing import paced
-from roost.engine.records import ReplayPlanned, Row
+from roost.engine.private_rows import ReplayPlanned, Row
 from roost.engine.replay import comparison, replay
 from roost.engine.replay.recorder import record
 from roost.engine.replay.recording import Exchange, Recording
 from roost.engine.state import State
 from roost.features.forks.session_files import SessionFiles
 from roost.features.forks.staged_session import SessionStaging
-from roost.log import log, reads, states
+from roost.log import append, reads, states
 from roost.log.rows import NoSession, read
 from roost.protocol.agents import AgentVersion
 from roost.protocol.base import new_id
@@ -64,7 +64,7 @@ class Replays:
                 shared = states.Folded(State(seq=1), 0)  # `open` logs the first row
                 for part in parts[:-1]:
                     shared = await staged.write(
-                        partial(log.stage, session_id=session_id, before=shared, record=part)
+                        partial(append.stage, session_id=session_id, before=shared, record=part)
                     )
                 await files.copy(self.blobs, session_id)
 

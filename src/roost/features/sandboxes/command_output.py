@@ -5,7 +5,7 @@ import codecs
 from collections import deque
 from collections.abc import Callable
 
-from roost.runtime.printout import KEPT_CHARS
+from roost.runtime.call_output import KEPT_CHARS
 from roost.security.redaction import Redactor
 
 GATHER_SECS = 0.1

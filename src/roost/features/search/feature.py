@@ -3,7 +3,7 @@ from functools import partial
 from roost.feature import Feature
 from roost.features.search import indexing
 from roost.features.search.routes import router
-from roost.log.log import AppendHook
+from roost.log.append import AppendHook
 from roost.runtime.timers import Job
 from roost.sessions.deletion.purging import DeleteHook
 

@@ -12,7 +12,7 @@ from roost.db import slices
 from roost.db.database import Database, Tx
 from roost.db.pacing import Turns, paced
 from roost.db.prepared import Prepared
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.features.search import postings, terms
 from roost.features.search.tables import indexed, unindexed
 from roost.log.rows import decode

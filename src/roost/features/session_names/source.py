@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from roost.db.database import Tx
 from roost.engine.changes import NEVER_RAN
 from roost.engine.tools import Tool
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import JsonObject

@@ -10,7 +10,7 @@ from roost.features.webhooks.ownership import WebhookOwnership
 from roost.features.webhooks.routes import router
 from roost.features.webhooks.tables import deliveries, webhooks
 from roost.identity.audit_names import named
-from roost.log.log import AppendHook
+from roost.log.append import AppendHook
 from roost.runtime.timers import HOUR, Job
 from roost.services import Services
 from roost.sessions.deletion.purging import DeleteHook

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from roost.db.database import Tx
 from roost.db.prepared import Prepared
-from roost.engine.records import Row
+from roost.engine.private_rows import Row
 from roost.features.webhooks.tables import deliveries, webhooks
 from roost.log.tables import sessions
 from roost.protocol.base import new_id

@@ -14,11 +14,11 @@ from roost.db.database import Database, Tx
 from roost.log.deletions import SESSION_IS_KEPT
 from roost.log.rows import Stored
 from roost.log.tables import sessions
+from roost.runtime.call_output import CallOutput
 from roost.runtime.channel import ENDS_PREVIEW, Channel
 from roost.runtime.cluster.bus import EVERYONE, Bus, Message
 from roost.runtime.live import Admission, Live
 from roost.runtime.preview import Preview
-from roost.runtime.printout import Printout
 from roost.runtime.reader import Extras, Reader
 
 RELAYED_BYTES = 64 * 1024  # for larger rows only the seq is sent, and readers fetch them from the log
@@ -78,22 +78,22 @@ class Relay(Live):
             raise
 
     @contextmanager
-    def printout(self, session_id: UUID, call_id: str) -> Iterator[Printout]:
+    def call_output(self, session_id: UUID, call_id: str) -> Iterator[CallOutput]:
         sent_up_to = 0
 
         def send_from(position: int) -> None:
-            self._bus.send(session_id, "output", call_id, *printout.since(position))
+            self._bus.send(session_id, "output", call_id, *call_output.since(position))
 
         def changed() -> None:
             nonlocal sent_up_to
             notify()
             send_from(sent_up_to)
-            sent_up_to = printout.end
+            sent_up_to = call_output.end
 
-        with super().printout(session_id, call_id) as printout, self._replayable(session_id, send_from):
-            notify, printout.changed = printout.changed, changed
+        with super().call_output(session_id, call_id) as call_output, self._replayable(session_id, send_from):
+            notify, call_output.changed = call_output.changed, changed
             try:
-                yield printout
+                yield call_output
             finally:
                 if sent_up_to:
                     self._bus.send(session_id, "printed", call_id)
@@ -213,8 +213,8 @@ class Relay(Live):
             case ["discarded", call_id] if channel.preview and channel.preview.model_call_id == call_id:
                 channel.preview = None
             case ["output", call_id, start, text] if text:
-                if not (printout := next((p for p in channel.printouts if p.call_id == call_id), None)):
-                    channel.printouts.append(printout := Printout(call_id, channel.notify))
-                printout.place(start, text)
+                if not (call_output := next((p for p in channel.call_outputs if p.call_id == call_id), None)):
+                    channel.call_outputs.append(call_output := CallOutput(call_id, channel.notify))
+                call_output.place(start, text)
             case ["printed", call_id]:
-                channel.printouts = [each for each in channel.printouts if each.call_id != call_id]
+                channel.call_outputs = [each for each in channel.call_outputs if each.call_id != call_id]

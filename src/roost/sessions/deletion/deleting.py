@@ -19,7 +19,7 @@ from roost.identity import audit
 from roost.identity.callers import Caller
 from roost.identity.tables import api_keys, invitation_workspaces, workspace_members
 from roost.log import deletions, reads
-from roost.log.log import Log
+from roost.log.append import Log
 from roost.log.rows import NoSession
 from roost.log.tables import sessions
 from roost.protocol.base import now

@@ -14,7 +14,7 @@ from roost.features.functions.wasm.http_request import HttpError, Request
 from roost.protocol.text import check_host_length
 from roost.security.guard import Refused
 from roost.security.transport import Barred, GuardedTransport, Unreachable
-from roost.tools.keyring import Credential, Unavailable
+from roost.tools.session_credentials import Credential, Unavailable
 
 MAX_REDIRECTS = 10
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from roost.features.approvals import inbox
+from roost.features.inbox import inbox
 from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
 from roost.http.dependencies import ServicesDep

@@ -7,7 +7,7 @@ import orjson
 KEPT_CHARS = 32_000
 
 
-class Printout:
+class CallOutput:
     def __init__(self, call_id: str, changed: Callable[[], None]) -> None:
         self.end = 0  # the position after its last character
         self.call_id = call_id

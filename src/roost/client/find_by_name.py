@@ -5,7 +5,7 @@ from typing import TypeVar
 from roost.client.endpoint import Endpoint, Id
 from roost.client.errors import Conflict, NotFound
 from roost.client.feeds import items
-from roost.client.modes import M
+from roost.client.sync_async import M
 from roost.protocol.agents import Agent
 from roost.protocol.packages import Package
 from roost.protocol.people import Workspace

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from roost.admin import blob_references, database_copy, move_files
+from roost.admin import blob_references, database_copy, migrate_files
 from roost.admin.backup_file import DATABASE, Refused
 from roost.db.database import Tx, begin, opened
 from roost.db.migrate import migrate, revision_of
@@ -115,7 +115,7 @@ class _Move:
         marker = self._claim_target(fingerprint)
         own = Storage(self.source)
         if "blobs" not in self.already_shared:
-            sizes = move_files.copy_blobs(own.blobs, self.storage.blobs, owners)
+            sizes = migrate_files.copy_blobs(own.blobs, self.storage.blobs, owners)
             self.report(f"Blobs copied and compared: {len(sizes)} ({sum(sizes.values()) / MIB:.1f} MiB)")
             with self.copy.connect() as copied:
                 if lost := {key for key, _ in blob_references.blobs_of(copied)} - sizes.keys():
@@ -124,7 +124,7 @@ class _Move:
                     )
         if "volumes" not in self.already_shared:
             mount, staging = self.storage.volumes, self.storage.volume_staging
-            count = move_files.copy_volumes(own.volumes, mount, staging, owners, self.scratch)
+            count = migrate_files.copy_volumes(own.volumes, mount, staging, owners, self.scratch)
             self.report(f"Volumes copied and compared: {count}")
         self.report(f"Sandboxes archived and compared: {self._retire_sandboxes()}")
         rows = self._copy_rows(dict.fromkeys(storage_identity.SETTINGS, marker) | self.already_shared)
@@ -181,7 +181,7 @@ class _Move:
     def _is_empty(self, location: Location) -> bool:
         mount = self.target.blob_dir if location.kind == "blobs" else self.target.volume_dir
         with storage_identity.explained(location.kind):
-            if mount and not all(move_files.is_system_entry(path.name) for path in mount.iterdir()):
+            if mount and not all(migrate_files.is_system_entry(path.name) for path in mount.iterdir()):
                 return False
             return all(
                 storage_identity.is_probe(key)
@@ -204,7 +204,7 @@ class _Move:
                 saved = entry.status == "suspended" and entry.archive_key and not entry.problem
                 if workspace.is_dir() and not saved:
                     blob = session_key(session_id, "archives", new_id())
-                    size = move_files.archive(workspace, self.storage.blobs, blob, self.scratch)
+                    size = migrate_files.archive(workspace, self.storage.blobs, blob, self.scratch)
                     discard(tx, blob, UNCONFIRMED_FOR)
                     records.note_archive(tx, key, blob, size, timedelta())
                     count += 1

@@ -17,7 +17,7 @@ from roost.features.mcp.elicitation import Elicit
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools.failure import Failure
-from roost.tools.keyring import Credential, Keyring
+from roost.tools.session_credentials import Credential, Keyring
 from roost.tools.source import Catalog
 
 

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
-from roost.client.modes import M, operation
+from roost.client.sync_async import M, operation
 from roost.protocol.audit import AuditEntry, AuditResult
 from roost.protocol.rates import Rate, Terms
 from roost.protocol.usage import BucketWidth, UsageEvent, UsageReport

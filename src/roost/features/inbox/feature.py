@@ -1,7 +1,7 @@
 from roost.feature import Feature
-from roost.features.approvals.routes import router
+from roost.features.inbox.routes import router
 
-APPROVALS = Feature(
+INBOX = Feature(
     routers=[router],
     audit_actions={
         "list_inbox": "session_inbox_listed",

@@ -7,7 +7,7 @@ import orjson
 from fastapi import Header, Path, Query, Request, Response
 
 from roost.db.database import Tx
-from roost.features.conversations.event_stream import EventStream
+from roost.features.session_api.event_stream import EventStream
 from roost.http import responses
 from roost.http.dependencies import ServicesDep, services_of
 from roost.http.idempotency import run_command

@@ -15,7 +15,7 @@ from roost.db.database import Database, Tx, insert_into
 from roost.db.prepared import Prepared
 from roost.engine.decide import Rest, Step, decide
 from roost.engine.fold import fold
-from roost.engine.records import Record, Row
+from roost.engine.private_rows import Record, Row
 from roost.engine.state import State
 from roost.engine.waits import deadlines
 from roost.log.deletions import SESSION_IS_KEPT
