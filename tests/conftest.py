@@ -15,8 +15,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from roost.db.reserve import RESERVE_FILE  # noqa: E402
-
+from roost.db.disk_reserve import RESERVE_FILE  # noqa: E402
 from roost.testing import ScriptedModel  # noqa: E402
 from support.server import Server, bootstrap_credentials, check_output, environment_for  # noqa: E402
 
