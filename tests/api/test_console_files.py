@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from roost.http.console import POLICY, console_files
 from roost.http.errors import answer_failures
-from roost.http.middleware import Edge
+from roost.http.middleware import CommonMiddleware
 from roost.settings import Settings
 from support.client import error
 
@@ -18,7 +18,7 @@ def serve(directory):
     app = FastAPI(openapi_url=None)
     app.router.default = console_files(directory)
     answer_failures(app)
-    transport = httpx2.ASGITransport(Edge(app, Settings(), database=None))
+    transport = httpx2.ASGITransport(CommonMiddleware(app, Settings(), database=None))
     return httpx2.AsyncClient(transport=transport, base_url="http://localhost")
 
 
