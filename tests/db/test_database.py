@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from roost.db.checkpoints import DUE_BYTES, wal_bytes
+from roost.db.checkpoints import is_due
 from roost.db.database import READERS, create_engine
 from roost.db.faults import StorageFault
 from roost.db.migrate import migrate
@@ -163,15 +163,18 @@ async def test_work_runs_once_and_never_on_the_event_loop(database):
 
 
 @pytest.mark.one_server("SQLite's write-ahead log")
-async def test_a_large_write_ahead_log_is_copied_into_the_database_and_cut(tmp_path):
+async def test_a_large_write_ahead_log_is_copied_into_the_database_and_started_again(tmp_path):
     database, clock = open_database(Settings(data=tmp_path)), asyncio.get_running_loop().time
     await database.write(lambda tx: tx.execute(sa.text("CREATE TABLE large AS SELECT zeroblob(6000000)")))
 
+    assert is_due(database.engine)
+
     until = clock() + PATIENCE
-    while wal_bytes(database.engine) > DUE_BYTES and clock() < until:
+    while is_due(database.engine) and clock() < until:
         await database.write(lambda tx: insert(tx, uuid4()))
 
-    assert wal_bytes(database.engine) <= DUE_BYTES < 6_000_000 < (tmp_path / "roost.db").stat().st_size
+    assert not is_due(database.engine)
+    assert (tmp_path / "roost.db").stat().st_size > 6_000_000
     await database.close()
 
 

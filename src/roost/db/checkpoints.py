@@ -6,15 +6,18 @@ all others.
 
 import asyncio
 import functools
+import struct
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
-DUE_BYTES = 4 * 1024 * 1024
-# The file is cut to this size when the log starts again, so a larger one needs a checkpoint.
-PRAGMAS = (f"journal_size_limit={DUE_BYTES}", "wal_autocheckpoint=16000")  # the latter as a last resort
+DUE_PAGES = 1000  # as SQLite's own default
+LAST_RESORT = "wal_autocheckpoint=16000"
+# https://www.sqlite.org/fileformat.html#wal_file_format
+_FILE_HEADER = struct.Struct(">8xI4x8s8x")  # the page size, and the salts
+_FRAME_HEADER = struct.Struct(">8x8s8x")  # the salts
 
 
 class Checkpointer:
@@ -26,7 +29,7 @@ class Checkpointer:
         self._task: asyncio.Task[None] | None = None
 
     def note_commit(self) -> None:
-        if (self._task is None or self._task.done()) and wal_bytes(self._engine) > DUE_BYTES:
+        if (self._task is None or self._task.done()) and is_due(self._engine):
             self._task = asyncio.create_task(self._run())
 
     async def close(self) -> None:
@@ -42,6 +45,22 @@ class Checkpointer:
     def _checkpoint(self) -> None:
         with self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+
+
+def is_due(engine: sa.Engine) -> bool:
+    """Whether the log has `DUE_PAGES`. Its file is reused, and only its current frames have its salts.
+
+    Cutting the file, so that its size would tell, stalls later syncs on some file systems.
+    """
+    if engine.dialect.name != "sqlite":
+        return False
+    try:
+        with _wal_file(engine.url).open("rb", buffering=0) as file:  # SQLite has no lock on this file
+            page_size, salts = _FILE_HEADER.unpack(file.read(_FILE_HEADER.size))
+            file.seek(_FILE_HEADER.size + (DUE_PAGES - 1) * (_FRAME_HEADER.size + page_size))
+            return _FRAME_HEADER.unpack(file.read(_FRAME_HEADER.size)) == (salts,)
+    except (OSError, struct.error):  # it is shorter, or no file can be opened just now
+        return False
 
 
 def wal_bytes(engine: sa.Engine) -> int:

@@ -32,7 +32,7 @@ _PRAGMAS = (
     "synchronous=FULL",
     "foreign_keys=ON",
     "secure_delete=ON",
-    *checkpoints.PRAGMAS,
+    checkpoints.LAST_RESORT,
 )
 
 logger = logging.getLogger(__name__)
