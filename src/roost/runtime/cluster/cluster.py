@@ -95,6 +95,7 @@ class Cluster:
             },
             queues=[*always_open, *self.dispatch.queues],
             open_queues=lambda: [*always_open, *self.dispatch.open_queues()],
+            room=self.dispatch.room,
         )
         self.dispatch.on_room.append(consumer.wake)
         return consumer

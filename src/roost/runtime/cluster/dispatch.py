@@ -95,6 +95,9 @@ class ClusterDispatch:
             return ()
         return self.queues if len(self._runs) < self._crowded_limit else self._ordinary
 
+    def room(self) -> int:
+        return self._crowded_limit - len(self._runs)
+
     def start(self, session: str, ticket: str, after_crash: bool, **_later: object) -> Awaitable[object]:
         """The task of a run's job. The job is done once its ticket is taken: recovery then needs no job."""
         number = UUID(ticket)

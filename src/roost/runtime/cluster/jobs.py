@@ -141,13 +141,18 @@ class Consumer:
         tasks: Mapping[str, Task],
         queues: Sequence[str],
         open_queues: Callable[[], Sequence[str]],
+        room: Callable[[], int],
     ) -> None:
-        """`open_queues` gives those of the `queues` that the worker has room for at the moment."""
+        """`open_queues` gives those of the `queues` that the worker has room for at the moment.
+
+        `room` gives how many more jobs it can take before any of them closes.
+        """
         self._queue = queue
         self._jobs = queue.jobs
         self._tasks = tasks
         self._queues = queues
         self._open_queues = open_queues
+        self._room = room
         self._woken = asyncio.Event()
         self._stopping = False
         self._deleting: set[asyncio.Task[None]] = set()
@@ -199,14 +204,22 @@ class Consumer:
         self.wake()
 
     async def _fetch(self, worker_id: int) -> None:
+        """While jobs keep coming, it fetches more at once, since each fetch waits for the event loop."""
+        rounds = 0  # in a row, in which every fetch found a job
         while not self._stopping:
             self._woken.clear()  # before the fetch, so that a notification during it is kept
-            if job := await self._jobs.fetch_job(self._open_queues(), worker_id):
-                self._start(job)
-            else:
+            count = max(1, min(rounds, self._room(), CONNECTIONS))
+            found = await asyncio.gather(*(self._fetch_one(worker_id) for _ in range(count)))
+            rounds = rounds + 1 if all(found) else 0
+            if not any(found):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECS):
                         await self._woken.wait()
+
+    async def _fetch_one(self, worker_id: int) -> bool:
+        if job := await self._jobs.fetch_job(self._open_queues(), worker_id):
+            self._start(job)
+        return job is not None
 
     def _start(self, job: Job) -> None:
         task = self._tasks.get(job.task_name)  # a later release may have more

@@ -99,7 +99,8 @@ def issue(tx: Tx, session_id: UUID, *, after_crash: bool = False) -> bool:
         ordinary, crowded = queues_of(leased_to)
         queue = ordinary if others < FEW_RUNS else crowded
         arguments = {"session": str(session_id), "ticket": str(number), "after_crash": after_crash}
-        jobs.defer(tx, TASK, queue, priority(others), **arguments)
+        # A run that was cut off has waited for a lease already, so no later job may go before it.
+        jobs.defer(tx, TASK, queue, priority(0 if after_crash else others), **arguments)
     return bool(issued)
 
 
