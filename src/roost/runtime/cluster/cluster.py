@@ -102,8 +102,7 @@ class Cluster:
 
     async def _recover(self) -> None:
         """Queues again the runs that dead workers had taken, and then those that they had only fetched."""
-        if self.node.may_remove_others:
-            await self.node.remove_dead(within_secs=RECOVER_SECS)
+        await self.node.remove_dead(within_secs=RECOVER_SECS)
         await self.dispatch.resume(self._database)
         with suppress(ConnectorException):  # the node's heartbeat meets the same fault, and logs it
             if self.node.may_remove_others and await self._queue.delete_stalled():

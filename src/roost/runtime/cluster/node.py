@@ -17,6 +17,9 @@ from roost.db.faults import StorageFault
 from roost.db.shared_database import SharedDatabase
 from roost.runtime.cluster.tables import nodes
 
+RETRY_SECS = 0.2
+TIMER_SLACK_SECS = 0.005  # uvloop rounds its timers, so one can end early
+
 _ALWAYS = sa.true()
 
 logger = logging.getLogger(__name__)
@@ -38,11 +41,13 @@ class Node:
 
     async def renew(self) -> None:
         renewal = nodes.update().where(nodes.c.id == self.id).values(alive_at=sa.func.clock_timestamp())
-        try:
-            is_listed = await self._database.urgently(lambda tx: tx.execute(renewal).rowcount)
-        except StorageFault:
-            self._renewed_at = -self.lease_secs
-            raise
+        while True:
+            try:
+                is_listed = await self._database.urgently(lambda tx: tx.execute(renewal).rowcount)
+                break
+            except StorageFault:  # try again soon: after an outage, recovery counts from the first renewal
+                self._renewed_at = -self.lease_secs
+                await asyncio.sleep(RETRY_SECS)
         if time.monotonic() - self._renewed_at > self.lease_secs / 2:
             self._steady_since = time.monotonic()
         self._renewed_at = time.monotonic()
@@ -62,7 +67,9 @@ class Node:
         return now - self._steady_since >= self.lease_secs and now - self._renewed_at < self.lease_secs / 2
 
     async def remove_dead(self, *, within_secs: float) -> None:
-        """Waits for a lease that lapses `within_secs`, so that its runs need not wait for the next call."""
+        """Waits for a removal that is due `within_secs`, so that its runs need not wait for the next call."""
+        if (until_steady := self._steady_since + self.lease_secs - time.monotonic()) < within_secs:
+            await asyncio.sleep(until_steady + TIMER_SLACK_SECS)
         left = nodes.c.alive_at + timedelta(seconds=self.lease_secs) - sa.func.clock_timestamp()
         soon = timedelta(seconds=min(within_secs, self.lease_secs / 4))
         ending = sa.select(nodes.c.id, nodes.c.name, left).where(left < soon).order_by(nodes.c.alive_at)
