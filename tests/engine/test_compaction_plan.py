@@ -1,7 +1,6 @@
 """When a summary is due, which turns it replaces, and what the model is asked for it."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -71,7 +70,7 @@ def test_a_summary_is_due_while_there_is_still_room_for_a_reply(max_tokens, most
 
 def test_a_conversation_with_too_many_bytes_is_due_and_counts_as_a_full_window():
     small = running(chat(4), tokens=2000)
-    large = replace(small, history_bytes=window.MAX_BYTES + 1)
+    large = small._replace(history_bytes=window.MAX_BYTES + 1)
 
     assert (compaction.is_due(small, agent()), compaction.usable_window(small, agent())) == (False, WINDOW)
     assert (compaction.is_due(large, agent()), compaction.usable_window(large, agent())) == (True, 2000)

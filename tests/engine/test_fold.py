@@ -1,7 +1,5 @@
 """What a log adds up to."""
 
-from dataclasses import replace
-
 import pytest
 
 from roost.engine import apps, changes
@@ -150,7 +148,7 @@ def test_a_row_that_only_informs_clients_changes_nothing_but_the_seq():
 
     log.append(events.Problem(run_id="run-0", message="A server is slow."))
 
-    assert log.state == replace(before, seq=before.seq + 1)
+    assert log.state == before._replace(seq=before.seq + 1)
 
 
 def test_a_log_folds_to_the_same_state_wherever_it_is_split():

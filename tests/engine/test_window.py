@@ -101,7 +101,7 @@ def test_an_unread_message_fills_the_window_only_if_its_estimate_is_twice_the_ro
 
 
 def test_too_many_bytes_fill_a_window_of_any_size():
-    state = replace(running(chat(2), tokens=10), history_bytes=window.MAX_BYTES + 1)
+    state = running(chat(2), tokens=10)._replace(history_bytes=window.MAX_BYTES + 1)
 
     assert window.is_full(state, agent(10_000_000).model)
 
@@ -217,7 +217,7 @@ def test_results_that_can_never_fit_are_dropped_only_for_a_new_message():
     stuck = running([user(1), *call_and_result(2, 9000)])
     assert window.drop_unanswered(stuck, MODEL) == []
 
-    asked_again = replace(stuck, unread=(user(4),))
+    asked_again = stuck._replace(unread=(user(4),))
     freed = after(asked_again, window.drop_unanswered(asked_again, MODEL))
 
     assert not any(isinstance(turn, Results) for turn in freed.history)

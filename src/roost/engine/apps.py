@@ -65,18 +65,18 @@ def registered(state: State, event: events.ClientRegistered) -> State:
     """For `fold`."""
     app = App(event.client_id, event.name, event.lifetime, tuple(event.tools), _declared_bytes(event.tools))
     state = _count_declaration(state, app.size)
-    return replace(state, apps=(*state.apps, app), app_names=state.app_names | {event.name})
+    return state._replace(apps=(*state.apps, app), app_names=state.app_names | {event.name})
 
 
 def tools_updated(state: State, event: events.ClientToolsUpdated) -> State:
     """For `fold`."""
     tools, size = tuple(event.tools), _declared_bytes(event.tools)
     apps = (replace(app, tools=tools, size=size) if app.id == event.client_id else app for app in state.apps)
-    return replace(_count_declaration(state, size), apps=tuple(apps))
+    return _count_declaration(state, size)._replace(apps=tuple(apps))
 
 
 def _count_declaration(state: State, size: int) -> State:
-    return replace(state, app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
+    return state._replace(app_bytes=state.app_bytes + size, app_changes=state.app_changes + 1)
 
 
 def _check_room(state: State, app_id: str, tools: Sequence[ClientTool]) -> None:

@@ -57,22 +57,34 @@ MAX_HISTORY_BYTES = 4 * window.MAX_BYTES
 
 def fold(state: State, rows: Iterable[Row]) -> State:
     for row in rows:
-        state = _apply(replace(state, seq=row.seq), row)
+        state = _apply(state._replace(seq=row.seq), row)
         if state.replay:
-            state = replace(state, replay=_replay_progress(state.replay, row))
+            state = state._replace(replay=_replay_progress(state.replay, row))
     return state
 
 
 def _apply(state: State, row: Row) -> State:
-    match row:
+    match row:  # the commonest rows come first, since each case that does not match takes time
+        case events.MessageAssistant():
+            return _with_reply(state, row)
+        case ReplyKept():
+            return _with_kept_parts(state, row)
+        case events.ToolCall():
+            return state  # its reply has it already
+        case CallStarted():
+            return state.with_stage(row.call_id, Started())
+        case events.ToolResult():
+            state = state._replace(has_kept_results=True) if row.kept else state
+            answered = Answered(content_of(row.content), row.is_error)
+            return _with_results(state.with_stage(row.call_id, answered))
         case events.RunQueued():
-            return replace(state, run=Run(row.run_id), failed_run_id=None)
+            return state._replace(run=Run(row.run_id), failed_run_id=None)
         case events.RunStarted():
-            return replace(state, run=Run(row.run_id, started=True))
+            return state._replace(run=Run(row.run_id, started=True))
         case events.RunFailed():
-            return replace(state, run=None, failed_run_id=row.run_id)
+            return state._replace(run=None, failed_run_id=row.run_id)
         case events.RunCompleted() | events.RunCancelled():
-            return replace(state, run=None)
+            return state._replace(run=None)
         case events.MessageUser():
             return _with_message(state, user_turn(row))
         case InputDeferred():
@@ -81,10 +93,6 @@ def _apply(state: State, row: Row) -> State:
             return _restored(state, user_turn(row.message))
         case InputCut():
             return window.with_reading_notes(state, row)
-        case events.MessageAssistant():
-            return _with_reply(state, row)
-        case ReplyKept():
-            return _with_kept_parts(state, row)
         case events.ApprovalRequested():
             return state.with_stage(row.call_id, AwaitingApproval(row.expires_at))
         case events.ApprovalResolved(decision="allow", arguments=None):
@@ -92,12 +100,10 @@ def _apply(state: State, row: Row) -> State:
         case events.ApprovalResolved(decision="allow"):
             return state.with_stage(row.call_id, Ready(), arguments=row.arguments, is_edited=True)
         case events.AllowanceGranted():
-            return replace(state, allowances=(*state.allowances, row))
+            return state._replace(allowances=(*state.allowances, row))
         case events.AllowanceRevoked():
             left = (each for each in state.allowances if each.allowance_id != row.allowance_id)
-            return replace(state, allowances=tuple(left))
-        case CallStarted():
-            return state.with_stage(row.call_id, Started())
+            return state._replace(allowances=tuple(left))
         case events.InputRequested():
             return state.with_stage(row.call_id, AwaitingInput(row.expires_at, row.request))
         case CallPaused():
@@ -113,24 +119,20 @@ def _apply(state: State, row: Row) -> State:
         case events.ClientToolsUpdated():
             return apps.tools_updated(state, row)
         case events.ClientLeft():
-            return replace(state, apps=tuple(app for app in state.apps if app.id != row.client_id))
-        case events.ToolResult():
-            state = replace(state, has_kept_results=True) if row.kept else state
-            answered = Answered(content_of(row.content), row.is_error)
-            return _with_results(state.with_stage(row.call_id, answered))
+            return state._replace(apps=tuple(app for app in state.apps if app.id != row.client_id))
         case ToolsListed():
             state = state if row.tools == state.tools else _without_opaque(state)
-            return replace(state, tools=row.tools, tool_problems=row.problems)
+            return state._replace(tools=row.tools, tool_problems=row.problems)
         case events.ContextCompacted():
             return _without_opaque(compaction.compacted(state, row))
         case events.ContextTrimmed():
             return _without_opaque(window.trimmed(state, row))
         case ReplayPlanned() if state.replay:
-            return replace(state, replay=Replay(state.replay.recording.followed_by(row.recording)))
+            return state._replace(replay=Replay(state.replay.recording.followed_by(row.recording)))
         case ReplayPlanned():
-            return replace(state, replay=Replay(row.recording))
+            return state._replace(replay=Replay(row.recording))
         case events.SessionForked():
-            return replace(state, replay=None, failed_run_id=None)
+            return state._replace(replay=None, failed_run_id=None)
         case ThinkingDropped():
             return _without_opaque(state)
         case InputWithheld():
@@ -158,17 +160,17 @@ def _with_message(state: State, message: UserTurn) -> State:
         short = window.cut_turn(message, EXCERPT_CHARS)
         message = message if short is message else UserTurn(message.seq, short.parts, whole_size=message.size)
     if state.deferred:
-        return replace(state, deferred=(*state.deferred, message))
-    return replace(state, unread=(*state.unread, message))
+        return state._replace(deferred=(*state.deferred, message))
+    return state._replace(unread=(*state.unread, message))
 
 
 def _restored(state: State, whole: UserTurn) -> State:
-    return replace(state, unread=tuple(whole if turn.seq == whole.seq else turn for turn in state.unread))
+    return state._replace(unread=tuple(whole if turn.seq == whole.seq else turn for turn in state.unread))
 
 
 def _with_history(state: State, history: Iterable[Turn]) -> State:
     turns = tuple(history)
-    return replace(state, history=turns, history_bytes=sum(turn.size for turn in turns))
+    return state._replace(history=turns, history_bytes=sum(turn.size for turn in turns))
 
 
 def _with_reply(state: State, event: events.MessageAssistant) -> State:
@@ -188,8 +190,7 @@ def _with_reply(state: State, event: events.MessageAssistant) -> State:
         state = _with_history(state, window.newest(state, window.MAX_BYTES))
     read = (message for message in state.unread if message.seq <= event.seen_seq)
     new: tuple[Turn, ...] = (*read, Reply(event.seq, tuple(parts)))
-    return replace(
-        state,
+    return state._replace(
         run=state.run and replace(state.run, model_calls=state.run.model_calls + 1),
         history=state.history + new,
         history_bytes=state.history_bytes + sum(turn.size for turn in new),
@@ -218,7 +219,7 @@ def _with_kept_parts(state: State, record: ReplyKept) -> State:
     parts = tuple(restore(part, kept) for part, kept in zip(reply.parts, record.parts, strict=True))
     whole = Reply(reply.seq, parts)
     size = state.history_bytes + whole.size - reply.size
-    return replace(state, history=(*state.history[:-1], whole), history_bytes=size)
+    return state._replace(history=(*state.history[:-1], whole), history_bytes=size)
 
 
 def _with_results(state: State) -> State:
@@ -233,7 +234,7 @@ def _with_results(state: State) -> State:
     )
     turn = Results(state.seq, tuple(results))
     size = state.history_bytes + turn.size
-    return replace(state, history=(*state.history, turn), history_bytes=size, calls=())
+    return state._replace(history=(*state.history, turn), history_bytes=size, calls=())
 
 
 def _edit_note(call: Call) -> list[Text]:
@@ -245,15 +246,14 @@ def _withheld(state: State, through_seq: int) -> State:
     """The filter does not say which part it refused, so a note replaces all that no reply has seen."""
     history = state.history
     if _summary_is_suspect(state):
-        state = replace(
-            state,
+        state = state._replace(
             summary=tuple(UserTurn(turn.seq, (turn.parts[0], *WITHHELD)) for turn in state.summary),
         )
     if history and isinstance(last := history[-1], Results):
         noted = tuple(replace(result, parts=WITHHELD) for result in last.results)
         history = (*history[:-1], Results(last.seq, noted))
     unread = (UserTurn(turn.seq, WITHHELD) if turn.seq <= through_seq else turn for turn in state.unread)
-    return _with_history(replace(state, unread=tuple(unread)), history)
+    return _with_history(state._replace(unread=tuple(unread)), history)
 
 
 def _summary_is_suspect(state: State) -> bool:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 from roost.engine.private_rows import Row
 from roost.engine.replay.recording import Recording
@@ -113,8 +113,9 @@ class Replay:
     calls: tuple[ToolCall, ...] = ()  # every call that the replay has made
 
 
-@dataclass(frozen=True, slots=True)
-class State:
+class State(NamedTuple):
+    """Not a dataclass, since a fold copies it for every row, and `dataclasses.replace` is slow."""
+
     seq: int = 0
     run: Run | None = None
     failed_run_id: str | None = None  # the latest run, if it failed
@@ -143,7 +144,7 @@ class State:
     @property
     def size(self) -> int:
         """Roughly the bytes of memory that it holds. No turn is measured twice."""
-        rest = replace(self, summary=(), history=(), unread=(), deferred=())
+        rest = self._replace(summary=(), history=(), unread=(), deferred=())
         return self.history_bytes + sum(turn.size for turn in self.summary + self.backlog) + len(repr(rest))
 
     def calls_that_are(self, stage: type[Stage]) -> list[Call]:
@@ -161,7 +162,7 @@ class State:
     def with_stage(self, call_id: str, stage: Stage, **fields: Any) -> "State":
         """The state in which that call has this stage, and these values in its other fields."""
         calls = (replace(call, stage=stage, **fields) if call.id == call_id else call for call in self.calls)
-        return replace(self, calls=tuple(calls))
+        return self._replace(calls=tuple(calls))
 
     @property
     def waits(self) -> list[tuple[Call, Wait]]:

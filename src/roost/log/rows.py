@@ -34,6 +34,7 @@ class NoSession(NotFound):
 
 
 class Page(NamedTuple):
+    session_id: UUID
     rows: list[Any]  # as `_AFTER` gives them
     is_last: bool
 
@@ -43,7 +44,7 @@ BODY_SIZE = sa.func.length(events.c.body)
 # Null for a large row, so that many rows can be selected before their sizes are known. See `body_of`.
 BODY_IF_SMALL = sa.case((BODY_SIZE <= SMALL_ROW_BYTES, events.c.body)).label("body")
 _AFTER = Prepared(
-    sa.select(events.c.session_id, events.c.seq, BODY_SIZE.label("size"), BODY_IF_SMALL)
+    sa.select(events.c.seq, BODY_SIZE.label("size"), BODY_IF_SMALL)
     .where(events.c.session_id == sa.bindparam("session"), events.c.seq > sa.bindparam("seq"))
     .order_by(events.c.seq)
     .limit(FOLDED_AT_ONCE)
@@ -57,10 +58,10 @@ def decode(body: bytes) -> Row:
     return _ROW.validate_json(body)
 
 
-def body_of(tx: Tx, row: Any) -> bytes | None:
-    """`row` has `session_id`, `seq` and `BODY_IF_SMALL`. None if it has been purged since."""
+def body_of(tx: Tx, session_id: UUID, row: Any) -> bytes | None:
+    """`row` has `seq` and `BODY_IF_SMALL`. None if it has been purged since."""
     if row.body is None:
-        row = tx.first(_BODY, {"session": row.session_id, "seq": row.seq})
+        row = tx.first(_BODY, {"session": session_id, "seq": row.seq})
     body: bytes | None = row and row.body
     return body
 
@@ -80,12 +81,12 @@ def next_fork(tx: Tx, session_id: UUID, *, after: int) -> SessionForked | None:
 def page_after(tx: Tx, session_id: UUID, after: int) -> Page:
     found = tx.run(_AFTER, {"session": session_id, "seq": after})
     rows = slices.first(found, lambda row: row.size, FOLDED_BYTES_AT_ONCE)
-    return Page(rows, is_last=len(rows) == len(found) < FOLDED_AT_ONCE)
+    return Page(session_id, rows, is_last=len(rows) == len(found) < FOLDED_AT_ONCE)
 
 
 def bodies_of(tx: Tx, page: Page) -> list[bytes]:
     """Fewer if the log is being purged, which shortens it from its end."""
-    return [body for row in page.rows if (body := body_of(tx, row))]
+    return [body for row in page.rows if (body := body_of(tx, page.session_id, row))]
 
 
 def pages_after(tx: Tx, session_id: UUID, after: int) -> Iterator[list[bytes]]:

@@ -1,7 +1,6 @@
 """Messages that the model has not read: how many may wait, and which of them one reply reads."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate, islice
 
 from roost.engine.private_rows import InputDeferred, Row
@@ -50,7 +49,7 @@ def keep_first(state: State, count: int) -> list[Row]:
 
 def deferred(state: State, record: InputDeferred) -> State:
     now = tuple(message for message in state.unread if message.seq < record.from_seq)
-    return replace(state, unread=now, deferred=(*state.unread[len(now) :], *state.deferred))
+    return state._replace(unread=now, deferred=(*state.unread[len(now) :], *state.deferred))
 
 
 def seen_seq(state: State) -> int:

@@ -99,8 +99,7 @@ def compact(state: State, plan: Plan, summary: str, model_call_id: str, usage: T
 
 
 def compacted(state: State, event: ContextCompacted) -> State:
-    return replace(
-        state,
+    return state._replace(
         run=state.run and replace(state.run, model_calls=state.run.model_calls + 1),
         summary=(UserTurn(event.seq, (Text(_HEADING), Text(event.summary))),),
         history=window.after(state, window.count_through(state, event.through_seq)),

@@ -112,7 +112,7 @@ def with_reading_notes(state: State, record: InputCut) -> State:
         return message if note in message.parts else UserTurn(message.seq, (*message.parts, note))
 
     unread = (noted(message) if message.seq in record.seqs else message for message in state.unread)
-    return replace(state, unread=tuple(unread), has_kept_results=True)
+    return state._replace(unread=tuple(unread), has_kept_results=True)
 
 
 def _trim(state: State, model: Model) -> ContextTrimmed | None:
@@ -155,11 +155,10 @@ def drop_unanswered(state: State, model: Model) -> list[Row]:
 def trimmed(state: State, event: ContextTrimmed) -> State:
     if any(message.seq == event.through_seq for message in state.unread):
         gone = tuple(message for message in state.unread if message.seq <= event.through_seq)
-        state = replace(state, history=(*state.history, *gone), unread=state.unread[len(gone) :])
+        state = state._replace(history=(*state.history, *gone), unread=state.unread[len(gone) :])
     count = count_through(state, event.through_seq)
     kept = (UserTurn(event.seq, (GAP,)), *after(state, count)) if count else state.history
-    return replace(
-        state,
+    return state._replace(
         summary=tuple(cut_turn(message, event.max_chars) for message in state.summary),
         history=tuple(cut_turn(turn, event.max_chars) for turn in kept),
         unread=tuple(cut_turn(message, event.max_chars) for message in state.unread),

@@ -55,7 +55,7 @@ def find(tx: Tx, workspace_id: UUID, query: str, limit: int, before: int | None)
     some = _MESSAGES.where(sessions.c.workspace_id == workspace_id)
     while ids := list(islice(candidates, CHECKED_AT_ONCE)):
         for row in tx.execute(some, {"ids": ids}).all():
-            if (body := body_of(tx, row)) and (hit := _hit(row, body, phrases)):
+            if (body := body_of(tx, row.session_id, row)) and (hit := _hit(row, body, phrases)):
                 hits.append(hit)
             if len(hits) == limit or (room := room - len(body or b"")) <= 0:
                 is_last = row.id == ids[-1] and next(candidates, None) is None
