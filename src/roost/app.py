@@ -69,6 +69,7 @@ from roost.storage.backup_scratch import remove_abandoned
 from roost.storage.blobs import Blobs
 from roost.storage.storage import Storage
 from roost.tools.broker import Broker
+from roost.tools.documents.reader import Documents
 from roost.tools.result_reader import ResultReader
 from roost.tools.results import ResultSaver
 from roost.tools.session_credentials import Vaults
@@ -205,7 +206,7 @@ def _add_core_parts(services: Services, topology: Embedded | Clustered, local: L
     settings, database, log, live = services.settings, services.database, services.log, services.live
     providers = services.add(Providers(settings, database, services.master_key, services.guard, local))
     services.stack.push_async_callback(providers.close)
-    live.on_deleted += [providers.forget, log.forget]
+    live.on_deleted += [providers.forget, log.forget, services.add(Documents()).cache.forget]
     services.add(Sessions(database, log, topology.dispatch))
     services.add(Subscriptions(settings, database, live))
     services.add(Deleting(database, log, topology.dispatch, live, DELETE_HOOKS))
@@ -256,6 +257,7 @@ def _core_jobs(services: Services) -> list[Job]:
         services.stack.push_async_callback(cleanup.finish)
     return [
         Job(partial(expire_waits, database, services.log)),
+        Job(services[Documents].cache.drop_idle, SCRUB_SECS, "every node"),
         Job(cleanup.purge_rows),
         Job(cleanup.purge_files),
         Job(cleanup.scrub, SCRUB_SECS),

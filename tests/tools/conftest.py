@@ -11,6 +11,7 @@ from roost.storage.blob_folder import Folder
 from roost.storage.blobs import Blobs
 from roost.storage.staging import StagingArea
 from roost.tools.broker import Broker
+from roost.tools.documents.reader import Documents
 from roost.tools.source import CallScope
 
 MODEL = {"format": "anthropic", "model": "any", "max_tokens": 1024, "context_window": 200_000}
@@ -55,7 +56,7 @@ async def session_with(tmp_path):
         blobs = Blobs(Folder(tmp_path / "blobs", StagingArea(tmp_path / "drafts")), tmp_path)
         tool_guard = Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
         programs = confined(read_programs(settings.mcp_servers), settings)
-        source = Mcp(settings, Guard(settings.allow_private), tool_guard, programs)
+        source = Mcp(settings, Guard(settings.allow_private), tool_guard, Documents(), programs)
         brokers.append(Broker(settings, blobs, [source]))
         mcp = [
             {"name": name, "default_policy": "allow", **({"url": grant} if isinstance(grant, str) else grant)}

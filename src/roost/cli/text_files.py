@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from roost.cli.messages import Exit, Failed
 from roost.tools.documents import text
+from roost.tools.documents.document import Unreadable
 
 MAX_BYTES = 8 * 1024 * 1024
 
@@ -28,7 +29,7 @@ def _read(file: BinaryIO, name: str) -> str:
         raise Failed(Exit.MISTAKE, f"{name} is larger than {MAX_BYTES // 1024**2} MiB.")
     try:
         return text.with_plain_newlines(text.decode(data).text)
-    except text.Unreadable:
+    except Unreadable:
         raise Failed(
             Exit.MISTAKE, f"{name} is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8."
         ) from None

@@ -14,7 +14,7 @@ from roost.protocol.events import KeptResult
 from roost.settings import Settings
 from roost.storage.blobs import Blobs
 from roost.tools import images, long_results
-from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
+from roost.tools.documents.kinds import MAX_BYTES as MAX_KEPT_BYTES
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Outcome, Output, Scope
 
@@ -79,7 +79,7 @@ async def excerpted(
 
 
 async def shown_image(data: bytes, scope: Scope, blobs: Blobs) -> Image | str:
-    if scope.config.model.image_input == "unsupported":
+    if not scope.can_see:
         return "[An image was left out. This model cannot see images.]"
     try:
         data = await asyncio.get_running_loop().run_in_executor(_image_thread, images.fit, data)

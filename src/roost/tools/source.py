@@ -42,6 +42,10 @@ class Scope:
     keyring: Keyring = field(default_factory=Keyring)
     is_preview: bool = False  # the tools are listed outside any session
 
+    @property
+    def can_see(self) -> bool:
+        return self.config.model.image_input != "unsupported"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CallScope(Scope):

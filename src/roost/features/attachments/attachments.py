@@ -24,7 +24,7 @@ from roost.settings import Settings
 from roost.storage.blobs import Blobs
 from roost.storage.reservations import Quota
 from roost.storage.staging import StagedFile
-from roost.tools.documents import formats
+from roost.tools.documents import kinds
 from roost.tools.results import shown_image
 from roost.tools.source import Scope
 
@@ -84,7 +84,7 @@ class Attachments(AttachmentCopies):
         scope, shown = Scope(session_id, access.workspace_id, config), {}
         try:
             for file in files:
-                if file.media_type.startswith("image/") and file.bytes <= formats.MAX_BYTES:
+                if file.media_type.startswith("image/") and file.bytes <= kinds.MAX_BYTES:
                     data = await self.read(session_id, file)
                     if isinstance(image := await shown_image(data, scope, blobs), Image):
                         shown[file.id] = image

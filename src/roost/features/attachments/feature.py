@@ -13,6 +13,7 @@ from roost.sessions.attachments import AttachmentCopies, AttachmentTools
 from roost.sessions.commands import Sessions
 from roost.sessions.deletion.purging import DeleteHook
 from roost.storage.stored_files import StoredFiles
+from roost.tools.documents.reader import Documents
 
 _BLOBS = StoredFiles(
     sa.select(attachments.c.session_id, attachments.c.id, attachments.c.bytes),
@@ -25,7 +26,9 @@ async def _start(services: Services) -> None:
     settings, log = services.settings, services.log
     files = services.add(Attachments(settings, services.database, services.blobs))
     source = services.add(
-        AttachmentsSource(settings, log, services.storage.staging, files, services[Volumes])
+        AttachmentsSource(
+            settings, log, services.storage.staging, files, services[Volumes], services[Documents]
+        )
     )
     services[Sessions].files = files
     services.add(files, AttachmentCopies)

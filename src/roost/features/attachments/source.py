@@ -31,7 +31,10 @@ from roost.settings import Settings
 from roost.storage.blob_store import size_of
 from roost.storage.reservations import reserved
 from roost.storage.staging import StagingArea, copy_bytes
-from roost.tools.documents import reading
+from roost.tools.documents import showing
+from roost.tools.documents.paging import Paging
+from roost.tools.documents.reader import Documents
+from roost.tools.documents.showing import Viewer
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Catalog, Output, Scope, Source, offer_of
 
@@ -50,8 +53,8 @@ class _OfOne(BaseModel):
     attachment_id: str = Field(description="The attachment's id, or else its name.")
 
 
-class Read(reading.Paging, _OfOne):
-    """Read an attached file: text, PDF, Word or Excel as a page of text, or an image as a picture."""
+class Read(Paging, _OfOne):
+    """Read an attached file: text, an image, a PDF, an Office file, mail or a zip's listing."""
 
 
 class Copy(_OfOne):
@@ -77,6 +80,7 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
     staging: StagingArea
     attachments: Attachments
     volumes: Volumes
+    documents: Documents
     kind = "builtin"
 
     def grants(self, config: Config) -> Sequence[PolicyGrant]:
@@ -119,9 +123,10 @@ class AttachmentsSource(Source[PolicyGrant], AttachmentTools):
 
     async def _read(self, scope: Scope, asked: Read) -> Output:
         file = await self._find(scope, asked.attachment_id)
-        reading.check_size(file.name, file.bytes)
+        showing.check_size(file.name, file.bytes)
         data = await self.attachments.read(scope.session_id, file)
-        return await reading.read(file.name, data, asked, scope, self.settings.max_tool_result_chars)
+        viewer = Viewer.of(self.documents, scope, self.settings.max_tool_result_chars)
+        return await viewer.show(file.name, data, asked)
 
     async def open(self, scope: CallScope, id_or_name: str) -> tuple[str, BinaryIO]:
         file = await self._find(scope, id_or_name)

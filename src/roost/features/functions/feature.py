@@ -7,6 +7,7 @@ from roost.features.volumes.volumes import Volumes
 from roost.packages.bundle_cache import BundleCache
 from roost.runtime.timers import Job
 from roost.services import Services
+from roost.tools.documents.reader import Documents
 
 COMPILED_SWEEP_SECS = 15
 
@@ -20,6 +21,7 @@ async def _start(services: Services) -> None:
             services[BundleCache],
             services[Volumes],
             services.tool_guard,
+            services[Documents],
         )
     )
 

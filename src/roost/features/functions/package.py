@@ -11,6 +11,8 @@ from roost.features.volumes.volumes import Change, Volume
 from roost.protocol.base import JsonObject
 from roost.protocol.packages import FunctionManifest
 from roost.security.redaction import Redactor
+from roost.tools.documents.reader import Documents
+from roost.tools.documents.showing import Viewer
 from roost.tools.network_policy import NetworkPolicy
 from roost.tools.source import Output
 
@@ -76,6 +78,8 @@ class Call:
     room: int  # how many characters of a result the model will see
     log: Log = field(default_factory=Log)
     session_id: UUID | None = None  # a trial or an upload has none
+    workspace_id: UUID | None = None  # the session's
+    can_see: bool = True  # whether the model takes images
 
     @property
     def timeout_secs(self) -> float:
@@ -84,6 +88,10 @@ class Call:
     @property
     def redactor(self) -> Redactor:
         return self.network_policy.keyring.redactor
+
+    def viewer(self, documents: Documents) -> Viewer:
+        owner = self.volume.session_id  # a trial's volume has an id of its own
+        return Viewer(documents, self.workspace_id or owner, owner, self.redactor, self.room, self.can_see)
 
 
 class Package(Protocol):

@@ -20,6 +20,7 @@ from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.storage.staging import StagingArea
 from roost.tools import network_policy, results
+from roost.tools.documents.reader import Documents
 from roost.tools.failure import Failure
 from roost.tools.network_policy import NetworkPolicy
 from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
@@ -39,13 +40,14 @@ class Functions(Source[FunctionGrant]):
         bundle_cache: BundleCache,
         volumes: Volumes,
         guard: Guard,
+        documents: Documents,
     ) -> None:
         self._settings = settings
         self._database = database
         self._bundle_cache = bundle_cache
         self._volumes = volumes
         self.guard = guard
-        self.platform: Mapping[str, Package] = platform.packages(settings)
+        self.platform: Mapping[str, Package] = platform.packages(settings, documents)
         self.modules = Modules(settings, staging, volumes, guard)
 
     def grants(self, config: Config) -> Sequence[FunctionGrant]:
@@ -84,6 +86,8 @@ class Functions(Source[FunctionGrant]):
                 tool=tool.tool,
                 arguments=arguments,
                 session_id=scope.session_id,
+                workspace_id=scope.workspace_id,
+                can_see=scope.can_see,
                 volume=volume,
                 change=change,
                 clock=Clock(grant.timeout_secs or DEFAULT_TIMEOUT_SECS),

@@ -11,10 +11,16 @@ from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
 from roost.security.redaction import Redactor
-from roost.tools.documents.text import Unreadable, decode
-from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer, Output
+from roost.tools.documents.document import File, Unreadable
+from roost.tools.documents.showing import Viewer
+from roost.tools.documents.text import decode
+from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer
 
+MAX_FILES = 8
 _MAX_SHARED_OFFER_BYTES = 8192
+_SUFFIXES = {"text/html": "html", "application/xhtml+xml": "html", "message/rfc822": "eml", "text/rtf": "rtf"}
+
+Piece = str | bytes | File  # text, an image, or a document that is still to be read
 
 
 def read_tool(entry: Any) -> Offer | None:
@@ -44,17 +50,38 @@ def _shared(offer: Offer) -> Offer:
     return offer
 
 
-def read_result(result: JsonObject, redactor: Redactor) -> Output:
+def read_result(result: JsonObject, redactor: Redactor) -> list[Piece]:
     content = result.get("content") or []
     blocks = content if isinstance(content, list) else [content]
     pieces = [piece for block in blocks for piece in _pieces(block, redactor)]
     structured = result.get("structuredContent")
     if structured is not None and not _repeats(structured, pieces):
         pieces.append(to_json(structured).decode())
-    return Output(pieces, is_error=result.get("isError") is True)
+    return pieces
 
 
-def _pieces(block: Any, redactor: Redactor) -> Iterator[str | bytes]:
+def has_files(result: JsonObject) -> bool:
+    """Whether `read_result` may have much to decode."""
+    content = result.get("content")
+    return isinstance(content, list) and any(
+        isinstance(each, dict) and "resource" in each for each in content
+    )
+
+
+async def with_files_read(pieces: list[Piece], viewer: Viewer) -> list[str | bytes]:
+    read: list[str | bytes] = []
+    files = 0
+    for piece in pieces:
+        if not isinstance(piece, File):
+            read.append(piece)
+        elif (files := files + 1) <= MAX_FILES:
+            read += await viewer.whole(piece)
+        else:
+            read.append(f"[It was left out. Only {MAX_FILES} documents of one result are read.]")
+    return read
+
+
+def _pieces(block: Any, redactor: Redactor) -> Iterator[Piece]:
     match block:
         case str(text) | {"type": "text", "text": str(text)}:
             yield text
@@ -73,26 +100,26 @@ def _pieces(block: Any, redactor: Redactor) -> Iterator[str | bytes]:
             yield f"[Content of an unknown kind: {redactor.text(to_json(block).decode())[:1000]}]"
 
 
-def _file(uri: str, media_type: str, data: bytes) -> Iterator[str | bytes]:
-    if media_type.lower().startswith("image/") and "svg" not in media_type:
-        yield from (f"Resource {uri}:", data)
-    elif (text := _text(media_type, data)) is not None:
-        yield f"Resource {uri}:\n{text}"
-    else:
-        about = f"{media_type or 'no type'}, {len(data):,} bytes"
-        yield f"[Resource {uri} ({about}) was left out. It is not text.]"
-
-
-def _text(media_type: str, data: bytes) -> str | None:
+def _file(uri: str, media_type: str, data: bytes) -> Iterator[Piece]:
     (header := Message())["content-type"] = media_type
-    kind = header.get_content_type()  # text/plain if there is none
-    if not kind.startswith("text/") and not kind.endswith(("json", "xml", "yaml")):
-        return None
-    for encoding in dict.fromkeys([header.get_content_charset(), None]):
+    kind, charset = header.get_content_type() if media_type else "", header.get_content_charset()
+    yield f"Resource {uri}:"
+    if kind.startswith("image/") and not kind.endswith(("xml", "tiff")):
+        yield data
+    elif kind in _SUFFIXES:
+        yield File(f"resource.{_SUFFIXES[kind]}", data, charset, uri)
+    elif kind.startswith("text/") or kind.endswith(("json", "xml", "yaml")):
+        yield _text(data, charset)
+    else:
+        yield File(uri, data)
+
+
+def _text(data: bytes, charset: str | None) -> str:
+    """The header's charset may be wrong, and the tool cannot be asked again."""
+    for encoding in dict.fromkeys([charset, None]):
         with suppress(Unreadable):
-            text = decode(data, encoding).text
-            return text if media_type or "\0" not in text else None
-    return data.decode(errors="replace") if media_type else None
+            return decode(data, encoding).text
+    return data.decode(errors="replace")
 
 
 def _decoded(data: str) -> bytes:
@@ -102,7 +129,7 @@ def _decoded(data: str) -> bytes:
         return b""
 
 
-def _repeats(structured: Any, pieces: list[str | bytes]) -> bool:
+def _repeats(structured: Any, pieces: list[Piece]) -> bool:
     """Whether the text already holds the structured content.
 
     Servers are asked to send both, and the model need not read it twice.

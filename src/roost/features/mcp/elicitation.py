@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from roost.engine.waits import refusals
 from roost.features.mcp import form_fields
-from roost.features.mcp.content import read_result
+from roost.features.mcp.content import has_files, read_result, with_files_read
 from roost.protocol.base import JsonObject
 from roost.protocol.forms import (
     MAX_QUESTIONS,
@@ -24,6 +24,7 @@ from roost.protocol.forms import (
     Resolution,
     Unsupported,
 )
+from roost.tools.documents.showing import Viewer
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Output, Pause
 
@@ -67,6 +68,7 @@ class ElicitingCall:
     scope: CallScope
     server: str
     send: Send
+    viewer: Viewer
     _forms: int = 0
     # Added to the result, since the model sees no form.
     _notes: list[str] = field(default_factory=list)
@@ -97,8 +99,8 @@ class ElicitingCall:
     async def _output(self, result: JsonObject) -> Output:
         redactor = self.scope.keyring.redactor
         read = partial(read_result, result, redactor)
-        output = await asyncio.to_thread(read) if redactor else read()
-        return Output(output.pieces, output.is_error, self._notes)
+        pieces = await asyncio.to_thread(read) if redactor or has_files(result) else read()
+        return Output(await with_files_read(pieces, self.viewer), result.get("isError") is True, self._notes)
 
     def _resumed(self) -> _Round | None:
         if not self.scope.resumed:

@@ -9,6 +9,7 @@ from roost.features.mcp.source import Mcp
 from roost.services import Services
 from roost.settings import Settings
 from roost.startup import StartupError
+from roost.tools.documents.reader import Documents
 
 
 @contextmanager
@@ -29,9 +30,8 @@ async def _start(services: Services) -> None:
     with _refusing_to_start():
         programs = confined(read_programs(settings.mcp_servers), settings)
     leases = cluster.leases if cluster else None
-    mcp = services.add(
-        Mcp(settings, services.guard, services.tool_guard, programs, leases, services.database)
-    )
+    guards = services.guard, services.tool_guard
+    mcp = services.add(Mcp(settings, *guards, services[Documents], programs, leases, services.database))
     if cluster:
         cluster.live.on_deleted.append(mcp.forget)
         if settings.role != "api":

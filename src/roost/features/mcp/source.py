@@ -23,6 +23,8 @@ from roost.protocol.config import Config, McpGrant
 from roost.security.guard import Guard, Refused
 from roost.settings import Settings
 from roost.tools.checks.checker import Checker
+from roost.tools.documents.reader import Documents
+from roost.tools.documents.showing import Viewer
 from roost.tools.failure import Failure
 from roost.tools.session_credentials import Credential
 from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Output, Pause, Scope, Source
@@ -56,6 +58,7 @@ class Mcp(Source[McpGrant]):
         settings: Settings,
         guard: Guard,
         tool_guard: Guard,
+        documents: Documents,
         programs: dict[str, Program] | None = None,
         leases: "Leases | None" = None,
         database: Database | None = None,  # needed with `programs`
@@ -63,6 +66,7 @@ class Mcp(Source[McpGrant]):
         self._settings = settings
         self._guard = guard
         self._tool_guard = tool_guard
+        self._documents = documents
         self._programs = programs or {}
         self._leases = leases
         self._database = database
@@ -112,9 +116,9 @@ class Mcp(Source[McpGrant]):
     ) -> Output | Pause:
         link, credential = await self._link(scope, grant)
         try:
-            outcome = await ElicitingCall(
-                scope, tool.server, partial(link.connection.call, tool, arguments, credential)
-            ).run()
+            send = partial(link.connection.call, tool, arguments, credential)
+            viewer = Viewer.of(self._documents, scope, self._settings.max_tool_result_chars)
+            outcome = await ElicitingCall(scope, tool.server, send, viewer).run()
         except Failure:
             link.fresh_until = 0
             raise

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from mcp import Client
+from mcp import Client, types
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
@@ -64,8 +64,10 @@ def _server(guard: Guard) -> MCPServer:
         return f"It is {now:%A, %Y-%m-%d %H:%M:%S} in {timezone} (UTC{now:%z})."
 
     @server.tool(structured_output=False)
-    async def read_web_page(url: Annotated[str, Field(description="The page's https:// address")]) -> str:
-        """Read the text of a web page."""
+    async def read_web_page(
+        url: Annotated[str, Field(description="The page's https:// address")],
+    ) -> list[types.ContentBlock]:
+        """Read a web page, or a document on the web."""
         try:
             return await web_page.read(url, guard)
         except Failure as failure:

@@ -1,29 +1,21 @@
-"""Fetches a web page and extracts its text, for the starter's `read_web_page` tool."""
+"""Fetches a web page or a document, for the starter's `read_web_page` tool."""
 
 import asyncio
-from contextlib import suppress
-from html.parser import HTMLParser
+import base64
 
 import httpx2
-from charset_normalizer import from_bytes
+from mcp import types
 
 from roost.security.guard import Guard, Refused
 from roost.security.transport import GuardedTransport, TooLarge, Unreachable
-from roost.tools.documents.text import Unreadable, decode
 from roost.tools.failure import Failure
 
-MAX_BYTES = 2 * 1024 * 1024
-MAX_CHARS = 20_000
+MAX_BYTES = 8 * 1024 * 1024
 TIMEOUT_SECS = 30
 
-_SKIPPED_TAGS = frozenset({"script", "style", "noscript", "template", "svg", "nav"})
-_BLOCKS = frozenset(
-    {"title", "p", "div", "br", "hr", "li", "dt", "dd", "tr", "pre", "blockquote", "section", "article"}
-    | {"header", "footer", "main", "aside", "table", "figcaption", "h1", "h2", "h3", "h4", "h5", "h6"}
-)
 
-
-async def read(url: str, guard: Guard) -> str:
+async def read(url: str, guard: Guard) -> list[types.ContentBlock]:
+    """It is returned as an embedded resource, which Roost reads as it does any server's."""
     url = url.strip() if "://" in url else f"https://{url.strip()}"
     try:
         guard.check_url(url)
@@ -35,10 +27,13 @@ async def read(url: str, guard: Guard) -> str:
         raise Failure(f"The page did not load within {TIMEOUT_SECS} seconds.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Failure(f"The page could not be loaded ({type(error).__name__}).") from None
-    text = await asyncio.to_thread(_text, response, body)
-    if len(text) > MAX_CHARS or not whole:
-        return f"{text[:MAX_CHARS]}\n[The page goes on. The rest is left out.]"
-    return text or "[The page has no text. It may need JavaScript.]"
+    resource = types.BlobResourceContents(
+        uri=str(response.url),
+        mime_type=response.headers.get("content-type", "text/html"),
+        blob=base64.b64encode(body).decode(),
+    )
+    rest = [] if whole else [types.TextContent(text="[The page goes on. The rest is left out.]")]
+    return [types.EmbeddedResource(resource=resource), *rest]
 
 
 async def _fetch(url: str, guard: Guard) -> tuple[httpx2.Response, bytes, bool]:
@@ -55,62 +50,18 @@ async def _fetch(url: str, guard: Guard) -> tuple[httpx2.Response, bytes, bool]:
     ):
         if not response.is_success:
             raise Failure(f"The site answered with HTTP {response.status_code}.")
-        kind = _media_type(response)
-        if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
-            raise Failure(f"The address leads to {kind[:100]}, not to text.")
+        if (kind := _media_type(response)).startswith(("audio/", "video/")):
+            raise Failure(f"The address leads to {kind[:100]}, which cannot be read.")
         body = bytearray()
         try:
             async for chunk in response.aiter_bytes():
                 body += chunk
         except TooLarge:
+            if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
+                raise
             return response, bytes(body[: body.rfind(b" ")]), False  # not cut inside a character
         return response, bytes(body), True
 
 
 def _media_type(response: httpx2.Response) -> str:
     return str(response.headers.get("content-type", "text/html")).partition(";")[0].strip().lower()
-
-
-def _decoded(response: httpx2.Response, body: bytes) -> str:
-    if response.charset_encoding or "html" not in _media_type(response):
-        with suppress(Unreadable):
-            return decode(body, response.charset_encoding, errors="replace").text
-    return str(from_bytes(body).best() or "")  # also heeds a <meta charset>
-
-
-def _text(response: httpx2.Response, body: bytes) -> str:
-    text = _decoded(response, body)
-    if "html" not in _media_type(response):
-        return text
-    reader = _TextExtractor()
-    reader.feed(text)
-    lines = (" ".join(line.split()) for line in "".join(reader.pieces).split("\n"))
-    return "\n".join(line for line in lines if line)
-
-
-class _TextExtractor(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._skipped_depth = 0
-        self._preformatted = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._boundary(tag, opening=True)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._boundary(tag, opening=False)
-
-    def handle_data(self, data: str) -> None:
-        if not self._skipped_depth:
-            self.pieces.append(data if self._preformatted else data.replace("\n", " "))
-
-    def _boundary(self, tag: str, *, opening: bool) -> None:
-        if tag == "pre":
-            self._preformatted = opening
-        if tag in _SKIPPED_TAGS:
-            self._skipped_depth = max(0, self._skipped_depth + (1 if opening else -1))
-        elif tag in _BLOCKS:
-            self.pieces.append("\n")
-        elif tag in ("td", "th"):
-            self.pieces.append(" ")

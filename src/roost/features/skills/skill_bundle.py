@@ -7,6 +7,7 @@ from roost.packages import archive
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import SkillContents
 from roost.tools.documents import text
+from roost.tools.documents.document import Unreadable
 
 INSTRUCTIONS = "SKILL.md"
 MAX_FILES = 1000
@@ -38,5 +39,5 @@ def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> SkillCont
 def _decode(data: bytes) -> str:
     try:
         return text.decode(data).text
-    except text.Unreadable:
+    except Unreadable:
         raise InvalidRequest("SKILL.md is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8.") from None

@@ -17,14 +17,17 @@ from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import PackageFile
 from roost.protocol.text import normalized
 from roost.settings import Settings
-from roost.tools.documents import reading
+from roost.tools.documents import showing
+from roost.tools.documents.paging import Paging
+from roost.tools.documents.reader import Documents
+from roost.tools.documents.showing import Viewer
 from roost.tools.failure import Failure
 from roost.tools.source import CallScope, Catalog, Offer, Output, Scope, Source
 
 _MAX_NAMED_CHARS = 2000
 
 
-class _Read(reading.Paging):
+class _Read(Paging):
     path: str = Field(
         INSTRUCTIONS, description='A file of the skill, or a folder to list. "." lists every file.'
     )
@@ -36,7 +39,8 @@ _SCHEMA = json.dumps({"type": "object", "properties": _Read.model_json_schema()[
 class Skills(Source[PolicyGrant]):
     kind = "skill"
 
-    def __init__(self, settings: Settings, bundle_cache: BundleCache) -> None:
+    def __init__(self, settings: Settings, bundle_cache: BundleCache, documents: Documents) -> None:
+        self._documents = documents
         self._max_chars = settings.max_tool_result_chars
         self._bundle_cache = bundle_cache
 
@@ -60,19 +64,20 @@ class Skills(Source[PolicyGrant]):
     async def call(self, scope: CallScope, grant: PolicyGrant, tool: Tool, arguments: JsonObject) -> Output:
         asked = _Read.model_validate(arguments)
         stored = await self._bundle_cache.pinned(SKILL, scope.session_id, grant.name)
+        viewer = Viewer.of(self._documents, scope, self._max_chars)
         files = stored.version.manifest
         path = _normalized_path(asked.path or INSTRUCTIONS)
         file = _find_file(files, path)
         if file is None:
             listing = _lines(_under(files, path, asked.path))
-            return await reading.read("The list", listing.encode(), asked, scope, self._max_chars)
+            return await viewer.show("The list", listing.encode(), asked)
 
-        reading.check_size(file.path, file.size)
+        showing.check_size(file.path, file.size)
         directory = await self._bundle_cache.directory(stored.bundle)
         data = await asyncio.to_thread((directory / file.path).read_bytes)
         is_start = file.path == INSTRUCTIONS and asked.offset <= 1 and asked.column <= 1
         others = _other_files_note(files) if is_start else ""
-        page = await reading.read(file.path, data, asked, scope, self._max_chars)
+        page = await viewer.show(file.path, data, asked)
         return Output([*page.pieces, others]) if others else page
 
 

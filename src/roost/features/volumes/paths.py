@@ -12,7 +12,7 @@ from roost.protocol.errors import Forbidden, NotFound
 from roost.protocol.text import check_length, normalized
 from roost.protocol.volume import VolumeEntry
 from roost.settings import Settings
-from roost.tools.documents import formats, reading
+from roost.tools.documents import kinds, showing
 from roost.tools.failure import Failure
 
 _ENTRIES_FOR_A_HINT = 2000
@@ -41,8 +41,8 @@ class VolumePath:
 
     def read(self) -> bytes:
         with self.area.open(self.file()) as file:
-            reading.check_size(str(self), self.area.stat(self.path).size)
-            return file.read(formats.MAX_BYTES + 1)
+            showing.check_size(str(self), self.area.stat(self.path).size)
+            return file.read(kinds.MAX_BYTES + 1)
 
     def below(self, *, deep: bool = True, after: str = "") -> Iterator[tuple["VolumePath", VolumeEntry]]:
         for entry in self.area.entries(self.path, deep=deep, after=after):

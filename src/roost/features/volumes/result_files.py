@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from roost.features.volumes.volumes import Change, Volumes
 from roost.protocol.errors import RoostError
-from roost.tools.documents.formats import MAX_BYTES as MAX_KEPT_BYTES
+from roost.tools.documents.kinds import MAX_BYTES as MAX_KEPT_BYTES
 from roost.tools.results import first_bytes
 from roost.tools.source import CallScope
 

@@ -1,1 +1,1 @@
-"""Reads files for a model. Child processes import parts of this package, so this file imports nothing."""
+"""Reads a file as a person sees it. A child process imports parts of this, so this file imports nothing."""

@@ -1,76 +1,60 @@
-"""The child process that reads documents and runs search patterns, under limits of time and memory.
+"""The child process that parses files and runs search patterns, under limits of time and memory.
 
-A file arrives on stdin as a line of JSON, `[name, size]`, and then its bytes. An answer is a line of JSON.
+A request and its answer are each a line of JSON, whose `size` says how many bytes follow it.
 """
 
 import json
-import re
+import os
 import resource
+import signal
 import sys
-from collections.abc import Iterator
-from io import StringIO
+from typing import Any
 
-from roost.tools.documents import formats
-from roost.tools.documents.text import Unreadable
+from roost.tools.documents import assembly, matching
+from roost.tools.documents.document import File
+from roost.tools.documents.formats import dispatch
+from roost.tools.documents.matching import Pattern, Place
 
-MAX_MEMORY = 512 * 1024 * 1024
-MAX_SECS = 30
-
-_NEAR_CHARS = 20_000  # far more than is shown, so that a secret beside a match is whole when it is redacted
-
-
-def _files() -> Iterator[tuple[str, bytes]]:
-    while header := sys.stdin.buffer.readline():
-        name, size = json.loads(header)
-        yield name, sys.stdin.buffer.read(size)
+MAX_MEMORY = 768 * 1024 * 1024
+MAX_SECS = assembly.MAX_SECS + 10  # of CPU for one request, after which SIGPROF ends the process
 
 
-def _answer(**fields: object) -> None:
-    print(json.dumps(fields), flush=True)
+def _answer(request: dict[str, Any], data: bytes) -> tuple[Any, bytes]:
+    match request:
+        case {"do": "parse", "kind": kind, "name": name, "encoding": encoding, "url": url}:
+            document = assembly.assemble(dispatch.read(kind, File(name, data, encoding, url)))
+            return document[1:], document.markdown
+        case {"do": "render", "kind": kind, "page": page}:
+            return None, dispatch.render(kind, data, page)
+        case {"do": "check", "pattern": pattern}:
+            matching.expression(Pattern(*pattern))
+            return None, b""
+        case {"do": "normalize", "match_case": match_case}:
+            return None, matching.search_form(data.decode(), match_case).encode()
+        case {"do": "find", "pattern": pattern, "wraps": wraps, "most": most}:
+            return matching.find(data.decode(), Pattern(*pattern), wraps, most), b""
+        case {"do": "quote", "places": places, "match_case": match_case}:
+            return list(matching.quote(data.decode(), [Place(*each) for each in places], match_case)), b""
+    raise AssertionError(request["do"])
 
 
-def _patterns(pattern: str, match_case: bool) -> list[re.Pattern[str]]:
-    """Also matches it as plain text, since a model that looks for `price (USD)` seldom escapes it."""
-    flags = 0 if match_case else re.IGNORECASE
-    patterns = [re.compile(re.escape(pattern), flags)]
-    try:
-        patterns.append(re.compile(pattern, flags))
-    except (re.error, OverflowError, RecursionError) as error:
-        _answer(invalid=str(error))
-    return patterns
-
-
-def _search(name: str, text: str, patterns: list[re.Pattern[str]]) -> None:
-    for number, line in enumerate(StringIO(text), 1):
-        line = line.removesuffix("\n")
-        for pattern in patterns:
-            if found := pattern.search(line):
-                start = max(found.start() - _NEAR_CHARS, 0)
-                near = line[start : found.start() + _NEAR_CHARS]
-                _answer(name=name, line=number, column=found.start() + 1, text=near, at=found.start() - start)
-                break
-
-
-def main(search: str | None = None) -> None:
-    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECS + 5, MAX_SECS + 5))  # in case the server dies first
+def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS does not enforce this limit
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-    patterns = _patterns(*json.loads(search)) if search else []
-    for name, data in _files():
-        if patterns:
-            _answer(begun=name)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # some libraries print their warnings
+    while line := sys.stdin.buffer.readline():
+        request = json.loads(line)
+        signal.setitimer(signal.ITIMER_PROF, MAX_SECS)
         try:
-            is_document = formats.kind(data) in ("pdf", "office")
-            text = formats.document_text(data) if is_document else formats.plain_text(data)
-        except Unreadable as why:
-            _answer(name=name, unreadable=str(why))
-            continue
-        if patterns:
-            _search(name, text, patterns)
-        else:
-            _answer(name=name, text=text)
+            value, data = _answer(request, sys.stdin.buffer.read(request["size"]))
+            header = {"value": value, "size": len(data)}
+        except Exception as error:
+            header, data = {"unreadable": assembly.cause_of(error), "size": 0}, b""
+        answers.writelines([json.dumps(header).encode(), b"\n", data])
+        answers.flush()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -5,16 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
 
+from roost.tools.documents.document import File, Note, Unreadable
+
 # Large text is handled in steps of this size. One big step would hold the GIL, and stall the server even from
 # a thread.
 STEP = 256 * 1024
 
 _VALID_PER_DAMAGED = 10  # other encodings form valid UTF-8 by chance, but far less often than this
 _BOMS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
-
-
-class Unreadable(Exception):
-    """The message is whole sentences, for the model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +52,16 @@ def decode(
             else "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
             "If it is text, name its encoding, such as cp1252 or euc_jp."
         ) from error
+
+
+def read(file: File) -> tuple[str, list[Note]]:
+    """A text file's text, with a line feed for every line ending."""
+    text = decode(
+        file.data, file.encoding, errors="strict" if file.encoding else "replace", newline=None
+    ).text
+    if text.count("\0") * 20 > len(text):  # an export may have a stray one
+        raise Unreadable("It is a binary file. If it is text, name its encoding, such as utf-16-le.")
+    return text, []
 
 
 def _is_damaged_utf_8(data: bytes) -> bool:

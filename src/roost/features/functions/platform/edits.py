@@ -4,7 +4,7 @@ import re
 from array import array
 from bisect import bisect_left
 
-from roost.tools.documents.formats import MAX_BYTES
+from roost.tools.documents.kinds import MAX_BYTES
 from roost.tools.documents.text import decode, encode, with_plain_newlines
 from roost.tools.failure import Failure
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from itertools import chain, islice
 from uuid import UUID
 from weakref import WeakValueDictionary
@@ -15,8 +16,11 @@ from roost.features.functions.platform.search import Search, search
 from roost.features.volumes import paths
 from roost.features.volumes.paths import CallQuota, VolumePath
 from roost.settings import Settings
-from roost.tools.documents import formats, reading
-from roost.tools.documents.text import Unreadable, encode
+from roost.tools.documents import kinds
+from roost.tools.documents.document import Unreadable
+from roost.tools.documents.paging import Paging
+from roost.tools.documents.reader import Documents
+from roost.tools.documents.text import encode
 from roost.tools.failure import Failure
 from roost.tools.source import Output
 
@@ -33,8 +37,8 @@ class List(Arguments):
     offset: int = Field(0, ge=0, le=1_000_000, description="How many entries to skip.")
 
 
-class Read(Arguments, reading.Paging):
-    """Reads a file: text or CSV, an image, PDF, Word or Excel. A long file comes a page at a time."""
+class Read(Arguments, Paging):
+    """Reads text, an image, a PDF, an Office file, mail or a zip's listing. A long file comes in parts."""
 
     path: str = Field(description=_PATH)
 
@@ -62,17 +66,17 @@ class Delete(Arguments):
     path: str = Field(description=_PATH)
 
 
-def package(settings: Settings) -> NativePackage:
+def package(settings: Settings, documents: Documents) -> NativePackage:
     serial = _SerialTools(settings)
     return NativePackage(
         "files",
         "Lists, reads, writes, edits, searches and deletes the files in the Session Volume.",
         {
             "list": (List, serial.list),
-            "read": (Read, _read),
+            "read": (Read, partial(_read, documents)),
             "write": (Write, serial.write),
             "edit": (Edit, serial.edit),
-            "search": (Search, search),
+            "search": (Search, partial(search, documents)),
             "delete": (Delete, serial.delete),
         },
     )
@@ -96,11 +100,9 @@ def _listing(call: Call, arguments: List) -> list[str]:
     return lines or [f"There are no{more} files in {' or '.join(map(str, roots))}."]
 
 
-async def _read(call: Call, arguments: Read) -> Output:
+async def _read(documents: Documents, call: Call, arguments: Read) -> Output:
     location = await in_file_thread(lambda: paths.existing(call.volume, arguments.path))
-    return await reading.show(
-        str(location), await in_file_thread(location.read), arguments, call.room, call.redactor
-    )
+    return await call.viewer(documents).show(str(location), await in_file_thread(location.read), arguments)
 
 
 class _SerialTools:
@@ -125,7 +127,7 @@ class _SerialTools:
     async def edit(self, call: Call, arguments: Edit) -> Output:
         def work() -> str:
             location = paths.existing(call.volume, arguments.path)
-            if formats.kind(data := location.read()) != "text":
+            if kinds.binary_kind(data := location.read()):
                 raise Failure(f"{location} is an image or a document. Only a text file can be edited.")
             data, count = edits.replaced(
                 data, arguments.old_text, arguments.new_text, everywhere=arguments.replace_all

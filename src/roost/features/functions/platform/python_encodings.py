@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from roost.tools.documents import formats
-from roost.tools.documents.text import Unreadable, decode
+from roost.tools.documents import kinds
+from roost.tools.documents.document import Unreadable
+from roost.tools.documents.text import decode
 
 # A model often names one of these out of habit, so for them the encoding is detected.
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "cp932")
@@ -20,7 +21,7 @@ class TextEncoding:
     errors: str = "strict"
 
     def read(self, data: bytes, newline: str | None) -> str:
-        if formats.kind(data) != "text":
+        if kinds.binary_kind(data):
             raise Unreadable("It is an image or a document, which only the `files` tools can read.")
         if self.encoding in _DETECTED:
             try:
@@ -35,7 +36,7 @@ class TextEncoding:
         unmarked = _WITHOUT_BOM.get(self.encoding, self.encoding)
         if not file.tell():
             return unmarked, "" if unmarked == self.encoding else "\ufeff"
-        if self.encoding in _DETECTED and file.tell() <= formats.MAX_BYTES:
+        if self.encoding in _DETECTED and file.tell() <= kinds.MAX_BYTES:
             file.seek(0)
             if (data := file.read()).isascii():
                 return "cp932" if self.encoding == "cp932" else "utf-8", ""

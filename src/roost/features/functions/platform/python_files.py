@@ -22,7 +22,8 @@ from roost.features.volumes.volumes import Volume
 from roost.protocol.errors import InvalidRequest, NotFound
 from roost.protocol.text import check_length
 from roost.storage.staging import StagedFile
-from roost.tools.documents.text import STEP, Unreadable, codec, encode
+from roost.tools.documents.document import Unreadable
+from roost.tools.documents.text import STEP, codec, encode
 from roost.tools.failure import Failure
 
 MAX_OPEN = 32

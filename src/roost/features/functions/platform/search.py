@@ -1,10 +1,8 @@
-"""Finds lines in files. The pattern runs in a child process, which can be killed."""
+"""Finds lines in the volume's files."""
 
-from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing
-from itertools import chain
-from typing import Any
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from pydantic import Field
 
@@ -13,52 +11,107 @@ from roost.features.functions.platform.native import Arguments, in_file_thread
 from roost.features.volumes import paths
 from roost.features.volumes.paths import VolumePath
 from roost.protocol.errors import NotFound
-from roost.tools.documents import formats, subprocess_reader
-from roost.tools.documents.text import Unreadable
+from roost.tools.documents import kinds
+from roost.tools.documents.document import Document, File, Unreadable
+from roost.tools.documents.matching import Match, Pattern
+from roost.tools.documents.reader import Documents, Reader
 from roost.tools.failure import Failure
 from roost.tools.source import Output
 
 MAX_MATCHES = 200
+SHARE_OF_TIME = 0.9  # of the call's limit, after which the search gives what it has found
 
 _LINE_CHARS = 300
-_NOTES_CHARS = 600
+_NOTES_CHARS = 1200
+_NAMED_FILES = 3
+_READ_AT_ONCE = 50
+_READ_AT_ONCE_BYTES = 2 * 1024 * 1024
 
 
 class Search(Arguments):
-    """Finds the lines that hold some text, in text, PDF, Word and Excel files. Gives `path:line: text`."""
+    """Finds the lines that hold some text, in any file that `read` reads. Gives `path:line: text`."""
 
     pattern: str = Field(min_length=1, max_length=1000, description="Text, or a Python regular expression.")
     path: str = Field("", description="A file or folder. Leave out to search everywhere.")
     match_case: bool = False
 
 
-async def search(call: Call, arguments: Search) -> Output:
+async def search(documents: Documents, call: Call, arguments: Search) -> Output:
     roots = await in_file_thread(lambda: paths.starts(call.volume, arguments.path))
-    lines: list[str] = []
-    notes: list[str] = []
-    skipped: list[str] = []
-    room, finished = call.room - _NOTES_CHARS, True
-    try:
-        async with aclosing(_answers(_files(roots), arguments)) as answers:
-            async for answer in answers:
-                if "invalid" in answer:
-                    notes = [f"The pattern was taken as plain text only: {answer['invalid']}."]
-                elif "unreadable" in answer:
-                    skipped.append(answer["name"])
-                elif len(lines) < MAX_MATCHES and (not lines or room > 0):
-                    lines.append(_line(call, answer))
-                    room -= len(lines[-1]) + 1
-                else:
-                    notes.append("There are more matches. Narrow the pattern or the path.")
-                    break
-    except Unreadable as why:
-        notes.append(f"The search was not finished. {why} Simplify the pattern, or narrow the path.")
-        finished = False
-    if skipped:
-        more = f" and {len(skipped) - 3} more" if len(skipped) > 3 else ""
-        notes.append(f"Not searched, being too large or not text: {', '.join(skipped[:3])}{more}.")
-    none = ["No line matches."] if finished else []
-    return Output([*(lines or none), *(f"[{note}]" for note in notes)], is_error=not (finished or lines))
+    async with call.viewer(documents).reader() as reader:
+        run = _Run(call, reader, Pattern(arguments.pattern, arguments.match_case), call.room - _NOTES_CHARS)
+        try:
+            async with asyncio.timeout(call.clock.secs_left * SHARE_OF_TIME):
+                await run.through(_files(roots))
+        except TimeoutError:
+            run.notes.append(
+                f"Time ran out at {run.current}, so it and the later files were not searched."
+                " The same search will get further, unless its pattern is what is slow."
+            )
+            return Output([*run.lines, *run.all_notes()], is_error=not run.lines)
+    return Output([*(run.lines or ["No line matches."]), *run.all_notes()])
+
+
+@dataclass(slots=True)
+class _Run:
+    call: Call
+    reader: Reader
+    pattern: Pattern
+    room: int
+    current: str = "the first file"
+    lines: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    partly_read: list[str] = field(default_factory=list)
+
+    async def through(self, files: Iterator[VolumePath]) -> None:
+        try:
+            await self.reader.child.check(self.pattern)
+        except Unreadable as why:
+            self.notes.append(f"The pattern was taken as plain text only: {why}.")
+        while batch := await in_file_thread(lambda: _next_batch(files)):
+            for self.current, data in batch:
+                for line in await self._lines_of(self.current, data):
+                    if len(self.lines) == MAX_MATCHES or (self.lines and self.room <= 0):
+                        self.notes.append("There are more matches. Narrow the pattern or the path.")
+                        return
+                    self.lines.append(line)
+                    self.room -= len(line) + 1
+
+    def all_notes(self) -> Iterator[str]:
+        yield from (f"[{note}]" for note in self.notes)
+        if self.unreadable:
+            yield f"[Not searched, being images, too large or unreadable: {_some(self.unreadable)}.]"
+        if self.partly_read:
+            yield f"[These have scans or other parts that were not searched: {_some(self.partly_read)}.]"
+
+    async def _lines_of(self, name: str, data: bytes | None) -> list[str]:
+        if data is None or (kind := kinds.kind_of(name, data)) == "image":
+            self.unreadable.append(name)
+            return []
+        file, most = File(name, data), MAX_MATCHES + 1 - len(self.lines)
+        try:
+            document, matches = await self.reader.search(kind, file, self.pattern, most)
+            if kind == "html" and not matches:  # whoever writes a page looks for its tags too
+                name = f"{name} (source)"
+                document, matches = await self.reader.search("text", file, self.pattern, most)
+        except Unreadable:
+            self.unreadable.append(self.current)
+            return []
+        if not document.is_whole:
+            self.partly_read.append(self.current)
+        if self.call.redactor and matches:
+            return await in_file_thread(lambda: [self._line(name, document, each) for each in matches])
+        return [self._line(name, document, each) for each in matches]
+
+    def _line(self, name: str, document: Document, match: Match) -> str:
+        text, locator = self.call.redactor.text(match.near), document.locator_of(match.line)
+        where = [str(locator)] if locator else []
+        if len(text) > _LINE_CHARS:
+            start = max(min(match.at, len(text)) - _LINE_CHARS // 3, 0)
+            text, where = f"…{text[start : start + _LINE_CHARS]}…", [*where, f"column {match.column}"]
+        place = f" ({', '.join(where)})" if where else ""
+        return f"{name}:{match.line}{place}: {text}"
 
 
 def _files(roots: list[VolumePath]) -> Iterator[VolumePath]:
@@ -67,51 +120,19 @@ def _files(roots: list[VolumePath]) -> Iterator[VolumePath]:
         yield from inside if root.kind() == "dir" else [root]
 
 
-async def _answers(files: Iterator[VolumePath], arguments: Search) -> AsyncGenerator[dict[str, Any]]:
-    """A file that crashes the child is skipped, and a new child gets the files queued behind it."""
-    waiting: deque[VolumePath] = deque()
-
-    def take() -> tuple[str, bytes] | None:
-        if location := next(files, None):
-            waiting.append(location)
-            return str(location), _contents(location)
-        return None
-
-    async def contents() -> AsyncIterator[tuple[str, bytes]]:
-        while file := await in_file_thread(take):
-            yield file
-
-    while True:
-        current = None
+def _next_batch(files: Iterator[VolumePath]) -> list[tuple[str, bytes | None]]:
+    """Names and contents. A file that is too large or gone has None."""
+    batch: list[tuple[str, bytes | None]] = []
+    size = 0
+    while len(batch) < _READ_AT_ONCE and size < _READ_AT_ONCE_BYTES and (location := next(files, None)):
         try:
-            async with aclosing(
-                subprocess_reader.answers(contents(), (arguments.pattern, arguments.match_case))
-            ) as answers:
-                async for answer in answers:
-                    if "begun" in answer:
-                        current = waiting.popleft()
-                    else:
-                        yield answer
-            return
-        except subprocess_reader.Crashed as why:
-            if current is None:
-                raise
-            yield {"name": str(current), "unreadable": str(why)}
-            files = chain(list(waiting), files)
-            waiting.clear()
+            batch.append((str(location), data := location.read()))
+            size += len(data)
+        except (Failure, NotFound):
+            batch.append((str(location), None))
+    return batch
 
 
-def _contents(location: VolumePath) -> bytes:
-    try:
-        data = location.read()
-    except (Failure, NotFound):
-        return b"\0"  # the child then reports it, as it does any binary file
-    return b"" if formats.kind(data) == "image" else data
-
-
-def _line(call: Call, match: dict[str, Any]) -> str:
-    text, where = call.redactor.text(match["text"]), f"{match['name']}:{match['line']}"
-    if len(text) <= _LINE_CHARS:
-        return f"{where}: {text}"
-    start = max(min(match["at"], len(text)) - _LINE_CHARS // 3, 0)
-    return f"{where} (column {match['column']}): …{text[start : start + _LINE_CHARS]}…"
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED_FILES:,} more" if len(names) > _NAMED_FILES else ""
+    return ", ".join(names[:_NAMED_FILES]) + more
