@@ -229,5 +229,5 @@ def test_a_search_takes_text_or_a_pattern_and_says_what_it_left_out(chat):
 def test_a_pattern_that_would_never_finish_is_ended(roost, model):
     chat = PackageSession(roost, model, timeout_secs=1)
     chat.put("a.txt", b"a" * 100 + b"!")
-    assert "did not finish within" in chat.refuses("search", pattern="(a+)+$")
+    assert "Time ran out" in chat.refuses("search", pattern="(a+)+$")
     assert chat.children() == []

@@ -5,13 +5,15 @@ import re
 import pytest
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from support import documents
 from support.mcp_server import Loopback
 
 JAPANESE = "見積書の送付について、ご確認をお願いいたします。"
 CSV = "item,count\n" * 800 + "見積書①,髙橋"
 PAGES = {
     "/": HTMLResponse(
-        "<title>News</title><style>p {}</style><nav><a>Menu</a></nav><script>let a = '<p>'</script>"
+        "<title>News</title><style>p {}</style><nav><a href='menu'>Menu</a></nav>"
+        "<script>let a = '<p>'</script>"
         "<h1>Fish &amp; chips</h1><p>Now\n <b>half</b> price."
     ),
     "/moved": RedirectResponse("/"),
@@ -21,8 +23,9 @@ PAGES = {
     ),
     "/csv": Response(CSV.encode("cp932"), headers={"content-type": "text/csv"}),
     "/named": Response(CSV.encode("cp932"), headers={"content-type": "text/csv; charset=Shift_JIS"}),
-    "/long": HTMLResponse("<p>" + "word " * 1_000_000),
-    "/file": Response(b"%PDF", media_type="application/pdf"),
+    "/long": HTMLResponse("<p>" + "word " * 2_000_000),
+    "/file": Response(documents.pdf("Total due"), media_type="application/pdf"),
+    "/song": Response(b"ID3", media_type="audio/mpeg"),
     "/gone": Response(status_code=404),
 }
 
@@ -54,26 +57,31 @@ async def test_an_unknown_zone_is_an_error_that_shows_a_good_one(starter, zone):
     assert "such as Asia/Tokyo" in outcome.content[0].text
 
 
-@pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        ("/", "News\nFish & chips\nNow half price."),
-        ("/moved", "News\nFish & chips\nNow half price."),
-        ("/old", JAPANESE),
-    ],
-)
-async def test_a_page_is_read_as_text(starter, site, path, expected):
-    assert await starter.text("read_web_page", url=f"http://{site}{path}") == expected
+@pytest.mark.parametrize("path", ["/", "/moved"])
+async def test_a_page_is_read_with_its_links(starter, site, path):
+    assert (await starter.text("read_web_page", url=f"http://{site}{path}")).splitlines() == [
+        f"Resource http://{site}/:",
+        "[Title: News]",
+        f"[Menu](http://{site}/menu)",
+        "# Fish & chips",
+        "Now half price.",
+    ]
+
+
+@pytest.mark.parametrize(("path", "expected"), [("/old", JAPANESE), ("/file", "Total due")])
+async def test_a_page_in_shift_jis_and_a_pdf_are_read(starter, site, path, expected):
+    assert (await starter.text("read_web_page", url=f"http://{site}{path}")).splitlines()[-1] == expected
 
 
 async def test_a_long_page_is_cut(starter, site):
     text = await starter.text("read_web_page", url=f"http://{site}/long")
-    assert text == "word " * 4000 + "\n[The page goes on. The rest is left out.]"
+    assert "[The result was cut here" in text
+    assert text.endswith("word word\n[The page goes on. The rest is left out.]")
 
 
 @pytest.mark.parametrize(
     ("path", "told"),
-    [("/file", "application/pdf"), ("/gone", "HTTP 404"), ("/away", "--allow-private-for-tools 127.0.0.1:1")],
+    [("/song", "audio/mpeg"), ("/gone", "HTTP 404"), ("/away", "--allow-private-for-tools 127.0.0.1:1")],
 )
 async def test_a_page_that_cannot_be_read_says_why(starter, site, path, told):
     outcome = await starter.call("read_web_page", url=f"http://{site}{path}")

@@ -9,6 +9,7 @@ from PIL import Image as Pillow
 
 from roost.engine.turns import Image, Text
 from roost.protocol.base import new_id
+from support import documents
 from support.mcp_server import PICTURE, McpServer
 
 
@@ -84,7 +85,7 @@ async def test_every_kind_of_content_reaches_the_model(given):
         {"type": "resource_link", "uri": "file:///a", "name": "Notes"},
         {"type": "resource", "resource": {"uri": "file:///a", "text": "Plain"}},
         blob("text/csv", "名前".encode()),
-        blob("application/pdf", b"%PDF"),
+        blob("application/pdf", documents.pdf("Total due")),
         {"type": "audio", "mimeType": "audio/wav", "data": "AAAA"},
         {"type": "hologram"},
     )
@@ -92,7 +93,7 @@ async def test_every_kind_of_content_reaches_the_model(given):
         "Link to a resource: file:///a | Notes",
         *("Resource file:///a:", "Plain"),
         *("Resource file:///a:", "名前"),
-        "[Resource file:///a (application/pdf, 4 bytes) was left out. It is not text.]",
+        *("Resource file:///a:", "[Page 1 of 1]", "Total due"),
         "[Audio (audio/wav) was left out. The model cannot be given sound.]",
         '[Content of an unknown kind: {"type":"hologram"}]',
     ]
