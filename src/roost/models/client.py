@@ -9,8 +9,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from roost.models import anthropic, model_entries, openai_chat, openai_responses, quirks
-from roost.models.adapter import Adapter, Decoder
+from roost.models import model_entries, quirks
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
 from roost.models.connections import Connections
 from roost.models.failures import (
@@ -23,6 +22,8 @@ from roost.models.failures import (
     too_large,
     too_slow,
 )
+from roost.models.formats import anthropic, openai_chat, openai_responses
+from roost.models.formats.adapter import Adapter, Decoder
 from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
 from roost.models.request_cache import RequestCache

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import orjson
 
 from roost.engine.turns import Reply, Turn
-from roost.models.adapter import Adapter
 from roost.models.call import Request
+from roost.models.formats.adapter import Adapter
 from roost.models.quirks import Refusals
 from roost.protocol.config import Model
 
