@@ -7,8 +7,14 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 # Those that Python's table lacks, or gives differently from one release to the next.
 _PINNED = {
     ".7z": "application/x-7z-compressed",
+    ".avif": "image/avif",
+    ".bmp": "image/bmp",
     ".docx": f"{_OFFICE}.wordprocessingml.document",
     ".gz": "application/gzip",
+    ".heic": "image/heic",
+    ".heif": "image/heif",
+    ".hif": "image/heif",
+    ".jfif": "image/jpeg",
     ".js": "text/javascript",
     ".log": "text/plain",
     ".md": "text/markdown",

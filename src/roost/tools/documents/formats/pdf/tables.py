@@ -1,0 +1,110 @@
+"""Writes rows as lines, and as a table where rules or alignment show one, so that empty cells are kept."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+
+from roost.tools.documents.formats import markdown
+from roost.tools.documents.formats.pdf import lines
+from roost.tools.documents.formats.pdf.columns import NUMBER
+from roost.tools.documents.formats.pdf.geometry import Box, Index
+from roost.tools.documents.formats.pdf.lines import Row
+from roost.tools.documents.formats.pdf.runs import Run
+
+_SAME_RULE = 4  # in points: a double line, or the edges of two cells
+_MAX_COLUMNS = 100
+
+
+class Rules:
+    def __init__(self, page: Box, rules: list[Box]) -> None:
+        self._page = page
+        self._upright = Index(page, ((box, box.center[0]) for box in rules if box.height > max(box.width, 5)))
+        self._level = Index(page, ((box, box) for box in rules if box.width > box.height))
+
+    def walls(self, row: Row) -> list[float]:
+        """Where upright rules cross the row, if they make cells of it."""
+        y = row[0].middle
+        walls = _distinct(self._upright.meeting(Box(self._page.x0, y, self._page.x1, y)))
+        return walls if 3 <= len(walls) <= _MAX_COLUMNS else []
+
+    def is_ruled(self, row: Row) -> bool:
+        """Not if the table is in one column of the page, and the row goes on in another."""
+        walls = self.walls(row)
+        outside = [each for each in row if walls and not walls[0] < (each.x0 + each.x1) / 2 < walls[-1]]
+        return bool(walls) and all(each.x1 - each.x0 < 10 * each.size for each in outside)
+
+    def divide(self, above: Row, below: Row) -> bool:
+        x0, x1 = min(above[0].x0, below[0].x0), max(above[-1].x1, below[-1].x1)
+        return bool(self._level.meeting(Box(x0, above[0].middle, x1, below[0].middle)))
+
+
+def write(rows: list[Row], rules: Rules) -> Iterator[str]:
+    for is_ruled, group in groupby(((row, rules.walls(row)) for row in rows), lambda each: bool(each[1])):
+        if is_ruled:
+            yield from _ruled(list(group), rules)
+            continue
+        for has_cells, stretch in groupby((row for row, _ in group), lambda row: len(row) > 1):
+            yield from _aligned(list(stretch)) if has_cells else map(lines.row_text, stretch)
+
+
+def _distinct(places: list[float]) -> list[float]:
+    kept: list[float] = []
+    for x in sorted(places):
+        if not kept or x - kept[-1] > _SAME_RULE:
+            kept.append(x)
+    return kept
+
+
+def _ruled(rows: list[tuple[Row, list[float]]], rules: Rules) -> Iterator[str]:
+    all_walls = _distinct([x for _, walls in rows for x in walls])
+    most = max(len(walls) for _, walls in rows)
+    is_grid = len(all_walls) <= most + 2  # a form's rows each have walls of their own
+    bands: list[list[list[str]]] = []
+    for index, (row, walls) in enumerate(rows):
+        cells = _cells(row, walls, all_walls if is_grid else walls)
+        if index and len(cells) == len(bands[-1][0]) and not rules.divide(rows[index - 1][0], row):
+            bands[-1].append(cells)
+        else:
+            bands.append([cells])
+    table = [cells for band in bands for cells in _unwrapped(band)]
+    if not any(cells[0] for cells in table):  # nothing stands left of the first wall
+        table = [cells[1:] for cells in table]
+    if not any(cells[-1] for cells in table):
+        table = [cells[:-1] for cells in table]
+    yield from (line.removesuffix("\n") for line in markdown.table(table))
+
+
+def _cells(row: Row, walls: list[float], columns: list[float]) -> list[str]:
+    """A merged cell's text goes in the first of its columns."""
+    cells: list[list[Run]] = [[] for _ in range(len(columns) + 1)]
+    for run in (run for phrase in row for run in phrase.runs):
+        passed = bisect_right(walls, run.box.x0 + min(run.box.width, run.size) / 2)
+        cells[bisect_right(columns, walls[passed - 1]) if passed else 0].append(run)
+    return [lines.text_of(runs) if runs else "" for runs in cells]
+
+
+def _unwrapped(band: list[list[str]]) -> list[list[str]]:
+    """The lines between two rules are one row, unless they are items with no rules between them."""
+    columns = list(zip(*band, strict=True))
+    is_full = len(band) > 2 and all(sum(map(bool, cells)) > 1 for cells in band)
+    if is_full or any(sum(bool(NUMBER.fullmatch(cell)) for cell in column) > 1 for column in columns):
+        return band
+    return [["\n".join(filter(None, column)) for column in columns]]
+
+
+def _aligned(rows: list[Row]) -> Iterator[str]:
+    starts: list[float] = []
+    end = float("-inf")
+    for phrase in sorted((each for row in rows for each in row), key=lambda each: each.x0):
+        if phrase.x0 > end:
+            starts.append(phrase.x0)
+        end = max(end, phrase.x1)
+    if len(rows) < 2 or not 3 <= len(starts) <= min(max(map(len, rows)) + 1, _MAX_COLUMNS):
+        yield from map(lines.row_text, rows)
+        return
+    table = []
+    for row in rows:
+        table.append([""] * len(starts))
+        for column, group in groupby(row, lambda each: bisect_right(starts, each.x0) - 1):
+            table[-1][column] = lines.row_text(list(group))
+    yield from (line.removesuffix("\n") for line in markdown.table(table))
