@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from roost.testing import Call
 from support.attachments import ENABLED
-from support.browser import button, message_box, replies, say, sent, visit
+from support.browser import ROOT, button, message_box, replies, say, sent, visit
 from support.client import ok
 from support.volume import platform_grant
 
@@ -38,6 +38,27 @@ def downloaded(page, name):
         button(page, f"Download {name}").last.click()
     assert saving.value.suggested_filename == name
     return saving.value.path().read_bytes()
+
+
+def test_a_heic_photo_is_drawn_only_once_the_server_has_converted_it(page, roost, model):
+    photo = (ROOT / "tests/documents/samples/photo.heic").read_bytes()
+    session = roost.chat(model, attachments=ENABLED, functions=[platform_grant("files")])
+    ok(roost.put(f"{session.path}/volume/tmp/photo.heic", content=photo))
+    visit(page, roost, session)
+    expect(button(page, "Attach files")).to_be_visible()
+
+    shutdown(page, "drop", "IMG_1.HEIC", "image/heic", photo)
+    chip = page.get_by_role("listitem").filter(has=button(page, "Remove IMG_1.HEIC"))
+    expect(chip).to_be_visible()
+    expect(chip.locator("img")).to_have_count(0)
+    model.reply("A photo.")
+    button(page, "Send").click()
+
+    expect(sent(page).get_by_alt_text("IMG_1.HEIC")).not_to_have_js_property("naturalWidth", 0)
+    assert downloaded(page, "IMG_1.HEIC") == photo
+    visit(page, roost, f"/sessions/{session.id}/volume")
+    button(page, "photo.heic").click()
+    expect(page.get_by_role("dialog")).to_contain_text("cannot be previewed")
 
 
 def test_a_pasted_image_and_a_dropped_file_outlast_a_failed_send_and_reach_the_model(page, roost, model):

@@ -7,6 +7,7 @@ import tarfile
 from playwright.sync_api import expect
 
 from support.browser import button, choose, dialog, row_action, visit
+from support.bundles import SKILL_MD, zipped
 from support.client import ok
 from support.functions import MANIFEST, call, compiled_guest
 
@@ -101,6 +102,24 @@ def test_a_folder_becomes_a_skill_that_is_revised_granted_and_deleted(page, roos
     expect(page.get_by_role("heading", name="Skills", exact=True)).to_be_visible()
     page.go_back()
     expect(page.get_by_text("This Skill does not exist")).to_be_visible()
+
+
+def test_a_zip_becomes_a_skill_and_a_refusal_is_in_japanese(new_page, roost, tmp_path):
+    page, file = new_page(locale="ja-JP"), tmp_path / "経費.skill"
+
+    def upload(content):
+        file.write_bytes(content)
+        pick(page, "ファイルを選択", file)
+        button(dialog(page), "アップロード").click()
+
+    visit(page, roost, "/skills")
+    button(page, "Skill をアップロード").first.click()
+    upload(zipped({"経費/SKILL.md": SKILL_MD, "出張/SKILL.md": SKILL_MD}))
+    expect(dialog(page).get_by_role("alert")).to_contain_text("Skill が 2 件含まれています")
+    upload(zipped({"経費/SKILL.md": SKILL_MD, "経費/料金表.csv": "1"}, encoding="cp932"))
+
+    paths = page.get_by_role("table", name="ファイル").get_by_role("rowheader")
+    expect(paths).to_have_text(["SKILL.md", "料金表.csv"])
 
 
 def test_a_function_is_uploaded_tried_and_granted_and_so_is_a_platform_package(page, roost, model, tmp_path):

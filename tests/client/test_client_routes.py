@@ -13,7 +13,7 @@ from relay import Relay
 from roost.client import Conflict, InvalidRequest, NotFound, Roost, Unauthorized, events, tool
 from roost.testing import Call
 from support.box import box_grant
-from support.bundles import SKILL_MD
+from support.bundles import SKILL_MD, zipped
 from support.client import grant
 from support.functions import MANIFEST, compiled_guest
 from support.mcp_server import PICTURE
@@ -155,6 +155,10 @@ def packages(roost, folder):
     packed = roost.download(roost.skills.link(skill.skill_id, 1)).read()
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         assert tar.getnames() == ["SKILL.md"]
+    (folder / "a.skill").write_bytes(zipped({"expenses/SKILL.md": SKILL_MD}))
+    from_zip = roost.skills.create(folder / "a.skill")
+    assert from_zip.manifest == skill.manifest
+    roost.skills.delete(from_zip.skill_id)
     (folder / "subako-package.json").write_text(MANIFEST)
     (folder / "module.wasm").write_bytes(compiled_guest())
     function = roost.functions.create(str(folder))

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import io
 import json
 import random
 import tarfile
@@ -11,7 +10,7 @@ import zipfile
 
 import pytest
 
-from support.bundles import SKILL_MD, bundle, entry, plain_tar
+from support.bundles import SKILL_MD, bundle, entry, plain_tar, zipped
 from support.client import error, ok
 from support.stored import blob_folders, staging
 from support.tenants import other_workspace
@@ -45,13 +44,6 @@ def repeated(name, **fields):
     return gzip.compress(entry(name, **fields).tobuf(tarfile.GNU_FORMAT) * 1000) * 170
 
 
-def zipped():
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("SKILL.md", SKILL_MD)
-    return packed.getvalue()
-
-
 def flipped(data, at):
     return data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]
 
@@ -76,6 +68,24 @@ AS_PEOPLE_MAKE_IT = {
     "ustar": bundle(FOLDER, format=tarfile.USTAR_FORMAT),
     "joined gzips": gzip.compress(plain_tar(FOLDER)[:700]) + gzip.compress(plain_tar(FOLDER)[700:]),
     "padded gzip": bundle(FOLDER) + bytes(100_000),
+    "zip": zipped(FOLDER),
+    "zip of the folder": zipped(
+        {"/": "", "x/": ""} | renamed(lambda path: f"x/{path}"), method=zipfile.ZIP_STORED
+    ),
+    "zip from Japanese Windows": zipped(
+        {"表\\": "", "表\\Thumbs.db": "", "desktop.ini": ""}
+        | renamed(lambda path: f"表/{path}".replace("/", "\\")),
+        encoding="cp932",
+    ),
+    "zip from macOS": zipped(
+        renamed(lambda path: unicodedata.normalize("NFD", f"経費/{path}"))
+        | dict.fromkeys(["__MACOSX/", "__MACOSX/経費/._SKILL.md", "経費/.DS_Store"], ""),
+        encoding="utf-8",
+    ),
+    "zip of a repository": zipped(
+        renamed(lambda path: f"x-main/skills/expenses/{path}")
+        | {f"x-main/{path}": "" for path in ("README.ja.md", "LICENSE", ".github/workflows/ci.yml")}
+    ),
 }
 
 
@@ -101,6 +111,29 @@ def test_frontmatter_becomes_json_and_a_description_may_hold_a_colon(roost):
     }
 
 
+def test_a_key_that_roost_does_not_use_does_not_bar_a_skill(roost):
+    content = with_frontmatter("argument-hint: [file] [month]\ndescription: b\ntags: [c, d]")
+
+    assert ok(roost.post("/v1/skills", content=content), 201)["frontmatter"] == {
+        "name": "a",
+        "argument-hint": "[file] [month]",
+        "description": "b",
+        "tags": ["c", "d"],
+    }
+
+
+def test_a_zip_is_stored_as_its_tar_is_with_its_executable_bits_and_inner_skills(roost):
+    files = SKILL | {"examples/SKILL.md": "An example."}
+    as_zip = zipped(files | {"run": ""}, modes={"run": 0o104755, "SKILL.md": 0o100644})
+
+    def downloaded(content):
+        version = ok(roost.post("/v1/skills", content=content), 201)
+        assert [file["path"] for file in version["manifest"]] == [*files, "run"]
+        return roost.get(ok(roost.get(f"/v1/skills/{version['skill_id']}/versions/1/bundle"))["url"]).content
+
+    assert downloaded(as_zip) == downloaded(bundle(files, entry("run", mode=0o755)))
+
+
 @pytest.mark.slow
 def test_a_skill_may_reach_every_limit_at_once(roost):
     files = SKILL | {f"f/{number}": "" for number in range(998)}
@@ -111,7 +144,7 @@ def test_a_skill_may_reach_every_limit_at_once(roost):
 
 def bad_skills():
     yield 400, "is empty", b""
-    yield 400, "is a zip file", zipped()
+    yield 400, "a zip or a gzipped tar, but this is neither", b"7z\xbc\xaf\x27\x1c"
     yield 400, "not gzipped", plain_tar(SKILL)
     yield 400, "not a whole tar", gzip.compress(SKILL_MD.encode())
     yield 400, "cut short", bundle(SKILL)[:-20]
@@ -137,13 +170,12 @@ def bad_skills():
     yield 400, "longer than 1024 bytes", bundle(SKILL | {("a" * 31 + "/") * 32 + "a": ""})
     yield 400, '"SKILL.md" twice', bundle(SKILL | {"./SKILL.md": ""})
     yield 400, "both a file and a folder", bundle(SKILL | {"a/b": "", "a": ""})
-    yield 400, 'It has "a/SKILL.md"', bundle({"a/SKILL.md": SKILL_MD, "b/SKILL.md": SKILL_MD})
+    yield 400, '2 skills: "a/", "b/"', bundle({"a/SKILL.md": SKILL_MD, "b/SKILL.md": SKILL_MD})
     yield 400, "no SKILL.md", bundle({})
     yield 400, "must begin with YAML frontmatter", bundle({"SKILL.md": "# Steps"})
     yield 400, "needs a description", with_frontmatter("description:")
-    yield 400, "not valid YAML, on line 4", with_frontmatter("description: a\nb: c: d")
-    yield 400, "alias", with_frontmatter("description: a\nb: &b [1, 1]\nc: [*b, *b]")
-    yield 400, "nests", with_frontmatter("description: a\nb: " + "[" * 500)
+    yield 400, "not valid YAML, on line 4", with_frontmatter('b: c: d\ndescription: "a\nc: d')
+    yield 400, "alias", with_frontmatter("b: &b text\ndescription: *b")
     yield 400, "character", with_frontmatter('description: "a\\0"')
     yield 413, '"a" is larger than', declaring("a", 2**40)
     yield 413, "more than 1000 files", bundle(SKILL | {str(number): "" for number in range(1000)})
@@ -153,12 +185,40 @@ def bad_skills():
     yield 413, "larger than the limit", bytes(13 * MIB)
 
 
+def bad_zips():
+    whole, two = zipped(SKILL), SKILL | {"a": "text" * 9}
+    holding_a_zip = zipped(SKILL | {"form.docx": whole}, method=zipfile.ZIP_STORED)
+
+    yield 400, "cut short", whole[:-30]
+    yield 400, "cut short", holding_a_zip[: holding_a_zip.index(whole) + len(whole) + 9]
+    yield 400, "does not unpack", flipped(whole, 50)
+    yield 400, "does not unpack", zipped(two, file_size=99)
+    yield 400, "does not unpack", zipped(SKILL | {"a": bytes(20 * MIB)}, file_size=9)
+    yield 400, "does not unpack", zipped(two, compress_size=MIB)
+    yield 400, "does not unpack", zipped(two, header_offset=2**63)
+    yield 400, "locked with a password", zipped(two, flag_bits=1)
+    yield 400, "other than Deflate", zipped(SKILL, method=zipfile.ZIP_BZIP2)
+    yield 400, '"a" is a link', zipped(two, modes={"a": 0o120777})
+    yield 400, 'has ".."', zipped(SKILL | {"a\\..\\..\\b": ""})
+    yield 400, "is absolute", zipped(SKILL | {"\\a": ""})
+    yield 400, '"a/b" twice', zipped(SKILL | {"a/b": "", "a\\b": ""})
+    yield 400, "no SKILL.md", zipped({})
+    yield 400, 'holds "a.skill". Upload that file', zipped({"a.skill": whole, "README.md": ""})
+    yield 400, '6 skills: "0/", "1/", "2/", "3/", "4/", ….', zipped({f"x/{n}/SKILL.md": "" for n in range(6)})
+    yield 400, '"run.py" outside the skill\'s folder, "a/"', zipped({"a/SKILL.md": SKILL_MD, "run.py": ""})
+    yield 413, '"a" is larger than', zipped(two, file_size=2**40)
+    yield 413, "come to more than", zipped(SKILL | {"a": bytes(5 * MIB), "b": bytes(5 * MIB)})
+    yield 413, "more than 1000 files", zipped(SKILL | {str(number): "" for number in range(1000)})
+    yield 413, "list of files is larger", zipped({f"{number:060000}": "" for number in range(70)})
+
+
 def bad_functions():
     def declared(text):
         return bundle(FUNCTION | {"subako-package.json": text})
 
     yield 400, "no subako-package.json", bundle(SKILL)
     yield 400, "no module.wasm", bundle({"subako-package.json": json.dumps(MANIFEST)})
+    yield 400, 'holds "表.md"', zipped(FUNCTION | {"表.md": ""}, encoding="cp932")
     yield 400, 'holds "README.md"', bundle(FUNCTION | {"README.md": ""})
     yield 400, "subako-package.json: Invalid JSON", declared("{")
     yield 400, "subako-package.json: abi", declared(json.dumps(MANIFEST | {"abi": 2}))
@@ -172,7 +232,9 @@ def bad_functions():
     yield 413, "is larger than", declaring("module.wasm", 64 * MIB + 1)
 
 
-@pytest.mark.parametrize(("route", "bad"), [("/v1/skills", bad_skills), ("/v1/functions", bad_functions)])
+@pytest.mark.parametrize(
+    ("route", "bad"), [("/v1/skills", bad_skills), ("/v1/skills", bad_zips), ("/v1/functions", bad_functions)]
+)
 def test_a_bad_bundle_is_refused_with_its_cause_and_leaves_nothing(roost, route, bad):
     client = other_workspace(roost)
     before = set(staging(roost))

@@ -3,6 +3,7 @@
 import gzip
 import io
 import tarfile
+import zipfile
 
 from support.client import ok
 
@@ -30,6 +31,26 @@ def plain_tar(files, *entries, format=tarfile.PAX_FORMAT):
 
 def bundle(files, *entries, **options):
     return gzip.compress(plain_tar(files, *entries, **options), 1, mtime=0)
+
+
+class _Member(zipfile.ZipInfo):
+    """Its name is written as the given bytes, with no UTF-8 flag, which `zipfile` has no option for."""
+
+    def _encodeFilenameFlags(self):  # noqa: N802
+        return self.filename.encode("cp437"), self.flag_bits
+
+
+def zipped(files, *, encoding=None, modes=None, method=zipfile.ZIP_DEFLATED, **stated):
+    """Windows and macOS write names in an unstated `encoding`. `stated` sets the last file's fields."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, content in files.items():
+            member = _Member(path.encode(encoding).decode("cp437")) if encoding else zipfile.ZipInfo(path)
+            archive.writestr(member, content, method)
+            member.external_attr = (modes or {}).get(path, 0) << 16
+        for field, value in stated.items():
+            setattr(member, field, value)
+    return packed.getvalue()
 
 
 def upload_skill(client, files=None, skill_id=None):

@@ -1719,7 +1719,7 @@ export interface paths {
         put?: never;
         /**
          * Create Skill
-         * @description The body is a gzipped tar. The answer is version 1.
+         * @description The body is a zip or a gzipped tar. The answer is version 1.
          */
         post: operations["create_skill"];
         delete?: never;
@@ -1762,7 +1762,7 @@ export interface paths {
         put?: never;
         /**
          * Publish Skill Version
-         * @description The body is a gzipped tar. Existing sessions keep the version that they began with.
+         * @description The body is a zip or a gzipped tar. Existing sessions keep the version that they began with.
          */
         post: operations["publish_skill_version"];
         delete?: never;
@@ -1929,7 +1929,7 @@ export interface paths {
         put?: never;
         /**
          * Create Function
-         * @description The body is a gzipped tar. The answer is version 1.
+         * @description The body is a zip or a gzipped tar. The answer is version 1.
          */
         post: operations["create_function"];
         delete?: never;
@@ -1972,7 +1972,7 @@ export interface paths {
         put?: never;
         /**
          * Publish Function Version
-         * @description The body is a gzipped tar. Existing sessions keep the version that they began with.
+         * @description The body is a zip or a gzipped tar. Existing sessions keep the version that they began with.
          */
         post: operations["publish_function_version"];
         delete?: never;

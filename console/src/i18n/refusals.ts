@@ -46,7 +46,29 @@ export const REFUSALS: Record<string, string> = {
     "このプロバイダーはサーバーの設定で管理されているため、ここでは変更できません。",
   "This is the organization's last administrator. Make someone else one first.":
     "組織には管理者が 1 人以上必要です。先に別の Member を管理者にしてください。",
-  "The bundle has no * at its top.*": "フォルダーの直下に $1 がありません。$2",
+  "A bundle must be a zip or a gzipped tar, but this *":
+    "この形式のファイルは使えません。フォルダー、zip、または .tar.gz ファイルを選んでください。",
+  "The zip is locked with a password. *":
+    "この zip にはパスワードが設定されています。パスワードなしで圧縮し直してください。",
+  "The zip is cut short or damaged: *":
+    "この zip は途中で切れているか、破損しています。ダウンロードまたは圧縮をやり直してください。",
+  "The zip is damaged: *": "この zip は破損しています。ダウンロードまたは圧縮をやり直してください。",
+  "The zip uses a compression method other than Deflate. *":
+    "この zip の圧縮方式には対応していません。Deflate 方式で圧縮し直してください。",
+  "The bundle has no * at its top.": "フォルダーの直下に $1 がありません。",
+  "The bundle has no *, but holds *. Upload that file alone.":
+    "$1 がありません。中にある $2 を取り出して、アップロードしてください。",
+  "The bundle holds * skills: *. Upload each folder alone.":
+    "Skill が $1 件含まれています（$2）。フォルダーを 1 つずつアップロードしてください。",
+  "The bundle has * outside the skill's folder, *. Upload that folder alone.":
+    "Skill のフォルダー $2 の外に $1 があります。そのフォルダーだけをアップロードしてください。",
+  "In the bundle, * is larger than * bytes.": "$1 のサイズが上限（$2 バイト）を超えています。",
+  // The server joins each of these from two strings, and the first `*` marks the join.
+  "The frontmatter of SKILL.md *needs a *: text of 1 to * characters*":
+    "SKILL.md のフロントマターには、$2（$3 文字以内のテキスト）が必要です。",
+  "The frontmatter of SKILL.md *has a second *, on line *.": "SKILL.md の $3 行目で、$2 が重複しています。",
+  "The frontmatter of SKILL.md *is not valid YAML*, on line *: *":
+    "SKILL.md の $3 行目が YAML として正しくありません（$4）",
   "The bundle holds more than * files.": "ファイルが多すぎます（上限は $1 件）。",
   "The bundle's files come to more than * bytes.": "ファイルの合計サイズが上限（$1 バイト）を超えています。",
   "SKILL.md must begin with YAML frontmatter between two lines of ---, of at most * characters.":

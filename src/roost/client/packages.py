@@ -40,7 +40,7 @@ class _Packages(Resource[M], Generic[T, M]):
 
     @operation
     async def create(self, source: Source, *, on_progress: Progress | None = None) -> T:
-        """Gives version 1. `source` is a gzipped tar, or a folder, which is packed without its dot files."""
+        """Gives version 1. `source` is a zip, a gzipped tar, or a folder (packed without its dot files)."""
         return await self._upload(self._at, source, on_progress)
 
     @operation

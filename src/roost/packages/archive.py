@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from roost.packages.tar import Tar
+from roost.packages.zip import Names, Zip, is_zip
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import PackageFile, TooLarge
 from roost.protocol.text import normalized
@@ -23,6 +24,7 @@ MAX_PATH_BYTES = 1024
 _MAX_NAME_BYTES = 255
 # For each file, macOS adds a header, and a `._` file with a header of its own.
 _OVERHEAD_PER_FILE = 8 * 1024
+_CLUTTER = (".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +38,17 @@ class File:
 Files = Mapping[str, File]
 
 
-def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> Files:
-    """Each file is copied into `scratch` under a number, so no name from the upload reaches the disk."""
+def read(upload: Path, scratch: Path, zip_names: Names, *, max_files: int, max_bytes: int) -> Files:
+    """Reads a zip or a gzipped tar.
+
+    Each file is copied into `scratch` under a number, so no name from the upload reaches the disk.
+    """
     files: dict[str, File] = {}
     folders: set[str] = set()
     total = useless = 0
     with upload.open("rb") as packed:
-        tar = Tar(packed, max_overhead=max_files * _OVERHEAD_PER_FILE)
-        for entry in tar:
+        entries = Zip(packed, zip_names) if is_zip(packed) else Tar(packed, max_files * _OVERHEAD_PER_FILE)
+        for entry in entries:
             path = _path(entry.name)
             if is_clutter(path) or (entry.isdir() and (not path or path in folders)):
                 if (useless := useless + 1) > 2 * max_files:
@@ -58,7 +63,7 @@ def read(upload: Path, scratch: Path, *, max_files: int, max_bytes: int) -> File
                 _check_room(path, entry.size, len(files) + 1, total, max_files, max_bytes)
                 if path in files:
                     raise InvalidRequest(f"The bundle holds {quoted(path)} twice.")
-                files[path] = _copy(tar, entry, scratch / str(len(files)))
+                files[path] = _copy(entries, entry, scratch / str(len(files)))
             folder = path if entry.isdir() else path.rpartition("/")[0]
             if folder.count("/") >= MAX_DEPTH:
                 raise InvalidRequest(f"In the bundle, {quoted(path)} is more than {MAX_DEPTH} folders deep.")
@@ -166,9 +171,9 @@ def _too_long(path: str) -> InvalidRequest:
 
 
 def is_clutter(path: str) -> bool:
-    """What macOS leaves in folders and adds to archives."""
+    """What macOS and Windows leave in folders and add to archives."""
     parts = path.split("/")
-    return "__MACOSX" in parts or parts[-1] in (".DS_Store", "Icon\r") or parts[-1].startswith("._")
+    return "__MACOSX" in parts or parts[-1] in _CLUTTER or parts[-1].startswith("._")
 
 
 def _check_plain(entry: tarfile.TarInfo, path: str) -> None:
@@ -192,10 +197,10 @@ def _check_room(path: str, size: int, count: int, total: int, max_files: int, ma
         raise TooLarge(f"The bundle's files come to more than {max_bytes} bytes.")
 
 
-def _copy(tar: Tar, entry: tarfile.TarInfo, target: Path) -> File:
+def _copy(entries: Tar | Zip, entry: tarfile.TarInfo, target: Path) -> File:
     sha256 = hashlib.sha256()
     with target.open("xb") as copy:
-        for chunk in tar.content():
+        for chunk in entries.content():
             sha256.update(chunk)
             copy.write(chunk)
     return File(target, entry.size, sha256.hexdigest(), executable=bool(entry.mode & 0o100))

@@ -72,7 +72,7 @@ def add_routes(router: APIRouter, rules: UploadRules) -> None:
 
     @router.post(collection, name=f"create_{noun}", **takes_bundle)
     async def create(request: Request, caller: CallerDep) -> Response:
-        """The body is a gzipped tar. The answer is version 1."""
+        """The body is a zip or a gzipped tar. The answer is version 1."""
         return await _publish(request, caller, rules, workspace_for(request, caller, managing), None)
 
     @router.get(one, name=f"get_{noun}", response_model=Package)
@@ -115,7 +115,7 @@ def add_routes(router: APIRouter, rules: UploadRules) -> None:
     async def publish(
         package_id: named_id, request: Request, caller: CallerDep, services: ServicesDep
     ) -> Response:
-        """The body is a gzipped tar. Existing sessions keep the version that they began with."""
+        """The body is a zip or a gzipped tar. Existing sessions keep the version that they began with."""
         package = await services.database.read(
             lambda tx: catalog.authorized(tx, caller, kind, package_id, managing)
         )

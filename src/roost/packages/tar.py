@@ -17,7 +17,7 @@ _MAX_HEADER_RECORDS = 64
 _MAX_HEADERS_IN_A_ROW = 8
 _EXTENSIONS = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 _GZIP = 16 + zlib.MAX_WBITS
-_HOW = "Pack the folder with `tar -czf bundle.tar.gz FOLDER`."
+_HOW = "Zip the folder, or pack it with `tar -czf bundle.tar.gz FOLDER`."
 _DAMAGED = "The bundle is damaged: what its gzip holds is not a whole tar archive."
 
 
@@ -123,13 +123,11 @@ def _check_format(packed: BinaryIO) -> None:
         return
     if not start:
         what = "is empty"
-    elif start.startswith(b"PK"):
-        what = "is a zip file"
     elif start[257:262] == b"ustar":
         what = "is a tar that is not gzipped"
     else:
-        what = "is not gzip data"
-    raise InvalidRequest(f"A bundle must be a gzipped tar, but this {what}. {_HOW}")
+        what = "is neither"
+    raise InvalidRequest(f"A bundle must be a zip or a gzipped tar, but this {what}. {_HOW}")
 
 
 def _records(data: bytes) -> dict[bytes, bytes]:

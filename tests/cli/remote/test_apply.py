@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from roost.cli.agent_files.writing import to_yaml
 from roost.cli.agent_files.yaml_nodes import read_document
 from roost.transcript.escaping import escape_controls
-from support.bundles import SKILL_MD, upload_skill
+from support.bundles import SKILL_MD, upload_skill, zipped
 from support.client import grant, ok
 from support.functions import Guest
 from support.terminal import ENTER
@@ -53,6 +53,16 @@ def published(roost, name):
         return None
 
     return configs
+
+
+def test_a_skill_that_was_pushed_as_a_zip_is_granted_by_its_name(declare, published, run, name):
+    Path("a.zip").write_bytes(zipped({"a/SKILL.md": SKILL_MD.replace("expenses", name)}))
+    (skill,) = run("skills", "push", "a.zip", "--json").json
+    declare("skills:\n  - name: a\n    skill: NAME")
+
+    run("apply", str(FILE), "--yes")
+
+    assert published()[0]["skills"][0]["skill_id"] == skill["id"]
 
 
 def test_only_what_changed_is_published_and_only_after_a_yes(declare, published, run, name):

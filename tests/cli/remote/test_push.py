@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from support.bundles import bundle, zipped
 from support.client import ok
 from support.functions import compiled_guest
 
@@ -41,6 +42,22 @@ def test_a_skill_gets_a_version_only_when_its_files_change(roost, run, name, ter
     assert '"link" is a link' in run(*push, code=2).err
 
 
+def test_a_skill_is_the_same_from_a_zip_a_tar_or_a_folder(run, name):
+    instructions = (
+        f"---\nname: {name}\ndescription: 経費\nargument-hint: [file] [month]\ntag: a\ntag: b\n---\n"
+    )
+    files = {"経費/SKILL.md": instructions, "経費/表.csv": "1"}
+    changed = zipped(files | {"経費/表.csv": "2"})
+    folder(".", files | {"a.zip": zipped(files, encoding="cp932"), "a.tgz": bundle(files)})
+    folder(".", {"b.skill": changed, "cut.zip": changed[:-30]})
+
+    assert pushed(run, "skills", "push", "a.zip") == ("create", 1)
+    assert pushed(run, "skills", "push", "a.tgz") == ("none", 1)
+    assert pushed(run, "skills", "push", "経費") == ("none", 1)
+    assert pushed(run, "skills", "push", "b.skill") == ("update", 2)
+    assert "cut.zip: The zip is cut short" in run("skills", "push", "cut.zip", code=2).err
+
+
 @pytest.mark.slow
 def test_a_function_gets_a_version_only_when_what_is_packed_changes(run, name):
     manifest = f'{{"name": "{name}", "description": "A guest", "other": {{"name": 1}}}}'
@@ -52,6 +69,9 @@ def test_a_function_gets_a_version_only_when_what_is_packed_changes(run, name):
     assert pushed(run, *push) == ("none", 1)
     folder("guest", {"subako-package.json": manifest.replace("A guest", "Another")})
     assert pushed(run, *push) == ("update", 2)
+    Path("guest.zip").write_bytes(zipped(files))
+    assert pushed(run, "functions", "push", "guest.zip") == ("update", 3)
+    assert pushed(run, "functions", "push", "guest.zip") == ("none", 3)
     folder("guest", {"module.wasm": "not WebAssembly"})
     assert "guest: module.wasm" in run(*push, code=2).err
 
@@ -59,7 +79,7 @@ def test_a_function_gets_a_version_only_when_what_is_packed_changes(run, name):
 @pytest.mark.parametrize(
     ("file", "text", "said"),
     [
-        ("SKILL.md", "\n---\nname: a\ndescription: b\n  c: [\nx: ]\n---\n", ":5: The frontmatter"),
+        ("SKILL.md", "\n---\nname: a\nx: ]\ndescription: 'b\n---\n", ":5: The frontmatter"),
         (
             "SKILL.md",
             "---\nname: a\ndescription: b\nname: c\n---\nname: d",

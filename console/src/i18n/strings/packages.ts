@@ -43,7 +43,10 @@ export const packages = {
     "Existing Sessions keep the version they have.",
     "既存の Session は、現在のバージョンを使い続けます。",
   ],
-  drop: ["Drop a folder or a .tar.gz file here", "フォルダーまたは .tar.gz ファイルをここにドロップ"],
+  drop: [
+    "Drop a folder, a zip or a .tar.gz file here",
+    "フォルダー、zip、または .tar.gz ファイルをここにドロップ",
+  ],
   chooseFolder: ["Choose a folder", "フォルダーを選択"],
   chooseArchive: ["Choose a file", "ファイルを選択"],
   tooLarge: [
@@ -83,8 +86,8 @@ export const skillText = {
   ],
   upload: ["Upload a Skill", "Skill をアップロード"],
   layout: [
-    "A Skill is a folder with a SKILL.md, whose frontmatter has a name and a description.",
-    "Skill は SKILL.md を含むフォルダーです。フロントマターに name と description を書いてください。",
+    "A Skill is a folder with a SKILL.md, whose frontmatter has a name and a description. A .skill file works too.",
+    "Skill は SKILL.md を含むフォルダーです。フロントマターに name と description を書いてください。.skill ファイルも使えます。",
   ],
   nothing: ["This folder has no files.", "このフォルダーにはファイルがありません。"],
   empty: ["No Skills yet", "Skill はまだありません"],

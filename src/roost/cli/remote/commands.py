@@ -190,7 +190,7 @@ def delete(
 
 
 def _add_packages(kind: Literal["skill", "function"]) -> None:
-    group = typer.Typer(help=f"List {kind}s, or push them from folders.", no_args_is_help=True)
+    group = typer.Typer(help=f"List {kind}s, or push them from folders or zips.", no_args_is_help=True)
     commands.add_typer(group, name=f"{kind}s")
 
     @group.command("list", help=f"List the workspace's {kind}s.")
@@ -199,9 +199,9 @@ def _add_packages(kind: Literal["skill", "function"]) -> None:
 
         list_packages(kind, json=json)
 
-    @group.command(help=f"Upload each folder whose {kind} is new or has changed.")
+    @group.command(help=f"Upload each folder, zip or .tar.gz whose {kind} is new or has changed.")
     def push(
-        folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...", exists=True, file_okay=False)],
+        paths: Annotated[list[Path], typer.Argument(metavar="PATH...", exists=True)],
         force: Annotated[
             bool, typer.Option("--force", help="Make a version even of the same files.")
         ] = False,
@@ -209,7 +209,7 @@ def _add_packages(kind: Literal["skill", "function"]) -> None:
     ) -> None:
         from roost.cli.remote.packages import push
 
-        push(kind, folders, force=force, json=json)
+        push(kind, paths, force=force, json=json)
 
 
 _add_packages("skill")

@@ -1,8 +1,9 @@
-"""A skill's or a function's folder, read as the server will read it, to learn its name and what changed."""
+"""A package's folder or archive, read as the server will read it, to learn its name and what changed."""
 
 import json
 import os
 import re
+import tempfile
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,33 +13,60 @@ from pydantic import ValidationError
 
 from roost.cli.messages import Exit, Failed, Mistake, Mistakes
 from roost.cli.text_files import read_text
+from roost.features.functions import function_bundle
 from roost.features.functions.function_bundle import ASSETS, MANIFEST, MODULE, DeclaredManifest
-from roost.features.skills import frontmatter
+from roost.features.skills import frontmatter, skill_bundle
 from roost.features.skills.skill_bundle import INSTRUCTIONS
 from roost.packages import archive
 from roost.protocol.errors import InvalidRequest
-from roost.protocol.packages import FunctionVersion, PackageKind, SkillVersion
+from roost.protocol.packages import FunctionAssets, FunctionVersion, PackageKind, SkillContents
+from roost.transcript.escaping import one_line
 
+# The server has its own limits. This one keeps an archive from filling the local disk.
+_MAX_UNPACKED_BYTES = 1024**3
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]')
 
 
 @dataclass(frozen=True, slots=True)
 class Folder:
-    path: Path
+    path: Path  # the folder, or an archive of it
     name: str
     description: str
     files: dict[str, str]  # SHA-256 by path
 
 
 def read_folder(kind: PackageKind, path: Path) -> Folder:
+    if not path.is_dir():
+        return _packed(kind, path)
     return _skill(path) if kind == "skill" else _function(path)
 
 
-def published_files(version: SkillVersion | FunctionVersion) -> dict[str, str]:
-    if isinstance(version, SkillVersion):
+def published_files(version: SkillContents | FunctionVersion) -> dict[str, str]:
+    if isinstance(version, SkillContents):
         return {file.path: file.sha256 for file in version.manifest}
-    assets = version.assets.files if version.assets else []
-    return {MODULE: version.module_sha256} | {f"{ASSETS}/{file.path}": file.sha256 for file in assets}
+    return _function_files(version.module_sha256, version.assets)
+
+
+def _function_files(module_sha256: str, assets: FunctionAssets | None) -> dict[str, str]:
+    files = assets.files if assets else []
+    return {MODULE: module_sha256} | {f"{ASSETS}/{file.path}": file.sha256 for file in files}
+
+
+def _packed(kind: PackageKind, path: Path) -> Folder:
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch, repacked = Path(temporary), Path(temporary, "repacked")
+        try:
+            if kind == "skill":
+                skill = skill_bundle.read(path, scratch, repacked, _MAX_UNPACKED_BYTES)
+                about = skill.frontmatter
+                return Folder(path, about["name"], about["description"], published_files(skill))
+            function = function_bundle.read(path, scratch, repacked, _MAX_UNPACKED_BYTES)
+        except InvalidRequest as refusal:
+            raise Failed(Exit.MISTAKE, one_line(f"{path}: {refusal}")) from None
+        except OSError as error:
+            raise Failed(Exit.MISTAKE, one_line(f"{path}: {error.strerror or error}")) from None
+    files = _function_files(function.module.sha256, function.assets)
+    return Folder(path, function.declared.name, function.declared.description, files)
 
 
 def _skill(folder: Path) -> Folder:
@@ -54,6 +82,7 @@ def _skill(folder: Path) -> Folder:
     try:
         about = frontmatter.parse(text)
     except InvalidRequest as refusal:
+        _refuse_repeats(file, [(key, line) for key, line in keys if key in frontmatter.REQUIRED])
         message = str(refusal)
         if position := re.search(r", on line (\d+)", message):
             raise Mistakes(
@@ -61,7 +90,6 @@ def _skill(folder: Path) -> Folder:
             ) from None
         line = next((line for key, line in keys if f"needs a {key}:" in message), blank_lines + 1)
         raise Mistakes(Mistake(file, line, message)) from None
-    _refuse_repeats(file, keys)
     files = dict(_digests(folder, folder))
     files[INSTRUCTIONS] = files.pop(file.name)
     return Folder(folder, about["name"], about["description"], files)

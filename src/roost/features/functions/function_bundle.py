@@ -12,6 +12,7 @@ from roost.protocol.base import NoNul, Wire
 from roost.protocol.config import Slug
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import FunctionAssets, TooLarge
+from roost.tools.documents import zip_names
 
 MANIFEST = "subako-package.json"
 MODULE = "module.wasm"
@@ -40,7 +41,7 @@ class UnpackedFunction:
 
 def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> UnpackedFunction:
     """Writes the archive to store to `packed`, and unpacks it in `scratch` so that the module can run."""
-    files = archive.read(upload, scratch, max_files=MAX_ASSETS + 2, max_bytes=max_bytes)
+    files = archive.read(upload, scratch, zip_names.names, max_files=MAX_ASSETS + 2, max_bytes=max_bytes)
     for required in (MANIFEST, MODULE):
         if required not in files:
             raise InvalidRequest(f"The bundle has no {required} at its top.")

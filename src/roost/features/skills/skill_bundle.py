@@ -1,16 +1,24 @@
 """Reads a skill's bundle, which must have a SKILL.md with a name and a description."""
 
+import re
 from pathlib import Path
 
 from roost.features.skills import frontmatter
 from roost.packages import archive
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.packages import SkillContents
-from roost.tools.documents import text
+from roost.tools.documents import text, zip_names
 from roost.tools.documents.document import Unreadable
 
 INSTRUCTIONS = "SKILL.md"
 MAX_FILES = 1000
+_MAX_NAMED_SKILLS = 5
+# What a repository keeps around a skill's folder: dot files, and documents about the repository itself.
+_REPOSITORY_FILE = re.compile(
+    r"(^|/)(\.|(readme|licen[cs]e|copying|notice|changelog|contributing|code_of_conduct|security|agents|claude)"
+    r"([._-][a-z]{2}([_-][a-z]{2})?)?(\.(md|txt|rst))?$)",
+    re.IGNORECASE,
+)
 
 
 def max_packed_bytes(max_bytes: int) -> int:
@@ -20,20 +28,53 @@ def max_packed_bytes(max_bytes: int) -> int:
 
 def read(upload: Path, scratch: Path, packed: Path, max_bytes: int) -> SkillContents:
     """Writes the archive that is stored to `packed`. No file's bytes are changed."""
-    files = dict(archive.read(upload, scratch, max_files=MAX_FILES, max_bytes=max_bytes))
-    named = sorted(path for path in files if path.rpartition("/")[2].lower() == INSTRUCTIONS.lower())
-    at_top = next((path for path in named if "/" not in path), None)
-    if at_top is None:
-        hint = f" It has {archive.quoted(named[0])}: pack that folder alone." if named else ""
-        raise InvalidRequest(f"The bundle has no {INSTRUCTIONS} at its top.{hint}")
-    if any(path.startswith(f"{INSTRUCTIONS}/") for path in files):
-        raise InvalidRequest(f"In the bundle, {INSTRUCTIONS} is a folder.")
-    files[INSTRUCTIONS] = files.pop(at_top)
+    files = _skill_in(
+        archive.read(upload, scratch, zip_names.names, max_files=MAX_FILES, max_bytes=max_bytes)
+    )
     return SkillContents(
         frontmatter=frontmatter.parse(_decode(files[INSTRUCTIONS].source.read_bytes())),
         manifest=archive.listing(files),
         bundle_bytes=archive.pack(files, packed).size,
     )
+
+
+def _skill_in(files: archive.Files) -> archive.Files:
+    """The files of the folder that has the instructions, which a repository's zip may have further down."""
+    instructions = _instructions(files)
+    folder = instructions[: -len(INSTRUCTIONS)]
+    outside = (path for path in sorted(files) if not path.startswith(folder))
+    # The skill may need any other file, so none is dropped.
+    if other := next((path for path in outside if not _REPOSITORY_FILE.search(path)), None):
+        raise InvalidRequest(
+            f"The bundle has {archive.quoted(other)} outside the skill's folder, {archive.quoted(folder)}."
+            " Upload that folder alone."
+        )
+    skill = {path.removeprefix(folder): file for path, file in files.items() if path.startswith(folder)}
+    if any(path.startswith(f"{INSTRUCTIONS}/") for path in skill):
+        raise InvalidRequest(f"In the bundle, {INSTRUCTIONS} is a folder.")
+    skill[INSTRUCTIONS] = skill.pop(instructions.removeprefix(folder))
+    return skill
+
+
+def _instructions(files: archive.Files) -> str:
+    """The path of the outermost SKILL.md. Any other in its folder is one of that skill's files."""
+    named = [path for path in files if path.rpartition("/")[2].lower() == INSTRUCTIONS.lower()]
+    if not named:
+        if inner := next((path for path in sorted(files) if path.lower().endswith((".zip", ".skill"))), None):
+            raise InvalidRequest(
+                f"The bundle has no {INSTRUCTIONS}, but holds {archive.quoted(inner)}."
+                " Upload that file alone."
+            )
+        raise InvalidRequest(f"The bundle has no {INSTRUCTIONS} at its top.")
+    skills: dict[str, str] = {}
+    for path in sorted(named, key=lambda path: (path.count("/"), path)):
+        if not path.startswith(tuple(skills)):
+            skills[path[: -len(INSTRUCTIONS)]] = path
+    if len(skills) > 1:
+        shown = [archive.quoted(folder) for folder in list(skills)[:_MAX_NAMED_SKILLS]]
+        listed = ", ".join(shown if len(shown) == len(skills) else [*shown, "…"])
+        raise InvalidRequest(f"The bundle holds {len(skills)} skills: {listed}. Upload each folder alone.")
+    return skills.popitem()[1]
 
 
 def _decode(data: bytes) -> str:
