@@ -525,7 +525,7 @@ def test_a_damaged_side_part_is_named_and_the_text_is_still_read(files):
 
 
 def test_a_body_that_breaks_off_gives_what_came_before(files):
-    *notes, text = lines(files, p("Text"), "<w:p><broken")
+    *notes, text = lines(files, p("Text"), " " * 100_000, "<w:p><broken")  # XML is parsed in large steps
     assert text == "Text"
     assert notes[0].startswith("[It was read only in part. It is damaged")
     assert notes[1] == "[Left out of this text: all that comes after line 1.]"

@@ -59,18 +59,18 @@ def _stream(source: Source) -> Iterator[Element]:
             if (parent := element.getparent()) is None:
                 continue
             owner = parent.getparent() if name(parent) == "tbl" else parent
-            if name(element) == "body":
-                yield element
-            elif owner is not None and name(owner) == "body":
-                if last is not None and (holder := last.getparent()) is not None:
-                    holder.remove(last)
-                # Rarer elements, such as an equation between paragraphs, are given with the next block.
-                for each in reversed(list(element.itersiblings(preceding=True))):
-                    yield each
-                    parent.remove(each)
-                yield element
-                element.clear(keep_tail=True)
-                last = element
+            is_body = name(element) == "body"
+            if not is_body and (owner is None or name(owner) != "body"):
+                continue
+            if last is not None and (holder := last.getparent()) is not None:
+                holder.remove(last)
+            # Rarer elements, such as an equation between paragraphs, are given with the next block.
+            for each in [] if is_body else reversed(list(element.itersiblings(preceding=True))):
+                yield each
+                parent.remove(each)
+            yield element
+            element.clear(keep_tail=True)
+            last = element
 
 
 def _section_ends(block: Element) -> list[Element]:
@@ -92,9 +92,10 @@ class _Body:
     def blocks(self) -> Iterator[Block]:
         elements, follows_table = _stream(self._source), False
         yield from self._begin_section()
-        for element in elements:
+        for count, element in enumerate(elements):
             parent, ends = element.getparent(), _section_ends(element)
-            self._source.has_background = _has_background(element)
+            if not count:
+                self._source.has_background = _has_background(element)
             is_table = parent is not None and name(parent) == "tbl"
             if is_table:
                 blocks = self._story.table(

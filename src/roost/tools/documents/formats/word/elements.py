@@ -30,7 +30,10 @@ def child(element: Element | None, *path: str) -> Element | None:
     for step in path:
         if element is None:
             break
-        element = next(element.iterchildren(f"{{*}}{step}"), None)
+        # The one that is wanted is most often the first, and lxml's search by name is slow to start.
+        first = next(iter(element), None)
+        is_found = first is None or name(first) == step
+        element = first if is_found else next(element.iterchildren(f"{{*}}{step}"), None)
     return element
 
 

@@ -10,6 +10,7 @@ from roost.tools.documents.formats import markdown
 Tag = Literal["Hidden", "White text", "Deleted", "Inserted", "Moved away", "Moved here", "Placeholder"]
 
 _MAX_QUOTE_CHARS = 100
+_MAX_OPEN_QUOTES = 20
 _ONE_TERM = re.compile(r"[-+−]?\w+|\W+|\[.*\]|\(.*\)")
 
 
@@ -91,7 +92,8 @@ class Quotes:
         self._room: dict[str, int] = {}  # of those that have not ended
 
     def begin(self, key: str) -> None:
-        self._lines[key], self._room[key] = Line(), _MAX_QUOTE_CHARS
+        if len(self._room) < _MAX_OPEN_QUOTES:
+            self._lines[key], self._room[key] = Line(), _MAX_QUOTE_CHARS
 
     def end(self, key: str) -> None:
         self._room.pop(key, None)
