@@ -33,7 +33,7 @@ def text(omath: Element) -> str:
 
 def _terms(parent: Element) -> Iterator[tuple[str, str]]:
     for child in parent.iterchildren("{*}*"):
-        kind = child.tag.rpartition("}")[2]
+        kind = str(child.tag).rpartition("}")[2]
         if kind in ("ins", "moveTo"):
             yield from _terms(child)
         elif kind not in ("del", "moveFrom") and not kind.endswith("Pr"):

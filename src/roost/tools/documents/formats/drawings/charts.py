@@ -10,6 +10,7 @@ from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.drawings.elements import attribute, find, is_on, name_of, number, one_line
 from roost.tools.documents.formats.drawings.text import paragraphs, plain
 from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.workbook import number_formats
 
 Points = dict[int, str]  # by index. A chart's own count of them is not trusted
 
@@ -23,6 +24,7 @@ _KINDS = {
     "regionMap": "map",
 }
 _GROUPINGS = {"stacked": "stacked ", "percentStacked": "100% stacked "}
+_SHORT_DATE = {"m/d/yyyy": "yyyy-mm-dd"}  # each computer shows it in its own order
 _UNREAD = {"trendline": "trend lines of charts", "errBars": "error bars of charts"}
 
 
@@ -98,6 +100,7 @@ def _axes(plot: Element) -> Iterator[str]:
 
 
 def _series(plot: Element) -> Iterator[_Series]:
+    axis_format = _own_format(next(plot.iterchildren("{*}catAx", "{*}dateAx"), None))
     for chart in plot.iterchildren("{*}*"):
         kind = name_of(chart).removesuffix("Chart").removesuffix("3D")
         if kind == "bar" and attribute(find(chart, "barDir"), "val") != "bar":
@@ -106,14 +109,17 @@ def _series(plot: Element) -> Iterator[_Series]:
         for series in sorted(
             chart.iterchildren("{*}ser"), key=lambda each: number(find(each, "order"), "val")
         ):
+            labels = next((each for at in (series, chart) if (each := find(at, "dLbls")) is not None), None)
             values = next(series.iterchildren("{*}val", "{*}yVal"), None)
             categories = next(series.iterchildren("{*}cat", "{*}xVal"), None)
             columns = {
-                "": _data(values),
+                "": _data(values, _own_format(labels)),
                 " (size)": _data(find(series, "bubbleSize")),
                 " (label)": _labels(series),
             }
-            yield _Series(kind, _text(find(series, "tx")), _data(categories), columns, _source(values))
+            is_plain = categories is None or categories.findtext(".//{*}formatCode", "General") == "General"
+            names = _data(categories, axis_format if is_plain else "")
+            yield _Series(kind, _text(find(series, "tx")), names, columns, _source(values))
 
 
 def _extended_series(space: Element, plot: Element) -> Iterator[_Series]:
@@ -151,12 +157,18 @@ def _source(holder: Element | None) -> str:
     return "" if holder is None else one_line(holder.findtext(".//{*}f") or "")
 
 
-def _data(holder: Element | None) -> Points:
+def _own_format(labels_or_axis: Element | None) -> str:
+    """Its number format, unless it follows the cells."""
+    found = find(labels_or_axis, "numFmt")
+    return "" if is_on(found, "sourceLinked") else attribute(found, "formatCode")
+
+
+def _data(holder: Element | None, own_format: str = "") -> Points:
     """Categories may have levels, the innermost first. An outer one is written only where it starts."""
     if holder is None:
         return {}
     lists = holder.iter("{*}lvl", "{*}strCache", "{*}numCache", "{*}strLit", "{*}numLit")
-    levels = [_points(each) for each in lists][:_MAX_LEVELS]
+    levels = [_points(each, own_format) for each in lists][:_MAX_LEVELS]
     if len(levels) == 1:
         return levels[0]
     joined, outer = {}, [""] * len(levels)
@@ -166,20 +178,25 @@ def _data(holder: Element | None) -> Points:
     return joined
 
 
-def _points(cache: Element | None) -> Points:
+def _points(cache: Element | None, own_format: str = "") -> Points:
     if cache is None:
         return {}
     code = cache.findtext("{*}formatCode") or cache.get("formatCode", "")
     is_numeric = name_of(cache).startswith("num") or bool(code)
+    system = find(cache.getroottree().getroot(), "date1904")
+    from_1904 = system is not None and is_on(system, "val", True)
     points = {}
     for point in cache.iterchildren("{*}pt"):
         value = point.findtext("{*}v", point.text or "")
-        points[number(point, "idx")] = _shown(value, point.get("formatCode", code)) if is_numeric else value
+        if is_numeric:
+            value = _shown(value, own_format or point.get("formatCode", code), from_1904)
+        points[number(point, "idx")] = value
     return points
 
 
-def _shown(value: str, code: str) -> str:
+def _shown(value: str, code: str, from_1904: bool) -> str:
     try:
-        return f"{float(value):.15g}"
-    except ValueError:
+        amount = float(value)
+    except ValueError:  # such as #N/A
         return value
+    return number_formats.for_numbers(_SHORT_DATE.get(code, code), from_1904)(amount)

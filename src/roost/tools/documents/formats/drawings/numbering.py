@@ -1,5 +1,7 @@
 """The numbers of an automatically numbered list (ECMA-376, part 1, 20.1.10.61)."""
 
+from roost.tools.documents.formats.word import number_formats
+
 _MAX_START = 32767
 _ENDINGS = {
     "ParenBoth": "({})",
@@ -8,12 +10,17 @@ _ENDINGS = {
     "Period": "{}.",
     "Minus": "{}-",
 }
-_ROMAN = {
-    "M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50,
-    "XL": 40, "X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1,
-}  # fmt: skip
-_CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳"
-_KANJI = "〇一二三四五六七八九"
+# By how a scheme's name begins, the name that Word has for the same numerals.
+_NUMERALS = {
+    "alphaLc": "lowerLetter",
+    "alphaUc": "upperLetter",
+    "romanLc": "lowerRoman",
+    "romanUc": "upperRoman",
+    "circleNum": "decimalEnclosedCircle",
+    "arabicDb": "decimalFullWidth",
+    "ea1Ch": "chineseCounting",
+    "ea1Jpn": "ideographDigital",
+}
 
 
 class Counter:
@@ -28,29 +35,8 @@ class Counter:
         self.interrupt(level)
         self._lists[level] = (scheme, start), value
         ending = next((form for name, form in _ENDINGS.items() if scheme.endswith(name)), "{}")
-        return ending.format(_numeral(scheme, value))
+        numerals = next((name for prefix, name in _NUMERALS.items() if scheme.startswith(prefix)), "decimal")
+        return ending.format(number_formats.written(value, numerals))
 
     def interrupt(self, level: int) -> None:
         self._lists = {outer: each for outer, each in self._lists.items() if outer < level}
-
-
-def _numeral(scheme: str, value: int) -> str:
-    if scheme.startswith("alpha") and value <= 26 * 30:
-        rounds, letter = divmod(value - 1, 26)
-        return chr(ord("a" if "Lc" in scheme else "A") + letter) * (rounds + 1)
-    if scheme.startswith("roman") and value < 4000:
-        roman = ""
-        for letters, worth in _ROMAN.items():
-            times, value = divmod(value, worth)
-            roman += letters * times
-        return roman.lower() if "Lc" in scheme else roman
-    if scheme.startswith("circleNum"):
-        return _CIRCLED[value - 1] if value <= len(_CIRCLED) else f"({value})"
-    if scheme.startswith(("ea1Chs", "ea1Cht")) and 10 <= value < 100:
-        tens, ones = divmod(value, 10)
-        return f"{_KANJI[tens] if tens > 1 else ''}十{_KANJI[ones] if ones else ''}"
-    if scheme.startswith("ea1"):
-        return "".join(_KANJI[int(digit)] for digit in str(value))
-    if scheme.startswith("arabicDb"):
-        return "".join(chr(ord("\N{FULLWIDTH DIGIT ZERO}") + int(digit)) for digit in str(value))
-    return str(value)

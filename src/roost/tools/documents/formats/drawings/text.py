@@ -1,10 +1,10 @@
 """The text of a shape or a table's cell."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
-from roost.tools.documents.formats import equations, markdown
+from roost.tools.documents.formats import equations
 from roost.tools.documents.formats.drawings import numbering
 from roost.tools.documents.formats.drawings.elements import (
     attribute,
@@ -12,24 +12,17 @@ from roost.tools.documents.formats.drawings.elements import (
     find,
     name_of,
     number,
-    one_line,
     reference,
 )
 from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.word import symbols
+from roost.tools.documents.formats.word.line import PLAIN, Line, Marks
 
 _LEVELS = 9
+_LINE_BREAK = re.compile(r"\r\n?|_x000[ABD]_")
+_SYMBOL = re.compile("[\uf020-\uf0ff]")
 _BULLETS = ("{*}buNone", "{*}buChar", "{*}buAutoNum", "{*}buBlip")
-# In these fonts a letter is drawn as a symbol. Here are the symbols that carry meaning.
-_SYMBOLS = {
-    "wingdings": str.maketrans("ûüýþ¨oqnl§JKLßàáâçèéê", "✗✓☒☑☐☐☐■●▪☺😐☹←→↑↓←→↑↓"),
-    "wingdings 2": str.maketrans("OPQRST£", "✗✓☒☑☒☒☐"),
-    "symbol": str.maketrans(
-        "abcdefghiklmnopqrstuwxyzDFGLPQSWXY£³±´¸¹»¥®¬",
-        "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΞΨ≤≥±×÷≠≈∞→←",
-    ),
-}
-_PRIVATE_USE = 0xF000  # added to a symbol's code when it is inserted from a dialog
-_CHECK_BOXES = ("☐", "☑", "☒", "✗", "×", "□")
+_CHECK_BOXES = ("☐", "☑", "☒", "✓", "✔", "✗", "×", "□")  # bullets that say more than "an item"
 
 
 class Context(NamedTuple):
@@ -41,12 +34,6 @@ class Context(NamedTuple):
 
 
 NO_CONTEXT = Context()
-
-
-class _Look(NamedTuple):
-    link: str = ""
-    is_struck: bool = False
-    script: str = ""  # "^" or "_"
 
 
 def paragraphs(text_body: Element, context: Context = NO_CONTEXT) -> Iterator[str]:
@@ -76,56 +63,48 @@ def plain(text_body: Element | None) -> str:
 
 
 def _bullet(bullet: Element) -> str:
-    sign = _in_font(attribute(bullet, "char"), find(bullet.getparent(), "buFont"))
+    sign = symbols.shown(attribute(bullet, "char"), attribute(find(bullet.getparent(), "buFont"), "typeface"))
     return f"- {sign} " if sign in _CHECK_BOXES else "- "
 
 
 def _text(paragraph: Element, inherited: list[Element], context: Context) -> str:
     defaults = [each for layer in inherited if (each := find(layer, "defRPr")) is not None]
-    runs = [run for run in _runs(paragraph, defaults, context) if run[1]]
-    written = []
-    for link, linked in groupby(runs, key=lambda run: run[0].link):
-        texts: list[str] = []
-        for look, alike in groupby(linked, key=lambda run: run[0]):
-            text = "".join(run[1] for run in alike)
-            if look.script and text.strip():
-                text = f"{look.script}{{{text}}}"
-            texts.append(markdown.struck(text) if look.is_struck else text)
-        written.append(markdown.link("".join(texts), link))
-    return one_line("".join(written))
-
-
-def _runs(paragraph: Element, defaults: list[Element], context: Context) -> Iterator[tuple[_Look, str]]:
+    line = Line()
     for run in children(paragraph):
         match name_of(run):
             case "fld" if context.slide_number and run.get("type") == "slidenum":
-                yield _Look(), context.slide_number
+                line.add(context.slide_number, PLAIN)
             case "r" | "fld":
-                text, properties = run.findtext("{*}t") or "", find(run, "rPr")
-                layers = defaults if properties is None else [properties, *defaults]
-                link = ""
-                if properties is not None and len(properties):
-                    link = context.links.get(reference(find(properties, "hlinkClick")), "")
-                    text = _in_font(text, find(properties, "latin"), find(properties, "sym"))
-                is_struck = _inherited(layers, "strike") in ("sngStrike", "dblStrike")
-                baseline = _inherited(layers, "baseline").strip("0.%")
-                script = "" if baseline in ("", "-") else "_" if baseline.startswith("-") else "^"
-                yield _Look(link, is_struck, script), text.replace("_x000B_", "\n").replace("_x000D_", "\n")
+                line.add(*_run(run, defaults, context))
             case "br":
-                yield _Look(), "\n"
+                line.add("\n", PLAIN)
             case "m":
-                yield _Look(), equations.text(run)
+                line.add(equations.text(run), PLAIN)
+    return line.markdown()
+
+
+def _run(run: Element, defaults: list[Element], context: Context) -> tuple[str, Marks]:
+    text, properties = _LINE_BREAK.sub("\n", run.findtext("{*}t") or ""), find(run, "rPr")
+    layers = defaults if properties is None else [properties, *defaults]
+    marks = Marks(is_struck=_inherited(layers, "strike") in ("sngStrike", "dblStrike"))
+    if (baseline := _inherited(layers, "baseline")).strip("-0.%"):
+        marks = marks._replace(script="_" if baseline.startswith("-") else "^")
+    if properties is None or not len(properties):
+        return text, marks
+    if _is_invisible(properties):
+        marks = marks.tagged("Hidden")
+    # The symbol font is used only for the characters that were inserted from it.
+    symbol_font = attribute(find(properties, "sym"), "typeface")
+    text = symbols.shown(text, attribute(find(properties, "latin"), "typeface"))
+    text = _SYMBOL.sub(lambda found: symbols.of_code(ord(found[0]), symbol_font), text)
+    return text, marks._replace(link=context.links.get(reference(find(properties, "hlinkClick")), ""))
+
+
+def _is_invisible(properties: Element) -> bool:
+    is_clear = attribute(properties.find("{*}solidFill/*/{*}alpha"), "val") in ("0", "0%")
+    has_outline = find(properties, "ln") is not None and find(properties, "ln", "noFill") is None
+    return (is_clear or find(properties, "noFill") is not None) and not has_outline
 
 
 def _inherited(layers: list[Element], name: str) -> str:
     return next((value for layer in layers if (value := layer.get(name))), "")
-
-
-def _in_font(text: str, font: Element | None, symbol_font: Element | None = None) -> str:
-    letters = _SYMBOLS.get(attribute(font, "typeface").lower(), {})
-    symbols = _SYMBOLS.get(attribute(symbol_font, "typeface").lower(), letters)
-    if not symbols:
-        return text
-    return "".join(
-        chr(letters.get(code) or symbols.get(code - _PRIVATE_USE, code)) for code in map(ord, text)
-    )

@@ -72,6 +72,8 @@ class _Deck:
         shapes = partial(Shapes, self._package, positions=self._positions, slide_number=shown_number)
         yield from _unless_damaged("slides", shapes(part, template, self._edges).of_slide(root))
         if is_on(root, "showMasterSp", True):
+            if template.has_pictures:
+                yield LeftOut("pictures of the slide layout")
             for owner, artwork in template.artwork:
                 lines = shapes(owner, NO_TEMPLATE, self._edges).of_template(artwork)
                 yield from _unless_damaged("slide layouts", lines)

@@ -10,7 +10,7 @@ from roost.tools.documents.formats.ooxml import Package
 
 def authors(package: Package, presentation: str) -> dict[str, str]:
     """Their names by their ids. If the list is damaged, the comments are given without names."""
-    names = {}
+    names: dict[str, str] = {}
     for part in package.related(presentation, "commentAuthors") + package.related(presentation, "authors"):
         with suppress(*DAMAGE):
             names |= {each.get("id", ""): one_line(each.get("name", "")) for each in package.xml(part)}

@@ -79,6 +79,7 @@ class Block(NamedTuple):
 
     box: Box
     lines: list[str]
+    is_vertical: bool = False  # Japanese text whose lines run down, and follow each other leftwards
 
     @property
     def is_label(self) -> bool:
@@ -94,6 +95,8 @@ def in_reading_order(blocks: list[Block], cuts_left: int = _MAX_CUTS) -> Iterato
     groups = list(_with_headings(_split(blocks, axis=1)))
     if len(groups) == 1:
         groups = _split(blocks, axis=0)
+        if all(block.is_vertical for block in blocks):
+            groups.reverse()
         if _are_labels(groups):  # on one line, so that a name stays with its value
             yield " | ".join(column[0].lines[0] for column in groups)
             return

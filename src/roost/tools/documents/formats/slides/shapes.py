@@ -68,7 +68,11 @@ class Shapes:
         yield from self._read(shapes_of(root))
         for lines in reversed(self._unseen):
             yield from lines
-        if find(root, "cSld", "bg", "bgPr", "blipFill") is not None:
+        background = find(root, "cSld", "bg")
+        if (
+            find(self._template.background if background is None else background, "bgPr", "blipFill")
+            is not None
+        ):
             yield LeftOut("background pictures")
         if root.find("{*}cSld/{*}controls/*") is not None:
             yield LeftOut("form controls")
@@ -76,11 +80,7 @@ class Shapes:
             yield LeftOut("animations")
 
     def of_template(self, artwork: list[Element]) -> Iterator[str | LeftOut]:
-        for line in self._read(artwork):
-            if line == LeftOut("pictures"):
-                yield LeftOut("pictures of the slide layout")
-            elif line not in ("[Picture]", _DECORATION):  # a logo without a description is on every slide
-                yield line
+        return (line for line in self._read(artwork) if line != _DECORATION)
 
     def of_notes(self) -> Iterator[str | LeftOut]:
         shapes = shapes_of(self._package.xml(self._part))
@@ -145,7 +145,7 @@ class Shapes:
         if role_of(placeholder) == "title":
             self._titles.append(f"# {' '.join(map(str.strip, lines))}")
             return None
-        return Block(box, lines)
+        return Block(box, lines, attribute(find(shape, "txBody", "bodyPr"), "vert") == "eaVert")
 
     def _why_unseen(self, box: Box) -> str:
         if self._edges and not self._edges.touches(box):

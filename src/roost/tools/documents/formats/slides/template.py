@@ -35,6 +35,9 @@ class Template:
     def __init__(self, layers: Sequence[tuple[str, Element]] = ()) -> None:
         """Takes the name and the XML of the layout, and then of its master."""
         self.artwork: list[tuple[str, list[Element]]] = []  # by the part that holds it
+        self.has_pictures = False  # such as a logo, which is not marked on every slide
+        backgrounds = (each for _, root in layers if (each := find(root, "cSld", "bg")) is not None)
+        self.background = next(backgrounds, None)
         self._by_index: dict[str, Element] = {}
         self._by_role: list[dict[str, Element]] = [{}, {}]
         self._styles = find(layers[-1][1], "txStyles") if layers else None
@@ -46,8 +49,10 @@ class Template:
                     self._by_role[depth].setdefault(role_of(placeholder), shape)
                     if depth == 0:
                         self._by_index.setdefault(placeholder.get("idx", "0"), shape)
-                elif next(shape.iter("{*}t", "{*}blip", "{*}graphicData"), None) is not None:
+                elif _has(shape, "{*}t", "{*}graphicData"):
                     artwork.append(shape)
+                elif is_shown and _has(shape, "{*}blip"):
+                    self.has_pictures = True
             if is_shown and artwork:
                 self.artwork.append((part, artwork))
             is_shown = is_on(root, "showMasterSp", True)
@@ -65,6 +70,10 @@ class Template:
         shapes = [each for each in (in_layout, self._by_role[1].get(role)) if each is not None]
         styles = [*(find(each, "txBody", "lstStyle") for each in shapes), find(self._styles, f"{role}Style")]
         return Inheritance(shapes, [each for each in styles if each is not None and len(each)])
+
+
+def _has(shape: Element, *tags: str) -> bool:
+    return next(shape.iter(*tags), None) is not None
 
 
 NO_TEMPLATE = Template()

@@ -1,0 +1,102 @@
+"""What styles say about text: whether it is shown, struck or raised, and how a list is numbered."""
+
+import re
+from collections.abc import Mapping
+
+from roost.tools.documents.formats.drawings.elements import name_of
+from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.word import number_formats
+from roost.tools.documents.formats.word.line import Marks
+
+LEVELS = 10
+_MAX_ANCESTORS = 32
+# By a format's first numeral, the name that Word has for it.
+_NUMERALS = {
+    "a": "lowerLetter",
+    "A": "upperLetter",
+    "i": "lowerRoman",
+    "I": "upperRoman",
+    "①": "decimalEnclosedCircle",
+    "１": "decimalFullWidth",
+    "一": "japaneseCounting",
+    "ア": "aiueoFullWidth",
+    "ｱ": "aiueo",
+    "イ": "irohaFullWidth",
+    "ｲ": "iroha",
+    "甲": "ideographTraditional",
+}
+
+
+def attribute(element: Element | None, name: str) -> str:
+    """By its local name."""
+    items = () if element is None else element.items()
+    return next((value for key, value in items if key.endswith(f"}}{name}")), "")
+
+
+def count(element: Element | None, name: str, default: int = 1) -> int:
+    value = attribute(element, name)
+    return int(value) if value.isdecimal() and len(value) < 10 else default
+
+
+class Styles:
+    def __init__(self, *listings: Element | None) -> None:
+        found = [each for listing in listings if listing is not None for each in listing.iterchildren("{*}*")]
+        self._styles = {(attribute(each, "family"), attribute(each, "name")): each for each in found}
+        self._lists = {
+            attribute(each, "name") if name_of(each) == "list-style" else None: {
+                count(level, "level") - 1: level for level in each
+            }
+            for each in found
+            if name_of(each) in ("list-style", "outline-style")
+        }
+        self._looks: dict[tuple[str, str], dict[str, str]] = {}
+
+    def look(self, family: str, element: Element | None) -> Mapping[str, str]:
+        """The properties of the element's style and of that style's ancestors, by their local names."""
+        key = family, attribute(element, "style-name")
+        if key not in self._looks:
+            look: dict[str, str] = {}
+            name = key[1]
+            for _ in range(_MAX_ANCESTORS):
+                if not name or (style := self._styles.get((family, name))) is None:
+                    break
+                look = {
+                    at.rpartition("}")[2]: value for each in (style, *style) for at, value in each.items()
+                } | look
+                name = attribute(style, "parent-style-name")
+            self._looks[key] = look
+        return self._looks[key]
+
+    def marks(self, family: str, element: Element, outer: Marks) -> Marks:
+        look = self.look(family, element)
+        marks = outer.tagged("Hidden") if look.get("display") == "none" else outer
+        if strike := look.get("text-line-through-style"):
+            marks = marks._replace(is_struck=strike != "none")
+        if position := look.get("text-position", "").partition(" ")[0]:
+            is_lowered = position.startswith(("sub", "-"))
+            marks = marks._replace(script="" if not position.strip("-0.%") else "_" if is_lowered else "^")
+        return marks
+
+    def next_label(self, list_style: str | None, numbers: list[int], level: int, item: Element) -> str:
+        """Counts the item in `numbers`, the last of each level. None is the headings' style."""
+        levels = self._lists.get(list_style, {})
+        numbers += (
+            count(levels.get(at), "start-value") - (at == level) for at in range(len(numbers), level + 1)
+        )
+        numbers[level:] = [count(item, "start-value", numbers[level] + 1)]
+        own = levels.get(level)
+        if own is None or name_of(own).endswith(("bullet", "image")):
+            return "" if list_style is None else "-"
+
+        def numeral(at: int) -> str:
+            form = attribute(levels.get(at), "num-format")[:1] if at <= level else ""
+            return form and number_formats.written(numbers[at], _NUMERALS.get(form, "decimal"))
+
+        if pattern := attribute(own, "num-list-format"):
+            return re.sub("%(10|[1-9])%", lambda found: numeral(int(found[1]) - 1), pattern)
+        shown = range(max(level + 1 - count(own, "display-levels"), 0), level + 1)
+        return (
+            attribute(own, "num-prefix")
+            + ".".join(filter(None, map(numeral, shown)))
+            + attribute(own, "num-suffix")
+        )
