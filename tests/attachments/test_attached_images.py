@@ -6,6 +6,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
+from support.attached_files import sample
 from support.attachments import ENABLED, download, picture
 from support.client import FORMATS
 
@@ -37,6 +38,16 @@ def test_images_are_checked_and_shrunk_and_the_files_stay_as_they_were(roost, mo
     assert [hashlib.sha256(data).hexdigest() for data in shown] == digests
     assert [Image.open(BytesIO(data)).size for data in shown] == [(8, 8), (8, 8), (2000, 20)]
     assert [download(session, file).content for file in said["attachments"]] == list(given.values())
+
+
+def test_photos_in_formats_that_no_provider_takes_are_converted(roost, model):
+    session = roost.chat(model, attachments=ENABLED)
+    given = {"IMG_1.HEIC": sample("photo.heic"), "photo.avif": picture(format="AVIF")}
+    model.reply("I see.")
+
+    session.ask("", *(session.upload(name, data) for name, data in given.items()))
+
+    assert of_kind(model.requests[0], "image") == ["image/jpeg", "image/jpeg"]
 
 
 def test_a_model_with_no_image_input_gets_a_note(roost, model):

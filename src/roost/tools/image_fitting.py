@@ -1,4 +1,4 @@
-"""Decodes, turns and shrinks an image. Run as a program, it does so from standard input to standard output."""
+"""Decodes, turns and shrinks an image. As a program, it reads standard input and writes standard output."""
 
 import math
 import struct
@@ -144,7 +144,7 @@ def tiff_pages(image: Image.Image) -> tuple[list[int], bool]:
 def as_seen(image: Image.Image) -> Image.Image:
     """The current frame as a viewer shows it, in RGB or RGBA and no larger than the limit."""
     _check_pixels(image)
-    x_dpi, y_dpi = image.info.get("dpi", (1, 1)) if image.format == "TIFF" else (1, 1)
+    x_dpi, y_dpi = map(float, image.info.get("dpi", (1, 1))) if image.format == "TIFF" else (1, 1)
     is_turned = image.format == "TIFF" and _orientation(image) > 4
     image.load()  # which turns a TIFF or HEIF image, and drops its tag
     orientation = _orientation(image)
@@ -155,7 +155,7 @@ def as_seen(image: Image.Image) -> Image.Image:
     if picture.mode != mode:
         picture = picture.convert("L" if picture.mode in ("1", "L") and mode == "RGB" else mode)
     if x_dpi > 0 and y_dpi > 0 and 1.2 < x_dpi / y_dpi < 5:  # a fax's pixels are twice as high as wide
-        stretch, (width, height) = float(x_dpi / y_dpi), picture.size
+        stretch, (width, height) = x_dpi / y_dpi, picture.size
         size = (width * stretch, height) if is_turned else (width, height * stretch)
         scale = min(1, MAX_EDGE / max(size))
         picture = picture.resize((math.ceil(size[0] * scale), math.ceil(size[1] * scale)))
@@ -193,7 +193,7 @@ def _vanishes(picture: Image.Image) -> bool:
 
 
 def encode(picture: Image.Image, *, lossless: bool = True, caption: str = "") -> bytes:
-    """A PNG or JPEG within the limits. A caption is drawn below it, so that it goes wherever the image goes."""
+    """A PNG or JPEG within the limits. A caption is drawn below it, so that the two stay together."""
     if _vanishes(picture):
         is_light = sum(cast("tuple[int, ...]", picture.getpixel((0, 0)))[:3]) > 600
         picture = _on(picture, "black" if is_light else "white")

@@ -19,7 +19,7 @@ def media_type(data: bytes) -> ImageType:
 
 
 def fit(data: bytes) -> bytes:
-    """The same bytes if they are acceptable, or else a smaller, upright, still image. Slow; raises Failure."""
+    """The same bytes if they are acceptable, or a smaller, upright, still image. Slow; raises Failure."""
     from roost.tools import image_fitting  # imported late, because Pillow is slow to load
 
     if image_fitting.is_quick(data):

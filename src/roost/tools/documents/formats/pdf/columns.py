@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from statistics import median
 
 from roost.tools.documents.formats.pdf import lines
@@ -26,8 +26,8 @@ def blocks(rows: list[Row], is_ruled: Callable[[Row], bool], depth: int = 0) -> 
         if all(len(part) == 1 for part in parts):
             continue
         for is_split, group in groupby(parts, lambda part: len(part) > 1):
-            found = [block for part in group for block in part]
-            for block in found if is_split else [[row for block in found for row in block]]:
+            found = list(chain.from_iterable(group))
+            for block in found if is_split else [list(chain.from_iterable(found))]:
                 yield from blocks(block, is_ruled, depth + 1)
         return
     yield rows

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfMatrix, PdfPage, raw
 
+from roost.tools.documents.formats.pdf.characters import text_from
 from roost.tools.documents.formats.pdf.geometry import Box
 
 Color = tuple[int, int, int, int]  # red, green, blue and alpha
@@ -22,6 +23,7 @@ class Area(NamedTuple):
     order: int  # what has a higher one is drawn later
     color: Color | None  # None for a picture or a gradient
     handle: Any
+    is_rectangle: bool = False  # a path that fills all of its box
 
 
 class Graphics:
@@ -64,7 +66,7 @@ class Graphics:
             return
         raw.FPDFPath_GetDrawMode(handle, filled := c_int(), stroked := c_int())
         if filled:
-            self.areas.append(Area(box, self._order, fill_color(handle), handle))
+            self.areas.append(Area(box, self._order, fill_color(handle), handle, count <= 5))
             if count <= 5 and not stroked:
                 return
         edges = _edges(handle, count, _matrix(handle).multiply(matrix)) if count <= _MAX_SEGMENTS else None
@@ -96,12 +98,11 @@ def _box(handle: Any, matrix: PdfMatrix | None) -> Box:
 
 def _edges(handle: Any, count: int, matrix: PdfMatrix) -> list[Box] | None:
     """None unless they are all level or upright."""
-    edges, x, y, last = [], c_float(), c_float(), (0.0, 0.0)
+    edges, last = [], (0.0, 0.0)
     for index in range(count):
         segment = raw.FPDFPath_GetPathSegment(handle, index)
         kind = raw.FPDFPathSegment_GetType(segment)
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        point = matrix.on_point(x.value, y.value)
+        point = matrix.on_point(*_point(segment))
         if kind != raw.FPDF_SEGMENT_MOVETO:
             edge = Box.around([last, point])
             if kind == raw.FPDF_SEGMENT_BEZIERTO or min(edge.width, edge.height) > 1:
@@ -109,3 +110,43 @@ def _edges(handle: Any, count: int, matrix: PdfMatrix) -> list[Box] | None:
             edges.append(edge)
         last = point
     return edges
+
+
+def picture_descriptions(page: PdfPage) -> dict[int, str]:
+    """The alternative text of a tagged page's figures, by the id of their content."""
+    if not (tree := raw.FPDF_StructTree_GetForPage(page)):
+        return {}
+    found = {}
+    pending = [
+        raw.FPDF_StructTree_GetChildAtIndex(tree, i) for i in range(raw.FPDF_StructTree_CountChildren(tree))
+    ]
+    visited = set()
+    while pending:
+        if not (element := pending.pop()) or bytes(element) in visited:
+            continue
+        visited.add(bytes(element))
+        if text := " ".join(text_from(raw.FPDF_StructElement_GetAltText, element).split()):
+            for index in range(raw.FPDF_StructElement_GetMarkedContentIdCount(element)):
+                found[raw.FPDF_StructElement_GetMarkedContentIdAtIndex(element, index)] = text
+        count = raw.FPDF_StructElement_CountChildren(element)
+        pending += (raw.FPDF_StructElement_GetChildAtIndex(element, i) for i in range(count))
+    raw.FPDF_StructTree_Close(tree)
+    found.pop(-1, None)
+    return found
+
+
+def clip_box(handle: Any) -> Box | None:
+    """Around the part of the page to which an object is confined, if there is one."""
+    clip, box = raw.FPDFPageObj_GetClipPath(handle), None
+    for path in range(raw.FPDFClipPath_CountPaths(clip)):
+        if not 0 < (count := raw.FPDFClipPath_CountPathSegments(clip, path)) <= 5:
+            continue
+        new = Box.around(_point(raw.FPDFClipPath_GetPathSegment(clip, path, index)) for index in range(count))
+        old = box or new
+        box = Box(max(old.x0, new.x0), max(old.y0, new.y0), min(old.x1, new.x1), min(old.y1, new.y1))
+    return box
+
+
+def _point(segment: Any) -> tuple[float, float]:
+    raw.FPDFPathSegment_GetPoint(segment, x := c_float(), y := c_float())
+    return x.value, y.value

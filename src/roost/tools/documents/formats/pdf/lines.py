@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.pdf import characters
@@ -142,7 +142,7 @@ def _spaced(runs: Sequence[Run]) -> Iterator[tuple[str, str, Run]]:
     """Each run with what goes before it, and its text."""
     base = runs[0]
     yield "", base.text, base
-    for last, run in zip(runs, runs[1:], strict=False):
+    for last, run in pairwise(runs):
         text, space = run.text, _space(last, run)
         rise = (base.box.y1 - 0.2 * base.size - run.box.y1 + 0.2 * run.size) / base.size
         is_script = run.size < 0.9 * base.size and run.start >= 0 and base.start >= 0

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 
 from pypdfium2 import PdfDocument, PdfPage, raw
 
 from roost.tools.documents.formats.pdf import columns, lines, tables
 from roost.tools.documents.formats.pdf.annotations import WITH_APPEARANCE, Annotations, Comment
-from roost.tools.documents.formats.pdf.characters import PRIVATE, UNKNOWN, text_from
+from roost.tools.documents.formats.pdf.characters import PRIVATE, UNKNOWN, is_glyph_numbers
 from roost.tools.documents.formats.pdf.geometry import Box, Index
-from roost.tools.documents.formats.pdf.graphics import Graphics
+from roost.tools.documents.formats.pdf.graphics import Graphics, picture_descriptions
+from roost.tools.documents.formats.pdf.marks import marked
 from roost.tools.documents.formats.pdf.runs import SLANTED, PageText, Run
 from roost.tools.documents.formats.pdf.visibility import Visibility
 
@@ -40,13 +39,8 @@ class Page:
             page.close()
 
     def _read(self, page: PdfPage) -> None:
-        runs = self._inside(self._text.runs())
-        visibility = Visibility(page, self._bounds, self._graphics)
-        seen: list[Run] = []
-        hidden: list[Run] = []
-        for run in runs:
-            (seen if visibility.is_seen(run) else hidden).append(run)
-        seen = self._known(self._marked(seen))
+        seen, hidden = Visibility(page, self._bounds, self._graphics, self._text).sort(self._inside())
+        seen = self._known(marked(seen, self._text, self._annotations, self._graphics.rules, self._bounds))
         characters = sum(len(run.text) for run in seen)
         notice = self._why_a_picture(characters, sum(len(run.text) for run in hidden))
         if notice and not self.is_scan:
@@ -56,6 +50,10 @@ class Page:
             seen += self._pictures(page)
             if self._graphics.has_drawing or self._has_bars(seen):
                 self.left_out.append("drawings")
+        linked = {run.url for run in seen}
+        seen += (
+            self._label(box, f"[Link: {url}]") for box, url in self._annotations.links if url not in linked
+        )
         fields = self._annotations.fields
         self.lines += self._laid_out(seen + [self._label(box, value, name) for box, name, value in fields])
         if hidden and notice == _SCAN:
@@ -68,9 +66,9 @@ class Page:
             stamps = self._stamps(page) if any(comment.drawn_in for comment in comments) else []
             self.lines += (self._comment(*each, stamps) for each in zip(comments, quotes, strict=True))
 
-    def _inside(self, runs: list[Run]) -> list[Run]:
+    def _inside(self) -> list[Run]:
         bounds, kept = self._bounds, []
-        for run in runs:
+        for run in self._text.runs():
             x0, y0, x1, y1 = run.box
             if bounds.holds(x0, y0) and bounds.holds(x1, y1):
                 kept.append(run)
@@ -82,37 +80,6 @@ class Page:
                     self.left_out.append("text beyond the page's edge")
         return kept
 
-    def _marked(self, runs: list[Run]) -> list[Run]:
-        """Cuts runs where a link, a strike or a cell begins or ends."""
-        notes = self._annotations
-        marks = Index(self._bounds, ((box, (box, url)) for box, url in notes.links))
-        strikes = Index(self._bounds, ((box, box) for box in notes.strikes))
-        rules = Index(self._bounds, ((box, box) for box in self._graphics.rules))
-        if not (notes.links or notes.strikes or self._graphics.rules):
-            return runs
-        words = Index(self._bounds, ((run.box, run) for run in runs))
-        marked, is_strike = [], {}
-        for run in runs:
-            links, struck, walls = marks.meeting(run.box), strikes.meeting(run.box), []
-            for rule in rules.meeting(run.box) if run.turns != SLANTED else ():
-                if _is_through(rule, run):
-                    if rule not in is_strike:
-                        is_strike[rule] = _follows_text(rule, run, words.meeting(rule))
-                    if is_strike[rule]:
-                        struck.append(_widened(rule, run.size))
-                elif run.turns == 0 and rule.height > run.size and " " in run.text:
-                    walls.append(rule.center[0])
-            if not (links or struck or walls):
-                marked.append(run)
-                continue
-            for (url, is_struck, _), part in self._text.split(run, partial(_marks_at, links, struck, walls)):
-                marked.append(replace(part, url=url, is_struck=is_struck))
-        used = {run.url for run in marked}
-        for box, url in dict.fromkeys(notes.links):  # on a picture
-            if url not in used:
-                marked.append(self._label(box, f"[Link: {url}]"))
-        return marked
-
     def _known(self, runs: list[Run]) -> list[Run]:
         unmapped = [run for run in runs if not run.is_mapped]
         codes = "".join(run.text for run in unmapped)
@@ -122,10 +89,10 @@ class Page:
                 run.text = self._text.known_text(run)
         text = "".join(run.text for run in runs)
         unknown = 0 if text.isascii() else len(PRIVATE.findall(text))
-        if unknown > max(0.2 * len(text), 3):
+        if (is_numbered := is_glyph_numbers(text)) or unknown > max(0.2 * len(text), 3):
             self.is_scan = True
             self.lines.append(_NO_MAP)
-            return [run for run in runs if not PRIVATE.search(run.text)]
+            return [] if is_numbered else [run for run in runs if not PRIVATE.search(run.text)]
         if unknown:
             self.left_out.append(f"characters that their font does not identify, such as {UNKNOWN}")
         return runs
@@ -159,7 +126,7 @@ class Page:
         ]
         if pictures or len(self._graphics.pictures) > 20:  # some programs draw a picture in thin strips
             self.left_out.append("pictures")
-        descriptions = _descriptions(page) if pictures else {}
+        descriptions = picture_descriptions(page) if pictures else {}
         labels = []
         for picture in pictures[:50]:
             description = descriptions.get(raw.FPDFPageObj_GetMarkedContentID(picture.handle))
@@ -241,53 +208,3 @@ class Page:
                 self.left_out.append("the pictures of stamps")
         by, on = f" by {comment.author}" if comment.author else "", f' on "{quote}"' if quote else ""
         return " ".join(f"[{comment.kind}{by}{on}{': ' if text else ''}{text}]".split())
-
-
-def _is_through(rule: Box, run: Run) -> bool:
-    line, text = rule.turned(run.turns), run.box.turned(run.turns)
-    return (
-        line.width > max(line.height, run.size / 3)
-        and 0.28 < (line.center[1] - text.y0) / (text.height or 1) < 0.7
-    )
-
-
-def _follows_text(rule: Box, run: Run, met: list[Run]) -> bool:
-    """A strike ends with its text. A chart's or a table's line that happens to cross text goes on."""
-    line = rule.turned(run.turns)
-    boxes = [each.box.turned(run.turns) for each in met]
-    return sum(min(box.x1, line.x1) - max(box.x0, line.x0) for box in boxes) > 0.7 * line.width
-
-
-def _widened(rule: Box, size: float) -> Box:
-    x, y = (0, size / 2) if rule.width > rule.height else (size / 2, 0)
-    return Box(rule.x0 - x, rule.y0 - y, rule.x1 + x, rule.y1 + y)
-
-
-def _marks_at(
-    links: list[tuple[Box, str]], strikes: list[Box], walls: list[float], x: float, y: float
-) -> tuple[str, bool, int]:
-    url = next((url for box, url in links if box.holds(x, y)), "")
-    return url, any(box.holds(x, y) for box in strikes), sum(wall < x for wall in walls)
-
-
-def _descriptions(page: PdfPage) -> dict[int, str]:
-    """The alternative text of a tagged page's figures, by the id of their content."""
-    if not (tree := raw.FPDF_StructTree_GetForPage(page)):
-        return {}
-    found = {}
-    pending = [
-        raw.FPDF_StructTree_GetChildAtIndex(tree, i) for i in range(raw.FPDF_StructTree_CountChildren(tree))
-    ]
-    visited = set()
-    while pending:
-        if not (element := pending.pop()) or bytes(element) in visited:
-            continue
-        visited.add(bytes(element))
-        if text := " ".join(text_from(raw.FPDF_StructElement_GetAltText, element).split()):
-            for index in range(raw.FPDF_StructElement_GetMarkedContentIdCount(element)):
-                found[raw.FPDF_StructElement_GetMarkedContentIdAtIndex(element, index)] = text
-        count = raw.FPDF_StructElement_CountChildren(element)
-        pending += (raw.FPDF_StructElement_GetChildAtIndex(element, i) for i in range(count))
-    raw.FPDF_StructTree_Close(tree)
-    found.pop(-1, None)
-    return found

@@ -72,6 +72,11 @@ class PageText:
             part = list(group)
             yield value, replace(self._run(part[0], part[-1] + 1), turns=run.turns)
 
+    def handles(self, run: Run) -> list[Any]:
+        """Its text objects. A word may have one for each letter."""
+        found = (raw.FPDFText_GetTextObject(self._page, index) for index in range(run.start, run.end))
+        return list({bytes(each): each for each in found if each}.values())
+
     def known_text(self, run: Run) -> str:
         """Without the glyph numbers that PDFium gives in the place of characters that it does not know."""
         indexes = range(run.start, run.end)

@@ -39,12 +39,23 @@ class Rules:
 
 
 def write(rows: list[Row], rules: Rules) -> Iterator[str]:
+    for is_table, group in groupby(_lines_and_cells(rows, rules), lambda each: isinstance(each, list)):
+        found = list(group)
+        if is_table:
+            yield from (line.removesuffix("\n") for line in markdown.table(found))
+        else:
+            yield from map(str, found)
+
+
+def _lines_and_cells(rows: list[Row], rules: Rules) -> Iterator[str | list[str]]:
     for is_ruled, group in groupby(((row, rules.walls(row)) for row in rows), lambda each: bool(each[1])):
+        with_walls = list(group)
         if is_ruled:
-            yield from _ruled(list(group), rules)
+            yield from _ruled(with_walls, rules)
             continue
-        for has_cells, stretch in groupby((row for row, _ in group), lambda row: len(row) > 1):
-            yield from _aligned(list(stretch)) if has_cells else map(lines.row_text, stretch)
+        for has_cells, stretch in groupby((row for row, _ in with_walls), lambda row: len(row) > 1):
+            found = list(stretch)
+            yield from (has_cells and _aligned(found)) or map(lines.row_text, found)
 
 
 def _distinct(places: list[float]) -> list[float]:
@@ -55,7 +66,7 @@ def _distinct(places: list[float]) -> list[float]:
     return kept
 
 
-def _ruled(rows: list[tuple[Row, list[float]]], rules: Rules) -> Iterator[str]:
+def _ruled(rows: list[tuple[Row, list[float]]], rules: Rules) -> list[list[str]]:
     all_walls = _distinct([x for _, walls in rows for x in walls])
     most = max(len(walls) for _, walls in rows)
     is_grid = len(all_walls) <= most + 2  # a form's rows each have walls of their own
@@ -71,7 +82,7 @@ def _ruled(rows: list[tuple[Row, list[float]]], rules: Rules) -> Iterator[str]:
         table = [cells[1:] for cells in table]
     if not any(cells[-1] for cells in table):
         table = [cells[:-1] for cells in table]
-    yield from (line.removesuffix("\n") for line in markdown.table(table))
+    return table
 
 
 def _cells(row: Row, walls: list[float], columns: list[float]) -> list[str]:
@@ -92,7 +103,8 @@ def _unwrapped(band: list[list[str]]) -> list[list[str]]:
     return [["\n".join(filter(None, column)) for column in columns]]
 
 
-def _aligned(rows: list[Row]) -> Iterator[str]:
+def _aligned(rows: list[Row]) -> list[list[str]]:
+    """The cells, if gaps run through all the rows."""
     starts: list[float] = []
     end = float("-inf")
     for phrase in sorted((each for row in rows for each in row), key=lambda each: each.x0):
@@ -100,11 +112,10 @@ def _aligned(rows: list[Row]) -> Iterator[str]:
             starts.append(phrase.x0)
         end = max(end, phrase.x1)
     if len(rows) < 2 or not 3 <= len(starts) <= min(max(map(len, rows)) + 1, _MAX_COLUMNS):
-        yield from map(lines.row_text, rows)
-        return
+        return []
     table = []
     for row in rows:
         table.append([""] * len(starts))
         for column, group in groupby(row, lambda each: bisect_right(starts, each.x0) - 1):
             table[-1][column] = lines.row_text(list(group))
-    yield from (line.removesuffix("\n") for line in markdown.table(table))
+    return table
