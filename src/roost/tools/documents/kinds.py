@@ -46,6 +46,8 @@ def kind_of(name: str, data: bytes) -> Kind:
         return "html"
     if suffix in _OFFICE_SUFFIXES and _TAG.match(data):
         return "html"
+    if suffix in ("mbox", "mbx") or data.startswith(b"\x78\x9f\x3e\x22"):  # the latter is winmail.dat
+        return "mail"
     if suffix in ("eml", "mht", "mhtml") or (suffix in _OFFICE_SUFFIXES and _MIME.search(data[:1024])):
         return "mail"
     return "text"
