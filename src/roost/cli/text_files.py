@@ -7,6 +7,7 @@ from typing import BinaryIO
 from roost.cli.messages import Exit, Failed
 from roost.tools.documents import text
 from roost.tools.documents.document import Unreadable
+from roost.transcript.escaping import one_line
 
 MAX_BYTES = 8 * 1024 * 1024
 
@@ -28,8 +29,12 @@ def _read(file: BinaryIO, name: str) -> str:
     if len(data) > MAX_BYTES:
         raise Failed(Exit.MISTAKE, f"{name} is larger than {MAX_BYTES // 1024**2} MiB.")
     try:
-        return text.with_plain_newlines(text.decode(data).text)
+        found = text.decode(data)
     except Unreadable:
         raise Failed(
-            Exit.MISTAKE, f"{name} is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8."
+            Exit.MISTAKE, f"{name} is not text in an encoding that Roost knows. Save it as UTF-8."
         ) from None
+    if not found.is_plain_unicode:
+        warning = f"Warning: {name} was read as {found.encoding}. If that is wrong, save it as UTF-8."
+        print(one_line(warning), file=sys.stderr)
+    return text.with_plain_newlines(found.text)

@@ -16,6 +16,7 @@ def test_standard_output_holds_the_reply_alone(roost, model, mcp, run, name):
     done = run("chat", name, stdin="京都の天気は？\r\n".encode("cp932"))
 
     assert done.out == "**Sunny** \\u001b[2J\n"
+    assert "Standard input was read as cp932" in done.err
     assert model.requests[0].transcript == [("user", "京都の天気は？\n")]
 
 

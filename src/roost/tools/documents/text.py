@@ -1,6 +1,8 @@
-"""Decodes and encodes text, and detects its encoding."""
+"""Decodes and encodes text. chardet detects the encoding of what is not UTF-8 or plainly CP932."""
 
 import codecs
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
@@ -11,8 +13,43 @@ from roost.tools.documents.document import File, Note, Unreadable
 # a thread.
 STEP = 256 * 1024
 
-_VALID_PER_DAMAGED = 10  # other encodings form valid UTF-8 by chance, but far less often than this
-_BOMS = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+_SAMPLE_BYTES = 16 * 1024
+_CANDIDATES = ("utf-16-le", "cp932", "euc_jis_2004", "iso2022_jp_2", "iso2022_jp_ext", "cp1252")
+# Given these for a few bytes, chardet takes café for Russian. Given all, it takes French for Polish.
+_RARER_CANDIDATES = ("cp1251", "gb18030", "big5hkscs", "cp949")
+_ENOUGH_NON_ASCII_BYTES = 40
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",  # it starts with the mark of UTF-16
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# Files that are said to be in the first are usually in the second, which has more characters.
+_SUPERSETS = {"shift_jis": "cp932", "gb2312": "gb18030", "euc_kr": "cp949"}
+_ALIASES = {"windows-31j": "cp932", "x-sjis": "cp932", "x-euc-jp": "euc_jp", "windows-874": "cp874"}
+_SEPARATORS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # never the second byte of a character
+_CONTROLS = re.compile(rb"[\x01-\x07\x0e-\x19]")
+# In CP932: a byte that Western text hardly uses, a kanji away from Latin letters, or a half-width word.
+_JAPANESE_WORD = re.compile(
+    rb"[\x81-\x83\x87-\x90]|\x94.|(?<![A-Za-z])[\x91-\x9f\xfa\xfb].(?![A-Za-z])|^[\xa6-\xdf]{2,}$"
+)
+_BINARY_KINDS = {
+    "gzip": "a gzip archive",
+    "x-bzip2": "a bzip2 archive",
+    "x-xz": "an xz archive",
+    "zstd": "a Zstandard archive",
+    "x-7z-compressed": "a 7z archive",
+    "vnd.rar": "a RAR archive",
+    "x-tar": "a tar archive",
+    "x-sqlite3": "an SQLite database",
+    "vnd.apache.parquet": "a Parquet table",
+    "audio": "a sound recording",
+    "video": "a video",
+    "font": "a font",
+    "image": "an image of a rare kind",
+    **dict.fromkeys(["x-elf", "x-mach-binary", "vnd.microsoft.portable-executable", "wasm"], "a program"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,59 +57,135 @@ class Decoded:
     text: str
     encoding: str  # for more text in the same file: it writes no byte order mark
     mark: bytes = b""
+    is_guess: bool = False  # not sure enough to write more text in it, or to read without saying so
+    is_damaged: bool = False  # some bytes went to the `errors` handler
+
+    @property
+    def is_plain_unicode(self) -> bool:
+        """If not, whoever reads it is told the encoding."""
+        return self.encoding.startswith("utf") and not self.is_guess
 
 
 def decode(
     data: bytes, encoding: str | None = None, *, errors: str = "strict", newline: str | None = ""
 ) -> Decoded:
-    """Drops the byte order mark. `newline` is as for `open`.
+    """Drops the byte order mark. `errors` and `newline` are as for `open`."""
+    mark = b"" if encoding else byte_order_mark(data)
+    name, is_guess = (codec(encoding), False) if encoding else (_BOMS[mark], False) if mark else _detect(data)
 
-    `errors` is for stray bytes in an encoding that is not in doubt.
-    """
-
-    def read(name: str, errors: str, mark: bytes = b"") -> Decoded:
+    def text(errors: str) -> str:
         (source := BytesIO(data)).seek(len(mark))
         file = TextIOWrapper(source, name, errors, newline)
         first = file.read(STEP).removeprefix("\ufeff" if encoding else "")
-        return Decoded("".join([first, *iter(lambda: file.read(STEP), "")]), name, mark)
+        return "".join([first, *iter(lambda: file.read(STEP), "")])
 
+    with suppress(UnicodeError):
+        return Decoded(text("strict"), name, mark, is_guess)
     try:
-        if encoding:
-            return read(codec(encoding), errors)
-        if mark := next((mark for mark in _BOMS if data.startswith(mark)), None):
-            return read(_BOMS[mark], errors, mark)
-        with suppress(UnicodeError):
-            return read("utf_8", "strict")
-        # No single-byte code page is tried: any bytes are valid in one, so the result would be a guess.
-        return read("utf_8", errors) if _is_damaged_utf_8(data) else read("cp932", "strict")
+        return Decoded(text(errors), name, mark, is_guess, is_damaged=True)
     except UnicodeError as error:
         raise Unreadable(
             f"It is not {encoding} text. Leave the encoding out to have it found."
             if encoding
-            else "It is not text in UTF-8, UTF-16 or CP932 (Shift_JIS). "
-            "If it is text, name its encoding, such as cp1252 or euc_jp."
+            else f"It seems to be {name} text, but some of its bytes are not valid in that encoding."
         ) from error
 
 
-def read(file: File) -> tuple[str, list[Note]]:
-    """A text file's text, with a line feed for every line ending."""
-    text = decode(
-        file.data, file.encoding, errors="strict" if file.encoding else "replace", newline=None
-    ).text
-    if text.count("\0") * 20 > len(text):  # an export may have a stray one
-        raise Unreadable("It is a binary file. If it is text, name its encoding, such as utf-16-le.")
-    return text, []
+def read(file: File, errors: str | None = None) -> tuple[str, list[Note]]:
+    """A text file's text, with a line feed for every line ending. A named encoding is strict by default."""
+    errors = errors or ("strict" if file.encoding else "replace")
+    found = decode(file.data, file.encoding, errors=errors, newline=None)
+    if _count("\0", found.text) * 20 > len(found.text):  # an export may have a stray one
+        raise _binary("")
+    notes = []
+    if not found.is_plain_unicode:
+        notes.append(f"It was read as {found.encoding}. If it looks wrong, name another `encoding`.")
+    if found.is_damaged:
+        places = _count("\ufffd", found.text)
+        where = f"{places:,} place{'s' * (places > 1)}"
+        notes.append(f"In {where}, bytes that are not valid {found.encoding} are shown as \ufffd.")
+    return found.text, [Note(each) for each in notes]
 
 
-def _is_damaged_utf_8(data: bytes) -> bool:
-    """True for UTF-8 with a few bad bytes, such as a log that was cut inside a character."""
-    valid = damaged = 0
-    for text in codecs.iterdecode(
-        (data[at : at + STEP] for at in range(0, len(data), STEP)), "utf_8", "replace"
-    ):
-        damaged += (replaced := text.count("\ufffd"))
-        valid += len(text) - len(text.encode("ascii", "ignore")) - replaced
-    return valid >= damaged * _VALID_PER_DAMAGED
+def byte_order_mark(data: bytes) -> bytes:
+    return next((mark for mark in _BOMS if data.startswith(mark)), b"")
+
+
+def is_utf_8(data: bytes) -> bool:
+    """Also with a few bad bytes, as in a log that was cut inside a character. chardet allows none."""
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    valid = kept = 0
+    for step in _steps(data):
+        text = decoder.decode(step)
+        kept += (size := len(text.encode()))
+        valid += size - len(text.encode("ascii", "ignore"))
+    cut = len(decoder.getstate()[0])
+    # In bytes. Other encodings form valid UTF-8 by chance, but less than this.
+    return valid >= 6 * (len(data) - kept - cut) + (3 if cut else 0)
+
+
+def _detect(data: bytes) -> tuple[str, bool]:
+    """The encoding, and whether it is a guess."""
+    if data.startswith(b"\x1f\x8b"):  # chardet may take a small one for UTF-16
+        raise _binary("application/gzip")
+    sample = data[:_SAMPLE_BYTES]
+    is_binary_or_wide = sample.count(0) * 20 > len(sample) or (
+        len(_CONTROLS.findall(sample)) > 2 + len(sample) // 50 and not is_utf_8(data)
+    )
+    if (escape := data.find(b"\x1b$B")) >= 0 and data.isascii():
+        sample = data[escape : escape + _SAMPLE_BYTES]
+    elif not is_binary_or_wide:
+        if is_utf_8(data):
+            return "utf-8", False
+        if _is_plainly_cp932(sample := _non_ascii_words(data)):
+            return "cp932", False
+
+    import chardet  # here, since it would slow the start of every command
+
+    is_ample = len(sample) - len(sample.decode("ascii", "ignore")) >= _ENOUGH_NON_ASCII_BYTES
+    candidates = _CANDIDATES + (_RARER_CANDIDATES if is_ample else ())
+    found = chardet.detect(sample, include_encodings=candidates, compat_names=False, no_match_encoding=None)
+    if not found["encoding"] or (is_binary_or_wide and not found["encoding"].startswith("utf")):
+        raise _binary(found["mime_type"] or "")
+    return found["encoding"], True
+
+
+def _non_ascii_words(data: bytes) -> bytes:
+    """Each once. They may come after megabytes of ASCII, and chardet is misled by one that is repeated."""
+    words: dict[bytes, None] = {}
+    unfinished = b""
+    for step in _steps(data):
+        whole, _, rest = (unfinished + step).translate(_SEPARATORS).rpartition(b" ")
+        unfinished = rest if not rest.isascii() else rest[-100:]
+        if not whole.isascii():
+            words |= dict.fromkeys(word for word in whole.split() if not word.isascii())
+        if sum(map(len, words)) + len(unfinished) > _SAMPLE_BYTES:
+            break
+    return b" ".join([*words, b"" if unfinished.isascii() else unfinished, b""])[:_SAMPLE_BYTES]
+
+
+def _is_plainly_cp932(sample: bytes) -> bool:
+    """chardet rules CP932 out for half-width kana, as banks export it, and for text of very few kanji."""
+    words, text = sample.split(), sample.decode("cp932", "replace")
+    is_valid = text.count("\ufffd") * 20 <= len(text)
+    return is_valid and 2 * sum(bool(_JAPANESE_WORD.search(word)) for word in words) >= len(words)
+
+
+def _binary(media_type: str) -> Unreadable:
+    family, _, subtype = media_type.partition("/")
+    if kind := _BINARY_KINDS.get(subtype) or _BINARY_KINDS.get(family):
+        return Unreadable(f"It is {kind}, which Roost does not read.")
+    return Unreadable(
+        "It is a binary file, or text in a rare encoding. If it is text, name its encoding, such as cp1250."
+    )
+
+
+def _steps(data: bytes) -> Iterator[bytes]:
+    return (data[at : at + STEP] for at in range(0, len(data), STEP))
+
+
+def _count(character: str, text: str) -> int:
+    return sum(text.count(character, at, at + STEP) for at in range(0, len(text), STEP))
 
 
 def with_plain_newlines(text: str) -> str:
@@ -88,11 +201,12 @@ def encode(text: str, encoding: str, errors: str = "strict") -> bytes:
 
 def codec(name: str) -> str:
     """Python's name for an encoding that files are saved in."""
+    known = _ALIASES.get(name.lower(), name)
     try:
-        "".encode(name)  # refuses hex, zlib and the like
-        found = codecs.lookup(name).name
+        "".encode(known)  # refuses hex, zlib and the like
+        found = codecs.lookup(known).name
     except (LookupError, ValueError):
         found = None
-    if found in (None, "punycode", "idna"):  # these two take quadratic time
+    if found is None or found in ("punycode", "idna"):  # these two take quadratic time
         raise Unreadable(f"There is no encoding called {name!r}.")
-    return "cp932" if found == "shift_jis" else str(found)  # files called Shift_JIS are usually CP932
+    return _SUPERSETS.get(found, found)

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 
 from roost.tools.documents.kinds import MAX_BYTES
-from roost.tools.documents.text import decode, encode, with_plain_newlines
+from roost.tools.documents.text import STEP, Decoded, decode, encode, with_plain_newlines
 from roost.tools.failure import Failure
 
 MAX_REPLACEMENTS = 100_000
@@ -24,6 +24,8 @@ def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[byte
         raise Failure(
             f"old_text is in the file {count} times. Add the text around one of them, or set replace_all."
         )
+    if file.is_guess:
+        _check_guess(file, new)
     ending = re.search(r"\r\n?|\n", file.text)
     inserted = encode(with_plain_newlines(new).replace("\n", ending[0] if ending else "\n"), file.encoding)
     if count > MAX_REPLACEMENTS or count * len(inserted) > MAX_BYTES:
@@ -39,6 +41,8 @@ def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[byte
         position += bisect_left(pairs, position)
         passed = file.text[character:position].encode(file.encoding, "surrogateescape")
         character, byte = position, byte + len(passed)
+        if file.is_guess and byte and data[byte - 1] >= 0x80 and data[byte : byte + 1] >= b"@":
+            raise _unsure(file, "old_text may start or end inside a character. Take in the whole word")
         return byte
 
     kept, start, position = [], 0, 0
@@ -46,4 +50,27 @@ def replaced(data: bytes, old: str, new: str, *, everywhere: bool) -> tuple[byte
         position = plain.index(old, position)
         kept.append(data[start : advance(position)])
         start = advance(position := position + len(old))
-    return inserted.join([*kept, data[start:]]), count
+    edited = inserted.join([*kept, data[start:]])
+    if file.is_guess:  # some encodings, such as EUC-JP, spell a character in ways of different lengths
+        result = decode(edited, file.encoding, errors="surrogateescape").text
+        if with_plain_newlines(result) != plain.replace(old, with_plain_newlines(new)):
+            raise _unsure(file, "this edit would change other text in it")
+    return edited, count
+
+
+def _check_guess(file: Decoded, new: str) -> None:
+    """Allows only the edits that leave the file sound even if the guess is wrong."""
+    if file.encoding.startswith(("iso2022", "utf")):  # what a byte means depends on those before it
+        raise _unsure(file, "it cannot be edited in place")
+    present: set[str] = set()
+    for at in range(0, len(file.text), STEP):
+        present.update(file.text[at : at + STEP])
+    if other := next((each for each in new if not each.isascii() and each not in present), None):
+        raise _unsure(file, f"{other!r} might be saved wrongly")
+
+
+def _unsure(file: Decoded, why: str) -> Failure:
+    return Failure(
+        f"The file seems to be in {file.encoding}, but that is a guess, and {why}. "
+        "If it reads rightly, you can write it again whole, with that `encoding` or in UTF-8."
+    )

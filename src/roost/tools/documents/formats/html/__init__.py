@@ -1,4 +1,4 @@
-"""HTML, as a browser shows it. Lexbor builds the tree, by the rules that browsers follow for broken markup."""
+"""HTML, as a browser shows it. Lexbor builds the tree, and mends broken markup as browsers do."""
 
 import re
 from collections.abc import Iterator
@@ -45,8 +45,8 @@ def markdown(source: str, url: str = "") -> Iterator[Piece]:
 
 def _charset(file: File) -> str | None:
     """The header's charset, or else the page's own. One that the bytes contradict is passed over."""
-    if text.is_utf_8(file.data) and not file.data.isascii():
-        return "utf-8"  # a page that was saved again often keeps its old <meta>
+    if text.byte_order_mark(file.data) or (text.is_utf_8(file.data) and not file.data.isascii()):
+        return None  # a page that was saved again often keeps its old <meta>
     declared = _DECLARED.search(file.data, 0, _HEAD_BYTES)
     labels = []
     for label in filter(None, [file.encoding, declared and declared[1].decode()]):
@@ -57,5 +57,7 @@ def _charset(file: File) -> str | None:
         name = "cp1252" if name == "iso8859-1" else name
         if not name.startswith(("utf-16", "utf-32")) or b"\0" in file.data:
             with suppress(Unreadable):
-                return text.decode(file.data, name).encoding
+                if text.decode(file.data, name).text.isascii() and file.data.isascii():
+                    continue  # it reads the same in all of them, unless it is ISO-2022-JP
+                return name
     return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -17,14 +17,15 @@ from roost.tools.documents.formats.html.styles import Style, Styles, is_hidden
 Steps = Iterator[LexborNode]
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_BLOCKS = frozenset(
-    "address article aside body br caption center dd details dialog div dl dt fieldset figcaption figure "
-    "footer form header hgroup hr legend li main nav noscript p search section summary text tr".split()
-)
-_UNSEEN = frozenset(
-    "-comment head title script style template datalist rp noembed noframes xml desc metadata defs symbol "
-    "annotation annotation-xml".split()
-)
+_BLOCKS = {
+    "address", "article", "aside", "body", "br", "caption", "center", "dd", "details", "dialog", "div",
+    "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend",
+    "li", "main", "nav", "noscript", "p", "search", "section", "summary", "text", "tr",
+}  # fmt: skip
+_UNSEEN = {
+    "-comment", "head", "title", "script", "style", "template", "datalist", "rp", "noembed", "noframes",
+    "xml", "desc", "metadata", "defs", "symbol", "annotation", "annotation-xml",
+}  # fmt: skip
 _EMBEDDED = {
     "iframe": ("Frame", "frames"),
     "frame": ("Frame", "frames"),
@@ -36,6 +37,8 @@ _EMBEDDED = {
 }
 _FORMULAS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": ["^1/"]}
 _STRUCK = ("del", "s", "strike")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_NO_MARKS = nullcontext()
 _LINES_PER_PART = 500
 _CHARS_OF_A_PLACEHOLDER = 200
 
@@ -85,6 +88,8 @@ class Page:
         if refresh := self._tree.css_first("meta[http-equiv=refresh i][content*=url i]"):
             target = (refresh.attributes["content"] or "").partition("=")[2].strip("'\" ")
             yield Part(self._locator, f"[The page leads on to {_joined(self._url, target)}]")
+        if self._tree.css_first("template[shadowrootmode]"):
+            yield LeftOut("the contents of web components")
         if not self._styles.is_whole:
             yield Note("Its styles are too many to apply, so some hidden or struck text may not be marked.")
 
@@ -108,6 +113,7 @@ class Page:
         display = style.get("display", "")
         is_block = tag in _BLOCKS or display in ("block", "flex", "grid", "list-item", "table-row")
         is_box = display.startswith(("inline-", "table-")) or tag in ("button", "label")
+        is_box |= style.get("float") in ("left", "right") or style.get("position") in ("absolute", "fixed")
         edge = self._lines.end_line if is_block and not display.startswith("inline") else self._lines.space
         kept_spaces = self._keeps_spaces
         self._keeps_spaces |= style.get("white-space", "").startswith(("pre", "break-spaces"))
@@ -122,7 +128,9 @@ class Page:
             edge()
         self._keeps_spaces = kept_spaces
 
-    def _marks(self, tag: str, style: Style) -> ExitStack:
+    def _marks(self, tag: str, style: Style) -> AbstractContextManager[object]:
+        if not style and tag not in ("sup", "sub", *_STRUCK):
+            return _NO_MARKS
         marks = ExitStack()
         if is_hidden(style) and tag not in ("html", "body"):  # a script shows these once it has loaded
             marks.enter_context(self._lines.marked(Mark("[Hidden: ", "]")))
@@ -200,17 +208,19 @@ class Page:
                 self._lines.word(name)
 
     def _heading(self, node: LexborNode, level: int) -> Steps:
+        if self._cell_depth:
+            with self._lines.block("", ""):
+                yield from node.iter(include_text=True)
+            return
         self._cell_depth += 1
         with self._lines.captured() as lines:
             yield from node.iter(include_text=True)
         self._cell_depth -= 1
         if not lines:
             return
-        if not self._cell_depth:
-            self._end_part()
-            name = re.sub(r"\[([^\[\]]*)\]\([^()\s]*\)", r"\1", lines[0])
-            self._locator = Locator("heading", name)
-        self._lines.unmarked(lines[0] if self._cell_depth else f"{'#' * level} {lines[0]}")
+        self._end_part()
+        self._locator = Locator("heading", _LINK.sub(r"\1", lines[0]))
+        self._lines.unmarked(f"{'#' * level} {lines[0]}")
         for line in lines[1:]:
             self._lines.unmarked(line)
 

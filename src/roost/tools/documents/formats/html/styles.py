@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 Style = dict[str, str]
 
 _PROPERTY = re.compile(
-    r"(?:^|;)\s*(display|visibility|opacity|text-decoration|vertical-align|white-space|list-style)"
+    r"(?:^|;)\s*(display|float|position|visibility|opacity|text-decoration|vertical-align|white-space|list-style)"
     r"(?:-line|-type)?\s*:([^;]*)"
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
