@@ -79,7 +79,7 @@ def test_a_filled_form_has_each_value_beside_its_label(files):
 def test_choices_and_boxes_read_as_they_are_shown(files):
     box = "/FT/Btn/AP<</N<</Yes 3 0 R>>>>"
     fields = [
-        "/T(city)/FT/Ch/Ff 131072/Opt[[(13)(Tokyo)][(27)(Osaka)]]/V(27)/Rect[100 695 200 711]",
+        "/T(city)/FT/Ch/Ff 131072/Opt[[(13)(Tokyo)][(27)(Osaka)]]/V(27)/Rect[100 694 200 730]",
         f"/T(a){box}/V/Yes/AS/Yes/Rect[50 678 60 688]",
         f"/T(b){box}/V/Off/AS/Off/Rect[150 678 160 688]",
         "/T(pin)/FT/Tx/Ff 8192/V(1234)/Rect[100 655 200 671]",

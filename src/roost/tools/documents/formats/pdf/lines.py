@@ -112,9 +112,9 @@ def _below(reading: Phrase, run: Run) -> str:
 
 
 def row_text(row: Row) -> str:
-    texts = [text_of(phrase.runs, is_alone=len(row) == 1) for phrase in row]
-    if len(row) == 1:
-        return texts[0]
+    if all(run.label for phrase in row for run in phrase.runs):  # no text beside them says what they are
+        return " | ".join(f"[{run.label}] {run.text}" for phrase in row for run in phrase.runs)
+    texts = [text_of(phrase.runs) for phrase in row]
     line = texts[0]
     for index in range(1, len(row)):
         is_near = row[index].x0 - row[index - 1].x1 < 2 * row[index].size
@@ -122,10 +122,7 @@ def row_text(row: Row) -> str:
     return line
 
 
-def text_of(runs: Sequence[Run], is_alone: bool = False) -> str:
-    """A field that is alone on its line is given its name."""
-    if is_alone and all(run.label for run in runs):
-        return " ".join(f"[{run.label}] {run.text}" for run in runs)
+def text_of(runs: Sequence[Run]) -> str:
     if len(runs) == 1 and not runs[0].is_struck and not runs[0].url:
         return runs[0].text
     if any(RIGHT_TO_LEFT.search(run.text) for run in runs):

@@ -54,8 +54,7 @@ class Page:
         seen += (
             self._label(box, f"[Link: {url}]") for box, url in self._annotations.links if url not in linked
         )
-        fields = self._annotations.fields
-        self.lines += self._laid_out(seen + [self._label(box, value, name) for box, name, value in fields])
+        self.lines += self._laid_out(seen + self._fields(seen))
         if hidden and notice == _SCAN:
             self.lines += [_OCR, *self._laid_out(hidden)]
         elif hidden:
@@ -135,13 +134,30 @@ class Page:
             )
         return labels
 
-    def _label(self, box: Box, text: str, name: str = "") -> Run:
-        """Words that stand for a field or a picture. They stand where its first line would."""
-        if self._turns == 0:
-            middle = box.center[1] if box.height < 3 * _LABEL_SIZE else box.y1 - _LABEL_SIZE
-            width = box.width if name else min(box.width, _LABEL_SIZE)
-            box = Box(box.x0, middle - _LABEL_SIZE / 2, box.x0 + width, middle + _LABEL_SIZE / 2)
-        return Run(text, box, _LABEL_SIZE, self._turns, label=name)
+    def _label(self, box: Box, text: str) -> Run:
+        """Words that stand for a picture, at its top left."""
+        x, y, *_ = box.turned(self._turns)
+        place = Box(x, y, x + _LABEL_SIZE, y + _LABEL_SIZE)
+        return Run(text, place.turned(self._turns), _LABEL_SIZE, self._turns)
+
+    def _fields(self, runs: list[Run]) -> list[Run]:
+        """Each is put on the line of the nearest text beside it, since a field is higher than its label."""
+        if not self._annotations.fields:
+            return []
+        turns, fields = self._turns, []
+        bounds = self._bounds.turned(turns)
+        boxes = (run.box.turned(turns) for run in runs if run.turns == turns)
+        words = Index(bounds, ((box, box) for box in boxes))
+        for field in self._annotations.fields:
+            x0, y0, x1, y1 = field.box.turned(turns)
+            beside = [
+                box for box in words.meeting(Box(bounds.x0, y0, bounds.x1, y1)) if y0 < box.center[1] < y1 + 2
+            ]
+            gaps = ((max(x0 - box.x1, box.x0 - x1, 0), box.center[1]) for box in beside)
+            _, y = min(gaps, default=(0, min((y0 + y1) / 2, y0 + 1.5 * _LABEL_SIZE)))
+            place = Box(x0, y - _LABEL_SIZE / 2, x1, y + _LABEL_SIZE / 2).turned(turns)
+            fields.append(Run(field.value, place, _LABEL_SIZE, turns, label=field.name))
+        return fields
 
     def _laid_out(self, runs: list[Run]) -> list[str]:
         """Text in other directions than the main one follows it, or goes first if it is all above it."""

@@ -111,11 +111,13 @@ def _aligned(rows: list[Row]) -> list[list[str]]:
         if phrase.x0 > end:
             starts.append(phrase.x0)
         end = max(end, phrase.x1)
+    if any(run.label for row in rows for phrase in row for run in phrase.runs):
+        return []  # a box is easier to read beside its label than in a cell of its own
     if len(rows) < 2 or not 3 <= len(starts) <= min(max(map(len, rows)) + 1, _MAX_COLUMNS):
         return []
     table = []
     for row in rows:
         table.append([""] * len(starts))
         for column, group in groupby(row, lambda each: bisect_right(starts, each.x0) - 1):
-            table[-1][column] = lines.row_text(list(group))
+            table[-1][column] = " ".join(lines.text_of(phrase.runs) for phrase in group)
     return table
