@@ -9,15 +9,20 @@ from roost.tools.documents.formats.ooxml import Package
 
 
 def read(file: File) -> Iterator[Piece]:
+    """Only the reader that is needed is imported, since each has libraries of its own."""
     if not file.data.startswith(b"PK"):
         from roost.tools.documents.formats.workbook import xls
 
         return xls.read(file.data)
     package = Package(ZipFile(BytesIO(file.data)))
-    if (main := package.main_part) and not main.endswith(".bin"):
-        from roost.tools.documents.formats.workbook import xlsx
+    if not (main := package.main_part):
+        from roost.tools.documents.formats.workbook import ods
 
-        return xlsx.read(package, main)
-    from roost.tools.documents.formats.workbook import xlsb_and_ods
+        return ods.read(package)
+    if main.endswith(".bin"):
+        from roost.tools.documents.formats.workbook import xlsb
 
-    return xlsb_and_ods.read(file.data)
+        return xlsb.read(file.data)
+    from roost.tools.documents.formats.workbook import xlsx
+
+    return xlsx.read(package, main)

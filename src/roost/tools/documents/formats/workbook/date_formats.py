@@ -46,7 +46,9 @@ _Field = Callable[[_Moment], str]
 
 
 def is_date(tokens: Sequence[str]) -> bool:
-    return any(map(_IS_CODE, tokens))
+    codes = [token.lower() for token in tokens if _IS_CODE(token)]
+    # Beside digits, the letters of eras are the plain text of a format such as 0.00 EUR.
+    return any(code[0] not in "egrb" or "0" not in tokens for code in codes)
 
 
 def compile_date(

@@ -3,16 +3,16 @@
 A format is compiled once to a function, since a large sheet has millions of values and a few formats.
 """
 
-import operator
 import re
 from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
-from math import isfinite
+from math import inf, isfinite
+from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
-from roost.tools.documents.formats.workbook import date_formats
+from roost.tools.documents.formats.workbook import date_formats, numerals
 from roost.tools.documents.formats.workbook.sheet import hidden
 
 Show = Callable[[float], str]
@@ -24,14 +24,11 @@ _TOKEN = re.compile(
 )
 _GENERAL = ("general", "g/標準", "g/通用格式", "g/표준")
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?[\d.]+(?:e[+-]?\d+)?)\]")
-_COMPARISONS = {
-    "<": operator.lt, "<=": operator.le, "=": operator.eq, "<>": operator.ne, ">=": operator.ge, ">": operator.gt,
-}  # fmt: skip
+_COMPARISONS = {"<": lt, "<=": le, "=": eq, "<>": ne, ">=": ge, ">": gt}
 _PLACEHOLDERS = ("0", "#", "?")
 _EXACT = Context(prec=2000, rounding=ROUND_HALF_UP)
 # Excel rounds a half up, in decimal. This lifts 1.005, which is a little less in binary, over the half.
 _NUDGE = 1 + 2**-51
-_FULL_WIDTH = str.maketrans("0123456789", "０１２３４５６７８９")
 
 # The short date (14 and 22) follows the reader's computer, so it is given in the order that nobody misreads.
 _BUILT_IN = {
@@ -58,8 +55,10 @@ _JAPANESE = {
 _TIMES = {129: (32, 33), 134: (32, 33, 34, 35, 55, 56), 136: (32, 33, 34, 35, 52, 53, 55, 56)}
 
 
-def built_in(number: int, charset: int) -> str:
-    """The format that a file names only by its id. `charset` is that of the workbook's first font."""
+def code_of(number: int, saved: str, charset: int) -> str:
+    """The format with that id, which the file may have saved. `charset` is that of its first font."""
+    if saved:  # Japanese and Korean fonts draw a backslash as their currency's sign
+        return saved.replace('"\\"', '"₩"' if charset == 129 else '"¥"')
     if number not in _JAPANESE:
         return _BUILT_IN.get(_THAI.get(number, number), "General")
     if charset in _TIMES:
@@ -108,7 +107,7 @@ def for_numbers(code: str, from_1904: bool = False) -> Show:
     shows = [_compile(section, from_1904) for section in sections]
     conditions = [_CONDITION.search(section.tags) for section in sections]
     if any(conditions):
-        choose = _by_condition(conditions)
+        choose = _by_condition(sections, conditions)
     else:
         negative = (1, _needs_minus(*sections[:2])) if len(sections) > 1 else (0, True)
         zero = (2 if len(sections) > 2 else 0, False)
@@ -125,7 +124,10 @@ def for_numbers(code: str, from_1904: bool = False) -> Show:
         return f"-{text}" if minus and text != (shows[index](0) or "").strip() else text
 
     if not date_formats.is_date(sections[0].tokens):
-        return show
+        if any(conditions):
+            return show
+        first = shows[0]  # most numbers are positive, and need none of the choices above
+        return lambda number: (0 < number < inf and (first(number) or "").strip()) or show(number)
     # Only the 1904 system has negative dates.
     return lru_cache(4096)(
         lambda number: show(number) if number >= 0 or from_1904 or len(shows) > 1 else general(number)
@@ -153,12 +155,15 @@ def _needs_minus(positive: _Section, negative: _Section) -> bool:
     return first == second and positive.tags != negative.tags
 
 
-def _by_condition(conditions: Sequence[re.Match[str] | None]) -> Callable[[float], tuple[int, bool]]:
+def _by_condition(
+    sections: Sequence[_Section], conditions: Sequence[re.Match[str] | None]
+) -> Callable[[float], tuple[int, bool]]:
     """Chooses a section, and whether a minus sign goes before it."""
     tests = [(each[1], float(each[2])) if each else None for each in conditions]
     if len(tests) == 3 and not tests[1]:
         tests[1] = ("<", 0)
     tests[0] = tests[0] or (">", 0)
+    is_unsigned = [any(_needs_minus(other, each) for other in sections) for each in sections]
 
     def choose(number: float) -> tuple[int, bool]:
         for index, test in enumerate(tests):
@@ -166,7 +171,7 @@ def _by_condition(conditions: Sequence[re.Match[str] | None]) -> Callable[[float
                 # A section that only negative numbers can reach writes its own sign.
                 own = test and test[0] in ("<", "<=", "=") and test[1] <= 0
                 rest = not test and (">=", 0) in tests[:index]
-                return index, number < 0 and not (own or rest)
+                return index, number < 0 and (is_unsigned[index] or not (own or rest))
         return len(tests), False
 
     return choose
@@ -182,9 +187,10 @@ def _literal(token: str) -> str:
 
 def _compile(section: _Section, from_1904: bool) -> Callable[[float], str | None]:
     show = _compile_tokens(section.tokens, section.tags, from_1904)
-    if "[dbnum3]" in section.tags:
-        return lambda number: (show(number) or general(number)).translate(_FULL_WIDTH)
-    return show
+    if not (style := re.search(r"\[dbnum([123])\]", section.tags)):
+        return show
+    is_counted = not any(token in _PLACEHOLDERS for token in section.tokens)
+    return lambda number: numerals.japanese(show(number) or general(number), int(style[1]), is_counted)
 
 
 def _compile_tokens(tokens: list[str], tags: str, from_1904: bool) -> Callable[[float], str | None]:
@@ -197,11 +203,11 @@ def _compile_tokens(tokens: list[str], tags: str, from_1904: bool) -> Callable[[
     if not any(token in _PLACEHOLDERS for token in tokens):
         text = "".join(map(_literal, tokens))
         return lambda _: text
-    shape = "".join(token if len(token) == 1 else "E" if token[0] in "eE" else '"' for token in tokens)
-    if found := re.search(r'([0#?]+)[ "]*/[ "]*([1-9]\d*|[0#?]+)', shape):
+    shape = "".join(token if len(token) == 1 else '"' for token in tokens)
+    if shape.count("/") == 1 and (found := re.search(r'([0#?]+)[ "]*/[ "]*([1-9]\d*|[0#?]+)', shape)):
         return _fraction(tokens, found)
-    if "E" in shape:
-        return _scientific(tokens, shape.index("E"))
+    if exponents := [at for at, token in enumerate(tokens) if token.lower() in ("e+", "e-")]:
+        return _scientific(tokens, exponents[0])
     return _decimal(tokens, shape)
 
 
@@ -277,7 +283,8 @@ def _scientific(tokens: list[str], at: int) -> Show:
             exponent += step
         whole, fraction = _rounded(number, -exponent, decimals)
         power = _whole(tokens[at + 1 :], str(abs(exponent)))
-        return f"{_whole(before, whole)}{_decimals(after, fraction)}{letter}{'-' if exponent < 0 else plus}{power}"
+        sign = "-" if exponent < 0 else plus
+        return f"{_whole(before, whole)}{_decimals(after, fraction)}{letter}{sign}{power}"
 
     return show
 

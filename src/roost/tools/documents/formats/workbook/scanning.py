@@ -11,6 +11,7 @@ from typing import IO, Generic, TypeVar
 
 from lxml import etree
 
+from roost.tools.documents.formats.drawings.elements import name_of
 from roost.tools.documents.formats.ooxml import Element
 
 T = TypeVar("T")
@@ -65,7 +66,7 @@ class Scan(Generic[T]):
                 parser.feed(block)
             finally:  # what came before a fault is still good
                 for _, element in parser.read_events():
-                    if (parent := element.getparent()) is not None and parent.tag.endswith(self._parent):
+                    if (parent := element.getparent()) is not None and name_of(parent) == self._parent:
                         yield self._from_element(element)
                         element.clear()
                         if (before := element.getprevious()) is not None:

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby, repeat
+from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
 from roost.tools.documents.document import LeftOut, Locator, Note, Part, Piece
@@ -13,6 +13,7 @@ from roost.tools.documents.formats import markdown
 
 UNSAVED = Note("A formula whose result is not saved in the file is shown in its place, as =FORMULA.")
 UNKNOWN_FORMULA = "[Formula with no saved result]"
+MAX_COLUMNS = 16_384
 
 _BATCH_CELLS = 20_000
 _BATCH_CHARS = 500_000
@@ -80,6 +81,11 @@ def hidden(text: str) -> str:
     return f"{text} (hidden)"
 
 
+def white(text: str) -> str:
+    """Not called hidden, since a table's style or a conditional format may still darken its cell."""
+    return text and f"{text} (white text, no fill)"
+
+
 def rich_text(runs: Iterable[Run]) -> str:
     pieces = []
     for is_struck, group in groupby(runs, key=lambda run: run.is_struck):
@@ -98,6 +104,11 @@ def remark(what: str, where: object = "", text: str = "") -> str:
 
 def tick(is_ticked: bool, label: str) -> str:
     return f"{'☒' if is_ticked else '☐'} {label.strip()}"
+
+
+def merged_cells(areas: Sequence[Area]) -> Iterator[str]:
+    for start in range(0, len(areas), _MERGES_IN_LINE):
+        yield remark("Merged cells", text=", ".join(map(str, areas[start : start + _MERGES_IN_LINE])))
 
 
 def page_margin(what: str, code: str) -> Iterator[Item]:
@@ -122,17 +133,16 @@ def pieces(sheet: Sheet) -> Iterator[Piece]:
     locator, title = Locator("sheet", sheet.name), f"[Sheet: {sheet.name}]"
     yield Part(locator, hidden(title) if sheet.is_hidden else title)
     table = _Table(sheet)
-    gap = ""  # a line straight after a table would be read as one of its rows
     for item in guarded("rows", table.text()):
         yield Part(locator, item) if isinstance(item, str) else _placed(item, locator)
-        gap = "\n" if table.has_rows else ""
-    for items in (table.merges(), sheet.extras):
-        for item in items:
-            if isinstance(item, str):
-                yield Part(locator, gap + item)
-                gap = ""
-            else:
-                yield _placed(item, locator)
+    is_in_table = table.has_rows
+    for item in chain(merged_cells(table.filled_merges), sheet.extras):
+        if isinstance(item, str):
+            # A line straight after a table would be read as one of its rows.
+            was_in_table, is_in_table = is_in_table, item.startswith("|")
+            yield Part(locator, f"\n{item}" if was_in_table and not is_in_table else item)
+        else:
+            yield _placed(item, locator)
 
 
 def _placed(item: LeftOut | Note, locator: Locator) -> Piece:
@@ -152,7 +162,7 @@ class _Table:
         self._columns: list[int] = []
         self._later_merges = sorted(sheet.merged, reverse=True)
         self._open_merges: list[Area] = []  # those that the current row crosses, from the left
-        self._filled_merges: list[Area] = []
+        self.filled_merges: list[Area] = []
 
     def text(self) -> Iterator[str]:
         batch: list[Row] = []
@@ -169,11 +179,6 @@ class _Table:
             yield from self._batch(batch)
             raise
         yield from self._batch(batch)
-
-    def merges(self) -> Iterator[str]:
-        for start in range(0, len(self._filled_merges), _MERGES_IN_LINE):
-            areas = self._filled_merges[start : start + _MERGES_IN_LINE]
-            yield remark("Merged cells", text=", ".join(map(str, areas)))
 
     def _batch(self, rows: Sequence[Row]) -> Iterator[str]:
         lines: list[str] = []
@@ -233,6 +238,6 @@ class _Table:
             after = bisect_right(crossing, column, key=lambda each: each.left)
             if after and column <= (area := crossing[after - 1]).right and number <= area.bottom:
                 if (number, column) == (area.top, area.left):
-                    self._filled_merges.append(area)
+                    self.filled_merges.append(area)
                 else:
                     cells[column] = hidden(cells[column])

@@ -15,21 +15,21 @@ from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.workbook import number_formats, sheet, xls_records
 from roost.tools.documents.formats.workbook.sheet import Area, Item, Row, Run, Sheet, guarded, remark
 
+_DEFAULT_PASSWORD = "VelvetSweatshop"  # which the specification gives (MS-XLS, 2.2.10)
 _SCRIPTS = {1: "^", 2: "_"}
 
 
 def read(data: bytes) -> Iterator[Piece]:
-    with OleFileIO(BytesIO(data)) as container:
-        stream = container.openstream("Workbook" if container.exists("Workbook") else "Book").read()
-        has_macros = container.exists("_VBA_PROJECT_CUR")
-    outline = xls_records.outline(stream)
-    if outline.is_locked:
-        raise Unreadable(LOCKED)
+    stream, has_macros = _contents(BytesIO(data))
+    if (outline := xls_records.outline(stream)).is_locked:
+        stream, _ = _contents(_decrypted(data))
+        outline = xls_records.outline(stream)
     book = xlrd.open_workbook(
         file_contents=stream, logfile=StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
     )
     if has_macros:
         yield LeftOut("macros")
+    codes = _number_formats(book)
     worksheets = iter(range(book.nsheets))  # xlrd counts no other kind of sheet
     for entry in outline.sheets:
         if not entry.is_worksheet:
@@ -39,15 +39,37 @@ def read(data: bytes) -> Iterator[Piece]:
         index = next(worksheets)
         found = Sheet(book.sheet_names()[index], entry.is_hidden)
         records = xls_records.SheetRecords(stream, entry.start, outline.is_calculated, book)
-        found.extras = list(guarded("sheets", _fill(found, book, index, records)))
+        found.extras = list(guarded("sheets", _fill(found, book, index, codes, records)))
         yield from sheet.pieces(found)
         book.unload_sheet(index)
 
 
-def _fill(found: Sheet, book: Book, index: int, records: xls_records.SheetRecords) -> Iterator[Item]:
+def _contents(file: BytesIO) -> tuple[bytes, bool]:
+    """The workbook's records, and whether it has macros."""
+    with OleFileIO(file) as container:
+        stream = container.openstream("Workbook" if container.exists("Workbook") else "Book")
+        return stream.read(), container.exists("_VBA_PROJECT_CUR")
+
+
+def _decrypted(data: bytes) -> BytesIO:
+    """A workbook that is only protected against changes is encrypted too, but opens with no password."""
+    from msoffcrypto import OfficeFile  # type: ignore[import-untyped]
+
+    try:
+        file = OfficeFile(BytesIO(data))
+        file.load_key(password=_DEFAULT_PASSWORD)
+    except Exception:  # a wrong key, or a kind of encryption that the library does not know
+        raise Unreadable(LOCKED) from None
+    file.decrypt(plain := BytesIO())
+    return plain
+
+
+def _fill(
+    found: Sheet, book: Book, index: int, codes: list[str], records: xls_records.SheetRecords
+) -> Iterator[Item]:
     skipped = list(guarded("drawings and settings", records.items()))
     source = book.sheet_by_index(index)
-    found.rows = _rows(book, source, records.unsaved)
+    found.rows = _rows(book, source, codes, records.unsaved)
     found.hidden_columns = {
         at + 1 for at, each in source.colinfo_map.items() if each.hidden or not each.width
     }
@@ -59,15 +81,18 @@ def _fill(found: Sheet, book: Book, index: int, records: xls_records.SheetRecord
     for link in source.hyperlink_list:
         path = link.url_or_path
         path = path.decode(errors="replace") if isinstance(path, bytes) else path
-        area = Area(link.frowx + 1, link.fcolx + 1, link.lrowx + 1, link.lcolx + 1)
+        corners = (link.frowx, link.fcolx, link.lrowx, link.lcolx)
+        area = Area(*((each or 0) + 1 for each in corners))
         yield remark("Link", area, "#".join(filter(None, [path, link.textmark])))
     for (row, column), note in sorted(source.cell_note_map.items()):
         yield remark("Note", sheet.address(row + 1, column + 1), note.text)
     yield from skipped
 
 
-def _rows(book: Book, source: XlrdSheet, unsaved: dict[tuple[int, int], bytes]) -> Iterator[Row]:
-    codes = [_number_format(book, style.format_key) for style in book.xf_list]
+def _rows(
+    book: Book, source: XlrdSheet, codes: list[str], unsaved: dict[tuple[int, int], bytes]
+) -> Iterator[Row]:
+    whites = _white_styles(book)
     for row in range(source.nrows):
         cells = {}
         for column, kind in enumerate(source.row_types(row)):
@@ -76,17 +101,32 @@ def _rows(book: Book, source: XlrdSheet, unsaved: dict[tuple[int, int], bytes]) 
             if (row, column) in unsaved:
                 cells[column + 1] = _formula(book, unsaved[row, column], row, column)
             elif shown := _cell(book, source, codes, row, column):
-                cells[column + 1] = shown
+                is_white = source.cell_xf_index(row, column) in whites
+                has_runs = (row, column) in source.rich_text_runlist_map
+                cells[column + 1] = sheet.white(shown) if is_white and not has_runs else shown
         about = source.rowinfo_map.get(row)
         yield row + 1, cells, bool(about and about.hidden)
 
 
-def _number_format(book: Book, key: int) -> str:
-    """xlrd fills in the built-in formats as they are in the United States."""
-    code = book.format_map[key].format_str if key in book.format_map else None
-    if code and any(each.format_key == key for each in book.format_list):
-        return str(code)
-    return number_formats.built_in(key, book.font_list[0].character_set)
+def _number_formats(book: Book) -> list[str]:
+    """By style. Not from xlrd's map, which has the built-in formats as they are in the United States."""
+    saved = {each.format_key: each.format_str or "" for each in book.format_list}
+    charset = book.font_list[0].character_set if book.font_list else 0
+    keys = (style.format_key for style in book.xf_list)
+    return [number_formats.code_of(key, saved.get(key, ""), charset) for key in keys]
+
+
+def _white_styles(book: Book) -> set[int]:
+    fonts = {
+        at
+        for at, font in enumerate(book.font_list)
+        if book.colour_map.get(font.colour_index) == (255, 255, 255)
+    }
+    return {
+        at
+        for at, style in enumerate(book.xf_list)
+        if style.font_index in fonts and not (style.background and style.background.fill_pattern)
+    }
 
 
 def _cell(book: Book, source: XlrdSheet, codes: list[str], row: int, column: int) -> str:

@@ -24,7 +24,8 @@ _UNREAD_RECORDS = {
 _ANCHOR = b"\x00\x00\x10\xf0\x12\x00\x00\x00"  # how an OfficeArtClientAnchorSheet begins
 _EMPTY_TEXT = b"\x03\0\0\0\0\0\xff\xff"
 _CALCULATE_ON_OPENING = 0x02
-_CHECK_STATE, _IS_FILTER_ARROW = 0x12, 0x100
+_CHECK_STATES = (0x0A, 0x12)  # LibreOffice writes only the first. Excel writes both, and goes by the second
+_IS_FILTER_ARROW = 0x100
 
 _GROUP, _CHART, _PICTURE, _NOTE = 0, 5, 8, 25
 _TICKED = {11: "Check box", 12: "Option button"}
@@ -152,7 +153,7 @@ class SheetRecords:
         at, is_ticked = 0, False
         while kind in _TICKED and at + 6 <= len(data):
             code, size, state = unpack_from("<3H", data, at)
-            is_ticked = is_ticked or (code == _CHECK_STATE and state == 1)
+            is_ticked = state == 1 if code in _CHECK_STATES else is_ticked
             at += 4 + size
         if not (kind == 20 and flags & _IS_FILTER_ARROW):
             yield _Object(kind, area, is_ticked)

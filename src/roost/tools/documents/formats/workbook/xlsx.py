@@ -1,16 +1,17 @@
 """Excel's XML files: .xlsx, .xlsm and their templates, transitional or strict."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from roost.tools.documents.document import LeftOut, Piece
+from roost.tools.documents.formats.drawings.elements import DAMAGE
 from roost.tools.documents.formats.ooxml import Element, Package, Relationship
 from roost.tools.documents.formats.workbook import sheet, xlsx_cells, xlsx_objects
 from roost.tools.documents.formats.workbook.scanning import Scan
-from roost.tools.documents.formats.workbook.sheet import Area, Item, Sheet, guarded, remark
+from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Sheet, guarded, remark
 from roost.tools.documents.formats.workbook.xlsx_cells import Cells, SheetRows, is_on, string, unescaped
 from roost.tools.documents.formats.workbook.xlsx_objects import relationship_id
 
-_MAX_COLUMNS = 16_384
 _UNREAD_PARTS = {
     "vbaProject": "macros",
     "control": "controls made with ActiveX",
@@ -18,10 +19,19 @@ _UNREAD_PARTS = {
     "package": "embedded files",
     "image": "pictures",
 }
+_SHARED_PARTS = {
+    "styles": "number formats and fonts",
+    "sharedStrings": "texts of cells",
+    "person": "names of the authors of comments",
+}
 _MARGINS = {
-    "oddHeader": "Page header", "evenHeader": "Header of even pages", "firstHeader": "Header of the first page",
-    "oddFooter": "Page footer", "evenFooter": "Footer of even pages", "firstFooter": "Footer of the first page",
-}  # fmt: skip
+    "oddHeader": "Page header",
+    "evenHeader": "Header of even pages",
+    "firstHeader": "Header of the first page",
+    "oddFooter": "Page footer",
+    "evenFooter": "Footer of even pages",
+    "firstFooter": "Footer of the first page",
+}
 
 
 def read(package: Package, main: str) -> Iterator[Piece]:
@@ -31,12 +41,11 @@ def read(package: Package, main: str) -> Iterator[Piece]:
         is_calculated=not any(is_on(each.get("fullCalcOnLoad")) for each in root.iterfind("{*}calcPr")),
     )
     people: dict[str | None, str] = {}
-    for what, load in (
-        ("number formats and fonts", _load_styles(package, main, cells)),
-        ("texts of cells", _load_strings(package, main, cells)),
-        ("names of the authors of comments", _load_people(package, main, people)),
-    ):
-        yield from (each for each in guarded(what, load) if isinstance(each, LeftOut))
+    for each in related.values():
+        try:
+            _load(package, each, cells, people)
+        except (*DAMAGE, ValueError):
+            yield LeftOut(f"{_SHARED_PARTS[each.kind]} that are damaged")
     yield from _unread(related)
     for entry in root.iterfind("{*}sheets/{*}sheet"):
         found = Sheet(unescaped(entry.get("name", "")), entry.get("state", "visible") != "visible")
@@ -47,24 +56,15 @@ def read(package: Package, main: str) -> Iterator[Piece]:
         yield from sheet.pieces(found)
 
 
-def _load_styles(package: Package, main: str, cells: Cells) -> Iterator[Item]:
-    for link in package.relationships(main).values():
-        if link.kind == "styles":
+def _load(package: Package, link: Relationship, cells: Cells, people: dict[str | None, str]) -> None:
+    match link.kind:
+        case "styles":
             cells.styles = xlsx_cells.styles(package.xml(link.target))
-    yield from ()
-
-
-def _load_strings(package: Package, main: str, cells: Cells) -> Iterator[Item]:
-    for part in package.related(main, "sharedStrings")[:1]:
-        with package.open(part) as stream:
-            cells.load_strings(stream)
-    yield from ()
-
-
-def _load_people(package: Package, main: str, people: dict[str | None, str]) -> Iterator[Item]:
-    for part in package.related(main, "person"):
-        people.update((each.get("id"), each.get("displayName", "")) for each in package.xml(part))
-    yield from ()
+        case "sharedStrings" if link.target in package and not cells.strings:
+            with package.open(link.target) as stream:
+                cells.load_strings(stream)
+        case "person":
+            people.update((each.get("id"), each.get("displayName", "")) for each in package.xml(link.target))
 
 
 def _unread(related: dict[str, Relationship]) -> Iterator[LeftOut]:
@@ -72,37 +72,38 @@ def _unread(related: dict[str, Relationship]) -> Iterator[LeftOut]:
 
 
 def _fill(found: Sheet, package: Package, part: str, cells: Cells, people: dict[str | None, str]) -> None:
-    """Merged areas are listed after the rows and needed before them, so a first pass skips the rows."""
-    rows, roots = SheetRows(cells), list[Element]()
-
-    def layout() -> Iterator[Item]:
-        with package.open(part) as stream:
-            scan = Scan(stream, "sheetData", "row", lambda _: (), lambda _: None)
-            for _ in scan:
-                pass
-        roots.append(scan.root)
-        found.hidden_columns = _hidden_columns(scan.root)
-        areas = (Area.of(each.get("ref", "")) for each in scan.root.iterfind("{*}mergeCells/*"))
+    rows = SheetRows(cells)
+    try:
+        root = _without_rows(package, part)
+        found.hidden_columns = _hidden_columns(root)
+        areas = (Area.of(each.get("ref", "")) for each in root.iterfind("{*}mergeCells/*"))
         found.merged = [area for area in areas if area]
-        yield from ()
+        settings = _settings(package, part, root)
+    except (*DAMAGE, ValueError):
+        settings = iter([LeftOut("the marks of hidden columns and merged cells, since the sheet is damaged")])
+    found.rows = rows.read(package, part)
+    found.extras = chain(
+        rows.remarks(),
+        guarded("links and settings", settings),
+        guarded("tables", _tables(package, part)),
+        guarded("notes and comments", _comments(package, part, people)),
+        guarded("drawings", xlsx_objects.drawings(package, part)),
+        guarded("form controls", xlsx_objects.controls(package, part)),
+    )
 
-    def extras(damage: list[Item]) -> Iterator[Item]:
-        yield from damage
-        yield from rows.remarks
-        for root in roots:
-            yield from guarded("links and settings", _settings(package, part, root))
-        yield from guarded("tables", _tables(package, part))
-        yield from guarded("notes and comments", _comments(package, part, people))
-        yield from guarded("drawings", xlsx_objects.drawings(package, part))
-        yield from guarded("form controls", xlsx_objects.controls(package, part))
 
-    found.extras = extras(list(guarded("settings, such as which columns are hidden,", layout())))
-    found.rows = rows.read(package.open(part))
+def _without_rows(package: Package, part: str) -> Element:
+    """Merged areas are listed after the rows and needed before them, so a first pass skips the rows."""
+    with package.open(part) as stream:
+        scan = Scan(stream, "sheetData", "row", lambda _: (), lambda _: None)
+        for _ in scan:
+            pass
+    return scan.root
 
 
 def _hidden_columns(root: Element) -> set[int]:
     spans = sorted(
-        (int(each.get("min", 1)), min(int(each.get("max", 0)), _MAX_COLUMNS))
+        (int(each.get("min", 1)), min(int(each.get("max", 0)), MAX_COLUMNS))
         for each in root.iterfind("{*}cols/{*}col")
         if is_on(each.get("hidden")) or float(each.get("width") or 1) == 0
     )

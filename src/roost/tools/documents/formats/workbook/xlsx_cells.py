@@ -8,7 +8,8 @@ from typing import IO, NamedTuple
 
 from roost.tools.documents.document import LeftOut, Note
 from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.drawings.elements import name_of
+from roost.tools.documents.formats.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import number_formats
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import (
@@ -19,16 +20,19 @@ from roost.tools.documents.formats.workbook.sheet import (
     address,
     column_number,
     rich_text,
+    white,
 )
 
 _Show = Callable[[str], str]
 
+# The two halves of a surrogate pair are one match.
 _ESCAPE = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+?(?<!_x[dD][89abAB]\w\w_)")
 _SCRIPTS = {"superscript": "^", "subscript": "_"}
 _STRING = re.compile(
     r"<si><t(?: [^>/]*)?>([^<]*)</t>(?:<rPh [^>]*><t[^>]*>[^<]*</t></rPh>)*(?:<phoneticPr[^>]*/>)?</si>"
 )
 _FORMULA = r"<f\b[^>]*(?:/>|>[^<]*</f>)"
+# A cell with a value, with plain text, or with a formula and its result; or else an empty one.
 _CELL = (
     r'<c r="([A-Z]{1,3})\d+"([^>]*)>(?:'
     r'(?:<v>|<is><t(?: [^>/]*)?>|%s<v>(?!%s)|(?<=t="str">)%s<v>)([^<]*)(?:</v>|</t></is>)</c>|(?<=/>)|</c>)'
@@ -42,6 +46,7 @@ _MISSING_STRING = "[Text that is missing from the file]"
 class Style(NamedTuple):
     number_format: str = "General"
     is_struck: bool = False
+    is_white: bool = False  # in a cell with no fill
 
 
 def is_on(value: str | None) -> bool:
@@ -61,7 +66,7 @@ def string(element: Element, is_struck: bool = False) -> str:
     """A run with no font of its own has the cell's. Furigana (rPh) is a reading, and not part of the text."""
     runs = []
     for child in element.iterchildren("{*}t", "{*}r"):
-        text = unescaped((child.text if child.tag.endswith("t") else child.findtext("{*}t")) or "")
+        text = unescaped((child.text if name_of(child) == "t" else child.findtext("{*}t")) or "")
         if (font := child.find("{*}rPr")) is None:
             runs.append(Run(text, is_struck))
         else:
@@ -74,13 +79,15 @@ def styles(root: Element) -> list[Style]:
     # Some programs wrap a font or a style in mc:AlternateContent, once for each choice.
     fonts = [next(each.iter("{*}font"), each) for each in root.iterfind("{*}fonts/*")]
     struck = {str(index) for index, font in enumerate(fonts) if _is_struck(font)}
+    whites = {str(index) for index, font in enumerate(fonts) if _is_white(font)}
     charset = int(_value(fonts[0], "charset") or 0) if fonts else 0
     found = []
     for each in root.iterfind("{*}cellXfs/*"):
         style = next(each.iter("{*}xf"), each)
         number = style.get("numFmtId", "0")
-        code = codes.get(number) or number_formats.built_in(int(number), charset)
-        found.append(Style(unescaped(code), style.get("fontId", "0") in struck))
+        code = number_formats.code_of(int(number), unescaped(codes.get(number) or ""), charset)
+        font, is_filled = style.get("fontId", "0"), style.get("fillId", "0") != "0"
+        found.append(Style(code, font in struck, font in whites and not is_filled))
     return found
 
 
@@ -91,6 +98,16 @@ def _value(element: Element, tag: str, default: str = "") -> str:
 
 def _is_struck(font: Element) -> bool:
     return is_on(_value(font, "strike", "1"))
+
+
+def _is_white(font: Element) -> bool:
+    if (color := font.find("{*}color")) is None or float(color.get("tint", 0)) < 0:
+        return False
+    return (
+        color.get("theme") == "0"
+        or color.get("indexed") in ("1", "9")
+        or color.get("rgb", "").upper().endswith("FFFFFF")
+    )
 
 
 class Cells:
@@ -129,17 +146,22 @@ class SheetRows(dict[str, _Show]):
     """One sheet's rows. As a dict, it holds the function that shows a value, by its cell's attributes."""
 
     def __init__(self, cells: Cells) -> None:
-        self.remarks: dict[LeftOut | Note, None] = {}
+        self._remarks: dict[LeftOut | Note, None] = {}
         self._cells = cells
         self._number = 0
+        self._by_parsed_attributes: dict[tuple[tuple[str, str], ...], _Show] = {}
         self._shared_formulas: dict[str | None, str] = {}
         self._find_cells = re.compile(
             _CELL % (_FORMULA, "<" if cells.is_calculated else "0?<", _FORMULA)
         ).findall
 
-    def read(self, stream: IO[bytes]) -> Iterator[Row]:
-        with stream:
+    def read(self, package: Package, part: str) -> Iterator[Row]:
+        with package.open(part) as stream:
             yield from Scan(stream, "sheetData", "row", self._plain_rows, self._row)
+
+    def remarks(self) -> Iterator[LeftOut | Note]:
+        """What the rows could not show. Iterate over it after them."""
+        yield from self._remarks
 
     def __missing__(self, attributes: str) -> _Show:
         found = dict(_ATTRIBUTE.findall(attributes))
@@ -187,46 +209,56 @@ class SheetRows(dict[str, _Show]):
         return number, cells, is_on(row.get("hidden")) or row.get("ht") == "0"
 
     def _cell(self, cell: Element, row: int, column: int) -> str:
-        children = {child.tag.rpartition("}")[2]: child for child in cell}
+        children = {name_of(child): child for child in cell}
         value = (children["v"].text or "") if "v" in children else None
         if (inline := children.get("is")) is not None:
             style = self._cells.style(cell.get("s", "0"))
             text, show = string(inline, style.is_struck), number_formats.for_text(style.number_format)
-            return show(text) if show and text else text
+            text = show(text) if show and text else text
+            return white(text) if style.is_white and inline.find("{*}r") is None else text
         if (formula := children.get("f")) is not None:
             if formula.text and formula.get("t") == "shared":
                 self._shared_formulas[formula.get("si")] = f"={formula.text} (as in {address(row, column)})"
-            is_empty_text = value == "" and cell.get("t") == "str"
-            if (not value and not is_empty_text) or (value == "0" and not self._cells.is_calculated):
-                self.remarks[UNSAVED] = None
+            is_saved = value is not None and (
+                cell.get("t") == "str" or (value != "" and (value != "0" or self._cells.is_calculated))
+            )
+            if not is_saved:
+                self._remarks[UNSAVED] = None
                 if formula.text:
                     return f"={formula.text.removeprefix('=')}"
                 return self._shared_formulas.get(formula.get("si"), UNKNOWN_FORMULA)
         if not value:
             return ""
-        key = " ".join([f"{name}='{each}'" for name, each in cell.items() if name != "r"]) + " parsed"
-        if key not in self:
-            self[key] = self._show(dict(cell.items()))
+        key = tuple([each for each in cell.items() if each[0] != "r"])
+        if key not in self._by_parsed_attributes:
+            self._by_parsed_attributes[key] = self._show(dict(key))
         try:
-            return self[key](value)
+            return self._by_parsed_attributes[key](value)
         except (ValueError, IndexError):
             if cell.get("t") != "s":
                 return value.strip()
-            self.remarks[LeftOut("texts of cells that are damaged")] = None
+            self._remarks[LeftOut("texts of cells that are damaged")] = None
             return _MISSING_STRING
 
     def _show(self, attributes: dict[str, str]) -> _Show:
         kind, style = attributes.get("t", "n"), self._cells.style(attributes.get("s", "0"))
         if is_on(attributes.get("ph")):
-            self.remarks[LeftOut("furigana above cells")] = None
+            self._remarks[LeftOut("furigana above cells")] = None
         if kind == "e" and "vm" in attributes:  # the saved #VALUE! is only for old versions of Excel
-            self.remarks[LeftOut("pictures or linked data in cells")] = None
+            self._remarks[LeftOut("pictures or linked data in cells")] = None
             return lambda _: "[Picture or linked data]"
         show = self._unstruck(kind, style.number_format)
-        if not style.is_struck:
+        if not (style.is_struck or style.is_white):
             return show
         with_runs = self._cells.struck_strings if kind == "s" else {}
-        return lambda value: (with_runs and with_runs.get(int(value))) or markdown.struck(show(value))
+
+        def styled(value: str) -> str:
+            if with_runs and int(value) in with_runs:  # runs have fonts of their own
+                return with_runs[int(value)] if style.is_struck else show(value)
+            text = markdown.struck(show(value)) if style.is_struck else show(value)
+            return white(text) if style.is_white else text
+
+        return styled
 
     def _unstruck(self, kind: str, code: str) -> _Show:
         strings, text = self._cells.strings, number_formats.for_text(code)

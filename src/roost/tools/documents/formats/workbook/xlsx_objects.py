@@ -7,6 +7,7 @@ from lxml import etree
 
 from roost.tools.documents.document import LeftOut
 from roost.tools.documents.formats.drawings import graphic, paragraphs
+from roost.tools.documents.formats.drawings.elements import name_of
 from roost.tools.documents.formats.ooxml import Element, Package
 from roost.tools.documents.formats.workbook.sheet import Area, Item, guarded, hidden, remark, tick
 from roost.tools.documents.formats.workbook.xlsx_cells import is_on
@@ -32,7 +33,7 @@ def drawings(package: Package, sheet: str) -> Iterator[Item]:
 def _children(element: Element) -> Iterator[Element]:
     """Of the versions that are saved for different programs, only the first."""
     for child in element:
-        if not child.tag.endswith("}AlternateContent"):
+        if name_of(child) != "AlternateContent":
             yield child
         elif len(child):
             yield from _children(child[0])
@@ -50,7 +51,7 @@ def _shapes(
     package: Package, part: str, links: dict[str, str], group: Element, area: Area | None, is_hidden: bool
 ) -> Iterator[Item]:
     for shape in _children(group):
-        kind, about = etree.QName(shape).localname, shape.find("*/{*}cNvPr")
+        kind, about = name_of(shape), shape.find("*/{*}cNvPr")
         if kind == "contentPart":
             yield LeftOut("drawings in ink")
         if about is None or about.find(".//{*}compatExt") is not None:  # a copy of a form control
@@ -64,7 +65,8 @@ def _shapes(
                 yield remark("Picture", where, about.get("descr") or about.get("title", ""))
                 yield LeftOut("pictures")
             case "graphicFrame":
-                yield remark("Graphic", where, about.get("descr", ""))
+                if where or about.get("descr"):
+                    yield remark("Drawing", where, about.get("descr", ""))
                 for data in shape.iterfind("{*}graphic/{*}graphicData"):
                     yield from guarded("charts", graphic(package, part, data))
             case _:

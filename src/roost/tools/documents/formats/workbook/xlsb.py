@@ -1,27 +1,24 @@
-"""Excel's binary workbooks (.xlsb) and OpenDocument spreadsheets (.ods), of which calamine reads the values."""
+"""Excel's binary workbooks (.xlsb), of which calamine reads the values."""
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from io import BytesIO
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from roost.tools.documents.document import LOCKED, LeftOut, Note, Piece, Unreadable
+from roost.tools.documents.document import LeftOut, Note, Piece
 from roost.tools.documents.formats.workbook import number_formats, sheet
 from roost.tools.documents.formats.workbook.sheet import Row, Sheet
 
 _VALUES_ONLY = Note(
-    "Only the values of cells are read from this kind of workbook. Number formats are not applied, so 7.5% is "
-    "0.075. Errors are blank, hidden rows and columns and struck text are not marked, and any notes, links, "
-    "shapes and charts are left out. For those, ask for it as .xlsx."
+    "Only the values of cells are read from an .xlsb file. Number formats are not applied, so 7.5% is 0.075. "
+    "Errors are blank, hidden rows and columns and struck text are not marked, and any notes, links, shapes "
+    "and charts are left out. For those, ask for it as .xlsx."
 )
 
 
 def read(data: bytes) -> Iterator[Piece]:
-    try:
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-    except PasswordError:
-        raise Unreadable(LOCKED) from None
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
     yield _VALUES_ONLY
     for index, about in enumerate(book.sheets_metadata):
         found = Sheet(about.name, about.visible != SheetVisibleEnum.Visible)
