@@ -52,6 +52,15 @@ def test_each_page_of_a_fax_is_shown(files):
     assert "Its last is page 3" in files.refusal("fax.tif", data, page=4)
 
 
+def test_a_fax_that_was_cut_short_says_that_pages_are_missing(files):
+    data = fax(0, 100, 200, compression="tiff_lzw")
+
+    result = files.result("fax.tif", data[: len(data) * 2 // 3 - 40])
+
+    assert "any pages after page 1, which cannot be read" in text_of(result)
+    assert len(files.images(result)) == 1
+
+
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "TIFF", "AVIF"])
 def test_an_image_is_turned_once_in_any_format(format):
     image, exif = Image.new("RGB", (64, 32), "white"), Image.Exif()

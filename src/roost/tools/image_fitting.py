@@ -3,6 +3,7 @@
 import math
 import struct
 import sys
+import warnings
 import zlib
 from io import BytesIO
 from typing import cast
@@ -128,16 +129,16 @@ def _caption(image: Image.Image) -> str:
 def tiff_pages(image: Image.Image) -> tuple[list[int], bool]:
     """The frames that are pages rather than thumbnails, and whether the last was reached."""
     frames, is_whole = [], False
-    for frame in range(_MAX_PAGES):
-        try:
-            image.seek(frame)
-        except EOFError:
-            is_whole = True
-            break
-        except Exception:  # Pillow raises many kinds of error on damaged input
-            break
-        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
-            frames.append(frame)
+    with warnings.catch_warnings():  # a TIFF is opened only in a child process, which has one thread
+        warnings.filterwarnings("error", "Truncated|Corrupt")  # Pillow would take that page for the last
+        for frame in range(_MAX_PAGES):
+            try:
+                image.seek(frame)
+                if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+                    frames.append(frame)
+            except Exception as error:  # Pillow raises many kinds of error on damaged input
+                is_whole = isinstance(error, EOFError)
+                break
     return frames or [0], is_whole
 
 
