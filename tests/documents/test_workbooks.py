@@ -271,7 +271,8 @@ def form():
     def box(row, label, state):
         return (
             f'<v:shape id="_x0000_s10{row}" type="#_x0000_t201"><v:textbox><div><font>{label}<br></font>'
-            f'</div></v:textbox><x:ClientData ObjectType="Checkbox"><x:Anchor>0, 0, {row}, 0, 0, 60, {row}, 18'
+            f'</div></v:textbox><x:ClientData ObjectType="Checkbox">'
+            f"<x:Anchor>0, 0, {row}, 0, 0, 60, {row}, 18"
             f"</x:Anchor>{state}</x:ClientData></v:shape>"
         )
 

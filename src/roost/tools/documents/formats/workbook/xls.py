@@ -104,8 +104,9 @@ def _rows(
                 is_white = source.cell_xf_index(row, column) in whites
                 has_runs = (row, column) in source.rich_text_runlist_map
                 cells[column + 1] = sheet.white(shown) if is_white and not has_runs else shown
-        about = source.rowinfo_map.get(row)
-        yield row + 1, cells, bool(about and about.hidden)
+        if cells:
+            about = source.rowinfo_map.get(row)
+            yield row + 1, cells, bool(about and about.hidden)
 
 
 def _number_formats(book: Book) -> list[str]:
