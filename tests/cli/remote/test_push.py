@@ -33,7 +33,10 @@ def test_a_skill_gets_a_version_only_when_its_files_change(roost, run, name, ter
 
     assert shown.finish() == 0
     assert "100%" in shown.raw.decode()
-    assert shown.text == f"{name}: pushed as version 3"
+    assert shown.text.splitlines() == [
+        "Warning: [red]/skill.md was read as cp932. If that is wrong, save it as UTF-8.",
+        f"{name}: pushed as version 3",
+    ]
     (skill,) = [each for each in run("skills", "list", "--json").json if each["name"] == name]
     manifest = ok(roost.get(f"/v1/skills/{skill['id']}/versions/3"))["manifest"]
     assert [file["path"] for file in manifest] == ["SKILL.md", "data/が.csv"]

@@ -32,7 +32,7 @@ _SEPARATORS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # never the seco
 _CONTROLS = re.compile(rb"[\x01-\x07\x0e-\x19]")
 # In CP932: a byte that Western text hardly uses, a kanji away from Latin letters, or a half-width word.
 _JAPANESE_WORD = re.compile(
-    rb"[\x81-\x83\x87-\x90]|\x94.|(?<![A-Za-z])[\x91-\x9f\xfa\xfb].(?![A-Za-z])|^[\xa6-\xdf]{2,}$"
+    rb"[\x81-\x83\x87-\x90]|\x94.|(?:(?<![A-Za-z])[\x91-\x9f]|^[\xfa\xfb]).(?![A-Za-z])|^[\xa6-\xdf]{2,}$"
 )
 _BINARY_KINDS = {
     "gzip": "a gzip archive",
@@ -144,7 +144,7 @@ def _detect(data: bytes) -> tuple[str, bool]:
 
     is_ample = len(sample) - len(sample.decode("ascii", "ignore")) >= _ENOUGH_NON_ASCII_BYTES
     candidates = _CANDIDATES + (_RARER_CANDIDATES if is_ample else ())
-    found = chardet.detect(sample, include_encodings=candidates, compat_names=False, no_match_encoding=None)
+    found = chardet.detect(sample, include_encodings=candidates, compat_names=False)
     if not found["encoding"] or (is_binary_or_wide and not found["encoding"].startswith("utf")):
         raise _binary(found["mime_type"] or "")
     return found["encoding"], True
