@@ -8,7 +8,7 @@ RUN python -m venv /opt/roost \
 
 FROM python:3.13-slim-bookworm
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap tini \
+    && apt-get install --yes --no-install-recommends bubblewrap fonts-noto-cjk tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home roost \
     && install --directory --owner roost --group roost --mode 700 /data /volumes

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from lxml import etree
 
-from roost.tools.documents.formats import equations
+from roost.tools.documents.formats.shared import equations
 
 TRANSITIONAL = "http://schemas.openxmlformats.org/{}/2006/{}"
 STRICT = "http://purl.oclc.org/ooxml/{}/{}"

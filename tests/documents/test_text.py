@@ -19,7 +19,7 @@ def test_western_text_is_read_rightly_and_its_encoding_is_named(files, words):
     result = files.text("note.txt", words.encode("cp1252"))
 
     assert words in result
-    assert "It was read as cp1252. If it looks wrong, name another `encoding`." in result
+    assert "It was read as cp1252." in result
 
 
 def test_a_named_encoding_is_used_in_place_of_a_guess(files):

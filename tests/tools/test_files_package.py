@@ -3,6 +3,7 @@
 import io
 import re
 import unicodedata
+from collections import Counter
 
 import pytest
 from PIL import Image
@@ -76,24 +77,24 @@ def test_a_csv_reads_the_same_however_it_was_saved(chat, text):
     for encoding in ENCODINGS:
         chat.put(encoding, (text if encoding == "utf-8" else text.replace("\n", "\r\n")).encode(encoding))
     results = chat.together(*(("read", {"path": encoding}) for encoding in ENCODINGS))
-    assert [text_of(result) for result in results] == [text] * 4
+    assert Counter(map(text_of, results)) == {text: 3, f"[It was read as cp932.]\n{text}": 1}
 
 
 def test_other_encodings_are_read_when_named_and_a_binary_file_is_called_that(chat):
-    chat.put("de.csv", "Müller;Köln;5 €\n".encode("cp1252"))
+    chat.put("de.csv", "Müller;Köln;5 €\n".encode("mac_roman"))
     chat.put("zeros", bytes(100))
-    assert "name its encoding" in chat.refuses("read", path="de.csv")
-    assert chat.says("read", path="de.csv", encoding="cp1252") == "Müller;Köln;5 €\n"
+    assert chat.says("read", path="de.csv", encoding="mac_roman").endswith("]\nMüller;Köln;5 €\n")
     assert "no encoding called 'zlib'" in chat.refuses("read", path="de.csv", encoding="zlib")
     assert "binary file" in chat.refuses("read", path="zeros")
 
 
 def test_utf_8_with_a_stray_byte_or_a_cut_end_is_still_utf_8(chat):
     german, japanese = "Köln\n" * 20, "日本語のログ\n" * 20
+    note = "[In 1 place, bytes that are not valid utf-8 are shown as \ufffd.]\n"
     chat.put("stray.log", german.encode() + b"\xff end")
     chat.put("cut.log", japanese.encode()[:-2])
-    assert chat.says("read", path="stray.log") == f"{german}\ufffd end"
-    assert chat.says("read", path="cut.log") == f"{japanese[:-2]}\ufffd"
+    assert chat.says("read", path="stray.log") == f"{note}{german}\ufffd end"
+    assert chat.says("read", path="cut.log") == f"{note}{japanese[:-2]}\ufffd"
     chat.says("edit", path="stray.log", old_text="end", new_text="Ende ü")
     assert chat.get("stray.log") == german.encode() + b"\xff " + "Ende ü".encode()
 
@@ -105,9 +106,10 @@ def test_a_word_table_keeps_its_columns_past_merged_cells_and_a_power_stays_one(
     chat.put("a.docx", documents.word(power, *rows))
     assert chat.says("read", path="a.docx").splitlines() == [
         "10^2",
-        "| Item | | Total |",
+        "| Item |  | Total |",
+        "|---|---|---|",
         "| Fruit | Apple | 3 |",
-        "| | Pear | 4 |",
+        "| [merged with above] | Pear | 4 |",
     ]
 
 
@@ -158,14 +160,16 @@ def test_documents_are_read_and_searched_as_text(chat):
     chat.put("b.docx", documents.word("見積書", ["Item", "Total"], ["りんご", "3"]))
     chat.put("c.xlsx", documents.excel("売上", B1="Total, net", C1=1200, B2="率", C2=0.1 + 0.2))
     assert chat.says("read", path="a.PDF") == (
-        "[Page 1 of 2]\nTotal due\n[Page 2 of 2]\n[This page has no text. It may be a scan.]\n"
+        "[Page 1 of 2]\nTotal due\n[Page 2 of 2]\n[This page is blank.]\n"
     )
-    assert chat.says("read", path="b.docx") == "見積書\n| Item | Total |\n| りんご | 3 |\n"
-    assert chat.says("read", path="c.xlsx") == '[Sheet: 売上]\n,"Total, net",1200\n,率,0.3\n'
+    assert chat.says("read", path="b.docx") == "見積書\n| Item | Total |\n|---|---|\n| りんご | 3 |\n"
+    assert chat.says("read", path="c.xlsx") == (
+        "[Sheet: 売上]\n|  | B | C |\n|---|---|---|\n| 1 | Total, net | 1200 |\n| 2 | 率 | 0.3 |\n"
+    )
     assert chat.says("search", pattern="total").splitlines() == [
-        "/volume/tmp/a.PDF:2: Total due",
+        "/volume/tmp/a.PDF:2 (page 1): Total due",
         "/volume/tmp/b.docx:2: | Item | Total |",
-        '/volume/tmp/c.xlsx:2: ,"Total, net",1200',
+        '/volume/tmp/c.xlsx:4 (sheet "売上"): | 1 | Total, net | 1200 |',
     ]
     assert "Only a text file" in chat.refuses("edit", path="a.PDF", old_text="PDF", new_text="")
 
@@ -173,15 +177,17 @@ def test_documents_are_read_and_searched_as_text(chat):
 def test_a_damaged_or_vast_file_fails_its_call_alone(chat):
     chat.put("torn.docx", documents.word("a")[:200])
     chat.put("corners.xlsx", documents.excel("S", A1=1, CV900000=2))  # 90 million cells between them
+    chat.put("bomb.docx", documents.word("<a/>" * 8_000_000))
     with (chat.tmp / "big.txt").open("wb") as file:
         file.truncate(2**30)
     assert "damaged" in chat.refuses("read", path="torn.docx")
-    assert "more memory" in chat.refuses("read", path="corners.xlsx")
+    assert chat.says("read", path="corners.xlsx").endswith("| 1 | 1 |  |\n| 900000 |  | 2 |\n")
+    assert "more memory" in chat.refuses("read", path="bomb.docx")
     assert "too large to read: 1,073,741,824 bytes" in chat.refuses("read", path="big.txt")
     chat.put("z.txt", b"needle")
     found, note = chat.says("search", pattern="needle").splitlines()
     assert found == "/volume/tmp/z.txt:1: needle"
-    assert all(name in note for name in ("torn.docx", "corners.xlsx", "big.txt"))
+    assert all(name in note for name in ("torn.docx", "bomb.docx", "big.txt"))
 
 
 def test_an_edit_changes_no_other_byte(chat):

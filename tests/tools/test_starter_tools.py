@@ -61,6 +61,7 @@ async def test_an_unknown_zone_is_an_error_that_shows_a_good_one(starter, zone):
 async def test_a_page_is_read_with_its_links(starter, site, path):
     assert (await starter.text("read_web_page", url=f"http://{site}{path}")).splitlines() == [
         f"Resource http://{site}/:",
+        "[The page has little text, and may need JavaScript, which was not run.]",
         "[Title: News]",
         f"[Menu](http://{site}/menu)",
         "# Fish & chips",

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import Any
@@ -11,9 +10,9 @@ from pydantic_core import from_json, to_json
 
 from roost.protocol.base import JsonObject
 from roost.security.redaction import Redactor
+from roost.tools.documents import text as text_files
 from roost.tools.documents.document import File, Unreadable
 from roost.tools.documents.showing import Viewer
-from roost.tools.documents.text import decode
 from roost.tools.source import MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, MAX_SCHEMA_BYTES, Offer
 
 MAX_FILES = 8
@@ -117,9 +116,12 @@ def _file(uri: str, media_type: str, data: bytes) -> Iterator[Piece]:
 def _text(data: bytes, charset: str | None) -> str:
     """The header's charset may be wrong, and the tool cannot be asked again."""
     for encoding in dict.fromkeys([charset, None]):
-        with suppress(Unreadable):
-            return decode(data, encoding).text
-    return data.decode(errors="replace")
+        try:
+            content, notes = text_files.read(File("", data, encoding))
+            return "".join(f"[{note.text}]\n" for note in notes) + content
+        except Unreadable as why:
+            cause = why
+    return f"[It was left out, since it cannot be read. {cause}]"
 
 
 def _decoded(data: str) -> bytes:

@@ -1,6 +1,7 @@
 """Reads a skill's bundle, which must have a SKILL.md with a name and a description."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from roost.features.skills import frontmatter
@@ -78,7 +79,8 @@ def _instructions(files: archive.Files) -> str:
 
 
 def _decode(data: bytes) -> str:
-    try:
-        return text.decode(data).text
-    except Unreadable:
-        raise InvalidRequest("SKILL.md is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8.") from None
+    """Refuses a guess, since nobody would be told of it when the skill's name and description are used."""
+    with suppress(Unreadable):
+        if not (decoded := text.decode(data)).is_guess:
+            return decoded.text
+    raise InvalidRequest("SKILL.md is not text in UTF-8, UTF-16 or CP932. Save it as UTF-8.")

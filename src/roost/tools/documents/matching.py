@@ -21,7 +21,7 @@ _ALIKE = {"‘": "'", "’": "'", "“": '"', "”": '"', "〜": "~", "−": "-"
     "\u00ad\u200b\u2060\ufeff", ""
 )
 _ALIKE_FOUND = re.compile(f"[{''.join(_ALIKE)}]")
-_WRAP = r"(?:-?\n)?"
+_WRAP = r"(?:-?\n|-?<br>)?"  # the second is a line's end in a table's cell
 _SPECIAL = re.compile(r"[\\^$.|?*+(\[{]")
 
 
@@ -88,7 +88,7 @@ def quote(text: str, places: list[Place], match_case: bool) -> Iterator[Match]:
 def _as_text(form: str, pattern: Pattern, wraps: bool) -> Iterator[Place]:
     wanted = search_form(pattern.text, pattern.match_case)
     if wraps and (words := wanted.split()):
-        plain = re.compile(r"\s+".join(_WRAP.join(map(re.escape, word)) for word in words))
+        plain = re.compile(r"(?:\s|<br>)+".join(_WRAP.join(map(re.escape, word)) for word in words))
     else:
         plain = re.compile(re.escape(wanted))
     line = start = 0

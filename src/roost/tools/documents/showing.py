@@ -54,6 +54,8 @@ class Viewer:
         kind, file = kinds.kind_of(name, data), File(name, data)
         if asked.encoding and kind in ("text", "html", "mail", "rtf"):
             kind, file = "text", File(name, data, None if asked.encoding == "auto" else asked.encoding)
+        elif kind == "zip" and asked.encoding not in ("", "auto"):  # for its members' names
+            file = File(name, data, asked.encoding)
         if kind == "image":
             return Output([f"{name} is an image.", data])
         try:

@@ -99,7 +99,7 @@ def read(file: File, errors: str | None = None) -> tuple[str, list[Note]]:
         raise _binary("")
     notes = []
     if not found.is_plain_unicode:
-        notes.append(f"It was read as {found.encoding}. If it looks wrong, name another `encoding`.")
+        notes.append(f"It was read as {found.encoding}.")
     if found.is_damaged:
         places = _count("\ufffd", found.text)
         where = f"{places:,} place{'s' * (places > 1)}"

@@ -8,7 +8,7 @@ from zipfile import ZipFile, ZipInfo
 
 from roost.tools.documents import zip_names
 from roost.tools.documents.document import File, LeftOut, Note, Part, Piece
-from roost.tools.documents.formats import markdown
+from roost.tools.documents.formats.shared import markdown
 
 _ROWS_IN_A_PART = 500
 _LOCKED_FLAG = 0x1

@@ -12,7 +12,7 @@ _READERS = {"pdf": "pdf", "tiff": "tiff", "html": "html", "mail": "mail", "rtf":
 _BY_ROOT_ELEMENT = {"document": "word", "presentation": "slides", "workbook": "workbook"}
 _BY_MEDIA_TYPE = {b"spreadsheet": "workbook", b"text": "open_document", b"presentation": "open_document"}
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
-_BY_OLE_STREAM = {"workbook": "workbook", "book": "workbook", "__properties_version1.0": "outlook"}
+_BY_OLE_STREAM = {"workbook": "workbook", "book": "workbook", "__properties_version1.0": "mail.outlook"}
 _UNREAD_OLE_STREAMS = {
     "encryptedpackage": LOCKED,
     "worddocument": (
@@ -38,7 +38,7 @@ def render(kind: Kind, data: bytes, page: int) -> bytes:
 def _zip_reader(data: bytes) -> str:
     from lxml import etree
 
-    from roost.tools.documents.formats.ooxml import Package
+    from roost.tools.documents.formats.shared.ooxml import Package
 
     try:
         package = Package(ZipFile(BytesIO(data)))
@@ -50,8 +50,10 @@ def _zip_reader(data: bytes) -> str:
         if main.endswith(".bin"):
             return "workbook"
         with package.open(main) as part:
-            _, root = next(etree.iterparse(part, events=["start"], resolve_entities=False))
+            _, root = next(etree.iterparse(part, events=["start"], resolve_entities=False, recover=True))
         return _BY_ROOT_ELEMENT.get(etree.QName(root).localname, "archive")
+    if "mimetype" in package and "encrypted-package" in package:
+        raise Unreadable(LOCKED)
     if "mimetype" in package and "content.xml" in package:
         with package.open("mimetype") as part:
             media_type = part.read(100).removeprefix(_OPEN_DOCUMENT).removesuffix(b"-template")
@@ -62,7 +64,13 @@ def _zip_reader(data: bytes) -> str:
 def _ole_reader(data: bytes) -> str:
     from olefile import OleFileIO
 
-    for stream in (path[0].lower() for path in OleFileIO(BytesIO(data)).listdir() if len(path) == 1):
+    try:
+        paths = OleFileIO(BytesIO(data)).listdir()
+    except OSError:
+        raise Unreadable(
+            "It is damaged: its directory is missing, as when a download was cut short."
+        ) from None
+    for stream in (path[0].lower() for path in paths if len(path) == 1):
         if stream in _UNREAD_OLE_STREAMS:
             raise Unreadable(_UNREAD_OLE_STREAMS[stream])
         if stream in _BY_OLE_STREAM:

@@ -1,18 +1,16 @@
 """DrawingML: the charts, SmartArt, tables and shape text of Word, Excel and PowerPoint files."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from roost.tools.documents.document import LeftOut
-from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.drawings import charts, smart_art
-from roost.tools.documents.formats.drawings.elements import DAMAGE, is_on, name_of, number, reference
 from roost.tools.documents.formats.drawings.text import NO_CONTEXT, Context, paragraphs
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.elements import DAMAGE, is_on, name_of, number, reference
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 
 __all__ = ["graphic", "paragraphs", "table"]
 
-_relationships = lru_cache(1)(Package.relationships)  # or each of a part's charts would parse them again
 _UNREAD = {
     "pic": "pictures",
     "oleObj": "embedded objects",
@@ -32,7 +30,7 @@ def graphic(package: Package, part: str, graphic_data: Element) -> Iterator[str 
             case "chart" | "relIds":
                 is_chart = name == "chart"
                 try:
-                    target = _relationships(package, part)[
+                    target = package.relationships(part)[
                         reference(content, "id" if is_chart else "dm")
                     ].target
                     yield from (charts if is_chart else smart_art).read(package, target)

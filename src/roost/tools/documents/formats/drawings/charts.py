@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from roost.tools.documents.document import LeftOut
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.drawings.elements import attribute, find, is_on, name_of, number, one_line
 from roost.tools.documents.formats.drawings.text import paragraphs, plain
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.elements import attribute, find, is_on, name_of, number, one_line
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import number_formats
 
 Points = dict[int, str]  # by index. A chart's own count of them is not trusted

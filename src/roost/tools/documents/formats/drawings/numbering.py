@@ -1,6 +1,6 @@
 """The numbers of an automatically numbered list (ECMA-376, part 1, 20.1.10.61)."""
 
-from roost.tools.documents.formats.word import number_formats
+from roost.tools.documents.formats.shared import list_numbers
 
 _MAX_START = 32767
 _ENDINGS = {
@@ -36,7 +36,7 @@ class Counter:
         self._lists[level] = (scheme, start), value
         ending = next((form for name, form in _ENDINGS.items() if scheme.endswith(name)), "{}")
         numerals = next((name for prefix, name in _NUMERALS.items() if scheme.startswith(prefix)), "decimal")
-        return ending.format(number_formats.written(value, numerals))
+        return ending.format(list_numbers.written(value, numerals))
 
     def interrupt(self, level: int) -> None:
         self._lists = {outer: each for outer, each in self._lists.items() if outer < level}

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from roost.tools.documents.document import LeftOut
-from roost.tools.documents.formats.drawings.elements import attribute, find, number
 from roost.tools.documents.formats.drawings.text import plain
-from roost.tools.documents.formats.ooxml import Package
+from roost.tools.documents.formats.shared.elements import attribute, find, number
+from roost.tools.documents.formats.shared.ooxml import Package
 
 _MAX_INDENT = 20
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from roost.tools.documents.formats import equations
 from roost.tools.documents.formats.drawings import numbering
-from roost.tools.documents.formats.drawings.elements import (
+from roost.tools.documents.formats.shared import equations, symbols
+from roost.tools.documents.formats.shared.elements import (
     attribute,
     children,
     find,
@@ -14,9 +14,8 @@ from roost.tools.documents.formats.drawings.elements import (
     number,
     reference,
 )
-from roost.tools.documents.formats.ooxml import Element
-from roost.tools.documents.formats.word import symbols
-from roost.tools.documents.formats.word.line import PLAIN, Line, Marks
+from roost.tools.documents.formats.shared.line import PLAIN, Line, Marks
+from roost.tools.documents.formats.shared.ooxml import Element
 
 _LEVELS = 9
 _LINE_BREAK = re.compile(r"\r\n?|_x000[ABD]_")

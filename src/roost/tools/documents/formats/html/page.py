@@ -8,10 +8,10 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from roost.tools.documents.document import LeftOut, Locator, Note, Part, Piece
-from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.html import controls, tables
 from roost.tools.documents.formats.html.lines import Lines, Mark
 from roost.tools.documents.formats.html.styles import Style, Styles, is_hidden
+from roost.tools.documents.formats.shared import markdown
 
 # An element's writer yields each node that is to be written before it goes on. So no depth is too deep.
 Steps = Iterator[LexborNode]

@@ -6,12 +6,12 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from roost.tools.documents.document import LOCKED, File, LeftOut, Locator, Part, Piece, Unreadable
-from roost.tools.documents.formats.drawings.elements import DAMAGE, find, name_of
-from roost.tools.documents.formats.ooxml import Element, Package
 from roost.tools.documents.formats.open_document.content import Content
 from roost.tools.documents.formats.open_document.styles import Styles, attribute
+from roost.tools.documents.formats.shared.elements import DAMAGE, find, name_of
+from roost.tools.documents.formats.shared.line import PLAIN, aside
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.slides.geometry import Block, Box, in_reading_order
-from roost.tools.documents.formats.word.line import PLAIN, aside
 
 _MANIFEST = "META-INF/manifest.xml"
 _LENGTH = re.compile(r"(-?[\d]+(?:\.\d+)?)(cm|mm|in|pt)")

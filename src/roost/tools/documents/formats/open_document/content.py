@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from roost.tools.documents.document import LeftOut, Locator
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.drawings.elements import find, name_of, one_line
-from roost.tools.documents.formats.ooxml import Element
 from roost.tools.documents.formats.open_document.styles import LEVELS, Styles, attribute, count
-from roost.tools.documents.formats.word.line import PLAIN, Line, Marks, aside
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.elements import find, name_of, one_line
+from roost.tools.documents.formats.shared.line import PLAIN, Line, Marks, aside
+from roost.tools.documents.formats.shared.ooxml import Element
 
 _DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 _MAX_REPEATS = 64  # of a row, a cell or a space

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from roost.tools.documents.formats.drawings.elements import name_of
-from roost.tools.documents.formats.ooxml import Element
-from roost.tools.documents.formats.word import number_formats
-from roost.tools.documents.formats.word.line import Marks
+from roost.tools.documents.formats.shared import list_numbers
+from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared.line import Marks
+from roost.tools.documents.formats.shared.ooxml import Element
 
 LEVELS = 10
 _MAX_ANCESTORS = 32
@@ -70,7 +70,8 @@ class Styles:
     def marks(self, family: str, element: Element, outer: Marks) -> Marks:
         look = self.look(family, element)
         marks = outer.tagged("Hidden") if look.get("display") == "none" else outer
-        if strike := look.get("text-line-through-style"):
+        # For a run that came from Excel, LibreOffice writes the type of the line and not its style.
+        if strike := look.get("text-line-through-type") or look.get("text-line-through-style"):
             marks = marks._replace(is_struck=strike != "none")
         if position := look.get("text-position", "").partition(" ")[0]:
             is_lowered = position.startswith(("sub", "-"))
@@ -90,7 +91,7 @@ class Styles:
 
         def numeral(at: int) -> str:
             form = attribute(levels.get(at), "num-format")[:1] if at <= level else ""
-            return form and number_formats.written(numbers[at], _NUMERALS.get(form, "decimal"))
+            return form and list_numbers.written(numbers[at], _NUMERALS.get(form, "decimal"))
 
         if pattern := attribute(own, "num-list-format"):
             return re.sub("%(10|[1-9])%", lambda found: numeral(int(found[1]) - 1), pattern)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.pdf import characters
 from roost.tools.documents.formats.pdf.characters import KANA, KANJI, RIGHT_TO_LEFT, is_wide
 from roost.tools.documents.formats.pdf.runs import Run
+from roost.tools.documents.formats.shared import markdown
 
 _MAX_GAP = 0.9  # in ems. A wider one is between columns or cells
 _LEADS_IN = re.compile(r"[^\w\s]|\(?\w{1,2}[.)]|.*[:\uff1a]")  # a bullet, an item's number or a label

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import groupby
 
-from roost.tools.documents.formats import markdown
 from roost.tools.documents.formats.pdf import lines
 from roost.tools.documents.formats.pdf.columns import NUMBER
 from roost.tools.documents.formats.pdf.geometry import Box, Index
 from roost.tools.documents.formats.pdf.lines import Row
 from roost.tools.documents.formats.pdf.runs import Run
+from roost.tools.documents.formats.shared import markdown
 
 _SAME_RULE = 4  # in points: a double line, or the edges of two cells
 _MAX_COLUMNS = 100

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from roost.tools.documents.document import File, LeftOut, Locator, Part, Piece
 from roost.tools.documents.formats.rtf.story import Story
 from roost.tools.documents.formats.rtf.tokens import CLOSE, OPEN, Tokens, Word
+from roost.tools.documents.formats.shared.line import PLAIN, Marks, Tag, aside
 from roost.tools.documents.formats.word.fields import TICKED, UNTICKED, Field
-from roost.tools.documents.formats.word.line import PLAIN, Marks, Tag, aside
 
 # Groups that the page does not show. So is any group that starts with \* and is not among those below.
 _UNSEEN = {"colortbl", "stylesheet", "info", "listtable", "listoverridetable", "revtbl", "filetbl", "pn"}

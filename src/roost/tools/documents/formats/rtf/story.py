@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.word.line import Line
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.line import Line
 
 _SAME_EDGE = 30  # in twentieths of a point
 _MAX_COLUMNS = 64

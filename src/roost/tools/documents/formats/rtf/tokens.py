@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from roost.tools.documents import text
 from roost.tools.documents.document import Unreadable
-from roost.tools.documents.formats.word import symbols
+from roost.tools.documents.formats.shared import symbols
 
 
 class Word(NamedTuple):

@@ -6,8 +6,8 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from roost.tools.documents.document import File, LeftOut, Locator, Note, Part, Piece
-from roost.tools.documents.formats.drawings.elements import DAMAGE, find, is_on, number, one_line, reference
-from roost.tools.documents.formats.ooxml import Package
+from roost.tools.documents.formats.shared.elements import DAMAGE, find, is_on, number, one_line, reference
+from roost.tools.documents.formats.shared.ooxml import Package
 from roost.tools.documents.formats.slides import comments
 from roost.tools.documents.formats.slides.geometry import Box
 from roost.tools.documents.formats.slides.shapes import Shapes

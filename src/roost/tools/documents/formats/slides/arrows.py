@@ -4,8 +4,8 @@ import cmath
 import math
 from collections.abc import Mapping
 
-from roost.tools.documents.formats.drawings.elements import attribute, find, name_of
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.elements import attribute, find, name_of
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.slides.geometry import Transform
 
 _CLOCKWISE = "→↘↓↙←↖↑↗"

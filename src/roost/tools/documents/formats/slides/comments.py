@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from roost.tools.documents.formats.drawings.elements import DAMAGE, find, name_of, one_line
 from roost.tools.documents.formats.drawings.text import plain
-from roost.tools.documents.formats.ooxml import Package
+from roost.tools.documents.formats.shared.elements import DAMAGE, find, name_of, one_line
+from roost.tools.documents.formats.shared.ooxml import Package
 
 
 def authors(package: Package, presentation: str) -> dict[str, str]:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from roost.tools.documents.formats.drawings.elements import find, is_on, number
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.elements import find, is_on, number
+from roost.tools.documents.formats.shared.ooxml import Element
 
 Transform = Callable[[complex], complex]  # a point is x + yj, with y growing downwards
 

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from roost.tools.documents.document import LeftOut
 from roost.tools.documents.formats import drawings
-from roost.tools.documents.formats.drawings.elements import (
+from roost.tools.documents.formats.drawings.text import Context
+from roost.tools.documents.formats.shared.elements import (
     attribute,
     children,
     find,
@@ -16,8 +17,7 @@ from roost.tools.documents.formats.drawings.elements import (
     one_line,
     reference,
 )
-from roost.tools.documents.formats.drawings.text import Context
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.slides import arrows, geometry
 from roost.tools.documents.formats.slides.geometry import Block, Box, Transform
 from roost.tools.documents.formats.slides.template import (

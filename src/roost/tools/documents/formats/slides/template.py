@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from roost.tools.documents.formats.drawings.elements import attribute, children, find, is_on
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared.elements import attribute, children, find, is_on
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 
 FOOTERS = ("dt", "ftr", "hdr", "sldNum")
 

@@ -10,7 +10,8 @@ from zipfile import ZipFile
 from lxml import etree
 
 from roost.tools.documents.document import File, LeftOut, Locator, Part, Piece
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared.line import aside
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.word.elements import (
     attribute,
     child,
@@ -18,7 +19,6 @@ from roost.tools.documents.formats.word.elements import (
     name,
     relationship_id,
 )
-from roost.tools.documents.formats.word.line import aside
 from roost.tools.documents.formats.word.source import Source
 from roost.tools.documents.formats.word.story import Block, Story
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared.line import Marks
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.word.elements import attribute, child, is_on, name
 from roost.tools.documents.formats.word.fields import TICKED, UNTICKED
-from roost.tools.documents.formats.word.line import Marks
 
 _CORE_PROPERTIES = "{6C3C8BC8-F283-45AE-878A-BAB7291924A1}"
 _STEP = re.compile(r"/(?:[\w.-]+:)?([\w.-]+)(?:\[(\d{1,9})\])?")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.ooxml import Element
 
 # Of the extensions that a file can offer in place of an older form, those that are read here.
 _UNDERSTOOD = re.compile(r"wp[scg]|wp14|w1[45]|a14|cx\d*|v")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from roost.tools.documents.formats.ooxml import Element
-from roost.tools.documents.formats.word import symbols
+from roost.tools.documents.formats.shared import symbols
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.elements import attribute, child, integer, is_on, value
 
 TICKED, UNTICKED = "☒", "☐"

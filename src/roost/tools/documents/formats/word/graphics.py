@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from roost.tools.documents.document import LeftOut
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.line import Line, Marks, aside
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.elements import alternative, attribute, child, name
-from roost.tools.documents.formats.word.line import Line, Marks, aside
 from roost.tools.documents.formats.word.source import Source
 
 _VML_SHAPES = frozenset({"shape", "rect", "roundrect", "oval", "line", "polyline", "curve", "arc", "image"})

@@ -3,7 +3,7 @@
 from roost.tools.documents import kinds, text
 from roost.tools.documents.document import File, LeftOut, Part
 from roost.tools.documents.formats import dispatch
-from roost.tools.documents.formats.ooxml import Relationship
+from roost.tools.documents.formats.shared.ooxml import Relationship
 from roost.tools.documents.formats.word.source import Source
 
 _WHAT = "files inserted into the text"

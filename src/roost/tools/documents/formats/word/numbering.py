@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from roost.tools.documents.formats.ooxml import Element
-from roost.tools.documents.formats.word import number_formats, symbols
+from roost.tools.documents.formats.shared import list_numbers, symbols
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.elements import attribute, child, integer, is_on, value
 from roost.tools.documents.formats.word.styles import Properties, Styles, properties
 
@@ -117,8 +117,8 @@ class Numbering:
             format_name = found.levels[at].format
             if level.is_legal and format_name not in ("decimalZero", "none"):
                 format_name = "decimal"
-            if not number_formats.is_known(format_name):
+            if not list_numbers.is_known(format_name):
                 self._leave_out("the letters of some lists, which are numbered in digits here")
-            return number_formats.written(last[at], format_name)
+            return list_numbers.written(last[at], format_name)
 
         return Label(depth, _PLACE.sub(number, level.template).strip())

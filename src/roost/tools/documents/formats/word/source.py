@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roost.tools.documents.formats.ooxml import Element, Package, Relationship
-from roost.tools.documents.formats.word import number_formats
+from roost.tools.documents.formats.shared import list_numbers
+from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
 from roost.tools.documents.formats.word.controls import Controls
 from roost.tools.documents.formats.word.elements import attribute, child, integer, value
 from roost.tools.documents.formats.word.numbering import Counts, Numbering
@@ -66,7 +66,7 @@ class Source:
         if self._note_setting(kind, "numRestart") == "eachPage":
             self.leave_out("the footnotes' numbers on each page (they are counted through here)")
         usual = "lowerRoman" if kind == "endnote" else "decimal"
-        return number_formats.written(number, self._note_setting(kind, "numFmt") or usual)
+        return list_numbers.written(number, self._note_setting(kind, "numFmt") or usual)
 
     def thread_of(self, comment: Element) -> Element | None:
         """Says whether the comment is a reply, and whether it is resolved."""

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from roost.tools.documents.formats.ooxml import Element
-from roost.tools.documents.formats.word import inserted_files, symbols, tables
+from roost.tools.documents.formats.shared import symbols
+from roost.tools.documents.formats.shared.line import PLAIN, Line, Marks, Quotes, Tag, aside
+from roost.tools.documents.formats.shared.ooxml import Element
+from roost.tools.documents.formats.word import inserted_files, tables
 from roost.tools.documents.formats.word.controls import content_marks
 from roost.tools.documents.formats.word.elements import (
     alternative,
@@ -17,7 +19,6 @@ from roost.tools.documents.formats.word.elements import (
 )
 from roost.tools.documents.formats.word.fields import OpenFields
 from roost.tools.documents.formats.word.graphics import Graphics
-from roost.tools.documents.formats.word.line import PLAIN, Line, Marks, Quotes, Tag, aside
 from roost.tools.documents.formats.word.source import Source
 from roost.tools.documents.formats.word.styles import Properties
 
@@ -171,7 +172,7 @@ class Story:
                     self._inline(each, line, paragraph, inner)
 
     def _equation(self, equation: Element, line: Line, marks: Marks) -> None:
-        from roost.tools.documents.formats import equations
+        from roost.tools.documents.formats.shared import equations
 
         with self._source.unless_damaged("equations"):
             if text := equations.text(equation):

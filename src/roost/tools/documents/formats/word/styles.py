@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.elements import attribute, child, is_on, name
 
 Properties = dict[str, str]  # by the names of their elements. One that is switched off is ""

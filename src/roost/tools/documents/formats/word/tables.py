@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.line import Marks
+from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.controls import content_marks
 from roost.tools.documents.formats.word.elements import (
     attribute,
@@ -14,7 +15,6 @@ from roost.tools.documents.formats.word.elements import (
     unwrapped,
     value,
 )
-from roost.tools.documents.formats.word.line import Marks
 
 _MAX_SPAN = 256  # Word allows 63 cells in a row, but rows of unlike widths need a finer grid
 

@@ -5,7 +5,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from roost.tools.documents.document import File, Piece
-from roost.tools.documents.formats.ooxml import Package
+from roost.tools.documents.formats.shared.ooxml import Package
 
 
 def read(file: File) -> Iterator[Piece]:

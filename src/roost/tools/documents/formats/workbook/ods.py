@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from lxml import etree
 
 from roost.tools.documents.document import LOCKED, LeftOut, Piece, Unreadable
-from roost.tools.documents.formats.drawings.elements import DAMAGE, find, name_of
-from roost.tools.documents.formats.ooxml import Element, Package
 from roost.tools.documents.formats.open_document.content import Content
 from roost.tools.documents.formats.open_document.styles import Styles, attribute, count
-from roost.tools.documents.formats.word.line import PLAIN, Marks
+from roost.tools.documents.formats.shared.elements import DAMAGE, find, name_of
+from roost.tools.documents.formats.shared.line import PLAIN
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import sheet
 from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Row, Sheet, hidden, remark
 
@@ -50,18 +50,9 @@ def read(package: Package) -> Iterator[Piece]:
         )
         for event, element in events:
             if (event, name_of(element)) == ("end", "automatic-styles"):
-                content = Content(_Styles(find(common, "styles"), element))
+                content = Content(Styles(find(common, "styles"), element))
             elif (event, name_of(element)) == ("start", "table"):
                 yield from sheet.pieces(_Reader(element, content, common).sheet(events))
-
-
-class _Styles(Styles):
-    def marks(self, family: str, element: Element, outer: Marks) -> Marks:
-        """For a run that came from Excel, LibreOffice writes the type of the line and not its style."""
-        marks = super().marks(family, element, outer)
-        if line := self.look(family, element).get("text-line-through-type"):
-            return marks._replace(is_struck=line != "none")
-        return marks
 
 
 class _Reader:

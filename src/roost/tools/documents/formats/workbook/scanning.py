@@ -11,8 +11,8 @@ from typing import IO, Generic, TypeVar
 
 from lxml import etree
 
-from roost.tools.documents.formats.drawings.elements import name_of
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared.ooxml import Element
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
 from roost.tools.documents.document import LeftOut, Locator, Note, Part, Piece
-from roost.tools.documents.formats import markdown
+from roost.tools.documents.formats.shared import markdown
 
 UNSAVED = Note("A formula whose result is not saved in the file is shown in its place, as =FORMULA.")
 UNKNOWN_FORMULA = "[Formula with no saved result]"

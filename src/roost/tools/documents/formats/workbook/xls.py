@@ -11,7 +11,7 @@ from xlrd.formula import FMLA_TYPE_CELL, decompile_formula
 from xlrd.sheet import Sheet as XlrdSheet
 
 from roost.tools.documents.document import LOCKED, LeftOut, Piece, Unreadable
-from roost.tools.documents.formats import markdown
+from roost.tools.documents.formats.shared import markdown
 from roost.tools.documents.formats.workbook import number_formats, sheet, xls_records
 from roost.tools.documents.formats.workbook.sheet import Area, Item, Row, Run, Sheet, guarded, remark
 
@@ -53,7 +53,7 @@ def _contents(file: BytesIO) -> tuple[bytes, bool]:
 
 def _decrypted(data: bytes) -> BytesIO:
     """A workbook that is only protected against changes is encrypted too, but opens with no password."""
-    from msoffcrypto import OfficeFile  # type: ignore[import-untyped]
+    from msoffcrypto import OfficeFile
 
     try:
         file = OfficeFile(BytesIO(data))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from roost.tools.documents.document import LeftOut, Piece
-from roost.tools.documents.formats.drawings.elements import DAMAGE
-from roost.tools.documents.formats.ooxml import Element, Package, Relationship
+from roost.tools.documents.formats.shared.elements import DAMAGE
+from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
 from roost.tools.documents.formats.workbook import sheet, xlsx_cells, xlsx_objects
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Sheet, guarded, remark

@@ -7,9 +7,9 @@ from html import unescape
 from typing import IO, NamedTuple
 
 from roost.tools.documents.document import LeftOut, Note
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.drawings.elements import name_of
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import number_formats
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import (

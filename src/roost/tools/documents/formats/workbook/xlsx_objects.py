@@ -7,8 +7,8 @@ from lxml import etree
 
 from roost.tools.documents.document import LeftOut
 from roost.tools.documents.formats.drawings import graphic, paragraphs
-from roost.tools.documents.formats.drawings.elements import name_of
-from roost.tools.documents.formats.ooxml import Element, Package
+from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook.sheet import Area, Item, guarded, hidden, remark, tick
 from roost.tools.documents.formats.workbook.xlsx_cells import is_on
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from roost.tools.documents.formats import markdown
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared.ooxml import Element
 
 _ONE_TERM = re.compile(r"\d+(\.\d+)?|.|\([^()]*\)")
 _OFF = ("0", "false", "off", "noStrike")

@@ -6,7 +6,7 @@ from zipfile import BadZipFile
 
 from lxml import etree
 
-from roost.tools.documents.formats.ooxml import Element
+from roost.tools.documents.formats.shared.ooxml import Element
 
 DAMAGE = (KeyError, EOFError, BadZipFile, zlib.error, etree.XMLSyntaxError)  # a missing or broken part
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from roost.tools.documents.formats import markdown
+from roost.tools.documents.formats.shared import markdown
 
 Tag = Literal["Hidden", "White text", "Deleted", "Inserted", "Moved away", "Moved here", "Placeholder"]
 

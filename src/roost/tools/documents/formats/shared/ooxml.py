@@ -1,6 +1,7 @@
 """The zip of XML parts that Word, Excel and PowerPoint files are (ECMA-376, part 2)."""
 
 import posixpath
+from functools import lru_cache
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 from zipfile import ZipFile
@@ -23,6 +24,7 @@ class Package:
         self._archive = archive
         # Names of parts ignore case, and some programs write them with backslashes.
         self._members = {_key(member.filename): member for member in archive.infolist()}
+        self.relationships = lru_cache(16)(self._relationships)
 
     def __contains__(self, part: str) -> bool:
         return _key(part) in self._members
@@ -39,8 +41,8 @@ class Package:
         with self.open(part) as file:
             return etree.parse(file, _PARSER).getroot()
 
-    def relationships(self, part: str) -> dict[str, Relationship]:
-        """By their ids."""
+    def _relationships(self, part: str) -> dict[str, Relationship]:
+        """A part's relationships, by their ids."""
         folder, name = posixpath.split(part)
         if (listing := posixpath.join(folder, "_rels", f"{name}.rels")) not in self:
             return {}

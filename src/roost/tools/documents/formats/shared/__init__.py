@@ -1,0 +1,1 @@
+"""What several formats use, so that all write tables, marks and numbers alike."""
