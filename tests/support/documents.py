@@ -1,8 +1,10 @@
 """The least that counts as a PDF, a Word file and an Excel file."""
 
 import io
+import string
 import zipfile
 import zlib
+from itertools import groupby
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
@@ -44,7 +46,7 @@ def word(paragraph, *rows):
 
 
 def excel(sheet, **cells):
-    """`excel("Sales", A1="Total", B1=3)`. Each cell gets a row element of its own."""
+    """`excel("Sales", A1="Total", B1=3)`."""
 
     def cell(place, value):
         if isinstance(value, str):
@@ -52,7 +54,8 @@ def excel(sheet, **cells):
         return f'<c r="{place}"><v>{value}</v></c>'
 
     main = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{_RELATIONS}"'
-    rows = "".join(f"<row>{cell(*each)}</row>" for each in cells.items())
+    by_row = groupby(cells.items(), key=lambda each: each[0].lstrip(string.ascii_uppercase))
+    rows = "".join(f"<row>{''.join(cell(*each) for each in row)}</row>" for _, row in by_row)
     sheets = f'<sheets><sheet name="{sheet}" sheetId="1" r:id="r1"/></sheets>'
     return _zipped(
         {

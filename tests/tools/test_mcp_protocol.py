@@ -229,4 +229,5 @@ async def test_a_csv_that_a_tool_returns_reads_the_same_in_every_encoding(sessio
             "blob": base64.b64encode(text.encode(encoding)).decode(),
         }
         mcp.answer("tools/call", {"content": [{"type": "resource", "resource": file}]})
-        assert await session.text("deploy", target="a") == f"Resource file:///a:\n{text}"
+        note = "" if encoding.startswith("utf") else f"[It was read as {encoding}.]\n"
+        assert await session.text("deploy", target="a") == f"Resource file:///a:\n{note}{text}"

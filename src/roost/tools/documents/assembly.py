@@ -12,6 +12,7 @@ MAX_SECS = 40  # of CPU. A function's call has 60 by default
 MAX_SECTIONS = 50_000
 _MAX_NAME_CHARS = 100
 _NAMED_PLACES = 8
+_LIBXML2_NO_MEMORY = 2
 
 
 def assemble(pieces: Iterable[Piece]) -> Document:
@@ -36,6 +37,8 @@ def cause_of(error: Exception) -> str:
             return str(error)
         case MemoryError():
             return "It takes more memory than is allowed."
+        case SyntaxError() if getattr(error, "code", None) == _LIBXML2_NO_MEMORY:
+            return cause_of(MemoryError())
         case RecursionError():
             return "Its contents are nested too deeply."
     # The error's own words may quote the file, and so a part of a secret.
