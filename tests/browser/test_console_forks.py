@@ -32,7 +32,7 @@ def test_a_fork_answers_an_edited_message_on_another_version_and_outlives_its_or
 
     expect(replies(page)).to_have_text(["One.", "Three."])
     expect(sent(page)).to_have_text(["One", "<b>Three</b>"])
-    assert model.requests[-1].system == "New"
+    assert model.requests[-1].system.startswith("New\n\nToday is")
     expect(page.locator("main > header")).to_contain_text(f"After {session.id}Fork")
     link(page, "Open the original").click()
     expect(page.locator(":focus").get_by_role("article")).to_have_text("Two")

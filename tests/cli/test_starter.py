@@ -157,7 +157,7 @@ def test_another_model_is_published_on_top_of_peoples_edits(own_roost, restart, 
         another.reply("Yes.")
 
         assert roost.session(starter(roost)).ask("Hi") == "Yes."
-        assert another.requests[0].system == "Be brief."
+        assert another.requests[0].system.startswith("Be brief.\n\nToday is")
 
 
 def test_without_the_flag_a_private_model_is_refused_and_the_start_says_so(own_roost, restart, model):

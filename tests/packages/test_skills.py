@@ -171,3 +171,21 @@ def test_a_skill_is_unpacked_afresh_after_a_crash(own_roost, model):
     roost.start()
 
     assert read(session, model) == SKILL_MD
+
+
+def test_every_summary_tells_the_model_to_read_a_summarized_skill_again(roost, model):
+    def respond(request):
+        if request.system.startswith("You summarize"):
+            return "The agent read a skill."
+        return Call(READ, {}) if request.transcript == [("user", "Claim this")] else "word " * 500
+
+    model.respond = respond
+    small = {"context_window": 4000, "max_tokens": 800}
+    grants = [skill_grant(upload_skill(roost)), skill_grant(upload_skill(roost), "unread")]
+    session = roost.chat(model, model=small, skills=grants)
+    session.ask("Claim this")
+    for _ in range(8):
+        session.ask("word " * 300)
+
+    assert len(session.events("context_compacted")) > 1
+    assert model.requests[-1].transcript[1][1].endswith(f"Read one again before you follow it: {READ}")

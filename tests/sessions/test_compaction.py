@@ -94,7 +94,7 @@ def test_a_summary_replaces_the_older_turns_and_is_paid_for(roost, model):
     assert wants_summary(asking)
     assert "First question." in str(asking.transcript)
     assert "Third question." not in str(asking.transcript)
-    assert after.system == "Be brief."
+    assert after.system.startswith("Be brief.\n\nToday is")
     assert after.transcript[1:] == [
         ("user", "They asked twice."),
         ("assistant", "Second answer."),  # without the thinking, whose signature covered what has gone

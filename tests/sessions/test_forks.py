@@ -111,7 +111,7 @@ def test_a_fork_onto_another_version_shows_each_request_as_it_was_sent(roost, mo
     forked = fork(session, session.events("message_assistant")[0], agent_version=version)
     forked.ask("Hi")
 
-    assert (forked.get()["agent_version"], model.requests[-1].system) == (2, "New")
+    assert (forked.get()["agent_version"], model.requests[-1].system.splitlines()[0]) == (2, "New")
     paths = [f"{forked.path}/events/{reply['seq']}/request" for reply in forked.events("message_assistant")]
     assert [ok(roost.get(path))["body"] for path in paths] == [request.body for request in model.requests]
 

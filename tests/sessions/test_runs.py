@@ -25,7 +25,7 @@ def test_a_message_starts_a_run_that_replies_and_completes(roost, model):
     ]
     assert (reply["usage"]["input_tokens"], reply["usage"]["cache_read_tokens"]) == (7, 100)
     assert (reply["stop_reason"], reply["seen_seq"]) == ("end_turn", started["seq"])
-    assert model.requests[0].system == "Be brief."
+    assert model.requests[0].system.startswith("Be brief.\n\nToday is")
 
 
 def test_an_idle_session_goes_on_with_the_same_conversation(roost, model):
@@ -57,7 +57,7 @@ def test_a_session_keeps_the_version_that_it_began_with(roost, model):
         model.reply("Yes.")
         session.ask("Hi")
 
-    assert [request.system for request in model.requests] == ["Old", "New"]
+    assert [request.system.splitlines()[0] for request in model.requests] == ["Old", "New"]
     assert [session.get()["agent_version"] for session in (before, after)] == [1, 2]
 
 

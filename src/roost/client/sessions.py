@@ -325,6 +325,7 @@ class Sessions(Resource[M]):
         vault_ids: Sequence[Id] | None = None,
         session_token: NewToken | Json | None = None,
         budget: Limits | Json | None = None,
+        timezone: str | None = None,
         idempotency_key: Id | None = None,
     ) -> Session[M]:
         new = given(
@@ -334,6 +335,7 @@ class Sessions(Resource[M]):
             vault_ids=vault_ids,
             session_token=session_token,
             budget=budget,
+            timezone=timezone,
         )
         created = await self._at.post(_Created, new, key=idempotency_key)
         return Session(self._at, created.id, created.session_token)

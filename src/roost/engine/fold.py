@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from roost.engine import apps
 from roost.engine.context import backlog, compaction, window
+from roost.engine.dates import Dates
 from roost.engine.private_rows import (
     CallPaused,
     CallStarted,
@@ -86,7 +88,10 @@ def _apply(state: State, row: Row) -> State:
         case events.RunCompleted() | events.RunCancelled():
             return state._replace(run=None)
         case events.MessageUser():
-            return _with_message(state, user_turn(row))
+            dates = state.dates.with_message(row.seq, _sent_at(state, row))
+            return _with_message(state._replace(dates=dates), user_turn(row))
+        case events.SessionCreated():
+            return state._replace(dates=Dates(row.timezone))
         case InputDeferred():
             return backlog.deferred(state, row)
         case InputRestored():
@@ -124,9 +129,9 @@ def _apply(state: State, row: Row) -> State:
             state = state if row.tools == state.tools else _without_opaque(state)
             return state._replace(tools=row.tools, tool_problems=row.problems)
         case events.ContextCompacted():
-            return _without_opaque(compaction.compacted(state, row))
+            return _without_opaque(compaction.compacted(_with_dates_restarted(state), row))
         case events.ContextTrimmed():
-            return _without_opaque(window.trimmed(state, row))
+            return _without_opaque(window.trimmed(_with_dates_restarted(state), row))
         case ReplayPlanned() if state.replay:
             return state._replace(replay=Replay(state.replay.recording.followed_by(row.recording)))
         case ReplayPlanned():
@@ -151,6 +156,17 @@ def _replay_progress(replay: Replay, row: Row) -> Replay:
             return replace(replay, calls=(*replay.calls, row))
         case _:
             return replay
+
+
+def _sent_at(state: State, message: events.MessageUser) -> datetime:
+    """A replay's model is told the original's dates, or "tomorrow" would differ between the two."""
+    if replay := state.replay:
+        return replay.recording.exchanges[replay.begun - 1].messages[-1].sent_at or message.created_at
+    return message.created_at
+
+
+def _with_dates_restarted(state: State) -> State:
+    return state._replace(dates=state.dates.restarted())
 
 
 def _with_message(state: State, message: UserTurn) -> State:

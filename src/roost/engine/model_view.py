@@ -3,14 +3,20 @@
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.engine.turns import Reply, Result, Results, Text, Thinking, Turn, is_blank
+from roost.protocol.config import Config
 
 NO_OUTPUT = Text("(no output)")
+
+
+def system_prompt(state: State, config: Config) -> str | None:
+    """What differs between an agent's sessions comes last, so that they share a cached prefix."""
+    return "\n\n".join(filter(None, (config.system_prompt, state.dates.for_system_prompt()))) or None
 
 
 def turns(state: State) -> list[Turn]:
     """Unread messages come last, so that none ever stands between a call and its result."""
     history = [turn if turn.is_plain else _acceptable(turn) for turn in state.history]
-    return [*state.summary, *filter(None, history), *state.unread]
+    return state.dates.with_notes([*state.summary, *filter(None, history), *state.unread])
 
 
 def tools(state: State) -> list[Tool]:

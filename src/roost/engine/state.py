@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar, NamedTuple, get_args
 
+from roost.engine.dates import Dates
 from roost.engine.private_rows import Row
 from roost.engine.replay.recording import Recording
 from roost.engine.tools import Tool
@@ -133,6 +134,7 @@ class State(NamedTuple):
     app_changes: int = 0  # how often apps have joined or replaced their tools
     allowances: tuple[AllowanceGranted, ...] = ()
     replay: Replay | None = None
+    dates: Dates = Dates()
     has_kept_results: bool = False  # some result or message was cut, and the rest of it can be read
     tokens: int = 0  # the count up to and including the last reply; 0 when unknown
 

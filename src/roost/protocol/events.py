@@ -28,6 +28,7 @@ class SessionCreated(Logged):
     type: Literal["session_created"] = "session_created"
     agent_id: UUID
     agent_version_id: UUID
+    timezone: str | None = omitted()
 
 
 class SessionRenamed(Logged):

@@ -1,6 +1,8 @@
 """Sessions, their tokens, and what can be posted to one."""
 
 from datetime import datetime
+from functools import cache
+from importlib.resources import files
 from typing import Annotated, Literal, get_args
 from uuid import UUID
 
@@ -33,6 +35,18 @@ class NewToken(Closed):
     )
 
 
+def _known_zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError('must be the name of an IANA time zone, such as "Asia/Tokyo"')
+    return name
+
+
+@cache
+def _zones() -> frozenset[str]:
+    """Those of the package tzdata, so that every node knows the zone, and a backup opens on any machine."""
+    return frozenset(files("tzdata").joinpath("zones").read_text().split())
+
+
 class NewSession(Wire):
     agent_id: UUID
     display_name: DisplayName = ""
@@ -40,6 +54,9 @@ class NewSession(Wire):
     vault_ids: list[UUID] = Field(default=[], max_length=10)
     session_token: NewToken | None = Field(default=None, description="Limits the token in the answer")
     budget: Limits | None = None
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
+        default=None, description="In which the model is told the date. By default, UTC"
+    )
 
 
 class SessionPatch(Wire):

@@ -25,7 +25,7 @@ async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, ma
     images, left_out = await _images(blobs, session_id, turns)
     return Request(
         model=config.model,
-        system_prompt=config.system_prompt,
+        system_prompt=model_view.system_prompt(state, config),
         tools=model_view.tools(state),
         turns=turns,
         images=images,

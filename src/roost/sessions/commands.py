@@ -102,6 +102,7 @@ class Sessions:
         if version is None:
             agents.get(tx, new.agent_id)  # another node may have just deleted it
             raise InvalidRequest("This agent has no published version. Publish one first.")
+        new = new.model_copy(update={"timezone": new.timezone or "UTC"})
         return self.open(tx, caller, workspace_id, new_id(), new, version)
 
     def open(
@@ -135,7 +136,7 @@ class Sessions:
             tx.execute(session_labels.insert(), labels)
         pins.freeze(tx, session.id, version.config)
         session_vaults.attach(tx, caller, workspace_id, session.id, new.vault_ids, version.config)
-        created = SessionCreated(agent_id=new.agent_id, agent_version_id=version.id)
+        created = SessionCreated(agent_id=new.agent_id, agent_version_id=version.id, timezone=new.timezone)
         self.log.append(tx, session.id, lambda _: [created])
         if new.budget:
             budgets.set_for_session(tx, session.id, new.budget)

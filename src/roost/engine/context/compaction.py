@@ -8,7 +8,7 @@ from roost.engine.changes import run_id
 from roost.engine.context import window
 from roost.engine.private_rows import Row
 from roost.engine.state import State
-from roost.engine.turns import TOKEN_BYTES, Content, Reply, Results, Text, ToolUse, Turn, UserTurn
+from roost.engine.turns import TOKEN_BYTES, Content, Reply, Results, Text, ToolUse, Turn, UserTurn, parts_of
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 from roost.protocol.events import ContextCompacted
@@ -38,6 +38,7 @@ _HEADING = (
     "[The earlier part of this conversation was summarized to fit your context window. The summary is a "
     "record, not a new request.]"
 )
+_SKILLS_NOTE = "The instructions of these skills were summarized away. Read one again before you follow it:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +91,7 @@ def compact(state: State, plan: Plan, summary: str, model_call_id: str, usage: T
     event = ContextCompacted(
         run_id=run_id(state),
         through_seq=plan.through_seq,
-        summary=summary,
+        summary=summary + _skills_note(state, plan.through_seq),
         model_call_id=model_call_id,
         usage=usage,
     )
@@ -105,6 +106,16 @@ def compacted(state: State, event: ContextCompacted) -> State:
         history=window.after(state, window.count_through(state, event.through_seq)),
         tokens=0,
     )
+
+
+def _skills_note(state: State, through_seq: int) -> str:
+    """A summary says that a skill was read, and a model would then go on without its instructions."""
+    older = state.history[: window.count_through(state, through_seq)]
+    called = {part.name for turn in older for part in parts_of(turn) if isinstance(part, ToolUse)}
+    noted = "".join(_plain_text(turn.parts).partition(_SKILLS_NOTE)[2] for turn in state.summary).split()
+    skills = (tool.model_name for tool in state.tools if tool.server.startswith("skill:"))
+    gone = [name for name in skills if name in called or name in noted]
+    return f"\n\n{_SKILLS_NOTE} {' '.join(gone)}" if gone else ""
 
 
 def _record(

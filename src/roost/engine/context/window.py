@@ -74,7 +74,10 @@ def input_tokens(state: State, config: Config) -> int:
 
 
 def preamble_tokens(state: State, config: Config) -> int:
-    preamble = (config.system_prompt or "", *(tool.model_dump_json() for tool in model_view.tools(state)))
+    preamble = (
+        model_view.system_prompt(state, config) or "",
+        *(tool.model_dump_json() for tool in model_view.tools(state)),
+    )
     return tokens([UserTurn(0, tuple(map(Text, preamble)))])
 
 

@@ -25,7 +25,15 @@ def record(rows: Iterable[Row]) -> Recording:
                 unread.append(row)
             case events.MessageAssistant():
                 if seen := [each for each in unread if each.seq <= row.seen_seq]:
-                    messages = [RecordedMessage.model_validate(each, from_attributes=True) for each in seen]
+                    messages = [
+                        RecordedMessage(
+                            message=each.message,
+                            attachments=each.attachments,
+                            sent_by_name=each.sent_by_name,
+                            sent_at=each.created_at,
+                        )
+                        for each in seen
+                    ]
                     exchanges.append(Exchange(messages=messages, replies=[]))
                     del unread[: len(seen)]
                 uses = [block.data for block in row.message.content if isinstance(block, ToolCallBlock)]

@@ -1,7 +1,9 @@
 """What a replay needs of a session: what people said, what the model answered, and what its calls gave."""
 
+from datetime import datetime
+
 from roost.engine.tools import Tool
-from roost.protocol.base import JsonObject, Wire
+from roost.protocol.base import JsonObject, Wire, omitted
 from roost.protocol.messages import Attachment, Block, Message
 
 
@@ -22,6 +24,7 @@ class RecordedMessage(Wire):
     message: Message
     attachments: list[Attachment]
     sent_by_name: str | None
+    sent_at: datetime | None = omitted()
 
 
 class Exchange(Wire):

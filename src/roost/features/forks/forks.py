@@ -100,6 +100,7 @@ class Forks:
             metadata=source.metadata if new.metadata is None else new.metadata,
             vault_ids=new.vault_ids,
             budget=new.budget,
+            timezone=plan.shared.state.dates.timezone,
         )
         session = self.sessions.open(
             tx, caller, source.workspace_id, session_id, fields, plan.version, forked_from=source.id

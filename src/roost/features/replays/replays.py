@@ -58,10 +58,11 @@ class Replays:
         files = SessionFiles(access.session_id, self.attachment_copies)
         async with self.staging.slot(size):
             source, version, parts = await self.database.read(partial(_plan, files, new))
+            dates = (await self.database.read(lambda tx: states.folded_to(tx, source.id, 1))).state.dates
             files.results.clear()  # a replay is given the recorded pages of a long result
             async with self.staging.staged() as staged:
                 session_id = staged.session_id
-                shared = states.Folded(State(seq=1), 0)  # `open` logs the first row
+                shared = states.Folded(State(seq=1, dates=dates), 0)  # `open` logs the first row
                 for part in parts[:-1]:
                     shared = await staged.write(
                         partial(append.stage, session_id=session_id, before=shared, record=part)
@@ -73,7 +74,10 @@ class Replays:
                         raise NoSession
                     staged.keep(tx)
                     fields = NewSession(
-                        agent_id=source.agent_id, display_name=source.display_name, budget=new.budget
+                        agent_id=source.agent_id,
+                        display_name=source.display_name,
+                        budget=new.budget,
+                        timezone=dates.timezone,
                     )
                     self.sessions.open(
                         tx,
