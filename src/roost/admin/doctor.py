@@ -147,14 +147,18 @@ def _migrations(engine: sa.Engine) -> Finding:
     return Finding("ok", f"Schema {current} is the latest.")
 
 
+def key_for(settings: Settings, fingerprint: bytes) -> keys.MasterKey:
+    """Changes nothing. Loading a key from its file would also finish an interrupted rotation."""
+    secret = None if settings.secret_key else master_key.secret_in(settings.data, fingerprint)
+    return keys.MasterKey(secret) if secret else keys.load_master_key(settings, fingerprint)
+
+
 def _master_key(settings: Settings, engine: sa.Engine) -> Finding:
     columns, count, unreadable = master_key.secret_columns(engine), 0, []
     with snapshot(engine) as connection:
         if (fingerprint := master_key.key_fingerprint(connection)) is None:
             return Finding("ok", "The first start will choose the key.")
-        # Loading a key from its file would also finish an interrupted rotation.
-        secret = None if settings.secret_key else master_key.secret_in(settings.data, fingerprint)
-        key = keys.MasterKey(secret) if secret else keys.load_master_key(settings, fingerprint)
+        key = key_for(settings, fingerprint)
         for column in columns:
             secrets = sa.select(column.table.c.id, column).where(column.is_not(None))
             for row_id, stored in connection.execute(secrets):

@@ -174,15 +174,21 @@ def doctor(
     data: Data = None,
     database_url: DatabaseUrl = None,
     repair: Annotated[bool, typer.Option("--repair", help="Make derived tables agree with the log.")] = False,
+    providers: Annotated[
+        bool,
+        typer.Option("--providers", help="Hold short, paid exchanges with each model that an agent uses."),
+    ] = False,
+    allow_private: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="For --providers, as the server has it.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Check the set-up and the data. The server may be running."""
     from roost.cli.doctor import run_checks
     from roost.cli.flags import read_settings
 
-    if not run_checks(
-        read_settings({"data": data, "database_url": database_url}), repair=repair, as_json=as_json
-    ):
+    settings = read_settings({"data": data, "database_url": database_url, "allow_private": allow_private})
+    if not run_checks(settings, repair=repair, providers=providers, as_json=as_json):
         raise typer.Exit(1)
 
 

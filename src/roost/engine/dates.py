@@ -1,6 +1,6 @@
 """Today's date, as the model is told it.
 
-The system prompt has the date of the first message, and keeps it. A message on a later day starts with a note.
+The system prompt has the date of the first message, and keeps it. A later day's message starts with a note.
 So nothing that was sent ever changes, and the provider's prompt cache stays valid.
 """
 
@@ -32,9 +32,10 @@ class Dates(NamedTuple):
         return Dates(self.timezone, self.today)
 
     def for_system_prompt(self) -> str | None:
-        return self.first and (
-            f"Today is {_written(self.first)} in the time zone {self.timezone}, unless a later note says otherwise."
-        )
+        if self.first is None:
+            return None
+        today = f"Today is {_written(self.first)} in the time zone {self.timezone}"
+        return f"{today}, unless a later note says otherwise."
 
     def with_notes(self, turns: list[Turn]) -> list[Turn]:
         if not (days := dict(self.later)):
