@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
@@ -45,6 +45,7 @@ async def examine_providers(settings: Settings) -> AsyncIterator[Finding]:
         reach = Providers(settings, database, key_for(settings, fingerprint), guard, None)
         stack.push_async_callback(reach.close)
         slots = asyncio.Semaphore(MODELS_AT_ONCE)
+        no_model: Sequence[Model | None] = [None]
 
         async def check(row: Any, model: Model | None) -> Finding:
             name = f"{row.display_name} in {row.workspace}" if row.workspace else row.display_name
@@ -56,7 +57,7 @@ async def examine_providers(settings: Settings) -> AsyncIterator[Finding]:
                 )
 
         checks = [
-            asyncio.create_task(check(row, model)) for row in rows for model in models[row.id] or [None]
+            asyncio.create_task(check(row, model)) for row in rows for model in models.get(row.id, no_model)
         ]
         for each in checks:
             yield await each
