@@ -3,6 +3,7 @@
 HEAD = (
     r"{\rtf1\ansi\ansicpg932\deff0{\fonttbl{\f0\fcharset128 MS Mincho;}{\f1\fcharset0 Arial;}"
     r"{\f2\fcharset2{\*\panose 05}Wingdings;}}{\stylesheet{\s1\outlinelevel0 heading 1;}}{\info{\title Old}}"
+    r"{\colortbl;\red255\green0\blue0;\red255\green255\blue255;}"
 )
 
 
@@ -22,9 +23,12 @@ def test_an_rtf_file_named_doc_is_read_as_word_shows_it(files):
         r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres0}}}{\fldrslt }}",
         r"{\*\shppict{\pict\bin3 }}}}}{\nonshppict{\pict 00}}"
         r"{\shp{\*\shpinst{\shptxt Draft\par}}{\shprslt Draft}}",
+        r"\u-3913? {\cf1 red} {\highlight1 lit} {\chbrdr\brdrs yes} {\caps as is} {\cf2 unseen}",
+        r"\cbpat1\cf2 on red",
         r"Sure?{\*\atnauthor Mori}{\*\annotation Yes.}",
         r"\trowd\cellx2000\cellx3000\intbl Item\cell Price\cell\row"
-        r"\trowd\cellx1000\cellx2000\cellx3000\intbl a\par b\cell c\cell 12\cell\row\pard End",
+        r"\trowd\cellx1000\cellx2000\cellx3000\intbl a\par b\cell c\cell 12\cell\row"
+        r"\trowd\clvmrg\cellx1000\clcbpat1\cellx2000\clcbpat2\cellx3000\intbl\cell\cell\cell\row\pard End",
     )
     assert files.text("terms.doc", data).splitlines() == [
         '[Left out of this text: pictures (heading "Terms").]',
@@ -37,11 +41,14 @@ def test_an_rtf_file_named_doc_is_read_as_word_shows_it(files):
         "[Site](https://example.com/) ☒☐",
         "[Picture]",
         "[Text box: Draft]",
+        "• [Red: red] [Highlighted: lit] [Boxed: yes] AS IS [White text: unseen]",
+        "on red",
         "Sure?[Comment 1]",
         "[Comment 1 by Mori: Yes.]",
         "| Item |  | Price |",
         "|---|---|---|",
         "| a<br>b | c | 12 |",
+        "| [merged with above] | [Fill #FF0000] |  |",
         "End",
     ]
 

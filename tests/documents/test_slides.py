@@ -245,6 +245,9 @@ def test_tables_and_diagrams_keep_their_structure(files):
 
     deck = Deck()
     rows = [cell("Tokyo", 'gridSpan="2"') + cell("Stale", 'hMerge="1"'), cell("a|b") + cell("2")]
+    red = '<a:solidFill><a:srgbClr val="FF0000"/></a:solidFill>'
+    late = f"<a:p><a:r><a:rPr>{red}</a:rPr><a:t>Late</a:t></a:r></a:p>"
+    rows.append(f"<a:tc><a:txBody>{late}</a:txBody></a:tc><a:tc><a:txBody/><a:tcPr>{red}</a:tcPr></a:tc>")
     deck.slide(frame(f"<a:tbl>{''.join(f'<a:tr>{each}</a:tr>' for each in rows)}</a:tbl>"))
     steps = shape("Apply", (0, 0), 'id="1"') + shape("Approve", (400, 0), 'id="2"')
     deck.slide(
@@ -267,6 +270,7 @@ def test_tables_and_diagrams_keep_their_structure(files):
 
     assert files.text("a.pptx", deck.data()).strip().splitlines() == [
         *("[Slide 1 of 3]", "", "| Tokyo [spans 2 columns] |  |", "|---|---|", "| a\\|b | 2 |"),
+        "| [Red: Late] | [Fill #FF0000] |",
         *("[Slide 2 of 3]", "Apply | [Arrow: →] | Approve"),
         *("[Arrow: Apply → Approve]", "[Arrow: Approve → Apply]", "[Line: Apply — Approve]"),
         *("[Slide 3 of 3]", "[SmartArt: orgChart]", "- Head", "  - A", "  - B"),
@@ -462,3 +466,20 @@ def test_an_open_document_with_a_password_is_refused_as_locked(files):
     data = open_document("text", "", manifest="<file-entry><encryption-data/></file-entry>")
 
     assert "locked by a password" in files.refusal("a.odt", data)
+
+
+def test_an_open_document_shows_its_colours_and_merged_rows(files):
+    styles = (
+        style("text", "red", 'o:color="#ff0000"')
+        + style("text", "lit", 'o:background-color="#ffff00"')
+        + style("table-cell", "bar", 'o:background-color="#0070c0"')
+    )
+    body = (
+        '<p><span o:style-name="red">new</span> <span o:style-name="lit">check</span></p><table><table-row>'
+        '<table-cell o:number-rows-spanned="2"><p>Design</p></table-cell><table-cell o:style-name="bar"/>'
+        "</table-row><table-row><covered-table-cell/><table-cell/></table-row></table>"
+    )
+    assert files.text("a.odt", open_document("text", body, styles)).strip().splitlines() == [
+        *("[Red: new] [Highlighted: check]", ""),
+        *("| Design | [Fill #0070C0] |", "|---|---|", "| [merged with above] |  |"),
+    ]

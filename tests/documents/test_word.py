@@ -529,3 +529,22 @@ def test_a_body_that_breaks_off_gives_what_came_before(files):
     assert text == "Text"
     assert notes[0].startswith("[It was read only in part. It is damaged")
     assert notes[1] == "[Left out of this text: all that comes after line 1.]"
+
+
+def test_what_is_said_by_colour_a_box_or_capitals_is_kept(files):
+    def cell(fill):
+        return inside("tc", inside("tcPr", f'<w:shd w:fill="{fill}"/>'), p())
+
+    assert lines(
+        files,
+        p(run("120", setting("color", "FF0000")), run(" in 30 days", setting("highlight", "yellow"))),
+        p(run("男", setting("bdr", "single")), "・", run("女", setting("bdr", "none"))),
+        p(run("as is", "<w:caps/>"), run(" in navy", setting("color", "1F3864"))),
+        inside("tbl", inside("tr", cell("0070C0"), cell("auto"), cell("FFFFFF"))),
+    ) == [
+        "[Red: 120] [Highlighted: in 30 days]",
+        "[Boxed: 男]・女",
+        "AS IS in navy",
+        "| [Fill #0070C0] |  |  |",
+        "|---|---|---|",
+    ]

@@ -5,6 +5,7 @@ from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+from msoffcrypto.format.ooxml import OOXMLFile
 
 from roost.tools.documents.formats.workbook import number_formats
 from support.attached_files import sample
@@ -443,3 +444,62 @@ def test_an_xlsb_file_gives_its_values_and_says_what_is_not_applied(files):
     text = files.text("rates.xlsb", zipped(parts))
     assert lines("[Sheet: S]", "|  | B |", "|---|---|", "| 3 | 0.075 |") in text
     assert "Number formats are not applied" in text
+
+
+@pytest.mark.parametrize("written", [str, in_utf_16])
+def test_the_colours_of_cells_are_listed_unless_they_are_many(files, written):
+    def row(number, **styles):
+        cells = "".join(f'<c r="{letters}{number}" s="{style}"/>' for letters, style in styles.items())
+        return f'<row r="{number}">{cells}</row>'
+
+    red, stripes = '<color rgb="FFFF0000"/>', "".join(row(each, A=3) for each in range(10, 300, 2))
+    rows = (
+        column((' s="4"', "<v>5</v>"), (' t="s"', "<v>0</v>")) + row(3, A=4, B=1, C=1) + row(4, B=1, C=1, D=2)
+    )
+    parts = parts_of(rows + stripes, strings=[f"<t>a</t><r><rPr>{red}</rPr><t>b</t></r>"], theme="theme.xml")
+    fills = "".join(
+        f'<fill><patternFill patternType="solid"><fgColor {each}/></patternFill></fill>'
+        for each in ('indexed="13"', 'theme="4" tint="-0.5"', 'rgb="FFEEEEEE"')
+    )
+    parts["xl/styles.xml"] = (
+        f"<styleSheet><fonts><font/><font>{red}</font></fonts><fills><fill/>{fills}</fills><cellXfs><xf/>"
+        '<xf fillId="1"/><xf fillId="2"/><xf fillId="3"/><xf fontId="1"/></cellXfs></styleSheet>'
+    )
+    accent = '<accent1><srgbClr val="0000C0"/></accent1>'
+    parts["xl/theme.xml"] = f"<theme><themeElements><clrScheme>{accent}</clrScheme></themeElements></theme>"
+    text = files.text("plan.xlsx", zipped({name: written(xml) for name, xml in parts.items()}))
+    listed = lines("[Text in #FF0000 at A1]", "[Fill #FFFF00 at B3:C4]", "[Fill #000060 at D4]")
+    assert text.strip().endswith(f"| 2 | a[Red: b] |\n\n{listed}")
+    assert "colours of cells that are too many to list" in text
+
+
+def test_an_ods_cell_keeps_what_only_its_colour_says(files):
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "table", "text")
+    )
+    styles = "".join(
+        f'<style text:family="{family}" text:name="{name}"><properties text:{look}/></style>'
+        for family, name, look in [
+            ("", "red", 'color="#ff0000"'),
+            ("table-cell", "loss", 'data-style-name="red"'),
+            ("table-cell", "white", 'color="#ffffff"'),
+            ("table-cell", "bar", 'background-color="#ffff00"'),
+        ]
+    )
+    cells = "".join(
+        f'<table-cell table:style-name="{name}" office:value="-5"><text:p>{text}</text:p></table-cell>'
+        for name, text in [("loss", "5"), ("loss", "▲5"), ("white", "-5"), ("bar", "")]
+    )
+    content = (
+        f'<document {spaces}><automatic-styles>{styles}</automatic-styles><table table:name="S">'
+        f"<table-row>{cells}</table-row></table></document>"
+    )
+    data = zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content})
+    row = "| 1 | -5 | ▲5 | -5 (white text, no fill) | -5 (hidden) |"
+    assert lines(row, "", "[Fill #FFFF00 at D1]") in files.text("a.ods", data)
+
+
+def test_an_xlsx_file_that_opens_with_no_password_is_read_though_it_is_encrypted(files):
+    OOXMLFile(BytesIO(sample("errors.xlsx"))).encrypt("VelvetSweatshop", encrypted := BytesIO())
+    assert "| 3 | nut | #DIV/0! |" in files.text("protected.xlsx", encrypted.getvalue())

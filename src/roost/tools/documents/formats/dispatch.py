@@ -12,9 +12,13 @@ _READERS = {"pdf": "pdf", "tiff": "tiff", "html": "html", "mail": "mail", "rtf":
 _BY_ROOT_ELEMENT = {"document": "word", "presentation": "slides", "workbook": "workbook"}
 _BY_MEDIA_TYPE = {b"spreadsheet": "workbook", b"text": "open_document", b"presentation": "open_document"}
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument."
-_BY_OLE_STREAM = {"workbook": "workbook", "book": "workbook", "__properties_version1.0": "mail.outlook"}
+_BY_OLE_STREAM = {
+    "workbook": "workbook",
+    "book": "workbook",
+    "encryptedpackage": "workbook",
+    "__properties_version1.0": "mail.outlook",
+}
 _UNREAD_OLE_STREAMS = {
-    "encryptedpackage": LOCKED,
     "worddocument": (
         "It is a Word 97-2003 file (.doc), which Roost does not read. Ask for it as .docx or PDF."
     ),

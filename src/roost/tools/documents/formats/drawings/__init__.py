@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from roost.tools.documents.document import LeftOut
 from roost.tools.documents.formats.drawings import charts, smart_art
 from roost.tools.documents.formats.drawings.text import NO_CONTEXT, Context, paragraphs
-from roost.tools.documents.formats.shared import markdown
-from roost.tools.documents.formats.shared.elements import DAMAGE, is_on, name_of, number, reference
+from roost.tools.documents.formats.shared import colours, markdown
+from roost.tools.documents.formats.shared.elements import (
+    DAMAGE,
+    attribute,
+    find,
+    is_on,
+    name_of,
+    number,
+    reference,
+)
 from roost.tools.documents.formats.shared.ooxml import Element, Package
 
 __all__ = ["graphic", "paragraphs", "table"]
@@ -48,11 +56,18 @@ def table(tbl: Element, context: Context = NO_CONTEXT) -> Iterator[str | LeftOut
         yield LeftOut("pictures")
 
 
+def _fill(colour: Element | None) -> str:
+    """A colour of the theme goes by its name. Those of the background and the text only make stripes."""
+    if (name := attribute(colour, "val")).startswith("accent"):
+        return f"[Fill {name}]"
+    return colours.empty_cell(colours.rgb(name))
+
+
 def _cell(cell: Element, context: Context) -> str:
     body = cell.find("{*}txBody")
     if body is None or is_on(cell, "hMerge") or is_on(cell, "vMerge"):
         return ""
-    text = "\n".join(paragraphs(body, context))
+    text = "\n".join(paragraphs(body, context)) or _fill(find(cell, "tcPr", "solidFill", "*"))
     spans = ((number(cell, "rowSpan", 1), "rows"), (number(cell, "gridSpan", 1), "columns"))
     merged = " and ".join(f"{count} {what}" for count, what in spans if count > 1)
     return f"{text} [spans {merged}]" if text and merged else text

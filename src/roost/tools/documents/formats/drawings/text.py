@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from roost.tools.documents.formats.drawings import numbering
-from roost.tools.documents.formats.shared import equations, symbols
+from roost.tools.documents.formats.shared import colours, equations, symbols
 from roost.tools.documents.formats.shared.elements import (
     attribute,
     children,
@@ -92,6 +92,8 @@ def _run(run: Element, defaults: list[Element], context: Context) -> tuple[str, 
         return text, marks
     if _is_invisible(properties):
         marks = marks.tagged("Hidden")
+    is_red = colours.is_red(colours.rgb(attribute(find(properties, "solidFill", "srgbClr"), "val")))
+    marks = marks.stressed(is_highlighted=find(properties, "highlight") is not None, is_red=is_red)
     # The symbol font is used only for the characters that were inserted from it.
     symbol_font = attribute(find(properties, "sym"), "typeface")
     text = symbols.shown(text, attribute(find(properties, "latin"), "typeface"))

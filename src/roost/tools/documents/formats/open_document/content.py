@@ -1,11 +1,11 @@
 """Paragraphs, lists, tables and shapes, which texts and presentations have alike."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import repeat
 
 from roost.tools.documents.document import LeftOut, Locator
 from roost.tools.documents.formats.open_document.styles import LEVELS, Styles, attribute, count
-from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared import colours, markdown
 from roost.tools.documents.formats.shared.elements import find, name_of, one_line
 from roost.tools.documents.formats.shared.line import PLAIN, Line, Marks, aside
 from roost.tools.documents.formats.shared.ooxml import Element
@@ -178,8 +178,17 @@ class Content:
                 is_labelled = True
 
     def _table(self, table: Element, marks: Marks) -> Iterator[str]:
+        merged_until: dict[int, int] = {}  # by column, the row after the last that a cell above covers
         for position, row in enumerate(_rows(table)):
-            cells = list(chain.from_iterable(self._cell(each, marks) for each in row.iterchildren("{*}*")))
+            cells: list[str] = []
+            for cell in row.iterchildren("{*}*"):
+                if name_of(cell) == "table-cell":
+                    merged_until[len(cells)] = position + count(cell, "number-rows-spanned")
+                    fill = colours.rgb(self.styles.look("table-cell", cell).get("background-color", ""))
+                    text = "\n".join(self.blocks(cell, marks)) or colours.empty_cell(fill)
+                else:
+                    text = markdown.MERGED_WITH_ABOVE if position < merged_until.get(len(cells), 0) else ""
+                cells += [text] * self._repeats(cell, "number-columns-repeated", bool(text))
             lines = repeat(
                 markdown.row(cells).rstrip(), self._repeats(row, "number-rows-repeated", any(cells))
             )
@@ -187,10 +196,6 @@ class Content:
                 yield from ("", next(lines), markdown.rule(len(cells)).rstrip())
             yield from lines
         yield ""
-
-    def _cell(self, cell: Element, marks: Marks) -> list[str]:
-        text = "\n".join(self.blocks(cell, marks)) if name_of(cell) == "table-cell" else ""
-        return [text] * self._repeats(cell, "number-columns-repeated", bool(text))
 
     def _repeats(self, element: Element, name: str, has_text: bool) -> int:
         if (times := count(element, name)) > _MAX_REPEATS and has_text:

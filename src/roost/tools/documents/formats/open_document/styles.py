@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from roost.tools.documents.formats.shared import list_numbers
+from roost.tools.documents.formats.shared import colours, list_numbers
 from roost.tools.documents.formats.shared.elements import name_of
 from roost.tools.documents.formats.shared.line import Marks
 from roost.tools.documents.formats.shared.ooxml import Element
@@ -53,10 +53,12 @@ class Styles:
 
     def look(self, family: str, element: Element | None) -> Mapping[str, str]:
         """The properties of the element's style and of that style's ancestors, by their local names."""
-        key = family, attribute(element, "style-name")
+        return self.named(family, attribute(element, "style-name"))
+
+    def named(self, family: str, name: str) -> Mapping[str, str]:
+        key = family, name
         if key not in self._looks:
             look: dict[str, str] = {}
-            name = key[1]
             for _ in range(_MAX_ANCESTORS):
                 if not name or (style := self._styles.get((family, name))) is None:
                     break
@@ -76,7 +78,14 @@ class Styles:
         if position := look.get("text-position", "").partition(" ")[0]:
             is_lowered = position.startswith(("sub", "-"))
             marks = marks._replace(script="" if not position.strip("-0.%") else "_" if is_lowered else "^")
-        return marks
+        if "color" in look and marks.tag == "Red":
+            marks = marks._replace(tag=None)
+        ground = colours.rgb(look.get("background-color", "")) if family == "text" else b""
+        return marks.stressed(
+            is_highlighted=bool(colours.fill(ground)),
+            is_red=colours.is_red(colours.rgb(look.get("color", ""))),
+            is_boxed=family == "text" and look.get("border", "none") != "none",
+        )
 
     def next_label(self, list_style: str | None, numbers: list[int], level: int, item: Element) -> str:
         """Counts the item in `numbers`, the last of each level. None is the headings' style."""

@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from roost.tools.documents.document import File, LeftOut, Locator, Part, Piece
+from roost.tools.documents.formats.rtf.look import Look, colour_table
 from roost.tools.documents.formats.rtf.story import Story
 from roost.tools.documents.formats.rtf.tokens import CLOSE, OPEN, Tokens, Word
+from roost.tools.documents.formats.shared import colours
 from roost.tools.documents.formats.shared.line import PLAIN, Marks, Tag, aside
+from roost.tools.documents.formats.shared.markdown import MERGED_WITH_ABOVE
 from roost.tools.documents.formats.word.fields import TICKED, UNTICKED, Field
 
 # Groups that the page does not show. So is any group that starts with \* and is not among those below.
@@ -94,10 +97,12 @@ class _Group:
     story: Story
     kind: str = ""  # the control word that says what it holds. Groups inside it do not inherit this
     marks: Marks = PLAIN
+    look: Look = field(default_factory=Look)
     captured: list[str] | None = None  # takes the text that is not for the page, such as a field's code
     field: _Field | None = None
     is_in_table: bool = False
     is_in_margin: bool = False
+    is_shaded: bool = False  # its paragraph
     level: int = 0  # of a heading
 
 
@@ -110,12 +115,13 @@ class _Reader:
         self._left_out: list[str] = []
         self._locator: Locator | None = None
         self._author = ""
+        self._colours = colour_table(data)
 
     def pieces(self) -> Iterator[Piece]:
         is_starred = False
         for token in self._tokens:
             if isinstance(token, str):
-                self._add(token)
+                self._add(token.upper() if self._groups[-1].look.is_in_capitals else token)
             elif token is OPEN:
                 self._groups.append(replace(self._groups[-1], kind=""))
             elif token is CLOSE:
@@ -144,13 +150,15 @@ class _Reader:
     def _add(self, text: str) -> None:
         group = self._groups[-1]
         if group.captured is None:
-            group.story.line.add(text, group.marks)
+            is_on_paper = group.story is self._body and not group.is_in_table and not group.is_shaded
+            group.story.line.add(text, group.look.marks(group.marks, is_on_paper=is_on_paper))
         else:
             group.captured.append(text)
 
     def _format(self, word: Word) -> bool:
         """False for a word of another kind."""
         group, is_on = self._groups[-1], word.number != 0
+        group.look = group.look.after(word, self._colours)
         match word.name:
             case "plain":
                 group.marks = Marks(link=group.marks.link)
@@ -169,7 +177,9 @@ class _Reader:
             case name if name in _TAGS and group.marks.tag == _TAGS[name]:
                 group.marks = group.marks._replace(tag=None)
             case "pard":
-                group.is_in_table, group.level = False, 0
+                group.is_in_table, group.is_shaded, group.level = False, False, 0
+            case "cbpat":
+                group.is_shaded = bool(colours.fill(self._colours.get(word.number, b"")))
             case "intbl":
                 group.is_in_table = True
             case "outlinelevel" if word.number in range(9):
@@ -187,7 +197,12 @@ class _Reader:
             case "par" | "sect" | "page" | "column":
                 group.story.end_paragraph(is_in_table=group.is_in_table, level=group.level)
             case "trowd":
-                group.story.edges = []
+                group.story.edges, group.story.blanks = [], {}
+            case "clvmrg":
+                group.story.blanks[len(group.story.edges)] = MERGED_WITH_ABOVE
+            case "clcbpat":
+                fill = colours.empty_cell(self._colours.get(word.number, b""))
+                group.story.blanks.setdefault(len(group.story.edges), fill)
             case "cellx":
                 group.story.edges.append(word.number or 0)
             case "cell":

@@ -26,6 +26,7 @@ class Story:
         self.blocks: list[Block] = []
         self.line = Line()
         self.edges: list[int] = []
+        self.blanks: dict[int, str] = {}  # what the row's empty cells show, by their places
         self._cell: list[str] = []
         self._cells: list[str] = []
         self._rows: list[_Row] = []
@@ -50,7 +51,8 @@ class Story:
 
     def end_row(self) -> None:
         if self._cells:
-            self._rows.append(_Row(self._cells, self.edges[: len(self._cells)]))
+            cells = [text or self.blanks.get(at, "") for at, text in enumerate(self._cells)]
+            self._rows.append(_Row(cells, self.edges[: len(self._cells)]))
         self._cells = []
 
     def _end_table(self) -> None:

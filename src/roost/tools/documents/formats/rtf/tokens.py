@@ -144,9 +144,10 @@ class Tokens:
         return "" if self._high_surrogate else chr(code)
 
     def _shown(self, characters: str) -> str:
-        return (
-            "" if self._font_table_depth else symbols.shown(characters, self._font_names.get(self._font, ""))
-        )
+        if self._font_table_depth:
+            return ""
+        # LibreOffice writes the Symbol font's bullet without naming the font.
+        return symbols.shown(characters, self._font_names.get(self._font, "")).replace("\uf0b7", "•")
 
 
 def _known(charset: str, default: str) -> str:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from zipfile import BadZipFile
 
 from lxml import etree
@@ -11,14 +12,26 @@ from roost.tools.documents.formats.shared.ooxml import Element
 DAMAGE = (KeyError, EOFError, BadZipFile, zlib.error, etree.XMLSyntaxError)  # a missing or broken part
 
 
+@lru_cache(maxsize=1024)
+def split_tag(tag: str) -> tuple[str, str]:
+    """Its namespace in braces, and its local name."""
+    namespace, brace, local = tag.rpartition("}")
+    return namespace + brace, local
+
+
 def name_of(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]
+    return split_tag(str(element.tag))[1]
 
 
 def find(element: Element | None, *names: str) -> Element | None:
     """Follows the first child of each name."""
     for name in names:
-        element = None if element is None else next(element.iterchildren(f"{{*}}{name}"), None)
+        if element is None:
+            break
+        # The one that is wanted is most often the first, and lxml's search by name is slow to start.
+        first = next(iter(element), None)
+        is_found = first is None or name_of(first) == name
+        element = first if is_found else next(element.iterchildren(f"{{*}}{name}"), None)
     return element
 
 

@@ -7,7 +7,18 @@ from typing import Literal, NamedTuple
 
 from roost.tools.documents.formats.shared import markdown
 
-Tag = Literal["Hidden", "White text", "Deleted", "Inserted", "Moved away", "Moved here", "Placeholder"]
+Tag = Literal[
+    "Hidden",
+    "White text",
+    "Deleted",
+    "Inserted",
+    "Moved away",
+    "Moved here",
+    "Placeholder",
+    "Highlighted",
+    "Red",
+    "Boxed",
+]
 
 _MAX_QUOTE_CHARS = 100
 _MAX_OPEN_QUOTES = 20
@@ -29,6 +40,13 @@ class Marks(NamedTuple):
 
     def tagged(self, tag: Tag) -> "Marks":
         return self if self.is_gone else self._replace(tag=tag)
+
+    def stressed(self, *, is_highlighted: bool, is_red: bool, is_boxed: bool = False) -> "Marks":
+        """A text often refers to these ("changes are in red"), and a box chooses an answer on a form."""
+        tag: Tag | None = (
+            "Boxed" if is_boxed else "Highlighted" if is_highlighted else "Red" if is_red else None
+        )
+        return self._replace(tag=tag) if tag and not self.tag else self
 
 
 PLAIN = Marks()

@@ -5,6 +5,8 @@ Text is not escaped, and bold and italics are not marked: either would split wor
 
 from collections.abc import Iterable, Iterator, Sequence
 
+MERGED_WITH_ABOVE = "[merged with above]"
+
 
 def cell(text: str) -> str:
     """Keeps a cell's text inside its cell."""

@@ -10,15 +10,10 @@ from zipfile import ZipFile
 from lxml import etree
 
 from roost.tools.documents.document import File, LeftOut, Locator, Part, Piece
+from roost.tools.documents.formats.shared.elements import find, name_of, reference
 from roost.tools.documents.formats.shared.line import aside
 from roost.tools.documents.formats.shared.ooxml import Element, Package
-from roost.tools.documents.formats.word.elements import (
-    attribute,
-    child,
-    is_on,
-    name,
-    relationship_id,
-)
+from roost.tools.documents.formats.word.elements import attribute, is_on
 from roost.tools.documents.formats.word.source import Source
 from roost.tools.documents.formats.word.story import Block, Story
 
@@ -58,9 +53,9 @@ def _stream(source: Source) -> Iterator[Element]:
         ):
             if (parent := element.getparent()) is None:
                 continue
-            owner = parent.getparent() if name(parent) == "tbl" else parent
-            is_body = name(element) == "body"
-            if not is_body and (owner is None or name(owner) != "body"):
+            owner = parent.getparent() if name_of(parent) == "tbl" else parent
+            is_body = name_of(element) == "body"
+            if not is_body and (owner is None or name_of(owner) != "body"):
                 continue
             if last is not None and (holder := last.getparent()) is not None:
                 holder.remove(last)
@@ -74,11 +69,11 @@ def _stream(source: Source) -> Iterator[Element]:
 
 
 def _section_ends(block: Element) -> list[Element]:
-    if name(block) == "body":
+    if name_of(block) == "body":
         return block.findall("{*}sectPr")
-    if name(block) == "tr":
+    if name_of(block) == "tr":
         return []
-    return block.findall("{*}pPr/{*}sectPr" if name(block) == "p" else ".//{*}pPr/{*}sectPr")
+    return block.findall("{*}pPr/{*}sectPr" if name_of(block) == "p" else ".//{*}pPr/{*}sectPr")
 
 
 class _Body:
@@ -96,10 +91,10 @@ class _Body:
             parent, ends = element.getparent(), _section_ends(element)
             if not count:
                 self._source.has_background = _has_background(element)
-            is_table = parent is not None and name(parent) == "tbl"
+            is_table = parent is not None and name_of(parent) == "tbl"
             if is_table:
                 blocks = self._story.table(
-                    takewhile(lambda each: name(each) != "tbl", chain([element], elements))
+                    takewhile(lambda each: name_of(each) != "tbl", chain([element], elements))
                 )
             else:
                 blocks = self._story.blocks([element])
@@ -130,13 +125,13 @@ class _Body:
         source = self._source
         source.begin_section(section)
         for each in section.iterchildren("{*}headerReference", "{*}footerReference"):
-            if target := source.relationships(source.main).get(relationship_id(each)):
-                self._margins[name(each).removesuffix("Reference"), attribute(each, "type") or "default"] = (
-                    target.target
-                )
-        pages = {"first": " of the first page"} if is_on(child(section, "titlePg")) else {}
+            if target := source.relationships(source.main).get(reference(each)):
+                self._margins[
+                    name_of(each).removesuffix("Reference"), attribute(each, "type") or "default"
+                ] = target.target
+        pages = {"first": " of the first page"} if is_on(find(section, "titlePg")) else {}
         pages["default"] = ""
-        if is_on(child(source.settings, "evenAndOddHeaders")):
+        if is_on(find(source.settings, "evenAndOddHeaders")):
             pages |= {"default": " of odd pages", "even": " of even pages"}
         for kind in ("header", "footer"):
             for page, where in pages.items():
@@ -157,7 +152,7 @@ class _Body:
 
 
 def _has_background(element: Element) -> bool:
-    return attribute(child(element.getroottree().getroot(), "background"), "color").upper() not in (
+    return attribute(find(element.getroottree().getroot(), "background"), "color").upper() not in (
         "",
         "FFFFFF",
     )

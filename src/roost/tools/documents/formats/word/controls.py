@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
+from roost.tools.documents.formats.shared.elements import find, name_of
 from roost.tools.documents.formats.shared.line import Marks
 from roost.tools.documents.formats.shared.ooxml import Element, Package
-from roost.tools.documents.formats.word.elements import attribute, child, is_on, name
+from roost.tools.documents.formats.word.elements import attribute, is_on
 from roost.tools.documents.formats.word.fields import TICKED, UNTICKED
 
 _CORE_PROPERTIES = "{6C3C8BC8-F283-45AE-878A-BAB7291924A1}"
@@ -15,7 +16,7 @@ _STEP = re.compile(r"/(?:[\w.-]+:)?([\w.-]+)(?:\[(\d{1,9})\])?")
 
 def content_marks(control: Element | None, marks: Marks) -> Marks:
     """A control that nobody has filled in shows a prompt, which is not its value."""
-    return marks.tagged("Placeholder") if is_on(child(control, "sdtPr", "showingPlcHdr")) else marks
+    return marks.tagged("Placeholder") if is_on(find(control, "sdtPr", "showingPlcHdr")) else marks
 
 
 class Controls:
@@ -25,17 +26,17 @@ class Controls:
 
     def value(self, control: Element) -> str | None:
         """What to show in place of the control's content. None if the content is right."""
-        settings = child(control, "sdtPr")
-        box, binding = child(settings, "checkbox"), child(settings, "dataBinding")
-        if box is None and (binding is None or child(settings, "text") is None):
+        settings = find(control, "sdtPr")
+        box, binding = find(settings, "checkbox"), find(settings, "dataBinding")
+        if box is None and (binding is None or find(settings, "text") is None):
             return None
-        if child(control, "sdtContent", "tbl") is not None:
+        if find(control, "sdtContent", "tbl") is not None:
             return None
         saved = "".join(each.text or "" for each in control.iter("{*}t"))
         if box is not None:
             if len(saved) > 1 or saved in (TICKED, UNTICKED, "☑"):
                 return None
-            return TICKED if is_on(child(box, "checked")) else UNTICKED
+            return TICKED if is_on(find(box, "checked")) else UNTICKED
         # Programs fill in a form by changing its data alone. Word copies that in when it opens the file.
         bound = self._bound(attribute(binding, "storeItemID").upper(), attribute(binding, "xpath"))
         return bound if bound.strip() and "".join(bound.split()) != "".join(saved.split()) else None
@@ -48,7 +49,7 @@ class Controls:
             if node not in self._children:
                 self._children[node] = {}
                 for each in node:
-                    self._children[node].setdefault(name(each), []).append(each)
+                    self._children[node].setdefault(name_of(each), []).append(each)
             alike, index = self._children[node].get(step, []), int(place or 1) - 1
             if not 0 <= index < len(alike):
                 return ""

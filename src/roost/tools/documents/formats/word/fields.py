@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from roost.tools.documents.formats.shared import symbols
+from roost.tools.documents.formats.shared.elements import find
 from roost.tools.documents.formats.shared.ooxml import Element
-from roost.tools.documents.formats.word.elements import attribute, child, integer, is_on, value
+from roost.tools.documents.formats.word.elements import attribute, integer, is_on, value
 
 TICKED, UNTICKED = "☒", "☐"
 
@@ -53,10 +54,10 @@ class Field:
         rest = "".join(self.code).strip()[len(self.kind) :].strip()
         match self.kind:
             case "FORMCHECKBOX":
-                state = child(self.form, "checkBox", "checked")
-                state = child(self.form, "checkBox", "default") if state is None else state
+                state = find(self.form, "checkBox", "checked")
+                state = find(self.form, "checkBox", "default") if state is None else state
                 return TICKED if is_on(state) else UNTICKED
-            case "FORMDROPDOWN" if (choices := child(self.form, "ddList")) is not None:
+            case "FORMDROPDOWN" if (choices := find(self.form, "ddList")) is not None:
                 entries = dict(enumerate(map(attribute, choices.iterchildren("{*}listEntry"))))
                 return entries.get(integer(value(choices, "result") or value(choices, "default")))
             case "SYMBOL" if code := re.match(r"0[xX][0-9a-fA-F]{1,6}|[1-9][0-9]{0,6}", rest):

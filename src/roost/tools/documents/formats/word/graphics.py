@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from roost.tools.documents.document import LeftOut
+from roost.tools.documents.formats.shared.elements import find, name_of
 from roost.tools.documents.formats.shared.line import Line, Marks, aside
 from roost.tools.documents.formats.shared.ooxml import Element
-from roost.tools.documents.formats.word.elements import alternative, attribute, child, name
+from roost.tools.documents.formats.word.elements import alternative, attribute
 from roost.tools.documents.formats.word.source import Source
 
 _VML_SHAPES = frozenset({"shape", "rect", "roundrect", "oval", "line", "polyline", "curve", "arc", "image"})
@@ -33,18 +34,18 @@ class Graphics:
     def add(self, elements: Iterable[Element], marks: Marks, about: Element | None = None) -> None:
         """`about` is the `wp:docPr` of the drawing that they are in."""
         for each in elements:
-            match name(each):
+            match name_of(each):
                 case "AlternateContent":
                     self.add(alternative(each), marks, about)
                 case "inline" | "anchor":
-                    own = child(each, "docPr")
+                    own = find(each, "docPr")
                     is_hidden = own is not None and own.get("hidden") in ("1", "true")
                     self.add(each, marks.tagged("Hidden") if is_hidden else marks, own)
                 case "graphicData":
                     self._graphic(each, marks, about)
                 case "pic":
                     self._picture(
-                        _description(about) or _description(child(each, "nvPicPr", "cNvPr")), marks, about
+                        _description(about) or _description(find(each, "nvPicPr", "cNvPr")), marks, about
                     )
                 case "wsp":
                     self._shape(each, marks, about)
@@ -53,7 +54,7 @@ class Graphics:
                     self.add(each, marks)
                 case "contentPart":
                     self._name("Handwriting", "", marks)
-                case "object" | "pict" if (control := child(each, "control")) is not None:
+                case "object" | "pict" if (control := find(each, "control")) is not None:
                     self._name("Control", attribute(control, "name"), marks)
                 case "object" | "pict" if (program := _program(each)) is not None:
                     self._name("Embedded object", program, marks)
@@ -73,7 +74,7 @@ class Graphics:
                     self.add(each, marks, about)
 
     def _graphic(self, data: Element, marks: Marks, about: Element | None) -> None:
-        kinds = set(map(name, data))
+        kinds = set(map(name_of, data))
         if kinds & {"chart", "relIds"}:
             self._chart(data, marks)
         elif kinds & {"pic", "wsp", "wgp", "wpc", "contentPart", "AlternateContent"}:
@@ -99,14 +100,14 @@ class Graphics:
         self._name("Watermark picture" if is_watermark else "Picture", description, marks)
 
     def _shape(self, shape: Element, marks: Marks, about: Element | None) -> None:
-        content = child(shape, "txbx", "txbxContent")
+        content = find(shape, "txbx", "txbxContent")
         if content is not None and (lines := self.text_box(content, marks)):
             is_watermark = about is not None and "watermark" in about.get("name", "").lower()
             self.line.after += aside("Watermark" if is_watermark else "Text box", lines)
-        elif child(shape, "spPr", "blipFill") is not None:
+        elif find(shape, "spPr", "blipFill") is not None:
             self._picture(_description(about), marks, about)
-        elif child(shape, "linkedTxbx") is None:  # a linked box shows the rest of another's text
-            outline = child(shape, "spPr", "prstGeom")
+        elif find(shape, "linkedTxbx") is None:  # a linked box shows the rest of another's text
+            outline = find(shape, "spPr", "prstGeom")
             self._name(
                 "Shape", _description(about) or ("" if outline is None else outline.get("prst", "")), marks
             )
@@ -115,17 +116,17 @@ class Graphics:
         if "visibility:hidden" in shape.get("style", "").replace(" ", ""):
             marks = marks.tagged("Hidden")
         is_watermark = "watermark" in shape.get("id", "").lower()
-        content, art = next(shape.iter("{*}txbxContent"), None), child(shape, "textpath")
+        content, art = next(shape.iter("{*}txbxContent"), None), find(shape, "textpath")
         if art is not None and (words := art.get("string", "").strip()):
             self._show("Watermark" if is_watermark else "WordArt", words.splitlines(), marks)
         elif content is not None and (lines := self.text_box(content, marks)):
             self.line.after += aside("Watermark" if is_watermark else "Text box", lines)
-        elif child(shape, "imagedata") is not None:
+        elif find(shape, "imagedata") is not None:
             self._name("Watermark picture" if is_watermark else "Picture", shape.get("alt", ""), marks)
         elif shape.get("{urn:schemas-microsoft-com:office:office}hr"):
             self.line.after.append("---")
         else:
-            self._name("Shape", shape.get("alt") or name(shape).removeprefix("shape"), marks)
+            self._name("Shape", shape.get("alt") or name_of(shape).removeprefix("shape"), marks)
 
     def _show(self, title: str, lines: list[str], marks: Marks) -> None:
         self.line.after += aside(f"{title}, {marks.tag.lower()}" if marks.tag else title, lines)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from roost.tools.documents.formats.shared import list_numbers, symbols
+from roost.tools.documents.formats.shared.elements import find
 from roost.tools.documents.formats.shared.ooxml import Element
-from roost.tools.documents.formats.word.elements import attribute, child, integer, is_on, value
+from roost.tools.documents.formats.word.elements import attribute, integer, is_on, value
 from roost.tools.documents.formats.word.styles import Properties, Styles, properties
 
 _LEVELS = range(9)
@@ -50,14 +51,14 @@ def _level(element: Element, depth: int) -> _Level:
     format_name = attribute(kind, "format") or attribute(kind) or "decimal"
     template = value(element, "lvlText")[:_MAX_TEMPLATE_CHARS]
     if format_name == "bullet":
-        template = symbols.shown(template, properties(child(element, "rPr")).get("font", ""))
+        template = symbols.shown(template, properties(find(element, "rPr")).get("font", ""))
         template = "-" if _PLAIN_BULLETS.fullmatch(template) else template
     return _Level(
         integer(value(element, "start")),
         format_name,
         template,
         integer(value(element, "lvlRestart"), depth),
-        is_on(child(element, "isLgl")),
+        is_on(find(element, "isLgl")),
         value(element, "pStyle"),
     )
 
@@ -85,7 +86,7 @@ class Numbering:
             definition = definitions.get(links.get(definitions[key], key), definitions[key])
             found = self._lists[key] = _List(definition, dict(levels.get(definition, {})), {})
             for depth, override in _by_depth(each, "lvlOverride").items():
-                if (level := child(override, "lvl")) is not None:
+                if (level := find(override, "lvl")) is not None:
                     found.levels[depth] = _level(level, depth)
                 if start := value(override, "startOverride"):
                     found.starts[depth] = integer(start)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from roost.tools.documents.formats.shared import list_numbers
+from roost.tools.documents.formats.shared.elements import find
 from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
 from roost.tools.documents.formats.word.controls import Controls
-from roost.tools.documents.formats.word.elements import attribute, child, integer, value
+from roost.tools.documents.formats.word.elements import attribute, integer, value
 from roost.tools.documents.formats.word.numbering import Counts, Numbering
 from roost.tools.documents.formats.word.styles import Styles
 
@@ -74,7 +75,7 @@ class Source:
         return next((self._threads[key] for key in keys if key in self._threads), None)
 
     def _note_setting(self, kind: str, setting: str) -> str:
-        return value(self._section, f"{kind}Pr", setting) or value(child(self.settings, f"{kind}Pr"), setting)
+        return value(self._section, f"{kind}Pr", setting) or value(find(self.settings, f"{kind}Pr"), setting)
 
     def _notes(self, kind: str) -> dict[str, Element]:
         root = self._side_part(f"{kind}s", f"{kind}s")

@@ -4,19 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from roost.tools.documents.formats.shared import symbols
+from roost.tools.documents.formats.shared import colours, symbols
+from roost.tools.documents.formats.shared.elements import find, name_of, reference
 from roost.tools.documents.formats.shared.line import PLAIN, Line, Marks, Quotes, Tag, aside
 from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word import inserted_files, tables
 from roost.tools.documents.formats.word.controls import content_marks
-from roost.tools.documents.formats.word.elements import (
-    alternative,
-    attribute,
-    child,
-    integer,
-    name,
-    relationship_id,
-)
+from roost.tools.documents.formats.word.elements import alternative, attribute, integer
 from roost.tools.documents.formats.word.fields import OpenFields
 from roost.tools.documents.formats.word.graphics import Graphics
 from roost.tools.documents.formats.word.source import Source
@@ -44,6 +38,14 @@ class Block(NamedTuple):
     heading: str = ""  # its name, if it is a heading
 
 
+def _stressed(marks: Marks, look: Properties) -> Marks:
+    return marks.stressed(
+        is_highlighted=look.get("highlight", "none") not in ("none", "white"),
+        is_red=colours.is_red(colours.rgb(look.get("color", ""))),
+        is_boxed=look.get("bdr", "none") not in ("none", "nil"),
+    )
+
+
 class Story:
     def __init__(self, source: Source, part: str, kind: str) -> None:
         self._source, self._part, self._kind = source, part, kind
@@ -57,7 +59,7 @@ class Story:
 
     def blocks(self, elements: Iterable[Element], marks: Marks = PLAIN) -> Iterator[Block]:
         for each in elements:
-            match kind := name(each):
+            match kind := name_of(each):
                 case "p":
                     yield from self._paragraph(each, marks)
                 case "tbl":
@@ -70,7 +72,7 @@ class Story:
                 case "sdt":
                     yield from self.blocks(each.iterchildren("{*}sdtContent"), content_marks(each, marks))
                 case "altChunk":
-                    target = self._source.relationships(self._part).get(relationship_id(each))
+                    target = self._source.relationships(self._part).get(reference(each))
                     yield from map(Block, inserted_files.lines(self._source, target))
                 case "r" | "hyperlink" | "oMath" | "oMathPara" | "commentRangeStart" | "commentRangeEnd":
                     self._inline([each], line := Line(), self._source.styles.paragraph(None), marks)
@@ -107,7 +109,7 @@ class Story:
         return aside(title, self._note_lines("comment", key, PLAIN) or [""])
 
     def _paragraph(self, paragraph: Element, marks: Marks) -> Iterator[Block]:
-        own = child(paragraph, "pPr")
+        own = find(paragraph, "pPr")
         properties, line = self._source.styles.paragraph(own), Line()
         self._inline(paragraph, line, properties, marks)
         self._fields.end_paragraph()
@@ -115,7 +117,7 @@ class Story:
         text, title, indent = line.markdown(), line.finished_text, ""
 
         if "numId" in properties and not marks.is_gone and not self._fields.in_code:
-            end = self._source.styles.run(child(own, "rPr"), properties)  # the paragraph mark
+            end = self._source.styles.run(find(own, "rPr"), properties)  # the paragraph mark
             is_gone = end.get("del") or end.get("moveFrom") or (end.get("vanish") and not title)
             counts = self._source.counts[self._kind]
             label = None if is_gone else self._source.numbering.count(properties, counts)
@@ -132,11 +134,11 @@ class Story:
 
     def _inline(self, elements: Iterable[Element], line: Line, paragraph: Properties, marks: Marks) -> None:
         for each in elements:
-            match kind := name(each):
+            match kind := name_of(each):
                 case "r":
                     self._run(each, line, paragraph, marks)
                 case "hyperlink":
-                    target = self._source.relationships(self._part).get(relationship_id(each))
+                    target = self._source.relationships(self._part).get(reference(each))
                     url, anchor = (
                         target.target if target and target.is_external else "",
                         attribute(each, "anchor"),
@@ -144,7 +146,7 @@ class Story:
                     link = f"{url}#{anchor}" if url and anchor else url
                     self._inline(each, line, paragraph, marks._replace(link=link))
                 case "fldSimple":
-                    self._fields.begin(child(each, "ffData"))
+                    self._fields.begin(find(each, "ffData"))
                     self._add(attribute(each, "instr"), line, marks)
                     self._end_code(line, marks, has_result=len(each) > 0)
                     self._inline(each, line, paragraph, marks)
@@ -179,7 +181,7 @@ class Story:
                 self._add(f"[Equation: {text}]", line, marks)
 
     def _run(self, run: Element, line: Line, paragraph: Properties, marks: Marks) -> None:
-        look = self._source.styles.run(child(run, "rPr"), paragraph)
+        look = self._source.styles.run(find(run, "rPr"), paragraph)
         if look.get("vanish"):
             marks = marks.tagged("Hidden")
         elif look.get("color", "").upper() == "FFFFFF" and self._is_on_paper(look):
@@ -204,10 +206,10 @@ class Story:
 
     def _run_content(self, elements: Iterable[Element], line: Line, look: Properties, marks: Marks) -> None:
         for each in elements:
-            match kind := name(each):
+            match kind := name_of(each):
                 case "t" | "delText":
                     text = symbols.shown((each.text or "").replace("\n", " "), look.get("font", ""))
-                    self._add(text, line, marks)
+                    self._add(text.upper() if look.get("caps") else text, line, _stressed(marks, look))
                 case "instrText" | "delInstrText" if field := self._fields.in_code:
                     field.code.append(each.text or "")
                 case "fldChar":
@@ -247,7 +249,7 @@ class Story:
     def _field_character(self, element: Element, line: Line, marks: Marks) -> None:
         match attribute(element, "fldCharType"):
             case "begin":
-                self._fields.begin(child(element, "ffData"))
+                self._fields.begin(find(element, "ffData"))
             case "separate":
                 self._end_code(line, marks, has_result=True)
             case "end":
@@ -271,7 +273,7 @@ class Story:
         )
 
     def _refer_to_note(self, reference: Element, line: Line, marks: Marks) -> None:
-        kind = name(reference).removesuffix("Reference")
+        kind = name_of(reference).removesuffix("Reference")
         has_own_mark = attribute(reference, "customMarkFollows") in ("1", "true", "on")
         number = "" if has_own_mark or marks.is_gone else f" {self._source.next_number(kind)}"
         title = kind.capitalize() + number

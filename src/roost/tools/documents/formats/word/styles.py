@@ -3,14 +3,15 @@
 import re
 from typing import NamedTuple
 
+from roost.tools.documents.formats.shared.elements import find, name_of
 from roost.tools.documents.formats.shared.ooxml import Element
-from roost.tools.documents.formats.word.elements import attribute, child, is_on, name
+from roost.tools.documents.formats.word.elements import attribute, is_on
 
 Properties = dict[str, str]  # by the names of their elements. One that is switched off is ""
 
-_TOGGLES = ("strike", "vanish")
+_TOGGLES = ("strike", "vanish", "caps")
 _SWITCHES = frozenset({*_TOGGLES, "dstrike", "del", "moveFrom"})
-_VALUES = frozenset({"vertAlign", "position", "color", "highlight", "outlineLvl", "pStyle", "rStyle"})
+_VALUES = frozenset({"vertAlign", "position", "color", "highlight", "bdr", "outlineLvl", "pStyle", "rStyle"})
 _HEADING = re.compile(r"heading ?([1-9])", re.IGNORECASE)  # a file holds these names in English
 _MAX_ANCESTORS = 50
 
@@ -24,7 +25,7 @@ def properties(element: Element | None) -> Properties:
     """Those that a `w:rPr` or a `w:pPr` sets itself."""
     found: Properties = {}
     for each in () if element is None else element:
-        if (kind := name(each)) in _VALUES:
+        if (kind := name_of(each)) in _VALUES:
             found[kind] = attribute(each)
         elif kind in _SWITCHES:
             found[kind] = "on" if is_on(each) else ""
@@ -33,7 +34,7 @@ def properties(element: Element | None) -> Properties:
         elif kind == "shd" and attribute(each, "fill").upper() not in ("", "AUTO", "FFFFFF"):
             found["shd"] = "on"
         elif kind == "numPr":
-            found |= {name(setting): attribute(setting) for setting in each}
+            found |= {name_of(setting): attribute(setting) for setting in each}
     return found
 
 
@@ -41,19 +42,19 @@ class Styles:
     def __init__(self, root: Element | None) -> None:
         self._styles: dict[str, _Style] = {}
         self._resolved: dict[str, Properties] = {}
-        self._defaults = properties(child(root, "docDefaults", "rPrDefault", "rPr"))
+        self._defaults = properties(find(root, "docDefaults", "rPrDefault", "rPr"))
         self._default_paragraph = ""
         for style in () if root is None else root.iterchildren("{*}style"):
             key = attribute(style, "styleId")
-            own = properties(child(style, "pPr")) | properties(child(style, "rPr"))
+            own = properties(find(style, "pPr")) | properties(find(style, "rPr"))
             if "numId" in own:
                 own["numbered by"] = key
-            title = attribute(child(style, "name"))
+            title = attribute(find(style, "name"))
             if heading := _HEADING.fullmatch(title):
                 own.setdefault("outlineLvl", str(int(heading[1]) - 1))
             elif title.lower() == "title":
                 own.setdefault("outlineLvl", "0")
-            self._styles[key] = _Style(attribute(child(style, "basedOn")), own)
+            self._styles[key] = _Style(attribute(find(style, "basedOn")), own)
             if attribute(style, "type") == "paragraph" and attribute(style, "default") in ("1", "true", "on"):
                 self._default_paragraph = key
 

@@ -2,19 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.formats.shared import colours, markdown
+from roost.tools.documents.formats.shared.elements import find, name_of
 from roost.tools.documents.formats.shared.line import Marks
 from roost.tools.documents.formats.shared.ooxml import Element
 from roost.tools.documents.formats.word.controls import content_marks
-from roost.tools.documents.formats.word.elements import (
-    attribute,
-    child,
-    integer,
-    is_on,
-    name,
-    unwrapped,
-    value,
-)
+from roost.tools.documents.formats.word.elements import attribute, integer, is_on, unwrapped, value
 
 _MAX_SPAN = 256  # Word allows 63 cells in a row, but rows of unlike widths need a finer grid
 
@@ -24,7 +17,7 @@ ReadCell = Callable[[Element, Marks], list[str]]
 def lines(children: Iterable[Element], marks: Marks, read: ReadCell, *, is_nested: bool) -> Iterator[str]:
     width, is_first = 0, True
     for each in children:
-        if name(each) == "tblGrid":
+        if name_of(each) == "tblGrid":
             width = len(each.findall("{*}gridCol"))
         for row in unwrapped([each], "tr"):
             if not (cells := _cells(row, marks, read, is_first=is_first)):
@@ -38,18 +31,19 @@ def lines(children: Iterable[Element], marks: Marks, read: ReadCell, *, is_neste
 
 
 def _cells(row: Element, marks: Marks, read: ReadCell, *, is_first: bool) -> list[str]:
-    settings = child(row, "trPr")
-    if child(settings, "del") is not None:
+    settings = find(row, "trPr")
+    if find(settings, "del") is not None:
         marks = marks.tagged("Deleted")
-    elif is_on(child(settings, "hidden")):
+    elif is_on(find(settings, "hidden")):
         marks = marks.tagged("Hidden")
     found = [""] * _span(value(settings, "gridBefore"), 0)
     for cell in unwrapped(row, "tc"):
-        own = child(cell, "tcPr")
-        if not is_first and _continues(child(own, "vMerge")):  # Word does not show what such a cell holds
-            found.append(" ".join(["[merged with above]", *read(cell, marks.tagged("Hidden"))]))
+        own = find(cell, "tcPr")
+        if not is_first and _continues(find(own, "vMerge")):  # Word does not show what such a cell holds
+            found.append(" ".join([markdown.MERGED_WITH_ABOVE, *read(cell, marks.tagged("Hidden"))]))
         else:
-            found.append("\n".join(read(cell, _cell_marks(cell, own, marks))))
+            text = "\n".join(read(cell, _cell_marks(cell, own, marks)))
+            found.append(text or colours.empty_cell(colours.rgb(attribute(find(own, "shd"), "fill"))))
         found += [""] * (_span(value(own, "gridSpan"), 1) - 1)
     return found + [""] * _span(value(settings, "gridAfter"), 0)
 
@@ -59,12 +53,12 @@ def _continues(merge: Element | None) -> bool:
 
 
 def _cell_marks(cell: Element, settings: Element | None, marks: Marks) -> Marks:
-    if _continues(child(settings, "hMerge")):
+    if _continues(find(settings, "hMerge")):
         return marks.tagged("Hidden")
-    if child(settings, "cellDel") is not None:
+    if find(settings, "cellDel") is not None:
         return marks.tagged("Deleted")
     content = cell.getparent()
-    if content is not None and name(content) == "sdtContent":
+    if content is not None and name_of(content) == "sdtContent":
         return content_marks(content.getparent(), marks)
     return marks
 

@@ -1,16 +1,21 @@
 """OpenDocument spreadsheets (.ods). They save the text that each cell shows, so no format is applied here."""
 
+import re
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from lxml import etree
 
 from roost.tools.documents.document import LOCKED, LeftOut, Piece, Unreadable
 from roost.tools.documents.formats.open_document.content import Content
 from roost.tools.documents.formats.open_document.styles import Styles, attribute, count
+from roost.tools.documents.formats.shared.colours import WHITE, rgb
 from roost.tools.documents.formats.shared.elements import DAMAGE, find, name_of
 from roost.tools.documents.formats.shared.line import PLAIN
 from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import sheet
+from roost.tools.documents.formats.workbook.colours import Colours, Paint
 from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Row, Sheet, hidden, remark
 
 _Events = Iterator[tuple[str, Element]]
@@ -31,6 +36,15 @@ _FIELDS = {
     "time": "[time]",
 }
 _MAX_ROWS = 1_048_576
+_VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value"
+_SIGN = re.compile("[-−－(（▲△▼▽]")
+
+
+class _Style(NamedTuple):
+    is_struck: bool
+    is_white: bool  # in a cell with no fill
+    is_negative_coloured: bool
+    paint: Paint
 
 
 def read(package: Package) -> Iterator[Piece]:
@@ -60,7 +74,8 @@ class _Reader:
         self._table, self._content, self._common = table, content, common
         self._look = content.styles.look("table", table)
         self._sheet = Sheet(attribute(table, "name"), self._look.get("display") == "false")
-        self._struck_columns: list[bool] = []
+        self._column_styles: list[str] = []
+        self._style, self._colours = cache(self._read_style), Colours()
         self._boxes: dict[str, Element] | None = None  # by id. The parser reaches them before any shape
         self._items: list[Item] = []
         self._merged: list[Area] = []
@@ -82,29 +97,43 @@ class _Reader:
             if name_of(element) == "table-column":
                 self._add_columns(element, is_hidden)
             elif name_of(element) == "table-row":
-                cells, end = self._cells(element, number), number + count(element, "number-rows-repeated")
+                end = number + count(element, "number-rows-repeated")
+                cells = self._cells(element, number, end - 1)
                 for each in range(number, min(end, _MAX_ROWS + 1)) if cells else [number]:
                     yield each, cells, is_hidden
                 number = end
                 element.clear()
 
     def _add_columns(self, column: Element, is_hidden: bool) -> None:
-        before = len(self._struck_columns)
+        before = len(self._column_styles)
         times = min(count(column, "number-columns-repeated"), MAX_COLUMNS - before)
-        default = etree.Element("cell", {f"{_TABLE}style-name": attribute(column, "default-cell-style-name")})
-        self._struck_columns += [self._is_struck(default)] * times
+        self._column_styles += [attribute(column, "default-cell-style-name")] * times
         if is_hidden:
             self._sheet.hidden_columns.update(range(before + 1, before + times + 1))
 
-    def _is_struck(self, cell: Element) -> bool:
-        return self._content.styles.look("table-cell", cell).get("text-line-through-style", "none") != "none"
+    def _read_style(self, name: str) -> _Style:
+        look = self._content.styles.named("table-cell", name)
+        fill, ink = (rgb(look.get(key, "")) for key in ("background-color", "color"))
+        paint = Paint.of(fill, ink, is_underlined=look.get("text-underline-style", "none") != "none")
+        return _Style(
+            is_struck=look.get("text-line-through-style", "none") != "none",
+            is_white=ink == WHITE and not paint.empty,
+            is_negative_coloured="color" in self._content.styles.named("", look.get("data-style-name", "")),
+            paint=paint,
+        )
 
-    def _cells(self, row: Element, number: int) -> dict[int, str]:
+    def _cells(self, row: Element, number: int, last: int) -> dict[int, str]:
         cells: dict[int, str] = {}
-        column = 1
+        column, spans = 1, []
         for cell in row:
             end = column + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-            if text := self._text(cell, number, column):
+            style = self._style(
+                cell.get(f"{_TABLE}style-name") or "".join(self._column_styles[column - 1 : column])
+            )
+            text = self._text(cell, style, number, column)
+            if words := style.paint[text != ""]:
+                spans.append((column, min(end - 1, MAX_COLUMNS), words))
+            if text:
                 is_covered = cell.tag == f"{_TABLE}covered-table-cell"
                 columns = range(column, min(end, MAX_COLUMNS + 1))
                 cells.update(dict.fromkeys(columns, hidden(text) if is_covered else text))
@@ -114,20 +143,17 @@ class _Reader:
                 if down * across > 1:
                     self._merged.append(Area(number, column, number + down - 1, column + across - 1))
             column = end
+        self._colours.add(number, last, spans)
         return cells
 
-    def _text(self, cell: Element, row: int, column: int) -> str:
+    def _text(self, cell: Element, style: _Style, row: int, column: int) -> str:
         if not len(cell):  # a program other than a spreadsheet may save only the value or the formula
             value = next(filter(None, (attribute(cell, name) for name in _VALUES)), "")
             if value or attribute(cell, "value-type") or not (formula := attribute(cell, "formula")):
                 return value
             self._items.append(sheet.UNSAVED)
             return f"={formula.partition('=')[2]}"
-        if cell.get(f"{_TABLE}style-name"):
-            is_struck = self._is_struck(cell)
-        else:
-            is_struck = any(self._struck_columns[column - 1 : column])
-        lines = []
+        lines, is_struck = [], style.is_struck
         for child in cell:
             if child.tag == f"{_TEXT}p" and not is_struck and not len(child):
                 lines.append(child.text or "")
@@ -138,7 +164,12 @@ class _Reader:
                 self._items.append(remark("Note", sheet.address(row, column), note))
             elif str(child.tag).startswith(_DRAWING):
                 self._items += self._shape(child, sheet.address(row, column))
-        return "\n".join(lines).strip()
+        text, value = "\n".join(lines).strip(), cell.get(_VALUE, "0")
+        if not text:  # its number format may show nothing
+            return "" if value == "0" else hidden(value)
+        if style.is_negative_coloured and value.startswith("-") and not _SIGN.search(text):
+            text = f"-{text}"  # only its colour says so
+        return sheet.white(text) if style.is_white else text
 
     def _shape(self, shape: Element, where: str) -> Iterator[Item]:
         if self._boxes is None:
@@ -159,6 +190,7 @@ class _Reader:
 
     def _extras(self) -> Iterator[Item]:
         yield from sheet.merged_cells(self._merged)
+        yield from self._colours.remarks()
         yield from self._items
         for shape in self._table.iterfind("{*}shapes/*"):
             yield from self._shape(shape, "")

@@ -52,6 +52,7 @@ class Run(NamedTuple):
     text: str
     is_struck: bool
     script: str = ""  # ^ if it is raised, and _ if it is lowered
+    is_red: bool = False
 
 
 @dataclass
@@ -89,9 +90,12 @@ def white(text: str) -> str:
 def rich_text(runs: Iterable[Run]) -> str:
     pieces = []
     for is_struck, group in groupby(runs, key=lambda run: run.is_struck):
-        text = "".join(
-            f"{run.script}({run.text})" if run.script and run.text.strip() else run.text for run in group
-        )
+        text = ""
+        for is_red, alike in groupby(group, key=lambda run: run.is_red):
+            part = "".join(
+                f"{run.script}({run.text})" if run.script and run.text.strip() else run.text for run in alike
+            )
+            text += f"[Red: {part}]" if is_red and part.strip() else part
         pieces.append(markdown.struck(text) if is_struck else text)
     return "".join(pieces).strip()
 

@@ -7,29 +7,32 @@ from itertools import pairwise
 import xlrd
 from olefile import OleFileIO
 from xlrd.book import Book
+from xlrd.formatting import Font
 from xlrd.formula import FMLA_TYPE_CELL, decompile_formula
 from xlrd.sheet import Sheet as XlrdSheet
 
-from roost.tools.documents.document import LOCKED, LeftOut, Piece, Unreadable
-from roost.tools.documents.formats.shared import markdown
+from roost.tools.documents.document import LeftOut, Piece
+from roost.tools.documents.formats.shared import colours, markdown
 from roost.tools.documents.formats.workbook import number_formats, sheet, xls_records
+from roost.tools.documents.formats.workbook.colours import Colours, Paint
 from roost.tools.documents.formats.workbook.sheet import Area, Item, Row, Run, Sheet, guarded, remark
 
-_DEFAULT_PASSWORD = "VelvetSweatshop"  # which the specification gives (MS-XLS, 2.2.10)
 _SCRIPTS = {1: "^", 2: "_"}
 
 
 def read(data: bytes) -> Iterator[Piece]:
     stream, has_macros = _contents(BytesIO(data))
     if (outline := xls_records.outline(stream)).is_locked:
-        stream, _ = _contents(_decrypted(data))
+        from roost.tools.documents.formats.workbook.encryption import decrypted
+
+        stream, _ = _contents(BytesIO(decrypted(data)))
         outline = xls_records.outline(stream)
     book = xlrd.open_workbook(
         file_contents=stream, logfile=StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
     )
     if has_macros:
         yield LeftOut("macros")
-    codes = _number_formats(book)
+    codes, paints = _number_formats(book), _paints(book)
     worksheets = iter(range(book.nsheets))  # xlrd counts no other kind of sheet
     for entry in outline.sheets:
         if not entry.is_worksheet:
@@ -39,7 +42,7 @@ def read(data: bytes) -> Iterator[Piece]:
         index = next(worksheets)
         found = Sheet(book.sheet_names()[index], entry.is_hidden)
         records = xls_records.SheetRecords(stream, entry.start, outline.is_calculated, book)
-        found.extras = list(guarded("sheets", _fill(found, book, index, codes, records)))
+        found.extras = list(guarded("sheets", _fill(found, book, index, codes, paints, records)))
         yield from sheet.pieces(found)
         book.unload_sheet(index)
 
@@ -51,21 +54,13 @@ def _contents(file: BytesIO) -> tuple[bytes, bool]:
         return stream.read(), container.exists("_VBA_PROJECT_CUR")
 
 
-def _decrypted(data: bytes) -> BytesIO:
-    """A workbook that is only protected against changes is encrypted too, but opens with no password."""
-    from msoffcrypto import OfficeFile
-
-    try:
-        file = OfficeFile(BytesIO(data))
-        file.load_key(password=_DEFAULT_PASSWORD)
-    except Exception:  # a wrong key, or a kind of encryption that the library does not know
-        raise Unreadable(LOCKED) from None
-    file.decrypt(plain := BytesIO())
-    return plain
-
-
 def _fill(
-    found: Sheet, book: Book, index: int, codes: list[str], records: xls_records.SheetRecords
+    found: Sheet,
+    book: Book,
+    index: int,
+    codes: list[str],
+    paints: list[Paint],
+    records: xls_records.SheetRecords,
 ) -> Iterator[Item]:
     skipped = list(guarded("drawings and settings", records.items()))
     source = book.sheet_by_index(index)
@@ -76,6 +71,7 @@ def _fill(
     found.merged = [
         Area(top + 1, left + 1, bottom, right) for top, bottom, left, right in source.merged_cells
     ]
+    yield from _colours(source, paints)
     if records.unsaved:
         yield sheet.UNSAVED
     for link in source.hyperlink_list:
@@ -115,6 +111,31 @@ def _number_formats(book: Book) -> list[str]:
     charset = book.font_list[0].character_set if book.font_list else 0
     keys = (style.format_key for style in book.xf_list)
     return [number_formats.code_of(key, saved.get(key, ""), charset) for key in keys]
+
+
+def _paints(book: Book) -> list[Paint]:
+    """By style."""
+    found = []
+    for style in book.xf_list:
+        font, ground, fill = _font(book, style.font_index), style.background, b""
+        if ground and ground.fill_pattern:
+            fill = bytes(book.colour_map.get(ground.pattern_colour_index) or (0, 0, 0))
+        ink = bytes(book.colour_map.get(font.colour_index) or ())
+        found.append(Paint.of(fill, ink, is_underlined=bool(font.underline_type)))
+    return found
+
+
+def _colours(source: XlrdSheet, paints: list[Paint]) -> Iterator[Item]:
+    found = Colours()
+    for row in range(source.nrows):
+        spans = (
+            (column + 1, column + 1, words)
+            for column, kind in enumerate(source.row_types(row))
+            if kind != xlrd.XL_CELL_EMPTY
+            and (words := paints[source.cell_xf_index(row, column)][kind != xlrd.XL_CELL_BLANK])
+        )
+        found.add(row + 1, row + 1, spans)
+    return found.remarks()
 
 
 def _white_styles(book: Book) -> set[int]:
@@ -159,9 +180,14 @@ def _text(book: Book, text: str, starts: list[tuple[int, int]]) -> str:
     )
 
 
+def _font(book: Book, index: int) -> Font:
+    return book.font_list[index if index < len(book.font_list) else 0]
+
+
 def _run(book: Book, text: str, font_index: int) -> Run:
-    font = book.font_list[font_index if font_index < len(book.font_list) else 0]
-    return Run(text, bool(font.struck_out), _SCRIPTS.get(font.escapement, ""))
+    font = _font(book, font_index)
+    is_red = colours.is_red(bytes(book.colour_map.get(font.colour_index) or ()))
+    return Run(text, bool(font.struck_out), _SCRIPTS.get(font.escapement, ""), is_red)
 
 
 def _formula(book: Book, tokens: bytes, row: int, column: int) -> str:

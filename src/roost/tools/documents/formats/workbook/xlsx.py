@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from roost.tools.documents.document import LeftOut, Piece
-from roost.tools.documents.formats.shared.elements import DAMAGE
+from roost.tools.documents.formats.shared.elements import DAMAGE, reference
 from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
-from roost.tools.documents.formats.workbook import sheet, xlsx_cells, xlsx_objects
+from roost.tools.documents.formats.workbook import sheet, xlsx_objects
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Sheet, guarded, remark
 from roost.tools.documents.formats.workbook.xlsx_cells import Cells, SheetRows, is_on, string, unescaped
-from roost.tools.documents.formats.workbook.xlsx_objects import relationship_id
 
 _UNREAD_PARTS = {
     "vbaProject": "macros",
@@ -41,25 +40,32 @@ def read(package: Package, main: str) -> Iterator[Piece]:
         is_calculated=not any(is_on(each.get("fullCalcOnLoad")) for each in root.iterfind("{*}calcPr")),
     )
     people: dict[str | None, str] = {}
+    try:
+        theme = next(map(package.xml, package.related(main, "theme")), None)
+    except DAMAGE:
+        theme = None
+        yield LeftOut("colours that are damaged")
     for each in related.values():
         try:
-            _load(package, each, cells, people)
+            _load(package, each, theme, cells, people)
         except (*DAMAGE, ValueError):
             yield LeftOut(f"{_SHARED_PARTS[each.kind]} that are damaged")
     yield from _unread(related)
     for entry in root.iterfind("{*}sheets/{*}sheet"):
         found = Sheet(unescaped(entry.get("name", "")), entry.get("state", "visible") != "visible")
-        if (link := related.get(relationship_id(entry))) and link.target in package:
+        if (link := related.get(reference(entry))) and link.target in package:
             _fill(found, package, link.target, cells, people)
         else:
             found.extras = [LeftOut("sheets that are missing from the file")]
         yield from sheet.pieces(found)
 
 
-def _load(package: Package, link: Relationship, cells: Cells, people: dict[str | None, str]) -> None:
+def _load(
+    package: Package, link: Relationship, theme: Element | None, cells: Cells, people: dict[str | None, str]
+) -> None:
     match link.kind:
         case "styles":
-            cells.styles = xlsx_cells.styles(package.xml(link.target))
+            cells.load_styles(package.xml(link.target), theme)
         case "sharedStrings" if link.target in package and not cells.strings:
             with package.open(link.target) as stream:
                 cells.load_strings(stream)
@@ -125,7 +131,7 @@ def _settings(package: Package, part: str, root: Element) -> Iterator[Item]:
     yield from _unread(related)
     yield from _filters(root)
     for each in root.iterfind("{*}hyperlinks/{*}hyperlink"):
-        link = related.get(relationship_id(each))
+        link = related.get(reference(each))
         if target := "#".join(filter(None, [link and link.target, each.get("location")])):
             yield remark("Link", each.get("ref"), target)
     for each in root.iter("{*}dataValidation"):

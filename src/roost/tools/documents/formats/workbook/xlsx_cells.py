@@ -3,18 +3,21 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime, time
+from functools import cache
 from html import unescape
-from typing import IO, NamedTuple
+from typing import IO
 
 from roost.tools.documents.document import LeftOut, Note
-from roost.tools.documents.formats.shared import markdown
-from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared import colours, markdown
+from roost.tools.documents.formats.shared.elements import attribute, find, name_of
 from roost.tools.documents.formats.shared.ooxml import Element, Package
-from roost.tools.documents.formats.workbook import number_formats
+from roost.tools.documents.formats.workbook import number_formats, xlsx_styles
+from roost.tools.documents.formats.workbook.colours import Colours, Paint
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import (
     UNKNOWN_FORMULA,
     UNSAVED,
+    Item,
     Row,
     Run,
     address,
@@ -22,6 +25,7 @@ from roost.tools.documents.formats.workbook.sheet import (
     rich_text,
     white,
 )
+from roost.tools.documents.formats.workbook.xlsx_styles import Style
 
 _Show = Callable[[str], str]
 
@@ -41,12 +45,6 @@ _ROW = re.compile(r' r="(\d+)"([^>]*)>')
 _HIDDEN_ROW = re.compile(r"""hidden=["'][1t]|\bht=["']0["']""")
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*["']([^"']*)""")
 _MISSING_STRING = "[Text that is missing from the file]"
-
-
-class Style(NamedTuple):
-    number_format: str = "General"
-    is_struck: bool = False
-    is_white: bool = False  # in a cell with no fill
 
 
 def is_on(value: str | None) -> bool:
@@ -70,44 +68,10 @@ def string(element: Element, is_struck: bool = False) -> str:
         if (font := child.find("{*}rPr")) is None:
             runs.append(Run(text, is_struck))
         else:
-            runs.append(Run(text, _is_struck(font), _SCRIPTS.get(_value(font, "vertAlign"), "")))
+            script = _SCRIPTS.get(attribute(find(font, "vertAlign"), "val"), "")
+            is_red = colours.is_red(colours.rgb(attribute(find(font, "color"), "rgb")))
+            runs.append(Run(text, xlsx_styles.is_struck(font), script, is_red))
     return rich_text(runs)
-
-
-def styles(root: Element) -> list[Style]:
-    codes = {each.get("numFmtId"): each.get("formatCode") for each in root.iterfind("{*}numFmts/{*}numFmt")}
-    # Some programs wrap a font or a style in mc:AlternateContent, once for each choice.
-    fonts = [next(each.iter("{*}font"), each) for each in root.iterfind("{*}fonts/*")]
-    struck = {str(index) for index, font in enumerate(fonts) if _is_struck(font)}
-    whites = {str(index) for index, font in enumerate(fonts) if _is_white(font)}
-    charset = int(_value(fonts[0], "charset") or 0) if fonts else 0
-    found = []
-    for each in root.iterfind("{*}cellXfs/*"):
-        style = next(each.iter("{*}xf"), each)
-        number = style.get("numFmtId", "0")
-        code = number_formats.code_of(int(number), unescaped(codes.get(number) or ""), charset)
-        font, is_filled = style.get("fontId", "0"), style.get("fillId", "0") != "0"
-        found.append(Style(code, font in struck, font in whites and not is_filled))
-    return found
-
-
-def _value(element: Element, tag: str, default: str = "") -> str:
-    child = element.find(f"{{*}}{tag}")
-    return "" if child is None else child.get("val", default)
-
-
-def _is_struck(font: Element) -> bool:
-    return is_on(_value(font, "strike", "1"))
-
-
-def _is_white(font: Element) -> bool:
-    if (color := font.find("{*}color")) is None or float(color.get("tint", 0)) < 0:
-        return False
-    return (
-        color.get("theme") == "0"
-        or color.get("indexed") in ("1", "9")
-        or color.get("rgb", "").upper().endswith("FFFFFF")
-    )
 
 
 class Cells:
@@ -115,11 +79,18 @@ class Cells:
 
     def __init__(self, from_1904: bool, is_calculated: bool) -> None:
         self.styles: list[Style] = []
+        self.has_colours = False
         self.strings: list[str] = []
         self.struck_strings: dict[int, str] = {}  # those with runs, as a struck cell shows them
         self.from_1904 = from_1904
         # A program that cannot calculate saves 0 for each formula, and asks Excel to calculate on opening.
         self.is_calculated = is_calculated
+
+    def load_styles(self, root: Element, theme: Element | None) -> None:
+        saved = root.iterfind("{*}numFmts/{*}numFmt")
+        codes = {each.get("numFmtId", ""): unescaped(each.get("formatCode", "")) for each in saved}
+        self.styles = xlsx_styles.styles(root, theme, codes)
+        self.has_colours = any(style.paint.written for style in self.styles)
 
     def load_strings(self, stream: IO[bytes]) -> None:
         for text in Scan(stream, "sst", "si", self._plain_strings, self._string):
@@ -149,6 +120,7 @@ class SheetRows(dict[str, _Show]):
         self._remarks: dict[LeftOut | Note, None] = {}
         self._cells = cells
         self._number = 0
+        self._colours = Colours()
         self._by_parsed_attributes: dict[tuple[tuple[str, str], ...], _Show] = {}
         self._shared_formulas: dict[str | None, str] = {}
         self._find_cells = re.compile(
@@ -159,8 +131,9 @@ class SheetRows(dict[str, _Show]):
         with package.open(part) as stream:
             yield from Scan(stream, "sheetData", "row", self._plain_rows, self._row)
 
-    def remarks(self) -> Iterator[LeftOut | Note]:
+    def remarks(self) -> Iterator[Item]:
         """What the rows could not show. Iterate over it after them."""
+        yield from self._colours.remarks()
         yield from self._remarks
 
     def __missing__(self, attributes: str) -> _Show:
@@ -173,7 +146,8 @@ class SheetRows(dict[str, _Show]):
     def _plain_rows(self, block: bytes) -> list[Row] | None:
         text = block.decode(errors="replace")
         rows: list[Row] = []
-        count, find_cells, column = 0, self._find_cells, column_number
+        painted = []
+        count, find_cells, column, paint = 0, self._find_cells, column_number, cache(self._paint)
         for source in text.split("<row")[1:]:
             if not (start := _ROW.match(source)):
                 return None
@@ -187,16 +161,29 @@ class SheetRows(dict[str, _Show]):
                 }
             except (ValueError, IndexError):
                 return None
+            if self._cells.has_colours:
+                spans = [
+                    (column(letters), column(letters), words)
+                    for letters, attributes, value in found
+                    if (words := paint(attributes)[value != ""])
+                ]
+                painted.append((int(start[1]), spans))
             rest = start[2]
             rows.append((int(start[1]), cells, "h" in rest and bool(_HIDDEN_ROW.search(rest))))
         if not rows or count != text.count("<c"):
             return None
+        for number, spans in painted:
+            self._colours.add(number, number, spans)
         self._number = rows[-1][0]
         return rows
+
+    def _paint(self, attributes: str) -> Paint:
+        return self._cells.style(dict(_ATTRIBUTE.findall(attributes)).get("s", "0")).paint
 
     def _row(self, row: Element) -> Row:
         """A row or a cell that does not say where it is comes after the one before."""
         number, column, cells = int(row.get("r") or self._number + 1), 0, {}
+        spans = []
         for cell in row.iterchildren("{*}c"):
             reference = cell.get("r", "")
             letters = reference.rstrip("0123456789")
@@ -205,6 +192,9 @@ class SheetRows(dict[str, _Show]):
                 number = int(reference[len(letters) :])
             if len(cell) and (shown := self._cell(cell, number, column)):
                 cells[column] = shown
+            if words := self._cells.style(cell.get("s", "0")).paint[column in cells]:
+                spans.append((column, column, words))
+        self._colours.add(number, number, spans)
         self._number = number
         return number, cells, is_on(row.get("hidden")) or row.get("ht") == "0"
 

@@ -7,7 +7,7 @@ from lxml import etree
 
 from roost.tools.documents.document import LeftOut
 from roost.tools.documents.formats.drawings import graphic, paragraphs
-from roost.tools.documents.formats.shared.elements import name_of
+from roost.tools.documents.formats.shared.elements import children, name_of, reference
 from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook.sheet import Area, Item, guarded, hidden, remark, tick
 from roost.tools.documents.formats.workbook.xlsx_cells import is_on
@@ -17,26 +17,12 @@ _TICKED = {"Checkbox": "Check box", "Radio": "Option button"}
 _LABELLED = {"Button": "Button", "Label": "Label", "GBox": "Group box", "Edit": "Text box"}
 
 
-def relationship_id(element: Element) -> str:
-    """Strict files have it in another namespace."""
-    return next((value for name, value in element.items() if name.endswith("}id")), "")
-
-
 def drawings(package: Package, sheet: str) -> Iterator[Item]:
     for part in package.related(sheet, "drawing"):
         links = {key: each.target for key, each in package.relationships(part).items() if each.is_external}
-        anchors = [(_area(each), each) for each in _children(package.xml(part))]
+        anchors = [(_area(each), each) for each in children(package.xml(part))]
         for area, anchor in sorted(anchors, key=lambda each: each[0] or ()):
             yield from guarded("drawings", _shapes(package, part, links, anchor, area, is_hidden=False))
-
-
-def _children(element: Element) -> Iterator[Element]:
-    """Of the versions that are saved for different programs, only the first."""
-    for child in element:
-        if name_of(child) != "AlternateContent":
-            yield child
-        elif len(child):
-            yield from _children(child[0])
 
 
 def _area(anchor: Element) -> Area | None:
@@ -50,7 +36,7 @@ def _area(anchor: Element) -> Area | None:
 def _shapes(
     package: Package, part: str, links: dict[str, str], group: Element, area: Area | None, is_hidden: bool
 ) -> Iterator[Item]:
-    for shape in _children(group):
+    for shape in children(group):
         kind, about = name_of(shape), shape.find("*/{*}cNvPr")
         if kind == "contentPart":
             yield LeftOut("drawings in ink")
@@ -72,7 +58,7 @@ def _shapes(
             case _:
                 yield from _shape(shape, where)
         for click in about.iterfind("{*}hlinkClick"):
-            if url := links.get(relationship_id(click)):
+            if url := links.get(reference(click)):
                 yield remark("Link", where, url)
 
 
