@@ -176,3 +176,24 @@ def test_a_declared_charset_is_used_unless_the_bytes_contradict_it(text, saved, 
     page = f"{f'<meta charset={meta}>' if meta else ''}<p>{text}"
 
     assert markdown_of(html.read(File("page", page.encode(saved), header))) == text
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            r"<style>b::before{content:'\25B2'} b:after{content:'K!'} i:after{content:'\f00c'}</style>"
+            "<b>5</b><i></i>",
+            "▲5K!",
+        ),
+        ('500<span style="margin-left:1em">800</span><b style="padding-left:0px">0</b>', "500 8000"),
+        ("x<sup>a<sup>2</sup></sup>", "x^(a^(2))"),
+        ('<p style="max-height:0;overflow:hidden">Preview', "[Hidden: Preview]"),
+        (
+            "<table><tr><th>A<th>B<tr><td hidden>9<td>1<td>2</table>",
+            "| A | B |  |\n|---|---|---|\n| 1 | 2 | [Hidden: 9] |",
+        ),
+    ],
+)
+def test_styles_that_change_what_a_figure_says_are_followed(source, text):
+    assert shown(source) == text

@@ -55,9 +55,6 @@ def test_japanese_tables_are_read_however_little_text_they_have(content, encodin
         ("name,count\n東京,3\n", "utf-16-le"),
         ("Größe;Straße\n20°C;„Köln“\n", "cp1252"),
         ("1,José\n" * 500, "cp1252"),
-        ("Здравствуйте! Отправляем вам счёт за прошлый месяц, проверьте его.", "cp1251"),
-        ("您好，附件是上个月的发票，请确认金额和日期是否正确。", "gbk"),
-        ("안녕하세요. 지난달 청구서를 첨부하오니 금액과 날짜를 확인해 주세요.", "cp949"),
     ],
     ids=lambda value: ascii(value[:10]),
 )
@@ -66,6 +63,22 @@ def test_other_common_encodings_are_detected_and_named(content, encoding):
 
     assert found == content
     assert note.text.startswith("It was read as ")
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        ("Здравствуйте! Отправляем вам счёт за прошлый месяц, проверьте его.", "cp1251"),
+        ("您好，附件是上个月的发票，请确认金额和日期是否正确。", "gbk"),
+        ("안녕하세요. 지난달 청구서를 첨부하오니 금액과 날짜를 확인해 주세요.", "cp949"),
+    ],
+    ids=lambda value: ascii(value[:10]),
+)
+def test_a_rarer_encoding_is_read_once_it_is_named_and_is_called_a_guess_until_then(content, encoding):
+    file = File("a.txt", content.encode(encoding))
+
+    assert text.read(file)[1][0].text.endswith("That is a guess.")
+    assert text.read(file._replace(encoding=encoding))[0] == content
 
 
 @pytest.mark.parametrize(("last", "encoding"), [("髙橋", "cp932"), ("Béatrice", "cp1252"), ("髙橋", "utf-8")])

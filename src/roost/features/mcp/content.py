@@ -115,13 +115,11 @@ def _file(uri: str, media_type: str, data: bytes) -> Iterator[Piece]:
 
 def _text(data: bytes, charset: str | None) -> str:
     """The header's charset may be wrong, and the tool cannot be asked again."""
-    for encoding in dict.fromkeys([charset, None]):
-        try:
-            content, notes = text_files.read(File("", data, encoding))
-            return "".join(f"[{note.text}]\n" for note in notes) + content
-        except Unreadable as why:
-            cause = why
-    return f"[It was left out, since it cannot be read. {cause}]"
+    try:
+        content, notes = text_files.read(File("", data, text_files.fitting(data, charset)), "replace")
+    except Unreadable as why:
+        return f"[It was left out, since it cannot be read. {why}]"
+    return "".join(f"[{note.text}]\n" for note in notes) + content
 
 
 def _decoded(data: str) -> bytes:

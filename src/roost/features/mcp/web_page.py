@@ -59,7 +59,8 @@ async def _fetch(url: str, guard: Guard) -> tuple[httpx2.Response, bytes, bool]:
         except TooLarge:
             if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
                 raise
-            return response, bytes(body[: body.rfind(b" ")]), False  # not cut inside a character
+            end = max(map(body.rfind, (b" ", b"\n", b",", b"<")))  # not inside a character
+            return response, bytes(body[:end]), False
         return response, bytes(body), True
 
 

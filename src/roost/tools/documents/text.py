@@ -1,4 +1,9 @@
-"""Decodes and encodes text. chardet detects the encoding of what is not UTF-8 or plainly CP932."""
+"""Decodes and encodes text. Every choice of an encoding is made here.
+
+chardet makes the choice, but for two cases that it gets wrong: UTF-8 with a stray byte, and CP932 that is
+tiny or in half-width kana, as banks export it. It is offered only Japanese and Western encodings, since with
+more it takes café for Russian. Any other has to be named.
+"""
 
 import codecs
 import re
@@ -15,9 +20,6 @@ STEP = 256 * 1024
 
 _SAMPLE_BYTES = 16 * 1024
 _CANDIDATES = ("utf-16-le", "cp932", "euc_jis_2004", "iso2022_jp_2", "iso2022_jp_ext", "cp1252")
-# Given these for a few bytes, chardet takes café for Russian. Given all, it takes French for Polish.
-_RARER_CANDIDATES = ("cp1251", "gb18030", "big5hkscs", "cp949")
-_ENOUGH_NON_ASCII_BYTES = 40
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32-le",  # it starts with the mark of UTF-16
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -34,6 +36,9 @@ _CONTROLS = re.compile(rb"[\x01-\x07\x0e-\x19]")
 _JAPANESE_WORD = re.compile(
     rb"[\x81-\x83\x87-\x90]|\x94.|(?:(?<![A-Za-z])[\x91-\x9f]|^[\xfa\xfb]).(?![A-Za-z])|^[\xa6-\xdf]{2,}$"
 )
+# A short word in another multi-byte encoding can be valid UTF-8 by chance, but hardly with this in it.
+_THREE_BYTE_PAIR = re.compile(rb"(?:[\xe0-\xef][\x80-\xbf]{2}){2}")
+_VALID_PER_DAMAGED = 10
 _BINARY_KINDS = {
     "gzip": "a gzip archive",
     "x-bzip2": "a bzip2 archive",
@@ -70,7 +75,7 @@ def decode(
     data: bytes, encoding: str | None = None, *, errors: str = "strict", newline: str | None = ""
 ) -> Decoded:
     """Drops the byte order mark. `errors` and `newline` are as for `open`."""
-    mark = b"" if encoding else byte_order_mark(data)
+    mark = b"" if encoding else _byte_order_mark(data)
     name, is_guess = (codec(encoding), False) if encoding else (_BOMS[mark], False) if mark else _detect(data)
 
     def text(errors: str) -> str:
@@ -99,7 +104,7 @@ def read(file: File, errors: str | None = None) -> tuple[str, list[Note]]:
         raise _binary("")
     notes = []
     if not found.is_plain_unicode:
-        notes.append(f"It was read as {found.encoding}.")
+        notes.append(f"It was read as {found.encoding}.{' That is a guess.' * found.is_guess}")
     if found.is_damaged:
         places = _count("\ufffd", found.text)
         where = f"{places:,} place{'s' * (places > 1)}"
@@ -107,12 +112,26 @@ def read(file: File, errors: str | None = None) -> tuple[str, list[Note]]:
     return found.text, [Note(each) for each in notes]
 
 
-def byte_order_mark(data: bytes) -> bytes:
+def fitting(data: bytes, *labels: str | None) -> str | None:
+    """The first of the encodings that `data` is said to be in which its bytes do not contradict."""
+    for label in () if _byte_order_mark(data) else filter(None, labels):
+        with suppress(Unreadable):
+            name = "cp1252" if codec(label) == "iso8859-1" else codec(label)  # as browsers read it
+            if (name == "cp1252" or _THREE_BYTE_PAIR.search(data)) and is_utf_8(data):
+                return None
+            text = decode(data, name, errors="replace").text
+            outside_ascii = 0 if name == "cp1252" else len(text) - len(text.encode("ascii", "ignore"))
+            if _count("\ufffd", text) * _VALID_PER_DAMAGED <= outside_ascii:
+                return name
+    return None
+
+
+def _byte_order_mark(data: bytes) -> bytes:
     return next((mark for mark in _BOMS if data.startswith(mark)), b"")
 
 
 def is_utf_8(data: bytes) -> bool:
-    """Also with a few bad bytes, as in a log that was cut inside a character. chardet allows none."""
+    """Also with a few bad bytes, as in a log that was cut inside a character."""
     decoder = codecs.getincrementaldecoder("utf-8")("ignore")
     valid = kept = 0
     for step in _steps(data):
@@ -142,9 +161,7 @@ def _detect(data: bytes) -> tuple[str, bool]:
 
     import chardet  # here, since it would slow the start of every command
 
-    is_ample = len(sample) - len(sample.decode("ascii", "ignore")) >= _ENOUGH_NON_ASCII_BYTES
-    candidates = _CANDIDATES + (_RARER_CANDIDATES if is_ample else ())
-    found = chardet.detect(sample, include_encodings=candidates, compat_names=False)
+    found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)
     if not found["encoding"] or (is_binary_or_wide and not found["encoding"].startswith("utf")):
         raise _binary(found["mime_type"] or "")
     return found["encoding"], True
@@ -165,7 +182,6 @@ def _non_ascii_words(data: bytes) -> bytes:
 
 
 def _is_plainly_cp932(sample: bytes) -> bool:
-    """chardet rules CP932 out for half-width kana, as banks export it, and for text of very few kanji."""
     words, text = sample.split(), sample.decode("cp932", "replace")
     is_valid = text.count("\ufffd") * 20 <= len(text)
     return is_valid and 2 * sum(bool(_JAPANESE_WORD.search(word)) for word in words) >= len(words)

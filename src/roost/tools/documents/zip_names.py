@@ -1,7 +1,7 @@
 """The names of a zip's members, as the person who made it saw them.
 
 `zipfile` reads every name without the UTF-8 flag as CP437. But Windows writes its own code page, such as
-CP932, and macOS writes UTF-8 without the flag.
+CP932 or CP850, and macOS writes UTF-8 without the flag.
 """
 
 import re
@@ -11,14 +11,11 @@ import zlib
 from zipfile import ZipFile, ZipInfo
 
 from roost.tools.documents import text
-from roost.tools.documents.document import Unreadable
 
 UTF_8_FLAG = 0x800
 _UNICODE_PATH = 0x7075  # the id of Info-ZIP's extra field
 # macOS splits が into two characters. It keeps these ranges, in which NFC would replace the kanji of names.
 _COMPOSABLE = re.compile("[^\u2000-\u2fff\uf900-\ufaff\U0002f800-\U0002faff]{1,255}")
-_LETTERS = re.compile(r"[A-Za-z\x80-\uffff]+")
-_WESTERN_WORD = re.compile("[A-ZÄÅÉÖÜÑÇØ]+|[ÄÅÉÖÜØ]?(?:[A-Za-z]|(?<![A-Z]{2})[áàâäãåæçéèêëíîïñóôöõøúûüß])+")
 
 
 def names(zip_file: ZipFile) -> dict[ZipInfo, str]:
@@ -35,16 +32,9 @@ def names_and_encoding(zip_file: ZipFile, encoding: str | None = None) -> tuple[
     unstated = [member for member, name in stated.items() if name is None]
     # One name is too short to detect an encoding from, so they are decoded together.
     lines = b"\n".join(_bytes_of(member).replace(b"\n", b" ") for member in unstated)
-    try:
-        decoded = text.decode(lines + b"\n", encoding or _western_code_page(lines), errors="replace")
-        if decoded.encoding == "cp1252" and not encoding:  # Windows does not write names in this one
-            is_japanese = not text.decode(lines, "cp932", errors="replace").is_damaged
-            decoded = text.decode(lines + b"\n", "cp932" if is_japanese else "cp850")
-        found, used = dict(zip(unstated, decoded.text.split("\n")[:-1], strict=False)), decoded.encoding
-    except Unreadable:
-        if encoding:
-            raise
-        found, used = {}, "cp437"
+    used = encoding or ("utf-8" if text.is_utf_8(lines) else text.fitting(lines, "cp932") or "cp850")
+    decoded = text.decode(lines, used, errors="replace")
+    found, used = dict(zip(unstated, decoded.text.split("\n"), strict=False)), decoded.encoding
     return {each: _tidy(name or found.get(each) or each.filename) for each, name in stated.items()}, used
 
 
@@ -52,17 +42,6 @@ def is_macos_metadata(name: str) -> bool:
     """True for what the Finder adds to a zip, and hides again when it opens one."""
     *folders, last = name.split("/")
     return "__MACOSX" in folders or last == ".DS_Store" or last.startswith("._")
-
-
-def _western_code_page(lines: bytes) -> str | None:
-    """Western Windows writes names in the code page of DOS, which `text` does not detect.
-
-    Its é is the first byte of hiragana in CP932, so it is chosen only if all names read as Western words.
-    """
-    words = [word for word in _LETTERS.findall(lines.decode("cp850")) if not word.isascii()]
-    letters = "".join(words)
-    is_mostly_ascii = 2 * len(letters.encode("ascii", "ignore")) > len(letters)
-    return "cp850" if is_mostly_ascii and all(map(_WESTERN_WORD.fullmatch, words)) else None
 
 
 def _stated_name(member: ZipInfo) -> str | None:

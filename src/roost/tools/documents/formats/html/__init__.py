@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -44,20 +43,11 @@ def markdown(source: str, url: str = "") -> Iterator[Piece]:
 
 
 def _charset(file: File) -> str | None:
-    """The header's charset, or else the page's own. One that the bytes contradict is passed over."""
-    if text.byte_order_mark(file.data) or (text.is_utf_8(file.data) and not file.data.isascii()):
-        return None  # a page that was saved again often keeps its old <meta>
+    """The header's charset, or else the page's own."""
+    if file.data.isascii() and b"\0" not in file.data:
+        return None
     declared = _DECLARED.search(file.data, 0, _HEAD_BYTES)
-    labels = []
-    for label in filter(None, [file.encoding, declared and declared[1].decode()]):
-        with suppress(Unreadable):
-            labels.append(text.codec(label))
-    # Servers name Latin-1 by default, and any bytes are valid in it. Browsers read it as Windows-1252.
-    for name in sorted(labels, key=lambda name: name == "iso8859-1"):
-        name = "cp1252" if name == "iso8859-1" else name
-        if not name.startswith(("utf-16", "utf-32")) or b"\0" in file.data:
-            with suppress(Unreadable):
-                if text.decode(file.data, name).text.isascii() and file.data.isascii():
-                    continue  # it reads the same in all of them, unless it is ISO-2022-JP
-                return name
-    return None
+    labels = [each.lower() for each in (file.encoding, declared and declared[1].decode()) if each]
+    labels.sort(key=lambda label: label == "iso-8859-1")  # servers name it by default
+    # A page that was saved again often keeps its old <meta>. In UTF-16, its tags would have zero bytes.
+    return text.fitting(file.data, *(each for each in labels if "utf-16" not in each or b"\0" in file.data))

@@ -1,42 +1,6 @@
-"""What a form's controls and a list's markers show."""
-
-from string import ascii_lowercase
+"""What a form's controls show."""
 
 from selectolax.lexbor import LexborNode
-
-_ROMAN = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
-    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
-_GOJUON = "あいうえおかきくけこさしすせそたちつてとなにぬねのはひふへほまみむめもやゆよらりるれろわゐゑをん"
-_IROHA = "いろはにほへとちりぬるをわかよたれそつねならむうゐのおくやまけふこえてあさきゆめみしゑひもせす"
-_TO_KATAKANA = {code: code + ord("ア") - ord("あ") for code in map(ord, _GOJUON)}
-_ALPHABETS = {
-    "alpha": ascii_lowercase,
-    "latin": ascii_lowercase,
-    "greek": "αβγδεζηθικλμνξοπρστυφχψω",
-    "hiragana": _GOJUON,
-    "katakana": _GOJUON.translate(_TO_KATAKANA),
-    "hiragana-iroha": _IROHA,
-    "katakana-iroha": _IROHA.translate(_TO_KATAKANA),
-}
-LIST_TYPES = {"1": "decimal", "a": "lower-alpha", "A": "upper-alpha", "i": "lower-roman", "I": "upper-roman"}
-
-
-def list_marker(number: int, list_style: str) -> str:
-    if any(word in ("none", "disc", "circle", "square") for word in list_style.split()):
-        return "- "
-    name = next((word for word in list_style.split() if word not in ("inside", "outside")), "")
-    system, marker = name.removeprefix("lower-").removeprefix("upper-"), ""
-    if system == "roman" and 0 < number < 4000:
-        for value, letters in _ROMAN:
-            times, number = divmod(number, value)
-            marker += letters * times
-    elif letters := _ALPHABETS.get(system, ""):
-        while number > 0:
-            number, index = divmod(number - 1, len(letters))
-            marker = letters[index] + marker
-    return f"{(marker.upper() if name.startswith('upper') else marker) or number}. "
 
 
 def shown_by(control: LexborNode) -> str:

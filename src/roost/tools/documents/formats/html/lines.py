@@ -8,6 +8,7 @@ from dataclasses import dataclass
 _SPACES = re.compile(r"[ \t\n\r\f\xa0]+")
 _INVISIBLE = re.compile("[\xad\u200b\ufeff\u034f]")  # they would split words that a search looks for
 _MAX_PREFIXES = 12
+_MAX_NESTED = 3
 
 
 @dataclass(slots=True)
@@ -17,6 +18,7 @@ class Mark:
     start: str
     end: str
     once: bool = False  # only around the first line
+    nests: bool = False  # it means more inside another of its kind, as an exponent does
     was_written: bool = False
 
 
@@ -30,6 +32,7 @@ class Lines:
     def __init__(self) -> None:
         self.done: list[str] = []
         self.writes = 0
+        self.captures = 0  # how many are open
         self._line: list[str] = []
         self._has_space = False
         self._marks: list[Mark] = []
@@ -84,7 +87,7 @@ class Lines:
 
     @contextmanager
     def marked(self, mark: Mark) -> Iterator[None]:
-        if any(each.start == mark.start for each in self._marks):
+        if sum(each.start == mark.start for each in self._marks) >= (_MAX_NESTED if mark.nests else 1):
             yield
             return
         self._marks.append(mark)
@@ -108,7 +111,9 @@ class Lines:
         self.end_line()
         outer = self.done, self._prefixes
         self.done, self._prefixes = [], []
+        self.captures += 1
         yield self.done
+        self.captures -= 1
         self.end_line()
         self.done, self._prefixes = outer
 

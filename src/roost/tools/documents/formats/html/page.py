@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
 from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from roost.tools.documents.document import LeftOut, Locator, Note, Part, Piece
-from roost.tools.documents.formats.html import controls, tables
+from roost.tools.documents.formats.html import controls, lists, tables
 from roost.tools.documents.formats.html.lines import Lines, Mark
-from roost.tools.documents.formats.html.styles import Style, Styles, is_hidden
+from roost.tools.documents.formats.html.marks import marks
+from roost.tools.documents.formats.html.styles import Style, Styles, has_gap
+from roost.tools.documents.formats.html.table_writer import Steps, TableWriter
 from roost.tools.documents.formats.shared import markdown
 
-# An element's writer yields each node that is to be written before it goes on. So no depth is too deep.
-Steps = Iterator[LexborNode]
-
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = {
     "address", "article", "aside", "body", "br", "caption", "center", "dd", "details", "dialog", "div",
     "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend",
@@ -36,9 +33,7 @@ _EMBEDDED = {
     "canvas": ("Drawing", "drawings that JavaScript makes"),
 }
 _FORMULAS = {"mfrac": "/", "msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mroot": ["^1/"]}
-_STRUCK = ("del", "s", "strike")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
-_NO_MARKS = nullcontext()
 _LINES_PER_PART = 500
 _CHARS_OF_A_PLACEHOLDER = 200
 
@@ -52,11 +47,10 @@ class Page:
         self._lines = Lines()
         self._pieces: list[Piece] = []
         self._locator: Locator | None = None
-        self._cell_depth = 0
         self._keeps_spaces = False
         self._chars = 0
         self._markers: dict[int, str] = {}
-        self._containers = _ancestors(tree.css(", ".join(["table", *_HEADINGS])))
+        self._tables = TableWriter(tree, self._styles, self._lines, self._leave_out)
 
     def pieces(self) -> Iterator[Piece]:
         if (title := self._tree.css_first("title:not(svg title)")) and (name := title.text().strip()):
@@ -69,7 +63,7 @@ class Page:
                 self._text(node.text_content or "")
             elif tag not in _UNSEEN:
                 stack.append(self._element(node, tag))
-            if not self._cell_depth and len(self._lines.done) >= _LINES_PER_PART:
+            if not self._lines.captures and len(self._lines.done) >= _LINES_PER_PART:
                 self._end_part()
             if self._pieces:
                 yield from self._pieces
@@ -119,28 +113,22 @@ class Page:
         self._keeps_spaces |= style.get("white-space", "").startswith(("pre", "break-spaces"))
         if is_block or is_box:
             edge()
-        with self._marks(tag, style):
+        elif has_gap(style, "left"):
+            self._lines.space()
+        with marks(self._lines, tag, style):
+            if before := style.get("before"):
+                self._lines.text(before)
             for child in self._content(node, tag, style):
                 yield child
                 if display.endswith(("flex", "grid")):  # each child is a box of its own
                     self._lines.space()
+            if after := style.get("after"):
+                self._lines.text(after)
         if is_block or is_box:
             edge()
+        elif has_gap(style, "right"):
+            self._lines.space()
         self._keeps_spaces = kept_spaces
-
-    def _marks(self, tag: str, style: Style) -> AbstractContextManager[object]:
-        if not style and tag not in ("sup", "sub", *_STRUCK):
-            return _NO_MARKS
-        marks = ExitStack()
-        if is_hidden(style) and tag not in ("html", "body"):  # a script shows these once it has loaded
-            marks.enter_context(self._lines.marked(Mark("[Hidden: ", "]")))
-        if "line-through" in style.get("text-decoration", "line-through" if tag in _STRUCK else ""):
-            marks.enter_context(self._lines.marked(Mark("~~", "~~")))
-        if tag == "sup" or style.get("vertical-align") == "super":
-            marks.enter_context(self._lines.marked(Mark("^(", ")")))
-        if tag == "sub" or style.get("vertical-align") == "sub":
-            marks.enter_context(self._lines.marked(Mark("_(", ")")))
-        return marks
 
     def _content(self, node: LexborNode, tag: str, style: Style) -> Steps:
         lines, inside = self._lines, node.iter(include_text=True)
@@ -150,7 +138,7 @@ class Page:
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
                 yield from self._heading(node, int(tag[1]))
             case "ul" | "ol" | "menu" | "dir":
-                self._number_items(node, style)
+                self._markers |= lists.markers(node, style, self._styles)
                 with lines.block("", ""):
                     yield from inside
             case "li":
@@ -166,7 +154,7 @@ class Page:
                 yield from inside
                 lines.unmarked("```")
             case "table":
-                yield from self._table(node)
+                yield from self._tables.write(node)
             case "rt" | "q" | "msqrt":
                 with lines.marked(Mark(*{"rt": ("(", ")"), "q": ("“", "”"), "msqrt": ("√(", ")")}[tag])):
                     yield from inside
@@ -208,14 +196,12 @@ class Page:
                 self._lines.word(name)
 
     def _heading(self, node: LexborNode, level: int) -> Steps:
-        if self._cell_depth:
+        if self._lines.captures:
             with self._lines.block("", ""):
                 yield from node.iter(include_text=True)
             return
-        self._cell_depth += 1
         with self._lines.captured() as lines:
             yield from node.iter(include_text=True)
-        self._cell_depth -= 1
         if not lines:
             return
         self._end_part()
@@ -223,81 +209,6 @@ class Page:
         self._lines.unmarked(f"{'#' * level} {lines[0]}")
         for line in lines[1:]:
             self._lines.unmarked(line)
-
-    def _number_items(self, node: LexborNode, style: Style) -> None:
-        if node.tag != "ol":
-            return
-        attributes = node.attributes
-        items = [(item, self._styles.of(item, item.attributes)) for item in _items(node)]
-        items = [(item, own) for item, own in items if own.get("display") != "none"]
-        step = -1 if "reversed" in attributes else 1
-        number = tables.integer(attributes.get("start"), 1 if step == 1 else len(items))
-        shared = style.get("list-style") or controls.LIST_TYPES.get(attributes.get("type") or "", "")
-        for item, own in items:
-            number = tables.integer(item.attributes.get("value"), number)
-            kind = own.get("list-style") or controls.LIST_TYPES.get(item.attributes.get("type") or "", shared)
-            self._markers[item.mem_id] = controls.list_marker(number, kind)
-            number += step
-
-    def _table(self, table: LexborNode) -> Steps:
-        """A table that only lays a page out, as those of most mail do, is written without its grid."""
-        self._lines.end_line()
-        yield from tables.children(table, "caption")
-        groups = [(group, tables.children(group, "tr")) for group in tables.row_groups(table)]
-        first = next((rows[0] for _, rows in groups if rows), None)
-        is_layout = table.attributes.get("role") in ("presentation", "none") or (
-            any(group.mem_id in self._containers for group, _ in groups)
-            and not (first and tables.children(first, "th"))
-        )
-        width = 0 if is_layout or self._cell_depth else tables.width_of([rows for _, rows in groups])
-        if width is None:
-            self._pieces.append(LeftOut("the columns of a table with vast merged cells", self._locator))
-        has_rule = False
-        for group, rows in groups:
-            grid = tables.grid(rows) if width and width > 1 else None
-            with self._marks("tbody", self._styles.of(group, group.attributes)):
-                for row in rows:
-                    with self._marks("tr", self._styles.of(row, row.attributes)):
-                        if not (grid and width):
-                            yield from self._loose_row(row)
-                            continue
-                        texts: list[str] = []
-                        yield from self._cells(next(grid), texts)
-                    if any(texts):
-                        padding = [] if has_rule else [""] * (width - len(texts))
-                        self._lines.unmarked(markdown.row(texts + padding).rstrip())
-                        if not has_rule:
-                            self._lines.unmarked(markdown.rule(width).rstrip())
-                        has_rule = True
-        if has_rule:
-            self._lines.done.append("")  # or the next line would read as a row
-
-    def _loose_row(self, row: LexborNode) -> Steps:
-        cells = tables.cells(row)
-        if row.mem_id in self._containers or len(cells) == 1:
-            for cell in cells:
-                yield cell
-                self._lines.end_line()
-            return
-        texts: list[str] = []
-        yield from self._cells([*cells], texts)
-        filled = [text for text in texts if text]
-        is_one_line = not any("\n" in text for text in filled)
-        # An empty cell between two others keeps its place, since it may be a column of figures.
-        for line in [" | ".join(texts).strip(" |")] if is_one_line else "\n".join(filled).split("\n"):
-            if line:
-                self._lines.unmarked(line)
-
-    def _cells(self, places: list[tables.Place], texts: list[str]) -> Steps:
-        self._cell_depth += 1
-        for place in places:
-            if isinstance(place, bool):
-                texts.append("[merged with above]" if place else "")
-                continue
-            with self._lines.captured() as lines:
-                yield place
-            texts.append("\n".join(lines))
-        self._cell_depth -= 1
 
     def _picture(self, node: LexborNode) -> None:
         attributes = node.attributes
@@ -321,6 +232,9 @@ class Page:
 
     def _placeholder(self, label: str, name: str, what: str) -> None:
         self._lines.word(f"[{label}: {name.strip()}]" if name.strip() else f"[{label}]")
+        self._leave_out(what)
+
+    def _leave_out(self, what: str) -> None:
         self._pieces.append(LeftOut(what, self._locator))
 
 
@@ -331,25 +245,3 @@ def _joined(base: str, href: str) -> str:
         return "" if href.lower().startswith(("javascript:", "data:")) else urljoin(base, href)
     except ValueError:
         return href
-
-
-def _items(listing: LexborNode) -> Iterator[LexborNode]:
-    """Its own items, also those that an editor has wrapped in another element."""
-    stack = [listing.iter()]
-    while stack:
-        if (node := next(stack[-1], None)) is None:
-            stack.pop()
-        elif node.tag == "li":
-            yield node
-        elif node.tag not in ("ol", "ul", "menu"):
-            stack.append(node.iter())
-
-
-def _ancestors(nodes: list[LexborNode]) -> set[int]:
-    found: set[int] = set()
-    for node in nodes:
-        parent = node.parent
-        while parent and parent.mem_id not in found:
-            found.add(parent.mem_id)
-            parent = parent.parent
-    return found

@@ -10,9 +10,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 Style = dict[str, str]
 
 _PROPERTY = re.compile(
-    r"(?:^|;)\s*(display|float|position|visibility|opacity|text-decoration|vertical-align|white-space|list-style)"
-    r"(?:-line|-type)?\s*:([^;]*)"
+    r"(?:^|;)\s*(display|float|position|visibility|opacity|text-decoration|vertical-align|white-space|list-style"
+    r"|(?:margin|padding)-(?:left|right)|max-height|overflow)(?:-line|-type)?\s*:([^;]*)"
 )
+_PSEUDO = re.compile(r"(.+?)::?(before|after)\s*", re.DOTALL)
+_CONTENT = re.compile(r"""(?:^|;)\s*content\s*:\s*(?:"([^"]*)"|'([^']*)')\s*(?:;|$)""")
+_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6}) ?|(.))")
+_GAP = re.compile(r"[0-9.]*[1-9]|auto")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _SCREEN = re.compile(
     r"(@media)?\s*(only )?(screen|all)?\s*(and)?\s*(\(min-width:[^()]*\))?|@(layer|supports)\b.*"
@@ -40,7 +44,16 @@ class Styles:
             _apply(style, _declarations(inline))
         if "hidden" in attributes or (node.tag == "dialog" and "open" not in attributes):
             style.setdefault("display", "none")
-        return {name: value.partition("!")[0].strip() for name, value in style.items()} if style else style
+        for name in style.keys() - ("before", "after") if style else ():
+            style[name] = style[name].partition("!")[0].strip()
+        return style
+
+    def takes_no_room(self, node: LexborNode) -> bool:
+        return self.of(node, node.attributes).get("display") == "none"
+
+
+def has_gap(style: Style, side: str) -> bool:
+    return any(_GAP.match(style.get(f"{kind}-{side}", "")) for kind in ("margin", "padding"))
 
 
 def is_hidden(style: Style) -> bool:
@@ -48,6 +61,7 @@ def is_hidden(style: Style) -> bool:
         style.get("display") == "none"
         or style.get("visibility") in ("hidden", "collapse")
         or style.get("opacity") == "0"
+        or (style.get("max-height") in ("0", "0px") and style.get("overflow") == "hidden")
     )
 
 
@@ -76,10 +90,25 @@ def _rules(css: str) -> Iterator[tuple[str, Style]]:
             selectors = blocks.pop()
             if skipped:
                 skipped -= 1
-            elif style := _declarations(before):
-                for selector in [selectors] if "(" in selectors else selectors.split(","):
-                    if not re.search("::|:before|:after", selector):
-                        yield selector, style
+            else:
+                yield from _rule(selectors, before)
+
+
+def _rule(selectors: str, css: str) -> Iterator[tuple[str, Style]]:
+    """The text that `::before` or `::after` adds, such as a sign or a unit, goes under that name."""
+    style, content = _declarations(css), _CONTENT.search(css)
+    for selector in [selectors] if "(" in selectors else selectors.split(","):
+        if not re.search("::|:before|:after", selector):
+            if style:
+                yield selector, style
+        elif content and not is_hidden(style) and (pseudo := _PSEUDO.fullmatch(selector)):
+            added = _ESCAPE.sub(_unescaped, content[1] or content[2] or "")
+            if added.isprintable() and added.strip():  # not the private characters of an icon font
+                yield pseudo[1], {pseudo[2]: added}
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[2] or chr(min(int(escape[1], 16), 0x10FFFF))
 
 
 def _is_for_screen(media: str) -> bool:

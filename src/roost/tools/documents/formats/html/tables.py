@@ -1,7 +1,8 @@
 """Finds a table's rows, and the column that each cell stands in."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -11,6 +12,7 @@ _FREE_PLACES = 20_000
 
 # A cell that starts here, True under a cell that spans rows, or False beside one that spans columns.
 Place = LexborNode | bool
+Rows = Iterable[list[LexborNode]]  # the cells of each
 
 
 def integer(text: str | None, default: int) -> int:
@@ -31,7 +33,7 @@ def cells(row: LexborNode) -> list[LexborNode]:
     return children(row, "td", "th")
 
 
-def width_of(groups: list[list[LexborNode]]) -> int | None:
+def width_of(groups: list[Rows]) -> int | None:
     """The number of columns. None if the spans ask for a grid far larger than the table's markup."""
     room, width = _FREE_PLACES, 0
     for rows in groups:
@@ -43,20 +45,20 @@ def width_of(groups: list[list[LexborNode]]) -> int | None:
     return width
 
 
-def grid(rows: list[LexborNode]) -> Iterator[list[Place]]:
+def grid(rows: Rows) -> Iterator[list[Place]]:
     """The places of each row of a group, up to the last that has something to show."""
     spanning: dict[int, tuple[int, int]] = {}  # by first column: the last row, and the number of columns
     for number, row in enumerate(rows):
         spanning = {column: span for column, span in spanning.items() if span[0] >= number}
         above, column = dict(spanning), 0
         places: dict[int, Place] = dict.fromkeys(above, True)
-        for cell in cells(row):
+        for cell in row:
             while column in above:
                 column += above[column][1]
             attributes = cell.attributes
             columns = min(max(integer(attributes.get("colspan"), 1), 1), _MAX_COLSPAN)
             if (height := integer(attributes.get("rowspan"), 1)) > 1 or height == 0:
-                spanning[column] = number + (height or len(rows)) - 1, columns
+                spanning[column] = number + (height or sys.maxsize) - 1, columns
             places[column] = cell
             column += columns
         yield [places.get(at, False) for at in range(max(places, default=-1) + 1)]

@@ -1,4 +1,4 @@
-"""Chooses the encoding for each piece of a mail, whose charset label is often missing or wrong."""
+"""Decodes the pieces of a mail, with the labels and the kinds of JIS that mail programs write."""
 
 import codecs
 import re
@@ -9,13 +9,10 @@ from roost.tools.documents.document import Note, Unreadable
 
 _JIS = re.compile(rb"\x1b(?:\$[B@]|\(I)")
 _META = re.compile(rb"""<meta\s[^<>]{0,200}?charset\s*=["'\s]*([\w.:-]+)""", re.IGNORECASE)
-# A short word in another multi-byte encoding can be valid UTF-8 by chance, but hardly with this in it.
-_THREE_BYTE_PAIR = re.compile(rb"(?:[\xe0-\xef][\x80-\xbf]{2}){2}")
 # Windows' own names for encodings, and labels under which mail programs write a wider code page.
 _ALIASES = {"unicode": "utf-16-le", "unicode-1-1-utf-7": "utf-7", "iso8859-1": "cp1252", "big5": "cp950"}
 _ALIASES |= {"cp1200": "utf-16-le", "cp20866": "koi8_r", "cp51932": "euc_jp", "cp28591": "cp1252"}
 _ALIASES |= {"cp28592": "iso8859-2", "cp28605": "iso8859-15"}
-_VALID_PER_DAMAGED = 10
 _WINDOWS_JIS = "roost.windows_jis"
 
 
@@ -69,17 +66,9 @@ def _codec(label: str) -> str:
 
 
 def _decode(data: bytes, name: str) -> text.Decoded:
-    """A label holds unless the bytes contradict it."""
-    if name and not text.byte_order_mark(data):
-        labelled = text.decode(data, name, errors="replace")
-        damaged = labelled.text.count("\ufffd")
-        outside_ascii = len(labelled.text) - len(labelled.text.encode("ascii", "ignore"))
-        is_mislabelled_utf_8 = (name == "cp1252" or _THREE_BYTE_PAIR.search(data)) and text.is_utf_8(data)
-        if damaged * _VALID_PER_DAMAGED <= outside_ascii and not is_mislabelled_utf_8:
-            return labelled
     try:
-        return text.decode(data, errors="replace")
-    except Unreadable:
+        return text.decode(data, text.fitting(data, name), errors="replace")
+    except Unreadable:  # one piece that looks binary must not lose the mail
         return text.decode(data, name or "utf-8", errors="replace")
 
 
