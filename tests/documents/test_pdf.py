@@ -324,3 +324,20 @@ def test_damage_is_named_and_the_rest_is_read(files):
     assert pages(text) == ["[This page is damaged.]", "Two"]
     assert "damaged pages (page 1)" in text
     assert "cut short" in files.refusal("b.pdf", sample("form.pdf")[:300])
+
+
+def test_a_wrapped_label_keeps_its_figures_in_their_columns_and_two_tables_stay_apart(files):
+    ruled = "".join(line(x, 735, x, 760) for x in (40, 140, 240)) + at(50, 745, "No.") + at(150, 745, "7")
+    cells = [(50, 700, "Item"), (200, 700, "Q1"), (300, 700, "Q2"), (50, 680, "Travel and")]
+    cells += [(50, 668, "lodging"), (300, 674, "-20"), (50, 650, "Total"), (200, 650, "0"), (300, 650, "-20")]
+    prose = [f"{side} column has its line {n} here" for side in ("the left", "the right") for n in "abc"]
+    labels = "".join(at(50, 780 - 12 * n, "Label") for n in range(12))
+    columns = "".join(at(50 + 200 * (n // 3), 600 - 12 * (n % 3), each) for n, each in enumerate(prose))
+
+    table, page = pages(
+        files.text("a.pdf", pdf(ruled + "".join(at(*each) for each in cells), labels + columns))
+    )
+
+    assert "\n\n| Item | Q1 | Q2 |\n" in table
+    assert "\n|  |  | -20 |\n| lodging |  |  |\n| Total | 0 | -20 |" in table
+    assert page.splitlines() == ["Label"] * 12 + prose

@@ -22,7 +22,7 @@ def blocks(rows: list[Row], is_ruled: Callable[[Row], bool], depth: int = 0) -> 
     for gutter in _gutters(rows) if depth < _MAX_DEPTH else ():
         groups = groupby(rows, lambda row: _is_open_at(row, gutter) and not is_ruled(row))  # noqa: B023
         stretches = [(is_open, list(group)) for is_open, group in groups]
-        parts = [_split(stretch, gutter) if is_open else [stretch] for is_open, stretch in stretches]
+        parts = [_columns(stretch, gutter) if is_open else [stretch] for is_open, stretch in stretches]
         if all(len(part) == 1 for part in parts):
             continue
         for is_split, group in groupby(parts, lambda part: len(part) > 1):
@@ -48,6 +48,25 @@ def _is_long(phrase: Phrase, ems: float = _MIN_LINE) -> bool:
     return phrase.x1 - phrase.x0 >= ems * phrase.size
 
 
+def _columns(rows: list[Row], gutter: float) -> list[list[Row]]:
+    """Columns may fill only a part of the rows, with a narrow table or a list above or below them."""
+    if len(whole := _split(rows, gutter)) > 1:
+        return whole
+    inside = [
+        index
+        for index, row in enumerate(rows)
+        if any(0 <= each.x0 - gutter < each.size and _is_long(each, _MIN_INTERLEAVED_LINE) for each in row)
+    ]
+    if len(inside) < 3:
+        return [rows]
+    start, end = inside[0], inside[-1] + 1
+    while end < len(rows) and _goes_on(rows[end - 1], rows[end]):
+        end += 1
+    if len(middle := _split(rows[start:end], gutter)) == 1:
+        return [rows]
+    return [block for block in (rows[:start], *middle, rows[end:]) if block]
+
+
 def _split(rows: list[Row], gutter: float) -> list[list[Row]]:
     """The two columns with any running head and foot, or else the rows as they were."""
     head = rows[:1] if len(rows) > 3 and _is_apart(rows[0], rows[1]) else []
@@ -68,6 +87,12 @@ def _split(rows: list[Row], gutter: float) -> list[list[Row]]:
 
 def _is_apart(above: Row, below: Row) -> bool:
     return below[0].middle - above[0].middle > 2.5 * max(above[0].size, below[0].size)
+
+
+def _goes_on(above: Row, below: Row) -> bool:
+    """As a paragraph's next line, or as the next paragraph."""
+    is_next_line = below[0].middle - above[0].middle < 1.8 * above[0].size
+    return is_next_line or (_is_long(below[0], _MIN_INTERLEAVED_LINE) and not _is_apart(above, below))
 
 
 def _is_text(side: list[Phrase]) -> bool:

@@ -165,5 +165,6 @@ def _space(last: Run, run: Run) -> str:
         case 1:
             widest = 0.35
         case _:
-            widest = 0.7 if len(last.text) == len(run.text) == 1 else 0.22
+            is_justified = len(last.text) == len(run.text) == 1 and abs(last.size - run.size) < 0.1
+            widest = 0.7 if is_justified else 0.22
     return " " if gap > widest or gap < -0.7 else ""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from roost.tools.documents.formats.pdf import lines
 from roost.tools.documents.formats.pdf.columns import NUMBER
@@ -13,6 +13,9 @@ from roost.tools.documents.formats.shared import markdown
 
 _SAME_RULE = 4  # in points: a double line, or the edges of two cells
 _MAX_COLUMNS = 100
+_MAX_LONE_CELLS = 4
+_MAX_LINE_STEP = 1.5  # in ems, within a cell
+_MAX_ROW_STEP = 2.5
 
 
 class Rules:
@@ -39,23 +42,50 @@ class Rules:
 
 
 def write(rows: list[Row], rules: Rules) -> Iterator[str]:
-    for is_table, group in groupby(_lines_and_cells(rows, rules), lambda each: isinstance(each, list)):
-        found = list(group)
-        if is_table:
-            yield from (line.removesuffix("\n") for line in markdown.table(found))
-        else:
-            yield from map(str, found)
+    was_table = False
+    for _, stretch in groupby(rows, lambda row: bool(rules.walls(row))):
+        for is_table, group in groupby(
+            _lines_and_cells(list(stretch), rules), lambda each: isinstance(each, list)
+        ):
+            found = list(group)
+            if is_table and was_table:
+                yield ""  # or its rows would stand under the other table's headings
+            if is_table:
+                yield from (line.removesuffix("\n") for line in markdown.table(found))
+            else:
+                yield from map(str, found)
+            was_table = is_table
 
 
 def _lines_and_cells(rows: list[Row], rules: Rules) -> Iterator[str | list[str]]:
-    for is_ruled, group in groupby(((row, rules.walls(row)) for row in rows), lambda each: bool(each[1])):
-        with_walls = list(group)
-        if is_ruled:
-            yield from _ruled(with_walls, rules)
-            continue
-        for has_cells, stretch in groupby((row for row, _ in with_walls), lambda row: len(row) > 1):
-            found = list(stretch)
-            yield from (has_cells and _aligned(found)) or map(lines.row_text, found)
+    """Either all of the rows are ruled, or none is."""
+    if rules.walls(rows[0]):
+        yield from _ruled([(row, rules.walls(row)) for row in rows], rules)
+        return
+    for stretch in _stretches(rows):
+        yield from _aligned(stretch) or _aligned_in_parts(stretch)
+
+
+def _stretches(rows: list[Row]) -> Iterator[list[Row]]:
+    """Rows that may be one table. Among them may be a few with one cell, such as the lines of a label."""
+    groups = [list(group) for _, group in groupby(rows, lambda row: len(row) > 1)]
+    stretch: list[Row] = []
+    for index, group in enumerate(groups):
+        around = [*stretch[-1:], *group, groups[index + 1][0]] if stretch and index + 1 < len(groups) else []
+        steps = [(b[0].middle - a[0].middle) / a[0].size for a, b in pairwise(around)]
+        is_close = bool(steps) and min(steps) < _MAX_LINE_STEP and max(steps) < _MAX_ROW_STEP
+        if len(group[0]) > 1 or (is_close and len(group) <= _MAX_LONE_CELLS):
+            stretch += group
+        else:
+            yield from (stretch, group)
+            stretch = []
+    yield stretch
+
+
+def _aligned_in_parts(rows: list[Row]) -> Iterator[str | list[str]]:
+    for _, group in groupby(rows, lambda row: len(row) > 1):
+        found = list(group)
+        yield from _aligned(found) or map(lines.row_text, found)
 
 
 def _distinct(places: list[float]) -> list[float]:
@@ -114,6 +144,8 @@ def _aligned(rows: list[Row]) -> list[list[str]]:
     if any(run.label for row in rows for phrase in row for run in phrase.runs):
         return []  # a box is easier to read beside its label than in a cell of its own
     if len(rows) < 2 or not 3 <= len(starts) <= min(max(map(len, rows)) + 1, _MAX_COLUMNS):
+        return []
+    if min(map(len, rows)) == 1 and len(starts) < max(map(len, rows)):  # a line of prose bridges columns
         return []
     table = []
     for row in rows:
