@@ -1,5 +1,6 @@
 """A file is parsed once for each content, and is let go of when it must be."""
 
+import asyncio
 from uuid import uuid4
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from roost.tools.documents import cache
 from roost.tools.documents.cache import DocumentCache, Entry
 from roost.tools.documents.document import Document
+from roost.tools.documents.matching import Pattern
+from roost.tools.documents.reader import CHILDREN, CHILDREN_OF_A_SESSION, Documents, Reader
 from support import documents
 from support.client import ok, text_of
 from support.package_session import PackageSession
@@ -65,3 +68,19 @@ async def test_it_drops_what_nobody_has_used_for_an_hour():
     old.used_at -= cache.IDLE_SECS
     await kept.drop_idle()
     assert (kept.get("old"), kept.get("new")) == (None, new)
+
+
+async def test_one_session_cannot_take_every_child_process():
+    shared, workspace, busy = Documents(), uuid4(), uuid4()
+    readers = [Reader(shared, workspace, session) for session in [busy] * CHILDREN + [uuid4()]]
+    checks = [asyncio.create_task(each.child.check(Pattern("a", False))) for each in readers]
+    try:
+        await asyncio.wait_for(asyncio.gather(*checks[:CHILDREN_OF_A_SESSION], checks[-1]), 30)
+        assert not any(each.done() for each in checks[CHILDREN_OF_A_SESSION:-1])
+    finally:
+        for check in checks:
+            check.cancel()
+        await asyncio.gather(*checks, return_exceptions=True)
+        for reader in readers:
+            await reader.aclose()
+    assert not shared.shares[busy].locked()

@@ -66,6 +66,14 @@ def test_no_picture_is_made_of_a_page_that_would_show_a_secret(roost, model):
     assert "It holds a secret" in chat.refuses("read", path="a.pdf", page=1)
 
 
+def test_a_search_shows_no_part_of_a_secret_that_wraps(roost, model):
+    vault = vault_with(roost, ["https://api.example.com"], headers(x_api_key="QZQZQZ0123456789JXJXJX"))
+    chat = PackageSession(roost, model, vaults=[vault])
+    chat.put("a.txt", b"key one\nkey QZQZQZ01234\n56789JXJXJX key\nkey two\n")
+    found = [line.partition(": ")[2] for line in chat.says("search", pattern="key").splitlines()]
+    assert found == ["key one", "[redacted]", "[redacted]", "key two"]
+
+
 def test_a_model_that_cannot_see_is_told_that_a_scan_was_left_out(roost, model):
     result = AttachedFiles(roost, model, image_input="unsupported").result("scan.pdf")
     assert text_of(result).endswith("[Scanned pages are left out. This model cannot see images.]")

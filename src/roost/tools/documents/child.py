@@ -52,7 +52,8 @@ def main() -> None:
             header = {"value": value, "size": len(data)}
         except Exception as error:
             header, data = {"unreadable": assembly.cause_of(error), "size": 0}, b""
-        answers.writelines([json.dumps(header).encode(), b"\n", data])
+        # With escapes, the matches of one search could be longer than a header may be.
+        answers.writelines([json.dumps(header, ensure_ascii=False).encode(errors="replace"), b"\n", data])
         answers.flush()
 
 

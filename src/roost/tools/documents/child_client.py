@@ -4,7 +4,7 @@ import asyncio
 import json
 import signal
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from typing import Any
 
@@ -26,8 +26,10 @@ class Interrupted(Unreadable):
 class ChildClient:
     """Its methods raise `Unreadable`. After a crash, the next request starts a new process."""
 
-    def __init__(self, slots: asyncio.Semaphore) -> None:
+    def __init__(self, *slots: asyncio.Semaphore) -> None:
+        """The process holds one of each of the `slots`, which are taken in this order."""
         self._slots = slots
+        self._held = ExitStack()
         self._process: Process | None = None
 
     async def parse(self, kind: Kind, file: File) -> Document:
@@ -64,7 +66,7 @@ class ChildClient:
                 await process.stdout.read()  # or the wait would not end while output is unread
                 await process.wait()
             finally:
-                self._slots.release()
+                self._held.close()
 
     async def _ask(self, data: bytes, **request: object) -> tuple[Any, bytes]:
         process = self._process or await self._start()
@@ -83,8 +85,10 @@ class ChildClient:
         return header["value"], answer
 
     async def _start(self) -> Process:
-        await self._slots.acquire()
         try:
+            for each in self._slots:
+                await each.acquire()
+                self._held.callback(each.release)
             self._process = await asyncio.create_subprocess_exec(
                 *child_process.command(child),
                 stdin=PIPE,
@@ -94,7 +98,7 @@ class ChildClient:
                 limit=_MAX_HEADER_BYTES,
             )
         except BaseException:
-            self._slots.release()
+            self._held.close()
             raise
         return self._process
 

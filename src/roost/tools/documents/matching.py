@@ -16,6 +16,7 @@ from typing import NamedTuple
 from roost.tools.documents.document import Unreadable
 
 _NEAR_CHARS = 20_000  # far more than is shown, so that a secret beside a match is whole when it is redacted
+_BESIDE_CHARS = 4000  # as long as a private key
 # Look-alikes that NFKC keeps apart, and characters that nobody sees.
 _ALIKE = {"‘": "'", "’": "'", "“": '"', "”": '"', "〜": "~", "−": "-", "‐": "-"} | dict.fromkeys(
     "\u00ad\u200b\u2060\ufeff", ""
@@ -35,6 +36,8 @@ class Match(NamedTuple):
     column: int
     near: str  # the text around it, within its line. If the match wraps, the next line follows
     at: int  # its place in `near`
+    before: str  # the text on each side of `near`, in which a secret may start or end
+    after: str
 
 
 class Place(NamedTuple):
@@ -76,13 +79,16 @@ def find(form: str, pattern: Pattern, wraps: bool, most: int) -> list[Place]:
 def quote(text: str, places: list[Place], match_case: bool) -> Iterator[Match]:
     """The matches as the file spells them."""
     lines = text.split("\n", places[-1].line + 2)
+    line_start = passed = 0
     for place in places:
-        line = lines[place.line]
-        column = _column_in(line, place.column, match_case)
-        if place.wraps:
-            line = f"{line} {lines[place.line + 1]}"
-        start = max(column - _NEAR_CHARS, 0)
-        yield Match(place.line + 1, column + 1, line[start : column + _NEAR_CHARS], column - start)
+        line_start += sum(map(len, lines[passed : place.line])) + place.line - passed
+        passed = place.line
+        column = _column_in(lines[place.line], place.column, match_case)
+        length = len(lines[place.line]) + (1 + len(lines[place.line + 1]) if place.wraps else 0)
+        start = line_start + max(column - _NEAR_CHARS, 0)
+        end = line_start + min(column + _NEAR_CHARS, length)
+        before, after = text[max(start - _BESIDE_CHARS, 0) : start], text[end : end + _BESIDE_CHARS]
+        yield Match(place.line + 1, column + 1, text[start:end], line_start + column - start, before, after)
 
 
 def _as_text(form: str, pattern: Pattern, wraps: bool) -> Iterator[Place]:

@@ -15,6 +15,7 @@ from roost.tools.documents.kinds import Kind
 from roost.tools.documents.matching import Match, Pattern
 
 CHILDREN = 4
+CHILDREN_OF_A_SESSION = 2  # so that its slow files or patterns do not keep all others waiting
 _HASHED_ON_THE_LOOP_BYTES = 64 * 1024
 
 
@@ -24,6 +25,7 @@ class Documents:
     def __init__(self) -> None:
         self.cache = DocumentCache()
         self.slots = asyncio.Semaphore(CHILDREN)
+        self.shares: WeakValueDictionary[UUID, asyncio.Semaphore] = WeakValueDictionary()
         self.parsing: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
 
@@ -31,7 +33,8 @@ class Reader:
     """Reads files for one tool call, with one child process at most. Its methods raise `Unreadable`."""
 
     def __init__(self, shared: Documents, workspace_id: UUID, session_id: UUID) -> None:
-        self.child = ChildClient(shared.slots)
+        share = shared.shares.setdefault(session_id, asyncio.Semaphore(CHILDREN_OF_A_SESSION))
+        self.child = ChildClient(share, shared.slots)
         self._shared = shared
         self._workspace_id = workspace_id
         self._session_id = session_id
@@ -63,9 +66,9 @@ class Reader:
         return self._workspace_id, digest.digest(), kind, file.encoding, file.url
 
     async def _entry(self, key: Hashable, kind: Kind, file: File) -> Entry:
-        lock = self._shared.parsing.setdefault(key, asyncio.Lock())
-        if lock.locked():
-            await self.child.aclose()  # the call that has the lock may be waiting for a slot
+        lock = self._shared.parsing.setdefault(key, own := asyncio.Lock())
+        if lock is not own:
+            await self.child.aclose()  # the call that has the lock, or gets it next, may need a slot
         async with lock:
             entry = self._shared.cache.get(key) or Entry(await self._parse(kind, file))
             self._shared.cache.keep(key, entry, self._session_id)

@@ -11,6 +11,7 @@ from roost.features.functions.platform.native import Arguments, in_file_thread
 from roost.features.volumes import paths
 from roost.features.volumes.paths import VolumePath
 from roost.protocol.errors import NotFound
+from roost.security.redaction import MARK, Redactor
 from roost.tools.documents import kinds
 from roost.tools.documents.document import Document, File, Unreadable
 from roost.tools.documents.matching import Match, Pattern
@@ -105,13 +106,23 @@ class _Run:
         return [self._line(name, document, each) for each in matches]
 
     def _line(self, name: str, document: Document, match: Match) -> str:
-        text, locator = self.call.redactor.text(match.near), document.locator_of(match.line)
+        text, locator = (
+            _redacted(match, self.call.redactor).replace("\n", " "),
+            document.locator_of(match.line),
+        )
         where = [str(locator)] if locator else []
         if len(text) > _LINE_CHARS:
             start = max(min(match.at, len(text)) - _LINE_CHARS // 3, 0)
             text, where = f"…{text[start : start + _LINE_CHARS]}…", [*where, f"column {match.column}"]
         place = f" ({', '.join(where)})" if where else ""
         return f"{name}:{match.line}{place}: {text}"
+
+
+def _redacted(match: Match, redactor: Redactor) -> str:
+    """A secret may run over several lines. No part of it would be found in one of them alone."""
+    before, near, after = map(redactor.text, (match.before, match.near, match.after))
+    is_split = redactor.text(match.before + match.near + match.after) != before + near + after
+    return MARK if is_split else near
 
 
 def _files(roots: list[VolumePath]) -> Iterator[VolumePath]:
