@@ -341,3 +341,12 @@ def test_a_wrapped_label_keeps_its_figures_in_their_columns_and_two_tables_stay_
     assert "\n\n| Item | Q1 | Q2 |\n" in table
     assert "\n|  |  | -20 |\n| lodging |  |  |\n| Total | 0 | -20 |" in table
     assert page.splitlines() == ["Label"] * 12 + prose
+
+
+def test_figures_stay_under_their_year_after_a_subheading(files):
+    cells = [(50, 700, "Assets"), (200, 700, "2025"), (300, 700, "2026"), (50, 680, "Current")]
+    cells += [(50, 660, "Cash"), (300, 660, "20")]
+
+    text = files.text("a.pdf", pdf("".join(at(*each) for each in cells)))
+
+    assert "| Assets | 2025 | 2026 |\n|---|---|---|\n| Current |  |  |\n| Cash |  | 20 |" in text

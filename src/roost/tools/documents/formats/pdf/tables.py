@@ -71,15 +71,21 @@ def _stretches(rows: list[Row]) -> Iterator[list[Row]]:
     groups = [list(group) for _, group in groupby(rows, lambda row: len(row) > 1)]
     stretch: list[Row] = []
     for index, group in enumerate(groups):
-        around = [*stretch[-1:], *group, groups[index + 1][0]] if stretch and index + 1 < len(groups) else []
-        steps = [(b[0].middle - a[0].middle) / a[0].size for a, b in pairwise(around)]
-        is_close = bool(steps) and min(steps) < _MAX_LINE_STEP and max(steps) < _MAX_ROW_STEP
-        if len(group[0]) > 1 or (is_close and len(group) <= _MAX_LONE_CELLS):
+        has_both_sides = stretch and index + 1 < len(groups)
+        if len(group[0]) > 1 or (has_both_sides and _is_inside(stretch[-1], group, groups[index + 1][0])):
             stretch += group
         else:
             yield from (stretch, group)
             stretch = []
     yield stretch
+
+
+def _is_inside(above: Row, lone: list[Row], below: Row) -> bool:
+    """As the lines of a wrapped label are, or a subheading among figures."""
+    steps = [(b[0].middle - a[0].middle) / a[0].size for a, b in pairwise([above, *lone, below])]
+    if len(lone) > _MAX_LONE_CELLS or max(steps) > _MAX_ROW_STEP:
+        return False
+    return min(steps) < _MAX_LINE_STEP or any(NUMBER.fullmatch(each.plain) for each in below)
 
 
 def _aligned_in_parts(rows: list[Row]) -> Iterator[str | list[str]]:
