@@ -472,14 +472,17 @@ def test_an_open_document_shows_its_colours_and_merged_rows(files):
     styles = (
         style("text", "red", 'o:color="#ff0000"')
         + style("text", "lit", 'o:background-color="#ffff00"')
+        + style("text", "white", 'o:color="#ffffff"')
         + style("table-cell", "bar", 'o:background-color="#0070c0"')
     )
     body = (
+        '<p><span o:style-name="white">unseen</span></p>'
         '<p><span o:style-name="red">new</span> <span o:style-name="lit">check</span></p><table><table-row>'
-        '<table-cell o:number-rows-spanned="2"><p>Design</p></table-cell><table-cell o:style-name="bar"/>'
+        '<table-cell o:number-rows-spanned="2"><p><span o:style-name="white">Design</span></p>'
+        '</table-cell><table-cell o:style-name="bar"/>'
         "</table-row><table-row><covered-table-cell/><table-cell/></table-row></table>"
     )
     assert files.text("a.odt", open_document("text", body, styles)).strip().splitlines() == [
-        *("[Red: new] [Highlighted: check]", ""),
+        *("[White text: unseen]", "[Red: new] [Highlighted: check]", ""),
         *("| Design | [Fill #0070C0] |", "|---|---|", "| [merged with above] |  |"),
     ]

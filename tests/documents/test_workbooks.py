@@ -456,7 +456,11 @@ def test_the_colours_of_cells_are_listed_unless_they_are_many(files, written):
     rows = (
         column((' s="4"', "<v>5</v>"), (' t="s"', "<v>0</v>")) + row(3, A=4, B=1, C=1) + row(4, B=1, C=1, D=2)
     )
-    parts = parts_of(rows + stripes, strings=[f"<t>a</t><r><rPr>{red}</rPr><t>b</t></r>"], theme="theme.xml")
+    rows += '<row r="6" s="1" customFormat="1"><c r="B6" s="1"/></row>'
+    columns = '<cols><col min="6" max="7" style="2"/></cols>'
+    parts = parts_of(
+        rows + stripes, columns, strings=[f"<t>a</t><r><rPr>{red}</rPr><t>b</t></r>"], theme="theme.xml"
+    )
     fills = "".join(
         f'<fill><patternFill patternType="solid"><fgColor {each}/></patternFill></fill>'
         for each in ('indexed="13"', 'theme="4" tint="-0.5"', 'rgb="FFEEEEEE"')
@@ -468,7 +472,12 @@ def test_the_colours_of_cells_are_listed_unless_they_are_many(files, written):
     accent = '<accent1><srgbClr val="0000C0"/></accent1>'
     parts["xl/theme.xml"] = f"<theme><themeElements><clrScheme>{accent}</clrScheme></themeElements></theme>"
     text = files.text("plan.xlsx", zipped({name: written(xml) for name, xml in parts.items()}))
-    listed = lines("[Text in #FF0000 at A1]", "[Fill #FFFF00 at B3:C4]", "[Fill #000060 at D4]")
+    listed = lines(
+        "[Text in #FF0000 at A1]",
+        "[Fill #FFFF00 at B3:C4, A6:XFD6]",
+        "[Fill #000060 at D4]",
+        "[Fill #000060 at F1:G1048576]",
+    )
     assert text.strip().endswith(f"| 2 | a[Red: b] |\n\n{listed}")
     assert "colours of cells that are too many to list" in text
 

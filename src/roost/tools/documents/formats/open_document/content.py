@@ -184,7 +184,7 @@ class Content:
             for cell in row.iterchildren("{*}*"):
                 if name_of(cell) == "table-cell":
                     merged_until[len(cells)] = position + count(cell, "number-rows-spanned")
-                    fill = colours.rgb(self.styles.look("table-cell", cell).get("background-color", ""))
+                    fill = self.styles.fill("table-cell", cell)
                     text = "\n".join(self.blocks(cell, marks)) or colours.empty_cell(fill)
                 else:
                     text = markdown.MERGED_WITH_ABOVE if position < merged_until.get(len(cells), 0) else ""

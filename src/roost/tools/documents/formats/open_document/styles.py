@@ -10,6 +10,9 @@ from roost.tools.documents.formats.shared.ooxml import Element
 
 LEVELS = 10
 _MAX_ANCESTORS = 32
+# Of the styles of the elements that hold a page's own text.
+_FAMILIES = {"span": "text", "a": "text", "p": "paragraph", "h": "paragraph", "section": "section"}
+_FAMILIES |= {"list": "list", "list-item": "list"}
 # By a format's first numeral, the name that Word has for it.
 _NUMERALS = {
     "a": "lowerLetter",
@@ -80,12 +83,27 @@ class Styles:
             marks = marks._replace(script="" if not position.strip("-0.%") else "_" if is_lowered else "^")
         if "color" in look and marks.tag == "Red":
             marks = marks._replace(tag=None)
-        ground = colours.rgb(look.get("background-color", "")) if family == "text" else b""
+        if colours.rgb(look.get("color", "")) == colours.WHITE and self._is_on_paper(element):
+            return marks.tagged("White text")
+        ground = self.fill(family, element) if family == "text" else b""
         return marks.stressed(
             is_highlighted=bool(colours.fill(ground)),
             is_red=colours.is_red(colours.rgb(look.get("color", ""))),
             is_boxed=family == "text" and look.get("border", "none") != "none",
         )
+
+    def _is_on_paper(self, element: Element) -> bool:
+        """False where something may give the text a dark ground, as a table, a frame or a slide may."""
+        for each in (element, *element.iterancestors()):
+            if (name := name_of(each)) == "text":
+                return True
+            if name not in _FAMILIES or self.fill(_FAMILIES[name], each) not in (b"", colours.WHITE):
+                break
+        return False
+
+    def fill(self, family: str, element: Element) -> bytes:
+        look = self.look(family, element)
+        return colours.rgb(look.get("fill-color" if look.get("fill") == "solid" else "background-color", ""))
 
     def next_label(self, list_style: str | None, numbers: list[int], level: int, item: Element) -> str:
         """Counts the item in `numbers`, the last of each level. None is the headings' style."""

@@ -16,7 +16,16 @@ from roost.tools.documents.formats.shared.line import PLAIN
 from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import sheet
 from roost.tools.documents.formats.workbook.colours import Colours, Paint
-from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Row, Sheet, hidden, remark
+from roost.tools.documents.formats.workbook.sheet import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Area,
+    Item,
+    Row,
+    Sheet,
+    hidden,
+    remark,
+)
 
 _Events = Iterator[tuple[str, Element]]
 
@@ -35,7 +44,6 @@ _FIELDS = {
     "date": "[date]",
     "time": "[time]",
 }
-_MAX_ROWS = 1_048_576
 _VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value"
 _SIGN = re.compile("[-−－(（▲△▼▽]")
 
@@ -99,7 +107,7 @@ class _Reader:
             elif name_of(element) == "table-row":
                 end = number + count(element, "number-rows-repeated")
                 cells = self._cells(element, number, end - 1)
-                for each in range(number, min(end, _MAX_ROWS + 1)) if cells else [number]:
+                for each in range(number, min(end, MAX_ROWS + 1)) if cells else [number]:
                     yield each, cells, is_hidden
                 number = end
                 element.clear()

@@ -14,6 +14,7 @@ from roost.tools.documents.formats.shared import markdown
 UNSAVED = Note("A formula whose result is not saved in the file is shown in its place, as =FORMULA.")
 UNKNOWN_FORMULA = "[Formula with no saved result]"
 MAX_COLUMNS = 16_384
+MAX_ROWS = 1_048_576
 
 _BATCH_CELLS = 20_000
 _BATCH_CHARS = 500_000

@@ -7,8 +7,17 @@ from roost.tools.documents.document import LeftOut, Piece
 from roost.tools.documents.formats.shared.elements import DAMAGE, reference
 from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
 from roost.tools.documents.formats.workbook import sheet, xlsx_objects
+from roost.tools.documents.formats.workbook.colours import Colours, Span
 from roost.tools.documents.formats.workbook.scanning import Scan
-from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Sheet, guarded, remark
+from roost.tools.documents.formats.workbook.sheet import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Area,
+    Item,
+    Sheet,
+    guarded,
+    remark,
+)
 from roost.tools.documents.formats.workbook.xlsx_cells import Cells, SheetRows, is_on, string, unescaped
 
 _UNREAD_PARTS = {
@@ -78,10 +87,11 @@ def _unread(related: dict[str, Relationship]) -> Iterator[LeftOut]:
 
 
 def _fill(found: Sheet, package: Package, part: str, cells: Cells, people: dict[str | None, str]) -> None:
-    rows = SheetRows(cells)
+    rows, filled_columns = SheetRows(cells), Colours()
     try:
         root = _without_rows(package, part)
         found.hidden_columns = _hidden_columns(root)
+        filled_columns.add(1, MAX_ROWS, _column_fills(root, cells))
         areas = (Area.of(each.get("ref", "")) for each in root.iterfind("{*}mergeCells/*"))
         found.merged = [area for area in areas if area]
         settings = _settings(package, part, root)
@@ -90,6 +100,7 @@ def _fill(found: Sheet, package: Package, part: str, cells: Cells, people: dict[
     found.rows = rows.read(package, part)
     found.extras = chain(
         rows.remarks(),
+        filled_columns.remarks(),
         guarded("links and settings", settings),
         guarded("tables", _tables(package, part)),
         guarded("notes and comments", _comments(package, part, people)),
@@ -118,6 +129,12 @@ def _hidden_columns(root: Element) -> set[int]:
         columns.update(range(max(first, done + 1), last + 1))
         done = max(done, last)
     return columns
+
+
+def _column_fills(root: Element, cells: Cells) -> Iterator[Span]:
+    for each in root.iterfind("{*}cols/{*}col"):
+        if words := cells.style(each.get("style", "0")).paint.empty:
+            yield int(each.get("min", 1)), min(int(each.get("max", 1)), MAX_COLUMNS), words
 
 
 def _filters(root: Element) -> Iterator[str]:

@@ -12,9 +12,10 @@ from roost.tools.documents.formats.shared import colours, markdown
 from roost.tools.documents.formats.shared.elements import attribute, find, name_of
 from roost.tools.documents.formats.shared.ooxml import Element, Package
 from roost.tools.documents.formats.workbook import number_formats, xlsx_styles
-from roost.tools.documents.formats.workbook.colours import Colours, Paint
+from roost.tools.documents.formats.workbook.colours import Colours, Paint, Span
 from roost.tools.documents.formats.workbook.scanning import Scan
 from roost.tools.documents.formats.workbook.sheet import (
+    MAX_COLUMNS,
     UNKNOWN_FORMULA,
     UNSAVED,
     Item,
@@ -167,6 +168,8 @@ class SheetRows(dict[str, _Show]):
                     for letters, attributes, value in found
                     if (words := paint(attributes)[value != ""])
                 ]
+                if "customFormat" in start[2] and (words := paint(start[2]).empty):
+                    spans = _with_row(spans, words)
                 painted.append((int(start[1]), spans))
             rest = start[2]
             rows.append((int(start[1]), cells, "h" in rest and bool(_HIDDEN_ROW.search(rest))))
@@ -194,6 +197,8 @@ class SheetRows(dict[str, _Show]):
                 cells[column] = shown
             if words := self._cells.style(cell.get("s", "0")).paint[column in cells]:
                 spans.append((column, column, words))
+        if is_on(row.get("customFormat")) and (words := self._cells.style(row.get("s", "0")).paint.empty):
+            spans = _with_row(spans, words)
         self._colours.add(number, number, spans)
         self._number = number
         return number, cells, is_on(row.get("hidden")) or row.get("ht") == "0"
@@ -271,6 +276,11 @@ class SheetRows(dict[str, _Show]):
         if number is number_formats.general:
             return lambda value: value if value.isdigit() and len(value) < 16 else number(float(value))
         return lambda value: number(float(value))
+
+
+def _with_row(spans: list[Span], words: str) -> list[Span]:
+    """A row that is filled as a whole saves none of its empty cells."""
+    return [(1, MAX_COLUMNS, words), *(span for span in spans if span[2] != words)]
 
 
 def _serial(text: str, from_1904: bool) -> float:
