@@ -1,4 +1,4 @@
-"""Roost's time is that of a `files.read` call, by the times in the log. It includes starting the child."""
+"""Times are of CPU. Roost's is that of a whole turn with a `files.read` call, and of its child."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ import psutil
 from benchmarks.compare.peers import installed
 from benchmarks.documents import peer
 from roost.testing import ScriptedModel
+from support.client import text_of
 from support.package_session import PackageSession
 from support.server import Server
 
@@ -24,14 +25,21 @@ PEER = ["markitdown[pdf,pptx,xlsx]==0.1.10", "reportlab", "xlsxwriter"]
 FILES = {"100.pdf": 100, "1000.pdf": 1000, "50000.xlsx": 50_000, "500000.xlsx": 500_000, "100.pptx": 100}
 SEARCHED = {"40.pdf": 40, "1700.xlsx": 1700, "35.pptx": 35}  # about 90 KB each
 COPIES = 100
+SEARCH_SECS = 20
 POLL_SECS = 0.02
 
 
-def _call(chat: PackageSession, tool: str, **arguments: object) -> tuple[float, str]:
-    said = chat.says(tool, **arguments)
+def _searched(chat: PackageSession, pattern: str) -> tuple[float, str]:
+    """The seconds from the call to its result, by the times in the log, and that result."""
+    chat.together(("search", {"pattern": pattern}))
     call, result = chat.session.events("tool_call", "tool_result")[-2:]
     began, ended = (datetime.fromisoformat(event["created_at"]) for event in (call, result))
-    return (ended - began).total_seconds(), said
+    return (ended - began).total_seconds(), text_of(result)
+
+
+def _cpu_secs(server: Server) -> float:
+    """With that of the children that have ended."""
+    return sum(psutil.Process(server.process.pid).cpu_times()[:4])
 
 
 @contextmanager
@@ -56,25 +64,30 @@ def _peak_memory(server: Server) -> Iterator[list[int]]:
 
 
 def _roost(server: Server, model: ScriptedModel, path: Path) -> tuple[float, int]:
-    chat = PackageSession(server, model)
+    chat = PackageSession(server, model, timeout_secs=300)
+    chat.says("list")  # the first call of a server starts the process that checks schemas
     chat.put(path.name, path.read_bytes())
+    before = _cpu_secs(server)
     with _peak_memory(server) as samples:
-        secs, _ = _call(chat, "read", path=path.name, limit=1)
+        chat.says("read", path=path.name, limit=1)
+    secs = _cpu_secs(server) - before
     assert re.search(rf":\d+ .*{peer.LAST_WORDS}", chat.says("search", pattern=peer.LAST_WORDS))
     server.delete(chat.session.path).raise_for_status()  # which empties the cache
     return secs, max(samples)
 
 
 def _search(server: Server, model: ScriptedModel, paths: list[Path]) -> None:
-    chat = PackageSession(server, model, timeout_secs=600)
+    chat = PackageSession(server, model, timeout_secs=SEARCH_SECS)
     for path in paths:
         for copy in range(COPIES):  # readers ignore what follows a file's end, and the cache does not
             chat.put(f"{copy}-{path.name}", path.read_bytes() + b"\n" * copy)
     size = COPIES * sum(path.stat().st_size for path in paths)
     print(f"\nA search of {COPIES * len(paths)} documents, {size / 1e6:.0f} MB")
     for what, pattern in (("First", "needle"), ("Second", "haystack"), ("By an expression", r"PO-\d{7}")):
-        secs, said = _call(chat, "search", pattern=pattern)
-        assert said == "No line matches.", said
+        secs, said = 0.0, ""
+        while not said.startswith("No line matches."):  # one that runs out of time gets further when repeated
+            more, said = _searched(chat, pattern)
+            secs += more
         print(f"{what}: {secs:.2f} s")
 
 

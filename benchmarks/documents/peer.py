@@ -72,10 +72,10 @@ def _read(path: str) -> None:
     from markitdown import MarkItDown
 
     converter = MarkItDown()
-    began = time.perf_counter()
+    began = time.process_time()
     assert LAST_WORDS in converter.convert(path).markdown
     print(
-        json.dumps([time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024])
+        json.dumps([time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024])
     )
 
 

@@ -37,6 +37,15 @@ def test_words_that_wrap_in_a_pdf_are_found_with_their_page(chat):
         assert "(page 2): " in found
 
 
+def test_a_phrase_is_found_across_a_mark_and_a_line_in_a_cell(chat):
+    red = 'Pay </w:t></w:r><w:r><w:rPr><w:color w:val="FF0000"/></w:rPr><w:t>500</w:t></w:r><w:r><w:t>円'
+    chat.put("a.docx", documents.word(red, ["Pay</w:t><w:br/><w:t>500円"]))
+    assert chat.says("search", pattern="pay 500円").splitlines() == [
+        "/volume/tmp/a.docx:1: Pay [Red: 500]円",
+        "/volume/tmp/a.docx:2: | Pay<br>500円 |",
+    ]
+
+
 def test_the_column_of_a_match_counts_the_characters_as_written(chat):
     chat.put("a.txt", ("ｶﾞ" * 5000 + "needle" + "…" * 500).encode())
     assert chat.says("search", pattern="needle").startswith(

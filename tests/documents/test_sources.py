@@ -74,6 +74,13 @@ def test_a_search_shows_no_part_of_a_secret_that_wraps(roost, model):
     assert found == ["key one", "[redacted]", "[redacted]", "key two"]
 
 
+def test_a_secret_that_wraps_in_a_cell_is_redacted(roost, model):
+    vault = vault_with(roost, ["https://api.example.com"], headers(x_api_key=SECRET))
+    chat = PackageSession(roost, model, vaults=[vault])
+    chat.put("a.xlsx", documents.excel("Keys", A1=f"{SECRET[:10]}\n{SECRET[10:]}"))
+    assert chat.says("read", path="a.xlsx").endswith("| 1 | [redacted] |\n")
+
+
 def test_a_model_that_cannot_see_is_told_that_a_scan_was_left_out(roost, model):
     result = AttachedFiles(roost, model, image_input="unsupported").result("scan.pdf")
     assert text_of(result).endswith("[Scanned pages are left out. This model cannot see images.]")

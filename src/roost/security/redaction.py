@@ -23,8 +23,10 @@ _CLUE_CHARS = 16
 _OPENING_CHARS = 24
 _MAX_GROWTH = 10  # how many times longer than a secret its spelling is taken to be, at most
 # Encoders agree on letters and digits, and each has its own way with the rest.
-_PUNCTUATION = r"(?:%(?:25){0,3}?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|[^A-Za-z0-9])"
-_LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)?"
+_PUNCTUATION = (
+    r"(?:%(?:25){0,3}?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[tn]|&#?[A-Za-z0-9]{2,6};|<br>|[^A-Za-z0-9])"
+)
+_LINE_BREAK = r"(?:\r?\n|<br>|(?:\\r)?\\n)?"
 _NOT_SECRETS = ("true", "false", "null")
 _PROSE_KEYS = ("description", "title", "default", "examples", "message", "prompt", "header")
 # The last character of an escape, as in %20 or \n, is no part of the word after it.

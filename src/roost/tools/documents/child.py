@@ -31,8 +31,8 @@ def _answer(request: dict[str, Any], data: bytes) -> tuple[Any, bytes]:
             return None, b""
         case {"do": "normalize", "match_case": match_case}:
             return None, matching.search_form(data.decode(), match_case).encode()
-        case {"do": "find", "pattern": pattern, "wraps": wraps, "most": most}:
-            return matching.find(data.decode(), Pattern(*pattern), wraps, most), b""
+        case {"do": "find", "pattern": pattern, "kind": kind, "most": most}:
+            return matching.find(data.decode(), Pattern(*pattern), kind, most), b""
         case {"do": "quote", "places": places, "match_case": match_case}:
             return list(matching.quote(data.decode(), [Place(*each) for each in places], match_case)), b""
     raise AssertionError(request["do"])

@@ -49,8 +49,8 @@ class ChildClient:
     async def search_form(self, text: bytes, match_case: bool) -> bytes:
         return (await self._ask(text, do="normalize", match_case=match_case))[1]
 
-    async def find(self, text: bytes, form: bytes, pattern: Pattern, wraps: bool, most: int) -> list[Match]:
-        places, _ = await self._ask(form, do="find", pattern=pattern, wraps=wraps, most=most)
+    async def find(self, text: bytes, form: bytes, pattern: Pattern, kind: Kind, most: int) -> list[Match]:
+        places, _ = await self._ask(form, do="find", pattern=pattern, kind=kind, most=most)
         if not places:
             return []
         matches, _ = await self._ask(text, do="quote", places=places, match_case=pattern.match_case)

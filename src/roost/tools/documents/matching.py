@@ -14,6 +14,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from roost.tools.documents.document import Unreadable
+from roost.tools.documents.kinds import Kind
 
 _NEAR_CHARS = 20_000  # far more than is shown, so that a secret beside a match is whole when it is redacted
 _BESIDE_CHARS = 4000  # as long as a private key
@@ -22,7 +23,9 @@ _ALIKE = {"‘": "'", "’": "'", "“": '"', "”": '"', "〜": "~", "−": "-"
     "\u00ad\u200b\u2060\ufeff", ""
 )
 _ALIKE_FOUND = re.compile(f"[{''.join(_ALIKE)}]")
-_WRAP = r"(?:-?\n|-?<br>)?"  # the second is a line's end in a table's cell
+# What a reader puts within a phrase: a line's end in a table's cell, and the edges of a mark, as in [Red: 5].
+_MARKUP = r"-?<br>|\[\w+: |\]"
+_WITHIN_A_WORD: dict[Kind, str] = {"text": "", "pdf": rf"(?:-?\n|{_MARKUP})?"}
 _SPECIAL = re.compile(r"[\\^$.|?*+(\[{]")
 
 
@@ -63,12 +66,12 @@ def expression(pattern: Pattern) -> re.Pattern[str]:
         raise Unreadable(str(error)) from None
 
 
-def find(form: str, pattern: Pattern, wraps: bool, most: int) -> list[Place]:
-    """The first match of each line. `wraps` says that lines end wherever the page did.
+def find(form: str, pattern: Pattern, kind: Kind, most: int) -> list[Place]:
+    """The first match of each line. In a PDF, whose lines end where the page did, a match may wrap.
 
     The pattern is also taken as plain text, since a model that looks for `price (USD)` seldom escapes it.
     """
-    searches = [_as_text(form, pattern, wraps)]
+    searches = [_as_text(form, pattern, kind)]
     if _SPECIAL.search(pattern.text):
         with suppress(Unreadable):
             searches.append(_as_expression(form, expression(pattern)))
@@ -91,10 +94,12 @@ def quote(text: str, places: list[Place], match_case: bool) -> Iterator[Match]:
         yield Match(place.line + 1, column + 1, text[start:end], line_start + column - start, before, after)
 
 
-def _as_text(form: str, pattern: Pattern, wraps: bool) -> Iterator[Place]:
+def _as_text(form: str, pattern: Pattern, kind: Kind) -> Iterator[Place]:
     wanted = search_form(pattern.text, pattern.match_case)
-    if wraps and (words := wanted.split()):
-        plain = re.compile(r"(?:\s|<br>)+".join(_WRAP.join(map(re.escape, word)) for word in words))
+    gap = _WITHIN_A_WORD.get(kind, f"(?:{_MARKUP})?")
+    if gap and (words := wanted.split()):
+        space = r"(?:\s|<br>)+" if kind == "pdf" else r"(?:[^\S\n]|<br>)+"
+        plain = re.compile(f"{gap}{space}{gap}".join(gap.join(map(re.escape, word)) for word in words))
     else:
         plain = re.compile(re.escape(wanted))
     line = start = 0

@@ -54,7 +54,7 @@ class Reader:
         else:
             form = entry.search_form = await self.child.search_form(document.markdown, match_case=False)
             self._shared.cache.keep(key, entry, self._session_id)
-        return document, await self.child.find(document.markdown, form, pattern, kind == "pdf", most)
+        return document, await self.child.find(document.markdown, form, pattern, kind, most)
 
     async def aclose(self) -> None:
         await self.child.aclose()
