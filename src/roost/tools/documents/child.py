@@ -31,8 +31,8 @@ def _answer(request: dict[str, Any], data: bytes) -> tuple[Any, bytes]:
             return None, b""
         case {"do": "normalize", "match_case": match_case}:
             return None, matching.search_form(data.decode(), match_case).encode()
-        case {"do": "find", "pattern": pattern, "wraps": wraps, "most": most}:
-            return matching.find(data.decode(), Pattern(*pattern), wraps, most), b""
+        case {"do": "find", "pattern": pattern, "kind": kind, "most": most}:
+            return matching.find(data.decode(), Pattern(*pattern), kind, most), b""
         case {"do": "quote", "places": places, "match_case": match_case}:
             return list(matching.quote(data.decode(), [Place(*each) for each in places], match_case)), b""
     raise AssertionError(request["do"])
@@ -52,7 +52,8 @@ def main() -> None:
             header = {"value": value, "size": len(data)}
         except Exception as error:
             header, data = {"unreadable": assembly.cause_of(error), "size": 0}, b""
-        answers.writelines([json.dumps(header).encode(), b"\n", data])
+        # With escapes, the matches of one search could be longer than a header may be.
+        answers.writelines([json.dumps(header, ensure_ascii=False).encode(errors="replace"), b"\n", data])
         answers.flush()
 
 

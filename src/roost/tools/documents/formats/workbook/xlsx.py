@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from itertools import chain
 
 from roost.tools.documents.document import LeftOut, Piece
-from roost.tools.documents.formats.shared.elements import DAMAGE
+from roost.tools.documents.formats.shared.elements import DAMAGE, reference
 from roost.tools.documents.formats.shared.ooxml import Element, Package, Relationship
-from roost.tools.documents.formats.workbook import sheet, xlsx_cells, xlsx_objects
+from roost.tools.documents.formats.workbook import sheet, xlsx_objects
+from roost.tools.documents.formats.workbook.colours import Colours, Span
 from roost.tools.documents.formats.workbook.scanning import Scan
-from roost.tools.documents.formats.workbook.sheet import MAX_COLUMNS, Area, Item, Sheet, guarded, remark
+from roost.tools.documents.formats.workbook.sheet import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Area,
+    Item,
+    Sheet,
+    guarded,
+    remark,
+)
 from roost.tools.documents.formats.workbook.xlsx_cells import Cells, SheetRows, is_on, string, unescaped
-from roost.tools.documents.formats.workbook.xlsx_objects import relationship_id
 
 _UNREAD_PARTS = {
     "vbaProject": "macros",
@@ -41,25 +49,32 @@ def read(package: Package, main: str) -> Iterator[Piece]:
         is_calculated=not any(is_on(each.get("fullCalcOnLoad")) for each in root.iterfind("{*}calcPr")),
     )
     people: dict[str | None, str] = {}
+    try:
+        theme = next(map(package.xml, package.related(main, "theme")), None)
+    except DAMAGE:
+        theme = None
+        yield LeftOut("colours that are damaged")
     for each in related.values():
         try:
-            _load(package, each, cells, people)
+            _load(package, each, theme, cells, people)
         except (*DAMAGE, ValueError):
             yield LeftOut(f"{_SHARED_PARTS[each.kind]} that are damaged")
     yield from _unread(related)
     for entry in root.iterfind("{*}sheets/{*}sheet"):
         found = Sheet(unescaped(entry.get("name", "")), entry.get("state", "visible") != "visible")
-        if (link := related.get(relationship_id(entry))) and link.target in package:
+        if (link := related.get(reference(entry))) and link.target in package:
             _fill(found, package, link.target, cells, people)
         else:
             found.extras = [LeftOut("sheets that are missing from the file")]
         yield from sheet.pieces(found)
 
 
-def _load(package: Package, link: Relationship, cells: Cells, people: dict[str | None, str]) -> None:
+def _load(
+    package: Package, link: Relationship, theme: Element | None, cells: Cells, people: dict[str | None, str]
+) -> None:
     match link.kind:
         case "styles":
-            cells.styles = xlsx_cells.styles(package.xml(link.target))
+            cells.load_styles(package.xml(link.target), theme)
         case "sharedStrings" if link.target in package and not cells.strings:
             with package.open(link.target) as stream:
                 cells.load_strings(stream)
@@ -72,10 +87,11 @@ def _unread(related: dict[str, Relationship]) -> Iterator[LeftOut]:
 
 
 def _fill(found: Sheet, package: Package, part: str, cells: Cells, people: dict[str | None, str]) -> None:
-    rows = SheetRows(cells)
+    rows, filled_columns = SheetRows(cells), Colours()
     try:
         root = _without_rows(package, part)
         found.hidden_columns = _hidden_columns(root)
+        filled_columns.add(1, MAX_ROWS, _column_fills(root, cells))
         areas = (Area.of(each.get("ref", "")) for each in root.iterfind("{*}mergeCells/*"))
         found.merged = [area for area in areas if area]
         settings = _settings(package, part, root)
@@ -84,6 +100,7 @@ def _fill(found: Sheet, package: Package, part: str, cells: Cells, people: dict[
     found.rows = rows.read(package, part)
     found.extras = chain(
         rows.remarks(),
+        filled_columns.remarks(),
         guarded("links and settings", settings),
         guarded("tables", _tables(package, part)),
         guarded("notes and comments", _comments(package, part, people)),
@@ -114,6 +131,12 @@ def _hidden_columns(root: Element) -> set[int]:
     return columns
 
 
+def _column_fills(root: Element, cells: Cells) -> Iterator[Span]:
+    for each in root.iterfind("{*}cols/{*}col"):
+        if words := cells.style(each.get("style", "0")).paint.empty:
+            yield int(each.get("min", 1)), min(int(each.get("max", 1)), MAX_COLUMNS), words
+
+
 def _filters(root: Element) -> Iterator[str]:
     for each in root.iterfind("{*}autoFilter"):
         if each.find("{*}filterColumn/*") is not None:
@@ -125,7 +148,7 @@ def _settings(package: Package, part: str, root: Element) -> Iterator[Item]:
     yield from _unread(related)
     yield from _filters(root)
     for each in root.iterfind("{*}hyperlinks/{*}hyperlink"):
-        link = related.get(relationship_id(each))
+        link = related.get(reference(each))
         if target := "#".join(filter(None, [link and link.target, each.get("location")])):
             yield remark("Link", each.get("ref"), target)
     for each in root.iter("{*}dataValidation"):
