@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from roost.protocol.base import Closed, DisplayName, Metadata, NoNul, Wire
+from roost.protocol.base import Closed, DisplayName, Metadata, NoNul, Wire, omitted
 
 T = TypeVar("T")
 Status = Literal["active", "reconnect_required"]
@@ -25,6 +25,9 @@ _ORIGIN = re.compile(r"(https?)://([\w-]+(?:\.[\w-]+)*|\[[0-9a-f:.]+\])(?::(\d{1
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONNECTION_HEADERS = re.compile(
     r"host|content-length|transfer-encoding|connection|keep-alive|te|trailer|upgrade|proxy-.*"
+)
+_MCP_HEADERS = re.compile(
+    r"accept|accept-encoding|content-type|last-event-id|mcp-(session-id|protocol-version|method|name|param-.*)"
 )
 
 
@@ -169,11 +172,24 @@ class HeaderPayload(Wire):
 Payload = Annotated[BearerPayload | OAuthPayload | HeaderPayload, Field(discriminator="auth_scheme")]
 
 
+def check_mcp_headers(payload: Payload) -> None:
+    """Raises ValueError for a header that would replace one of MCP's own."""
+    for header in payload.headers if isinstance(payload, HeaderPayload) else ():
+        if _MCP_HEADERS.fullmatch(header.name):
+            raise ValueError(f"the header {header.name} belongs to MCP, so a credential cannot set it")
+
+
 class NewMcpCredential(Wire):
     protocol: Literal["mcp"]
     display_name: DisplayName
     target: Target = Field(description="The MCP server's URL, exactly as an agent's config has it")
-    payload: Annotated[BearerPayload | OAuthPayload, Field(discriminator="auth_scheme")]
+    payload: Payload
+
+    @field_validator("payload")
+    @classmethod
+    def _fits_mcp(cls, payload: Payload) -> Payload:
+        check_mcp_headers(payload)
+        return payload
 
     @property
     def places(self) -> list[str]:
@@ -212,14 +228,15 @@ class _Credential(Wire):
     last_used_at: datetime | None = Field(description="When a run last sent it, to within a minute")
 
 
-class McpCredential(_Credential):
-    protocol: Literal["mcp"]
-    auth_scheme: Literal["static_bearer", "oauth"]
-    target: str
-
-
 class HeaderName(Wire):
     name: str
+
+
+class McpCredential(_Credential):
+    protocol: Literal["mcp"]
+    auth_scheme: Literal["static_bearer", "oauth", "header"]
+    target: str
+    headers: list[HeaderName] | None = omitted()  # with the scheme "header" only
 
 
 class HttpCredential(_Credential):
