@@ -78,7 +78,9 @@ def test_a_credential_is_listed_without_its_secret_and_replaced_in_place(roost):
         "New",
     )
     assert replaced["replaced_at"]
-    assert "static_bearer" in error(roost.patch(mcp, json={"payload": headers(a="b")}), 400)["message"]
+    assert "MCP" in error(roost.patch(mcp, json={"payload": headers(accept="b")}), 400)["message"]
+    http = f"{vault.path}/credentials/{second['id']}"
+    assert '"header"' in error(roost.patch(http, json={"payload": bearer("b")}), 400)["message"]
     assert "target" in error(roost.patch(mcp, json={"target": "https://other.example"}), 400)["message"]
 
     error(roost.delete(f"{Vault(roost).path}/credentials/{first['id']}"), 404)
@@ -110,7 +112,8 @@ def test_a_credential_that_could_not_be_sent_is_refused_without_being_quoted(roo
         (URL, bearer("hush\r\nx-more: 1"), "payload.token"),
         (URL, bearer("hush秘密"), "ASCII"),
         (URL, bearer(" "), "payload.token"),
-        (URL, headers(a="hush"), "auth_scheme"),
+        (URL, headers(Content_Type="hush"), "belongs to MCP"),
+        ([ORIGIN], bearer("hush"), "auth_scheme"),
         (URL, oauth(token_endpoint="https://10.0.0.1/token"), "--allow-private"),
         (URL, oauth(token_endpoint_auth={"method": "client_secret_post"}), "client_secret"),
         ([f"{ORIGIN}/v1"], headers(a="hush"), "no path"),

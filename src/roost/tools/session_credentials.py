@@ -137,10 +137,8 @@ class Credential:
     async def headers(self, needed_for: timedelta = timedelta()) -> dict[str, str]:
         """Counts as a use, and refreshes a token that is due. Raises Unavailable."""
         match self._credential.payload:
-            case BearerPayload(token=token):
-                headers = _bearer(token)
-            case HeaderPayload(headers=pairs):
-                headers = {header.name: header.value for header in pairs}
+            case BearerPayload() | HeaderPayload() as payload:
+                headers = static_headers(payload)
             case OAuthPayload():
                 headers = await self._oauth(rejected=None, needed_for=needed_for)
         await self._access.note_use(self._credential)
@@ -160,8 +158,14 @@ class Credential:
         if self._token not in self._credential.secrets:
             self._keyring.hide([self._token])
             await self._keyring.read()  # for the refresh token that came with it
-        return _bearer(self._token)
+        return bearer(self._token)
 
 
-def _bearer(token: str) -> dict[str, str]:
+def static_headers(payload: BearerPayload | HeaderPayload) -> dict[str, str]:
+    if isinstance(payload, BearerPayload):
+        return bearer(payload.token)
+    return {header.name: header.value for header in payload.headers}
+
+
+def bearer(token: str) -> dict[str, str]:
     return {"authorization": f"Bearer {token}"}

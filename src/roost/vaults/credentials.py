@@ -5,6 +5,7 @@ The last few secrets that it replaced are encrypted with it, because a tool may 
 A credential's `places` are where it may be sent: one MCP server's URL, or a list of HTTP origins.
 """
 
+import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +33,7 @@ from roost.protocol.vaults import (
     Payload,
     Status,
     Vault,
+    check_mcp_headers,
 )
 from roost.security.keys import MasterKey
 from roost.vaults.tables import credentials, vaults
@@ -40,6 +42,7 @@ from roost.vaults.tables import credentials, vaults
 MAX_PER_VAULT = 200
 MAX_FORMER_PAYLOADS = 3
 
+_MIN_KEY_CHARS = 20
 _FORMER = "former_secrets"  # beside the payload's own keys: a list for each payload, the latest first
 _PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
 
@@ -147,9 +150,7 @@ def change(
 ) -> Credential:
     credential = get(tx, vault.id, credential_id)
     if patch.payload is not None:
-        if isinstance(patch.payload, HeaderPayload) != isinstance(credential, HttpCredential):
-            fitting = '"header"' if credential.protocol == "http" else '"static_bearer" or "oauth"'
-            raise InvalidRequest(f"payload.auth_scheme: an {credential.protocol} credential takes {fitting}")
+        _check_fits(credential, patch.payload)
         replace(tx, key, credential_id, patch.payload, None)
         _audit(tx, caller, "vault_credential_replaced", vault, credential_id)
     if patch.display_name not in (None, credential.display_name):
@@ -162,6 +163,16 @@ def delete(tx: Tx, caller: Caller, vault: Vault, credential_id: UUID) -> None:
     if not tx.execute(credentials.delete().filter_by(id=credential_id, vault_id=vault.id)).rowcount:
         raise absent("credential")
     _audit(tx, caller, "vault_credential_deleted", vault, credential_id)
+
+
+def _check_fits(credential: Credential, payload: Payload) -> None:
+    if isinstance(credential, McpCredential):
+        try:
+            check_mcp_headers(payload)
+        except ValueError as error:
+            raise InvalidRequest(f"payload: {error}") from None
+    elif not isinstance(payload, HeaderPayload):
+        raise InvalidRequest('payload.auth_scheme: an http credential takes "header"')
 
 
 def _audit(tx: Tx, caller: Caller, action: str, vault: Vault, credential_id: UUID, **details: Any) -> None:
@@ -186,10 +197,24 @@ def _secrets(payload: Payload) -> Iterator[str]:
         case HeaderPayload():
             for header in payload.headers:
                 yield from (header.value, header.value.split()[-1])  # "Token abc…" is often echoed bare
+                yield from _basic_secrets(header.value)
         case OAuthPayload(refresh=refresh):
             yield payload.access_token
             if refresh:
                 yield from filter(None, (refresh.refresh_token, refresh.token_endpoint_auth.client_secret))
+
+
+def _basic_secrets(value: str) -> list[str]:
+    """What a server would echo after decoding a Basic header."""
+    scheme, _, encoded = value.partition(" ")
+    try:
+        pair = base64.b64decode(encoded + "==").decode() if scheme.lower() == "basic" else ""
+    except ValueError:
+        return []
+    user, _, password = pair.partition(":")
+    # Some services take an API key as the user name. A person's name is kept, since results need it.
+    is_key = len(password) <= 1 or (len(user) >= _MIN_KEY_CHARS and "@" not in user)
+    return [secret for secret in (pair, password, user if is_key else "") if secret]
 
 
 def _reencrypted(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> dict[str, Any]:
@@ -221,7 +246,8 @@ def _update(tx: Tx, credential_id: UUID, **values: Any) -> None:
 
 
 def _credential(row: Any) -> Credential:
-    if row.protocol == "mcp":
-        return McpCredential.model_validate({**row._mapping, "target": row.places[0]})
     headers = [{"name": name} for name in row.header_names]
+    if row.protocol == "mcp":
+        named = headers if row.auth_scheme == "header" else None
+        return McpCredential.model_validate({**row._mapping, "target": row.places[0], "headers": named})
     return HttpCredential.model_validate({**row._mapping, "origins": row.places, "headers": headers})
