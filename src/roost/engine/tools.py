@@ -12,6 +12,8 @@ class Tool(Wire):
     parameters: JsonObject  # the JSON Schema that the model is shown
     original_schema: JsonObject | None = omitted()  # the source's own, where it had to be adapted
     policy: Action
+    # What its server says about all of its tools. Only the first of them that the model is offered has it.
+    instructions: str | None = omitted()
 
     @property
     def name(self) -> str:

@@ -46,10 +46,22 @@ async def assemble(
                 f"{count} of its tools were left out, because a model takes at most {MAX_TOOLS}."
                 " Deny the tools that the agent does not need.",
             )
+    kept: list[Tool] = []
+    for server, _, catalog in offered:
+        own = [tool for tool in usable[server] if tool.model_name not in surplus]
+        kept += _with_instructions(own, catalog.instructions)
     return Listing(
-        tuple(tool for tools in usable.values() for tool in tools if tool.model_name not in surplus),
+        tuple(kept),
         tuple(f"{server}: {text}" for server, texts in problems.items() for text in texts),
     )
+
+
+def _with_instructions(tools: list[Tool], instructions: str | None) -> list[Tool]:
+    """A server with no tool that the model is offered has no say."""
+    first = next((tool for tool in tools if tool.policy != "deny"), None) if instructions else None
+    return [
+        tool.model_copy(update={"instructions": instructions}) if tool is first else tool for tool in tools
+    ]
 
 
 async def _usable(

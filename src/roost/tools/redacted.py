@@ -16,7 +16,8 @@ def catalog(redactor: Redactor, found: Catalog) -> Catalog:
     offers = found.offers
     if redactor.finds("\n".join(_whole(offer) for offer in offers)):
         offers = tuple(_offer(redactor, offer) for offer in offers)
-    return Catalog(offers, tuple(map(redactor.text, found.problems)))
+    instructions = found.instructions and redactor.text(found.instructions)
+    return Catalog(offers, tuple(map(redactor.text, found.problems)), instructions)
 
 
 def form(redactor: Redactor, asked: Form) -> Form:

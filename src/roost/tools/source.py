@@ -86,6 +86,7 @@ class Catalog:
 
     offers: tuple[Offer, ...]
     problems: tuple[str, ...] = ()
+    instructions: str | None = None  # on how to use them, from an MCP server. Already cut to its limit
 
 
 @dataclass(frozen=True, slots=True)
