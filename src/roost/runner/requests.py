@@ -5,7 +5,7 @@ from functools import partial
 from uuid import UUID
 
 from roost.db.database import Database
-from roost.engine import model_view
+from roost.engine import instructions, model_view
 from roost.engine.context import backlog, window
 from roost.engine.private_rows import InputRestored
 from roost.engine.state import State
@@ -25,7 +25,7 @@ async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, ma
     images, left_out = await _images(blobs, session_id, turns)
     return Request(
         model=config.model,
-        system_prompt=config.system_prompt,
+        system_prompt=instructions.system_prompt(config.system_prompt, state.tools),
         tools=model_view.tools(state),
         turns=turns,
         images=images,

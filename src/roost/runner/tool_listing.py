@@ -2,6 +2,7 @@
 
 import orjson
 
+from roost.engine import instructions
 from roost.engine.state import Run
 from roost.engine.tools import Tool
 from roost.runner.claim import Claim
@@ -19,7 +20,8 @@ async def for_reply(broker: Broker, claim: Claim, scope: Scope, run: Run) -> Lis
     if replay := claim.state.replay:
         return await _for_replay(broker, scope, replay.recording.tools) if is_first else listing
     if is_first:
-        listing = await broker.list(scope)
+        listed = await broker.list(scope)
+        listing = Listing(instructions.kept(listing.tools, listed.tools), listed.problems)
         await claim.catch_up()
     return await broker.update_listing(claim.session_id, claim.state, listing)
 
@@ -30,8 +32,11 @@ async def _for_replay(broker: Broker, scope: Scope, recorded: list[Tool]) -> Lis
     The grants, their policies and all other tools come from the replay's own agent version.
     """
     servers = {tool.server for tool in recorded if tool.server.startswith("mcp:")}
+    said = {tool.server: tool.instructions for tool in recorded if tool.instructions}
     known = {
-        server: Catalog(tuple(_offer(tool) for tool in recorded if tool.server == server))
+        server: Catalog(
+            tuple(_offer(tool) for tool in recorded if tool.server == server), (), said.get(server)
+        )
         for server in servers
     }
     granted = await broker.list(scope, known)
