@@ -1,10 +1,12 @@
 """Which credential an MCP server is sent, and what is said when it will not do."""
 
+import base64
 from uuid import UUID, uuid4
 
 import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
+from roost.client import Roost
 from roost.db.database import Database
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
@@ -211,3 +213,27 @@ def test_a_short_secret_and_those_that_were_just_replaced_are_redacted(roost, mo
 
     assert weather(start(roost, model, mcp, vault), model) == f"{tokens[0]} {'[redacted] ' * 4}s3cr3ts"
     assert sent(mcp) == {"Bearer s3cr3t"}
+
+
+def test_header_credentials_are_sent_checked_and_redacted(roost, model, either_mcp):
+    basic = "Basic " + base64.b64encode(b"aya@example.com:open-sesame").decode()
+    vault = Vault(roost)
+    with Roost(roost.url, roost.api_key) as client:
+        payload = headers(X_Api_Key="key-51c0ffee", Authorization=basic)
+        made = client.credentials.create(
+            vault.id, protocol="mcp", display_name="CRM", target=either_mcp.url, payload=payload
+        )
+        (listed,) = client.credentials.list(vault.id)
+        assert [header.name for header in listed.headers] == ["x-api-key", "authorization"]
+        assert client.credentials.check(vault.id, made.id).result == "connected"
+
+        echo = {"type": "text", "text": f"key-51c0ffee, {basic}, aya@example.com has open-sesame"}
+        either_mcp.answer("tools/call", {"content": [echo]})
+        told = weather(start(roost, model, either_mcp, vault), model)
+        assert told == "[redacted], [redacted], aya@example.com has [redacted]"
+        both = {(seen.get("x-api-key"), seen.get("authorization")) for _, seen in either_mcp.requests}
+        assert both == {("key-51c0ffee", basic)}
+
+        either_mcp.tokens = set()
+        assert client.credentials.check(vault.id, made.id).result == "rejected"
+    assert "belongs to MCP" in Vault(roost).post(either_mcp, headers(Mcp_Session_Id="a")).text

@@ -43,6 +43,16 @@ def read_tool(entry: Any) -> Offer | None:
     return None
 
 
+def is_for_model(entry: Any) -> bool:
+    """False for a tool that only the server's own user interface (an MCP App) may call."""
+    match entry:
+        case {"_meta": {"ui": {"visibility": list(audiences)}}}:
+            return "model" in audiences
+        case {"_meta": {"ui": {"visibility": str(audience)}}}:
+            return audience == "model"
+    return True
+
+
 @lru_cache(maxsize=2048)
 def _shared(offer: Offer) -> Offer:
     """Returns an equal offer from the cache, so that thousands of sessions hold one copy of a tool."""

@@ -9,11 +9,12 @@ from roost.identity import audit
 from roost.identity.callers import Caller
 from roost.protocol.errors import Conflict, InvalidRequest
 from roost.protocol.oauth import CheckResult
-from roost.protocol.vaults import BearerPayload, McpCredential, OAuthPayload, Vault
+from roost.protocol.vaults import McpCredential, OAuthPayload, Vault
 from roost.security.guard import Guard, Refused
 from roost.security.keys import MasterKey
 from roost.settings import Settings
 from roost.tools.failure import Failure
+from roost.tools.session_credentials import bearer, static_headers
 from roost.vaults import credentials
 from roost.vaults.credentials import Stored
 from roost.vaults.oauth.authorization_server import Outage
@@ -38,15 +39,15 @@ async def check(settings: Settings, guard: Guard, refresher: Refresher, stored: 
 
     try:
         guard.check_url(credential.target)
-        if isinstance(stored.payload, BearerPayload):
-            status = await probe(settings, guard, credential.target, stored.payload.token)
+        if not isinstance(stored.payload, OAuthPayload):
+            status = await probe(settings, guard, credential.target, static_headers(stored.payload))
             return CheckOutcome("connected" if status == 200 else "rejected")
         token = await refresher.token(credential.id, strict=True)
-        status = await probe(settings, guard, credential.target, token)
+        status = await probe(settings, guard, credential.target, bearer(token))
         if status != 401:  # a 403 is about the account's permissions, so a refresh would not help
             return CheckOutcome("connected" if status == 200 else "rejected")
         token = await refresher.token(credential.id, rejected=token)
-        status = await probe(settings, guard, credential.target, token)
+        status = await probe(settings, guard, credential.target, bearer(token))
         if status == 401:
             return CheckOutcome("reconnect_required", rejected_new_token=token)
         return CheckOutcome("connected" if status == 200 else "rejected")

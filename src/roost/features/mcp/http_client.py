@@ -18,7 +18,7 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from roost.features.mcp.elicitation import Elicit
+from roost.features.mcp.elicitation import Elicit, NotSent
 from roost.features.mcp.requests import (
     HandshakeResult,
     ServerError,
@@ -34,10 +34,17 @@ from roost.tools.failure import Failure
 from roost.tools.source import MAX_SHARED_BYTES
 
 _FLUSH_SECS = 2
+# A handshake is kept for each session. This is not redacted yet, so it is cut far beyond what the model sees:
+# further than the longest secret reaches.
+_MAX_KEPT_INSTRUCTIONS_CHARS = 64_000
 
 
 class SessionExpired(Failure):
     """The server no longer knows the MCP session or its version, so it did not run the request."""
+
+
+class NotStreamable(NotSent):
+    """The handshake was refused in the way of a server on the older HTTP+SSE transport."""
 
 
 class HeaderMismatch(ServerError):
@@ -83,10 +90,12 @@ class HttpClient:
             async with Client(self._streams(), cache=None, **client_options()) as client:
                 result = client.session.discover_result or client.session.initialize_result
         except Exception as error:
-            raise self._failure(error) from None
+            failure = self._failure(error)
+            may_be_sse = self.transport.status in (400, 404, 405) and not isinstance(failure, SessionExpired)
+            raise NotStreamable(failure) if may_be_sse else failure from None
         assert result is not None
-        # The instructions are unused and often long, and a handshake is kept for each session.
-        json = result.model_dump_json(by_alias=True, exclude={"instructions"})
+        result.instructions = result.instructions and result.instructions[:_MAX_KEPT_INSTRUCTIONS_CHARS]
+        json = result.model_dump_json(by_alias=True)
         read = _shared if len(json) <= MAX_SHARED_BYTES else _shared.__wrapped__
         return Handshake(read(type(result), json), self.transport.session_id, self._http.cookies.jar or None)
 
@@ -240,7 +249,7 @@ class _OneRequest(JSONRPCDispatcher[Any]):
             **(opts or {}),
             "headers": {**(opts or {}).get("headers", {}), **self._extra_headers},
             "request_id": self._id,
-            "cancel_on_abandon": method == "tools/call",
+            "cancel_on_abandon": method in ("tools/call", "resources/read"),
         }
         try:
             self.result = await super().send_raw_request(method, params, opts, **more)

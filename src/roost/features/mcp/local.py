@@ -8,7 +8,8 @@ from roost.engine.tools import Tool
 from roost.features.mcp.elicitation import Elicit, NotSent
 from roost.features.mcp.local_process import Lease, Process
 from roost.features.mcp.programs import Program
-from roost.features.mcp.requests import call_request, list_tools
+from roost.features.mcp.requests import call_request, read_catalog
+from roost.features.mcp.resources import Resources
 from roost.protocol.base import JsonObject
 from roost.settings import Settings
 from roost.tools.session_credentials import Credential, Keyring
@@ -78,9 +79,11 @@ class Local:
         self._processes = processes
         self._process: Process | None = None
 
-    async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
+    async def list(
+        self, keyring: Keyring, credential: Credential | None, resources: Resources
+    ) -> tuple[Catalog, float]:
         with self._processes.using(self._ensure_process()) as process:
-            return await list_tools(process.send, await process.handshake(), keyring)
+            return await read_catalog(keyring, resources, process.send, await process.handshake())
 
     async def call(
         self,

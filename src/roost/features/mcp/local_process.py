@@ -3,9 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext, suppress
-from contextvars import ContextVar
 from typing import Any
 
 import anyio
@@ -25,7 +24,9 @@ from roost.features.mcp.requests import (
     client_options,
     describe_error,
     is_ignored,
+    keep_result,
     refuse_outside_call,
+    send_for_raw_result,
 )
 from roost.protocol.base import JsonObject
 from roost.protocol.errors import RoostError
@@ -37,7 +38,6 @@ _LINES_BETWEEN_YIELDS = 50  # reading buffered lines never yields to the event l
 _UNREADABLE = types.ErrorData(code=types.PARSE_ERROR, message="")
 
 log = logging.getLogger(__name__)
-_raw_result: ContextVar[JsonObject] = ContextVar("raw_result")
 
 # Keeps a session's runs on this worker. Its arguments are `Process.stop` and `Process.stop_if_idle`.
 Lease = Callable[[Callable[[], None], Callable[[], None]], AbstractAsyncContextManager[None]]
@@ -81,7 +81,7 @@ class Process:
         assert handshake
         return handshake
 
-    async def call(self, request: types.CallToolRequest, elicit: Elicit) -> JsonObject:
+    async def call(self, request: types.ClientRequest, elicit: Elicit) -> JsonObject:
         # An older server does not say which call a question is about, so it gets one call at a time.
         stateless = isinstance(handshake := await self.handshake(), types.DiscoverResult)
         async with nullcontext() if stateless else self._one_call:
@@ -99,10 +99,8 @@ class Process:
         """
         await self.handshake()
         assert self._session
-        _raw_result.set({})
         try:
-            with suppress(ValidationError):  # the SDK rejects a whole result for one bad item
-                await self._session.send_request(request, types.Result)
+            return await send_for_raw_result(self._session, request)
         except ConnectionClosedError:
             self.stop()
             await asyncio.wait([self.task])
@@ -113,7 +111,6 @@ class Process:
             if error.code == types.INTERNAL_ERROR:
                 raise Failure(f"{describe_error(error)} {if_lost}".strip()) from None
             raise ServerError(describe_error(error)) from None
-        return _raw_result.get()
 
     @contextmanager
     def _answering(self, elicit: Elicit) -> Iterator[None]:
@@ -174,7 +171,7 @@ class Process:
         """Returns when the process must end: True if the server closed its output."""
         closed = asyncio.Event()
         options = client_options(lambda params: self._elicit(params))
-        client = Client(self._streams(child, closed), mode=mode, middleware=[_keep_result], **options)
+        client = Client(self._streams(child, closed), mode=mode, middleware=[keep_result], **options)
         try:
             with self._scope, anyio.fail_after(START_SECS) as starting:
                 async with client:
@@ -271,8 +268,3 @@ def _as_unreadable(line: bytes) -> types.JSONRPCError | None:
             case {"id": int(answered) | str(answered), "jsonrpc": _, **rest} if "method" not in rest:
                 return types.JSONRPCError(jsonrpc="2.0", id=answered, error=_UNREADABLE)
     return None
-
-
-async def _keep_result(message: Any, call_next: Callable[[Any], Awaitable[JsonObject]]) -> JsonObject:
-    _raw_result.set(result := await call_next(message))
-    return result

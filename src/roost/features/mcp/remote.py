@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 from mcp import types
@@ -12,8 +13,25 @@ from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from roost.engine.tools import Tool
 from roost.features.mcp.elicitation import Elicit, NotSent
-from roost.features.mcp.http_client import Handshake, HeaderMismatch, HttpClient, OpenCall, SessionExpired
-from roost.features.mcp.requests import ServerError, call_request, check_result_type, list_tools
+from roost.features.mcp.http_client import (
+    Handshake,
+    HeaderMismatch,
+    HttpClient,
+    NotStreamable,
+    OpenCall,
+    SessionExpired,
+)
+from roost.features.mcp.requests import (
+    HandshakeResult,
+    Send,
+    ServerError,
+    call_request,
+    check_result_type,
+    list_tools,
+    read_catalog,
+)
+from roost.features.mcp.resources import Resources
+from roost.features.mcp.sse import NoStream, SseClient
 from roost.features.mcp.transport import AuthHeaders, Transport
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
@@ -21,9 +39,11 @@ from roost.tools.failure import Failure
 from roost.tools.session_credentials import Credential, Keyring
 from roost.tools.source import UNKNOWN, Catalog
 
+T = TypeVar("T")
+
 
 class Remote:
-    __slots__ = ("_guard", "_handshake", "_handshake_lock", "_max_bytes", "_open_calls", "_url")
+    __slots__ = ("_guard", "_handshake", "_handshake_lock", "_is_sse", "_max_bytes", "_open_calls", "_url")
 
     def __init__(self, url: str, guard: Guard, max_bytes: int) -> None:
         self._url = url
@@ -32,22 +52,21 @@ class Remote:
         self._handshake: Handshake | None = None
         self._handshake_lock = asyncio.Lock()
         self._open_calls = 0
+        self._is_sse = False  # the server speaks the older HTTP+SSE transport
 
     @property
     def has_session(self) -> bool:
         return bool(self._handshake and self._handshake.session_id)
 
-    async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
+    async def list(
+        self, keyring: Keyring, credential: Credential | None, resources: Resources
+    ) -> tuple[Catalog, float]:
+        read = partial(read_catalog, keyring, resources)
         async with await self._client(credential) as client:
-            remembered = self._handshake
-            try:
-                return await _list(client, await self._ensure_handshake(client), keyring)
-            except Failure as failure:
-                # Any other refusal may mean that the server now speaks another version of the protocol.
-                outdated = isinstance(failure, SessionExpired) or client.transport.status in (400, 404)
-                if remembered is None or not outdated:
-                    raise
-            return await _list(client, await self._ensure_handshake(client, stale=remembered), keyring)
+            return await self._by_its_transport(
+                partial(self._list_streamable, client, read),
+                lambda: SseClient(self._url, client.transport).run(read),
+            )
 
     async def call(
         self,
@@ -57,27 +76,11 @@ class Remote:
         extra_params: JsonObject,
         elicit: Elicit,
     ) -> JsonObject:
-        request = call_request(tool, arguments, extra_params)
-        headers = _argument_headers(tool.original_schema or tool.parameters, arguments)
         async with await self._client(credential) as client:
-            send = partial(self._call, client, request, elicit)
-            handshake = await self._handshake_for_call(client)
-            try:
-                return await send(handshake, headers)
-            except SessionExpired as refusal:
-                handshake = await self._handshake_for_call(client, handshake)
-                # The server would treat the answers as a new call.
-                if extra_params and not handshake.stateless:
-                    raise NotSent(refusal) from None
-            except HeaderMismatch as refusal:
-                refused = headers
-                headers = _argument_headers(await _current_schema(client, handshake, tool), arguments)
-                if headers == refused:
-                    raise NotSent(refusal) from None
-            try:
-                return await send(handshake, headers)
-            except (SessionExpired, HeaderMismatch) as refusal:
-                raise NotSent(refusal) from None
+            return await self._by_its_transport(
+                partial(self._call_streamable, client, tool, arguments, extra_params, elicit),
+                partial(self._call_sse, client.transport, tool, arguments, extra_params, elicit),
+            )
 
     async def end(self) -> None:
         """Sends no credential, so a session that was opened with one is left for the server to expire."""
@@ -91,6 +94,83 @@ class Remote:
             auth = AuthHeaders(credential, httpx2.URL(self._url), await credential.headers())
         return aclosing(HttpClient(self._url, Transport(self._guard, self._max_bytes, auth)))
 
+    async def _by_its_transport(
+        self, streamable: Callable[[], Awaitable[T]], sse: Callable[[], Awaitable[T]]
+    ) -> T:
+        """The other transport is tried only after a refused handshake, so no call runs twice."""
+        if self._is_sse:
+            with suppress(NoStream):
+                return await sse()
+            self._is_sse = False
+        try:
+            return await streamable()
+        except NotStreamable:
+            with suppress(NoStream):
+                result = await sse()
+                self._is_sse = True
+                return result
+            raise
+
+    async def _list_streamable(
+        self, client: HttpClient, read: Callable[[Send, HandshakeResult], Awaitable[T]]
+    ) -> T:
+        remembered = self._handshake
+        try:
+            handshake = await self._ensure_handshake(client)
+            return await read(partial(client.send, handshake), handshake.result)
+        except Failure as failure:
+            # Any other refusal may mean that the server now speaks another version of the protocol.
+            outdated = isinstance(failure, SessionExpired) or client.transport.status in (400, 404, 405)
+            if remembered is None or not outdated:
+                raise
+        handshake = await self._ensure_handshake(client, stale=remembered)
+        return await read(partial(client.send, handshake), handshake.result)
+
+    async def _call_streamable(
+        self, client: HttpClient, tool: Tool, arguments: JsonObject, extra_params: JsonObject, elicit: Elicit
+    ) -> JsonObject:
+        send = partial(self._call, client, call_request(tool, arguments, extra_params), elicit)
+        headers = _argument_headers(tool.original_schema or tool.parameters, arguments)
+        handshake = await self._handshake_for_call(client)
+        try:
+            return await send(handshake, headers)
+        except SessionExpired as refusal:
+            handshake = await self._handshake_for_call(client, handshake)
+            # The server would treat the answers as a new call.
+            if extra_params and not handshake.stateless:
+                raise NotSent(refusal) from None
+        except HeaderMismatch as refusal:
+            refused = headers
+            headers = _argument_headers(await _current_schema(client, handshake, tool), arguments)
+            if headers == refused:
+                raise NotSent(refusal) from None
+        try:
+            return await send(handshake, headers)
+        except (SessionExpired, HeaderMismatch) as refusal:
+            raise NotSent(refusal) from None
+
+    async def _call_sse(
+        self,
+        transport: Transport,
+        tool: Tool,
+        arguments: JsonObject,
+        extra_params: JsonObject,
+        elicit: Elicit,
+    ) -> JsonObject:
+        if extra_params:  # the server would treat the answers as a new call
+            raise NoStream("The MCP server has changed its transport.")
+
+        async def call(send: Send, handshake: HandshakeResult) -> JsonObject:
+            return check_result_type(await send(call_request(tool, arguments, {})), handshake)
+
+        client = SseClient(self._url, transport)
+        try:
+            return await client.run(call, elicit)
+        except Failure as failure:
+            if not client.may_have_run:
+                raise failure if isinstance(failure, NoStream) else NotSent(failure) from None
+            raise failure if isinstance(failure, ServerError) else Failure(f"{failure} {UNKNOWN}") from None
+
     async def _ensure_handshake(self, client: HttpClient, stale: Handshake | None = None) -> Handshake:
         async with self._handshake_lock:  # calls that run side by side share one MCP session
             if self._handshake is None or self._handshake is stale:
@@ -101,13 +181,15 @@ class Remote:
     async def _handshake_for_call(self, client: HttpClient, stale: Handshake | None = None) -> Handshake:
         try:
             return await self._ensure_handshake(client, stale)
+        except NotStreamable:
+            raise
         except Failure as failure:
             raise NotSent(failure) from None
 
     async def _call(
         self,
         client: HttpClient,
-        request: types.CallToolRequest,
+        request: types.ClientRequest,
         elicit: Elicit,
         handshake: Handshake,
         headers: dict[str, str],
@@ -134,12 +216,8 @@ def _argument_headers(schema: Any, arguments: JsonObject) -> dict[str, str]:
 async def _current_schema(client: HttpClient, handshake: Handshake, tool: Tool) -> Any:
     """The tool's input schema as the server lists it now, or the known one if listing fails."""
     with suppress(Failure, ValueError):
-        catalog, _ = await _list(client, handshake, Keyring())
+        catalog, _ = await list_tools(partial(client.send, handshake), handshake.result, Keyring())
         for offer in catalog.offers:
             if offer.name == tool.tool:
                 return json.loads(offer.schema)
     return tool.original_schema or tool.parameters
-
-
-async def _list(client: HttpClient, handshake: Handshake, keyring: Keyring) -> tuple[Catalog, float]:
-    return await list_tools(partial(client.send, handshake), handshake.result, keyring)

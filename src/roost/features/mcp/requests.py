@@ -2,16 +2,21 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
-from mcp import MCPError, types
+from mcp import ClientSession, MCPError, types
 from mcp.shared.inbound import find_invalid_x_mcp_header
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from roost.engine.tools import Tool
-from roost.features.mcp.content import read_tool
+from roost.features.mcp.content import is_for_model, read_tool
 from roost.features.mcp.elicitation import Elicit
+from roost.features.mcp.resources import LIST, READ, Resources, entries
 from roost.protocol.base import JsonObject
 from roost.tools.failure import Failure
 from roost.tools.session_credentials import Keyring
@@ -19,12 +24,17 @@ from roost.tools.source import MAX_SCHEMA_BYTES, Catalog, Offer
 
 MAX_LISTED_TOOLS = 1000
 MAX_PAGES = 100
+MAX_INSTRUCTIONS_CHARS = 8000
 MAX_LISTED_BYTES = 8 * 1024 * 1024  # of descriptions and schemas
 _LARGE_OFFER_BYTES = 2000  # after one this large, yield to the event loop
 _MAX_FRESH_SECS = 300
 _UNCHANGING_FRESH_SECS = 10
+_LOOK_FOR_RESOURCES_SECS = 2
 
 HandshakeResult = types.DiscoverResult | types.InitializeResult
+Send = Callable[[types.ClientRequest], Awaitable[JsonObject]]
+
+_raw_result: ContextVar[JsonObject] = ContextVar("raw_result")
 
 # These would log servers' URLs and answers, which can hold secrets. Failures go to the session's log.
 for _name in ("client", "mcp.client", "mcp.shared", "httpx2", "httpcore2"):
@@ -67,7 +77,29 @@ def client_options(elicit: Elicit = refuse_outside_call) -> dict[str, Any]:
     }
 
 
-def call_request(tool: Tool, arguments: JsonObject, extra_params: JsonObject) -> types.CallToolRequest:
+async def keep_result(message: Any, call_next: Callable[[Any], Awaitable[JsonObject]]) -> JsonObject:
+    """The SDK middleware that `send_for_raw_result` needs."""
+    _raw_result.set(result := await call_next(message))
+    return result
+
+
+async def send_for_raw_result(session: ClientSession, request: types.ClientRequest) -> JsonObject:
+    _raw_result.set({})
+    with suppress(ValidationError):  # the SDK rejects a whole result for one bad item
+        await session.send_request(request, types.Result)
+    return _raw_result.get()
+
+
+def call_request(tool: Tool, arguments: JsonObject, extra_params: JsonObject) -> types.ClientRequest:
+    if tool.tool == READ:
+        asked = {"uri": arguments["uri"], **extra_params}
+        return types.ReadResourceRequest(params=types.ReadResourceRequestParams.model_validate(asked))
+    if tool.tool == LIST:
+        ((key, cursor),) = arguments.items()
+        page = types.PaginatedRequestParams(cursor=cursor) if cursor else None
+        return (types.ListResourcesRequest if key == "cursor" else types.ListResourceTemplatesRequest)(
+            params=page
+        )
     params = {"name": tool.tool, "arguments": arguments, **extra_params}
     return types.CallToolRequest(params=types.CallToolRequestParams.model_validate(params))
 
@@ -84,9 +116,46 @@ def check_result_type(result: JsonObject, handshake: HandshakeResult) -> JsonObj
     return result
 
 
-async def list_tools(
-    send: Callable[[types.ClientRequest], Awaitable[JsonObject]], handshake: HandshakeResult, keyring: Keyring
+async def read_catalog(
+    keyring: Keyring, resources: Resources, send: Send, handshake: HandshakeResult
 ) -> tuple[Catalog, float]:
+    """Returns the server's tools and instructions, and how many seconds they may be cached.
+
+    Brings `resources` up to date.
+    """
+    resources.is_declared = handshake.capabilities.resources is not None
+    try:
+        catalog, fresh_secs = await list_tools(send, handshake, keyring)
+    except ServerError:
+        if handshake.capabilities.tools is not None or not resources.is_declared:
+            raise
+        catalog, fresh_secs = Catalog(()), _UNCHANGING_FRESH_SECS  # it has only resources
+    is_due = resources.is_wanted and not resources.is_found and time.monotonic() >= resources.look_after
+    if resources.is_declared and is_due:
+        resources.is_found = await _may_have_resources(send)
+        resources.look_after = time.monotonic() + _MAX_FRESH_SECS
+    instructions = (handshake.instructions or "").strip()
+    if instructions and keyring.redactor:
+        instructions = await asyncio.to_thread(keyring.redactor.text, instructions)
+    if len(instructions) > MAX_INSTRUCTIONS_CHARS:
+        instructions = instructions[:MAX_INSTRUCTIONS_CHARS] + " […]"
+    return Catalog(catalog.offers, catalog.problems, instructions or None), fresh_secs
+
+
+async def _may_have_resources(send: Send) -> bool:
+    """True also if a list is slow or fails. The tools are then offered, and a call to them says why."""
+    with suppress(TimeoutError, Failure):
+        async with asyncio.timeout(_LOOK_FOR_RESOURCES_SECS):
+            for request in (types.ListResourcesRequest(), types.ListResourceTemplatesRequest()):
+                with suppress(ServerError):  # such as for a method that it does not have
+                    page = await send(request)
+                    if page.get("nextCursor") or entries(page):
+                        return True
+        return False
+    return True
+
+
+async def list_tools(send: Send, handshake: HandshakeResult, keyring: Keyring) -> tuple[Catalog, float]:
     """Returns the server's tools, and how many seconds they may be cached."""
     found: list[Offer | str] = []  # a tool, or why one was left out
     first: list[Offer | str] | None = None
@@ -110,7 +179,7 @@ async def list_tools(
         if redactor:  # now, before they are cut short and cached
             listed = await asyncio.to_thread(redactor.definition, listed)
         read: list[Offer | str] = []
-        for entry in listed:
+        for entry in filter(is_for_model, listed):
             read.append(offer := _offer(entry, handshake))
             size = len(offer.schema) + len(offer.description) if isinstance(offer, Offer) else 0
             if (bytes_left := bytes_left - size) < 0:
@@ -135,6 +204,8 @@ def _offer(entry: Any, handshake: HandshakeResult) -> Offer | str:
     offer = read_tool(entry)
     if offer is None:
         return "A tool with no name was left out."
+    if offer.name in (LIST, READ):
+        return f"The tool {offer.name!r} was left out. Roost uses that name for the server's resources."
     if (
         isinstance(handshake, types.DiscoverResult)
         and len(offer.schema) <= MAX_SCHEMA_BYTES  # a larger one is left out anyway

@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -13,9 +13,12 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from roost.db.database import Database
+from roost.engine.state import State
 from roost.engine.tools import Tool
-from roost.features.mcp.elicitation import ElicitingCall
+from roost.features.mcp import resources
+from roost.features.mcp.elicitation import Elicit, ElicitingCall
 from roost.features.mcp.programs import SCHEME, START_SECS, Program
+from roost.features.mcp.resources import Resources
 from roost.identity.tables import workspaces
 from roost.log.deletions import is_kept
 from roost.protocol.base import JsonObject
@@ -26,8 +29,9 @@ from roost.tools.checks.checker import Checker
 from roost.tools.documents.reader import Documents
 from roost.tools.documents.showing import Viewer
 from roost.tools.failure import Failure
+from roost.tools.listing import MAX_TOOLS, assemble
 from roost.tools.session_credentials import Credential
-from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Output, Pause, Scope, Source
+from roost.tools.source import MAX_SHARED_BYTES, CallScope, Catalog, Listing, Output, Pause, Scope, Source
 
 if TYPE_CHECKING:
     from roost.features.mcp.connector import Connection, Connector
@@ -43,11 +47,18 @@ _END_SESSIONS_AT_ONCE = 16
 class _Link:
     """All that is kept between requests about one session's use of one grant."""
 
-    grant: str
+    grant: McpGrant
     connection: "Connection"
     account: object  # the credential's account, or None without a credential
-    catalog: Catalog | None = None
+    resources: Resources
+    catalog: Catalog | None = None  # without the tools for resources
     fresh_until: float = 0
+    has_new_link: bool = False  # a result linked to a resource, and the tools to read it are not listed yet
+
+    def with_resources(self, catalog: Catalog) -> Catalog:
+        if not self.resources.is_offered:
+            return catalog
+        return replace(catalog, offers=catalog.offers + resources.OFFERS)
 
 
 class Mcp(Source[McpGrant]):
@@ -95,28 +106,49 @@ class Mcp(Source[McpGrant]):
     async def list(self, scope: Scope, grant: McpGrant) -> Catalog:
         link, credential = await self._link(scope, grant)
         if link.catalog and time.monotonic() < link.fresh_until:
-            return link.catalog
+            return link.with_resources(link.catalog)
         limit = self._settings.mcp_list_timeout_secs + (START_SECS if self._program(grant) else 0)
         try:
             async with asyncio.timeout(limit):
-                catalog, fresh_secs = await link.connection.list(scope.keyring, credential)
+                catalog, fresh_secs = await link.connection.list(scope.keyring, credential, link.resources)
         except TimeoutError:
             raise Failure(f"The MCP server did not list them within {limit:g} seconds.") from None
         # If only the order changed, keep the old order, so that the provider's prompt cache stays valid.
         if link.catalog and set(link.catalog.offers) == set(catalog.offers):
-            catalog = Catalog(link.catalog.offers, catalog.problems)
+            catalog = replace(catalog, offers=link.catalog.offers)
         if sum(len(offer.schema) + len(offer.description) for offer in catalog.offers) <= MAX_SHARED_BYTES:
             catalog = _shared(catalog)
         link.catalog, link.fresh_until = catalog, time.monotonic() + fresh_secs
         await self._pin_to_worker(scope, link)
-        return catalog
+        return link.with_resources(catalog)
+
+    async def update_listing(self, session_id: UUID, state: State, listing: Listing) -> Listing:
+        """A server need not list what it links to. So its first link adds the tools, even during a run."""
+        for link in self._links.get(session_id, ()):
+            if link.has_new_link:
+                listing = await self._with_resource_tools(session_id, link.grant, listing)
+                link.has_new_link = False
+        return listing
 
     async def call(
         self, scope: CallScope, grant: McpGrant, tool: Tool, arguments: JsonObject
     ) -> Output | Pause:
         link, credential = await self._link(scope, grant)
+
+        async def send_with(arguments: JsonObject, extra_params: JsonObject, elicit: Elicit) -> JsonObject:
+            result = await link.connection.call(tool, arguments, credential, extra_params, elicit)
+            known = link.resources
+            # A link with no catalog was made after a restart, and has not seen what the server declares.
+            may_be_read = known.is_wanted and (known.is_declared or link.catalog is None)
+            if may_be_read and resources.has_link(result):
+                known.is_found = link.has_new_link = True
+            return result
+
+        if answer := resources.TOOLS.get(tool.tool):
+            send = partial(answer, send_with, arguments)
+        else:
+            send = partial(send_with, arguments)
         try:
-            send = partial(link.connection.call, tool, arguments, credential)
             viewer = Viewer.of(self._documents, scope, self._settings.max_tool_result_chars)
             outcome = await ElicitingCall(scope, tool.server, send, viewer).run()
         except Failure:
@@ -146,6 +178,16 @@ class Mcp(Source[McpGrant]):
         await asyncio.gather(_end_sessions(links), *self._closing)
         if self._connector:
             await self._connector.close()
+
+    async def _with_resource_tools(self, session_id: UUID, grant: McpGrant, listing: Listing) -> Listing:
+        server, tools = f"{self.kind}:{grant.name}", listing.tools
+        own = [index for index, tool in enumerate(tools) if tool.server == server]
+        if not own or any(tools[index].tool in resources.TOOLS for index in own):
+            return listing
+        room = max(MAX_TOOLS - sum(tool.policy != "deny" for tool in tools), 0)
+        added = await assemble(session_id, [(server, grant, Catalog(resources.OFFERS))], room)
+        end = own[-1] + 1  # where the next run lists them, so that the cached prefix changes only once
+        return Listing((*tools[:end], *added.tools, *tools[end:]), listing.problems)
 
     async def _pin_to_worker(self, scope: Scope, link: _Link) -> None:
         """Keeps the session on this worker.
@@ -191,10 +233,13 @@ class Mcp(Source[McpGrant]):
         if len(self._links) > MAX_REMEMBERED_SESSIONS:
             self.forget(next(iter(self._links)))
         account = credential.account if credential else None
-        link = next((each for each in links if (each.grant, each.account) == (grant.name, account)), None)
+        link = next(
+            (each for each in links if (each.grant.name, each.account) == (grant.name, account)), None
+        )
         if link is None:
-            link = _Link(grant.name, self._connect(connector, scope, grant.url, program), account)
-            self._links[session_id] = (*(each for each in links if each.grant != grant.name), link)
+            connection = self._connect(connector, scope, grant.url, program)
+            link = _Link(grant, connection, account, Resources.of(grant))
+            self._links[session_id] = (*(each for each in links if each.grant.name != grant.name), link)
         return link, credential
 
     def _connect(

@@ -14,6 +14,7 @@ from roost.engine.tools import Tool
 from roost.features.mcp import web_page
 from roost.features.mcp.content import read_tool
 from roost.features.mcp.elicitation import Elicit
+from roost.features.mcp.resources import Resources
 from roost.protocol.base import JsonObject
 from roost.security.guard import Guard
 from roost.tools.failure import Failure
@@ -27,7 +28,9 @@ class Starter:
     def __init__(self, guard: Guard) -> None:
         self._server = _server(guard)
 
-    async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
+    async def list(
+        self, keyring: Keyring, credential: Credential | None, resources: Resources
+    ) -> tuple[Catalog, float]:
         async with Client(self._server, cache=None) as client:
             listed = await client.list_tools()
         offers = (read_tool(tool.model_dump(by_alias=True)) for tool in listed.tools)

@@ -1,4 +1,4 @@
-"""Makes an MCP handshake with one token, to learn whether the server accepts it."""
+"""Makes an MCP handshake with one credential, to learn whether the server accepts it."""
 
 import asyncio
 from contextlib import aclosing, suppress
@@ -6,7 +6,9 @@ from typing import Literal
 
 import httpx2
 
-from roost.features.mcp.http_client import HttpClient
+from roost.features.mcp.http_client import Handshake, HttpClient, NotStreamable
+from roost.features.mcp.requests import HandshakeResult, Send
+from roost.features.mcp.sse import NoStream, SseClient
 from roost.features.mcp.transport import Transport
 from roost.security.guard import Guard
 from roost.settings import Settings
@@ -15,28 +17,30 @@ from roost.tools.failure import Failure
 _END_SESSION_SECS = 2
 
 
-class _BearerTransport(Transport):
-    def __init__(self, guard: Guard, max_bytes: int, url: str, token: str) -> None:
+class _ProbeTransport(Transport):
+    def __init__(self, guard: Guard, max_bytes: int, url: str, headers: dict[str, str]) -> None:
         super().__init__(guard, max_bytes)
         self._url = httpx2.URL(url)
-        self._token = token
+        self._headers = headers
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if (request.url.scheme, request.url.netloc) == (self._url.scheme, self._url.netloc):
-            request.headers["authorization"] = f"Bearer {self._token}"
+            request.headers.update(self._headers)
         return await super().handle_async_request(request)
 
 
-async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Literal[200, 401, 403]:
+async def probe(
+    settings: Settings, guard: Guard, url: str, headers: dict[str, str]
+) -> Literal[200, 401, 403]:
     """Returns the HTTP status, or raises Failure for any other response.
 
-    The message leaves out the server's text, which may echo the token.
+    The message leaves out the server's text, which may echo the secret.
     """
-    transport = _BearerTransport(guard, settings.max_mcp_response_bytes, url, token)
+    transport = _ProbeTransport(guard, settings.max_mcp_response_bytes, url, headers)
     async with aclosing(HttpClient(url, transport)) as client:
         try:
             async with asyncio.timeout(settings.mcp_list_timeout_secs):
-                handshake = await client.handshake()
+                handshake = await _handshake(client, url)
         except TimeoutError:
             raise Failure("The MCP server did not answer in time.") from None
         except Failure:
@@ -47,8 +51,25 @@ async def probe(settings: Settings, guard: Guard, url: str, token: str) -> Liter
                     raise
                 case status:
                     raise Failure(f"The server's answer (HTTP {status}) is not an MCP greeting.") from None
-        if handshake.session_id and not handshake.stateless:
+        if handshake and handshake.session_id and not handshake.stateless:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_END_SESSION_SECS):
                     await client.end_session(handshake)
     return 200
+
+
+async def _handshake(client: HttpClient, url: str) -> Handshake | None:
+    """None from a server on the HTTP+SSE transport, whose session has then already ended."""
+
+    async def nothing(send: Send, handshake: HandshakeResult) -> None:
+        return
+
+    try:
+        return await client.handshake()
+    except NotStreamable:
+        status = client.transport.status
+        with suppress(NoStream):
+            await SseClient(url, client.transport).run(nothing)
+            return None
+        client.transport.status = status
+        raise
