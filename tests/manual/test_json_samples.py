@@ -98,6 +98,16 @@ def test_a_form_is_granted_and_answered(sample, roost, model):
     session.wait("run_completed")
 
 
+@runs("guides/vaults.md#send-an-api-key-or-basic http")
+def test_an_api_key_is_sent_in_its_header(sample, roost, mcp):
+    vault = ok(roost.post("/v1/vaults", json={"display_name": "Acme"}))["id"]
+    ours = {"{vault_id}": vault, "https://wiki.example.com/mcp": mcp.url, "…": "the-key"}
+    line, _, body = filled(sample, ours).partition("\n")
+    ok(roost.http.request(*line.split(), json=json.loads(body)), 201)
+    assert ok(roost.post("/v1/mcp-listings", json={"url": mcp.url, "vault_id": vault}))["tools"]
+    assert {headers["x-api-key"] for _, headers in mcp.requests} == {"the-key"}
+
+
 @runs("guides/vaults.md#give-tools-each-customers-credentials http", "guides/vaults.md#replace-a-secret http")
 def test_a_session_sends_its_customers_token_and_then_the_new_one(sample, roost, model, mcp):
     new_vault, new_credential, new_session = sample[0].split("\n\n")
