@@ -1,5 +1,6 @@
 """The turns and tools that are sent to the model, in a form that every provider accepts."""
 
+from roost.engine import instructions
 from roost.engine.state import State
 from roost.engine.tools import Tool
 from roost.engine.turns import Reply, Result, Results, Text, Thinking, Turn, is_blank
@@ -10,7 +11,8 @@ NO_OUTPUT = Text("(no output)")
 
 def system_prompt(state: State, config: Config) -> str | None:
     """What differs between an agent's sessions comes last, so that they share a cached prefix."""
-    return "\n\n".join(filter(None, (config.system_prompt, state.dates.for_system_prompt()))) or None
+    shared = instructions.system_prompt(config.system_prompt, state.tools)
+    return "\n\n".join(filter(None, (shared, state.dates.for_system_prompt()))) or None
 
 
 def turns(state: State) -> list[Turn]:

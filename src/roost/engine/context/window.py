@@ -76,7 +76,7 @@ def input_tokens(state: State, config: Config) -> int:
 def preamble_tokens(state: State, config: Config) -> int:
     preamble = (
         model_view.system_prompt(state, config) or "",
-        *(tool.model_dump_json() for tool in model_view.tools(state)),
+        *(tool.model_dump_json(exclude={"instructions"}) for tool in model_view.tools(state)),
     )
     return tokens([UserTurn(0, tuple(map(Text, preamble)))])
 
