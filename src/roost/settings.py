@@ -100,6 +100,8 @@ class Settings(BaseSettings):
     """Each `HOST`, `HOST:PORT` or CIDR range that provider, MCP, OAuth and webhook URLs may reach."""
     allow_private_for_tools: Words = []
     """The same, for URLs that a tool chooses."""
+    trust_outbound_proxy: bool = False
+    """The outbound proxy refuses private addresses, so it may be given names that Roost cannot check."""
 
     log_format: Literal["text", "json"] = "text"
     """`text`, or `json` for one object on each line."""
@@ -118,6 +120,8 @@ class Settings(BaseSettings):
     """Its secret. Leave it unset for a public client."""
     oidc_name: str | None = None
     """What the sign-in page calls the provider."""
+    oidc_trusted_domains: Words = []
+    """Domains whose addresses count as verified when the provider does not say whether they are."""
 
     model_url: str | None = None
     """The base URL of your own model server, for the starter agent."""
