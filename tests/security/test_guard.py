@@ -200,7 +200,7 @@ async def test_a_certificate_is_checked_against_the_name(tmp_path, monkeypatch):
         url = f"https://a.test:{site.port}/"
         with pytest.raises(Unreachable, match=r"certificate of a\.test"):
             await get(listed, url)
-        monkeypatch.setattr("roost.security.transport._TLS", ssl.create_default_context(cafile=path))
+        monkeypatch.setattr("roost.security.tls.CONTEXT", ssl.create_default_context(cafile=path))
         assert (await get(listed, url)).text == "xx"
         with pytest.raises(Unreachable, match=r"certificate of b\.test"):
             await get(listed, url, to=f"https://b.test:{site.port}/")

@@ -41,7 +41,7 @@ async def list_models(models: Models, guard: Guard, format: Format, endpoint: En
         async with asyncio.timeout(TIMEOUT_SECS):
             guard.check_url(endpoint.base_url)
             url = URL(endpoint.base_url)
-            await guard.resolve(url.raw_host or "", url.port or 0, secure=url.scheme == "https")
+            await guard.route(url.raw_host or "", url.port or 0, secure=url.scheme == "https")
             listed = await models.describe_models(format, endpoint)
     except Refused as refused:
         return _failed(

@@ -28,6 +28,10 @@ def literal_addresses(host: str) -> list[Address]:
         return []
 
 
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def destination(address: Address) -> Address:
     """Where packets end up: the IPv4 address that an IPv6 one carries, if it carries one."""
     if isinstance(address, IPv4Address) or address.is_loopback or address.is_unspecified:

@@ -1,7 +1,8 @@
 """Decides where a URL that came through the API may lead.
 
 Callers connect to an address that `resolve` gave, never to the name again, so a name that changes
-its answer between the check and the connection gains nothing.
+its answer between the check and the connection gains nothing. A proxy is given the name, and looks
+it up again. There it is the check of the certificate that stops such a name: see `route`.
 """
 
 import asyncio
@@ -15,11 +16,14 @@ from urllib.parse import urlsplit
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.text import check_host_length
 from roost.security import addresses
-from roost.security.addresses import Address, Network
+from roost.security.addresses import Address, Network, host_and_port
+from roost.security.proxies import Proxies, Proxy
 
 Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
 
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_LOCAL_NAME = re.compile(r"[^.]+|.*\.(internal|local|localdomain|lan|corp|home|arpa|svc)")
+_LOOK_UP_SECS = 2  # where only the proxy knows outside names, DNS may not answer at all
 
 
 class Refused(Exception):
@@ -36,10 +40,26 @@ class _Entry:
     port: int | None
 
 
+@dataclass(frozen=True, slots=True)
+class Route:
+    """How to reach a host that the guard allows."""
+
+    host: str  # in the spelling that was checked
+    addresses: list[str]  # empty if only the proxy knows the name
+    proxy: Proxy | None = None
+    name_is_trusted: bool = False  # the operator accepts whichever address the proxy finds for it
+
+
 class Guard:
     def __init__(
-        self, allow_private: Sequence[str], *, flag: str = "--allow-private", resolver: Resolver | None = None
+        self,
+        allow_private: Sequence[str],
+        *,
+        flag: str = "--allow-private",
+        resolver: Resolver | None = None,
+        proxies: Proxies | None = None,
     ) -> None:
+        self._proxies = proxies or Proxies()
         self._flag = flag
         self._resolver = resolver or _system_resolver
         self._own_ports: set[int] = set()
@@ -79,12 +99,72 @@ class Guard:
     async def resolve(self, host: str, port: int, *, secure: bool) -> list[str]:
         """The addresses that may be connected to. Raises OSError if the name is unknown."""
         host = _valid_host(host)
+        return self._permitted(host, port, secure, await self._look_up(host, port))
+
+    def proxy_for(self, host: str, port: int, *, secure: bool) -> Proxy | None:
+        """Looks nothing up, so `route` may yet find that the host needs no proxy."""
+        if not (self._proxies.https or self._proxies.http):
+            return None
+        return self._proxies.choose(_valid_host(host), port, secure=secure)
+
+    async def route(self, host: str, port: int, *, secure: bool, allow_plain: bool = False) -> Route:
+        """Like `resolve`, for a caller that can use a proxy.
+
+        Unless `name_is_trusted`, the caller must verify the host's certificate, or give the proxy one of the
+        addresses. One that passes `allow_plain` may use plain HTTP wherever HTTPS is allowed.
+        """
+        host = _valid_host(host)
+        proxy = self.proxy_for(host, port, secure=secure)
+        secure |= allow_plain
+        if proxy is None:
+            return Route(host, await self.resolve(host, port, secure=secure))
+        is_listed = host in self._listed_at(port)
+        is_trusted = is_listed or self._proxies.trusted
+        try:
+            async with asyncio.timeout(_LOOK_UP_SECS if is_trusted else None):
+                found = await self._look_up(host, port)
+        except OSError:
+            if not is_listed:
+                self._check_unknown_name(host, port, secure, proxy)
+            return Route(host, [], proxy, name_is_trusted=True)
+        if direct := [each for each in found if self._proxies.exempts(each, port)]:
+            return Route(host, self._permitted(host, port, secure, direct))
+        for address in found:  # the proxy may pick any of them
+            self._permitted(host, port, secure, [address])
+        if addresses.literal_addresses(host):
+            return Route(str(found[0]), [str(found[0])], proxy, name_is_trusted=True)
+        if not (secure or is_trusted):
+            target = host_and_port(host, port)
+            raise Refused(
+                f"Plain HTTP to {host} would go through the proxy. "
+                f"Add the host to NO_PROXY, or start Roost with {self._flag} {target}",
+                target,
+            )
+        return Route(host, [str(each) for each in found], proxy, is_trusted)
+
+    async def _look_up(self, host: str, port: int) -> list[Address]:
         found = addresses.literal_addresses(host) or [
             ip_address(each) for each in await self._resolver(host, port)
         ]
         if not found:
             raise OSError(f"{host} has no address")
-        return self._permitted(host, port, secure, found)
+        return found
+
+    def _check_unknown_name(self, host: str, port: int, secure: bool, proxy: Proxy) -> None:
+        """The proxy may know the name as a private address, so Roost cannot call it public by itself."""
+        target = host_and_port(host, port)
+        allow = f"start Roost with {self._flag} {target}"
+        if _LOCAL_NAME.fullmatch(host) or port in self._reserved_ports:
+            raise Refused(f"{target} could not be resolved, and may be private. To allow it, {allow}", target)
+        if not self._proxies.trusted:
+            raise Refused(
+                f"The name {host} could not be resolved, so Roost cannot tell whether it is public. If only "
+                f"the proxy ({proxy.variable}) knows outside names, set ROOST_TRUST_OUTBOUND_PROXY=true, "
+                f"or {allow}",
+                target,
+            )
+        if not secure:
+            raise self._needs_https(host, port)
 
     def check_address(self, host: str, port: int, address: str, *, secure: bool) -> None:
         """Refuses unless a connection to `host` may be made at `address`. Looks nothing up."""
@@ -98,7 +178,7 @@ class Guard:
 
     def _refusal(self, host: str, port: int, secure: bool, address: Address) -> Refused | None:
         address = addresses.destination(address)
-        target = _host_and_port(host, port)
+        target = host_and_port(host, port)
         if addresses.is_barred(address):
             return Refused(
                 f"{target} is a link-local, multicast or cloud metadata address, which Roost never reaches."
@@ -125,7 +205,7 @@ class Guard:
         )
 
     def _needs_https(self, host: str, port: int) -> Refused:
-        target = _host_and_port(host, port)
+        target = host_and_port(host, port)
         return Refused(
             f"Use https:// for {host}. To allow plain HTTP, start Roost with {self._flag} {target}", target
         )
@@ -134,10 +214,6 @@ class Guard:
 async def _system_resolver(host: str, port: int) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in found]
-
-
-def _host_and_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _valid_host(host: str) -> str:

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from roost.features.sandboxes import proxy_messages as messages
 from roost.features.sandboxes.proxy_messages import MAX_HEAD_BYTES, Refusal, Request
+from roost.features.sandboxes.upstream import connect
 from roost.security.guard import Refused
 from roost.tools.network_policy import NetworkPolicy
 
 MAX_CONNECTIONS = 128
 MAX_REFUSALS = 5
 HEAD_SECS = 30
-CONNECT_SECS = 10
 LINGER_SECS = 60  # how long a server may go on once the client has hung up, or closed its half
 _PIECE_BYTES = 64 * 1024
 
@@ -86,18 +86,15 @@ class Proxy:
             raise Refusal(403, f"{host} is not on this sandbox's list of allowed hosts.")
         try:
             async with self._look_ups:
-                # `secure` is set for plain HTTP too: Roost adds no credential, and a tunnel could carry plain
-                # HTTP anyway.
-                found = await self._network_policy.guard.resolve(host, port, secure=True)
+                # Plain HTTP is allowed: Roost adds no credential, and a tunnel could carry it anyway.
+                route = await self._network_policy.guard.route(
+                    host, port, secure=request.forwarded is None, allow_plain=True
+                )
         except Refused as refused:
             raise Refusal(403, str(refused)) from None
         except OSError:
             raise Refusal(502, f"The name {host} could not be resolved.") from None
-        for address in found:
-            with suppress(OSError):
-                async with asyncio.timeout(CONNECT_SECS):
-                    return await asyncio.open_connection(address, port, limit=MAX_HEAD_BYTES)
-        raise Refusal(502, f"{host} accepted no connection on port {port}.")
+        return await connect(route, port)
 
 
 async def _relay(
@@ -125,7 +122,7 @@ async def _relay(
 async def _send(reader: StreamReader, upstream: StreamWriter, linger: asyncio.Timeout) -> None:
     with suppress(OSError):
         await _copy(reader, upstream)
-    if not upstream.is_closing():
+    if not upstream.is_closing() and upstream.can_write_eof():
         with suppress(OSError):
             upstream.write_eof()
     linger.reschedule(asyncio.get_running_loop().time() + LINGER_SECS)
