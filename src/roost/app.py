@@ -153,8 +153,8 @@ async def open_roost(settings: Settings, *, port: int, local: Launch | None = No
 async def _open_core(
     stack: AsyncExitStack, starting: ExitStack, settings: Settings, port: int
 ) -> tuple[Services, Embedded | Clustered]:
-    guard = outbound_guard(settings.allow_private, "--allow-private", port)
-    tool_guard = outbound_guard(settings.allow_private_for_tools, "--allow-private-for-tools", port)
+    guard = outbound_guard(settings.allow_private, "--allow-private", port, settings)
+    tool_guard = outbound_guard(settings.allow_private_for_tools, "--allow-private-for-tools", port, settings)
     stack.enter_context(only_server(settings))
     reserve = Reserve(settings.data)
     starting.enter_context(reserve.borrowed())  # so that a server starts on a full disk

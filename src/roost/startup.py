@@ -11,6 +11,7 @@ from roost.db.migrate import TooNew, migrate
 from roost.db.server_lock import InUse, exclusive, has_nodes
 from roost.db.shared_database import SharedDatabase
 from roost.security.guard import Guard
+from roost.security.proxies import Proxies
 from roost.settings import Settings
 
 RESTORING = ".restoring"  # the folder of the data directory in which `roost restore` works
@@ -43,9 +44,10 @@ def opening_database() -> Iterator[None]:
         raise StartupError(str(error)) from None
 
 
-def outbound_guard(allowed: list[str], flag: str, own_port: int) -> Guard:
+def outbound_guard(allowed: list[str], flag: str, own_port: int, settings: Settings) -> Guard:
     try:
-        guard = Guard(allowed, flag=flag)
+        proxies = Proxies.from_environment(trusted=settings.trust_outbound_proxy)
+        guard = Guard(allowed, flag=flag, proxies=proxies)
     except ValueError as error:
         raise StartupError(str(error)) from None
     guard.protect(own_port)

@@ -26,6 +26,7 @@ from roost.identity import master_key
 from roost.log.tables import sessions
 from roost.runtime.cluster.tables import nodes
 from roost.security import keys
+from roost.security.proxies import Proxies
 from roost.settings import MIB, Settings
 from roost.startup import RESTORING, database_url
 from roost.storage import storage_identity
@@ -78,6 +79,7 @@ def examine(settings: Settings, *, repair: bool) -> Iterator[tuple[str, Finding]
             yield "valkey", _run(partial(_valkey, settings.valkey_url.get_secret_value()))
             shared = schema.status == "ok" and settings.database_url is not None
             yield "workers", _run(partial(_workers, settings, engine), shared)
+    yield "proxy", _run(partial(_proxy, settings))
     yield "console", _run(_console)
     yield "sandboxes", _run(partial(_sandboxes, settings))
 
@@ -261,6 +263,13 @@ def _workers(settings: Settings, engine: sa.Engine) -> Finding:
     if not names:
         return Finding("warning", "No worker is running, so no run goes on.")
     return Finding("ok", f"Running: {len(names)}", names)
+
+
+def _proxy(settings: Settings) -> Finding:
+    try:
+        return Finding("ok", Proxies.from_environment(trusted=settings.trust_outbound_proxy).summary())
+    except ValueError as error:
+        return Finding("failed", str(error))
 
 
 def _console() -> Finding:
