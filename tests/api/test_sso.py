@@ -1,13 +1,12 @@
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
-import httpx2
 import pytest
 
 from roost.identity.tables import logins
 from roost.protocol.base import now
 from support.client import error, ok
-from support.identity_provider import CLIENT, roost_with_sso
+from support.identity_provider import CLIENT, at_provider, me, refused, roost_with_sso, sign_in, start
 from support.keys import new_token
 from support.tenants import PASSWORD, audited, invite, member_client, token_of, transaction
 
@@ -18,32 +17,6 @@ pytestmark = pytest.mark.slow
 def sso(tmp_path_factory):
     with roost_with_sso(tmp_path_factory.mktemp("roost")) as roost:
         yield roost
-
-
-def start(browser, return_to="/"):
-    return httpx2.URL(browser.get("/v1/auth/sso", params={"return_to": return_to}).headers["location"])
-
-
-def at_provider(browser, authorization_url, **answers):
-    """The callback URL to which the provider sends the browser back."""
-    form = browser.get(authorization_url).next_request.url
-    return browser.get(browser.get(form, params=answers).next_request.url).headers["location"]
-
-
-def sign_in(roost, return_to="/", **answers):
-    """Where a new browser lands, and who it then is."""
-    browser = roost.as_token(None)
-    landed = browser.get(at_provider(browser, start(browser, return_to), **answers)).headers["location"]
-    return landed, me(roost, browser)
-
-
-def me(roost, browser):
-    refreshed = browser.post("/v1/auth/refresh", headers={"Origin": roost.url})
-    return ok(roost.as_token(ok(refreshed)["access_token"]).get("/v1/me")) if refreshed.is_success else None
-
-
-def refused(reason):
-    return f"/sign-in?sso_error={reason}", None
 
 
 def test_the_sign_in_page_can_learn_whether_sso_is_on(sso, roost):

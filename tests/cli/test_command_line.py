@@ -9,6 +9,11 @@ import pytest
 from roost.testing import Gate, Text
 from support.client import Client, error, ok
 
+ENTRA = {
+    "ROOST_OIDC_ISSUER": "https://login.microsoftonline.com/9188040d-6c67-4c5b-b112-36a304b66dad/v2.0",
+    "ROOST_OIDC_CLIENT_ID": "roost",
+}
+
 
 def test_help_does_not_load_the_server():
     done = subprocess.run(
@@ -29,6 +34,13 @@ def test_help_does_not_load_the_server():
         (["--public-url", "https://example.com/roost"], {}, "no path"),
         ([], {"ROOST_OIDC_CLIENT_SECRET": "hunter2"}, "ROOST_OIDC_ISSUER"),
         ([], {"ROOST_OIDC_ISSUER": "http://id.example.com", "ROOST_OIDC_CLIENT_ID": "roost"}, "loopback"),
+        (
+            [],
+            ENTRA | {"ROOST_OIDC_ISSUER": "https://login.microsoftonline.com/common/v2.0"},
+            "directory's ID",
+        ),
+        ([], ENTRA | {"ROOST_OIDC_TRUSTED_DOMAINS": "example.com"}, "personal Microsoft accounts"),
+        ([], {"HTTPS_PROXY": "socks5://me:hunter2@127.0.0.1:1"}, "SOCKS"),
         (["--model-url", "localhost:8000"], {}, "must begin with"),
         (["--model-url", "http://me:hunter2@127.0.0.1/v1"], {}, "password"),
         ([], {"ROOST_DATABASE_URI": "postgresql://me:hunter2@db"}, "Did you mean ROOST_DATABASE_URL?"),

@@ -11,9 +11,11 @@ from pydantic import HttpUrl, ValidationError
 
 from roost.cli.messages import BadSetting
 from roost.features.starter import starter
+from roost.identity import oidc_email
 from roost.models.embedded.files import NOT_IN_A_CLUSTER
 from roost.protocol.config import McpGrant
 from roost.security.guard import Guard, Refused
+from roost.security.proxies import Proxies
 from roost.settings import Settings
 
 _OF_OTHER_COMMANDS = ("url", "api_key", "email", "from_database_url")
@@ -58,6 +60,7 @@ def for_serving(settings: Settings) -> Settings:
     try:
         Guard(settings.allow_private)
         Guard(settings.allow_private_for_tools, flag="--allow-private-for-tools")
+        Proxies.from_environment(trusted=settings.trust_outbound_proxy)
     except ValueError as error:
         raise BadSetting(str(error)) from None
     typed = [
@@ -117,7 +120,8 @@ def _check_cluster(settings: Settings) -> None:
 
 
 def _check_single_sign_on(settings: Settings) -> None:
-    if not (settings.oidc_issuer or settings.oidc_client_id or settings.oidc_client_secret):
+    given = (settings.oidc_client_id, settings.oidc_client_secret, settings.oidc_trusted_domains)
+    if not (settings.oidc_issuer or any(given)):
         return
     if not (settings.oidc_issuer and settings.oidc_client_id):
         raise BadSetting("Single sign-on needs both ROOST_OIDC_ISSUER and ROOST_OIDC_CLIENT_ID.")
@@ -126,6 +130,8 @@ def _check_single_sign_on(settings: Settings) -> None:
             "ROOST_OIDC_ISSUER takes the provider's issuer, such as https://accounts.google.com, "
             "without /.well-known/. Plain HTTP is for loopback only."
         )
+    if problem := oidc_email.settings_problem(settings.oidc_issuer, settings.oidc_trusted_domains):
+        raise BadSetting(problem)
 
 
 def public_origin(settings: Settings) -> str | None:

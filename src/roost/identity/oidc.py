@@ -7,10 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import httpx2
+
+from roost.identity import oidc_email
 from roost.protocol.base import Wire
+from roost.security.guard import Guard
+from roost.security.proxies import Proxies
+from roost.security.transport import GuardedTransport
 from roost.settings import Settings
 
 TIMEOUT_SECS = 10
+MAX_ANSWER_BYTES = 4 * 1024 * 1024
 
 logger = logging.getLogger(__name__)
 
@@ -54,13 +61,27 @@ async def identify(settings: Settings, attempt: Attempt, code: str, error: str) 
         claims = profile = token["userinfo"] = await client.parse_id_token(token, attempt.nonce)
         if claims is None:
             raise ValueError("the provider sent no ID token")
-        # The standard lets a provider keep the address out of the ID token.
-        if not {"email", "email_verified"} <= claims.keys() and "userinfo_endpoint" in client.server_metadata:
+        # The standard lets a provider keep the address out of the ID token. Entra has no more to tell.
+        is_complete = {"email", "email_verified"} <= claims.keys() or oidc_email.is_entra(claims)
+        if not is_complete and "userinfo_endpoint" in client.server_metadata:
             profile = await client.userinfo(token=token)
-    verified = profile.get("email_verified") in (True, "true")
-    return Identity(
-        claims["iss"], str(claims["sub"]), profile.get("email") if verified else None, profile.get("name")
-    )
+    email = oidc_email.verified_email(claims, profile, settings.oidc_trusted_domains)
+    return Identity(claims["iss"], str(claims["sub"]), email, profile.get("name"))
+
+
+class _Transport(httpx2.AsyncBaseTransport):
+    """Keeps no connection, because Authlib closes it after each request while other sign-ins go on."""
+
+    def __init__(self, issuer: str) -> None:
+        # The operator chose the provider, so it may be at any address, and under a name only a proxy knows.
+        allowed = ["0.0.0.0/0", "::/0", httpx2.URL(issuer).netloc.decode()]
+        self._guard = Guard(allowed, proxies=Proxies.from_environment(trusted=True))
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        async with GuardedTransport(self._guard, MAX_ANSWER_BYTES) as transport:
+            response = await transport.handle_async_request(request)
+            await response.aread()
+            return response
 
 
 @contextmanager
@@ -93,5 +114,7 @@ def _registered(issuer: str, client_id: str | None, secret: str | None) -> Any:
             "scope": "openid email profile",
             "code_challenge_method": "S256",
             "timeout": TIMEOUT_SECS,
+            "transport": _Transport(issuer),
+            "trust_env": False,
         },
     )
