@@ -32,7 +32,7 @@ _WORST_FIRST = ("failed", "warning", "ok", "skipped")
 
 async def examine_providers(settings: Settings) -> AsyncIterator[Finding]:
     """The schema must be the latest, and the master key must be there."""
-    guard = outbound_guard(settings.allow_private, "--allow-private", settings.port)
+    guard = outbound_guard(settings.allow_private, "--allow-private", settings.port, settings)
     async with AsyncExitStack() as stack:
         database = Database(stack.enter_context(opened(database_url(settings))))
         stack.push_async_callback(database.close)
