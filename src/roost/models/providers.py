@@ -17,10 +17,10 @@ from roost.models.tables import model_providers as providers
 from roost.protocol.base import Page, new_id, now
 from roost.protocol.config import Format, Model
 from roost.protocol.errors import InvalidRequest
+from roost.protocol.provider_auth import KeyAuth
 from roost.protocol.providers import (
     ByokProvider,
     CatalogModel,
-    KeyAuth,
     NewProvider,
     PlatformProvider,
     Provider,

@@ -1,44 +1,27 @@
 """Model providers. Their keys can be written and never read."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from roost.protocol.base import DisplayName, NoNul, Wire
+from roost.protocol.base import DisplayName, NoNul, Wire, omitted
 from roost.protocol.config import Format, Tokens
 from roost.protocol.events import FailureCode
+from roost.protocol.provider_auth import Auth, Cloud, NewAuth, NewKeyAuth, ProviderHeaders, ProviderKey
 
-_FEDERATED = ("aws_web_identity", "anthropic_workload_identity", "openai_workload_identity")
 ProviderType = Literal["platform", "byok"]
 
 
-def _fits_a_header(key: str) -> str:
-    if not (key.isascii() and key.isprintable()):
-        raise ValueError("must be one line of printable ASCII, because it is sent as an HTTP header")
-    return key
-
-
 def _can_take_a_path(url: str) -> str:
-    if "?" in url or "#" in url:
-        raise ValueError("must have no query or fragment, because a path is added to it")
+    if "#" in url:
+        raise ValueError("must have no fragment")
     if " " in url or not url.isprintable():
         raise ValueError("must have no spaces or control characters")
     return url
 
 
-def _refuse_federated(auth: Any) -> Any:
-    if isinstance(auth, dict) and auth.get("type") in _FEDERATED:
-        raise ValueError(f'this server does not support "{auth["type"]}"; use the type "api_key"')
-    return auth
-
-
-ProviderKey = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=16384),
-    AfterValidator(_fits_a_header),
-]
 BaseUrl = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=2048),
@@ -48,18 +31,20 @@ ModelName = Annotated[str, StringConstraints(min_length=1, max_length=256, patte
 Description = Annotated[str, StringConstraints(max_length=1024), NoNul]
 
 
-class NewKeyAuth(Wire):
-    type: Literal["api_key"]
-    api_key: ProviderKey = Field(repr=False)
-
-
-class _Keyed(Wire):
+class ProviderAccess(Wire):
     api_key: ProviderKey | None = Field(default=None, repr=False)
-    auth: Annotated[NewKeyAuth | None, BeforeValidator(_refuse_federated)] = None
+    auth: NewAuth | None = None
+    headers: ProviderHeaders | None = Field(
+        default=None, repr=False, description="Sent with each request. Only their names are read back."
+    )
+    cloud: Cloud | None = Field(
+        default=None, description="Whose API a gateway passes on, if neither `base_url` nor `auth` tells."
+    )
 
     @property
     def secret(self) -> str | None:
-        return self.auth.api_key if self.auth else self.api_key
+        """The API key, in whichever field it was given."""
+        return self.auth.api_key if isinstance(self.auth, NewKeyAuth) else self.api_key
 
     @model_validator(mode="after")
     def _not_both(self) -> Self:
@@ -68,7 +53,7 @@ class _Keyed(Wire):
         return self
 
 
-class NewProvider(_Keyed):
+class NewProvider(ProviderAccess):
     """Give exactly one of `api_key` and `auth`."""
 
     format: Format
@@ -77,8 +62,11 @@ class NewProvider(_Keyed):
     base_url: BaseUrl
 
 
-class ProviderPatch(_Keyed):
-    """An absent or null field is left alone. A new `base_url` needs the key to be given again."""
+class ProviderPatch(ProviderAccess):
+    """An absent or null field is left alone, and `headers` is replaced whole.
+
+    A new `base_url` needs the key, and any `headers` and `cloud`, to be given again.
+    """
 
     display_name: DisplayName | None = None
     description: Description | None = None
@@ -108,15 +96,13 @@ class PlatformProvider(_Provider):
     models: list[CatalogModel]
 
 
-class KeyAuth(Wire):
-    type: Literal["api_key"] = "api_key"
-
-
 class ByokProvider(_Provider):
     type: Literal["byok"] = "byok"
     workspace_id: UUID
-    base_url: str
-    auth: KeyAuth
+    base_url: str = Field(description="In its query, each value but that of `api-version` reads `***`.")
+    auth: Auth
+    header_names: list[str] | None = omitted()
+    cloud: Cloud | None = omitted()
 
 
 Provider = Annotated[PlatformProvider | ByokProvider, Field(discriminator="type")]
@@ -128,12 +114,11 @@ class ProviderPage(Wire):
     prev_cursor: str | None
 
 
-class ProviderTrial(Wire):
+class ProviderTrial(ProviderAccess):
     """A provider that need not be saved. Nothing of it is kept."""
 
     format: Format
     base_url: BaseUrl
-    api_key: ProviderKey | None = Field(default=None, repr=False)
 
 
 ProblemCode = Literal[
