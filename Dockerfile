@@ -1,6 +1,6 @@
 # Not built or run in CI. See docs/guides/deployment.md.
 FROM python:3.13-slim-bookworm AS build
-ARG EXTRAS=otel,postgres
+ARG EXTRAS=aws,azure,google,otel,postgres
 COPY . /source
 # The build fetches its own Node, for the console.
 RUN python -m venv /opt/roost \

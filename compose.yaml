@@ -23,7 +23,7 @@ x-node: &node
   build:
     context: .
     args:
-      EXTRAS: cluster,otel
+      EXTRAS: aws,azure,cluster,google,otel
   environment: *settings
   volumes:
     - volumes:/volumes

@@ -70,7 +70,7 @@ def prepare(for_tests: bool = False) -> None:
         _require(_install("packages", *project["project"]["dependencies"], *build))
         with ThreadPoolExecutor() as beside:
             console = beside.submit(succeeds, PYTHON, "hatch_build.py")
-            for name in ("cluster", "local", "otel", "postgres"):
+            for name in ("aws", "azure", "cluster", "google", "local", "otel", "postgres"):
                 # Building these from source takes a compiler and a long time.
                 if not _install(f"{name} extra", "--only-binary=:all:", *extras[name]):
                     _require(not for_tests)

@@ -6,7 +6,7 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -36,6 +36,16 @@ def _pairs(value: Any) -> Any:
     if not all(name and directory for name, _, directory in pairs):
         raise ValueError("each entry must be NAME=DIRECTORY")
     return {name: directory for name, _, directory in pairs}
+
+
+def _web_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or "*" in url:
+        raise ValueError("must be a whole URL that begins with https:// or http://, with no wildcard")
+    return url
+
+
+_WEB_URL = AfterValidator(_web_url)
 
 
 def _bearer_token(token: SecretStr) -> SecretStr:
@@ -100,6 +110,12 @@ class Settings(BaseSettings):
     """Each `HOST`, `HOST:PORT` or CIDR range that provider, MCP, OAuth and webhook URLs may reach."""
     allow_private_for_tools: Words = []
     """The same, for URLs that a tool chooses."""
+    server_identity_urls: Annotated[list[Annotated[str, _WEB_URL]], NoDecode, BeforeValidator(_split)] = []
+    """Each provider base URL that any workspace may call with the server's own cloud identity."""
+    azure_authority_url: Annotated[str, _WEB_URL] = "https://login.microsoftonline.com"
+    """Where Azure providers get their Microsoft Entra tokens. Change it for a national cloud."""
+    google_token_url: Annotated[str, _WEB_URL] = "https://oauth2.googleapis.com/token"
+    """Where Google service accounts get their tokens. Change it for a private endpoint."""
 
     log_format: Literal["text", "json"] = "text"
     """`text`, or `json` for one object on each line."""
