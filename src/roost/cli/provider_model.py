@@ -9,10 +9,12 @@ from pydantic import ValidationError
 
 from roost.cli.flags import reason
 from roost.cli.messages import BadSetting, CommandError
-from roost.models.call import Endpoint, ModelError
+from roost.models.access import shown_url
+from roost.models.call import ModelError
 from roost.models.client import Models
 from roost.models.defaults import ASSUMED_WINDOW
 from roost.models.list_models import USUAL_CLAUDE, USUAL_GPT
+from roost.models.providers import endpoint_of
 from roost.protocol.config import Format
 from roost.protocol.providers import NewProvider
 from roost.settings import Settings
@@ -58,7 +60,7 @@ class ProviderModel:
     @property
     def record_key(self) -> str:
         """The key under which the starter's record stores this provider."""
-        return f"{self.provider.format} {self.provider.base_url}"
+        return f"{self.provider.format} {shown_url(self.provider.base_url)}"
 
 
 def own_server(settings: Settings) -> ProviderModel | None:
@@ -66,12 +68,15 @@ def own_server(settings: Settings) -> ProviderModel | None:
     if not settings.model_url:
         return None
     model_format = settings.model_format or "openai_chat"
-    url = settings.model_url.strip().rstrip("/")
+    url, mark, query = settings.model_url.strip().partition("?")
+    url = url.rstrip("/")
     # People paste the URL of the call itself as often as its base.
     for path in _CALL_PATHS[model_format]:
         url = url.removesuffix(path)
     key = settings.model_api_key.get_secret_value().strip() if settings.model_api_key else ""
-    provider = _provider(model_format, urlsplit(url).netloc, url, key or NO_KEY, "ROOST_MODEL_API_KEY")
+    provider = _provider(
+        model_format, urlsplit(url).netloc, url + mark + query, key or NO_KEY, "ROOST_MODEL_API_KEY"
+    )
     return ProviderModel(provider, None, ASSUMED_WINDOW)
 
 
@@ -90,10 +95,10 @@ async def ask_for_name(models: Models, provider: NewProvider, earlier: str | Non
 
     `earlier`, the one used at this URL before, is kept if the server still lists it or is down.
     """
-    url = provider.base_url
+    endpoint = endpoint_of(provider.display_name, provider.base_url, provider)
+    url = endpoint.base_url
     try:
         async with asyncio.timeout(LIST_TIMEOUT_SECS):
-            endpoint = Endpoint(provider.display_name, url, provider.secret or NO_KEY)
             names = await models.list_models(provider.format, endpoint)
     except (ModelError, TimeoutError) as error:
         if earlier:

@@ -19,6 +19,7 @@ from roost.features.starter.starter import Binding, MadeProvider, Record, lock_r
 from roost.identity.audit import Operator
 from roost.identity.bootstrap import ensure_workspace
 from roost.models import defaults, providers
+from roost.models.access import hidden_query, shown_url
 from roost.models.embedded.process import Launch
 from roost.models.provider_calls import Providers
 from roost.protocol.agents import AgentVersion
@@ -84,7 +85,8 @@ def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
 
 def _ensure_provider(tx: Tx, services: Services, record: Record, chosen: _ChosenModel) -> Binding | None:
     new, record_key, key = chosen.remote.provider, chosen.remote.record_key, services.master_key
-    digest = hashlib.sha256(f"{record_key} {new.secret}".encode()).hexdigest()
+    query = hidden_query(new.base_url)  # it may hold the key
+    digest = hashlib.sha256(f"{record_key} {new.secret}{query}".encode()).hexdigest()
     if (made := record.providers.get(record_key)) is None:
         provider_id = providers.create(tx, Operator(), key, ensure_workspace(tx), new).id
         made = record.providers[record_key] = MadeProvider(
@@ -92,10 +94,12 @@ def _ensure_provider(tx: Tx, services: Services, record: Record, chosen: _Chosen
         )
     stored = providers.connection(tx, made.provider_id)
     # If the provider now points elsewhere, this start's key must not follow it there.
-    if not isinstance(stored, providers.Byok) or stored.base_url != new.base_url:
+    if not isinstance(stored, providers.Byok) or stored.base_url != shown_url(new.base_url):
         return None
-    if digest != made.key_digest and new.secret != NO_KEY:
-        providers.change(tx, Operator(), key, made.provider_id, ProviderPatch(api_key=new.secret))
+    if digest != made.key_digest and (new.secret != NO_KEY or query):
+        headers = dict(stored.endpoint(key).access.headers) or None
+        patch = ProviderPatch(api_key=new.secret, base_url=new.base_url, headers=headers)
+        providers.change(tx, Operator(), key, made.provider_id, patch)
         made.key_digest = digest
     made.model = chosen.model
     return Binding(provider_id=made.provider_id, model=chosen.model)

@@ -1,11 +1,14 @@
 """Model providers, and the model that the server can run itself."""
 
+from collections.abc import Mapping
 from typing import Unpack
 
 from roost.client.endpoint import Endpoint, Id, Paging, Resource, given
 from roost.client.feeds import Pages
 from roost.client.sync_async import M, operation
+from roost.protocol.base import JsonObject
 from roost.protocol.config import Format
+from roost.protocol.provider_auth import Cloud, NewAuth
 from roost.protocol.providers import (
     ByokProvider,
     Greeting,
@@ -35,7 +38,10 @@ class Providers(Resource[M]):
         format: Format,
         display_name: str,
         base_url: str,
-        api_key: str,
+        api_key: str | None = None,
+        auth: NewAuth | JsonObject | None = None,
+        headers: Mapping[str, str] | None = None,
+        cloud: Cloud | None = None,
         description: str | None = None,
     ) -> ByokProvider:
         new = given(
@@ -43,6 +49,9 @@ class Providers(Resource[M]):
             display_name=display_name,
             base_url=base_url,
             api_key=api_key,
+            auth=auth,
+            headers=headers,
+            cloud=cloud,
             description=description,
         )
         return await self._at.post(ByokProvider, new)
@@ -55,11 +64,20 @@ class Providers(Resource[M]):
         display_name: str | None = None,
         base_url: str | None = None,
         api_key: str | None = None,
+        auth: NewAuth | JsonObject | None = None,
+        headers: Mapping[str, str] | None = None,
+        cloud: Cloud | None = None,
         description: str | None = None,
     ) -> ByokProvider:
-        """A new `base_url` needs the key again."""
+        """A new `base_url` needs the key, and any `headers` and `cloud`, again."""
         changes = given(
-            display_name=display_name, base_url=base_url, api_key=api_key, description=description
+            display_name=display_name,
+            base_url=base_url,
+            api_key=api_key,
+            auth=auth,
+            headers=headers,
+            cloud=cloud,
+            description=description,
         )
         return await (self._at / provider_id).patch(ByokProvider, changes)
 
@@ -78,9 +96,20 @@ class Providers(Resource[M]):
         return await (self._at / provider_id / "greetings").slow.once.post(Greeting, {"model": model})
 
     @operation
-    async def trial(self, *, format: Format, base_url: str, api_key: str | None = None) -> ProviderSurvey:
+    async def trial(
+        self,
+        *,
+        format: Format,
+        base_url: str,
+        api_key: str | None = None,
+        auth: NewAuth | JsonObject | None = None,
+        headers: Mapping[str, str] | None = None,
+        cloud: Cloud | None = None,
+    ) -> ProviderSurvey:
         """`models`, for a provider that is not saved."""
-        new = given(format=format, base_url=base_url, api_key=api_key)
+        new = given(
+            format=format, base_url=base_url, api_key=api_key, auth=auth, headers=headers, cloud=cloud
+        )
         return await (self._api / "model-provider-trials").post(ProviderSurvey, new)
 
 

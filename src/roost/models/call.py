@@ -8,6 +8,7 @@ import orjson
 
 from roost.engine.tools import Tool
 from roost.engine.turns import ReplyPart, Turn
+from roost.models.access import PLAIN, Access
 from roost.protocol.config import Model
 from roost.protocol.events import FailureCode
 from roost.protocol.messages import StopReason, TokenUsage
@@ -16,8 +17,9 @@ from roost.protocol.messages import StopReason, TokenUsage
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     name: str  # the provider's display name, for messages
-    base_url: str
-    api_key: str = field(repr=False)
+    base_url: str  # as it is shown: `access` has the hidden values of its query
+    api_key: str = field(repr=False)  # may be empty
+    access: Access = PLAIN
 
 
 @dataclass(frozen=True, slots=True)

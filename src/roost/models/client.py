@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
 
 import aiohttp
@@ -10,7 +10,10 @@ import orjson
 from yarl import URL
 
 from roost.models import model_entries, quirks
+from roost.models.access import PLAIN
 from roost.models.call import Answer, Endpoint, ModelError, Request, Watcher
+from roost.models.cloud import addresses, envelope, event_stream
+from roost.models.cloud.credentials import Credentials
 from roost.models.connections import Connections
 from roost.models.failures import (
     Fault,
@@ -27,6 +30,7 @@ from roost.models.formats.adapter import Adapter, Decoder
 from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
 from roost.models.request_cache import RequestCache
+from roost.models.secrets import without_secrets
 from roost.models.sse import EventParser
 from roost.models.strict_json import parse
 from roost.protocol.config import Format
@@ -45,6 +49,7 @@ MAX_REMEMBERED_MODELS = 1024
 MAX_LIST_PAGES = 50
 STREAM_OVERHEAD = 16  # how many times the reply's limit its stream may be: each token comes wrapped in JSON
 END_WAIT_SECS = 0.25
+PROBE_MODEL = "roost-connection-test"
 
 # What reading JSON of an unexpected shape raises.
 _SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
@@ -54,6 +59,7 @@ class Models:
     def __init__(self, settings: Settings, guard: Guard) -> None:
         self._settings = settings
         self._connections = Connections(guard, settings.model_idle_timeout_secs)
+        self._credentials = Credentials(settings, self._connections)
         self._refusals: dict[int, Refusals] = {}
         self._request_cache = RequestCache()
 
@@ -87,13 +93,11 @@ class Models:
         adapter = ADAPTERS[format]
         found: dict[str, model_entries.ModelEntry] = {}
         try:
-            url = _url(adapter, endpoint, "/models")
+            if not addresses.lists_models(endpoint, format):
+                return await self._probe(format, endpoint)
+            url = addresses.url_of(endpoint, format, adapter, None)
             for _ in range(MAX_LIST_PAGES):
-                async with (
-                    self._connections.request(url, _headers(adapter, endpoint)) as response,
-                    self._timed(),
-                ):
-                    await _check_status(response)
+                async with self._send(endpoint, url, _headers(adapter, endpoint)) as response, self._timed():
                     body = await _read(response, self._settings.max_model_reply_bytes)
                 try:
                     if isinstance(page := parse(body), list):  # Together's has no envelope
@@ -112,7 +116,73 @@ class Models:
         self._request_cache.forget(cache_key)
 
     async def close(self) -> None:
+        self._credentials.close()
         await self._connections.close()
+
+    async def _probe(self, format: Format, endpoint: Endpoint) -> list[model_entries.ModelEntry]:
+        """Tests a provider that has no list, with a call that has no input and so reaches no model.
+
+        A cloud checks the credentials first. If it objects only to the body or the model, they are good.
+        """
+        deployment = addresses.azure_deployment(endpoint)
+        model = deployment or PROBE_MODEL
+        body = orjson.dumps({"model": model, "stream": True})
+        headers = _headers(ADAPTERS[format], endpoint) | {"content-type": "application/json"}
+        try:
+            async with self._post(endpoint, format, model, headers, body):
+                pass
+        except ProviderError as reported:
+            code = explain(reported, endpoint, model).code
+            if code == "model_not_found" and deployment:
+                raise Fault(code, f'has no deployment named "{deployment}". Check its base URL.') from None
+            is_about_body = reported.status in (400, 422) and code == "provider_refused"
+            # AWS knows the caller, whose policy allows only certain models.
+            is_about_model = reported.says(f"not authorized to perform.*{PROBE_MODEL}")
+            if not (is_about_body or is_about_model or code == "model_not_found"):
+                raise
+        return [model_entries.read({"id": deployment})] if deployment else []
+
+    def _post(
+        self, endpoint: Endpoint, format: Format, model: str, headers: dict[str, str], body: bytes
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        url = addresses.url_of(endpoint, format, ADAPTERS[format], model)
+        return self._send(endpoint, url, headers, body, addresses.names_model_in_path(endpoint, format))
+
+    @asynccontextmanager
+    async def _send(
+        self,
+        endpoint: Endpoint,
+        url: URL,
+        headers: dict[str, str],
+        body: bytes | None = None,
+        is_model_in_path: bool = False,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Adds the provider's headers and credentials. Gives a response with a good status, or raises."""
+        headers = envelope.headers_for(endpoint, headers)
+        if body and is_model_in_path:
+            headers, body = await asyncio.to_thread(envelope.for_model_in_path, endpoint, headers, body)
+        sent = headers
+        try:
+            for is_last_try in (False, True):
+                if endpoint.access.auth:
+                    sent = await self._credentials.add(endpoint, url, headers, body)
+                async with self._connections.request(url, sent, body) as response:
+                    # A token can be revoked before it expires.
+                    if (
+                        response.status == 401
+                        and not is_last_try
+                        and self._credentials.discard_token(endpoint)
+                    ):
+                        continue
+                    if response.status >= 300:
+                        async with self._timed():
+                            await _check_status(response)
+                    yield response
+                    return
+        except ProviderError as reported:
+            if endpoint.access is not PLAIN:
+                reported.message = await asyncio.to_thread(without_secrets, reported.message, endpoint, sent)
+            raise
 
     @asynccontextmanager
     async def _timed(self) -> AsyncIterator[Callable[[], None]]:
@@ -140,15 +210,14 @@ class Models:
         self, adapter: Adapter, endpoint: Endpoint, request: Request, refused: Refusals, reply: PartialReply
     ) -> Answer:
         request = self._request_cache.with_encoded_turns(adapter, request, refused)
-        url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
         body = (
             await asyncio.to_thread(encode, request, refused) if request.images else encode(request, refused)
         )
         limit = self._settings.max_model_reply_bytes
         try:
-            async with self._connections.request(url, headers, body) as response, self._timed() as progressed:
-                await _check_status(response)
+            sending = self._post(endpoint, request.model.format, request.model.model, headers, body)
+            async with sending as response, self._timed() as progressed:
                 reply.is_begun = True
                 await _read_stream(response, adapter.decoder(reply), reply, limit, progressed)
         except TimeFault:
@@ -169,12 +238,6 @@ def _failure(fault: Fault, endpoint: Endpoint, reply: PartialReply) -> ModelErro
     error.was_given_up = isinstance(fault, TimeFault) and reply.is_begun
     error.is_whole_reply = reply.stop_reason is not None
     return error
-
-
-def _url(adapter: Adapter, endpoint: Endpoint, path: str) -> URL:
-    base = URL(endpoint.base_url)
-    root = base.raw_path.rstrip("/").removesuffix(adapter.version_path) + adapter.version_path
-    return base.with_path(root + path, encoded=True, keep_query=True)
 
 
 def _headers(adapter: Adapter, endpoint: Endpoint) -> dict[str, str]:
@@ -207,8 +270,9 @@ async def _read_stream(
     limit: int,
     progressed: Callable[[], None],
 ) -> None:
-    parser = EventParser(limit)
-    head: bytes | None = b""  # the start of the body, until it proves to be a stream
+    is_framed = response.content_type == event_stream.CONTENT_TYPE
+    parser = event_stream.FrameParser(limit) if is_framed else EventParser(limit)
+    head: bytes | None = None if is_framed else b""  # the start of the body, until it proves to be a stream
     room = limit * STREAM_OVERHEAD
     while chunk := await response.content.readany():
         if (room := room - len(chunk)) < 0:
@@ -227,7 +291,7 @@ async def _read_stream(
                 await asyncio.sleep(0)  # so that readers get the first words before the rest is decoded
         if reply.progress != before:
             progressed()
-    for name, data in parser.feed(b"\n"):  # some servers leave out the last blank line
+    for name, data in parser.feed(b"" if is_framed else b"\n"):  # some leave out the last blank line
         _decode(decoder, name, data)
     if head and response.content_type != "text/event-stream":
         raise _not_a_stream(head)

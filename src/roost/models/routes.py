@@ -1,5 +1,7 @@
 """The routes for model providers and the embedded model."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 from uuid import UUID
 
@@ -14,7 +16,8 @@ from roost.http.paging import Paging
 from roost.http.responses import json, no_content
 from roost.identity.callers import Caller, absent, authorize, authorize_in_organization
 from roost.models import providers
-from roost.models.call import Endpoint
+from roost.models.access import shown_url
+from roost.models.cloud.checks import check
 from roost.models.model_check import check_model
 from roost.models.provider_calls import Providers
 from roost.protocol.errors import Forbidden, NotFound
@@ -32,6 +35,7 @@ from roost.protocol.providers import (
     ProviderTrial,
     ProviderType,
 )
+from roost.security.guard import Refused
 from roost.services import Services
 
 router = responses.router("/v1", "Model providers")
@@ -71,6 +75,7 @@ async def create_model_provider(
 
     def create(tx: Tx) -> Done:
         services.guard.check_field("base_url", body.base_url)
+        check(providers.endpoint_of(body.display_name, body.base_url, body), services.settings)
         return Done(providers.create(tx, caller, services.master_key, workspace_id, body), 201)
 
     return await commit(request, caller, create)
@@ -110,9 +115,15 @@ async def greet_model(
 async def try_model_provider(
     request: Request, caller: CallerDep, services: ServicesDep, body: ProviderTrial
 ) -> Response:
-    """Tests a connection before it is saved, by asking for the list of models. No model is called."""
+    """Tests a connection before it is saved, by asking for the list of models. No model is called.
+
+    Azure, Bedrock and Vertex AI have no list. They get a call with no input, and `models` may be empty.
+    """
     workspace_for(request, caller, "model_provider.manage")
-    endpoint = Endpoint(body.base_url, body.base_url, body.api_key or "")
+    endpoint = providers.endpoint_of(shown_url(body.base_url), body.base_url, body)
+    with suppress(Refused):  # the answer reports that, as its `problem`
+        services.guard.check_url(body.base_url)
+        check(endpoint, services.settings)
     return json(await services[Providers].list_models(body.format, endpoint))
 
 
@@ -124,7 +135,8 @@ async def update_model_provider(
         _authorize_change(tx, caller, provider_id)
         if body.base_url is not None:
             services.guard.check_field("base_url", body.base_url)
-        return providers.change(tx, caller, services.master_key, provider_id, body)
+        checked = partial(check, settings=services.settings)
+        return providers.change(tx, caller, services.master_key, provider_id, body, checked)
 
     return json(await services.database.write(change))
 

@@ -14,9 +14,11 @@ model_providers = sa.Table(
     sa.Column("display_name", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
     sa.Column("base_url", sa.Text),
+    # With the key, all else that is secret: headers, cloud credentials and the base URL's query.
     sa.Column("encrypted_api_key", sa.LargeBinary),
     sa.Column("embedded_model", sa.Text),
     created_at_column(),
     sa.Column("updated_at", Time, nullable=False),
+    sa.Column("shown_access", sa.Text),  # as JSON, what may be read back of those. Null with only a key.
     sa.Index(None, "workspace_id", "id"),
 )

@@ -1,0 +1,1 @@
+"""Azure, Bedrock and Vertex AI: their URLs, credentials and framing around the usual formats."""
