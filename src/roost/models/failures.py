@@ -96,6 +96,8 @@ def _error_in(body: Any) -> JsonObject:
     if isinstance(body, list) and body:  # Gemini wraps its error in an array
         body = body[0]
     error = (body.get("error") or body) if isinstance(body, dict) else body
+    if isinstance(error, dict) and "Message" in error:  # as AWS spells it when it denies access
+        return {"message": error["Message"], **error}
     return error if isinstance(error, dict) else {"message": error}
 
 
@@ -136,6 +138,7 @@ _BAD_KEY = r"authentication_error|invalid_api_key|api key not valid|incorrect ap
 _NO_MODEL = (
     r"model_not_found|DeploymentNotFound|not_found_error.{,20}model:|(unknown|invalid|no such) model"
     r"|\bmodels?\b.{,300}\b(not found|not exist)|not a valid model|no endpoints found for"
+    r"|model identifier is invalid"
 )
 _OVERFLOW = "|".join(
     (
@@ -169,6 +172,9 @@ def _diagnose(reported: ProviderError, model: str | None) -> Fault:
     status, says = reported.status, reported.says
     if status == 402 or says(_NO_CREDIT):
         return Fault("provider_quota", "has no credit or quota left for this key. Check its billing.")
+    if says("anthropic-workspace-id"):
+        advice = "Put the id of an Anthropic workspace in the provider's headers, as anthropic-workspace-id."
+        return Fault("provider_auth", f"needs to know which workspace this key acts in. {advice}")
     if status == 401 or says(_BAD_KEY):
         return Fault("provider_auth", "refused the API key. Give the provider a valid key.")
     if says("tool_use_failed"):  # Groq's: it checks calls itself, and blames the request for a bad one
@@ -203,6 +209,8 @@ def explain(failure: Fault | ProviderError, endpoint: Endpoint, model: str | Non
     if isinstance(fault, OwnFault):
         return ModelError(fault.code, fault.what, fault.remedy)
     message = f'The model provider "{endpoint.name}" {fault.what}'
+    if endpoint.access.auth and isinstance(failure, ProviderError) and fault.code == "provider_auth":
+        message = f'The model provider "{endpoint.name}" refused its credentials. Check them and their roles.'
     if isinstance(failure, Fault):
         kind = TlsError if isinstance(fault, TlsFault) else ModelError
         return kind(fault.code, _without_key(message, key), fault.remedy)
