@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 import roost.app  # noqa: F401 (defines every table)
+from roost.db.migrate import all_tables
 from roost.db.schema import metadata
 from roost.identity import master_key
 from roost.identity.tables import master_keys
@@ -88,7 +89,7 @@ def test_every_table_keeps_its_secret_where_a_rotation_finds_it(roost):
 
 
 def test_no_other_column_could_hide_a_secret_from_a_rotation():
-    binary = [c for table in metadata.tables.values() for c in table.c if isinstance(c.type, sa.LargeBinary)]
+    binary = [c for table in all_tables() for c in table.c if isinstance(c.type, sa.LargeBinary)]
     others = {str(c) for c in binary if not c.name.startswith("encrypted_") and not c.name.endswith("_hash")}
 
     orders = {"errands.request", "errands.answer"}  # to a sandbox's worker, and gone once answered

@@ -65,7 +65,8 @@ def migrate(engine: sa.Engine, to: str | None = None) -> None:
 
 def table_modules() -> list[str]:
     package = MIGRATIONS.parents[1]
-    files = (path.relative_to(package.parent) for path in package.rglob("tables.py"))
+    found = (*package.glob("*/tables.py"), *package.glob("*/*/tables.py"))  # deeper ones are about documents
+    files = (path.relative_to(package.parent) for path in found)
     return sorted(".".join(path.with_suffix("").parts) for path in files)
 
 
