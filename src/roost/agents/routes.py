@@ -11,11 +11,12 @@ from roost.db.database import Tx
 from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
 from roost.http.dependencies import ServicesDep
-from roost.http.idempotency import Done, commit
+from roost.http.idempotency import Done, commit, was_answered
 from roost.http.paging import Paging, Search
 from roost.http.responses import json, no_content
 from roost.identity.callers import Caller, authorize
-from roost.models import providers
+from roost.models import context_windows, providers
+from roost.models.provider_calls import Providers
 from roost.packages import pins
 from roost.protocol.agents import (
     Agent,
@@ -28,7 +29,7 @@ from roost.protocol.agents import (
 )
 from roost.protocol.base import Page
 from roost.protocol.config import Config
-from roost.protocol.errors import InvalidRequest
+from roost.protocol.errors import Conflict, InvalidRequest
 from roost.services import Services
 from roost.sessions.attachments import AttachmentTools
 from roost.sessions.deletion.deleting import Deleting
@@ -54,6 +55,17 @@ async def _check_grants(services: Services, workspace_id: UUID, config: Config) 
     if config.attachments.type == "enabled" and not services.find(AttachmentTools):
         raise InvalidRequest("attachments: this server has no attachments, so they cannot be enabled.")
     await services[Broker].check_config(workspace_id, config)
+
+
+async def _resolved(services: Services, workspace_id: UUID, new: ConfigCheck) -> Config:
+    model = await context_windows.resolve(
+        services.database, services[Providers], workspace_id, new.model_provider_id, new.model
+    )
+    return new.resolved(model)
+
+
+def _answer_is_gone(tx: Tx) -> Done:
+    raise Conflict("The earlier answer to this Idempotency-Key has just expired. Send the request again.")
 
 
 @router.get("", response_model=Page[Agent])
@@ -139,9 +151,11 @@ async def publish_agent_version(
     agent_id: UUID, request: Request, caller: CallerDep, services: ServicesDep, body: NewVersion
 ) -> Response:
     """New sessions use this version. Existing sessions keep the one they began with."""
-    config = body.config()
     workspace_id = await services.database.read(lambda tx: agents.workspace_of(tx, agent_id))
     authorize(caller, workspace_id, "agent.publish", "agent")
+    if await was_answered(request, caller):  # the provider may not list the model any more
+        return await commit(request, caller, _answer_is_gone)
+    config = await _resolved(services, workspace_id, body)
     await _check_grants(services, workspace_id, config)
 
     def publish(tx: Tx) -> Done:
@@ -157,11 +171,12 @@ async def check_config(
 ) -> Response:
     """Refuses what publishing would refuse, and changes nothing."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    await _check_grants(services, workspace_id, body)
+    config = await _resolved(services, workspace_id, body)
+    await _check_grants(services, workspace_id, config)
 
     def check(tx: Tx) -> None:
-        providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)
-        pins.check(tx, workspace_id, body)
+        providers.check_serves(tx, workspace_id, body.model_provider_id, config.model)
+        pins.check(tx, workspace_id, config)
 
     await services.database.read(check)
     return no_content()

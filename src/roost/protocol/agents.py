@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, StringConstraints
 
 from roost.protocol.base import NoNul, Wire, omitted
-from roost.protocol.config import Config
+from roost.protocol.config import Config, Model, NewModel
 from roost.protocol.sessions import Scopes
 
 _ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
@@ -52,7 +52,17 @@ class AgentSecurity(Wire):
     ] = omitted()
 
 
-class ConfigCheck(Config):
+class NewConfig(Config):
+    """A config as it is published. The server finds a `context_window` that is left out."""
+
+    model: NewModel  # type: ignore[assignment]
+
+    def resolved(self, model: Model) -> Config:
+        fields = {name: getattr(self, name) for name in Config.model_fields}
+        return Config.model_construct(**fields | {"model": model})
+
+
+class ConfigCheck(NewConfig):
     model_provider_id: UUID
 
 
@@ -60,9 +70,6 @@ class NewVersion(ConfigCheck):
     based_on_version: Annotated[int, Field(strict=True, ge=0)] | None = Field(
         default=None, description="Refuses with 409 unless this is still the agent's `latest_version`"
     )
-
-    def config(self) -> Config:
-        return Config.model_construct(**{name: getattr(self, name) for name in Config.model_fields})
 
 
 class AgentVersion(Wire):

@@ -11,11 +11,14 @@ from uuid import UUID
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from roost.protocol.base import Closed, NoNul, PortableObject, Switch, omitted
+from roost.protocol.extra_body import AnthropicExtraBody, ChatExtraBody, ResponsesExtraBody
 
 Format = Literal["anthropic", "openai_responses", "openai_chat"]
 Action = Literal["allow", "require_approval", "deny"]
 Tokens = Annotated[int, Field(strict=True, ge=1, le=2**32 - 1)]
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+ZeroToOne = Annotated[float, Field(strict=True, ge=0, le=1)]
+ZeroToTwo = Annotated[float, Field(strict=True, ge=0, le=2)]
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]{1,32}$")]
 
 
@@ -41,14 +44,23 @@ GrantName = Annotated[Slug, AfterValidator(_refuse_parent)]
 class _Model(Closed):
     model: Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f]+$")]
     max_tokens: Tokens
-    context_window: Tokens
+    context_window: Tokens | None = omitted()
     image_input: Annotated[Literal["supported", "unsupported"], BeforeValidator(_supported_if_null)] = (
         "supported"
     )
+    temperature: ZeroToTwo | None = omitted()
+    top_p: ZeroToOne | None = omitted()
 
 
 class ThinkingMode(Closed):
     type: Literal["adaptive", "disabled", "between_tools"]
+    display: Literal["summarized", "updates"] | None = omitted()
+
+    @model_validator(mode="after")
+    def _only_adaptive_has_a_display(self) -> Self:
+        if self.display and self.type != "adaptive":
+            raise ValueError('display needs the type "adaptive"')
+        return self
 
 
 class ThinkingBudget(Closed):
@@ -56,10 +68,12 @@ class ThinkingBudget(Closed):
     budget_tokens: Annotated[Tokens, Field(ge=1024)]
 
 
-class AnthropicModel(_Model):
+class NewAnthropicModel(_Model):
     format: Literal["anthropic"]
+    temperature: ZeroToOne | None = omitted()
     thinking: Annotated[ThinkingMode | ThinkingBudget, Field(discriminator="type")] | None = None
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    extra_body: AnthropicExtraBody | None = omitted()
 
     @model_validator(mode="after")
     def _budget_fits(self) -> Self:
@@ -68,14 +82,32 @@ class AnthropicModel(_Model):
         return self
 
 
-class ResponsesModel(_Model):
+class NewResponsesModel(_Model):
     format: Literal["openai_responses"]
     reasoning_effort: Effort | None = None
+    extra_body: ResponsesExtraBody | None = omitted()
 
 
-class ChatModel(_Model):
+class NewChatModel(_Model):
     format: Literal["openai_chat"]
     reasoning_effort: Effort | None = omitted()
+    extra_body: ChatExtraBody | None = omitted()
+
+
+# A model as it is published, which may leave its window for the server to find.
+NewModel = Annotated[NewAnthropicModel | NewResponsesModel | NewChatModel, Field(discriminator="format")]
+
+
+class AnthropicModel(NewAnthropicModel):
+    context_window: Tokens
+
+
+class ResponsesModel(NewResponsesModel):
+    context_window: Tokens
+
+
+class ChatModel(NewChatModel):
+    context_window: Tokens
 
 
 Model = Annotated[AnthropicModel | ResponsesModel | ChatModel, Field(discriminator="format")]

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from roost.protocol.base import DisplayName, NoNul, Wire
-from roost.protocol.config import Format, Tokens
+from roost.protocol.base import DisplayName, NoNul, Wire, omitted
+from roost.protocol.config import Effort, Format, NewModel, Tokens
 from roost.protocol.events import FailureCode
 
 _FEDERATED = ("aws_web_identity", "anthropic_workload_identity", "openai_workload_identity")
@@ -157,6 +157,18 @@ class ProviderProblem(Wire):
     allow_private: str | None = Field(description="With `needs_allowing`: what to give to --allow-private.")
 
 
+class ModelCapabilities(Wire):
+    """What the provider's list says that a model takes. Null where it does not say."""
+
+    tools: bool | None = None
+    thinking: list[Literal["adaptive", "enabled", "between_tools", "disabled"]] | None = Field(
+        default=None, description="Values of `thinking.type`"
+    )
+    efforts: list[Effort] | None = Field(default=None, description="Values of `effort` or `reasoning_effort`")
+    temperature: bool | None = None
+    top_p: bool | None = None
+
+
 class OfferedModel(Wire):
     """With values for an agent's config. The two limits are null where the model's window is unknown."""
 
@@ -165,6 +177,7 @@ class OfferedModel(Wire):
     context_window: int | None
     max_tokens: int | None
     image_input: ImageInput
+    capabilities: ModelCapabilities | None = omitted()
 
 
 class ProviderSurvey(Wire):
@@ -174,6 +187,15 @@ class ProviderSurvey(Wire):
 
 class NewGreeting(Wire):
     model: ModelName
+    settings: NewModel | None = Field(
+        default=None, description="The `model` of an agent's config, to send the message as that agent would"
+    )
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        if self.settings and self.settings.model != self.model:
+            raise ValueError("settings.model must be the same as model")
+        return self
 
 
 class GreetingFailure(Wire):
