@@ -85,8 +85,10 @@ def hosted(settings: Settings) -> ProviderModel | None:
     return None
 
 
-async def ask_for_name(models: Models, provider: NewProvider, earlier: str | None) -> str:
-    """Asks the server for its model.
+async def ask_for_model(
+    models: Models, provider: NewProvider, given: str | None, earlier: str | None
+) -> tuple[str, int | None]:
+    """Asks the server for its model, unless one is `given`, and for that model's window.
 
     `earlier`, the one used at this URL before, is kept if the server still lists it or is down.
     """
@@ -94,15 +96,21 @@ async def ask_for_name(models: Models, provider: NewProvider, earlier: str | Non
     try:
         async with asyncio.timeout(LIST_TIMEOUT_SECS):
             endpoint = Endpoint(provider.display_name, url, provider.secret or NO_KEY)
-            names = await models.list_models(provider.format, endpoint)
+            listed = await models.describe_models(provider.format, endpoint)
     except (ModelError, TimeoutError) as error:
-        if earlier:
-            return earlier
+        if name := given or earlier:
+            return name, None
         cause = str(error) or f"It did not answer within {LIST_TIMEOUT_SECS} seconds."
         raise CommandError(
             f"Could not ask {url} for its model. {cause} "
             "Check --model-url (it often ends in /v1) and ROOST_MODEL_API_KEY, or give --model."
         ) from None
+    windows = {each.name: each.context_window for each in listed}
+    name = given or _choose(url, list(windows), earlier)
+    return name, windows.get(name)
+
+
+def _choose(url: str, names: list[str], earlier: str | None) -> str:
     if len(names) == 1:
         return names[0]
     if earlier and (earlier in names or not names):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from roost.agents import agents
 from roost.cli.flags import mcp_grants
 from roost.cli.messages import BadSetting
-from roost.cli.provider_model import NO_KEY, ProviderModel, ask_for_name
+from roost.cli.provider_model import NO_KEY, ProviderModel, ask_for_model
 from roost.db.database import Tx
 from roost.db.paging import PageQuery
 from roost.features.starter import starter
@@ -33,6 +33,7 @@ from roost.services import Services
 class _ChosenModel:
     remote: ProviderModel
     model: Model
+    is_window_given: bool
 
 
 def has_provider(tx: Tx) -> bool:
@@ -41,7 +42,7 @@ def has_provider(tx: Tx) -> bool:
 
 async def apply(services: Services, remote: ProviderModel | None, local: Launch | None) -> list[str]:
     """Returns what to tell the person."""
-    chosen = _ChosenModel(remote, await _model_of(services, remote)) if remote else None
+    chosen = await _choose(services, remote) if remote else None
 
     def work(tx: Tx) -> list[str]:
         record = lock_record(tx)
@@ -62,17 +63,28 @@ async def apply(services: Services, remote: ProviderModel | None, local: Launch 
     return await services.database.write(work)
 
 
-async def _model_of(services: Services, remote: ProviderModel) -> Model:
-    """Whatever this start does not set keeps its last value for this provider."""
+async def _choose(services: Services, remote: ProviderModel) -> _ChosenModel:
+    """Whatever this start does not set keeps its last value for this provider.
+
+    A window that nobody has given follows the server's list of models.
+    """
     settings = services.settings
     made = (await services.database.write(lock_record)).providers.get(remote.record_key)
     earlier = made.model.model if made else None
     if remote.default_model:
-        name = settings.model or earlier or remote.default_model
+        name, listed = settings.model or earlier or remote.default_model, None
+    elif settings.model and settings.context_window:
+        name, listed = settings.model, None
     else:
-        name = settings.model or await ask_for_name(services[Providers].models, remote.provider, earlier)
-    window = made.model.context_window if made and name == earlier else remote.default_window
-    return _model(remote.provider.format, name, settings.context_window or window)
+        name, listed = await ask_for_model(
+            services[Providers].models, remote.provider, settings.model, earlier
+        )
+    given, last = settings.context_window, remote.default_window
+    if made and name == earlier:
+        last = made.model.context_window
+        if made.is_window_given or (made.is_window_given is None and last != remote.default_window):
+            given = given or last
+    return _ChosenModel(remote, _model(remote.provider.format, name, given or listed or last), bool(given))
 
 
 def _model(model_format: Format, name: str, window: int, **more: str) -> Model:
@@ -97,7 +109,7 @@ def _ensure_provider(tx: Tx, services: Services, record: Record, chosen: _Chosen
     if digest != made.key_digest and new.secret != NO_KEY:
         providers.change(tx, Operator(), key, made.provider_id, ProviderPatch(api_key=new.secret))
         made.key_digest = digest
-    made.model = chosen.model
+    made.model, made.is_window_given = chosen.model, chosen.is_window_given
     return Binding(provider_id=made.provider_id, model=chosen.model)
 
 
@@ -115,7 +127,10 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
         return None
     provider_id, config = current.model_provider_id, current.config
     if binding and binding != record.binding:
-        provider_id, config = binding.provider_id, config.model_copy(update={"model": binding.model})
+        model = binding.model
+        if (provider_id, config.model.model) == (binding.provider_id, model.model):
+            model = _resized(config.model, model)
+        provider_id, config = binding.provider_id, config.model_copy(update={"model": model})
     config = config.model_copy(update={"mcp": _updated_grants(config.mcp, record.mcp, grants)})
     if (provider_id, config) != (current.model_provider_id, current.config):
         try:
@@ -125,6 +140,15 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
         current = agents.publish(tx, Operator(), record.agent_id, provider_id, config)
     record.binding, record.mcp = binding or record.binding, grants
     return current
+
+
+def _resized(current: Model, new: Model) -> Model:
+    """Takes the new limits, and keeps the settings that were made through the API if they still fit."""
+    limits = new.model_dump(include={"context_window", "max_tokens"})
+    try:
+        return type(current).model_validate(dict(current) | limits)
+    except ValidationError:
+        return new
 
 
 def _updated_grants(current: list[McpGrant], before: list[McpGrant], now: list[McpGrant]) -> list[McpGrant]:

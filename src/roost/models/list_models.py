@@ -82,4 +82,5 @@ def _offer(base_url: str, listed: ModelEntry) -> OfferedModel:
         context_window=window,
         max_tokens=window and default_max_tokens(window, listed.output_limit or ASSUMED_OUTPUT_LIMIT),
         image_input="unsupported" if listed.takes_images is False else "supported",
+        capabilities=listed.capabilities,
     )

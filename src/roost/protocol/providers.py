@@ -149,6 +149,7 @@ ProblemCode = Literal[
     "not_running",
 ]
 ImageInput = Literal["supported", "unsupported"]
+ThinkingType = Literal["adaptive", "enabled", "between_tools", "disabled"]
 
 
 class ProviderProblem(Wire):
@@ -161,9 +162,7 @@ class ModelCapabilities(Wire):
     """What the provider's list says that a model takes. Null where it does not say."""
 
     tools: bool | None = None
-    thinking: list[Literal["adaptive", "enabled", "between_tools", "disabled"]] | None = Field(
-        default=None, description="Values of `thinking.type`"
-    )
+    thinking: list[ThinkingType] | None = Field(default=None, description="Values of `thinking.type`")
     efforts: list[Effort] | None = Field(default=None, description="Values of `effort` or `reasoning_effort`")
     temperature: bool | None = None
     top_p: bool | None = None

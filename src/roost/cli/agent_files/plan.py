@@ -1,7 +1,7 @@
 """Compares an agent file with a server, and lists the changes to apply."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
@@ -13,7 +13,7 @@ from roost.cli.agent_files.writing import security_fields, to_yaml, version_fiel
 from roost.cli.agent_files.yaml_nodes import Node
 from roost.cli.messages import Mistakes
 from roost.client import InvalidRequest, Roost
-from roost.protocol.agents import Agent
+from roost.protocol.agents import Agent, AgentVersion
 from roost.protocol.base import JsonObject
 
 
@@ -78,7 +78,9 @@ def latest_fields(roost: Roost, names: Names, agent: Agent) -> JsonObject:
 
 
 def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None) -> Change:
-    before = _lines(latest_fields(roost, names, agent) if agent else {})
+    latest = roost.agents.version(agent.id, agent.latest_version) if agent and agent.latest_version else None
+    before = _lines(version_fields(latest.model_provider_id, latest.config, names) if latest else {})
+    declared = _with_known_window(declared, latest) if latest else declared
     after = _lines(version_fields(declared.provider_id, declared.config, names))
     publishes = before != after
     current = roost.agents.security(agent.id).model_dump() if agent and declared.security else {}
@@ -91,6 +93,15 @@ def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None
     after += _lines(security_fields(new_security))
     diff = list(unified_diff(before, after, lineterm=""))[2:]
     return Change(declared, agent, publishes, new_security, diff)
+
+
+def _with_known_window(declared: Declared, latest: AgentVersion) -> Declared:
+    """A window that the file leaves out stays as it is, while the provider and the model do."""
+    model, known = declared.config.model, latest.config.model
+    if model.context_window or (declared.provider_id, model.model) != (latest.model_provider_id, known.model):
+        return declared
+    model = model.model_copy(update={"context_window": known.context_window})
+    return replace(declared, config=declared.config.model_copy(update={"model": model}))
 
 
 def _normalized(name: str) -> str:

@@ -15,7 +15,7 @@ from roost.cli.agent_files.shorthand import TAGGED, find_all
 from roost.cli.agent_files.yaml_nodes import Node, Steps
 from roost.cli.messages import Failed, Mistake, Mistakes
 from roost.cli.text_files import read_text
-from roost.protocol.agents import AgentName, AgentSecurity
+from roost.protocol.agents import AgentName, AgentSecurity, NewConfig
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
 
@@ -31,6 +31,7 @@ _WORDING = {
     "missing": "is required",
     "string_type": "must be text. If it looks like a number, put it in quotes",
     "int_type": "must be a whole number, such as 8192, without quotes",
+    "float_type": "must be a number, such as 0.7, without quotes",
     "list_type": "must be a list",
     "dict_type": "must be a mapping",
     "model_type": "must be a mapping",
@@ -42,7 +43,7 @@ _WORDING = {
 }
 
 
-class _Entry(AgentSecurity, Config):
+class _Entry(AgentSecurity, NewConfig):
     model_config = Config.model_config
 
     name: AgentName
@@ -52,7 +53,7 @@ class _Entry(AgentSecurity, Config):
 class Declared:
     name: str
     provider_id: UUID
-    config: Config
+    config: NewConfig
     security: JsonObject  # the fields that the file gives. The others stay as they are
     file: Path
     node: Node
@@ -145,7 +146,7 @@ class _AgentReader:
                 self._note_problem(problem, provider_id)
         if self._mistakes:
             raise Mistakes(*self._mistakes)
-        config = Config(**{name: getattr(entry, name) for name in Config.model_fields})
+        config = NewConfig(**{name: getattr(entry, name) for name in Config.model_fields})
         security = {name: getattr(entry, name) for name in AgentSecurity.model_fields if name in fields}
         return Declared(entry.name, provider_id, config, security, self._file, self._node)
 

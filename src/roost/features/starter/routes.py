@@ -8,9 +8,10 @@ from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
 from roost.http.dependencies import ServicesDep
 from roost.http.idempotency import Done, commit
-from roost.models import defaults, providers
+from roost.models import context_windows, defaults, providers
+from roost.models.provider_calls import Providers
 from roost.protocol.agents import AgentVersion
-from roost.protocol.providers import NewStarter
+from roost.protocol.providers import NewStarter, Provider
 
 router = responses.router("/v1", "Agents")
 
@@ -21,7 +22,16 @@ async def create_starter_agent(
 ) -> Response:
     """Creates an agent with files, Python, forms and example tools, and publishes its first version."""
     workspace_id = workspace_for(request, caller, "agent.publish")
-    window = body.context_window or defaults.ASSUMED_WINDOW
+
+    def provider(tx: Tx) -> Provider:
+        providers.format_of(tx, workspace_id, body.model_provider_id)  # refuses another workspace's
+        return providers.get(tx, body.model_provider_id)
+
+    window = (
+        body.context_window
+        or await context_windows.find(services[Providers], await services.database.read(provider), body.model)
+        or defaults.ASSUMED_WINDOW
+    )
     max_tokens = defaults.default_max_tokens(window, body.max_tokens or defaults.MAX_REPLY_TOKENS)
 
     def create(tx: Tx) -> Done:

@@ -50,6 +50,7 @@ class Binding(BaseModel):
 
 class MadeProvider(Binding):
     key_digest: str
+    is_window_given: bool | None = None  # by --context-window. None in a record from before this was kept
 
 
 class Record(BaseModel):

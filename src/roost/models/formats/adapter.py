@@ -27,3 +27,4 @@ class Adapter:
     history: Callable[[Request, Refusals], list[JsonObject]]  # what `encode` makes of the turns
     decoder: Callable[[PartialReply], Decoder]
     extras: Mapping[str, str]  # for each of the format's own extras, a pattern for the words that refuse it
+    call_headers: Callable[[Request, Refusals], dict[str, str]] = lambda request, refused: {}

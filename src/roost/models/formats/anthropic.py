@@ -7,15 +7,13 @@ from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, Turn, Us
 from roost.models.call import Request
 from roost.models.formats.adapter import Adapter
 from roost.models.formats.anthropic_stream import StreamDecoder
+from roost.models.formats.anthropic_thinking import UPDATES_BETA, asks_for_updates, thinking
+from roost.models.formats.sampling import with_settings
 from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.quirks import IMAGES, THOUGHTLESS_TURN, Refusals
 from roost.protocol.base import JsonObject
-from roost.protocol.config import AnthropicModel, ThinkingBudget, ThinkingMode
+from roost.protocol.config import AnthropicModel
 
-MIN_THINKING_BUDGET = 1024
-
-# From the fifth generation on, Claude thinks unasked but shows nothing of it unless told to.
-_THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-([5-9]|\d\d)(?!\d)")
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]+")
 
 
@@ -23,14 +21,16 @@ def _headers(api_key: str) -> dict[str, str]:
     return {"anthropic-version": "2023-06-01"} | ({"x-api-key": api_key} if api_key else {})
 
 
+def _call_headers(request: Request, refused: Refusals) -> dict[str, str]:
+    return {"anthropic-beta": UPDATES_BETA} if asks_for_updates(request, refused) else {}
+
+
 def _encode(request: Request, refused: Refusals) -> JsonObject:
     model = request.model
     assert isinstance(model, AnthropicModel)
     body: JsonObject = {"model": model.model, "max_tokens": request.max_tokens, "stream": True}
-    if THOUGHTLESS_TURN in refused:
-        body["thinking"] = {"type": "disabled"}
-    elif thinking := _thinking(model, request.max_tokens, display="display" not in refused):
-        body["thinking"] = thinking
+    if asked := thinking(request, refused):
+        body["thinking"] = asked
     if model.effort:
         body["output_config"] = {"effort": model.effort}
     if request.tools:
@@ -44,23 +44,7 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
     if "cache_control" not in refused:
         _mark_for_cache(body)
     body["messages"][:0] = request.earlier
-    return body
-
-
-def _thinking(model: AnthropicModel, max_tokens: int, *, display: bool) -> JsonObject | None:
-    shown = {"display": "summarized"} if display else {}
-    match model.thinking:
-        case ThinkingBudget(budget_tokens=budget):
-            budget = min(budget, max_tokens - 1)  # `max_tokens` shrinks as the window fills
-            if budget >= MIN_THINKING_BUDGET:
-                return {"type": "enabled", "budget_tokens": budget, **shown}
-        case ThinkingMode(type="adaptive"):
-            return {"type": "adaptive", **shown}
-        case ThinkingMode(type=mode):
-            return {"type": mode}
-        case None if display and _THINKS_BY_DEFAULT.search(model.model):
-            return {"type": "adaptive", **shown}
-    return None
+    return with_settings(body, model)
 
 
 def _mark_for_cache(body: JsonObject) -> None:
@@ -135,11 +119,13 @@ ADAPTER = Adapter(
     version_path="/v1",
     call_path="/messages",
     headers=_headers,
+    call_headers=_call_headers,
     encode=_encode,
     history=_messages,
     decoder=StreamDecoder,
     extras={
-        "display": r"thinking.{,40}\bdisplay",
+        "display": r"thinking.{,40}\bdisplay(?!.{,40}(summarized|updates))",
+        "updates": r"\bdisplay.{,40}(summarized|updates)|anthropic.beta|beta flag",
         "cache_control": "cache_control",
         THOUGHTLESS_TURN: r"must start with a thinking block|thinking mode must be passed back",
     },

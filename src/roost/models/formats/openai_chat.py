@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import pairwise
 
 import orjson
 
@@ -9,7 +10,8 @@ from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, UserTurn
 from roost.models.call import Request
 from roost.models.formats.adapter import Adapter
 from roost.models.formats.openai_chat_stream import StreamDecoder
-from roost.models.formats.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
+from roost.models.formats.openai_shared import MAX_CACHE_KEY_CHARS, ROUTED_CLAUDE, headers, result_parts
+from roost.models.formats.sampling import with_settings
 from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.quirks import IMAGES, Refusals
 from roost.protocol.base import JsonObject
@@ -17,9 +19,15 @@ from roost.protocol.config import ChatModel
 
 # OpenAI's reasoning models refuse `max_tokens`, and some other servers silently ignore its successor.
 _OPENAI_MODEL = re.compile(r"(chat)?gpt-\d|o\d+(-|$)")
+_GROK = re.compile(r"(^|/)grok-")
 # What Gemini takes in place of a signature that is gone, as after a conversation was trimmed.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _AFTER_RESULTS = "(Results received.)"
+
+
+def _call_headers(request: Request, refused: Refusals) -> dict[str, str]:
+    """xAI keeps a cache on each of its servers, and sends requests with one id to one server."""
+    return {"x-grok-conv-id": request.cache_key} if _GROK.search(request.model.model) else {}
 
 
 def _encode(request: Request, refused: Refusals) -> JsonObject:
@@ -41,8 +49,30 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
         )
         body["tools"] = [{"type": "function", "function": function} for function in functions]
     system = [{"role": "system", "content": request.system_prompt}] if request.system_prompt else []
-    body["messages"] = [*system, *request.earlier, *_messages(request, refused)]
-    return body
+    messages = _messages(request, refused)
+    if "cache_control" not in refused and ROUTED_CLAUDE.search(model.model):
+        _mark_for_cache(system, messages)
+    body["messages"] = [*system, *request.earlier, *messages]
+    return with_settings(body, model)
+
+
+def _mark_for_cache(system: list[JsonObject], messages: list[JsonObject]) -> None:
+    """Marks what all of an agent's sessions share, the end of the last request, and the end of this one.
+
+    Not every host of Claude takes one mark for the whole request, and all take these.
+    """
+    inputs = [
+        before
+        for before, message in pairwise(messages)
+        if message["role"] == "assistant"
+        and before["role"] != "assistant"
+        and message["content"] != _AFTER_RESULTS
+    ]
+    for message in (*system, *inputs[-1:], messages[-1]):
+        if isinstance(message["content"], str):
+            message["content"] = [{"type": "text", "text": message["content"]}]
+        if texts := [part for part in message["content"] if part.get("text", "").strip()]:
+            texts[-1]["cache_control"] = {"type": "ephemeral"}
 
 
 def _messages(request: Request, refused: Refusals) -> list[JsonObject]:
@@ -94,8 +124,10 @@ def _user(parts: list[str | EncodedImage]) -> JsonObject:
 
 def _reply(reply: Reply, refused: Refusals) -> JsonObject:
     message: JsonObject = {"role": "assistant", "content": None}
+    chunks: list[JsonObject] = []
     for part in reply.parts:
-        signature = {} if "extra_content" in refused else part.opaque or {}
+        extra = None if "extra_content" in refused else (part.opaque or {}).get("extra_content")
+        signature = {"extra_content": extra} if extra else {}
         match part:
             case Text():
                 message["content"] = (message["content"] or "") + part.text
@@ -103,6 +135,8 @@ def _reply(reply: Reply, refused: Refusals) -> JsonObject:
             case Thinking(opaque=dict(kept)) if "thinking" not in refused:
                 if field := kept.get("field"):
                     message[field] = part.text
+                if kept.get("in_content"):  # as Mistral sends it, and wants it back
+                    chunks.append({"type": "thinking", "thinking": [{"type": "text", "text": part.text}]})
                 if details := kept.get("details"):
                     message["reasoning_details"] = details
             case Thinking() if "no_thinking" in refused:
@@ -111,6 +145,9 @@ def _reply(reply: Reply, refused: Refusals) -> JsonObject:
                 function = {"name": part.name, "arguments": orjson.dumps(part.arguments).decode()}
                 call = {"id": _call_id(part.provider_id, refused), "type": "function", "function": function}
                 message.setdefault("tool_calls", []).append(call | signature)
+    if chunks:
+        text = [{"type": "text", "text": message["content"]}] if message["content"] else []
+        message["content"] = chunks + text
     if "no_thinking" in refused:  # DeepSeek wants the field even of a reply for which it did not think
         message.setdefault("reasoning_content", "")
     if "tool_calls" in message and "no_signature" in refused:
@@ -122,6 +159,7 @@ ADAPTER = Adapter(
     version_path="",
     call_path="/chat/completions",
     headers=headers,
+    call_headers=_call_headers,
     encode=_encode,
     history=_messages,
     decoder=StreamDecoder,
@@ -132,8 +170,10 @@ ADAPTER = Adapter(
         "thinking": (
             r"(unsupported|unknown|unrecognized|unexpected|extra).{,120}\breasoning(_content|_details)?\b"
             r"|\breasoning(_content|_details)?\b.{,60}(unsupported|not (permitted|allowed|supported))"
+            r"|think(ing)? ?chunk|invalid value: .thinking\b"
         ),
         "no_thinking": r"reasoning_content.{,60}(passed back|missing)|missing .reasoning_content",
+        "cache_control": "cache_control",
         "extra_content": r"\bextra_content\b",
         "no_signature": r"missing a .?thought_signature",
         "loose_turns": r"roles must alternate|successive user|role .user. after role .tool",

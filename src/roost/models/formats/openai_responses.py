@@ -10,7 +10,8 @@ from roost.engine.turns import Reply, ReplyPart, Results, Text, Thinking, ToolUs
 from roost.models.call import Request
 from roost.models.formats.adapter import Adapter
 from roost.models.formats.openai_responses_stream import StreamDecoder
-from roost.models.formats.openai_shared import MAX_CACHE_KEY_CHARS, headers, result_parts
+from roost.models.formats.openai_shared import MAX_CACHE_KEY_CHARS, ROUTED_CLAUDE, headers, result_parts
+from roost.models.formats.sampling import with_settings
 from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.quirks import IMAGES, Refusals
 from roost.protocol.base import JsonObject
@@ -32,6 +33,8 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
     }
     if "prompt_cache_key" not in refused:
         body["prompt_cache_key"] = request.cache_key[:MAX_CACHE_KEY_CHARS]
+    if "cache_control" not in refused and ROUTED_CLAUDE.search(model.model):
+        body["cache_control"] = {"type": "ephemeral"}  # OpenRouter reads no marks on this format's items
     reasoning = {"effort": str(model.reasoning_effort)} if model.reasoning_effort else {}
     if model.reasoning_effort != "none" and not _NEVER_REASONS.search(model.model):
         if "summary" not in refused:
@@ -55,7 +58,7 @@ def _encode(request: Request, refused: Refusals) -> JsonObject:
     if request.system_prompt:
         body["instructions"] = request.system_prompt
     body["input"] = [*request.earlier, *_items(request, refused)]
-    return body
+    return with_settings(body, model)
 
 
 def _items(request: Request, refused: Refusals) -> Iterator[JsonObject]:
@@ -134,6 +137,7 @@ ADAPTER = Adapter(
         "summary": r"reasoning[. ]summar|(unsupported|unknown) parameter: .reasoning\b",
         "include": r"encrypted content is not supported|reasoning\.encrypted_content|parameter: .include\b",
         "prompt_cache_key": "prompt_cache_key",
+        "cache_control": "cache_control",
         "result_images": r"output of tool call should be",
     },
 )

@@ -1,9 +1,14 @@
 """What OpenAI's two formats have in common."""
 
+import re
+
 from roost.engine.turns import Result
 from roost.models.images import EncodedImage, ImageEncoder
 
 MAX_CACHE_KEY_CHARS = 64
+
+# Claude, as OpenRouter and other gateways name it. It caches only what a request asks it to.
+ROUTED_CLAUDE = re.compile(r"(^|[/~])anthropic/claude")
 
 
 def headers(api_key: str) -> dict[str, str]:

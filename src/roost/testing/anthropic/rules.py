@@ -20,6 +20,7 @@ _THINKING_FIELDS = {
     "between_tools": "type",
     "disabled": "type",
 }
+_DISPLAYS = {"updates": "thinking-display-updates-2026-08-18", "titles": "thinking-display-titles-2026-12-01"}
 _PROPERTY_KEY = "[a-zA-Z0-9_.-]{1,64}"
 
 
@@ -56,6 +57,10 @@ def _check_thinking(thinking: Fields, max_tokens: int, betas: str) -> None:
     thinking.only(_THINKING_FIELDS[kind] + (" block_binding" if may_bind else ""))
     if thinking.get("block_binding", dict):
         thinking.child("block_binding").choice("prefix_mismatch_behavior", ("error", "drop_block"))
+    if thinking.get("display", str) is not None:
+        thinking.choice(
+            "display", ("summarized", "omitted", *(name for name in _DISPLAYS if _DISPLAYS[name] in betas))
+        )
     if kind == "enabled":
         budget = thinking.at_least("budget_tokens", 1024)
         # With interleaved thinking, the budget covers a whole turn of several replies.

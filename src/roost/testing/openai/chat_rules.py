@@ -1,5 +1,7 @@
 """What OpenAI's Chat Completions API refuses."""
 
+import re
+
 from roost.testing.openai.fields import EFFORTS, Fields, read_function, read_image
 from roost.testing.request import Request
 from roost.testing.wire import Rejection, parsed
@@ -9,6 +11,7 @@ PARAMETERS = """audio frequency_penalty function_call functions logit_bias logpr
     prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format
     safety_identifier seed service_tier stop store stream stream_options temperature tool_choice tools
     top_logprobs top_p user verbosity web_search_options"""
+_MISTRAL = re.compile("mistral|magistral")
 
 
 def read(request: Request) -> None:
@@ -85,6 +88,13 @@ def _read_message(request: Request, message: Fields) -> None:
 
 
 def _read_part(request: Request, role: str, part: Fields) -> None:
+    if (
+        role == "assistant"
+        and part.value.get("type") == "thinking"
+        and _MISTRAL.search(request.body["model"])
+    ):
+        request.transcript += [("thinking", each.need("text", str)) for each in part.children("thinking")]
+        return
     match part.choice("type", ("text", "image_url", "input_audio", "refusal", "file")):
         case "text":
             _note(request, role, part.need("text", str))

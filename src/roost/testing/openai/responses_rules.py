@@ -62,7 +62,8 @@ def check_length(request: Request, tokens: int, window: int) -> None:
 
 
 def _check_parameters(body: Fields) -> None:
-    body.only(PARAMETERS)
+    is_routed = "anthropic/claude" in str(body.value.get("model"))  # as OpenRouter names it
+    body.only(PARAMETERS + (" cache_control" if is_routed else ""))
     body.need("model", str)
     body.get("stream", bool)
     body.at_least("max_output_tokens", 16)
