@@ -128,7 +128,7 @@ class Settings(BaseSettings):
     model_api_key: SecretStr | None = None
     """The key of your own model server."""
     context_window: int | None = Field(default=None, ge=1024, le=2**31 - 1)
-    """In tokens. Unset, it is 200,000 for a hosted model, 32,768 for your server's, and 16,384 if local."""
+    """In tokens. Unset, what your server lists or 32,768; 200,000 for a hosted model; 16,384 if local."""
     mcp: Words = []
     """MCP servers to grant to the starter agent, each as `NAME=URL`."""
     local_model: str | None = None

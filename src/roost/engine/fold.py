@@ -41,6 +41,7 @@ from roost.engine.turns import (
     UserTurn,
     content_of,
     parts_of,
+    unsigned,
     user_turn,
 )
 from roost.engine.waits import forms
@@ -267,7 +268,7 @@ def _summary_is_suspect(state: State) -> bool:
 def _without_opaque(state: State) -> State:
     """Drops signed blocks. A provider accepts one only with the same tools and turns that came before it."""
     history = (
-        Reply(turn.seq, tuple(replace(part, opaque=None) for part in turn.parts))
+        Reply(turn.seq, tuple(replace(part, opaque=unsigned(part.opaque)) for part in turn.parts))
         if isinstance(turn, Reply) and any(part.opaque is not None for part in turn.parts)
         else turn
         for turn in state.history

@@ -16,6 +16,14 @@ PART_TOKENS = 16
 # `opaque` is whatever a provider needs back, unchanged, with a part: a signed block, an item id.
 # Only the adapter that wrote it reads it.
 
+# The keys of `opaque` that are signed by nothing, so they stay true whatever changes before the part:
+# OpenAI's label of a message as commentary or answer, and the mark of thinking that came as Mistral's does.
+_UNSIGNED = ("phase", "in_content")
+
+
+def unsigned(opaque: JsonObject | None) -> JsonObject | None:
+    return {key: opaque[key] for key in _UNSIGNED if key in opaque} or None if opaque else None
+
 
 @dataclass(frozen=True, slots=True)
 class Text:

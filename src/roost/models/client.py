@@ -142,6 +142,7 @@ class Models:
         request = self._request_cache.with_encoded_turns(adapter, request, refused)
         url = _url(adapter, endpoint, adapter.call_path)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
+        headers |= adapter.call_headers(request, refused)
         body = (
             await asyncio.to_thread(encode, request, refused) if request.images else encode(request, refused)
         )

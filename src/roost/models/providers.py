@@ -15,7 +15,7 @@ from roost.identity.callers import absent
 from roost.models.call import Endpoint
 from roost.models.tables import model_providers as providers
 from roost.protocol.base import Page, new_id, now
-from roost.protocol.config import Format, Model
+from roost.protocol.config import Format, NewModel
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.providers import (
     ByokProvider,
@@ -130,7 +130,7 @@ def format_of(tx: Tx, workspace_id: UUID, provider_id: UUID) -> Format:
     return _provider(_usable(tx, workspace_id, provider_id)).format
 
 
-def check_serves(tx: Tx, workspace_id: UUID, provider_id: UUID, model: Model) -> None:
+def check_serves(tx: Tx, workspace_id: UUID, provider_id: UUID, model: NewModel) -> None:
     """Refuse a version whose provider could not run its model."""
     row = _usable(tx, workspace_id, provider_id)
     if row.format != model.format:

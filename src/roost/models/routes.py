@@ -99,11 +99,12 @@ async def list_provider_models(
 async def greet_model(
     provider_id: UUID, request: Request, caller: CallerDep, services: ServicesDep, body: NewGreeting
 ) -> Response:
-    """Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200."""
+    """Sends a short message and a tool, which are not recorded as usage. The model's failure is a 200.
+
+    The reply has at most 16 tokens, or the `max_tokens` of `settings`.
+    """
     provider = await _usable(services, workspace_for(request, caller, "model_provider.manage"), provider_id)
-    return json(
-        await check_model(services.database, services[Providers], provider.id, provider.format, body.model)
-    )
+    return json(await check_model(services.database, services[Providers], provider, body))
 
 
 @router.post("/model-provider-trials", response_model=ProviderSurvey)

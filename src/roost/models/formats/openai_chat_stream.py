@@ -76,6 +76,7 @@ class StreamDecoder:
         for block in content:  # as Mistral's reasoning models send it
             self._reply.write("text", "text", block.get("text"))
             for thought in block.get("thinking") or ():
+                self._kept_thinking()["in_content"] = True
                 self._reply.write("thinking", "thinking", thought.get("text"))
 
     def _kept_thinking(self) -> JsonObject:
