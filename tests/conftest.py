@@ -31,6 +31,7 @@ pytest_plugins = [
     "support.quick",
     "support.real_model",
     "support.receiver",
+    "support.sdk_types",
     "support.shop",
 ]
 

@@ -143,3 +143,30 @@ def test_a_starter_fits_its_model_and_needs_a_provider_of_the_workspace(roost, m
     assert [each["name"] for each in config["functions"]] == ["files", "python"]
     stray = roost.post("/v1/starter-agents", json=new | {"model_provider_id": roost.workspace_id})
     assert "no such model provider" in error(stray, 400)["message"]
+
+
+def test_a_list_gives_the_capabilities_that_its_provider_names(roost):
+    yes, no = {"supported": True}, {"supported": False}
+    types = {"adaptive": yes, "between_tools": no, "disabled": no, "enabled": no}
+    effort = {"supported": True, "low": yes, "max": yes, "xhigh": None}
+    entries = [
+        {"id": "claude", "capabilities": {"thinking": {"supported": True, "types": types}, "effort": effort}},
+        {
+            "id": "routed",
+            "supported_parameters": ["tools", "reasoning", "top_p"],
+            "reasoning": {"supported_efforts": ["high", "low", "unheard-of"]},
+        },
+        {"id": "mistral", "capabilities": {"function_calling": False, "vision": False}},
+        {"id": "odd", "capabilities": {"effort": 1, "thinking": []}, "supported_parameters": "tools"},
+    ]
+    with serving({b"": {"data": entries}}) as server:
+        models = trial(roost, f"http://127.0.0.1:{server.port}")["models"]
+
+    unsaid = dict.fromkeys(["tools", "thinking", "efforts", "temperature", "top_p"])
+    assert [each.get("capabilities", "absent") for each in models] == [
+        unsaid | {"thinking": ["adaptive"], "efforts": ["low", "max"]},
+        unsaid | {"tools": True, "efforts": ["low", "high"], "temperature": False, "top_p": True},
+        unsaid | {"tools": False},
+        "absent",
+    ]
+    assert models[2]["image_input"] == "unsupported"

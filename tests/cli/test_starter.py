@@ -193,3 +193,23 @@ def test_a_start_that_names_a_model_updates_the_starter_made_through_the_api(own
     version = newest(restart(roost, **at(model)))
 
     assert (version["version"], version["config"]["model"]["model"]) == (2, model.name)
+
+
+@pytest.mark.slow
+def test_the_starter_follows_the_listed_window_until_one_is_given(own_roost, restart):
+    with ScriptedModel(context_window=8192) as model:
+        at_model = {**at(model), "model_url": model.base_url("anthropic"), "model_format": "anthropic"}
+        roost = own_roost(**at_model)
+        first = newest(roost)
+        assert first["config"]["model"]["context_window"] == 8192
+        tuned = first["config"] | {"model": first["config"]["model"] | {"temperature": 0.5}}
+        path = f"/v1/agents/{first['agent_id']}/versions"
+        ok(roost.post(path, json=tuned | {"model_provider_id": first["model_provider_id"]}))
+
+        model.context_window, seen = 16_384, []
+        for given in ({}, {"context_window": 32_768}, {}):
+            roost = restart(roost, **at_model, **given)
+            seen.append(newest(roost)["config"]["model"])
+
+    assert [each["context_window"] for each in seen] == [16_384, 32_768, 32_768]
+    assert seen[-1]["temperature"] == 0.5

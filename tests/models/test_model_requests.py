@@ -87,7 +87,21 @@ async def test_the_oldest_images_make_room_in_steps_so_that_the_cache_survives(m
     ("name", "thinking", "room", "sent"),
     [
         ("claude-haiku-4-5", None, 4096, None),
-        ("claude-sonnet-5-5", None, 4096, {"type": "adaptive", "display": "summarized"}),
+        ("claude-sonnet-5-20260630", None, 4096, {"type": "adaptive", "display": "summarized"}),
+        ("claude-sonnet-5-5", None, 4096, {"type": "adaptive", "display": "updates"}),
+        (
+            "us.anthropic.claude-fable-5-v1:0",
+            {"type": "adaptive"},
+            4096,
+            {"type": "adaptive", "display": "updates"},
+        ),
+        (
+            "claude-opus-5-6",
+            {"type": "adaptive", "display": "summarized"},
+            4096,
+            {"type": "adaptive", "display": "summarized"},
+        ),
+        ("claude-3-haiku-20240307", None, 4096, None),
         ("claude-opus-4-8", {"type": "adaptive"}, 4096, {"type": "adaptive", "display": "summarized"}),
         ("claude-sonnet-5-5", {"type": "between_tools"}, 4096, {"type": "between_tools"}),
         ("claude-opus-5", {"type": "disabled"}, 4096, {"type": "disabled"}),

@@ -2,10 +2,11 @@
 
 from typing import Unpack
 
-from roost.client.endpoint import Endpoint, Id, Paging, Resource, given
+from roost.client.decoding import as_json
+from roost.client.endpoint import Endpoint, Id, Json, Paging, Resource, given
 from roost.client.feeds import Pages
 from roost.client.sync_async import M, operation
-from roost.protocol.config import Format
+from roost.protocol.config import Format, NewModel
 from roost.protocol.providers import (
     ByokProvider,
     Greeting,
@@ -73,9 +74,12 @@ class Providers(Resource[M]):
         return await (self._at / provider_id / "models").get(ProviderSurvey)
 
     @operation
-    async def greet(self, provider_id: Id, *, model: str) -> Greeting:
-        """Asks a model for a few tokens, to learn whether a run would fail."""
-        return await (self._at / provider_id / "greetings").slow.once.post(Greeting, {"model": model})
+    async def greet(
+        self, provider_id: Id, *, model: str, settings: NewModel | Json | None = None
+    ) -> Greeting:
+        """Sends a short message, to learn whether a run would fail. `settings` is a config's `model`."""
+        new = given(model=model, settings=settings and as_json(settings))
+        return await (self._at / provider_id / "greetings").slow.once.post(Greeting, new)
 
     @operation
     async def trial(self, *, format: Format, base_url: str, api_key: str | None = None) -> ProviderSurvey:

@@ -59,7 +59,8 @@ class NewConfig(Config):
 
     def resolved(self, model: Model) -> Config:
         fields = {name: getattr(self, name) for name in Config.model_fields}
-        return Config.model_construct(**fields | {"model": model})
+        fields["model"] = model
+        return Config.model_construct(**fields)
 
 
 class ConfigCheck(NewConfig):

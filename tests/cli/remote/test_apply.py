@@ -296,3 +296,20 @@ def test_a_name_pasted_with_a_no_break_space_does_not_make_a_twin(roost, declare
     declare(whole=AGENT.replace("name: NAME", "name: NAME\xa0desk"))
 
     assert "agents.yaml:2: This would be a new agent" in run("apply", FILE, "--yes", code=2).err
+
+
+def test_a_file_without_a_window_is_published_once(declare, published, run, model):
+    model.name, model.context_window = "m", 8192
+    settings = "temperature: 1\n      extra_body: {top_k: 5, metadata: {user_id: null}}"
+    whole = AGENT.replace("context_window: 200_000", settings)
+    declare(whole=whole)
+
+    run("apply", FILE, "--yes")
+    model.context_window = 4096
+    run("apply", FILE, "--check")
+
+    [config] = published()
+    assert config["model"]["context_window"] == 8192
+    assert config["model"]["extra_body"] == {"top_k": 5, "metadata": {"user_id": None}}
+    declare(whole=whole.replace("model: m", "model: unlisted"))
+    assert "model.context_window: is required" in run("apply", FILE, "--yes", code=2).err

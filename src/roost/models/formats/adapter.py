@@ -28,3 +28,4 @@ class Adapter:
     decoder: Callable[[PartialReply], Decoder]
     extras: Mapping[str, str]  # for each of the format's own extras, a pattern for the words that refuse it
     call_headers: Callable[[Request, Refusals], dict[str, str]] = lambda request, refused: {}
+    thinking_is_updates: Callable[[Request, Refusals], bool] = lambda request, refused: False

@@ -7,7 +7,12 @@ from roost.engine.turns import Reply, Results, Text, Thinking, ToolUse, Turn, Us
 from roost.models.call import Request
 from roost.models.formats.adapter import Adapter
 from roost.models.formats.anthropic_stream import StreamDecoder
-from roost.models.formats.anthropic_thinking import UPDATES_BETA, asks_for_updates, thinking
+from roost.models.formats.anthropic_thinking import (
+    UPDATES_BETA,
+    asks_for_updates,
+    thinking,
+    thinking_is_updates,
+)
 from roost.models.formats.sampling import with_settings
 from roost.models.images import EncodedImage, ImageEncoder, move_images
 from roost.models.quirks import IMAGES, THOUGHTLESS_TURN, Refusals
@@ -120,6 +125,7 @@ ADAPTER = Adapter(
     call_path="/messages",
     headers=_headers,
     call_headers=_call_headers,
+    thinking_is_updates=thinking_is_updates,
     encode=_encode,
     history=_messages,
     decoder=StreamDecoder,

@@ -42,6 +42,12 @@ def asks_for_updates(request: Request, refused: Refusals) -> bool:
     return (thinking(request, refused) or {}).get("display") == "updates"
 
 
+def thinking_is_updates(request: Request, refused: Refusals) -> bool:
+    """Whether each thinking block of the reply that has text is a note for people, and no reasoning."""
+    asked = thinking(request, refused) or {}
+    return asked.get("display") == "updates" or asked.get("type") == "between_tools"
+
+
 def _display(wanted: str, refused: Refusals) -> JsonObject:
     if "display" in refused:
         return {}
