@@ -26,7 +26,7 @@ def greet(roost, provider, name, **settings):
 
 def ask_with_other_tools(session):
     tools = [{"name": "open", "description": "Opens.", "parameters": {"type": "object"}}]
-    app = {"name": "page", "lifetime": {"type": "ttl", "data": 60}, "tools": tools}
+    app = {"name": "page", "lifetime": {"type": "never"}, "tools": tools}
     ok(session.client.post(f"{session.path}/clients", json=app))
     session.ask("Again")
 
