@@ -211,6 +211,7 @@ class Models:
     ) -> Answer:
         request = self._request_cache.with_encoded_turns(adapter, request, refused)
         headers = _headers(adapter, endpoint) | {"content-type": "application/json"}
+        headers |= adapter.call_headers(request, refused)
         body = (
             await asyncio.to_thread(encode, request, refused) if request.images else encode(request, refused)
         )

@@ -18,7 +18,7 @@ from roost.models.access import HIDDEN, PLAIN, Access, hidden_query, shown_url
 from roost.models.call import Endpoint
 from roost.models.tables import model_providers as providers
 from roost.protocol.base import Page, new_id, now
-from roost.protocol.config import Format, Model
+from roost.protocol.config import Format, NewModel
 from roost.protocol.errors import InvalidRequest
 from roost.protocol.provider_auth import KeyAuth, NewKeyAuth
 from roost.protocol.providers import (
@@ -163,7 +163,7 @@ def format_of(tx: Tx, workspace_id: UUID, provider_id: UUID) -> Format:
     return _provider(_usable(tx, workspace_id, provider_id)).format
 
 
-def check_serves(tx: Tx, workspace_id: UUID, provider_id: UUID, model: Model) -> None:
+def check_serves(tx: Tx, workspace_id: UUID, provider_id: UUID, model: NewModel) -> None:
     """Refuse a version whose provider could not run its model."""
     row = _usable(tx, workspace_id, provider_id)
     if row.format != model.format:
