@@ -205,8 +205,19 @@ class Builtin(Closed):
     ask_user: AskUser | None = None
 
 
+class Fallback(Closed):
+    model_provider_id: UUID
+    model: Model
+
+
 class Config(Closed):
     model: Model
+    fallbacks: list[Fallback] = Field(
+        default=[],
+        max_length=4,
+        exclude_if=lambda value: not value,
+        description="Tried in order when a provider is down, limited, out of quota or has retired the model",
+    )
     system_prompt: str | None = None
     mcp: list[McpGrant] = Field(default=[])
     skills: list[SkillGrant] = Field(default=[])

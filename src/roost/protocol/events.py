@@ -106,6 +106,27 @@ class MessageUser(InRun):
     sent_by_name: str | None = omitted()
 
 
+PassedOverCode = Literal[FailureCode, "images_unsupported"]
+
+
+class PassedOver(Wire):
+    """A model that comes earlier in the agent's order, and why it was not used."""
+
+    model_provider_id: UUID
+    model: str
+    code: PassedOverCode
+    message: str
+
+
+class FallbackUsed(Wire):
+    """One of the agent's fallbacks wrote this, in place of its first model."""
+
+    index: int = Field(description="In `config.fallbacks`, from 0")
+    model_provider_id: UUID
+    model: str
+    passed_over: list[PassedOver] = Field(description="The first model, and then each earlier fallback")
+
+
 class MessageAssistant(InRun):
     type: Literal["message_assistant"] = "message_assistant"
     message: Message
@@ -113,6 +134,7 @@ class MessageAssistant(InRun):
     usage: TokenUsage
     stop_reason: StopReason
     timing: Timing
+    fallback: FallbackUsed | None = omitted()
 
 
 class ToolCall(InRun):
@@ -267,6 +289,7 @@ class ContextCompacted(InRun):
     summary: str = Field(description="It replaces any earlier summary")
     model_call_id: str
     usage: TokenUsage
+    fallback: FallbackUsed | None = omitted()
 
 
 class ContextTrimmed(InRun):
