@@ -1,6 +1,7 @@
 """Gets one reply from the model into the log, with a live preview while it is written."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -8,13 +9,16 @@ from functools import partial
 from roost.db.database import Database
 from roost.db.faults import FilesFault
 from roost.engine import changes, replies
-from roost.engine.context import backlog, window
+from roost.engine.context import backlog, shortfalls, window
 from roost.engine.private_rows import InputWithheld, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.models.call import Answer, ModelError
 from roost.protocol.base import now
+from roost.protocol.config import Config
+from roost.protocol.events import FailureCode
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runner import requests
+from roost.runner.candidates import Candidate, Shortfall
 from roost.runner.claim import Claim
 from roost.runner.compactor import Compactor
 from roost.runner.model_call import Attempt, BudgetRefusal, ModelCaller, explain
@@ -26,6 +30,8 @@ from roost.tools.broker import Broker
 
 TRIES = 5
 LEAST_OUTPUT_TOKENS = 256
+TOO_LONG = "The conversation is too long for this model's context window."
+NO_IMAGES = "The latest input has an image, which this model cannot see."
 
 
 class _ToolsOutdated(Exception):
@@ -43,12 +49,8 @@ class Replier:
 
     async def reply(self, claim: Claim, run: Run) -> None:
         """Logs a reply, or fails the run. Does neither if the runner must first list the tools again."""
-        compactor = Compactor(self.models, claim)
-        call = _ReplyCall(self, claim, run, compactor)
+        call = _ReplyCall(self, claim, run)
         try:
-            await requests.choose_batch(self.database, claim)
-            await compactor.before_reply()
-            call.check_tools()
             if error := await self.models.call(claim, call):
                 await call.fail_run(error)
         except _ToolsOutdated:
@@ -65,26 +67,45 @@ class _ReplyCall:
 
     name = "Model call"
     tries = TRIES
+    final_codes: Collection[FailureCode] = ("content_refused", "output_limit")  # these are about the request
 
-    def __init__(self, replier: Replier, claim: Claim, run: Run, compactor: Compactor) -> None:
+    def __init__(self, replier: Replier, claim: Claim, run: Run) -> None:
         self._replier = replier
         self._claim = claim
         self._run = run
-        self._compactor = compactor
         self._had_kept_results = claim.state.has_kept_results
-        self._output_limit = claim.config.model.max_tokens  # lowered after an overflow
+        self._lowered_limits: dict[Candidate, int] = {}  # of output, after an overflow
         # These two describe the latest request.
-        self._max_tokens = self._output_limit
+        self._max_tokens = claim.config.model.max_tokens
         self._sent_seq = claim.state.seq
 
+    def shortfall(self, candidate: Candidate) -> Shortfall | None:
+        state, first = self._claim.state, self._claim.config
+        if shortfalls.needs_summary(state, candidate.config, first):
+            return "context_overflow", TOO_LONG
+        if shortfalls.misses_images(state, candidate.config, first):
+            return "images_unsupported", NO_IMAGES
+        return None
+
+    async def prepare(self, candidate: Candidate) -> ModelError | None:
+        if shortfalls.is_beyond_summaries(self._claim.state, candidate.config, self._claim.config):
+            return ModelError("context_overflow", TOO_LONG)
+        await requests.choose_batch(self._replier.database, self._claim, self._tighter(candidate))
+        has_room = await self._compactor(candidate).before_reply()
+        self._check_tools()
+        return None if has_room else ModelError("context_overflow", TOO_LONG)
+
     async def perform(self, attempt: Attempt) -> None:
-        replier, claim, config = self._replier, self._claim, self._claim.config
+        replier, claim, candidate = self._replier, self._claim, attempt.candidate
+        config = candidate.config
         await claim.catch_up()
-        await requests.choose_batch(replier.database, claim)
+        await requests.choose_batch(replier.database, claim, self._tighter(candidate))
         state, seen_seq, call_id = claim.state, backlog.seen_seq(claim.state), attempt.model_call_id
         self._sent_seq = state.seq
-        self._max_tokens = min(window.max_tokens(state, config), self._output_limit)
-        request = await requests.build(replier.blobs, claim.session_id, state, config, self._max_tokens)
+        self._max_tokens = min(window.max_tokens(state, config), self._output_limit(candidate))
+        request = await requests.build(
+            replier.blobs, claim.session_id, state, config, self._max_tokens, candidate.position
+        )
 
         with replier.live.preview(claim.session_id, self._run.id, call_id, state.seq, claim.epoch) as preview:
             preview.reads_up_to(seen_seq)
@@ -97,25 +118,29 @@ class _ReplyCall:
                     model_call_id=call_id,
                     seen_seq=seen_seq,
                     parts=answer.parts,
-                    verdicts=await replier.broker.verdicts(claim.session_id, config, state, answer.parts),
+                    verdicts=await replier.broker.verdicts(
+                        claim.session_id, claim.config, state, answer.parts
+                    ),
                     stop_reason=answer.stop_reason,
                     usage=answered.tokens,
                     timing=timing,
+                    fallback=candidate.fallback,
                 )
-                varied, deadlines = self._variation(state, answer), _deadlines(replier.settings)
+                varied, deadlines = self._variation(candidate, state, answer), _deadlines(replier.settings)
                 await answered.append(lambda latest: [*varied, *replies.reply(latest, output, deadlines)])
 
-    async def remedy(self, error: ModelError) -> bool:
+    async def remedy(self, candidate: Candidate, error: ModelError) -> bool:
         match error.remedy:
             case "trim":
-                return await self._make_room()
+                return await self._make_room(candidate)
             case "drop_thinking":
-                await self._claim.append(lambda _: [ThinkingDropped()])
+                position = candidate.position if self._claim.config.fallbacks else None
+                await self._claim.append(lambda _: [ThinkingDropped(position=position)])
                 return True
             case _:
                 return False
 
-    def check_tools(self) -> None:
+    def _check_tools(self) -> None:
         if self._claim.state.has_kept_results != self._had_kept_results:
             raise _ToolsOutdated
 
@@ -123,19 +148,30 @@ class _ReplyCall:
         withheld = [InputWithheld(through_seq=self._sent_seq)] if error.code == "content_refused" else []
         await self._claim.append(lambda state: [*withheld, *changes.fail(state, error.code, explain(error))])
 
-    async def _make_room(self) -> bool:
+    def _tighter(self, candidate: Candidate) -> Config:
+        """A fallback's larger window goes unused, so that the conversation still fits the first model."""
+        first = self._claim.config
+        return candidate.config if shortfalls.is_smaller(candidate.config, first) else first
+
+    def _compactor(self, candidate: Candidate) -> Compactor:
+        return Compactor(self._replier.models, self._claim, self._tighter(candidate))
+
+    def _output_limit(self, candidate: Candidate) -> int:
+        return self._lowered_limits.get(candidate, candidate.config.model.max_tokens)
+
+    async def _make_room(self, candidate: Candidate) -> bool:
         """Input and output share the window, so this reduces whichever asked for more of it."""
-        input_tokens = window.input_tokens(self._claim.state, self._claim.config)
+        input_tokens = window.input_tokens(self._claim.state, candidate.config)
         if self._max_tokens > max(input_tokens, LEAST_OUTPUT_TOKENS):
-            self._output_limit = max(self._max_tokens // 4, LEAST_OUTPUT_TOKENS)
-        elif not await self._compactor.after_overflow():
+            self._lowered_limits[candidate] = max(self._max_tokens // 4, LEAST_OUTPUT_TOKENS)
+        elif not await self._compactor(candidate).after_overflow():
             return False
-        self.check_tools()
+        self._check_tools()
         return True
 
-    def _variation(self, state: State, answer: Answer) -> list[RequestVaried]:
+    def _variation(self, candidate: Candidate, state: State, answer: Answer) -> list[RequestVaried]:
         """What must be logged to build the same request again, if `state` alone would give another."""
-        is_shortened = self._output_limit < self._claim.config.model.max_tokens
+        is_shortened = self._output_limit(candidate) < candidate.config.model.max_tokens
         if not (answer.refused or is_shortened or state.deferred):
             return []
         refused, built_at_seq = tuple(sorted(answer.refused)), state.seq if state.deferred else None

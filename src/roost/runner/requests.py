@@ -6,7 +6,7 @@ from uuid import UUID
 
 from roost.db.database import Database
 from roost.engine import model_view
-from roost.engine.context import backlog, window
+from roost.engine.context import backlog, window, writers
 from roost.engine.private_rows import InputRestored
 from roost.engine.state import State
 from roost.engine.turns import Image, Turn, parts_of
@@ -19,9 +19,14 @@ from roost.runner.claim import Claim
 from roost.storage.blobs import Blobs
 
 
-async def build(blobs: Blobs, session_id: UUID, state: State, config: Config, max_tokens: int) -> Request:
-    """The same state always gives the same request, so a past one can be built again."""
-    turns = model_view.turns(state)
+async def build(
+    blobs: Blobs, session_id: UUID, state: State, config: Config, max_tokens: int, position: int
+) -> Request:
+    """The same state always gives the same request, so a past one can be built again.
+
+    `config` is that of the model at `position` among the agent's models.
+    """
+    turns = writers.turns_for(state, model_view.turns(state), position)
     images, left_out = await _images(blobs, session_id, turns)
     return Request(
         model=config.model,
@@ -47,11 +52,11 @@ async def _images(blobs: Blobs, session_id: UUID, turns: list[Turn]) -> tuple[di
     return {digest: data for digest, data in zip(shown, found, strict=True) if data is not None}, left_out
 
 
-async def choose_batch(database: Database, claim: Claim) -> None:
+async def choose_batch(database: Database, claim: Claim, config: Config) -> None:
     """Leaves in `claim.state.unread` only the messages that fit one request, each with its whole text."""
     while True:
-        if window.batch(claim.state, claim.config):
-            await claim.append(partial(window.batch, config=claim.config))
+        if window.batch(claim.state, config):
+            await claim.append(partial(window.batch, config=config))
         if not (seqs := backlog.excerpted(claim.state.unread)):
             return
         await _restore(database, claim, seqs[0])

@@ -11,7 +11,7 @@ from roost.engine.state import State
 from roost.engine.turns import TOKEN_BYTES, Content, Reply, Results, Text, ToolUse, Turn, UserTurn
 from roost.protocol.base import JsonObject
 from roost.protocol.config import Config
-from roost.protocol.events import ContextCompacted
+from roost.protocol.events import ContextCompacted, FallbackUsed
 from roost.protocol.messages import TokenUsage
 
 LEAST_SUMMARY_TOKENS = 100
@@ -85,7 +85,14 @@ def plan(state: State, config: Config, size: int) -> Plan | None:
     return None
 
 
-def compact(state: State, plan: Plan, summary: str, model_call_id: str, usage: TokenUsage) -> list[Row]:
+def compact(
+    state: State,
+    plan: Plan,
+    summary: str,
+    model_call_id: str,
+    usage: TokenUsage,
+    fallback: FallbackUsed | None = None,
+) -> list[Row]:
     """Returns nothing unless the summary makes the request smaller."""
     event = ContextCompacted(
         run_id=run_id(state),
@@ -93,6 +100,7 @@ def compact(state: State, plan: Plan, summary: str, model_call_id: str, usage: T
         summary=summary,
         model_call_id=model_call_id,
         usage=usage,
+        fallback=fallback,
     )
     before, after = (window.tokens(window.sent(each)) for each in (state, compacted(state, event)))
     return [event] if summary and after < before else []

@@ -42,6 +42,11 @@ def is_full(state: State, model: Model) -> bool:
     return max(state.tokens, tokens(state.unread) // 2) > _most_input(model) or is_too_large(state)
 
 
+def fits(state: State, config: Config) -> bool:
+    """Whether the next request leaves room for a reply, even by the high estimate."""
+    return input_tokens(state, config) <= _most_input(config.model) and not is_too_large(state)
+
+
 def is_too_large(state: State) -> bool:
     return sent_bytes(state) > MAX_BYTES
 
