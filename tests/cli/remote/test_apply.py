@@ -296,3 +296,24 @@ def test_a_name_pasted_with_a_no_break_space_does_not_make_a_twin(roost, declare
     declare(whole=AGENT.replace("name: NAME", "name: NAME\xa0desk"))
 
     assert "agents.yaml:2: This would be a new agent" in run("apply", FILE, "--yes", code=2).err
+
+
+def test_a_fallback_names_its_provider_and_takes_its_format(roost, model, declare, published, run, name):
+    spare = roost.provider(model, "openai_chat", display_name=f"Spare {name}")
+    fallbacks = (
+        "fallbacks:\n  - model_provider: {}\n    model: {{model: m, max_tokens: 9, context_window: 99}}"
+    )
+    declare(fallbacks.format("Spar NAME"))
+    (mistake,) = re.findall(r"fallbacks\[0\]\S*", run("apply", FILE, "--yes", code=2).err)
+    assert mistake == "fallbacks[0].model_provider:"
+    declare(fallbacks.format("NAME"))
+    assert ":9: fallbacks[0]: the agent already uses" in run("apply", FILE, "--yes", code=2).err
+
+    declare(fallbacks.format("Spare NAME"))
+    run("apply", FILE, "--yes")
+
+    (kept,) = published()[0]["fallbacks"]
+    assert (kept["model_provider_id"], kept["model"]["format"]) == (spare["id"], "openai_chat")
+    FILE.write_text(exported := run("agents", "export", name).out)
+    assert f"- model_provider: Spare {name}" in exported
+    run("apply", FILE, "--check")

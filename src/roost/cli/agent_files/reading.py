@@ -114,6 +114,7 @@ class _AgentReader:
     def __init__(self, file: Path, node: Node, names: Names) -> None:
         self._file, self._node, self._names = file, node, names
         self._mistakes: list[Mistake] = []
+        self._without_provider: list[Steps] = []  # the models whose provider was not found
 
     def read(self) -> Declared:
         fields = self._node.plain()
@@ -121,9 +122,12 @@ class _AgentReader:
             raise Mistakes(
                 Mistake(self._file, self._node.line, "An agent is a mapping, with a name and a model.")
             )
-        provider_id = self._resolve(self._names.providers, fields, ["model_provider"], None)
-        if isinstance(fields.get("model"), dict) and provider_id != _UNRESOLVED:
-            fields["model"].setdefault("format", self._names.format_of(provider_id))
+        provider_id = self._resolve_provider(fields, [])
+        for holder, steps in find_all(fields, "fallbacks.*"):
+            if isinstance(fallback := holder[steps[-1]], dict):
+                if "model_provider_id" in fallback:
+                    self._note([*steps, "model_provider_id"], 'is not a known key. Is it "model_provider"?')
+                fallback["model_provider_id"] = self._resolve_provider(fallback, steps)
         self._read_prompt(fields)
         self._resolve_packages(fields)
         self._expand_shorthand(fields)
@@ -142,12 +146,21 @@ class _AgentReader:
             entry = _Entry.model_validate(fields)
         except ValidationError as error:
             for problem in error.errors():
-                self._note_problem(problem, provider_id)
+                self._note_problem(problem)
         if self._mistakes:
             raise Mistakes(*self._mistakes)
         config = Config(**{name: getattr(entry, name) for name in Config.model_fields})
         security = {name: getattr(entry, name) for name in AgentSecurity.model_fields if name in fields}
         return Declared(entry.name, provider_id, config, security, self._file, self._node)
+
+    def _resolve_provider(self, holder: JsonObject, steps: Steps) -> UUID:
+        """The provider of the agent or of a fallback, which also gives the model beside it its format."""
+        provider_id = self._resolve(self._names.providers, holder, [*steps, "model_provider"], None)
+        if provider_id == _UNRESOLVED:
+            self._without_provider.append((*steps, "model"))
+        elif isinstance(holder.get("model"), dict):
+            holder["model"].setdefault("format", self._names.format_of(provider_id))
+        return provider_id
 
     def _read_prompt(self, fields: JsonObject) -> None:
         if (name := fields.pop("system_prompt_file", None)) is None:
@@ -195,9 +208,9 @@ class _AgentReader:
                     case int(number) if steps[-1] == "version":
                         holder[steps[-1]] = {"type": "pinned", "number": number}
 
-    def _note_problem(self, problem: Mapping[str, Any], provider_id: UUID) -> None:
+    def _note_problem(self, problem: Mapping[str, Any]) -> None:
         kind, loc = problem["type"], problem["loc"]
-        if provider_id == _UNRESOLVED and (kind, loc) == ("union_tag_not_found", ("model",)):
+        if kind == "union_tag_not_found" and loc in self._without_provider:
             return  # the provider would have given the format
         if self._mistakes and "appears more than once" in problem["msg"]:
             return  # noted already, with a better line

@@ -7,6 +7,7 @@ TAGGED = (
     "attachments",
     "volume.data",
     "model.thinking",
+    "fallbacks.*.model.thinking",
     "skills.*.version",
     "functions.*.source.version",
     "functions.*.network",

@@ -47,6 +47,9 @@ def to_yaml(value: object) -> str:
 
 def version_fields(provider_id: UUID, config: Config, names: Names) -> JsonObject:
     fields: JsonObject = {"model_provider": names.providers.name_of(provider_id), **_unless_default(config)}
+    for fallback in fields.get("fallbacks", ()):
+        fallback["model_provider"] = names.providers.name_of(UUID(fallback.pop("model_provider_id")))
+        fallback["model"] = fallback.pop("model")
     for noun, directory, path in (
         ("skill", names.skills, "skills.*.skill_id"),
         ("function", names.functions, "functions.*.source.function_id"),
