@@ -48,6 +48,7 @@ from roost.packages.feature import PACKAGES
 from roost.protocol.base import JsonObject
 from roost.runner.model_call import ModelCaller
 from roost.runner.observer import Observer
+from roost.runner.outages import Outages
 from roost.runner.recovery import Recovery
 from roost.runner.replier import Replier
 from roost.runner.runner import Runner
@@ -227,7 +228,8 @@ def _runner(services: Services, recovery: Recovery) -> Runner:
     broker = services.add(Broker(settings, services.blobs, sources, services.find(ResultSaver)))
     services.stack.push_async_callback(broker.close)
     services[Sessions].broker = broker
-    models = ModelCaller(settings, database, observer.models(services[Providers].call))
+    send_request, outages = observer.models(services[Providers].call), Outages(settings.model_probe_secs)
+    models = ModelCaller(settings, database, send_request, outages, observer.fell_back)
     return Runner(
         settings,
         services.log,

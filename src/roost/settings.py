@@ -241,6 +241,8 @@ class Settings(BaseSettings):
     """How long one reply of a model may take in all."""
     model_retry_secs: PositiveFloat = 0.5
     """The first wait before a model call is tried again."""
+    model_probe_secs: PositiveFloat = 30
+    """How long agents with fallbacks avoid a model that is down, before one call tries it again."""
     webhook_retry_secs: float = Field(default=5, gt=0, le=3600)
     """The first wait before a webhook's delivery is tried again. It scales the later ones."""
     mcp_list_timeout_secs: PositiveFloat = 10

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from roost.agents import fallbacks
 from roost.agents.tables import agent_versions, agents
 from roost.db.database import Tx
 from roost.db.paging import PageQuery, matching, page
@@ -121,6 +122,7 @@ def publish(
     if based_on not in (None, latest := agent.latest_version - 1):
         raise Conflict(f"This is based on version {based_on}, but the agent's latest is {latest}.")
     providers.check_serves(tx, agent.workspace_id, model_provider_id, config.model)
+    fallbacks.check(tx, agent.workspace_id, model_provider_id, config)
     published = AgentVersion(
         id=new_id(),
         agent_id=agent_id,

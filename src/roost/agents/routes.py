@@ -6,7 +6,7 @@ from uuid import UUID
 
 from fastapi import Path, Request, Response
 
-from roost.agents import agents
+from roost.agents import agents, fallbacks
 from roost.db.database import Tx
 from roost.http import responses
 from roost.http.authentication import CallerDep, workspace_for
@@ -161,6 +161,7 @@ async def check_config(
 
     def check(tx: Tx) -> None:
         providers.check_serves(tx, workspace_id, body.model_provider_id, body.model)
+        fallbacks.check(tx, workspace_id, body.model_provider_id, body)
         pins.check(tx, workspace_id, body)
 
     await services.database.read(check)

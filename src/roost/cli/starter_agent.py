@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from roost.agents import agents
+from roost.agents import agents, fallbacks
 from roost.cli.flags import mcp_grants
 from roost.cli.messages import BadSetting
 from roost.cli.provider_model import NO_KEY, ProviderModel, ask_for_name
@@ -119,7 +119,9 @@ def _ensure_agent(tx: Tx, services: Services, record: Record, binding: Binding |
     config = config.model_copy(update={"mcp": _updated_grants(config.mcp, record.mcp, grants)})
     if (provider_id, config) != (current.model_provider_id, current.config):
         try:
-            providers.check_serves(tx, agents.workspace_of(tx, record.agent_id), provider_id, config.model)
+            workspace_id = agents.workspace_of(tx, record.agent_id)
+            providers.check_serves(tx, workspace_id, provider_id, config.model)
+            fallbacks.check(tx, workspace_id, provider_id, config)
         except InvalidRequest:
             return current  # its provider is gone; the grants follow once it has a model again
         current = agents.publish(tx, Operator(), record.agent_id, provider_id, config)

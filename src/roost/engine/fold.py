@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from roost.engine import apps
-from roost.engine.context import backlog, compaction, window
+from roost.engine.context import backlog, compaction, window, writers
 from roost.engine.private_rows import (
     CallPaused,
     CallStarted,
@@ -66,7 +66,7 @@ def fold(state: State, rows: Iterable[Row]) -> State:
 def _apply(state: State, row: Row) -> State:
     match row:  # the commonest rows come first, since each case that does not match takes time
         case events.MessageAssistant():
-            return _with_reply(state, row)
+            return _with_reply(writers.with_reply(state, row), row)
         case ReplyKept():
             return _with_kept_parts(state, row)
         case events.ToolCall():
@@ -133,6 +133,8 @@ def _apply(state: State, row: Row) -> State:
             return state._replace(replay=Replay(row.recording))
         case events.SessionForked():
             return state._replace(replay=None, failed_run_id=None)
+        case ThinkingDropped(position=int(position)):
+            return writers.disowned(state, position)
         case ThinkingDropped():
             return _without_opaque(state)
         case InputWithheld():

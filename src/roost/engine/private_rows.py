@@ -60,6 +60,7 @@ class ThinkingDropped(Record):
     """The provider refused its own earlier blocks, so they are no longer sent."""
 
     type: Literal["thinking_dropped"] = "thinking_dropped"
+    position: int | None = omitted()  # of the one model that this is about, if the agent has fallbacks
 
 
 class InputWithheld(Record):

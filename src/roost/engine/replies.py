@@ -45,6 +45,7 @@ class ModelOutput:
     stop_reason: StopReason
     usage: TokenUsage
     timing: Timing
+    fallback: events.FallbackUsed | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +83,7 @@ def reply(state: State, output: ModelOutput, deadlines: Deadlines) -> list[Row]:
             usage=output.usage,
             stop_reason=output.stop_reason,
             timing=output.timing,
+            fallback=output.fallback,
         )
     ]
     uses = {index: part for index, part in enumerate(output.parts) if isinstance(part, ToolUse)}

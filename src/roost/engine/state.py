@@ -135,6 +135,7 @@ class State(NamedTuple):
     replay: Replay | None = None
     has_kept_results: bool = False  # some result or message was cut, and the rest of it can be read
     tokens: int = 0  # the count up to and including the last reply; 0 when unknown
+    writers: tuple[tuple[int, int], ...] = ((0, 0),)  # from each seq on, the position of the replies' model
 
     @property
     def backlog(self) -> tuple[UserTurn, ...]:

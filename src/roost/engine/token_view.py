@@ -112,6 +112,7 @@ def _hide_details(event: JsonObject) -> None:
             message = event["message"]
             message["content"] = [block for block in message["content"] if block["type"] == "text"]
             _drop(message, "model")
+            _drop(event, "fallback")
         case "approval_requested":
             event.update(server="", tool="", arguments={}, args_hash="")
         case "approval_resolved":

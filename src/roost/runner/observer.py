@@ -1,6 +1,6 @@
 """Measures runs, model calls and tool calls, for whichever of logs, metrics and traces are on.
 
-Each method wraps a function, and returns it unchanged if all of those are off.
+A method that wraps a function returns it unchanged if all of those are off.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from roost.log.rows import Stored
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.models.providers import Connection
 from roost.protocol.base import JsonObject
+from roost.protocol.events import FallbackUsed
 from roost.protocol.messages import TokenUsage
 from roost.runner.model_call import SendRequest
 from roost.settings import Settings
@@ -93,6 +94,10 @@ class Observer:
                     sink.model_called(measured)
 
         return observed if self._sinks else call
+
+    def fell_back(self, used: FallbackUsed) -> None:
+        if self.metrics:
+            self.metrics.fell_back(used.passed_over[0].code)
 
     def tools(self, call: CallTool) -> CallTool:
         async def observed(scope: CallScope, tool: Tool, arguments: JsonObject) -> Outcome | Pause:

@@ -39,6 +39,7 @@ class Metrics:
         self._first_chunk_secs = time(
             "roost_model_first_chunk_seconds", "Time to its first chunk", ["format"]
         )
+        self._fallbacks = count("roost_model_fallbacks", "Replies and summaries by a fallback", ["reason"])
         self._tokens = count("roost_model_tokens", "Tokens, of kinds that do not overlap", ["format", "kind"])
         self._tool_calls = count("roost_tool_calls", "Tool calls that Roost ran", ["source", "outcome"])
         self._tool_secs = time("roost_tool_call_seconds", "Time for one call", ["source"])
@@ -63,6 +64,9 @@ class Metrics:
         for kind in ("input", "cache_read", "cache_write", "output"):
             if (tokens := getattr(measured.tokens, f"{kind}_tokens")) > 0:
                 self._tokens.labels(format, kind).inc(tokens)
+
+    def fell_back(self, reason: str) -> None:
+        self._fallbacks.labels(reason).inc()
 
     def tool_called(self, measured: ToolCalled) -> None:
         self._tool_calls.labels(measured.source, measured.outcome).inc()

@@ -49,6 +49,7 @@ STOP_WARNINGS = {"max_tokens": "The reply reached the model's output limit.", "r
 class Transcriber:
     def __init__(self) -> None:
         self.open_calls: dict[str, str] = {}  # their tools, by call id
+        self._fallback: events.FallbackUsed | None = None  # of the latest reply
 
     def entries_for(self, event: Event) -> list[Entry]:
         match event:
@@ -56,7 +57,8 @@ class Transcriber:
                 who = "Staff" if event.sent_by == STAFF else event.sent_by_name
                 return [UserMessage(who, text_of(event)), *map(_attached, event.attachments)]
             case events.MessageAssistant():
-                entries: list[Entry] = [AssistantMessage(text_of(event))] if text_of(event).strip() else []
+                entries = self._change_of_model(event)
+                entries += [AssistantMessage(text_of(event))] if text_of(event).strip() else []
                 cause = STOP_WARNINGS.get(event.stop_reason)
                 return [*entries, Note(cause, "attention")] if cause else entries
             case events.ToolCall():
@@ -105,6 +107,16 @@ class Transcriber:
             case events.RunCancelled():
                 return [Note(f"Stopped{_by(event.cancelled_by_name)}.", "attention")]
         return []
+
+    def _change_of_model(self, reply: events.MessageAssistant) -> list[Entry]:
+        before, used = self._fallback, reply.fallback
+        self._fallback = used
+        if used is None:
+            return [Note("The agent's first model replies again.")] if before else []
+        if before and before.index == used.index:
+            return []
+        reasons = " ".join(f"{each.model}: {each.message}" for each in used.passed_over)
+        return [Note(f"The fallback {used.model} replies from here. {reasons}", "attention")]
 
     def _tool(self, call_id: str) -> str:
         return self.open_calls.get(call_id, "A call")

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from roost.agents import agents
 from roost.db.database import Database, Tx
-from roost.engine.context import window
+from roost.engine.context import window, writers
 from roost.engine.private_rows import RequestVaried
 from roost.engine.state import State
 from roost.log import reads
@@ -24,19 +24,22 @@ from roost.storage.blobs import Blobs
 async def rebuild(database: Database, blobs: Blobs, session_id: UUID, seq: int) -> tuple[Format, bytes]:
     """Returns the format and the body of the request that the reply at `seq` answered."""
 
-    def read(tx: Tx) -> tuple[UUID, Config, State, RequestVaried]:
+    def read(tx: Tx) -> tuple[UUID, Config, int, State, RequestVaried]:
         rows = reads.rows(tx, session_id, limit=2, order="desc", before=seq + 1)
         match [decode(row.body) for row in rows]:
             case [MessageAssistant() as reply, before] if reply.seq == seq:
                 sender, config = _sender(tx, session_id, seq)
+                position = writers.position_of(reply)
+                config = writers.config_for(config, position)
                 varied = before if isinstance(before, RequestVaried) else None
                 state = folded_to(tx, session_id, (varied and varied.built_at_seq) or reply.seen_seq).state
                 usual = RequestVaried(max_tokens=window.max_tokens(state, config), refused=())
-                return sender, config, state, varied or usual
+                return sender, config, position, state, varied or usual
         raise NotFound("This session has no message_assistant with this seq.")
 
-    sender, config, state, sent = await reads.in_turn(database, session_id, read)
-    request = replace(await build(blobs, session_id, state, config, sent.max_tokens), cache_key=str(sender))
+    sender, config, position, state, sent = await reads.in_turn(database, session_id, read)
+    request = await build(blobs, session_id, state, config, sent.max_tokens, position)
+    request = replace(request, cache_key=str(sender))
     return config.model.format, await asyncio.to_thread(encode, request, frozenset(sent.refused))
 
 
