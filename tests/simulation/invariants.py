@@ -1,6 +1,7 @@
 """The invariants of docs/architecture.md, by their numbers there. The world says when each can be checked."""
 
 import re
+from itertools import takewhile
 
 from roost.db.faults import StorageFault
 from roost.protocol.errors import Conflict, InvalidRequest, NotFound
@@ -90,6 +91,11 @@ def _check_reply(world, story, row):
         return
     exchange = world.exchanges[named[0]]
     require(exchange.run_id == row["run_id"], 3, "a reply was written into a later run")
+    require(row["message"]["model"] == exchange.model[1], 3, "a reply names a model that did not write it")
+    if used := row.get("fallback"):
+        world.reached[f"fallback {used['index']}"] += 1
+        is_explained = len(used["passed_over"]) == used["index"] + 1
+        require(is_explained, "docs/guides/agents.md", "a model was passed over with no reason given")
     for said in story.of("message_user"):
         was_sent = re.match(r"<message \d+>", text_of(said))[0] in exchange.text
         if said["seq"] > row["seen_seq"]:
@@ -194,7 +200,8 @@ def check_request(world, node, exchange):
     for compacted in story.of("context_compacted")[-1:]:
         require(_carries(exchange, story, compacted), 6, "the summary did not reach the model")
     *earlier, _ = (e for e in world.exchanges.values() if e.story is story and not e.is_for_summary)
-    if not earlier or (last := earlier[-1]).is_stale:
+    to_same_model = [each for each in earlier if each.model == exchange.model]
+    if not to_same_model or (last := to_same_model[-1]).is_stale:
         return
     if not any(row["type"] in REWRITING for row in story.rows[last.rows_before :]):
         old, new = last.request, exchange.request
@@ -202,8 +209,8 @@ def check_request(world, node, exchange):
         same = (new.system, new.body.get("tools")) == (old.system, old.body.get("tools"))
         require(grew and same, 8, f"{new.transcript} does not extend {old.transcript}")
     tries = [each for each in earlier if each in node.provider.exchanges and each.run_id == exchange.run_id]
-    in_a_row = tries[-MOST_TRIES:]
-    if len(in_a_row) == MOST_TRIES and not any(each.whole for each in in_a_row):
+    in_a_row = takewhile(lambda each: not each.whole, reversed(tries))
+    if sum(each.model == exchange.model for each in in_a_row) >= MOST_TRIES:
         # A failed commit interrupts the run, and its tries begin again.
         require(node.database.has_failed, 7, "a sixth try")
 

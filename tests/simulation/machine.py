@@ -14,7 +14,7 @@ from roost.protocol.sessions import Allow, Deny
 from roost.testing import Call, RedactedThinking, Stop, Text, Thinking
 from simulation import budgets
 from simulation.provider import BREAKS, ERRORS
-from simulation.site import FIRST, OTHER_FORMAT, OTHER_PROMPT, WINDOWS
+from simulation.site import FIRST, KINDS, OTHER_FORMAT, OTHER_PROMPT
 from simulation.story import MESSAGES
 from simulation.tools import ENDINGS, MISFIT, MOST_YEN
 from simulation.world import DAY, World
@@ -30,7 +30,7 @@ PADDINGS = {"none": "", "odd": " 日本語\0\u2028", "long": LONG, "huge": LONG 
 REFUNDS = {"small refund": {"yen": MOST_YEN}, "large refund": {"yen": MOST_YEN + 1}, "refund": {}}
 ALLOWS = ("allow", "edit", "for the session", "edit for the session")
 
-agents = st.tuples(st.sampled_from(FORMATS), st.sampled_from(list(WINDOWS)))
+agents = st.tuples(st.sampled_from(FORMATS), st.sampled_from(KINDS))
 paces = st.sampled_from([None, None, None, 0, 1, 2])
 picks = st.integers(0, 5)
 calls = st.sampled_from(
@@ -271,6 +271,25 @@ class Sessions(RuleBasedStateMachine):
             self.world.commit()
             if times > 1:
                 self.world.pass_time(12)
+
+    @when(lambda world: world.node.provider.waiting)
+    @rule(which=picks, how_many=st.sampled_from([1, 1, 2]), wanted=st.lists(calls, max_size=2), pace=paces)
+    def models_go_down(self, which, how_many, wanted, pace):
+        """The first models that a session asks fail in every session, until another model replies to it."""
+        world, down = self.world, set()
+        story = pick(world.node.provider.waiting, which).story
+        for _ in range(6):
+            for exchange in world.asking(story):
+                if len(down) == how_many and exchange.model not in down:
+                    exchange.reply(*self._parts(exchange, wanted, "thinking"))
+                    world.commit(pace)
+                    return
+                down.add(exchange.model)
+            for exchange in world.node.provider.waiting:
+                if exchange.model in down:
+                    exchange.fail("stream error", world.site.provider_key)
+            world.commit()
+            world.pass_time(1)
 
     @when(lambda world: world.node.provider.waiting)
     @rule(which=picks, wanted=st.lists(st.just("forbidden"), max_size=1), pace=paces)

@@ -66,6 +66,10 @@ class Exchange:
         return "\n".join(str(entry[1:]) for entry in self.request.transcript)
 
     @property
+    def model(self):
+        return self.request.format, self.request.body["model"]
+
+    @property
     def is_for_summary(self):
         return not self.request.tools  # the agents here always have one
 

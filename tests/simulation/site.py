@@ -16,25 +16,34 @@ from support.client import FORMATS, grant, ok
 from support.vaults import bearer, vault_with
 
 WINDOWS = {"roomy": 200_000, "tight": 4_000}
+WITH_FALLBACKS = "with fallbacks"  # roomy, then roomy in another format, and then tight
+KINDS = [*WINDOWS, WITH_FALLBACKS]
 FIRST, OTHER_PROMPT, OTHER_FORMAT = 1, 2, 3  # every agent's versions
 LATEST = OTHER_FORMAT
 VAULT_SECRET = "vault-secret-5c1e0b7d9a"
 
 
-def _publish(server, providers, url, format, size):
-    agent_id = ok(server.post("/v1/agents", json={"name": f"{format}, {size}"}))["id"]
+def _model(providers, format, size):
+    model = {"format": format, "model": size, "context_window": WINDOWS[size], "max_tokens": 1000}
+    return {"model_provider_id": providers[format], "model": model}
+
+
+def _models(providers, format, kind):
+    if kind != WITH_FALLBACKS:
+        return _model(providers, format, kind)
+    other = FORMATS[FORMATS.index(format) - 1]
+    fallbacks = [_model(providers, other, "roomy"), _model(providers, format, "tight")]
+    return _model(providers, format, "roomy") | {"fallbacks": fallbacks}
+
+
+def _publish(server, providers, url, format, kind):
+    agent_id = ok(server.post("/v1/agents", json={"name": f"{format}, {kind}"}))["id"]
     tools = grant(url, **POLICIES)
     next(rule for rule in tools["tools"] if rule["name"] == "refund")["when"] = CONDITION
     other = FORMATS[FORMATS.index(format) - 1]
     for its_format, more in ((format, {}), (format, {"system_prompt": "Be brief."}), (other, {})):
         version = {
-            "model_provider_id": providers[its_format],
-            "model": {
-                "format": its_format,
-                "model": size,
-                "context_window": WINDOWS[size],
-                "max_tokens": 1000,
-            },
+            **_models(providers, its_format, kind),
             "mcp": [tools],
             "builtin": {"ask_user": {"widgets": [{"type": "confirm"}]}},
         }
@@ -49,9 +58,9 @@ class Site:
         url = f"{model.base_url('anthropic')}/mcp"
         providers = {format: server.provider(model, format)["id"] for format in FORMATS}
         self.agents = {
-            (format, size): _publish(server, providers, url, format, size)
+            (format, kind): _publish(server, providers, url, format, kind)
             for format in FORMATS
-            for size in WINDOWS
+            for kind in KINDS
         }
         for size in WINDOWS:
             rate = {

@@ -15,7 +15,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from roost.testing import ScriptedModel
 from simulation import rewind
 from simulation.machine import Sessions
-from simulation.site import FIRST, OTHER_FORMAT, OTHER_PROMPT, Site
+from simulation.site import FIRST, OTHER_FORMAT, OTHER_PROMPT, WITH_FALLBACKS, Site
 from simulation.story import MESSAGES
 from simulation.world import DAY, FuseBurnt
 from support.client import FORMATS
@@ -247,3 +247,21 @@ def test_a_fork_at_any_message_yields_a_request_that_the_provider_accepts(site):
         "fork of an open call",
     }
     assert not {*(f"forked {kind}" for kind in forked), *points, "edited fork"} - set(+reached)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_tool_loop_goes_through_each_fallback_and_a_crash_and_returns(site, format):
+    reached = Counter()
+    moves = Sessions(site, reached)
+    try:
+        moves.begin((format, WITH_FALLBACKS), False, 1, ["forbidden"], "thinking", None)
+        moves.models_go_down(0, 1, ["forbidden"], None)
+        moves.models_go_down(0, 2, ["forbidden"], None)
+        moves.world.crash(unheard=False, comes_back=False)
+    finally:
+        moves.teardown()
+
+    (story,) = moves.world.stories
+    writers = [reply.get("fallback", {}).get("index") for reply in story.of("message_assistant")]
+    assert writers[:4] == [None, 0, 1, None]
+    assert reached["rebuilt request"] >= 4
