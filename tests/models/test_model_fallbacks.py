@@ -11,7 +11,7 @@ from support.client import FORMATS, error, grant, ok, text_of
 from support.forks import fork
 from support.scrape import TOKEN, scrape
 from support.tenants import other_workspace
-from support.usage import rates_set, report
+from support.usage import rates_set, usage_rows
 
 WEATHER = "mcp__crm__get_weather"
 AT_ONCE = 0.000001  # a Retry-After that has passed by the next call
@@ -344,7 +344,7 @@ def test_a_fallback_is_priced_and_budgeted_as_itself(roost, model, spare):
     session = roost.chat(model, fallbacks=[unpriced, priced])
     ok(roost.as_user().put(f"{session.path}/budget", json={"cost": 3000}))
     model.fail(402)
-    spare.reply("Here.", Usage(input=1000, output=0))
+    spare.reply("Here.", Usage(input=900, output=100))
     rates = (
         {"kind": "llm_tokens", "model": name, "per_million_tokens": {"input": price, "output": price}}
         for name, price in ((model.name, 10**6), (spare.name, 3 * 10**6))
@@ -355,8 +355,9 @@ def test_a_fallback_is_priced_and_budgeted_as_itself(roost, model, spare):
         assert session.ask_and_fail("Again")["code"] == "budget_reached"
 
     assert reasons(session) == ["provider_quota", "rate_missing"]
-    rows = report(roost.as_user(), group_by=["model", "model_provider_id"], session_id=session.id)
-    assert [row["cost"] for row in rows if priced["model_provider_id"] in str(row)] == [3000]
+    (row,) = [row for row in usage_rows(roost, "llm_tokens") if row["resource"]["session_id"] == session.id]
+    assert priced["model_provider_id"] in str(row)
+    assert ok(roost.get(f"{session.path}/budget"))["spent"]["cost"] == 3000
 
 
 def test_a_replay_falls_back_and_says_so(roost, model, spare):

@@ -10,11 +10,12 @@ from itertools import count, cycle
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis.stateful import run_state_machine_as_test
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, run_state_machine_as_test
 
 from roost.testing import ScriptedModel
 from simulation import rewind
-from simulation.machine import Sessions
+from simulation.machine import Sessions, calls, paces
 from simulation.site import FIRST, OTHER_FORMAT, OTHER_PROMPT, WITH_FALLBACKS, Site
 from simulation.story import MESSAGES
 from simulation.world import DAY, FuseBurnt
@@ -258,10 +259,31 @@ def test_a_tool_loop_goes_through_each_fallback_and_a_crash_and_returns(site, fo
         moves.models_go_down(0, 1, ["forbidden"], None)
         moves.models_go_down(0, 2, ["forbidden"], None)
         moves.world.crash(unheard=False, comes_back=False)
+        moves.world.recover()
     finally:
-        moves.teardown()
+        moves.world.close()
 
     (story,) = moves.world.stories
     writers = [reply.get("fallback", {}).get("index") for reply in story.of("message_assistant")]
     assert writers[:4] == [None, 0, 1, None]
     assert reached["rebuilt request"] >= 4
+
+
+class WithFallbacks(Sessions):
+    """Every history begins with an outage, which few of those above would reach."""
+
+    @initialize(format=st.sampled_from(FORMATS), how_many=st.sampled_from([1, 2]), first=calls, pace=paces)
+    def begin(self, format, how_many, first, pace):
+        self.world.send(self.world.open_session((format, WITH_FALLBACKS)))
+        self.world.commit()
+        self.model_replies(0, ["forbidden"], "thinking", None)
+        self.models_go_down(0, how_many, [first], pace)
+
+
+@pytest.mark.timeout(0 if LONG else 600)
+def test_no_history_after_an_outage_breaks_an_invariant(site):
+    reached = Counter()
+
+    play(lambda: WithFallbacks(site, reached), LONG or 10, 80 if LONG else 25)
+
+    assert set(+reached) >= {"fallback 0", "fallback 1"}
