@@ -1,6 +1,7 @@
 """Agents, their versions and their security settings."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, TypeVar
 from uuid import UUID
 
@@ -28,7 +29,7 @@ from roost.protocol.agents import (
     NewVersion,
 )
 from roost.protocol.base import Page
-from roost.protocol.config import Config
+from roost.protocol.config import Config, Fallback
 from roost.protocol.errors import Conflict, InvalidRequest
 from roost.services import Services
 from roost.sessions.attachments import AttachmentTools
@@ -58,10 +59,15 @@ async def _check_grants(services: Services, workspace_id: UUID, config: Config) 
 
 
 async def _resolved(services: Services, workspace_id: UUID, new: ConfigCheck) -> Config:
-    model = await context_windows.resolve(
-        services.database, services[Providers], workspace_id, new.model_provider_id, new.model
-    )
-    return new.resolved(model)
+    resolve = partial(context_windows.resolve, services.database, services[Providers], workspace_id)
+    model, others = await resolve(new.model_provider_id, new.model), []
+    for index, each in enumerate(new.fallbacks):
+        try:
+            other = await resolve(each.model_provider_id, each.model)
+        except InvalidRequest as refusal:
+            raise InvalidRequest(f"fallbacks[{index}].{refusal}") from None
+        others.append(Fallback(model_provider_id=each.model_provider_id, model=other))
+    return new.resolved(model, others)
 
 
 def _answer_is_gone(tx: Tx) -> Done:

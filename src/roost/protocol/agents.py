@@ -1,6 +1,7 @@
 """Agents, their versions and what may reach their sessions."""
 
 import re
+from copy import copy
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -8,7 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, StringConstraints
 
 from roost.protocol.base import NoNul, Wire, omitted
-from roost.protocol.config import Config, Model, NewModel
+from roost.protocol.config import Config, Fallback, Model, NewModel
 from roost.protocol.sessions import Scopes
 
 _ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
@@ -52,14 +53,19 @@ class AgentSecurity(Wire):
     ] = omitted()
 
 
+class NewFallback(Fallback):
+    model: NewModel  # type: ignore[assignment]
+
+
 class NewConfig(Config):
     """A config as it is published. The server finds a `context_window` that is left out."""
 
     model: NewModel  # type: ignore[assignment]
+    fallbacks: list[NewFallback] = copy(Config.model_fields["fallbacks"])  # type: ignore[assignment]
 
-    def resolved(self, model: Model) -> Config:
+    def resolved(self, model: Model, fallbacks: list[Fallback]) -> Config:
         fields = {name: getattr(self, name) for name in Config.model_fields}
-        fields["model"] = model
+        fields |= {"model": model, "fallbacks": fallbacks}
         return Config.model_construct(**fields)
 
 

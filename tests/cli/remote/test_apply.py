@@ -334,3 +334,17 @@ def test_a_fallback_names_its_provider_and_takes_its_format(roost, model, declar
     FILE.write_text(exported := run("agents", "export", name).out)
     assert f"- model_provider: Spare {name}" in exported
     run("apply", FILE, "--check")
+
+
+def test_a_fallback_without_a_window_is_published_once(declare, published, run, model):
+    model.name, model.context_window = "other", 8192
+    fallback = "fallbacks:\n  - model_provider: NAME\n    model: {model: other, max_tokens: 1000}"
+    declare(fallback)
+
+    run("apply", FILE, "--yes")
+    run("apply", FILE, "--check")
+
+    [config] = published()
+    assert config["fallbacks"][0]["model"]["context_window"] == 8192
+    declare(fallback.replace("other", "unlisted"))
+    assert "fallbacks[0].model.context_window: is required" in run("apply", FILE, "--yes", code=2).err

@@ -6,6 +6,7 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
 from unicodedata import normalize
+from uuid import UUID
 
 from roost.cli.agent_files.names import Names
 from roost.cli.agent_files.reading import Declared, read_agents
@@ -15,6 +16,7 @@ from roost.cli.messages import Mistakes
 from roost.client import InvalidRequest, Roost
 from roost.protocol.agents import Agent, AgentVersion
 from roost.protocol.base import JsonObject
+from roost.protocol.config import NewModel
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +99,20 @@ def _compare(roost: Roost, names: Names, declared: Declared, agent: Agent | None
 
 def _with_known_window(declared: Declared, latest: AgentVersion) -> Declared:
     """A window that the file leaves out stays as it is, while the provider and the model do."""
-    model, known = declared.config.model, latest.config.model
-    if model.context_window or (declared.provider_id, model.model) != (latest.model_provider_id, known.model):
-        return declared
-    model = model.model_copy(update={"context_window": known.context_window})
-    return replace(declared, config=declared.config.model_copy(update={"model": model}))
+    known = {(each.model_provider_id, each.model.model): each.model for each in latest.config.fallbacks}
+    known[latest.model_provider_id, latest.config.model.model] = latest.config.model
+
+    def filled(provider_id: UUID, model: NewModel) -> JsonObject:
+        if not model.context_window and (earlier := known.get((provider_id, model.model))):
+            model = model.model_copy(update={"context_window": earlier.context_window})
+        return {"model": model}
+
+    config = declared.config
+    fallbacks = [
+        each.model_copy(update=filled(each.model_provider_id, each.model)) for each in config.fallbacks
+    ]
+    update = filled(declared.provider_id, config.model) | {"fallbacks": fallbacks}
+    return replace(declared, config=config.model_copy(update=update))
 
 
 def _normalized(name: str) -> str:
