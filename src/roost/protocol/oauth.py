@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, AnyHttpUrl, Field, StringConstraints, model_validator
 
-from roost.protocol.base import DisplayName, NoNul, Wire
+from roost.protocol.base import DisplayName, NoNul, Wire, omitted
 from roost.protocol.vaults import ClientSecret, Origins
 
 AuthMethod = Literal["none", "client_secret_post", "client_secret_basic"]
@@ -134,6 +134,7 @@ class OAuthClientPage(Wire):
 
 class Reconnect(Wire):
     redirect_uri: ExactUrl
+    scopes: Scopes | None = Field(default=None, description="Ask for exactly these, not for Roost's choice")
 
 
 class McpStart(Reconnect):
@@ -169,6 +170,9 @@ class StartedEarlier(Wire):
 
 class Started(StartedEarlier):
     authorization_url: str
+    # Show an `error` from the redirect only if its `iss` is `issuer`, or is absent and not required.
+    issuer: str | None = omitted()
+    iss_required: Literal[True] | None = omitted()
 
 
 class Completion(Wire):

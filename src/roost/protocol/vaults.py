@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from roost.protocol.base import Closed, DisplayName, Metadata, NoNul, Wire
+from roost.protocol.base import Closed, DisplayName, Metadata, NoNul, Wire, omitted
 
 T = TypeVar("T")
 Status = Literal["active", "reconnect_required"]
@@ -206,6 +206,8 @@ class _Credential(Wire):
     vault_id: UUID
     display_name: str
     status: Status
+    # Set if the credential is still sent, but its server refused a request for lack of a scope.
+    reconnect_reason: Literal["insufficient_scope"] | None = omitted()
     oauth_client_id: UUID | None
     created_at: datetime
     replaced_at: datetime | None
