@@ -110,6 +110,7 @@ class Credentials(Resource[M]):
         target: str | None = None,
         origins: Sequence[str] | None = None,
         oauth_client_id: Id | None = None,
+        scopes: Sequence[str] | None = None,
     ) -> Started:
         """Starts OAuth. Send a person to `authorization_url`, and `complete` when they come back."""
         new = given(
@@ -119,12 +120,14 @@ class Credentials(Resource[M]):
             target=target,
             origins=origins,
             oauth_client_id=oauth_client_id,
+            scopes=scopes,
         )
         return await _start(self._of(vault_id) / "oauth", new)
 
     @operation
-    async def reconnect(self, vault_id: Id, credential_id: Id, *, redirect_uri: str) -> Started:
-        return await _start(self._of(vault_id) / credential_id / "oauth", {"redirect_uri": redirect_uri})
+    async def reconnect(self, vault_id: Id, credential_id: Id, *, redirect_uri: str, scopes: Sequence[str] | None = None) -> Started:
+        """Asks for the scopes of before and any that the server has asked for, unless given `scopes`."""
+        return await _start(self._of(vault_id) / credential_id / "oauth", given(redirect_uri=redirect_uri, scopes=scopes))
 
     @operation
     async def complete(self, vault_id: Id, *, state: str, code: str, iss: str | None = None) -> CreatedId:

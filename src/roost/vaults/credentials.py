@@ -30,17 +30,17 @@ from roost.protocol.vaults import (
     McpCredential,
     OAuthPayload,
     Payload,
-    Status,
     Vault,
 )
 from roost.security.keys import MasterKey
-from roost.vaults.tables import credentials, vaults
+from roost.vaults.tables import StoredStatus, credentials, vaults
 
 # Each tool call of a session reads all of its credentials, to keep their secrets out of the result.
 MAX_PER_VAULT = 200
 MAX_FORMER_PAYLOADS = 3
 
 _FORMER = "former_secrets"  # beside the payload's own keys: a list for each payload, the latest first
+_SCOPES = "scopes"  # also beside them, so that noting a scope cannot disturb a refresh that is under way
 _PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
 
 
@@ -125,7 +125,21 @@ def payload_and_secrets(key: MasterKey, row: Any) -> tuple[Payload, list[str]]:
 
 def save_refreshed(tx: Tx, key: MasterKey, credential_id: UUID, payload: Payload) -> None:
     """Saves new tokens for the same account, so MCP sessions continue."""
+    scopes = read_scopes(tx, key, credential_id)
     _update(tx, credential_id, **_reencrypted(tx, key, credential_id, payload))
+    if scopes:
+        save_scopes(tx, key, credential_id, scopes)
+
+
+def read_scopes(tx: Tx, key: MasterKey, credential_id: UUID) -> dict[str, Any]:
+    """What `save_scopes` saved since the secret was last replaced."""
+    return dict(_document(tx, key, credential_id).get(_SCOPES, {}))
+
+
+def save_scopes(tx: Tx, key: MasterKey, credential_id: UUID, scopes: dict[str, Any]) -> None:
+    """The caller has locked the credential's row."""
+    text = orjson.dumps(_document(tx, key, credential_id) | {_SCOPES: scopes}).decode()
+    _update(tx, credential_id, encrypted_secret=key.encrypt(text, row=_row_name(credential_id)))
 
 
 def replace(
@@ -138,7 +152,7 @@ def replace(
     )
 
 
-def set_status(tx: Tx, credential_id: UUID, status: Status) -> None:
+def set_status(tx: Tx, credential_id: UUID, status: StoredStatus) -> None:
     _update(tx, credential_id, status=status)
 
 
@@ -171,6 +185,13 @@ def _audit(tx: Tx, caller: Caller, action: str, vault: Vault, credential_id: UUI
 
 def _row_name(credential_id: UUID) -> str:
     return f"{credentials.name}/{credential_id}"
+
+
+def _document(tx: Tx, key: MasterKey, credential_id: UUID) -> dict[str, Any]:
+    encrypted = tx.scalar(sa.select(credentials.c.encrypted_secret).filter_by(id=credential_id))
+    if encrypted is None:
+        raise absent("credential")
+    return dict(orjson.loads(key.decrypt(encrypted, row=_row_name(credential_id))))
 
 
 def _decrypted(key: MasterKey, row: Any) -> tuple[Payload, list[list[str]]]:

@@ -12,7 +12,7 @@ async def _start(services: Services) -> None:
 
 
 VAULTS = Feature(
-    routers=[oauth.router, oauth_clients.router, vaults.router],
+    routers=[oauth.router, oauth.public_router, oauth_clients.router, vaults.router],
     start=_start,
     audit_names={
         "vault": named(tables.vaults, "display_name"),

@@ -14,10 +14,10 @@ from roost.identity.callers import Caller, UserCaller
 from roost.protocol.base import now
 from roost.protocol.config import Config
 from roost.protocol.errors import Conflict, InvalidRequest, NotFound
-from roost.protocol.vaults import CredentialProtocol, Payload, Status
+from roost.protocol.vaults import CredentialProtocol, Payload
 from roost.security.keys import MasterKey
 from roost.vaults.credentials import payload_and_secrets
-from roost.vaults.tables import credentials, oauth_clients, session_vaults, vaults
+from roost.vaults.tables import StoredStatus, credentials, oauth_clients, session_vaults, vaults
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
@@ -47,7 +47,7 @@ class DecryptedCredential:
     vault_name: str
     protocol: CredentialProtocol
     places: Sequence[str]
-    status: Status
+    status: StoredStatus
     replaced_at: datetime | None
     last_used_at: datetime | None
     last_run_id: str | None  # of this session

@@ -1,8 +1,13 @@
 """The tables of vaults, their credentials, the sessions that use them, and OAuth."""
 
+from typing import Literal
+
 import sqlalchemy as sa
 
 from roost.db.schema import Time, metadata
+
+# The API shows "insufficient_scope" as "reconnect_required", but such a credential is still sent.
+StoredStatus = Literal["active", "reconnect_required", "insufficient_scope"]
 
 vaults = sa.Table(
     "vaults",

@@ -44,6 +44,8 @@ class AuthorizationRequest(BaseModel):
     scopes: list[str]
     params: dict[str, str]
     issuer: str | None = None
+    iss_required: bool = False  # the server says that it always sends `iss`
+    client_scopes: list[str] = []  # those of `scopes` that are set on the OAuth client
 
 
 async def load_sdk() -> None:

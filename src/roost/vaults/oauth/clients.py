@@ -83,11 +83,12 @@ def authorization(tx: Tx, key: MasterKey, client_id: UUID) -> AuthorizationReque
         identity=identity(tx, key, client_id),
         authorization_endpoint=client.authorization_endpoint,
         scopes=client.scopes,
+        client_scopes=client.scopes,
         params={param.name: param.value for param in client.authorization_params},
     )
 
 
-def identity(tx: Tx, key: MasterKey, client_id: UUID) -> ClientIdentity:
+def identity(tx: Tx, key: MasterKey, client_id: UUID, resource: str | None = None) -> ClientIdentity:
     """Reads the client's current secret."""
     row = _existing(tx, _BY_ID, client_id)
     encrypted = row.encrypted_client_secret
@@ -96,6 +97,7 @@ def identity(tx: Tx, key: MasterKey, client_id: UUID) -> ClientIdentity:
         client_id=row.client_id,
         method=row.token_endpoint_auth_method,
         client_secret=encrypted and key.decrypt(encrypted, row=f"{clients.name}/{client_id}"),
+        resource=resource,
     )
 
 

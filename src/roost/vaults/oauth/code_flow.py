@@ -16,15 +16,17 @@ from roost.identity import audit
 from roost.identity.callers import Caller, absent
 from roost.protocol.base import new_id, now
 from roost.protocol.errors import InvalidRequest, NotFound, RoostError
-from roost.protocol.oauth import Completion, Started
+from roost.protocol.oauth import Completion, Reconnect, Started
 from roost.protocol.vaults import Credential, CredentialProtocol, McpCredential, OAuthPayload, Vault
 from roost.security import tokens
 from roost.security.guard import Guard
 from roost.security.keys import MasterKey
+from roost.settings import Settings
 from roost.vaults import credentials, vaults
-from roost.vaults.oauth import authorization_server, clients
+from roost.vaults.oauth import authorization_server, clients, scopes
 from roost.vaults.oauth.authorization_server import AuthorizationRequest, ClientIdentity, OAuthFailure, Outage
 from roost.vaults.oauth.leases import lease
+from roost.vaults.oauth.scopes import ScopeRecord, union
 from roost.vaults.tables import oauth_starts as starts
 
 LIFETIME = timedelta(minutes=10)
@@ -41,6 +43,7 @@ class CredentialSpec(BaseModel):
     oauth_client_id: UUID | None
     redirect_uri: str
     credential_id: UUID | None = None  # when reconnecting
+    scopes: list[str] | None = None  # the caller's own choice
 
 
 class _Pending(BaseModel):
@@ -53,6 +56,9 @@ class _Pending(BaseModel):
     verifier: str = Field(repr=False)
     issuer: str | None
     registered: ClientIdentity | None  # None with an OAuth client, whose secret may yet change
+    resource: str | None = None
+    iss_required: bool = False
+    scopes: ScopeRecord = ScopeRecord()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +66,10 @@ class Redeemed:
     start_id: UUID
     spec: CredentialSpec
     payload: OAuthPayload
+    scopes: ScopeRecord
 
 
-def spec_for_reconnect(credential: Credential, redirect_uri: str) -> CredentialSpec:
+def spec_for_reconnect(credential: Credential, wish: Reconnect) -> CredentialSpec:
     if credential.auth_scheme != "oauth":
         raise InvalidRequest("Only an OAuth credential can be reconnected.")
     return CredentialSpec(
@@ -70,7 +77,8 @@ def spec_for_reconnect(credential: Credential, redirect_uri: str) -> CredentialS
         protocol=credential.protocol,
         places=[credential.target] if isinstance(credential, McpCredential) else credential.origins,
         oauth_client_id=credential.oauth_client_id,
-        redirect_uri=redirect_uri,
+        redirect_uri=wish.redirect_uri,
+        scopes=wish.scopes,
         credential_id=credential.id,
     )
 
@@ -82,20 +90,36 @@ class CodeFlow:
     database: Database
     key: MasterKey
     guard: Guard
+    settings: Settings
     caller: Caller
     vault: Vault
 
     async def find_authorization(self, spec: CredentialSpec) -> AuthorizationRequest:
-        await self.database.read(lambda tx: self._check_possible(tx, spec))
-        if client_id := spec.oauth_client_id:
-            return await self.database.read(lambda tx: clients.authorization(tx, self.key, client_id))
-        await authorization_server.load_sdk()
-        from roost.vaults.oauth import sdk  # the MCP SDK is heavy
+        def read(tx: Tx) -> tuple[AuthorizationRequest | None, list[str]]:
+            self._check_possible(tx, spec)
+            client_id, credential_id = spec.oauth_client_id, spec.credential_id
+            return (
+                clients.authorization(tx, self.key, client_id) if client_id else None,
+                scopes.read(tx, self.key, credential_id).kept if credential_id else [],
+            )
 
-        try:
-            return await sdk.discover(self.guard, spec.places[0], spec.redirect_uri)
-        except OAuthFailure as problem:
-            raise InvalidRequest(f"OAuth could not be set up with this MCP server. {problem}") from None
+        request, kept = await self.database.read(read)
+        if spec.protocol == "mcp":
+            await authorization_server.load_sdk()
+            from roost.vaults.oauth import sdk  # the MCP SDK is heavy
+
+            target = spec.places[0]
+            try:
+                if request is None:
+                    return await sdk.discover(
+                        self.guard, self.settings, target, spec.redirect_uri, kept, spec.scopes
+                    )
+                request = await sdk.for_mcp_server(self.guard, target, request)
+            except OAuthFailure as problem:
+                raise InvalidRequest(f"OAuth could not be set up with this MCP server. {problem}") from None
+        assert request is not None
+        asked = union(request.scopes, kept) if spec.scopes is None else spec.scopes
+        return request.model_copy(update={"scopes": asked})
 
     def start(self, tx: Tx, spec: CredentialSpec, authorization: AuthorizationRequest) -> Started:
         vaults.authorized(tx, self.caller, self.vault.id, "credential.manage")
@@ -107,6 +131,12 @@ class CodeFlow:
             verifier=tokens.new_secret(),
             issuer=authorization.issuer,
             registered=None if spec.oauth_client_id else authorization.identity,
+            resource=authorization.identity.resource,
+            iss_required=authorization.iss_required,
+            scopes=ScopeRecord(
+                asked=authorization.scopes,
+                kept=[scope for scope in authorization.scopes if scope not in authorization.client_scopes],
+            ),
         )
         row = {
             "id": pending.id,
@@ -126,7 +156,10 @@ class CodeFlow:
         subject = ("vault", self.vault.id)
         audit.record(tx, self.caller, "vault_oauth_started", subject, self.vault.workspace_id, **details)
         return Started(
-            authorization_url=_authorization_url(authorization, pending, state), expires_at=expires_at
+            authorization_url=_authorization_url(authorization, pending, state),
+            expires_at=expires_at,
+            issuer=authorization.issuer,
+            iss_required=authorization.iss_required or None,
         )
 
     @asynccontextmanager
@@ -143,7 +176,7 @@ class CodeFlow:
             pending, identity = await self.database.read(lambda tx: self._pending(tx, completion))
             spec, keep = pending.spec, pending.registered is not None
             try:
-                payload = await sdk.redeem(
+                payload, granted = await sdk.redeem(
                     self.guard,
                     identity,
                     completion.code,
@@ -151,7 +184,9 @@ class CodeFlow:
                     spec.redirect_uri,
                     keep_secret=keep,
                 )
-                yield Redeemed(start_id, spec, payload)
+                # A later request that names any scope would lose the defaults that this one was granted.
+                record = pending.scopes if pending.scopes.asked else ScopeRecord(kept=list(granted))
+                yield Redeemed(start_id, spec, payload, record)
             except Outage as outage:
                 raise InvalidRequest(f"The code could not be redeemed. {outage} Try again.") from None
             except (OAuthFailure, RoostError) as problem:
@@ -161,9 +196,14 @@ class CodeFlow:
                 raise InvalidRequest(f"The code was not accepted. {problem} Start again.") from None
 
     def finish(self, tx: Tx, redeemed: Redeemed) -> UUID:
-        spec, vault = redeemed.spec, self.vault
         if not _consume_start(tx, redeemed.start_id):  # deleted with its vault, credential or client
             raise NotFound(_UNKNOWN)
+        credential_id = self._save_tokens(tx, redeemed)
+        scopes.save(tx, self.key, credential_id, redeemed.scopes)
+        return credential_id
+
+    def _save_tokens(self, tx: Tx, redeemed: Redeemed) -> UUID:
+        spec, vault = redeemed.spec, self.vault
         if spec.credential_id is None:
             return credentials.create(
                 tx,
@@ -205,8 +245,10 @@ class CodeFlow:
         # RFC 9207: a code from one authorization server must not be handed to another.
         if pending.issuer and completion.iss not in (None, pending.issuer):
             raise InvalidRequest("iss: is not the authorization server that this connection was started with")
+        if pending.iss_required and completion.iss is None:
+            raise InvalidRequest("iss: is required, since this authorization server always sends it")
         self._check_possible(tx, pending.spec)
-        return pending, pending.registered or clients.identity(tx, self.key, row.oauth_client_id)
+        return pending, pending.registered or clients.identity(tx, self.key, row.oauth_client_id, pending.resource)
 
 
 def _consume_start(tx: Tx, start_id: UUID) -> bool:
@@ -223,6 +265,7 @@ def _authorization_url(authorization: AuthorizationRequest, pending: _Pending, s
         "code_challenge": challenge.decode().rstrip("="),
         "code_challenge_method": "S256",
         **({"scope": " ".join(authorization.scopes)} if authorization.scopes else {}),
+        **({"resource": pending.resource} if pending.resource else {}),
         **authorization.params,
     }
     endpoint = urlsplit(authorization.authorization_endpoint)

@@ -41,8 +41,12 @@ class _OAuthCredential:
     credential: Credential
     payload: OAuthPayload
 
+    @property
+    def ended(self) -> bool:
+        return self.credential.status == "reconnect_required" and not self.credential.reconnect_reason
+
     def usable(self) -> OAuthPayload:
-        if self.credential.status == "reconnect_required":
+        if self.ended:
             raise ReconnectRequired("The credential's authorization has ended. Someone must reconnect it.")
         return self.payload
 
@@ -139,7 +143,8 @@ class Refresher:
             return current
         if isinstance(outcome, OAuthPayload):
             credentials.save_refreshed(tx, self._key, credential.id, outcome)
-            credentials.set_status(tx, credential.id, "active")
+            if current.ended:  # a new token has no more scopes than the old, so that status stays
+                credentials.set_status(tx, credential.id, "active")
             _audit(tx, "vault_credential_refreshed", credential)
         elif self._identity(tx, current) != identity:
             raise Outage("The secret of its OAuth client was being changed.")
@@ -155,10 +160,10 @@ class Refresher:
         return _OAuthCredential(stored.credential, stored.payload)
 
     def _identity(self, tx: Tx, current: _OAuthCredential) -> ClientIdentity:
-        if current.credential.oauth_client_id:
-            return clients.identity(tx, self._key, current.credential.oauth_client_id)
         refresh = current.payload.refresh
         assert refresh is not None
+        if current.credential.oauth_client_id:
+            return clients.identity(tx, self._key, current.credential.oauth_client_id, refresh.resource)
         return ClientIdentity.model_validate(refresh.model_dump() | refresh.token_endpoint_auth.model_dump())
 
 

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from fastapi import Request, Response
+from fastapi.responses import JSONResponse
 
 from roost.db.database import Tx
 from roost.http import responses
@@ -15,9 +16,20 @@ from roost.protocol.oauth import Completion, Reconnect, Start, Started, StartedE
 from roost.protocol.vaults import CreatedId, Vault
 from roost.services import Services
 from roost.vaults import credentials, vaults
+from roost.vaults.oauth import client_metadata
 from roost.vaults.oauth.code_flow import CodeFlow, CredentialSpec, spec_for_reconnect
 
 router = responses.router("/v1", "Vaults")
+public_router = responses.router("", "Vaults", responses.OpenRoute)
+
+
+@public_router.get(client_metadata.PATH, include_in_schema=False)
+async def get_client_metadata(services: ServicesDep) -> Response:
+    """For authorization servers, which fetch it with no credential."""
+    document = client_metadata.document(services.settings)
+    if document is None:
+        raise NotFound("This server publishes no client ID metadata document.")
+    return JSONResponse(document, headers={"cache-control": "public, max-age=300"})
 
 
 async def _vault(services: Services, caller: Caller, vault_id: UUID) -> Vault:
@@ -29,7 +41,7 @@ async def _vault(services: Services, caller: Caller, vault_id: UUID) -> Vault:
 async def _start(
     request: Request, caller: Caller, services: Services, vault: Vault, spec: CredentialSpec
 ) -> Response:
-    flow = CodeFlow(services.database, services.master_key, services.guard, caller, vault)
+    flow = CodeFlow(services.database, services.master_key, services.guard, services.settings, caller, vault)
     authorization = await flow.find_authorization(spec)
 
     def start(tx: Tx) -> Done:
@@ -62,7 +74,7 @@ async def complete_oauth(
     vault = await _vault(services, caller, vault_id)
     if earlier := await stored_answer(request, caller):
         return earlier
-    flow = CodeFlow(services.database, services.master_key, services.guard, caller, vault)
+    flow = CodeFlow(services.database, services.master_key, services.guard, services.settings, caller, vault)
     try:
         async with flow.redeeming(body) as redeemed:
             return await commit(
@@ -94,4 +106,4 @@ async def reconnect_credential(
     if earlier := await stored_answer(request, caller):
         return earlier
     credential = await services.database.read(lambda tx: credentials.get(tx, vault_id, credential_id))
-    return await _start(request, caller, services, vault, spec_for_reconnect(credential, body.redirect_uri))
+    return await _start(request, caller, services, vault, spec_for_reconnect(credential, body))
