@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from roost.protocol.config import Format
+from roost.protocol.oauth import ExactUrl
 from roost.protocol.sessions import MAX_TOKEN_SECS
 
 MIB = 1024 * 1024
@@ -100,6 +101,10 @@ class Settings(BaseSettings):
     """Each `HOST`, `HOST:PORT` or CIDR range that provider, MCP, OAuth and webhook URLs may reach."""
     allow_private_for_tools: Words = []
     """The same, for URLs that a tool chooses."""
+    oauth_client_metadata: Literal["auto", "always", "never"] = "auto"
+    """When to use a client ID metadata document. `auto` is if the public URL has a public address."""
+    oauth_redirect_uris: Annotated[list[ExactUrl], NoDecode, BeforeValidator(_split)] = []
+    """Your own apps' redirect URIs, which that document lists beside the console's."""
 
     log_format: Literal["text", "json"] = "text"
     """`text`, or `json` for one object on each line."""
