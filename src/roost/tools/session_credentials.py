@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+import httpx2
+
 from roost.db.database import Database, Tx
 from roost.identity.callers import Caller
 from roost.protocol.vaults import (
@@ -17,7 +19,8 @@ from roost.protocol.vaults import (
 from roost.security.keys import MasterKey
 from roost.security.redaction import Redactor
 from roost.vaults import session_vaults
-from roost.vaults.oauth.authorization_server import OAuthFailure
+from roost.vaults.oauth import scopes
+from roost.vaults.oauth.authorization_server import OAuthFailure, load_sdk
 from roost.vaults.oauth.refresher import Refresher
 from roost.vaults.session_vaults import DecryptedCredential
 
@@ -149,6 +152,30 @@ class Credential:
     async def renewed(self) -> dict[str, str] | None:
         """After a 401: headers to try once more with, if there can be any. Raises Unavailable."""
         return await self._oauth(rejected=self._token) if self._token else None
+
+    async def forbidden(self, response: httpx2.Response) -> str | None:
+        """After a 403: notes the scopes that it names for the next Reconnect, and says what to do."""
+        if not self._token or "insufficient_scope" not in response.headers.get("www-authenticate", ""):
+            return None
+        await load_sdk()
+        from roost.vaults.oauth import sdk  # the MCP SDK is heavy
+
+        needed, vaults = sdk.scopes_needed(response), self._access.vaults
+        named = " ".join(needed)
+        # The scopes go into the audit log and a URL, so they must not echo a secret.
+        if not needed or any(secret in named for secret in (self._token, *self._credential.secrets)):
+            return None
+        outcome = await vaults.database.write(
+            lambda tx: scopes.note_needed(tx, vaults.key, self._access.workspace_id, *self.account, needed)
+        )
+        lacks = f'{self.title} lacks a scope: this needs "{named}".'
+        match outcome:
+            case "noted":
+                return f"{lacks} Someone must reconnect it, and allow that."
+            case "asked_before":
+                return f"{lacks} That was asked for when it was connected, so the account may not have it."
+            case "unusable":
+                return None
 
     async def _oauth(self, rejected: str | None, needed_for: timedelta = timedelta()) -> dict[str, str]:
         try:

@@ -24,7 +24,7 @@ class AuthHeaders:
     url: httpx2.URL
     headers: dict[str, str]
     renewable: bool = True
-    problem: str | None = None  # why it could not be renewed
+    problem: str | None = None  # why it could not be renewed, or which scope it lacks
 
     def covers(self, url: httpx2.URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port)
@@ -101,7 +101,9 @@ class Transport(GuardedTransport):
         # A 401 says that the request did not run, so even a call may be repeated.
         if response.status_code == 401 and await auth.renew():
             await response.aclose()
-            return await super().handle_async_request(_with_headers(auth.headers, request))
+            response = await super().handle_async_request(_with_headers(auth.headers, request))
+        if response.status_code == 403:
+            auth.problem = await auth.credential.forbidden(response)
         return response
 
 

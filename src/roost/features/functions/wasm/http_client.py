@@ -111,7 +111,9 @@ class HttpClient:
             await response.aclose()
             renewed = await credential.renewed() or auth
             self._credentials[origin] = credential, renewed
-            return await send_with(renewed)
+            response = await send_with(renewed)
+        if response.status_code == 403:
+            await credential.forbidden(response)
         return response
 
 
