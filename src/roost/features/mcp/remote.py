@@ -35,7 +35,7 @@ class Remote:
 
     @property
     def has_session(self) -> bool:
-        return bool(self._handshake and self._handshake.session_id)
+        return bool(self._handshake and self._handshake.session_id and not self._handshake.stateless)
 
     async def list(self, keyring: Keyring, credential: Credential | None) -> tuple[Catalog, float]:
         async with await self._client(credential) as client:
