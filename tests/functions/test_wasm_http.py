@@ -169,6 +169,21 @@ def test_an_oauth_token_is_refreshed_if_the_call_could_outlive_it_or_it_is_rejec
     assert [*tokens, token_sent(300)] == [each.access_token for each in crm.grants.issued]
 
 
+def test_a_scope_that_an_api_asks_for_is_added_when_reconnecting(guest, model, crm, sites):
+    client = guest.client
+    client_id = ok(client.post("/v1/oauth-clients", json=crm.client()), 201)["id"]
+    vault, site = oauth_server.Vault(client, crm), sites[0]
+    credential = vault.connect(protocol="http", origins=[site.origin], oauth_client_id=client_id)
+    grant = guest.grant(network=OPEN, http_credentials=[site.origin])
+    session = client.session(client.agent(model, functions=[grant]), vault_ids=[vault.id])
+
+    assert fetch_in(session, model, f"{site.origin}/scoped")["ok"]["status"] == 403
+
+    assert vault.statuses() == ["reconnect_required"]
+    asked = oauth_server.query_of(ok(vault.restart(credential))["authorization_url"])
+    assert asked["scope"] == "crm.read crm.write"
+
+
 def test_a_grant_that_could_never_work_is_refused_at_publish(guest, model, sites):
     site, _, unlisted = sites
     agent = guest.client.agent(model)

@@ -88,7 +88,7 @@ def test_a_client_connects_and_refreshes_with_its_method_and_its_current_secret(
     for form, headers in crm.token_requests:
         assert ("client_secret" in form) == (method == "client_secret_post")
         assert ("authorization" in headers) == (method == "client_secret_basic")
-        assert "resource" not in form
+        assert form["resource"] == crm.url
     assert vault.reconnect(credential) == credential
     assert vault.credentials()[0]["oauth_client_id"] == client_id
     assert len(crm.grants.clients) == 1
@@ -107,6 +107,7 @@ def test_a_client_connects_an_http_credential_and_stays_while_that_uses_it(roost
     assert (first, z, a) == (("tenant", "x"), ("z", "a&b=c 日本"), ("a", "1"))
     credential = ok(vault.complete(crm.consent(started)), 201)["id"]
 
+    assert "resource" not in crm.token_requests[0][0]
     [listed] = vault.credentials()
     assert (listed["origins"], listed["headers"]) == (
         ["https://api.example.com"],

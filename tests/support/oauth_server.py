@@ -14,13 +14,14 @@ from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.server.mcpserver import MCPServer
 from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from support.client import ok
 from support.mcp_server import PATIENCE_SECS, Loopback
 
 REDIRECT_URI = "http://127.0.0.1/callback"  # never visited: `consent` reads the redirect
 SCOPE = "crm.read"
+SCOPES = [SCOPE, "crm.write", "crm.admin"]
 _CONSENT_PAGE = """<form method="post">
 <button name="answer" value="allow">Allow</button> <button name="answer" value="deny">Deny</button>
 </form>"""
@@ -28,6 +29,11 @@ _CONSENT_PAGE = """<form method="post">
 
 def query_of(url):
     return dict(parse_qsl(urlsplit(url).query))
+
+
+def insufficient_scope(needed):
+    challenge = f'Bearer error="insufficient_scope", scope="{needed}"'
+    return Response(status_code=403, headers={"WWW-Authenticate": challenge})
 
 
 class Grants:
@@ -92,6 +98,7 @@ class OAuthServer:
         self.token_requests = []  # (form, headers), as each arrives
         self.rejections = 0  # of a token, by the MCP server
         self.answers = {}  # by path, a Response to send in the SDK's place
+        self.cities = {}  # by city, the scope that its weather needs
         self.token_gate = threading.Event()  # while it is clear, token requests wait
         self.token_gate.set()
         with socket.create_server(("127.0.0.1", 0)) as free:  # the SDK needs its URL before it serves
@@ -122,7 +129,7 @@ class OAuthServer:
             client_secret=secret,
             token_endpoint_auth_method=method,
             redirect_uris=[redirect_uri],
-            scope=SCOPE,
+            scope=" ".join(SCOPES),
         )
         return {
             "display_name": "CRM",
@@ -152,7 +159,7 @@ class OAuthServer:
             resource_server_url=self.url,
             required_scopes=[SCOPE],
             validate_token_resource=False,
-            client_registration_options=ClientRegistrationOptions(enabled=True, valid_scopes=[SCOPE]),
+            client_registration_options=ClientRegistrationOptions(enabled=True, valid_scopes=SCOPES),
         )
         sdk = MCPServer("crm", log_level=None, auth=auth, auth_server_provider=self.grants)
 
@@ -181,6 +188,11 @@ class OAuthServer:
                 await asyncio.sleep(0.005)
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
         self.rejections += scope["path"] == "/mcp" and token not in ("", *self.grants.access)
+
+        granted = self.grants.access[token].scopes if token in self.grants.access else None
+        for city, needed in self.cities.items():
+            if granted and city.encode() in unread[0]["body"] and needed not in granted:
+                return await insufficient_scope(needed)(scope, receive, send)
 
         async def replay():
             return unread.pop() if unread else await receive()
@@ -212,9 +224,13 @@ class Vault:
         """The new credential's id."""
         return ok(self.complete(self.server.consent(ok(self.start(**fields), 201))), 201)["id"]
 
-    def reconnect(self, credential_id):
-        again = self.client.post(f"{self.path}/{credential_id}/oauth", json={"redirect_uri": REDIRECT_URI})
-        return ok(self.complete(self.server.consent(ok(again, 201))), 201)["id"]
+    def restart(self, credential_id, **fields):
+        body = {"redirect_uri": REDIRECT_URI} | fields
+        return self.client.post(f"{self.path}/{credential_id}/oauth", json=body)
+
+    def reconnect(self, credential_id, **fields):
+        again = ok(self.restart(credential_id, **fields), 201)
+        return ok(self.complete(self.server.consent(again)), 201)["id"]
 
     def check(self, credential_id):
         return self.client.post(f"{self.path}/{credential_id}/check")

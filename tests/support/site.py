@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from support.mcp_server import Loopback
+from support.oauth_server import insufficient_scope
 
 
 class Site(Loopback):
@@ -37,6 +38,8 @@ class Site(Loopback):
             case "/padded":
                 body = gzip.compress(b"." * int(query["size"]) + key.encode())
                 return Response(body, headers={"content-encoding": "gzip"})
+            case "/scoped":
+                return insufficient_scope("crm.write")
             case "/binary":
                 return Response(b"\xff\xfe\x00")
             case "/stall":

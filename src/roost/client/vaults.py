@@ -125,9 +125,13 @@ class Credentials(Resource[M]):
         return await _start(self._of(vault_id) / "oauth", new)
 
     @operation
-    async def reconnect(self, vault_id: Id, credential_id: Id, *, redirect_uri: str, scopes: Sequence[str] | None = None) -> Started:
+    async def reconnect(
+        self, vault_id: Id, credential_id: Id, *, redirect_uri: str, scopes: Sequence[str] | None = None
+    ) -> Started:
         """Asks for the scopes of before and any that the server has asked for, unless given `scopes`."""
-        return await _start(self._of(vault_id) / credential_id / "oauth", given(redirect_uri=redirect_uri, scopes=scopes))
+        return await _start(
+            self._of(vault_id) / credential_id / "oauth", given(redirect_uri=redirect_uri, scopes=scopes)
+        )
 
     @operation
     async def complete(self, vault_id: Id, *, state: str, code: str, iss: str | None = None) -> CreatedId:

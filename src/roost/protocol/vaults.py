@@ -213,6 +213,14 @@ class _Credential(Wire):
     replaced_at: datetime | None
     last_used_at: datetime | None = Field(description="When a run last sent it, to within a minute")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_reason(cls, stored: Any) -> Any:
+        """Clients reject a status that they do not know, so the third stored one is shown as a reason."""
+        if isinstance(stored, dict) and stored.get("status") == "insufficient_scope":
+            return stored | {"status": "reconnect_required", "reconnect_reason": "insufficient_scope"}
+        return stored
+
 
 class McpCredential(_Credential):
     protocol: Literal["mcp"]

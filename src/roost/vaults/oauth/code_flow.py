@@ -248,7 +248,9 @@ class CodeFlow:
         if pending.iss_required and completion.iss is None:
             raise InvalidRequest("iss: is required, since this authorization server always sends it")
         self._check_possible(tx, pending.spec)
-        return pending, pending.registered or clients.identity(tx, self.key, row.oauth_client_id, pending.resource)
+        return pending, pending.registered or clients.identity(
+            tx, self.key, row.oauth_client_id, pending.resource
+        )
 
 
 def _consume_start(tx: Tx, start_id: UUID) -> bool:

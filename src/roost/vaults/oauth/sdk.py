@@ -279,7 +279,10 @@ async def _step_context(
     try:
         async with asyncio.timeout(TIMEOUT_SECS):
             yield StepContext(
-                server_url=url, settings=settings, client_name=client_metadata.CLIENT_NAME, http_client_factory=http
+                server_url=url,
+                settings=settings,
+                client_name=client_metadata.CLIENT_NAME,
+                http_client_factory=http,
             )
     except TimeoutError:
         raise Outage(f"The server did not answer within {TIMEOUT_SECS} seconds.") from None
