@@ -222,10 +222,20 @@ class _Credential(Wire):
     vault_id: UUID
     display_name: str
     status: Status
+    # Set if the credential is still sent, but its server refused a request for lack of a scope.
+    reconnect_reason: Literal["insufficient_scope"] | None = omitted()
     oauth_client_id: UUID | None
     created_at: datetime
     replaced_at: datetime | None
     last_used_at: datetime | None = Field(description="When a run last sent it, to within a minute")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_reason(cls, stored: Any) -> Any:
+        """Clients reject a status that they do not know, so the third stored one is shown as a reason."""
+        if isinstance(stored, dict) and stored.get("status") == "insufficient_scope":
+            return stored | {"status": "reconnect_required", "reconnect_reason": "insufficient_scope"}
+        return stored
 
 
 class HeaderName(Wire):
