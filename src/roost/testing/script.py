@@ -70,6 +70,12 @@ class Thinking:
         self.chunks = chunks
 
 
+class ProgressUpdate(Thinking):
+    """Claude's note before a call: the only thinking that has text under `display: "updates"`."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class RedactedThinking:
     """Thinking with no readable text. `openai_chat` has no such thing, and sends nothing."""
@@ -99,9 +105,15 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Stop:
-    """Why the reply ends, if not because the model finished."""
+    """Why the reply ends, if not because the model finished. "tool_use" claims a call, made or not.
 
-    reason: Literal["max_tokens", "refusal"]
+    A refusal's `category` and `explanation` are Anthropic's `stop_details`. In the OpenAI formats, one
+    with an `explanation` is the model's own `refusal`, and one without is the content filter's.
+    """
+
+    reason: Literal["max_tokens", "refusal", "tool_use"]
+    category: str | None = None
+    explanation: str | None = None
 
 
 UsageStyle = Literal[

@@ -8,6 +8,7 @@ from roost.testing.request import Request
 from roost.testing.script import (
     Block,
     Call,
+    ProgressUpdate,
     RedactedThinking,
     Reply,
     StreamError,
@@ -33,10 +34,14 @@ class MessageWriter:
     def __init__(self, request: Request, reply: Reply, usage: Usage) -> None:
         binding_beta = BINDING_BETA in request.headers.get("anthropic-beta", "")
         self._conversation = Conversation(request.body, binding_beta=binding_beta)
-        self._shows_thinking = (request.body.get("thinking") or {}).get("display") != "omitted"
+        self._display = (request.body.get("thinking") or {}).get("display")
         self._siblings = sum(isinstance(block, Thinking | RedactedThinking) for block in reply.blocks)
         calls = any(isinstance(block, Call) for block in reply.blocks)
-        self._stop_reason = reply.stop.reason if reply.stop else "tool_use" if calls else "end_turn"
+        reason = reply.stop.reason if reply.stop else "tool_use" if calls else "end_turn"
+        self._stop: JsonObject = {"stop_reason": reason, "stop_sequence": None}
+        if (stop := reply.stop) and stop.reason == "refusal":
+            details = {"type": "refusal", "category": stop.category, "explanation": stop.explanation}
+            self._stop["stop_details"] = details
         self._content: list[JsonObject] = []
         self._usage = {
             "input_tokens": usage.input,
@@ -101,7 +106,7 @@ class MessageWriter:
         match block:
             case Text():
                 return self._delta("text_delta", text=text)
-            case Thinking() if self._shows_thinking:
+            case Thinking() if self._shows(block):
                 return self._delta("thinking_delta", thinking=text)
             # A call with no arguments streams no JSON at all.
             case Call() if block.chunks != ("{}",):
@@ -115,7 +120,7 @@ class MessageWriter:
                 content["text"] = text
                 self._conversation.add("assistant", content)
             case Thinking():
-                content["thinking"] = text if self._shows_thinking else ""
+                content["thinking"] = text if self._shows(block) else ""
                 content["signature"] = self._conversation.sign(content["thinking"], self._siblings)
                 events = self._delta("signature_delta", signature=content["signature"])
             case Call():
@@ -124,8 +129,7 @@ class MessageWriter:
         return events + _event("content_block_stop", index=len(self._content) - 1)
 
     def finish(self) -> bytes:
-        delta = {"stop_reason": self._stop_reason, "stop_sequence": None}
-        return _event("message_delta", delta=delta, usage=self._usage) + _event("message_stop")
+        return _event("message_delta", delta=self._stop, usage=self._usage) + _event("message_stop")
 
     def error(self, error: StreamError) -> bytes:
         kind, message = _ERRORS.get(error.kind, (error.kind, error.kind))
@@ -133,7 +137,10 @@ class MessageWriter:
 
     def whole(self) -> JsonObject:
         usage = self._message["usage"] | self._usage
-        return self._message | {"content": self._content, "stop_reason": self._stop_reason, "usage": usage}
+        return self._message | self._stop | {"content": self._content, "usage": usage}
+
+    def _shows(self, block: Thinking) -> bool:
+        return isinstance(block, ProgressUpdate) if self._display == "updates" else self._display != "omitted"
 
     def _delta(self, kind: str, **fields: str) -> bytes:
         return _event("content_block_delta", index=len(self._content) - 1, delta={"type": kind, **fields})

@@ -9,12 +9,13 @@ from roost.testing.request import Request
 from roost.testing.script import Block, Call, Reply, StreamError, Text, Thinking, Usage, text_of
 from roost.testing.wire import frame, fresh_id
 
-_FINISH_REASONS = {"max_tokens": "length", "refusal": "content_filter"}
+_FINISH_REASONS = {"max_tokens": "length", "refusal": "content_filter", "tool_use": "tool_calls"}
 
 
 class ChatWriter:
     def __init__(self, request: Request, reply: Reply, usage: Usage) -> None:
         self._reply = reply
+        self._refusal = reply.stop.explanation if reply.stop else None
         self._calls: list[JsonObject] = []
         self._head: JsonObject = {
             "id": fresh_id("chatcmpl-"),
@@ -51,7 +52,8 @@ class ChatWriter:
 
     def finish(self) -> bytes:
         last = self._chunk({}, self._finish_reason())
-        return b"".join(map(frame, chat_usage.closing_chunks(last, self._usage))) + frame("[DONE]")
+        events = self._delta({"refusal": self._refusal}) if self._refusal else b""
+        return events + b"".join(map(frame, chat_usage.closing_chunks(last, self._usage))) + frame("[DONE]")
 
     def error(self, error: StreamError) -> bytes:
         return frame({"error": stream_error(error)})
@@ -59,7 +61,7 @@ class ChatWriter:
     def whole(self) -> JsonObject:
         blocks = self._reply.blocks
         text = "".join(text_of(block) for block in blocks if isinstance(block, Text))
-        message: JsonObject = {"role": "assistant", "content": text, "refusal": None}
+        message: JsonObject = {"role": "assistant", "content": text, "refusal": self._refusal}
         if thinking := "".join(text_of(block) for block in blocks if isinstance(block, Thinking)):
             message["reasoning_content"] = thinking
         if self._calls:
@@ -69,7 +71,7 @@ class ChatWriter:
         return self._head | {"object": "chat.completion", "choices": [choice], "usage": usage}
 
     def _finish_reason(self) -> str:
-        if self._reply.stop:
+        if self._reply.stop and not self._refusal:
             return _FINISH_REASONS[self._reply.stop.reason]
         return "tool_calls" if self._calls else "stop"
 

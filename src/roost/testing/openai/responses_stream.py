@@ -42,7 +42,9 @@ def _output_text(text: str) -> JsonObject:
 
 class ResponseWriter:
     def __init__(self, request: Request, reply: Reply, usage: Usage) -> None:
-        self._stop = reply.stop
+        self._refusal = reply.stop.explanation if reply.stop else None
+        is_incomplete = reply.stop and reply.stop.reason in _INCOMPLETE_REASONS and not self._refusal
+        self._stop = reply.stop if is_incomplete else None
         self._length = len(reply.blocks)
         self._summarizes = bool((request.body.get("reasoning") or {}).get("summary"))
         self._sequence = count()
@@ -133,11 +135,12 @@ class ResponseWriter:
         return events + self._event("response.output_item.done", output_index=index, item=item)
 
     def finish(self) -> bytes:
+        events = self._refuse(self._refusal) if self._refusal else b""
         status = "incomplete" if self._stop else "completed"
         self._response |= {"status": status, "usage": self._usage}
         if self._stop:
             self._response["incomplete_details"] = {"reason": _INCOMPLETE_REASONS[self._stop.reason]}
-        return self._status(status)
+        return events + self._status(status)
 
     def error(self, error: StreamError) -> bytes:
         details = stream_error(error)
@@ -148,6 +151,18 @@ class ResponseWriter:
 
     def whole(self) -> JsonObject:
         return self._response
+
+    def _refuse(self, words: str) -> bytes:
+        item: JsonObject = {"id": self._item_id("msg_"), "type": "message", "role": "assistant"}
+        self._item, index = item | {"status": "in_progress", "content": []}, len(self._output)
+        part = {"type": "refusal", "refusal": words}
+        events = self._event("response.output_item.added", output_index=index, item=self._item)
+        events += self._within("content_part.added", content_index=0, part=part | {"refusal": ""})
+        events += self._within("refusal.delta", content_index=0, delta=words)
+        events += self._within("refusal.done", content_index=0, refusal=words)
+        events += self._within("content_part.done", content_index=0, part=part)
+        self._output.append(item | {"status": "completed", "content": [part]})
+        return events + self._event("response.output_item.done", output_index=index, item=self._output[-1])
 
     def _item_id(self, prefix: str) -> str:
         before = self._item
