@@ -162,6 +162,8 @@ class Settings(BaseSettings):
     """Runs at work at once. Others wait. A run that waits for a person does not count."""
     max_model_calls_per_run: PositiveInt = 200
     """Past this, the run fails with `model_call_limit`. A new message goes on from there."""
+    max_repeated_calls: int = Field(default=8, ge=3)
+    """Identical tool calls in a row with identical results. At half the model is told, and then it fails."""
     max_streams_per_credential: PositiveInt = 10_000
     """Open event streams of one key, user or token. More get 429."""
     max_token_streams_per_session: PositiveInt = 16

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from roost.engine import apps
+from roost.engine import apps, reminders
 from roost.engine.context import backlog, compaction, window
 from roost.engine.private_rows import (
     CallPaused,
@@ -14,6 +14,7 @@ from roost.engine.private_rows import (
     InputRestored,
     InputWithheld,
     KeptPart,
+    ModelReminded,
     ReplayPlanned,
     ReplyKept,
     Row,
@@ -137,6 +138,8 @@ def _apply(state: State, row: Row) -> State:
             return _without_opaque(state)
         case InputWithheld():
             return _withheld(state, row.through_seq)
+        case ModelReminded():
+            return reminders.added(state, Text(row.text))
         case _:
             return state
 

@@ -69,6 +69,13 @@ class InputWithheld(Record):
     through_seq: int
 
 
+class ModelReminded(Record):
+    """The model is sent this note after the input that it has yet to answer."""
+
+    type: Literal["model_reminded"] = "model_reminded"
+    text: str
+
+
 class InputDeferred(Record):
     """The next reply has no room for the messages from this seq on. Later replies read them."""
 
@@ -114,6 +121,7 @@ Row = (
     | CallPaused
     | ThinkingDropped
     | InputWithheld
+    | ModelReminded
     | InputDeferred
     | InputRestored
     | InputCut

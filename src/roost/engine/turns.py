@@ -36,6 +36,7 @@ class ToolUse:
     name: str  # as the model wrote it, which may be no tool's name at all
     arguments: JsonObject
     opaque: JsonObject | None = None
+    fault: str | None = None  # in a new reply, why its arguments could not be read. They are then empty
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,7 @@ class Answer:
     stop_reason: StopReason
     refused: frozenset[str] = frozenset()  # the extras that its request went without
     cost: int | None = None  # as the provider reported it, in units of 1e-8 US dollars
+    refusal: str = ""  # the reason that came with the stop reason "refusal"
 
 
 class Watcher(Protocol):
@@ -72,8 +73,9 @@ class UsageWatcher:
         self.tokens = usage
 
 
-# What may help: the same request later, a shorter one, one without earlier thinking, or nothing.
-Remedy = Literal["retry", "trim", "drop_thinking", "none"]
+# What may help: the same request later, a shorter one, one without earlier thinking, one that tells the
+# model that its reply was missing, or nothing.
+Remedy = Literal["retry", "trim", "drop_thinking", "remind", "none"]
 
 
 class ModelError(Exception):

@@ -12,6 +12,7 @@ from roost.engine.private_rows import Row
 from roost.engine.state import State
 from roost.engine.turns import Text, UserTurn
 from roost.models.call import ModelError, Request
+from roost.models.cut_prompts import PromptCut
 from roost.protocol.config import AnthropicModel, Model, ThinkingBudget
 from roost.protocol.events import CompactionStarted, Problem
 from roost.runner.claim import Claim
@@ -54,6 +55,25 @@ class Compactor:
             if await self._summarize(size):
                 return True
         return await self._trim(window.shrink) or await self._trim(window.drop_unanswered)
+
+    async def after_cut(self, cut: PromptCut) -> bool:
+        """Shrinks the conversation to what the server was seen to read. Returns whether it is smaller."""
+        claim, size = self.claim, cut.read_tokens
+        await claim.append(lambda state: [Problem(run_id=run_id(state), message=str(cut))])
+        before = window.tokens(window.sent(claim.state))
+
+        def fits() -> bool:
+            left = window.tokens(window.sent(claim.state))
+            return left < before and left + window.preamble_tokens(claim.state, claim.config) <= size
+
+        with suppress(ModelError):
+            for _ in range(ROUNDS):
+                if fits() or not await self._summarize(size):
+                    break
+        while not fits() and await self._trim(window.shrink):
+            if window.tokens(window.sent(claim.state)) <= size // 2:
+                break  # the preamble is what does not fit, and its estimate is on the high side
+        return window.tokens(window.sent(claim.state)) < before
 
     async def _trim(self, rule: Callable[[State, Model], list[Row]]) -> bool:
         """Returns False if the rule finds nothing to take away."""

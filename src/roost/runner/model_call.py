@@ -15,7 +15,7 @@ from typing import Protocol, TypeVar
 from roost.db.database import Database, Tx
 from roost.engine.changes import run_id
 from roost.log.append import Appended, Change
-from roost.models import providers
+from roost.models import cut_prompts, providers
 from roost.models.call import Answer, ModelError, Request, Watcher
 from roost.protocol.base import new_id
 from roost.protocol.events import FailureCode, Problem
@@ -164,9 +164,10 @@ class Attempt:
             answer = await self._send_request(request, meter)
             tokens = meter.tokens(is_whole=True)
             answered = MeteredAnswer(answer, tokens, self._claim, partial(record, tokens, answer.cost))
+            await cut_prompts.check(request, tokens)
             yield answered
         except BaseException as error:
-            if not (answered and answered.is_recorded) and _may_be_billed(error, meter):
+            if not answered.is_recorded if answered else _may_be_billed(error, meter):
                 is_whole = answered is not None or (isinstance(error, ModelError) and error.is_whole_reply)
                 cost = answered.answer.cost if answered else None
                 await self._database.write(partial(record, meter.tokens(is_whole), cost), concurrent=True)

@@ -7,14 +7,16 @@ from functools import partial
 
 from roost.db.database import Database
 from roost.db.faults import FilesFault
-from roost.engine import changes, replies
+from roost.engine import changes, reminders, replies
 from roost.engine.context import backlog, window
-from roost.engine.private_rows import InputWithheld, RequestVaried, ThinkingDropped
+from roost.engine.private_rows import InputWithheld, ModelReminded, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.models.call import Answer, ModelError
+from roost.models.cut_prompts import PromptCut
 from roost.protocol.base import now
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runner import requests
+from roost.runner.answer_check import check_answer
 from roost.runner.claim import Claim
 from roost.runner.compactor import Compactor
 from roost.runner.model_call import Attempt, BudgetRefusal, ModelCaller, explain
@@ -91,6 +93,7 @@ class _ReplyCall:
             writer = _PreviewWriter(preview, state, call_id)
             async with attempt.send(request, partial(window.input_tokens, state, config), writer) as answered:
                 preview.flush()
+                check_answer(answered.answer, state, request.max_tokens)
                 answer, timing = answered.answer, writer.timing()
                 output = replies.ModelOutput(
                     model=config.model.model,
@@ -107,6 +110,13 @@ class _ReplyCall:
 
     async def remedy(self, error: ModelError) -> bool:
         match error.remedy:
+            case "trim" if isinstance(error, PromptCut):
+                is_smaller = await self._compactor.after_cut(error)
+                self.check_tools()
+                return is_smaller
+            case "remind":
+                await self._claim.append(lambda _: [ModelReminded(text=reminders.NO_REPLY.text)])
+                return True
             case "trim":
                 return await self._make_room()
             case "drop_thinking":

@@ -115,6 +115,8 @@ def _reply(reply: Reply) -> list[JsonObject]:
     blocks: list[JsonObject] = []
     for part in reply.parts:
         match part:
+            case Text(opaque={"type": "thinking"} as update):  # shown as text, but signed as thinking
+                blocks.append(update)
             case Text():
                 blocks.append({"type": "text", "text": part.text})
             case Thinking() if part.opaque:
