@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from roost.testing import Call, Gate, Stop, Text, Thinking, Usage
+from roost.engine.reminders import NO_REPLY
+from roost.testing import Call, Gate, Text, Thinking, Usage
 from support.client import error, grant, text_of
 from support.model_client import every_format
 
@@ -207,17 +208,16 @@ def test_a_blank_message_is_refused_and_starts_no_run(roost, model):
 @every_format
 @pytest.mark.parametrize(
     "parts",
-    [[], [Text()], [Text(" \n")], [Thinking("Hm"), Stop("max_tokens")]],
+    [[], [Text()], [Text(" \n")], [Thinking("Hm")]],
     ids=["nothing", "an empty block", "white space", "thinking alone"],
 )
 def test_an_empty_reply_is_left_out_of_later_requests(roost, model, form, parts):
     session = roost.chat(model, form)
     model.reply(*parts)
     model.reply("Here I am.")
-    session.ask("Hello")
 
-    assert session.ask("Anyone?") == "Here I am."
-    assert model.requests[1].transcript == [("user", "Hello"), ("user", "Anyone?")]
+    assert session.ask("Hello") == "Here I am."
+    assert model.requests[1].transcript == [("user", "Hello"), ("user", NO_REPLY.text)]
 
 
 @every_format
@@ -236,7 +236,7 @@ def test_a_long_conversation_is_sent_the_same_whether_or_not_its_start_was_encod
     session = roost.chat(model, form, mcp=[grant(mcp)], system_prompt="Be brief.")
     for number in range(6):
         model.reply(Thinking(f"Thought {number}"), weather(f"City {number}"))
-        model.reply(" " if number == 2 else f"Reply {number}")
+        model.reply(*([" "] if number == 2 else []), f"Reply {number}")
         session.ask(f"Question {number}")
     # A request with an image is encoded whole.
     model.reply(Call("mcp__crm__picture"))

@@ -114,7 +114,7 @@ async def test_each_servers_own_words_are_understood(model, open_chat, status, e
         ("context_length_exceeded", "context_overflow", "trim"),
         ("invalid_prompt", "content_refused", "none"),
         ("bio_policy", "content_refused", "none"),
-        ("misalignment_policy_violation", "content_refused", "none"),
+        ("misalignment_policy_violation", "safety_stop", "none"),
         ("data_residency_mismatch", "provider_refused", "none"),
     ],
 )

@@ -70,15 +70,14 @@ async def test_a_character_split_between_events_is_joined_and_a_lone_half_replac
     ],
     ids=lambda value: value[:24],
 )
-async def test_arguments_that_cannot_be_passed_on_exactly_make_no_call(
+async def test_arguments_that_cannot_be_passed_on_exactly_are_a_fault(
     model, open_chat, form, arguments, reason
 ):
     model.reply(Call("find", arguments), Usage(output=5))
 
-    failure = await open_chat(model, form).failure()
+    (call,) = (await open_chat(model, form).ask()).parts
 
-    assert (failure.code, failure.remedy) == ("bad_reply", "retry")
-    assert reason in str(failure)
+    assert (call.arguments, reason in call.fault, len(call.fault) < 1500) == ({}, True, True)
 
 
 @every_format

@@ -143,6 +143,8 @@ def _open_call(
         verdict = f'There is no tool named "{use.name}". Your tools are: {names}.'
     elif tool.policy == "deny":
         verdict = "The agent's policy forbids this tool. It was not run."
+    elif use.fault:
+        verdict = use.fault
     if tool is None or isinstance(verdict, str):
         return [called, result(state, own_id, [Text(str(verdict))], True)]
     if state.replay:

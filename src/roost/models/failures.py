@@ -13,6 +13,9 @@ from roost.protocol.base import JsonObject
 from roost.protocol.events import FailureCode
 
 MAX_QUOTE_CHARS = 500
+MAX_EXPLANATION_CHARS = 2000  # of why a request was refused or stopped
+
+_WITHHELD = "That input will not be sent again. Put it another way to go on."
 
 
 class Fault(Exception):
@@ -64,6 +67,13 @@ def too_large() -> Fault:
     return Fault("bad_reply", "sent a reply larger than ROOST_MAX_MODEL_REPLY_BYTES allows.")
 
 
+def refused(reason: str) -> ModelError:
+    """For a reply that ended as a refusal. The same input would be refused with every later message."""
+    message = f"The model, or its provider's content filter, refused the latest input. {_WITHHELD}"
+    quoted = f"{message} ({' '.join(reason.split())})" if reason.strip() else message
+    return ModelError("content_refused", quoted, unquoted=message)
+
+
 class ProviderError(Exception):
     """A failure that the provider reported, with an HTTP status or inside its stream."""
 
@@ -74,8 +84,13 @@ class ProviderError(Exception):
         layers = [error, *_relayed(error)]
         texts = (str(layer.get("message") or layer.get("detail") or "") for layer in layers)
         self.message = fix_surrogates(": ".join(filter(None, texts)))
-        labels = (layer.get(key) for layer in layers for key in ("type", "code", "status", "param"))
+        labels = (label for layer in layers for label in _labels(layer))
         self._words = " ".join([*(label for label in labels if isinstance(label, str)), self.message[:4000]])
+        self.quote_chars = MAX_QUOTE_CHARS
+        # Not among the words that are matched, since it describes what the agent did.
+        if explanation := " ".join(filter(None, map(_misalignment, layers))):
+            self.message = f"{self.message} {fix_surrogates(explanation)}"
+            self.quote_chars = MAX_EXPLANATION_CHARS
         self.retry_after = retry_after
         if retry_after is None:
             self.retry_after = _wait_in_words(f"{self._words} {error.get('details')}")
@@ -97,6 +112,20 @@ def _error_in(body: Any) -> JsonObject:
         body = body[0]
     error = (body.get("error") or body) if isinstance(body, dict) else body
     return error if isinstance(error, dict) else {"message": error}
+
+
+def _labels(error: JsonObject) -> list[Any]:
+    details = error.get("details")
+    precise = details.get("error_code") if isinstance(details, dict) else None  # Anthropic's
+    return [*(error.get(key) for key in ("type", "code", "status", "param")), precise]
+
+
+def _misalignment(error: JsonObject) -> str:
+    """What OpenAI's monitor saw the agent do."""
+    match error:
+        case {"misalignment": {"detailed_explanation": str(said)} | {"error_type": str(said)}}:
+            return said
+    return ""
 
 
 def _relayed(error: JsonObject) -> list[JsonObject]:
@@ -131,7 +160,10 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         return None
 
 
-_NO_CREDIT = r"insufficient_quota|billing_error|billing_hard_limit|credit balance|specified .{,20}usage limit"
+_NO_CREDIT = (
+    r"insufficient_quota|billing_error|billing_hard_limit|credit balance|specified .{,20}usage limit"
+    r"|spend_limit_reached"
+)
 _BAD_KEY = r"authentication_error|invalid_api_key|api key not valid|incorrect api key|pass a valid api key"
 _NO_MODEL = (
     r"model_not_found|DeploymentNotFound|not_found_error.{,20}model:|(unknown|invalid|no such) model"
@@ -150,8 +182,8 @@ _OVERFLOW = "|".join(
     )
 )
 _FILTERED = (
-    r"content_filter|content_policy|invalid_prompt|bio_policy|policy_violation|data_inspection_failed"
-    r"|content exists risk|input was flagged for"
+    r"content_filter|content_policy|invalid_prompt|(bio|cyber)_policy|policy_violation"
+    r"|data_inspection_failed|content exists risk|input was flagged for"
 )
 _LASTING = r"invalid_|not_found|_policy|image_|_mismatch"  # the types of error that no wait cures
 _STALE_THINKING = "|".join(
@@ -167,6 +199,9 @@ _STALE_THINKING = "|".join(
 def _diagnose(reported: ProviderError, model: str | None) -> Fault:
     # Words matter more than the status: a stream has none, and gateways put their own on what they relay.
     status, says = reported.status, reported.says
+    if says("misalignment_policy_violation"):  # it is about what the agent did, so no rewording is advised
+        advice = "Review what the agent has done before you go on. Nothing was undone."
+        return Fault("safety_stop", f"stopped the agent, which may have acted against its task. {advice}")
     if status == 402 or says(_NO_CREDIT):
         return Fault("provider_quota", "has no credit or quota left for this key. Check its billing.")
     if status == 401 or says(_BAD_KEY):
@@ -179,8 +214,7 @@ def _diagnose(reported: ProviderError, model: str | None) -> Fault:
     if says(_STALE_THINKING):
         return Fault("provider_refused", "refused the model's earlier thinking.", "drop_thinking")
     if says(_FILTERED):
-        advice = "That input will not be sent again. Put it another way to go on."
-        return Fault("content_refused", f"refused the latest input under its content policy. {advice}")
+        return Fault("content_refused", f"refused the latest input under its content policy. {_WITHHELD}")
     if model and says(_NO_MODEL):
         advice = "Check the agent's model name, and that the key may use it."
         return Fault("model_not_found", f'does not know the model "{model}". {advice}')
@@ -206,7 +240,7 @@ def explain(failure: Fault | ProviderError, endpoint: Endpoint, model: str | Non
     if isinstance(failure, Fault):
         kind = TlsError if isinstance(fault, TlsFault) else ModelError
         return kind(fault.code, _without_key(message, key), fault.remedy)
-    quote = " ".join(_without_key(failure.message, key).split())[:MAX_QUOTE_CHARS]
+    quote = " ".join(_without_key(failure.message, key).split())[: failure.quote_chars]
     unquoted = f"{message} (HTTP {failure.status})" if failure.status else message
     if detail := ": ".join(filter(None, (f"HTTP {failure.status}" if failure.status else "", quote))):
         message += f" ({detail})"

@@ -7,12 +7,13 @@ from typing import Literal
 
 from roost.engine.turns import ReplyPart, Text, Thinking, ToolUse
 from roost.models.call import Answer, Watcher
-from roost.models.failures import Fault, ended_early, too_large
+from roost.models.failures import MAX_EXPLANATION_CHARS, Fault, ended_early, too_large
 from roost.models.strict_json import fix_surrogates, fix_surrogates_in, parse_arguments
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import StopReason, TokenUsage
 
 MAX_PARTS = 1024
+MAX_ECHOED_CHARS = 1000
 
 Kind = Literal["text", "thinking", "call"]
 
@@ -40,6 +41,8 @@ class PartialReply:
         self.window_full = False  # whether it was the context window, rather than `max_tokens`, that ran out
         self.is_begun = False  # the provider has taken the request
         self.cost: int | None = None
+        self.refusal = ""  # the reason for one, in the provider's or the model's words
+        self.thinking_is_updates = False  # the request hid Claude's reasoning, and asked for its notes
         self._watcher = watcher
         self._max_tokens = max_tokens
         self._max_depth = max_depth
@@ -87,6 +90,10 @@ class PartialReply:
             case "call":
                 self._watcher.tool_call(part.index, part.name, piece)
 
+    def refuse(self, piece: str | None) -> None:
+        self.spend(len(piece or ""))
+        self.refusal = (self.refusal + (piece or ""))[:MAX_EXPLANATION_CHARS]
+
     def spend(self, size: int) -> None:
         self._room -= size
         if self._room < 0:
@@ -110,7 +117,8 @@ class PartialReply:
             raise self._output_limit()
         if any(part.kind == "call" for part in parts):
             stop_reason = "tool_use"
-        return Answer(tuple(map(self._finish_part, parts)), stop_reason, cost=self.cost)
+        finished = tuple(map(self._finish_part, parts))
+        return Answer(finished, stop_reason, cost=self.cost, refusal=fix_surrogates(self.refusal))
 
     def _finish_part(self, part: Part) -> ReplyPart:
         opaque = fix_surrogates_in(part.opaque) if part.opaque else None
@@ -120,9 +128,9 @@ class PartialReply:
             case "thinking":
                 return Thinking(part.text, redacted=opaque is not None and not part.text, opaque=opaque)
             case "call":
-                return ToolUse(part.call_id, part.name, self._arguments(part), opaque)
+                return self._finish_call(part, opaque)
 
-    def _arguments(self, call: Part) -> JsonObject:
+    def _finish_call(self, call: Part, opaque: JsonObject | None) -> ToolUse:
         # llama.cpp's Responses endpoint reports a reply that reached its limit as complete.
         at_limit = self.stop_reason == "max_tokens" or self._usage.output_tokens >= self._max_tokens
         if at_limit and not (call.closed and call.pieces):
@@ -130,12 +138,17 @@ class PartialReply:
         if not call.closed:
             raise ended_early()
         try:
-            return parse_arguments(call.text, self._max_depth)
+            return ToolUse(call.call_id, call.name, parse_arguments(call.text, self._max_depth), opaque)
         except ValueError as error:
             if at_limit:
                 raise self._output_limit() from None
-            what = f"sent a tool call whose arguments {error}, so it was not run. Try again."
-            raise Fault("bad_reply", what, "retry") from None
+            # Providers refuse a history with such arguments, so the model reads them in the result instead.
+            wrote = call.text[:MAX_ECHOED_CHARS] + ("…" if len(call.text) > MAX_ECHOED_CHARS else "")
+            fault = (
+                f"The arguments {error}, so the call was not run. Call it again with one valid JSON object. "
+                f"You wrote: {wrote}"
+            )
+            return ToolUse(call.call_id, call.name, {}, opaque, fault)
 
     def _output_limit(self) -> Fault:
         if self.window_full:

@@ -2,12 +2,17 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import orjson
 from pydantic_core import from_json
 
 from roost.protocol.base import JsonObject
+
+# What models and gateways write for a call with no arguments. Some repeat `{}`, or encode it twice.
+_NO_ARGUMENTS = re.compile(r'("?)(|null|None|undefined|\[\s*\]|\(\)|(\{\s*\}\s*){1,8})\1')
+_CONTEXT_CHARS = 40
 
 
 def fix_surrogates(text: str) -> str:
@@ -34,13 +39,14 @@ def parse(data: bytes | bytearray) -> Any:
 
 def parse_arguments(text: str, max_depth: int) -> JsonObject:
     """A call's arguments. The ValueError completes the sentence "The arguments ..."."""
-    if not text.strip():
+    if _NO_ARGUMENTS.fullmatch(text.strip()):
         return {}
     too_deep = ValueError(f"are nested more than {max_depth} levels deep")
     try:
         value = json.loads(text, parse_int=_integer, parse_float=_finite, parse_constant=_finite)
-    except json.JSONDecodeError:
-        raise ValueError("are not valid JSON") from None
+    except json.JSONDecodeError as error:
+        near = text[max(error.pos - _CONTEXT_CHARS, 0) : error.pos + _CONTEXT_CHARS]
+        raise ValueError(f"are not valid JSON ({error}, near `{near}`)") from None
     except RecursionError:
         raise too_deep from None
     if not isinstance(value, dict):

@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from roost.db.database import Tx
 from roost.db.faults import StorageFault
-from roost.engine import changes
+from roost.engine import changes, loops
 from roost.engine.decide import AwaitResults, CallModel, Rest, StartCalls, StartRun, decide
 from roost.engine.private_rows import CallStarted
 from roost.engine.state import Call, Run
@@ -119,6 +119,9 @@ class Runner:
                 "have the administrator raise ROOST_MAX_MODEL_CALLS_PER_RUN."
             )
             await claim.append(lambda state: changes.fail(state, "model_call_limit", error))
+            return
+        if loops.interrupt(claim.state, repeats := self.settings.max_repeated_calls):
+            await claim.append(lambda state: loops.interrupt(state, repeats))
             return
         listing = await tool_listing.for_reply(self.broker, claim, self._scope(claim), run)
         if (listing.tools, listing.problems) != (claim.state.tools, claim.state.tool_problems):

@@ -50,7 +50,7 @@ def test_a_reply_that_was_cut_short_says_so(roost, model, run):
 
     assert cut.out == "The total is 1\n"
     assert "output limit" in cut.err
-    assert (refused.json["text"], refused.json["stop_reason"]) == ("", "refusal")
+    assert (refused.json["status"], refused.json["code"]) == ("failed", "content_refused")
 
 
 @pytest.mark.slow

@@ -3,9 +3,10 @@
 import json
 import re
 
-from roost.models.failures import ended_early
+from roost.models.failures import ProviderError, ended_early
 from roost.models.partial_reply import Part, PartialReply
 from roost.models.reported_usage import read_chat_chunk
+from roost.models.think_tags import ThinkTags
 from roost.protocol.base import JsonObject
 from roost.protocol.messages import StopReason
 
@@ -16,6 +17,8 @@ _STOP_REASONS: dict[str, StopReason] = {
     **dict.fromkeys(_WINDOW_FULL, "max_tokens"),
     "content_filter": "refusal",
     "sensitive": "refusal",
+    "refusal": "refusal",  # Claude's, through a gateway
+    "tool_calls": "tool_use",
 }
 _BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|malformed", re.IGNORECASE)
 
@@ -25,10 +28,12 @@ class StreamDecoder:
         self._reply = reply
         self._calls: list[Part] = []
         self._latest: dict[int | None, int] = {}  # the call that each `index` last stood for
-        self._refused = False
+        self._text = ThinkTags(reply)
 
     def read(self, event: JsonObject) -> bool:
         read_chat_chunk(self._reply, event)
+        if stopped := (event.get("x_groq") or {}).get("error"):  # beside an ordinary finish reason
+            raise ProviderError(stopped)
         for choice in event.get("choices") or ():
             if delta := choice.get("delta"):
                 self._continue(delta)
@@ -41,12 +46,15 @@ class StreamDecoder:
         return False  # usage may still follow
 
     def done(self) -> None:
+        self._text.flush()
         # Some servers give no finish reason. Then a call with no arguments may be one that was cut.
-        if self._reply.parts and all(call.closed or call.pieces for call in self._calls):
+        has_content = self._reply.parts or self._reply.refusal
+        if has_content and all(call.closed or call.pieces for call in self._calls):
             self._stop(self._reply.stop_reason or "end_turn")
 
     def _stop(self, reason: StopReason) -> None:
-        self._reply.stop_reason = "refusal" if self._refused else reason
+        self._text.flush()
+        self._reply.stop_reason = "refusal" if self._reply.refusal else reason
         for call in self._calls:
             call.closed = True
 
@@ -64,17 +72,16 @@ class StreamDecoder:
             self._reply.spend(len(json.dumps(extra)))
             text.opaque = {"extra_content": extra}  # Gemini signs a reply that has no call here
         if refusal := delta.get("refusal"):
-            self._refused = True
-            self._reply.write("text", "text", refusal)
+            self._reply.refuse(refusal)
         for call in delta.get("tool_calls") or ():
             self._continue_call(call)
 
     def _continue_content(self, content: str | list[JsonObject] | None) -> None:
         if not isinstance(content, list):
-            self._reply.write("text", "text", content)
+            self._text.write("text", content)
             return
         for block in content:  # as Mistral's reasoning models send it
-            self._reply.write("text", "text", block.get("text"))
+            self._text.write("text", block.get("text"))
             for thought in block.get("thinking") or ():
                 self._reply.write("thinking", "thinking", thought.get("text"))
 
@@ -84,6 +91,7 @@ class StreamDecoder:
         return part.opaque
 
     def _continue_call(self, delta: JsonObject) -> None:
+        self._text.flush()
         function = delta.get("function") or {}
         key = self._call_key(delta.get("index"), delta.get("id"), function.get("name"))
         part = self._reply.open_call(key, delta.get("id"), function.get("name"))
@@ -93,7 +101,9 @@ class StreamDecoder:
             self._reply.spend(len(json.dumps(extra)))
             part.opaque = {"extra_content": extra}
         arguments = function.get("arguments")
-        self._reply.write(key, "call", json.dumps(arguments) if isinstance(arguments, dict) else arguments)
+        self._reply.write(
+            key, "call", arguments if isinstance(arguments, str | None) else json.dumps(arguments)
+        )
 
     def _call_key(self, index: int | None, call_id: str | None, name: str | None) -> int:
         """Gemini gives no index, and some servers give every call index 0, so a name may start a call too."""

@@ -3,6 +3,7 @@
 from roost.models.failures import ProviderError, ended_early
 from roost.models.partial_reply import Kind, PartialReply
 from roost.models.reported_usage import read_openai_usage
+from roost.models.think_tags import ThinkTags
 from roost.protocol.base import JsonObject
 
 _KINDS: dict[str, Kind] = {"message": "text", "reasoning": "thinking", "function_call": "call"}
@@ -13,15 +14,15 @@ class StreamDecoder:
         self._reply = reply
         self._keys: dict[str | int, int] = {}  # an item's place, by its id and by its `output_index`
         self._ids: list[str | None] = []
-        self._refused = False
+        self._text = ThinkTags(reply)
+        self._streamed: set[int] = set()  # the messages whose text came in pieces
 
     def read(self, event: JsonObject) -> bool:
         match event.get("type"):
             case "response.output_text.delta":
-                self._reply.write(self._key(event), "text", event["delta"])
+                self._write_text(self._key(event), event["delta"])
             case "response.refusal.delta":
-                self._refused = True
-                self._reply.write(self._key(event), "text", event["delta"])
+                self._reply.refuse(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 self._reply.write(self._key(event), "thinking", event["delta"])
             case "response.reasoning_summary_part.added" if event.get("summary_index"):
@@ -40,6 +41,11 @@ class StreamDecoder:
     def done(self) -> None:
         pass
 
+    def _write_text(self, key: int, piece: str) -> None:
+        if piece:
+            self._streamed.add(key)
+            self._text.write(key, piece)
+
     def _key(self, event: JsonObject) -> int:
         if (key := self._find(event, event.get("item_id"))) is not None:
             return key
@@ -53,6 +59,7 @@ class StreamDecoder:
         return next((self._keys[name] for name in names if name in self._keys), None)
 
     def _start(self, event: JsonObject, item: JsonObject) -> int:
+        self._text.flush()
         key = len(self._ids)
         self._reply.spend(256)
         self._ids.append(item.get("id"))
@@ -71,7 +78,9 @@ class StreamDecoder:
         self._ids[key] = item.get("id")
         if (kind := _KINDS.get(item["type"])) is None:
             return
-        if key not in self._reply.parts or not self._reply.parts[key].pieces:
+        if kind == "text":
+            self._end_message(key, item)
+        elif key not in self._reply.parts or not self._reply.parts[key].pieces:
             self._reply.write(key, kind, _whole_text(item))
         if (part := self._reply.parts.get(key)) is None:
             return
@@ -85,7 +94,15 @@ class StreamDecoder:
             part.opaque = {**part.opaque, "item": item} if replayable else None
             self._reply.spend(len(item.get("encrypted_content") or ""))
 
+    def _end_message(self, key: int, item: JsonObject) -> None:
+        if key not in self._streamed:
+            self._write_text(key, _whole_text(item))
+        self._text.flush()
+        if not self._reply.refusal:
+            self._reply.refuse("".join(piece.get("refusal") or "" for piece in item.get("content") or ()))
+
     def _finish(self, outcome: str, response: JsonObject) -> None:
+        self._text.flush()
         read_openai_usage(self._reply, response.get("usage"))
         if outcome == "response.failed" or response.get("error"):
             raise ProviderError(response.get("error"))
@@ -106,7 +123,7 @@ class StreamDecoder:
             case _ if outcome == "response.incomplete":
                 raise ended_early()
             case _:
-                self._reply.stop_reason = "refusal" if self._refused else "end_turn"
+                self._reply.stop_reason = "refusal" if self._reply.refusal else "end_turn"
 
 
 def _whole_text(item: JsonObject) -> str:
@@ -114,4 +131,4 @@ def _whole_text(item: JsonObject) -> str:
         return item.get("arguments") or ""
     pieces = item.get("summary") or item.get("content") or []
     separator = "\n\n" if item["type"] == "reasoning" else ""
-    return separator.join(piece.get("text") or piece.get("refusal") or "" for piece in pieces)
+    return separator.join(piece.get("text") or "" for piece in pieces)
