@@ -24,6 +24,7 @@ from roost.models.failures import (
 )
 from roost.models.formats import anthropic, openai_chat, openai_responses
 from roost.models.formats.adapter import Adapter, Decoder
+from roost.models.formats.anthropic_thinking import shows_only_updates
 from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
 from roost.models.request_cache import RequestCache
@@ -66,6 +67,7 @@ class Models:
         while True:
             sends += 1
             reply = self._new_reply(request, watcher)
+            reply.thinking_is_updates = shows_only_updates(request, refused)
             try:
                 answer = await self._exchange(adapter, endpoint, request, refused, reply)
             except Fault as fault:
