@@ -2,9 +2,9 @@
 
 import pytest
 
-from roost.engine import apps, changes
+from roost.engine import apps, changes, reminders
 from roost.engine.fold import WITHHELD, fold
-from roost.engine.private_rows import InputWithheld, ThinkingDropped
+from roost.engine.private_rows import InputWithheld, ModelReminded, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.engine.turns import Text, Thinking
 from roost.engine.waits import approvals
@@ -36,6 +36,25 @@ def test_a_message_sent_while_the_model_writes_comes_after_that_reply():
 
     assert log.texts_for_model() == ["Hello", "Hi", "One more thing"]
     assert log.state.run == Run("run-0", started=True, model_calls=1)
+
+
+def test_a_blank_reply_in_an_older_log_is_not_sent_back():
+    log = MemoryLog.running()
+    log.reply(" \n")
+
+    log.send("Anyone?")
+
+    assert log.texts_for_model() == ["Hello", "Anyone?"]
+
+
+def test_a_reminder_is_sent_after_the_input_that_got_no_reply():
+    log = MemoryLog.running()
+
+    log.append(ModelReminded(text=reminders.NO_REPLY.text))
+    log.reply("Hi")
+
+    assert log.texts_for_model() == ["Hello", reminders.NO_REPLY.text, "Hi"]
+    assert log.state.run is None
 
 
 def test_a_message_never_stands_between_a_call_and_its_result():

@@ -142,7 +142,7 @@ def _apply(state: State, row: Row) -> State:
         case InputWithheld():
             return _withheld(state, row.through_seq)
         case ModelReminded():
-            return reminders.added(state, Text(row.text))
+            return reminders.added(state, row.seq, Text(row.text))
         case _:
             return state
 

@@ -1,6 +1,7 @@
 """Notices a model that makes the same calls again and again, and gets the same results."""
 
 import re
+from itertools import filterfalse
 
 from roost.engine import changes, reminders
 from roost.engine.private_rows import ModelReminded, Row
@@ -35,8 +36,8 @@ def interrupt(state: State, limit: int) -> list[Row]:
 def _rounds(state: State, most: int) -> list[Round]:
     """This run's replies and their results since a person last wrote, the newest first."""
     rounds: list[Round] = []
-    if state.run and not state.backlog:
-        turns = reversed(state.history)
+    if state.run and all(map(reminders.is_reminder, state.backlog)):
+        turns = filterfalse(reminders.is_reminder, reversed(state.history))
         for _, results, reply in zip(range(min(most, state.run.model_calls)), turns, turns, strict=False):
             if not (isinstance(reply, Reply) and isinstance(results, Results)):
                 break
@@ -63,5 +64,4 @@ def _outcomes(each: Round) -> list[object]:
         _CALL_ID.sub("", part.text) if isinstance(part, Text) else part
         for result in each[1].results
         for part in result.parts
-        if part not in (reminders.REPEATING, reminders.NO_REPLY)
     ]

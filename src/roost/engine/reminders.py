@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from roost.engine.state import State
-from roost.engine.turns import Results, Text, UserTurn, parts_of
+from roost.engine.turns import Text, Turn, UserTurn
 
 NO_REPLY = Text(
-    "[Note from the system: your reply to this had no answer, or its tool call did not arrive. "
+    "[Note from the system: your last reply had no answer, or its tool call did not arrive. "
     "Make the call that you need, or answer in words.]"
 )
 REPEATING = Text(
@@ -17,18 +17,17 @@ REPEATING = Text(
 
 
 def has(state: State, note: Text) -> bool:
-    return any(note in parts_of(turn) for turn in state.unread[-1:] or state.history[-1:])
+    return any(note in message.parts for message in state.unread)
 
 
-def added(state: State, note: Text) -> State:
-    """The note joins the last turn that the model has yet to answer, so no cached or signed turn changes."""
-    if state.unread:
-        last = state.unread[-1]
-        noted = UserTurn(last.seq, (*last.parts, note), last.whole_size)
-        return state._replace(unread=(*state.unread[:-1], noted))
-    if not (state.history and isinstance(turn := state.history[-1], Results)):
-        return state
-    *others, result = turn.results
-    results = Results(turn.seq, (*others, replace(result, parts=(*result.parts, note))))
-    size = state.history_bytes + results.size - turn.size
-    return state._replace(history=(*state.history[:-1], results), history_bytes=size)
+def is_reminder(turn: Turn) -> bool:
+    """Whether it only stands where a person's message would."""
+    return isinstance(turn, UserTurn) and all(part in (NO_REPLY, REPEATING) for part in turn.parts)
+
+
+def added(state: State, seq: int, note: Text) -> State:
+    """The note comes after all that was sent, so the next request extends the last."""
+    if not state.unread:
+        return state._replace(unread=(UserTurn(seq, (note,)),))
+    last = state.unread[-1]  # a turn of its own would be out of order with messages that are deferred
+    return state._replace(unread=(*state.unread[:-1], replace(last, parts=(*last.parts, note))))

@@ -69,7 +69,11 @@ class _ReplyCall:
 
     name = "Model call"
     tries = TRIES
-    final_codes: Collection[FailureCode] = ("content_refused", "output_limit")  # these are about the request
+    final_codes: Collection[FailureCode] = (
+        "content_refused",
+        "safety_stop",
+        "output_limit",
+    )  # these are about the request
 
     def __init__(self, replier: Replier, claim: Claim, run: Run) -> None:
         self._replier = replier

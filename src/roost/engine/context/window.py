@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from roost.engine import model_view
+from roost.engine import model_view, reminders
 from roost.engine.changes import run_id
 from roost.engine.context import backlog
 from roost.engine.private_rows import InputCut, Row
@@ -184,9 +184,13 @@ def count_through(state: State, seq: int) -> int:
 def after(state: State, count: int) -> tuple[Turn, ...]:
     """The history without its oldest turns. In a long run of calls, the message that began it stays."""
     kept = state.history[count:]
-    asked = [turn for turn in state.history[:count] if isinstance(turn, UserTurn)][-1:]
-    task = asked if _owes_results(state) and not any(isinstance(turn, UserTurn) for turn in kept) else []
+    asked = [turn for turn in state.history[:count] if _is_message(turn)][-1:]
+    task = asked if _owes_results(state) and not any(map(_is_message, kept)) else []
     return (*task, *kept)
+
+
+def _is_message(turn: Turn) -> bool:
+    return isinstance(turn, UserTurn) and not reminders.is_reminder(turn)
 
 
 def _least_output(model: Model) -> int:
