@@ -3,7 +3,7 @@
 from roost.engine import reminders
 from roost.engine.state import State
 from roost.engine.turns import Text, ToolUse, is_blank
-from roost.models.call import Answer, ModelError
+from roost.models.call import Answer, ModelError, Remedy
 from roost.models.failures import refused
 
 
@@ -26,5 +26,5 @@ def check_answer(answer: Answer, state: State, max_tokens: int) -> None:
     else:
         what = "sent an empty reply. Try again, or put the message another way"
     # The same request tends to get the same silence, so the model is told first.
-    remedy = "retry" if reminders.has(state, reminders.NO_REPLY) else "remind"
+    remedy: Remedy = "retry" if reminders.has(state, reminders.NO_REPLY) else "remind"
     raise ModelError("bad_reply", f"The model {what}.", remedy)

@@ -69,11 +69,8 @@ class _ReplyCall:
 
     name = "Model call"
     tries = TRIES
-    final_codes: Collection[FailureCode] = (
-        "content_refused",
-        "safety_stop",
-        "output_limit",
-    )  # these are about the request
+    # These are about the request.
+    final_codes: Collection[FailureCode] = ("content_refused", "safety_stop", "output_limit")
 
     def __init__(self, replier: Replier, claim: Claim, run: Run) -> None:
         self._replier = replier

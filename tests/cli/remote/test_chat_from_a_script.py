@@ -46,7 +46,7 @@ def test_a_reply_that_was_cut_short_says_so(roost, model, run):
     model.reply("The total is 1", Stop("max_tokens"))
     model.reply(Stop("refusal"))
 
-    cut, refused = run(*chat), run(*chat, "--json")
+    cut, refused = run(*chat), run(*chat, "--json", code=7)
 
     assert cut.out == "The total is 1\n"
     assert "output limit" in cut.err

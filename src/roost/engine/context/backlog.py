@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, islice
 
 from roost.engine.private_rows import InputDeferred, Row
+from roost.engine.reminders import is_reminder
 from roost.engine.state import State
 from roost.engine.turns import UserTurn
 from roost.protocol.errors import TooManyRequests
@@ -37,7 +38,8 @@ def is_past_byte_limit(state: State, message: UserTurn) -> bool:
 
 def resume(state: State, new_run_id: str) -> list[Row]:
     """A run for the messages that a stopped or failed run left unread."""
-    return [RunQueued(run_id=new_run_id)] if state.backlog and not state.run else []
+    has_message = not all(map(is_reminder, state.backlog))
+    return [RunQueued(run_id=new_run_id)] if has_message and not state.run else []
 
 
 def keep_first(state: State, count: int) -> list[Row]:

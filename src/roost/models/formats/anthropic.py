@@ -104,7 +104,9 @@ def _reply(reply: Reply) -> list[JsonObject]:
     blocks: list[JsonObject] = []
     for part in reply.parts:
         match part:
-            case Text(opaque={"type": "thinking"} as update):  # shown as text, but signed as thinking
+            case Text(opaque=dict(update)) if (
+                update.get("type") == "thinking"
+            ):  # signed, though shown as text
                 blocks.append(update)
             case Text():
                 blocks.append({"type": "text", "text": part.text})
