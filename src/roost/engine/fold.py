@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from roost.engine import apps
+from roost.engine import apps, reminders
 from roost.engine.context import backlog, compaction, window, writers
 from roost.engine.dates import Dates
 from roost.engine.private_rows import (
@@ -16,6 +16,7 @@ from roost.engine.private_rows import (
     InputRestored,
     InputWithheld,
     KeptPart,
+    ModelReminded,
     ReplayPlanned,
     ReplyKept,
     Row,
@@ -145,6 +146,8 @@ def _apply(state: State, row: Row) -> State:
             return _without_opaque(state)
         case InputWithheld():
             return _withheld(state, row.through_seq)
+        case ModelReminded():
+            return reminders.added(state, row.seq, Text(row.text))
         case _:
             return state
 

@@ -8,16 +8,18 @@ from functools import partial
 
 from roost.db.database import Database
 from roost.db.faults import FilesFault
-from roost.engine import changes, replies
+from roost.engine import changes, reminders, replies
 from roost.engine.context import backlog, shortfalls, window
-from roost.engine.private_rows import InputWithheld, RequestVaried, ThinkingDropped
+from roost.engine.private_rows import InputWithheld, ModelReminded, RequestVaried, ThinkingDropped
 from roost.engine.state import Run, State
 from roost.models.call import Answer, ModelError
+from roost.models.cut_prompts import PromptCut
 from roost.protocol.base import now
 from roost.protocol.config import Config
 from roost.protocol.events import FailureCode
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runner import requests
+from roost.runner.answer_check import check_answer
 from roost.runner.candidates import Candidate, Shortfall
 from roost.runner.claim import Claim
 from roost.runner.compactor import Compactor
@@ -67,7 +69,8 @@ class _ReplyCall:
 
     name = "Model call"
     tries = TRIES
-    final_codes: Collection[FailureCode] = ("content_refused", "output_limit")  # these are about the request
+    # These are about the request.
+    final_codes: Collection[FailureCode] = ("content_refused", "safety_stop", "output_limit")
 
     def __init__(self, replier: Replier, claim: Claim, run: Run) -> None:
         self._replier = replier
@@ -112,6 +115,7 @@ class _ReplyCall:
             writer = _PreviewWriter(preview, state, call_id)
             async with attempt.send(request, partial(window.input_tokens, state, config), writer) as answered:
                 preview.flush()
+                check_answer(answered.answer, state, request.max_tokens)
                 answer, timing = answered.answer, writer.timing()
                 output = replies.ModelOutput(
                     model=config.model.model,
@@ -131,6 +135,13 @@ class _ReplyCall:
 
     async def remedy(self, candidate: Candidate, error: ModelError) -> bool:
         match error.remedy:
+            case "trim" if isinstance(error, PromptCut):
+                is_smaller = await self._compactor(candidate).after_cut(error)
+                self._check_tools()
+                return is_smaller
+            case "remind":
+                await self._claim.append(lambda _: [ModelReminded(text=reminders.NO_REPLY.text)])
+                return True
             case "trim":
                 return await self._make_room(candidate)
             case "drop_thinking":

@@ -46,11 +46,11 @@ def test_a_reply_that_was_cut_short_says_so(roost, model, run):
     model.reply("The total is 1", Stop("max_tokens"))
     model.reply(Stop("refusal"))
 
-    cut, refused = run(*chat), run(*chat, "--json")
+    cut, refused = run(*chat), run(*chat, "--json", code=7)
 
     assert cut.out == "The total is 1\n"
     assert "output limit" in cut.err
-    assert (refused.json["text"], refused.json["stop_reason"]) == ("", "refusal")
+    assert (refused.json["status"], refused.json["code"]) == ("failed", "content_refused")
 
 
 @pytest.mark.slow

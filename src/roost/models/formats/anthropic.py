@@ -104,6 +104,10 @@ def _reply(reply: Reply) -> list[JsonObject]:
     blocks: list[JsonObject] = []
     for part in reply.parts:
         match part:
+            case Text(opaque=dict(update)) if (
+                update.get("type") == "thinking"
+            ):  # signed, though shown as text
+                blocks.append(update)
             case Text():
                 blocks.append({"type": "text", "text": part.text})
             case Thinking() if part.opaque:
