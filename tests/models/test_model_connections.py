@@ -248,7 +248,10 @@ async def test_every_page_of_a_model_list_is_read(open_chat):
     async with Server(page) as server:
         chat = open_chat(server, "anthropic")
 
-        assert await chat.models.list_models("anthropic", chat.endpoint) == ["a", "b"]
+        assert [each.name for each in await chat.models.describe_models("anthropic", chat.endpoint)] == [
+            "a",
+            "b",
+        ]
 
 
 def test_a_certificate_must_be_trusted_and_match_the_name_in_the_url(roost, own_roost, tmp_path):

@@ -220,5 +220,5 @@ async def test_listing_models_with_a_wrong_key_says_so(model, open_chat, form):
     chat = open_chat(model, form)
 
     with pytest.raises(ModelError, match="refused the API key"):
-        await chat.models.list_models(form, replace(chat.endpoint, api_key="wrong-key"))
+        await chat.models.describe_models(form, replace(chat.endpoint, api_key="wrong-key"))
     model.refusals.pop()

@@ -86,4 +86,6 @@ async def test_a_model_that_cannot_see_is_given_a_note(real_model, open_chat, fo
     blind.answer_calls("A picture:", blind.image())
 
     assert (await blind.ask()).parts
-    assert await blind.models.list_models(form, blind.endpoint) == [real_model.name]
+    assert [each.name for each in await blind.models.describe_models(form, blind.endpoint)] == [
+        real_model.name
+    ]

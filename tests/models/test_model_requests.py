@@ -225,7 +225,7 @@ async def test_a_base_url_and_a_key_work_as_people_paste_them(model, open_chat, 
     model.reply("Hi")
 
     assert (await chat.ask()).parts[0].text == "Hi"
-    assert await chat.models.list_models(form, chat.endpoint) == [model.name]
+    assert [each.name for each in await chat.models.describe_models(form, chat.endpoint)] == [model.name]
 
 
 @pytest.mark.parametrize(

@@ -77,8 +77,11 @@ def _in_use(tx: Tx) -> tuple[list[Any], dict[UUID, list[Model]]]:
     )
     found, models = list(rows), defaultdict[UUID, list[Model]](list)
     for provider_id, stored in tx.execute(latest):
-        if (model := Config.model_validate_json(stored).model) not in models[provider_id]:
-            models[provider_id].append(model)
+        config = Config.model_validate_json(stored)
+        fallbacks = [(each.model_provider_id, each.model) for each in config.fallbacks]
+        for used, model in [(provider_id, config.model), *fallbacks]:
+            if model not in models[used]:
+                models[used].append(model)
     return found, models
 
 

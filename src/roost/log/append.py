@@ -95,7 +95,9 @@ class Log:
         `last_seq` is where the log was just seen to end, which can save that read.
         """
         with self.holding(session_id):
-            if last_seq is None or last_seq - self._states.get(session_id).state.seq > FOLDED_IN_A_WRITE:
+            known = self._states.get(session_id).state.seq
+            # A write that is refused caches nothing, so each one would fold a short, cold log again.
+            if last_seq is None or last_seq - known > (FOLDED_IN_A_WRITE if known else 1):
                 await self.load(session_id)
             return await self._database.write(work, concurrent=concurrent)
 

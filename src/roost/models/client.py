@@ -27,7 +27,6 @@ from roost.models.failures import (
 )
 from roost.models.formats import anthropic, openai_chat, openai_responses
 from roost.models.formats.adapter import Adapter, Decoder
-from roost.models.formats.anthropic_thinking import shows_only_updates
 from roost.models.partial_reply import PartialReply
 from roost.models.quirks import Refusals
 from roost.models.request_cache import RequestCache
@@ -73,7 +72,7 @@ class Models:
         while True:
             sends += 1
             reply = self._new_reply(request, watcher)
-            reply.thinking_is_updates = shows_only_updates(request, refused)
+            reply.thinking_is_updates = adapter.thinking_is_updates(request, refused)
             try:
                 answer = await self._exchange(adapter, endpoint, request, refused, reply)
             except Fault as fault:
@@ -87,9 +86,6 @@ class Models:
             else:
                 self._remember(target, refused)
                 return replace(answer, refused=refused) if refused else answer
-
-    async def list_models(self, format: Format, endpoint: Endpoint) -> list[str]:
-        return [model.name for model in await self.describe_models(format, endpoint)]
 
     async def describe_models(self, format: Format, endpoint: Endpoint) -> list[model_entries.ModelEntry]:
         adapter = ADAPTERS[format]

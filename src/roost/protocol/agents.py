@@ -61,7 +61,7 @@ class NewConfig(Config):
     """A config as it is published. The server finds a `context_window` that is left out."""
 
     model: NewModel  # type: ignore[assignment]
-    fallbacks: list[NewFallback] = copy(Config.model_fields["fallbacks"])  # type: ignore[assignment]
+    fallbacks: list[NewFallback] = copy(Config.model_fields["fallbacks"])  # type: ignore[arg-type, assignment]
 
     def resolved(self, model: Model, fallbacks: list[Fallback]) -> Config:
         fields = {name: getattr(self, name) for name in Config.model_fields}

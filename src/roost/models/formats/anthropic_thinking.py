@@ -48,14 +48,6 @@ def thinking_is_updates(request: Request, refused: Refusals) -> bool:
     return asked.get("display") == "updates" or asked.get("type") == "between_tools"
 
 
-def shows_only_updates(request: Request, refused: Refusals) -> bool:
-    """Whether every thinking block that has text will be a note between calls."""
-    if not isinstance(request.model, AnthropicModel):
-        return False
-    asked = thinking(request, refused) or {}
-    return asked.get("display") == "updates" or asked.get("type") == "between_tools"
-
-
 def _display(wanted: str, refused: Refusals) -> JsonObject:
     if "display" in refused:
         return {}
