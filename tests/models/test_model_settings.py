@@ -112,12 +112,16 @@ def test_a_window_that_is_left_out_comes_from_the_providers_list(roost):
     assert "no such model provider" in error(publish(roost, stray), 400)["message"]
 
 
-def test_a_published_window_holds_only_at_the_providers_own_address():
-    def window(base_url):
+def test_a_published_window_holds_at_a_gateway_only_for_a_model_without_open_weights():
+    def window(base_url, name):
         provider = ByokProvider.model_construct(base_url=base_url)
-        return window_in(ProviderSurvey(problem=None, models=[]), provider, "gpt-4o")
+        return window_in(ProviderSurvey(problem=None, models=[]), provider, name)
 
-    assert (window("https://api.openai.com/v1"), window("https://gateway.example/v1")) == (128_000, None)
+    gateway = "https://gateway.example/v1"
+    assert window("https://api.openai.com/v1", "gpt-4o") == window(gateway, "openai/gpt-4o") == 128_000
+    assert window(gateway, "claude-haiku-4-5") == 200_000
+    assert window("https://api.groq.com/openai/v1", "openai/gpt-oss-120b")
+    assert (window(gateway, "openai/gpt-oss-120b"), window(gateway, "gpt-4o-of-our-own")) == (None, None)
 
 
 @pytest.mark.parametrize("form", FORMATS)

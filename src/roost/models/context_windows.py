@@ -49,5 +49,8 @@ def window_in(survey: ProviderSurvey, provider: Provider, name: str) -> int | No
     for offered in survey.models:
         if offered.model == name and offered.context_window:
             return offered.context_window
-    published = isinstance(provider, ByokProvider) and published_prices.find(provider.base_url, name)
-    return published.context_window if published else None
+    return (
+        published_prices.context_window(provider.base_url, name)
+        if isinstance(provider, ByokProvider)
+        else None
+    )

@@ -73,9 +73,7 @@ def offers(base_url: str, listed: list[ModelEntry]) -> list[OfferedModel]:
 
 
 def _offer(base_url: str, listed: ModelEntry) -> OfferedModel:
-    window = listed.context_window
-    if window is None and (published := published_prices.find(base_url, listed.name)):
-        window = published.context_window
+    window = listed.context_window or published_prices.context_window(base_url, listed.name)
     return OfferedModel(
         model=listed.name,
         display_name=listed.display_name,

@@ -11,6 +11,11 @@ from roost.protocol.usage import COST_PER_DOLLAR
 
 # What may end a model's name without making it another model: a date, "latest", Bedrock's revision.
 _SNAPSHOT = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d\d-\d\d|\d{4}|00\d|latest))?(-v\d)?(:\d)?$")
+_MAKERS = {
+    "claude-": "https://api.anthropic.com",
+    r"gpt-\d|o\d": "https://api.openai.com",
+    "gemini-": "https://generativelanguage.googleapis.com",
+}
 
 
 def find(base_url: str, model: str) -> types.ModelInfo | None:
@@ -31,6 +36,14 @@ def find(base_url: str, model: str) -> types.ModelInfo | None:
     found, name = priced.model, model.lower()
     is_listed = name.startswith("ft:") or _covers(found.id, name) or _matches_whole(found.match, name)
     return found if is_listed and found.get_prices(now()).input_mtok is not None else None
+
+
+def context_window(base_url: str, model: str) -> int | None:
+    """A model with no open weights has its maker's window at any gateway. Others depend on their host."""
+    name = model.rpartition("/")[2]
+    maker = next((url for start, url in _MAKERS.items() if re.match(start, name)), None)
+    found = find(base_url, model) or (find(maker, name) if maker else None)
+    return found.context_window if found else None
 
 
 def cost(model: types.ModelInfo, tokens: TokenUsage) -> int:
