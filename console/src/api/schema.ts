@@ -1108,7 +1108,9 @@ export interface paths {
         put?: never;
         /**
          * Greet Model
-         * @description Asks a model for at most 16 tokens, which are not recorded as usage. Its failure is a 200.
+         * @description Sends a short message and a tool, which are not recorded as usage. The model's failure is a 200.
+         *
+         *     The reply has at most 16 tokens, or the `max_tokens` of `settings`.
          */
         post: operations["greet_model"];
         delete?: never;
@@ -1129,6 +1131,8 @@ export interface paths {
         /**
          * Try Model Provider
          * @description Tests a connection before it is saved, by asking for the list of models. No model is called.
+         *
+         *     Azure, Bedrock and Vertex AI have no list. They get a call with no input, and `models` may be empty.
          */
         post: operations["try_model_provider"];
         delete?: never;
@@ -2807,31 +2811,7 @@ export interface components {
             usage: components["schemas"]["AnthropicTokens"];
         };
         /** AnthropicModel */
-        "AnthropicModel-Input": {
-            /** Model */
-            model: string;
-            /** Max Tokens */
-            max_tokens: number;
-            /** Context Window */
-            context_window: number;
-            /**
-             * Image Input
-             * @default supported
-             * @enum {string}
-             */
-            image_input?: "supported" | "unsupported";
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            format: "anthropic";
-            /** Thinking */
-            thinking?: (components["schemas"]["ThinkingMode"] | components["schemas"]["ThinkingBudget"]) | null;
-            /** Effort */
-            effort?: ("low" | "medium" | "high" | "xhigh" | "max") | null;
-        };
-        /** AnthropicModel */
-        "AnthropicModel-Output": {
+        AnthropicModel: {
             /** Model */
             model: string;
             /** Max Tokens */
@@ -2844,6 +2824,10 @@ export interface components {
              * @enum {string}
              */
             image_input: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2853,6 +2837,10 @@ export interface components {
             thinking: (components["schemas"]["ThinkingMode"] | components["schemas"]["ThinkingBudget"]) | null;
             /** Effort */
             effort: ("low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
         };
         /** AnthropicTokens */
         AnthropicTokens: {
@@ -3144,6 +3132,30 @@ export interface components {
             /** Value */
             value: string;
         };
+        /** AwsAuth */
+        AwsAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "aws_access_key";
+            /** Access Key Id */
+            access_key_id: string;
+            /** Region */
+            region?: string | null;
+        };
+        /** AzureAuth */
+        AzureAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "azure_client_secret";
+            /** Tenant Id */
+            tenant_id: string;
+            /** Client Id */
+            client_id: string;
+        };
         /** BearerPayload */
         BearerPayload: {
             /**
@@ -3221,9 +3233,17 @@ export interface components {
              * Format: uuid
              */
             workspace_id: string;
-            /** Base Url */
+            /**
+             * Base Url
+             * @description In its query, each value but that of `api-version` reads `***`.
+             */
             base_url: string;
-            auth: components["schemas"]["KeyAuth"];
+            /** Auth */
+            auth: components["schemas"]["KeyAuth"] | components["schemas"]["AwsAuth"] | components["schemas"]["GoogleAuth"] | components["schemas"]["AzureAuth"] | components["schemas"]["ServerIdentityAuth"];
+            /** Header Names */
+            header_names?: string[] | null;
+            /** Cloud */
+            cloud?: ("azure" | "bedrock" | "vertex") | null;
         };
         /** Cancelled */
         Cancelled: {
@@ -3242,29 +3262,7 @@ export interface components {
             price: null;
         };
         /** ChatModel */
-        "ChatModel-Input": {
-            /** Model */
-            model: string;
-            /** Max Tokens */
-            max_tokens: number;
-            /** Context Window */
-            context_window: number;
-            /**
-             * Image Input
-             * @default supported
-             * @enum {string}
-             */
-            image_input?: "supported" | "unsupported";
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            format: "openai_chat";
-            /** Reasoning Effort */
-            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh") | null;
-        };
-        /** ChatModel */
-        "ChatModel-Output": {
+        ChatModel: {
             /** Model */
             model: string;
             /** Max Tokens */
@@ -3277,13 +3275,21 @@ export interface components {
              * @enum {string}
              */
             image_input: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
             format: "openai_chat";
             /** Reasoning Effort */
-            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh") | null;
+            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
         };
         /** Checked */
         Checked: {
@@ -3607,7 +3613,13 @@ export interface components {
         /** Config */
         Config: {
             /** Model */
-            model: components["schemas"]["AnthropicModel-Output"] | components["schemas"]["ResponsesModel-Output"] | components["schemas"]["ChatModel-Output"];
+            model: components["schemas"]["AnthropicModel"] | components["schemas"]["ResponsesModel"] | components["schemas"]["ChatModel"];
+            /**
+             * Fallbacks
+             * @description Tried in order when a provider is down, limited, out of quota or has retired the model
+             * @default []
+             */
+            fallbacks?: components["schemas"]["Fallback"][];
             /** System Prompt */
             system_prompt: string | null;
             /**
@@ -3656,7 +3668,13 @@ export interface components {
         /** ConfigCheck */
         ConfigCheck: {
             /** Model */
-            model: components["schemas"]["AnthropicModel-Input"] | components["schemas"]["ResponsesModel-Input"] | components["schemas"]["ChatModel-Input"];
+            model: components["schemas"]["NewAnthropicModel"] | components["schemas"]["NewResponsesModel"] | components["schemas"]["NewChatModel"];
+            /**
+             * Fallbacks
+             * @description Tried in order when a provider is down, limited, out of quota or has retired the model
+             * @default []
+             */
+            fallbacks?: components["schemas"]["NewFallback"][];
             /** System Prompt */
             system_prompt?: string | null;
             /**
@@ -3751,6 +3769,7 @@ export interface components {
             /** Model Call Id */
             model_call_id: string;
             usage: components["schemas"]["TokenUsage"];
+            fallback?: components["schemas"]["FallbackUsed"] | null;
         };
         /**
          * ContextTrimmed
@@ -4128,6 +4147,39 @@ export interface components {
              */
             type: "expired";
         };
+        /** Fallback */
+        Fallback: {
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
+            /** Model */
+            model: components["schemas"]["AnthropicModel"] | components["schemas"]["ResponsesModel"] | components["schemas"]["ChatModel"];
+        };
+        /**
+         * FallbackUsed
+         * @description One of the agent's fallbacks wrote this, in place of its first model.
+         */
+        FallbackUsed: {
+            /**
+             * Index
+             * @description In `config.fallbacks`, from 0
+             */
+            index: number;
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
+            /** Model */
+            model: string;
+            /**
+             * Passed Over
+             * @description The first model, and then each earlier fallback
+             */
+            passed_over: components["schemas"]["PassedOver"][];
+        };
         /** Form */
         Form: {
             /** Questions */
@@ -4292,6 +4344,16 @@ export interface components {
             type: "answered";
             data: components["schemas"]["Value"];
         };
+        /** GoogleAuth */
+        GoogleAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "google_service_account";
+            /** Client Email */
+            client_email: string;
+        };
         /** GrantOptions */
         GrantOptions: {
             /**
@@ -4318,7 +4380,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "safety_stop" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "tool_loop" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
             /** Message */
             message: string;
         };
@@ -4429,6 +4491,8 @@ export interface components {
              * @enum {string}
              */
             status: "active" | "reconnect_required";
+            /** Reconnect Reason */
+            reconnect_reason?: "insufficient_scope" | null;
             /** Oauth Client Id */
             oauth_client_id: string | null;
             /**
@@ -4462,6 +4526,11 @@ export interface components {
         HttpStart: {
             /** Redirect Uri */
             redirect_uri: string;
+            /**
+             * Scopes
+             * @description Ask for exactly these, not for Roost's choice
+             */
+            scopes?: string[] | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -4721,9 +4790,8 @@ export interface components {
         /** KeyAuth */
         KeyAuth: {
             /**
-             * Type
-             * @default api_key
-             * @constant
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
              */
             type: "api_key";
         };
@@ -4888,6 +4956,8 @@ export interface components {
              * @enum {string}
              */
             status: "active" | "reconnect_required";
+            /** Reconnect Reason */
+            reconnect_reason?: "insufficient_scope" | null;
             /** Oauth Client Id */
             oauth_client_id: string | null;
             /**
@@ -4911,9 +4981,11 @@ export interface components {
              * Auth Scheme
              * @enum {string}
              */
-            auth_scheme: "static_bearer" | "oauth";
+            auth_scheme: "static_bearer" | "oauth" | "header";
             /** Target */
             target: string;
+            /** Headers */
+            headers?: components["schemas"]["HeaderName"][] | null;
         };
         /** McpGrant */
         "McpGrant-Input": {
@@ -4963,6 +5035,11 @@ export interface components {
         McpStart: {
             /** Redirect Uri */
             redirect_uri: string;
+            /**
+             * Scopes
+             * @description Ask for exactly these, not for Roost's choice
+             */
+            scopes?: string[] | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -5112,6 +5189,7 @@ export interface components {
              */
             stop_reason: "end_turn" | "tool_use" | "max_tokens" | "refusal";
             timing: components["schemas"]["Timing"];
+            fallback?: components["schemas"]["FallbackUsed"] | null;
         };
         /** MessageUser */
         MessageUser: {
@@ -5148,6 +5226,28 @@ export interface components {
             sent_by?: string | null;
             /** Sent By Name */
             sent_by_name?: string | null;
+        };
+        /**
+         * ModelCapabilities
+         * @description What the provider's list says that a model takes. Null where it does not say.
+         */
+        ModelCapabilities: {
+            /** Tools */
+            tools: boolean | null;
+            /**
+             * Thinking
+             * @description Values of `thinking.type`
+             */
+            thinking: ("adaptive" | "enabled" | "between_tools" | "disabled")[] | null;
+            /**
+             * Efforts
+             * @description Values of `effort` or `reasoning_effort`
+             */
+            efforts: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max")[] | null;
+            /** Temperature */
+            temperature: boolean | null;
+            /** Top P */
+            top_p: boolean | null;
         };
         /** ModelRequest */
         ModelRequest: {
@@ -5193,6 +5293,38 @@ export interface components {
             /** Name */
             name: string;
         };
+        /** NewAnthropicModel */
+        NewAnthropicModel: {
+            /** Model */
+            model: string;
+            /** Max Tokens */
+            max_tokens: number;
+            /** Context Window */
+            context_window?: number | null;
+            /**
+             * Image Input
+             * @default supported
+             * @enum {string}
+             */
+            image_input?: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            format: "anthropic";
+            /** Thinking */
+            thinking?: (components["schemas"]["ThinkingMode"] | components["schemas"]["ThinkingBudget"]) | null;
+            /** Effort */
+            effort?: ("low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
+        };
         /** NewApiKey */
         NewApiKey: {
             /** Label */
@@ -5201,6 +5333,72 @@ export interface components {
             permissions: ("workspace.read" | "agent.read" | "agent.publish" | "agent.delete" | "vault.read" | "vault.manage" | "credential.read" | "credential.manage" | "session.create" | "session.read" | "session.manage" | "skill.read" | "skill.manage" | "function.read" | "function.manage" | "model_provider.read" | "model_provider.manage" | "usage.read")[];
             /** Expires At */
             expires_at?: string | null;
+        };
+        /**
+         * NewAwsAuth
+         * @description For Bedrock. `region` is needed only if the base URL's host does not name it.
+         */
+        NewAwsAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "aws_access_key";
+            /** Access Key Id */
+            access_key_id: string;
+            /** Secret Access Key */
+            secret_access_key: string;
+            /** Session Token */
+            session_token?: string | null;
+            /** Region */
+            region?: string | null;
+        };
+        /**
+         * NewAzureAuth
+         * @description For Azure, as an application that is registered in Microsoft Entra ID.
+         */
+        NewAzureAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "azure_client_secret";
+            /** Tenant Id */
+            tenant_id: string;
+            /** Client Id */
+            client_id: string;
+            /** Client Secret */
+            client_secret: string;
+        };
+        /** NewChatModel */
+        NewChatModel: {
+            /** Model */
+            model: string;
+            /** Max Tokens */
+            max_tokens: number;
+            /** Context Window */
+            context_window?: number | null;
+            /**
+             * Image Input
+             * @default supported
+             * @enum {string}
+             */
+            image_input?: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            format: "openai_chat";
+            /** Reasoning Effort */
+            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
         };
         /** NewClient */
         NewClient: {
@@ -5213,6 +5411,16 @@ export interface components {
              * @default []
              */
             tools?: components["schemas"]["ClientTool"][];
+        };
+        /** NewFallback */
+        NewFallback: {
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
+            /** Model */
+            model: components["schemas"]["NewAnthropicModel"] | components["schemas"]["NewResponsesModel"] | components["schemas"]["NewChatModel"];
         };
         /** NewFork */
         NewFork: {
@@ -5252,10 +5460,27 @@ export interface components {
             budget?: components["schemas"]["Limits-Input"] | null;
             session_token?: components["schemas"]["NewToken"] | null;
         };
+        /**
+         * NewGoogleAuth
+         * @description For Vertex AI.
+         */
+        NewGoogleAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "google_service_account";
+            service_account: components["schemas"]["ServiceAccountKey"];
+        };
         /** NewGreeting */
         NewGreeting: {
             /** Model */
             model: string;
+            /**
+             * Settings
+             * @description The `model` of an agent's config, to send the message as that agent would
+             */
+            settings?: (components["schemas"]["NewAnthropicModel"] | components["schemas"]["NewResponsesModel"] | components["schemas"]["NewChatModel"]) | null;
         };
         /** NewHttpCredential */
         NewHttpCredential: {
@@ -5289,8 +5514,8 @@ export interface components {
         /** NewKeyAuth */
         NewKeyAuth: {
             /**
-             * Type
-             * @constant
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
              */
             type: "api_key";
             /** Api Key */
@@ -5311,7 +5536,7 @@ export interface components {
              */
             target: string;
             /** Payload */
-            payload: components["schemas"]["BearerPayload"] | components["schemas"]["OAuthPayload"];
+            payload: components["schemas"]["BearerPayload"] | components["schemas"]["OAuthPayload"] | components["schemas"]["HeaderPayload"];
         };
         /** NewMcpListing */
         NewMcpListing: {
@@ -5366,7 +5591,20 @@ export interface components {
         NewProvider: {
             /** Api Key */
             api_key?: string | null;
-            auth?: components["schemas"]["NewKeyAuth"] | null;
+            /** Auth */
+            auth?: (components["schemas"]["NewKeyAuth"] | components["schemas"]["NewAwsAuth"] | components["schemas"]["NewGoogleAuth"] | components["schemas"]["NewAzureAuth"] | components["schemas"]["ServerIdentityAuth"]) | null;
+            /**
+             * Headers
+             * @description Sent with each request. Only their names are read back.
+             */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /**
+             * Cloud
+             * @description Whose API a gateway passes on, if neither `base_url` nor `auth` tells.
+             */
+            cloud?: ("azure" | "bedrock" | "vertex") | null;
             /**
              * Format
              * @enum {string}
@@ -5390,6 +5628,36 @@ export interface components {
              */
             agent_version?: number | null;
             budget?: components["schemas"]["Limits-Input"] | null;
+        };
+        /** NewResponsesModel */
+        NewResponsesModel: {
+            /** Model */
+            model: string;
+            /** Max Tokens */
+            max_tokens: number;
+            /** Context Window */
+            context_window?: number | null;
+            /**
+             * Image Input
+             * @default supported
+             * @enum {string}
+             */
+            image_input?: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            format: "openai_responses";
+            /** Reasoning Effort */
+            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
         };
         /** NewSession */
         NewSession: {
@@ -5418,6 +5686,11 @@ export interface components {
             /** @description Limits the token in the answer */
             session_token?: components["schemas"]["NewToken"] | null;
             budget?: components["schemas"]["Limits-Input"] | null;
+            /**
+             * Timezone
+             * @description In which the model is told the date. By default, UTC
+             */
+            timezone?: string | null;
         };
         /** NewStarter */
         NewStarter: {
@@ -5499,7 +5772,13 @@ export interface components {
         /** NewVersion */
         NewVersion: {
             /** Model */
-            model: components["schemas"]["AnthropicModel-Input"] | components["schemas"]["ResponsesModel-Input"] | components["schemas"]["ChatModel-Input"];
+            model: components["schemas"]["NewAnthropicModel"] | components["schemas"]["NewResponsesModel"] | components["schemas"]["NewChatModel"];
+            /**
+             * Fallbacks
+             * @description Tried in order when a provider is down, limited, out of quota or has retired the model
+             * @default []
+             */
+            fallbacks?: components["schemas"]["NewFallback"][];
             /** System Prompt */
             system_prompt?: string | null;
             /**
@@ -5621,7 +5900,7 @@ export interface components {
             /** Expires At */
             expires_at?: string | null;
             /** Code */
-            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal") | null;
+            code?: ("provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "safety_stop" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "tool_loop" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal") | null;
         };
         /** OAuthClient */
         OAuthClient: {
@@ -5717,6 +5996,7 @@ export interface components {
              * @enum {string}
              */
             image_input: "supported" | "unsupported";
+            capabilities?: components["schemas"]["ModelCapabilities"] | null;
         };
         /** OpenAICount */
         OpenAICount: {
@@ -6043,6 +6323,26 @@ export interface components {
             /** Prev Cursor */
             prev_cursor: string | null;
         };
+        /**
+         * PassedOver
+         * @description A model that comes earlier in the agent's order, and why it was not used.
+         */
+        PassedOver: {
+            /**
+             * Model Provider Id
+             * Format: uuid
+             */
+            model_provider_id: string;
+            /** Model */
+            model: string;
+            /**
+             * Code
+             * @enum {string}
+             */
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "safety_stop" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "tool_loop" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal" | "images_unsupported";
+            /** Message */
+            message: string;
+        };
         /** PasswordChange */
         PasswordChange: {
             /** Current Password */
@@ -6159,12 +6459,27 @@ export interface components {
         };
         /**
          * ProviderPatch
-         * @description An absent or null field is left alone. A new `base_url` needs the key to be given again.
+         * @description An absent or null field is left alone, and `headers` is replaced whole.
+         *
+         *     A new `base_url` needs the key, and any `headers` and `cloud`, to be given again.
          */
         ProviderPatch: {
             /** Api Key */
             api_key?: string | null;
-            auth?: components["schemas"]["NewKeyAuth"] | null;
+            /** Auth */
+            auth?: (components["schemas"]["NewKeyAuth"] | components["schemas"]["NewAwsAuth"] | components["schemas"]["NewGoogleAuth"] | components["schemas"]["NewAzureAuth"] | components["schemas"]["ServerIdentityAuth"]) | null;
+            /**
+             * Headers
+             * @description Sent with each request. Only their names are read back.
+             */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /**
+             * Cloud
+             * @description Whose API a gateway passes on, if neither `base_url` nor `auth` tells.
+             */
+            cloud?: ("azure" | "bedrock" | "vertex") | null;
             /** Display Name */
             display_name?: string | null;
             /** Description */
@@ -6198,6 +6513,22 @@ export interface components {
          * @description A provider that need not be saved. Nothing of it is kept.
          */
         ProviderTrial: {
+            /** Api Key */
+            api_key?: string | null;
+            /** Auth */
+            auth?: (components["schemas"]["NewKeyAuth"] | components["schemas"]["NewAwsAuth"] | components["schemas"]["NewGoogleAuth"] | components["schemas"]["NewAzureAuth"] | components["schemas"]["ServerIdentityAuth"]) | null;
+            /**
+             * Headers
+             * @description Sent with each request. Only their names are read back.
+             */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /**
+             * Cloud
+             * @description Whose API a gateway passes on, if neither `base_url` nor `auth` tells.
+             */
+            cloud?: ("azure" | "bedrock" | "vertex") | null;
             /**
              * Format
              * @enum {string}
@@ -6205,8 +6536,6 @@ export interface components {
             format: "anthropic" | "openai_responses" | "openai_chat";
             /** Base Url */
             base_url: string;
-            /** Api Key */
-            api_key?: string | null;
         };
         /** PublicAuth */
         PublicAuth: {
@@ -6251,6 +6580,11 @@ export interface components {
         Reconnect: {
             /** Redirect Uri */
             redirect_uri: string;
+            /**
+             * Scopes
+             * @description Ask for exactly these, not for Roost's choice
+             */
+            scopes?: string[] | null;
         };
         /** Refresh */
         Refresh: {
@@ -6340,29 +6674,7 @@ export interface components {
             deleted: boolean;
         };
         /** ResponsesModel */
-        "ResponsesModel-Input": {
-            /** Model */
-            model: string;
-            /** Max Tokens */
-            max_tokens: number;
-            /** Context Window */
-            context_window: number;
-            /**
-             * Image Input
-             * @default supported
-             * @enum {string}
-             */
-            image_input?: "supported" | "unsupported";
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            format: "openai_responses";
-            /** Reasoning Effort */
-            reasoning_effort?: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh") | null;
-        };
-        /** ResponsesModel */
-        "ResponsesModel-Output": {
+        ResponsesModel: {
             /** Model */
             model: string;
             /** Max Tokens */
@@ -6375,13 +6687,21 @@ export interface components {
              * @enum {string}
              */
             image_input: "supported" | "unsupported";
+            /** Temperature */
+            temperature?: number | null;
+            /** Top P */
+            top_p?: number | null;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
              */
             format: "openai_responses";
             /** Reasoning Effort */
-            reasoning_effort: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh") | null;
+            reasoning_effort: ("none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max") | null;
+            /** Extra Body */
+            extra_body?: {
+                [key: string]: unknown;
+            } | null;
         };
         /**
          * Rules
@@ -6471,7 +6791,7 @@ export interface components {
              * Code
              * @enum {string}
              */
-            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
+            code: "provider_auth" | "provider_quota" | "provider_rate_limited" | "provider_unavailable" | "provider_unreachable" | "provider_refused" | "provider_missing" | "content_refused" | "safety_stop" | "model_not_found" | "bad_reply" | "output_limit" | "context_overflow" | "model_call_limit" | "tool_loop" | "budget_reached" | "rate_missing" | "storage" | "restored" | "internal";
         };
         /** RunQueued */
         RunQueued: {
@@ -6744,6 +7064,52 @@ export interface components {
              */
             type: "operator" | "system";
         };
+        /**
+         * ServerIdentityAuth
+         * @description The server's own cloud identity, for a base URL in ROOST_SERVER_IDENTITY_URLS. `region` is for AWS.
+         */
+        ServerIdentityAuth: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "server_identity";
+            /** Region */
+            region?: string | null;
+        };
+        /**
+         * ServiceAccountKey
+         * @description A service account's key file, as Google issues it. No URL in it is ever requested.
+         *
+         *     Google's other credential files can name files to read and programs to run, so they are refused.
+         */
+        ServiceAccountKey: {
+            /**
+             * Type
+             * @constant
+             */
+            type: "service_account";
+            /** Client Email */
+            client_email: string;
+            /** Private Key */
+            private_key: string;
+            /** Private Key Id */
+            private_key_id?: string | null;
+            /** Token Uri */
+            token_uri?: ("https://oauth2.googleapis.com/token" | "https://accounts.google.com/o/oauth2/token") | null;
+            /** Universe Domain */
+            universe_domain?: "googleapis.com" | null;
+            /** Project Id */
+            project_id?: string | null;
+            /** Client Id */
+            client_id?: string | null;
+            /** Auth Uri */
+            auth_uri?: string | null;
+            /** Auth Provider X509 Cert Url */
+            auth_provider_x509_cert_url?: string | null;
+            /** Client X509 Cert Url */
+            client_x509_cert_url?: string | null;
+        };
         /** Session */
         Session: {
             /**
@@ -6829,6 +7195,8 @@ export interface components {
              * Format: uuid
              */
             agent_version_id: string;
+            /** Timezone */
+            timezone?: string | null;
         };
         /**
          * SessionForked
@@ -7053,6 +7421,10 @@ export interface components {
             expires_at: string;
             /** Authorization Url */
             authorization_url: string;
+            /** Issuer */
+            issuer?: string | null;
+            /** Iss Required */
+            iss_required?: true | null;
         };
         /**
          * StartedEarlier
@@ -7209,6 +7581,8 @@ export interface components {
              * @enum {string}
              */
             type: "adaptive" | "between_tools" | "disabled";
+            /** Display */
+            display?: ("summarized" | "updates") | null;
         };
         /** Timing */
         Timing: {
