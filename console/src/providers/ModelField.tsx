@@ -3,8 +3,16 @@ import { Button as AriaButton, ComboBox, Input, ListBox, ListBoxItem, Popover } 
 import { useTranslation } from "react-i18next";
 import type { Schemas } from "../api/types.ts";
 import { BOX, FIELD, Labelled } from "../ui/Form.tsx";
+import { cloudOf } from "./credentials.ts";
+import type { Provider } from "./queries.ts";
 
 export type Offered = Schemas["OfferedModel"];
+
+/** A cloud has no list, so its hint says what to type. */
+export function emptyListHint(provider: Provider) {
+  const cloud = provider.type === "byok" && cloudOf(provider);
+  return cloud ? (`providers.${cloud}Model` as const) : "providers.noModels";
+}
 
 interface Props {
   offered: Offered[];

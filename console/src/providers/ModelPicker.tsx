@@ -6,7 +6,7 @@ import { useWorkspace } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Select } from "../ui/Select.tsx";
-import { ModelField, type Offered } from "./ModelField.tsx";
+import { emptyListHint, ModelField, type Offered } from "./ModelField.tsx";
 import { NewProviderDialog } from "./NewProvider.tsx";
 import { ProblemNotice } from "./ProblemNotice.tsx";
 import { type Format, modelsQuery, type Provider, providersQuery } from "./queries.ts";
@@ -82,7 +82,9 @@ export function ModelPicker({ value, onChange, providerError, modelError, sugges
         isLoading={survey.isLoading}
         isDisabled={!provider}
         hint={t(
-          offered?.length === 0 && !survey.data?.problem ? "providers.noModels" : "providers.modelHint",
+          provider && offered?.length === 0 && !survey.data?.problem
+            ? emptyListHint(provider)
+            : "providers.modelHint",
         )}
         error={modelError}
         value={value.model}

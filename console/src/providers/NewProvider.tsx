@@ -1,24 +1,22 @@
-import { Cloud, Cpu, Laptop, Server } from "lucide-react";
+import { Building2, Cloud, Cpu, Laptop, Server } from "lucide-react";
 import { useState } from "react";
 import { Label, Radio, RadioGroup } from "react-aria-components";
 import { useTranslation } from "react-i18next";
-import { api, body, inWorkspace } from "../api/client.ts";
-import { useWorkspace } from "../shell/workspace.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
-import { Form } from "../ui/Form.tsx";
-import { ErrorNotice } from "../ui/Notice.tsx";
-import { Select } from "../ui/Select.tsx";
-import { BaseUrlField, KeyField } from "./fields.tsx";
+import { ConnectForm } from "./ConnectForm.tsx";
 import { LocalModel } from "./LocalModel.tsx";
-import { ProblemNotice } from "./ProblemNotice.tsx";
-import { baseOf, FORMATS, NO_KEY, type PresetId, presetOf } from "./presets.ts";
-import type { Format, Provider } from "./queries.ts";
-import { useTestedSave } from "./useTestedSave.ts";
+import { presetOf } from "./presets.ts";
+import type { Provider } from "./queries.ts";
 
 const KINDS = [
   ["anthropic", Cloud],
   ["openai", Cloud],
+  ["gemini", Cloud],
+  ["azure", Building2],
+  ["bedrock", Building2],
+  ["vertex", Building2],
+  ["openRouter", Cloud],
   ["ollama", Laptop],
   ["lmStudio", Laptop],
   ["embedded", Cpu],
@@ -61,13 +59,13 @@ export function NewProvider({ onAdded }: Props) {
             <Radio
               key={each}
               value={each}
-              className="group relative cursor-pointer rounded-xl border border-edge bg-card p-3 outline-accent hover:bg-side data-focus-visible:outline-2 data-selected:border-accent data-selected:bg-accent-wash"
+              className="group relative cursor-pointer rounded-xl border border-edge bg-card px-3 py-2 outline-accent hover:bg-side data-focus-visible:outline-2 data-selected:border-accent data-selected:bg-accent-wash"
             >
               <span className="flex items-center gap-2 font-medium">
                 <Icon className="text-soft group-data-selected:text-accent" />
                 {each === "embedded" || each === "other" ? t(`providers.${each}`) : presetOf(each).name}
               </span>
-              <span className="mt-1 block text-xs text-soft">{t(`providerKind.${each}`)}</span>
+              <span className="mt-0.5 block text-xs text-soft">{t(`providerKind.${each}`)}</span>
             </Radio>
           ))}
         </div>
@@ -76,66 +74,8 @@ export function NewProvider({ onAdded }: Props) {
       {kind === "embedded" ? (
         <LocalModel onReady={onAdded} />
       ) : (
-        <Connect key={kind} id={kind} onAdded={onAdded} />
+        <ConnectForm key={kind} id={kind} onAdded={onAdded} />
       )}
     </div>
-  );
-}
-
-function Connect({ id, onAdded }: Props & { id: PresetId }) {
-  const { t } = useTranslation();
-  const workspace = useWorkspace();
-  const preset = presetOf(id);
-  const [url, setUrl] = useState(preset.baseUrl);
-  const [format, setFormat] = useState(preset.format);
-  const [key, setKey] = useState("");
-  const trial = { format, base_url: baseOf(url), api_key: key.trim() || NO_KEY };
-  const connect = useTestedSave({
-    trial,
-    save: (once) => {
-      const display_name = preset.name || new URL(trial.base_url).host;
-      const provider = { ...trial, display_name, description: "" };
-      const headers = { ...inWorkspace(workspace.id), ...once(provider) };
-      return body(api.POST("/v1/model-providers", { body: provider, headers }));
-    },
-    onSaved: onAdded,
-  });
-  return (
-    <Form onSubmit={() => connect.isPending || connect.mutate()}>
-      {preset.keysAt ? (
-        <KeyField
-          isRequired
-          hint={t("providers.keyFrom", { site: preset.keysAt })}
-          value={key}
-          onChange={setKey}
-        />
-      ) : (
-        <>
-          <BaseUrlField
-            hint={t(id === "ollama" || id === "lmStudio" ? `providers.${id}Hint` : "providers.otherHint")}
-            value={url}
-            onChange={setUrl}
-          />
-          {id === "other" && (
-            <Select
-              label={t("providers.format")}
-              options={Object.entries(FORMATS).map(([value, label]) => ({ value: value as Format, label }))}
-              value={format}
-              onChange={setFormat}
-            />
-          )}
-          <KeyField value={key} onChange={setKey} />
-        </>
-      )}
-      <ProblemNotice
-        problem={connect.problem}
-        isKeyless={connect.isKeyless}
-        onSaveAnyway={connect.saveAnyway}
-      />
-      <ErrorNotice error={connect.error} />
-      <Button type="submit" tone="primary" isPending={connect.isPending} className="sm:self-start">
-        {t("providers.connect")}
-      </Button>
-    </Form>
   );
 }

@@ -18,7 +18,8 @@ export function ProblemNotice({ problem, isKeyless, onSaveAnyway }: Props) {
   const { code, message, allow_private: place } = problem;
   if (isKeyless && code === "key_refused")
     return <Notice tone="bad" role="alert" title={t("providers.keyNeeded")} />;
-  const title = t(`providerProblem.${code}`);
+  const needsWorkspace = message.includes("anthropic-workspace-id");
+  const title = t(needsWorkspace ? "providers.workspaceNeeded" : `providerProblem.${code}`);
   if (place) {
     const flag = `--allow-private ${place.includes("[") ? `'${place}'` : place}`;
     return (
@@ -34,7 +35,7 @@ export function ProblemNotice({ problem, isKeyless, onSaveAnyway }: Props) {
   }
   return (
     <Notice tone="bad" role="alert" title={title}>
-      {t(`providerAdvice.${code}`, { place })}
+      {needsWorkspace ? t("providers.workspaceAdvice") : t(`providerAdvice.${code}`, { place })}
       <span lang="en" className="mt-1.5 block text-xs text-soft">
         {message}
       </span>

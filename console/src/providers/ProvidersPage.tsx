@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { Cpu, KeyRound, Pencil, PlugZap, Plus, Trash2 } from "lucide-react";
+import { Cpu, KeyRound, ListPlus, Pencil, PlugZap, Plus, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Page } from "../shell/Page.tsx";
@@ -9,7 +9,7 @@ import { MenuItem } from "../ui/Menu.tsx";
 import { RowMenu } from "../ui/RowMenu.tsx";
 import { Blank } from "../ui/States.tsx";
 import { Table } from "../ui/Table.tsx";
-import { DeleteDialog, EditDialog, KeyDialog } from "./dialogs.tsx";
+import { DeleteDialog, EditDialog, HeadersDialog, KeyDialog } from "./dialogs.tsx";
 import { NewProviderDialog } from "./NewProvider.tsx";
 import { FORMATS } from "./presets.ts";
 import { type Provider, providersQuery } from "./queries.ts";
@@ -53,7 +53,19 @@ export function ProvidersPage() {
             header: t("providers.baseUrl"),
             cell: (provider) =>
               provider.type === "byok" ? (
-                <code className="text-xs wrap-anywhere">{provider.base_url}</code>
+                <>
+                  <code className="text-xs wrap-anywhere">{provider.base_url}</code>
+                  {provider.auth.type !== "api_key" && (
+                    <span className="block text-xs text-soft">
+                      {t(`providerMethod.${provider.auth.type}`)}
+                    </span>
+                  )}
+                  {provider.header_names && (
+                    <span className="block text-xs text-soft wrap-anywhere">
+                      {t("providers.headerNames", { names: provider.header_names.join(", ") })}
+                    </span>
+                  )}
+                </>
               ) : (
                 t("providers.onServer")
               ),
@@ -81,6 +93,12 @@ export function ProvidersPage() {
                   onAction={() => open(<KeyDialog provider={provider} onClose={onClose} />)}
                 >
                   {t("providers.replaceKey")}
+                </MenuItem>
+                <MenuItem
+                  icon={ListPlus}
+                  onAction={() => open(<HeadersDialog provider={provider} onClose={onClose} />)}
+                >
+                  {t("providers.headers")}
                 </MenuItem>
                 <MenuItem
                   icon={Trash2}

@@ -1,13 +1,17 @@
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, body } from "../api/client.ts";
+import type { Schemas } from "../api/types.ts";
 import { unlessGone, useAction } from "../api/useAction.ts";
 import { Field } from "../ui/Form.tsx";
 import { ConfirmDialog, FormDialog } from "../ui/FormDialog.tsx";
 import { toast } from "../ui/Toast.tsx";
-import { BaseUrlField, KeyField } from "./fields.tsx";
+import { headerRows } from "../vaults/SecretFields.tsx";
+import { CredentialFields } from "./CredentialFields.tsx";
+import { accessOf, cloudOf, credentialsFrom } from "./credentials.ts";
+import { BaseUrlField, ExtraHeaders, headersOf } from "./fields.tsx";
 import { ProblemNotice } from "./ProblemNotice.tsx";
-import { baseOf, NO_KEY } from "./presets.ts";
+import { baseOf } from "./presets.ts";
 import { type OwnProvider, ofProvider } from "./queries.ts";
 import { useTestedSave } from "./useTestedSave.ts";
 
@@ -16,26 +20,29 @@ interface Props {
   onClose: () => void;
 }
 
-interface Patch {
-  display_name?: string;
-  description?: string;
-  base_url?: string;
-  api_key?: string;
-}
-
-function useChange({ provider, onClose }: Props, patch: Patch) {
+/** A trial needs every secret, and the stored ones cannot be read. Without them, the change is saved untested. */
+function useChange({ provider, onClose }: Props, patch: Schemas["ProviderPatch"]) {
   const { t } = useTranslation();
-  const { api_key, base_url = provider.base_url } = patch;
+  const { api_key, auth, headers } = patch;
+  const base_url = patch.base_url ?? provider.base_url;
+  const hasCredentials = Boolean(api_key || auth);
+  const canTry =
+    hasCredentials && (headers || !provider.header_names) && (patch.base_url || !base_url.includes("***"));
+  const isUntested = !canTry && (hasCredentials || headers);
   return useTestedSave({
-    trial: api_key === undefined ? undefined : { format: provider.format, base_url, api_key },
+    trial: canTry
+      ? { format: provider.format, cloud: provider.cloud, base_url, api_key, auth, headers }
+      : undefined,
     save: () =>
       body(api.PATCH("/v1/model-providers/{provider_id}", { params: ofProvider(provider.id), body: patch })),
     onSaved: () => {
-      toast(t("common.saved"));
+      toast(t(isUntested ? "providers.savedUntested" : "common.saved"));
       onClose();
     },
   });
 }
+
+const isAnthropic = (provider: OwnProvider) => provider.format === "anthropic" && !cloudOf(provider);
 
 export function EditDialog(props: Props) {
   const { t } = useTranslation();
@@ -43,9 +50,16 @@ export function EditDialog(props: Props) {
   const [name, setName] = useState(provider.display_name);
   const [description, setDescription] = useState(provider.description);
   const [url, setUrl] = useState(provider.base_url);
-  const [key, setKey] = useState("");
+  const [credentials, setCredentials] = useState(credentialsFrom(provider.auth));
+  const [headers, setHeaders] = useState(headerRows(provider.header_names ?? []));
+  const cloud = cloudOf(provider);
   const isMoved = baseOf(url) !== baseOf(provider.base_url);
-  const moved = isMoved && { base_url: baseOf(url), api_key: key.trim() || NO_KEY };
+  const moved = isMoved && {
+    base_url: baseOf(url),
+    cloud: provider.cloud,
+    headers: headersOf(headers),
+    ...accessOf(credentials),
+  };
   const change = useChange(props, { display_name: name.trim(), description, ...moved });
   return (
     <FormDialog title={t("providers.editTitle")} confirm={t("common.save")} action={change} onClose={onClose}>
@@ -65,7 +79,18 @@ export function EditDialog(props: Props) {
         onChange={setDescription}
       />
       <BaseUrlField value={url} onChange={setUrl} />
-      {isMoved && <KeyField hint={t("providers.keyAgain")} value={key} onChange={setKey} />}
+      {isMoved && (
+        <>
+          <p className="-mt-2 text-xs text-soft">{t("providers.keyAgain")}</p>
+          <CredentialFields
+            cloud={cloud}
+            isKeyRequired={Boolean(cloud)}
+            value={credentials}
+            onChange={setCredentials}
+          />
+          <ExtraHeaders isAnthropic={isAnthropic(provider)} value={headers} onChange={setHeaders} />
+        </>
+      )}
       <ProblemNotice problem={change.problem} isKeyless={change.isKeyless} onSaveAnyway={change.saveAnyway} />
     </FormDialog>
   );
@@ -73,8 +98,8 @@ export function EditDialog(props: Props) {
 
 export function KeyDialog(props: Props) {
   const { t } = useTranslation();
-  const [key, setKey] = useState("");
-  const change = useChange(props, { api_key: key.trim() });
+  const [credentials, setCredentials] = useState(credentialsFrom(props.provider.auth));
+  const change = useChange(props, accessOf(credentials));
   return (
     <FormDialog
       title={t("providers.replaceKey")}
@@ -85,8 +110,29 @@ export function KeyDialog(props: Props) {
       <p className="-mt-2 leading-relaxed text-soft wrap-anywhere">
         {t("providers.replaceKeyText", { name: props.provider.display_name })}
       </p>
-      <KeyField isRequired autoFocus value={key} onChange={setKey} />
+      <CredentialFields
+        cloud={cloudOf(props.provider)}
+        isKeyRequired
+        autoFocus
+        value={credentials}
+        onChange={setCredentials}
+      />
       <ProblemNotice problem={change.problem} onSaveAnyway={change.saveAnyway} />
+    </FormDialog>
+  );
+}
+
+export function HeadersDialog(props: Props) {
+  const { t } = useTranslation();
+  const { provider, onClose } = props;
+  const [headers, setHeaders] = useState(headerRows(provider.header_names ?? []));
+  const change = useChange(props, { headers: headersOf(headers) });
+  return (
+    <FormDialog title={t("providers.headers")} confirm={t("common.save")} action={change} onClose={onClose}>
+      <p className="-mt-2 leading-relaxed text-soft wrap-anywhere">
+        {t("providers.headersText", { name: provider.display_name })}
+      </p>
+      <ExtraHeaders isAnthropic={isAnthropic(provider)} value={headers} onChange={setHeaders} />
     </FormDialog>
   );
 }

@@ -1,4 +1,5 @@
 import { Plus, X } from "lucide-react";
+import type { ComponentProps } from "react";
 import { useTranslation } from "react-i18next";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Field } from "../ui/Form.tsx";
@@ -30,20 +31,20 @@ interface Props<Value> {
   onChange: (value: Value) => void;
 }
 
-function AsciiField({
+export function AsciiField({
   secret,
   ...props
-}: Props<string> & { label: string; hint?: string; secret?: boolean; className?: string }) {
+}: Props<string> & ComponentProps<typeof Field> & { secret?: boolean }) {
   const { t } = useTranslation();
   return (
     <Field
-      {...props}
       type={secret ? "password" : "text"}
       // With "off", a browser would still fill in the password for Roost itself.
       autoComplete={secret ? "new-password" : "off"}
       isRequired
       pattern="\s*[!-~][ -~]*\s*"
       invalid={t(props.value.trim() ? "credentials.notAscii" : "common.required")}
+      {...props}
     />
   );
 }
@@ -53,9 +54,19 @@ export function TokenField(props: Props<string>) {
   return <AsciiField {...props} secret label={t("credentials.token")} hint={t("credentials.secretHint")} />;
 }
 
-export function HeaderFields({ value: rows, onChange }: Props<HeaderRow[]>) {
+interface HeaderProps extends Props<HeaderRow[]> {
+  /** There may be none. */
+  isOptional?: boolean;
+  hint?: string;
+}
+
+export function HeaderFields({ value: rows, onChange, isOptional, hint }: HeaderProps) {
   const { t } = useTranslation();
   const change = (row: HeaderRow) => onChange(rows.map((each) => (each.key === row.key ? row : each)));
+  const isRepeated = (row: HeaderRow) =>
+    rows.some(
+      ({ key, name }) => key < row.key && name.trim().toLowerCase() === row.name.trim().toLowerCase(),
+    );
   const add = () => onChange([...rows, { key: (rows.at(-1)?.key ?? 0) + 1, name: "", value: "" }]);
   return (
     <div className="flex flex-col gap-3">
@@ -64,6 +75,11 @@ export function HeaderFields({ value: rows, onChange }: Props<HeaderRow[]>) {
           <AsciiField
             label={t("credentials.headerName")}
             className="flex-1"
+            {...(row.name.trim() &&
+              isRepeated(row) && {
+                invalid: t("credentials.headerTwice"),
+                validate: () => t("credentials.headerTwice"),
+              })}
             value={row.name}
             onChange={(name) => change({ ...row, name })}
           />
@@ -74,7 +90,7 @@ export function HeaderFields({ value: rows, onChange }: Props<HeaderRow[]>) {
             value={row.value}
             onChange={(value) => change({ ...row, value })}
           />
-          {rows.length > 1 && (
+          {(isOptional || rows.length > 1) && (
             <IconButton
               icon={X}
               label={t("credentials.removeHeader")}
@@ -84,11 +100,14 @@ export function HeaderFields({ value: rows, onChange }: Props<HeaderRow[]>) {
           )}
         </div>
       ))}
-      <p className="-mt-1.5 text-xs text-soft">{t("credentials.secretHint")}</p>
-      <Button className="self-start" isDisabled={rows.length >= MAX_HEADERS} onPress={add}>
-        <Plus />
-        {t("credentials.addHeader")}
-      </Button>
+      {rows.length > 0 && <p className="-mt-1.5 text-xs text-soft">{t("credentials.secretHint")}</p>}
+      <div className="flex items-center gap-3">
+        <Button isDisabled={rows.length >= MAX_HEADERS} onPress={add}>
+          <Plus />
+          {t("credentials.addHeader")}
+        </Button>
+        {hint && <p className="text-xs text-soft">{hint}</p>}
+      </div>
     </div>
   );
 }

@@ -15,8 +15,6 @@ import { Field, Form } from "../ui/Form.tsx";
 import { ErrorNotice } from "../ui/Notice.tsx";
 import { Failure, Loading } from "../ui/States.tsx";
 
-const ASSUMED_WINDOW = "32768";
-
 /** Takes a workspace with no Agent to its first one. Where it stands follows from what exists. */
 export default function Welcome() {
   const { t } = useTranslation();
@@ -43,10 +41,10 @@ function StarterForm({ provider }: { provider: Provider }) {
     format: provider.format,
     model: "",
   });
-  const [window, setWindow] = useState(ASSUMED_WINDOW);
+  const [window, setWindow] = useState("");
   const create = useAction<Schemas["AgentVersion"]>({
     run: (_, once) => {
-      const limits = choice.limits ?? { context_window: Number(window) };
+      const limits = choice.limits ?? { context_window: Number(window) || undefined };
       const starter = { model_provider_id: choice.providerId, model: choice.model.trim(), ...limits };
       const headers = { ...inWorkspace(workspace.id), ...once(starter) };
       return body(api.POST("/v1/starter-agents", { body: starter, headers }));
@@ -65,7 +63,7 @@ function StarterForm({ provider }: { provider: Provider }) {
           invalid={t("welcome.windowInvalid")}
           inputMode="numeric"
           pattern="[1-9][0-9]{3,8}"
-          isRequired
+          placeholder={t("agentModel.automatic")}
           value={window}
           onChange={(typed) => setWindow(typed.normalize("NFKC").replaceAll(",", ""))}
         />

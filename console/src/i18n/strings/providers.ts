@@ -21,8 +21,8 @@ export const providers = {
   format: ["API format", "API 形式"],
   baseUrl: ["Base URL", "ベース URL"],
   baseUrlInvalid: [
-    "Enter a URL that begins with https:// or http://, with no ? or #.",
-    "https:// または http:// で始まる URL を入力してください（? と # は使えません）。",
+    "Enter a URL that begins with https:// or http://, with no #.",
+    "https:// または http:// で始まる URL を入力してください（# は使えません）。",
   ],
   ollamaHint: [
     "In Ollama's settings, set the context length to 32k or more. Its default can be too short for Tools.",
@@ -36,6 +36,74 @@ export const providers = {
     "As the Roost server reaches it. It often ends in /v1.",
     "Roost のサーバーから見た URL です。多くの場合、末尾は /v1 です。",
   ],
+  azureHint: [
+    "The resource's endpoint, or a deployment's target URI, as Azure shows it.",
+    "Azure に表示されるリソースのエンドポイント、またはデプロイのターゲット URI を貼り付けます。",
+  ],
+  azureFormatHint: [
+    "Responses for GPT, Anthropic Messages for Claude, and Chat Completions for the rest.",
+    "GPT は Responses、Claude は Anthropic Messages、それ以外は Chat Completions を選びます。",
+  ],
+  models: ["Models", "使うモデル"],
+  bedrockOthers: ["Others (Chat Completions)", "その他（Chat Completions）"],
+  vertexOthers: ["Gemini and others", "Gemini など"],
+  bedrockRegion: [
+    "Enter a region, such as us-east-1.",
+    "ap-northeast-1 のようなリージョン名を入力してください。",
+  ],
+  vertexRegion: [
+    "Enter global, or a region such as us-east5.",
+    "global か、asia-northeast1 のようなリージョン名を入力してください。",
+  ],
+  project: ["Project ID", "プロジェクト ID"],
+  projectInvalid: [
+    "Enter the project's ID, such as my-project-123.",
+    "my-project-123 のようなプロジェクト ID を入力してください。",
+  ],
+  ownUrl: ["Use a private endpoint or a gateway", "プライベートエンドポイントやゲートウェイを使う"],
+  bedrockUrlHint: ["As the Roost server reaches it.", "Roost のサーバーから見た URL です。"],
+  vertexUrlHint: [
+    "It ends in /v1/projects/PROJECT/locations/LOCATION.",
+    "末尾は /v1/projects/PROJECT/locations/LOCATION の形式にします。",
+  ],
+  azureModel: [
+    "Azure lists no models here. Type your deployment's name.",
+    "Azure ではモデルの一覧を取得できません。デプロイ名を入力してください。",
+  ],
+  bedrockModel: [
+    "Bedrock lists no models here. Type a model's ID, or an inference profile's ID or ARN.",
+    "Bedrock ではモデルの一覧を取得できません。モデル ID か、推論プロファイルの ID または ARN を入力してください。",
+  ],
+  vertexModel: [
+    "Vertex AI lists no models here. Type a model's ID, with google/ before a Gemini model's.",
+    "Vertex AI ではモデルの一覧を取得できません。モデル ID を入力してください。Gemini の場合は先頭に google/ を付けます。",
+  ],
+  headers: ["Extra headers", "追加ヘッダー"],
+  headerNames: ["Headers: {{names}}", "ヘッダー：{{names}}"],
+  headersHint: [
+    "Optional. For a gateway that needs its own.",
+    "任意。ゲートウェイが独自のヘッダーを必要とする場合に使います。",
+  ],
+  workspaceHeaderHint: [
+    "A key that is not tied to one Anthropic workspace needs anthropic-workspace-id.",
+    "Anthropic のワークスペースに紐づかないキーには、anthropic-workspace-id が必要です。",
+  ],
+  workspaceNeeded: [
+    "This key needs an Anthropic workspace",
+    "このキーには Anthropic のワークスペースの指定が必要です",
+  ],
+  workspaceAdvice: [
+    "Add the header anthropic-workspace-id, with the workspace's ID (wrkspc_…) as its value.",
+    "ヘッダー anthropic-workspace-id を追加し、値にワークスペースの ID（wrkspc_…）を入力してください。",
+  ],
+  headersText: [
+    "These replace all the extra headers of {{name}}. Stored values cannot be shown, so enter each one that you keep.",
+    "{{name}} の追加ヘッダーをすべて置き換えます。保存済みの値は表示できないため、残すヘッダーの値も入力し直してください。",
+  ],
+  savedUntested: [
+    "Saved. Test the connection to check it.",
+    "保存しました。「接続をテスト」で確認してください。",
+  ],
   key: ["API key", "API キー"],
   keyHint: ["It is stored encrypted, and never shown again.", "暗号化して保存され、再表示はされません。"],
   keyFrom: [
@@ -47,8 +115,8 @@ export const providers = {
     "サーバーがキーを必要としない場合は、空欄のままにします。",
   ],
   keyAgain: [
-    "The stored key is never sent to a new address. Enter it again, unless the server needs none.",
-    "保存済みのキーは新しい URL には送信されません。キーが必要なサーバーでは、もう一度入力してください。",
+    "Stored keys and headers are never sent to a new address. Enter again those that it needs.",
+    "保存済みのキーとヘッダーは、新しい URL には送信されません。必要なものをもう一度入力してください。",
   ],
   keyNeeded: ["This server needs an API key", "このサーバーには API キーが必要です"],
   keyInvalid: [
@@ -92,9 +160,49 @@ export const providers = {
   tokens: ["{{tokens}} tokens", "{{tokens}} トークン"],
 } satisfies Strings;
 
+export const providerMethod = {
+  api_key: ["API key", "API キー"],
+  aws_access_key: ["AWS access key", "AWS アクセスキー"],
+  google_service_account: ["Service account", "サービスアカウント"],
+  azure_client_secret: ["Microsoft Entra ID app", "Microsoft Entra ID のアプリ"],
+  server_identity: ["The server's own identity", "サーバー自身の ID"],
+} satisfies Strings;
+
+export const providerAuth = {
+  method: ["Authentication", "認証方式"],
+  serverIdentityHint: [
+    "Its role or managed identity. Whoever runs Roost must list the base URL in ROOST_SERVER_IDENTITY_URLS.",
+    "サーバーのロールやマネージド ID を使います。Roost の運用者が、ベース URL を ROOST_SERVER_IDENTITY_URLS に登録しておく必要があります。",
+  ],
+  api_key: providers.key,
+  region: ["Region", "リージョン"],
+  access_key_id: ["Access key ID", "アクセスキー ID"],
+  secret_access_key: ["Secret access key", "シークレットアクセスキー"],
+  session_token: ["AWS session token", "AWS セッショントークン"],
+  sessionTokenHint: ["Only for temporary keys.", "一時的なキーの場合にだけ入力します。"],
+  tenant_id: ["Tenant ID", "テナント ID"],
+  client_id: ["Client ID", "クライアント ID"],
+  client_secret: ["Client secret", "クライアントシークレット"],
+  service_account: ["Key file (JSON)", "キーファイル（JSON）"],
+  keyFileHint: [
+    "Paste it, or choose the file. It is stored encrypted, and never shown again.",
+    "内容を貼り付けるか、ファイルを選択します。暗号化して保存され、再表示はされません。",
+  ],
+  keyFileInvalid: [
+    "Give the whole of a service account's JSON key file.",
+    "サービスアカウントの JSON キーファイルの内容をすべて入力してください。",
+  ],
+  chooseKeyFile: ["Choose a file", "ファイルを選択"],
+} satisfies Strings;
+
 export const providerKind = {
   anthropic: ["Claude, with an API key", "API キーで Claude を使う"],
   openai: ["GPT, with an API key", "API キーで GPT を使う"],
+  gemini: ["With an API key", "API キーで使う"],
+  azure: ["With a key or Entra ID", "キーか Entra ID で接続"],
+  bedrock: ["In your AWS account", "自社の AWS で使う"],
+  vertex: ["In your Google Cloud", "Google Cloud で使う"],
+  openRouter: ["Many models, one key", "1 つのキーで各社のモデル"],
   ollama: ["On your own machine", "手元のマシンで動かす"],
   lmStudio: ["On your own machine", "手元のマシンで動かす"],
   embedded: ["No account or key", "アカウントもキーも不要"],
@@ -135,8 +243,8 @@ export const providerAdvice = {
     "モデルのサーバーが起動しているか、ポートが正しいかを確認してください。localhost は Roost が動いているマシンを指します。",
   ],
   tls: [
-    "A server on your own machine usually takes http://. For a private certificate authority, start Roost with SSL_CERT_FILE.",
-    "手元のサーバーでは通常 http:// を使います。社内の認証局を使う場合は、SSL_CERT_FILE を設定して Roost を起動してください。",
+    "A server on your own machine usually takes http://. For any other, the cause is below: Roost may not trust its certificate authority (SSL_CERT_FILE), or a certificate may be faulty.",
+    "手元のサーバーでは通常 http:// を使います。それ以外の場合は、下の詳細を確認してください。認証局が信頼されていない（SSL_CERT_FILE で指定します）か、証明書に不備がある可能性があります。",
   ],
   key_refused: [
     "Check that you copied all of it, that it is this provider's, and that it may list models.",
@@ -196,8 +304,8 @@ export const welcome = {
   ],
   window: ["Context window, in tokens", "コンテキストウィンドウ（トークン数）"],
   windowHint: [
-    "The provider does not say. Enter what the model is set to hold.",
-    "プロバイダーから取得できないため、モデル側の設定値を入力してください。",
+    "The provider does not say. Enter what the model is set to hold. Left empty, it is the published figure, or else 32,768.",
+    "プロバイダーから取得できないため、モデル側の設定値を入力してください。空欄の場合は公表値、それもなければ 32,768 になります。",
   ],
   windowInvalid: ["Enter a whole number, 1000 or more.", "1000 以上の整数を入力してください。"],
   create: ["Create Starter", "Starter を作成"],

@@ -54,10 +54,21 @@ export const credentials = {
   header: ["Headers", "ヘッダー"],
   oauth: ["OAuth", "OAuth 接続"],
   forMcp: ["For an MCP server", "MCP サーバー用"],
+  mcpHeaders: ["MCP headers", "MCP 用のヘッダー"],
+  forMcpHeaders: [
+    "For an MCP server that wants x-api-key or Basic",
+    "x-api-key や Basic 認証を使う MCP サーバー用",
+  ],
+  httpHeaders: ["HTTP API headers", "HTTP API 用のヘッダー"],
   forHttp: ["For an HTTP API that a Function calls", "Function が呼び出す HTTP API 用"],
   status: ["Status", "状態"],
   active: ["Active", "有効"],
   reconnect_required: ["Reconnect required", "再接続が必要"],
+  insufficient_scope: ["Needs more scopes", "スコープが不足"],
+  scopeHint: [
+    "The server refused a request. Reconnect to allow what it asks for.",
+    "サーバーがリクエストを拒否しました。再接続して、追加のアクセスを許可してください。",
+  ],
   lastUsed: ["Last used", "最終使用"],
   neverUsed: ["Never", "未使用"],
   target: ["MCP server URL", "MCP サーバーの URL"],
@@ -73,6 +84,7 @@ export const credentials = {
   notAscii: ["Use only ASCII letters, digits and symbols.", "半角の英数字と記号で入力してください。"],
   headerName: ["Header name", "ヘッダー名"],
   headerValue: ["Value", "値"],
+  headerTwice: ["Another header has this name.", "同じ名前のヘッダーがすでにあります。"],
   addHeader: ["Add header", "ヘッダーを追加"],
   removeHeader: ["Remove header", "ヘッダーを削除"],
   taken: [
@@ -111,6 +123,14 @@ export const vaultChoice = {
   doubledHint: [
     "Keep only one of these Vaults: {{vaults}}",
     "次の Vault のうち、1 つだけを選んでください: {{vaults}}",
+  ],
+  narrow: [
+    "The Credential for {{server}} needs more scopes",
+    "{{server}} の Credential はスコープが不足しています",
+  ],
+  narrowHint: [
+    "Until it is reconnected in {{vaults}}, that server may refuse some of its Tools.",
+    "{{vaults}} で再接続するまで、このサーバーの一部の Tool は拒否されることがあります。",
   ],
   lapsed: [
     "The Credential for {{server}} must be reconnected",
