@@ -49,6 +49,7 @@ def test_an_agent_is_built_from_a_servers_tools_with_errors_at_their_fields(page
     page.get_by_role("option", name="Office models").click()
     page.get_by_role("combobox", name="Model").fill(model.name)
     page.keyboard.press("Tab")
+    page.get_by_label("Context window").fill("128000")  # this provider lists none
     add(page, "Add an MCP server", "A server at a URL")
     name = card(page, "server").get_by_label("Name", exact=True)
     name.fill("My CRM")

@@ -17,7 +17,7 @@ import { DiscardDialog, OvertakenDialog, ReviewDialog } from "./EditorDialogs.ts
 import { FormSection, SessionSection } from "./FeatureSections.tsx";
 import { ProblemAt, ProblemsContext } from "./fields.tsx";
 import { McpSection } from "./McpSection.tsx";
-import { ModelSection } from "./ModelSection.tsx";
+import { FallbackSection, ModelSection } from "./ModelSection.tsx";
 import { FunctionSection, SkillSection } from "./PackageSections.tsx";
 import { type Problems, placed, slipsIn } from "./problems.ts";
 import { AGENTS, publish, versionQuery } from "./queries.ts";
@@ -163,6 +163,7 @@ function Sections(props: Part<Values>) {
   return (
     <>
       <ModelSection {...props} />
+      <FallbackSection {...props} />
       <Section title={t("agents.instructions")} lead={t("agents.instructionsLead")}>
         <Field
           label={t("agents.prompt")}

@@ -26,7 +26,7 @@ const NEW_WIDGET: CustomWidget = {
 export function FormSection({ value, onChange }: Part<Values["builtin"]["ask_user"]>) {
   const { t } = useTranslation();
   const widgets = value?.widgets ?? [];
-  const set = (widgets: Widget[]) => onChange(widgets.length > 0 ? { widgets } : null);
+  const set = (widgets: Widget[]) => onChange(widgets.length > 0 ? { ...value, widgets } : null);
   return (
     <Section title={t("agentForms.title")} lead={t("agentForms.lead")}>
       <div className="flex flex-col gap-3">
@@ -115,7 +115,7 @@ export function SessionSection({ value, onChange }: Part<Values>) {
             label={t("agentSession.data")}
             hint={t("agentSession.dataHint")}
             isSelected={value.volume.data.type === "enabled"}
-            onChange={(on) => onChange({ ...value, volume: { data: switched(on) } })}
+            onChange={(on) => onChange({ ...value, volume: { ...value.volume, data: switched(on) } })}
           />
         </div>
         <Select
@@ -127,7 +127,13 @@ export function SessionSection({ value, onChange }: Part<Values>) {
           }))}
           value={value.builtin.session_display_name.when}
           onChange={(when) =>
-            onChange({ ...value, builtin: { ...value.builtin, session_display_name: { when } } })
+            onChange({
+              ...value,
+              builtin: {
+                ...value.builtin,
+                session_display_name: { ...value.builtin.session_display_name, when },
+              },
+            })
           }
         />
       </div>

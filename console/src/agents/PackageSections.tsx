@@ -1,9 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link, useNavigate } from "@tanstack/react-router";
 import { Package as Box, Upload } from "lucide-react";
-import { type ReactNode, use, useState } from "react";
 import { useTranslation } from "react-i18next";
-import { Fold } from "../packages/Fold.tsx";
 import {
   functionVersionQuery,
   KINDS,
@@ -21,11 +19,11 @@ import { AddMenu } from "./AddMenu.tsx";
 import {
   COLUMNS,
   Count,
+  FoldedFields,
   GrantCards,
   type GrantProps,
   Lines,
   NetworkFields,
-  ProblemsContext,
 } from "./fields.tsx";
 import { packagesQuery } from "./queries.ts";
 import { ToolPolicies } from "./ToolPolicies.tsx";
@@ -133,9 +131,9 @@ function FunctionFields({ path, grant, change }: GrantProps<FunctionGrant>) {
       )}
       <ToolPolicies path={path} grant={grant} tools={useTools(source)} change={change} />
       <div className="col-span-full -mt-3">
-        <Limits
-          path={path}
-          summary={t("agentGrant.limits", { network: t(`agentNetwork.${grant.network.type}`) })}
+        <FoldedFields
+          paths={["network", "timeout_secs", "http_credentials"].map((key) => `${path}.${key}`)}
+          title={t("agentGrant.limits", { network: t(`agentNetwork.${grant.network.type}`) })}
         >
           <div className={COLUMNS}>
             <NetworkFields path={path} value={grant.network} onChange={(network) => change({ network })} />
@@ -155,26 +153,13 @@ function FunctionFields({ path, grant, change }: GrantProps<FunctionGrant>) {
             value={grant.http_credentials}
             onChange={(http_credentials) => change({ http_credentials })}
           />
-        </Limits>
+        </FoldedFields>
       </div>
     </>
   );
 }
 
 /** Folded away, until there is a problem inside. */
-function Limits({ path, summary, children }: { path: string; summary: string; children: ReactNode }) {
-  const [open, setOpen] = useState(false);
-  const inside = Object.keys(use(ProblemsContext)).some(
-    (each) => each.startsWith(`${path}.`) && each !== `${path}.name`,
-  );
-  if (inside && !open) setOpen(true);
-  return (
-    <Fold title={summary} isExpanded={open} onExpandedChange={setOpen}>
-      {children}
-    </Fold>
-  );
-}
-
 function useTools(source: FunctionGrant["source"]) {
   const own = source.type === "workspace" ? source : undefined;
   const item = usePackage("function", own?.function_id);

@@ -39,7 +39,11 @@ export function ToolPolicies({ path, grant, tools, change }: Props) {
   const ruleFor = (name: string) => grant.tools.find((rule) => rule.name === name);
   const put = (rule: Policies["tools"][number]) => {
     const old = ruleFor(rule.name);
-    change({ tools: old ? grant.tools.map((each) => (each === old ? rule : each)) : [...grant.tools, rule] });
+    change({
+      tools: old
+        ? grant.tools.map((each) => (each === old ? { ...old, ...rule } : each))
+        : [...grant.tools, rule],
+    });
   };
   const setRule = (name: string, policy: Policy | "default") => {
     const old = ruleFor(name);

@@ -1,5 +1,15 @@
 import type { TFunction } from "i18next";
-import { type Network, type Pin, type Policies, schemaText, type Values } from "./values.ts";
+import {
+  type Network,
+  numberOf,
+  type Pin,
+  type Policies,
+  SAMPLING,
+  type ServedModel,
+  schemaText,
+  tidyModel,
+  type Values,
+} from "./values.ts";
 
 /** One setting in words. Comparing two versions is comparing their facts by `key`. */
 export interface Fact {
@@ -46,19 +56,31 @@ export function factsOf(values: Values, t: TFunction, nameOf: (id: string) => st
     note(t("agentVersions.package"), nameOf(id), id);
     note(t("packages.version"), pin.type === "pinned" ? `v${pin.number}` : t("agentPackages.latest"));
   };
+  const noteModel = (note: Note, served: ServedModel) => {
+    const model = tidyModel(served.model);
+    note(t("agentModel.provider"), nameOf(served.model_provider_id), served.model_provider_id);
+    note(t("agentModel.title"), model.model);
+    note(t("agentModel.max_tokens"), model.max_tokens);
+    note(t("agentModel.context_window"), model.context_window ?? t("agentModel.automatic"));
+    note(t("agentModel.images"), onOff(model.image_input === "supported"));
+    const [thinking, effort] =
+      model.format === "anthropic" ? [model.thinking, model.effort] : [null, model.reasoning_effort];
+    note(t("agentModel.thinking"), thinking && t(`agentThinking.${thinking.type}`));
+    note(
+      t("agentModel.display"),
+      thinking?.type === "adaptive" && thinking.display && t(`agentDisplay.${thinking.display}`),
+    );
+    note(t("agentModel.budget"), thinking?.type === "enabled" && thinking.budget_tokens);
+    note(t("agentModel.effort"), effort && t(`agentEffort.${effort}`));
+    for (const key of SAMPLING) note(t(`agentModel.${key}`), model[key] != null && `${numberOf(model[key])}`);
+    note(t("agentModel.extra_body"), model.extra_body && schemaText(model.extra_body));
+  };
 
-  const { model, builtin } = values;
+  const { builtin } = values;
   let note = under(t("agentModel.title"));
-  note(t("agentModel.provider"), nameOf(values.model_provider_id), values.model_provider_id);
-  note(t("agentModel.title"), model.model);
-  note(t("agentModel.max_tokens"), model.max_tokens);
-  note(t("agentModel.context_window"), model.context_window);
-  note(t("agentModel.images"), onOff(model.image_input === "supported"));
-  const [thinking, effort] =
-    model.format === "anthropic" ? [model.thinking, model.effort] : [null, model.reasoning_effort];
-  note(t("agentModel.thinking"), thinking && t(`agentThinking.${thinking.type}`));
-  note(t("agentModel.budget"), thinking?.type === "enabled" && thinking.budget_tokens);
-  note(t("agentModel.effort"), effort && t(`agentEffort.${effort}`));
+  noteModel(note, values);
+  for (const [index, fallback] of values.fallbacks?.entries() ?? [])
+    noteModel(under(t("agentFallbacks.one", { number: index + 1 })), fallback);
   under(t("agents.instructions"))(t("agents.prompt"), values.system_prompt);
 
   for (const grant of values.mcp) {

@@ -1,6 +1,7 @@
 import { Trash2 } from "lucide-react";
-import { type ComponentProps, createContext, type ReactNode, use } from "react";
+import { type ComponentProps, createContext, type ReactNode, use, useState } from "react";
 import { useTranslation } from "react-i18next";
+import { Fold } from "../packages/Fold.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { Field } from "../ui/Form.tsx";
 import { Notice } from "../ui/Notice.tsx";
@@ -61,6 +62,29 @@ export function ProblemAt({ path }: { path: string }) {
   );
 }
 
+interface FoldProps {
+  /** The starts of the paths of the fields inside. */
+  paths: string[];
+  title: string;
+  /** Opens it, so that a value that is set is not overlooked. */
+  isUsed?: boolean;
+  children: ReactNode;
+}
+
+/** Fields that few people need. It opens by itself when one of them has a problem. */
+export function FoldedFields({ paths, title, isUsed, children }: FoldProps) {
+  const [isOpen, setOpen] = useState<boolean>();
+  const hasProblem = Object.keys(use(ProblemsContext)).some((at) =>
+    paths.some((path) => at.startsWith(path)),
+  );
+  if ((hasProblem && !isOpen) || (isUsed && isOpen === undefined)) setOpen(true);
+  return (
+    <Fold title={title} isExpanded={isOpen ?? false} onExpandedChange={setOpen}>
+      {children}
+    </Fold>
+  );
+}
+
 export const replaced = <Item,>(items: Item[], index: number, item: Item | undefined) =>
   item ? items.with(index, item) : items.toSpliced(index, 1);
 
@@ -115,7 +139,15 @@ export function GrantCards<Grant extends { name: string }>({
   );
 }
 
-export function Card(props: { name: string; about?: ReactNode; onRemove: () => void; children: ReactNode }) {
+interface CardProps {
+  name: string;
+  about?: ReactNode;
+  actions?: ReactNode;
+  onRemove: () => void;
+  children: ReactNode;
+}
+
+export function Card(props: CardProps) {
   const { t } = useTranslation();
   const name = props.name || t("agentGrant.unnamed");
   return (
@@ -123,6 +155,7 @@ export function Card(props: { name: string; about?: ReactNode; onRemove: () => v
       <div className="-my-1.5 -mr-2 flex items-center gap-3">
         <h3 className="truncate font-mono font-semibold">{name}</h3>
         <span className="min-w-0 flex-1 truncate text-soft">{props.about}</span>
+        {props.actions}
         <IconButton icon={Trash2} label={t("agentGrant.remove", { name })} onPress={props.onRemove} />
       </div>
       {props.children}

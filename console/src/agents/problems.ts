@@ -1,15 +1,49 @@
 import type { TFunction } from "i18next";
 import { inJapanese } from "../i18n/refusals.ts";
-import { GRANTS, type Network, schemaOf, type Values } from "./values.ts";
+import {
+  GRANTS,
+  maxOf,
+  type Network,
+  numberOf,
+  SAMPLING,
+  type ServedModel,
+  schemaOf,
+  tidyModel,
+  type Values,
+} from "./values.ts";
 
 /** Messages by the path of their field, as the API writes it: `mcp[0].url`. The path "" is the whole form. */
 export type Problems = Record<string, string | undefined>;
 
 const HOST = /^(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)+$/;
 
+export function slipsInModel(served: ServedModel, prefix: string, t: TFunction): Problems {
+  const found: Problems = {};
+  const note = (path: string, wrong: unknown, message: string) => {
+    if (wrong) found[prefix + path] = message;
+  };
+  const model = tidyModel(served.model);
+  note("model_provider_id", !served.model_provider_id, t("common.chooseOne"));
+  for (const key of ["model", "max_tokens"] as const) note(`model.${key}`, !model[key], t("common.required"));
+  if (model.format === "anthropic" && model.thinking?.type === "enabled") {
+    const budget = model.thinking.budget_tokens;
+    note(
+      "model.thinking.budget_tokens",
+      budget < 1024 || budget >= model.max_tokens,
+      t("agentModel.budgetHint"),
+    );
+  }
+  for (const key of SAMPLING) {
+    const [value, max] = [numberOf(model[key] ?? 0), maxOf(model, key)];
+    note(`model.${key}`, !(value >= 0 && value <= max), t("agentProblem.range", { max }));
+  }
+  note("model.extra_body", typeof model.extra_body === "string", t("agentProblem.schema"));
+  return found;
+}
+
 /** The common slips, all at once and in the reader's language. The server has the last word. */
 export function slipsIn(values: Values, t: TFunction): Problems {
-  const found: Problems = {};
+  const found = slipsInModel(values, "", t);
   const note = (path: string, wrong: unknown, message: string) => {
     if (wrong) found[path] ??= message;
   };
@@ -19,18 +53,8 @@ export function slipsIn(values: Values, t: TFunction): Problems {
     note(`${path}.network.hosts`, network.hosts.length === 0, t("common.required"));
     note(`${path}.network.hosts`, host, t("agentProblem.host", { host }));
   };
-  const { model } = values;
-  note("model_provider_id", !values.model_provider_id, t("common.chooseOne"));
-  for (const key of ["model", "max_tokens", "context_window"] as const)
-    note(`model.${key}`, !model[key], t("common.required"));
-  if (model.format === "anthropic" && model.thinking?.type === "enabled") {
-    const budget = model.thinking.budget_tokens;
-    note(
-      "model.thinking.budget_tokens",
-      budget < 1024 || budget >= model.max_tokens,
-      t("agentModel.budgetHint"),
-    );
-  }
+  for (const [index, fallback] of values.fallbacks?.entries() ?? [])
+    Object.assign(found, slipsInModel(fallback, `fallbacks[${index}].`, t));
   for (const kind of GRANTS) {
     const names = values[kind].map(({ name }) => name);
     for (const [index, name] of names.entries()) {
@@ -59,8 +83,9 @@ export function slipsIn(values: Values, t: TFunction): Problems {
 // The paths at which the form can show a message. The longest that fits comes first.
 const PLACE = new RegExp(
   `^(${[
-    "model_provider_id",
-    /model\.(model|max_tokens|context_window|thinking\.budget_tokens)/.source,
+    /(fallbacks\[\d+\]\.)?model(_provider_id|\.(model|max_tokens|context_window|temperature|top_p|extra_body|thinking\.budget_tokens)|(?=[.:]))/
+      .source,
+    /fallbacks\[\d+\]/.source,
     /(mcp|skills|functions|sandboxes)\[\d+\](\.(name|url|timeout_secs|network\.hosts|http_credentials|tools\[\d+\]\.when))?/
       .source,
     /builtin\.ask_user(\.widgets\[\d+\]\.(id|description|props|answer))?/.source,

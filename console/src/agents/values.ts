@@ -3,7 +3,6 @@ import { parseExactly } from "./exact.ts";
 
 export type Version = Schemas["AgentVersion"];
 type Config = Schemas["Config"];
-export type Model = Config["model"];
 export type McpGrant = Config["mcp"][number];
 export type SkillGrant = Config["skills"][number];
 export type FunctionGrant = Config["functions"][number];
@@ -21,9 +20,27 @@ export type CustomWidget = Omit<Schemas["CustomWidget"], "props" | "answer"> & {
 };
 export type Widget = Schemas["StockWidget"] | CustomWidget;
 
-/** What the form holds. It is the config itself, so whatever nobody touches is published as it was. */
-export interface Values extends Omit<Config, "builtin"> {
+/** Text while it is not a number as JSON writes it, such as "0." on the way to "0.5". */
+type Decimal = number | string;
+type Typed<Stored> = Stored extends unknown
+  ? Omit<Stored, "context_window" | "temperature" | "top_p" | "extra_body"> & {
+      context_window?: number;
+      temperature?: Decimal | null;
+      top_p?: Decimal | null;
+      extra_body?: Schema | null;
+    }
+  : never;
+export type Model = Typed<Config["model"]>;
+
+/** The Agent's first model, or one of its fallbacks. */
+export interface ServedModel {
   model_provider_id: string;
+  model: Model;
+}
+
+/** What the form holds. It is the config itself, so whatever nobody touches is published as it was. */
+export interface Values extends Omit<Config, "builtin" | "model" | "fallbacks">, ServedModel {
+  fallbacks?: ServedModel[];
   builtin: Omit<Config["builtin"], "ask_user"> & { ask_user: { widgets: Widget[] } | null };
 }
 
@@ -33,6 +50,7 @@ export interface Part<Value> {
 }
 
 export const GRANTS = ["mcp", "skills", "functions", "sandboxes"] as const;
+export const SAMPLING = ["temperature", "top_p"] as const;
 export const STOCK_WIDGETS = ["select", "text", "confirm"] as const;
 
 export const BLANK: Values = {
@@ -41,7 +59,6 @@ export const BLANK: Values = {
     format: "anthropic",
     model: "",
     max_tokens: 8192,
-    context_window: 128_000,
     image_input: "supported",
     thinking: null,
     effort: null,
@@ -59,18 +76,37 @@ export const BLANK: Values = {
 export const valuesOf = (version: Version | null): Values =>
   version ? { model_provider_id: version.model_provider_id, ...version.config } : BLANK;
 
-/** Each format refuses the others' reasoning settings. */
+/** Each format refuses the others' reasoning settings. Every other key is kept. */
 export function inFormat(old: Model, format: Model["format"]): Model {
   if (old.format === format) return old;
-  const { model, max_tokens, context_window, image_input } = old;
-  const shared = { model, max_tokens, context_window, image_input };
-  if (format === "anthropic") return { ...shared, format, thinking: null, effort: null };
-  return {
-    ...shared,
-    format,
-    reasoning_effort: old.format === "anthropic" ? null : (old.reasoning_effort ?? null),
+  if (old.format !== "anthropic" && format !== "anthropic")
+    return { ...old, format, reasoning_effort: old.reasoning_effort ?? null };
+  const { thinking, effort, reasoning_effort, ...shared } = {
+    thinking: null,
+    effort: null,
+    reasoning_effort: null,
+    ...old,
   };
+  return format === "anthropic"
+    ? { ...shared, format, thinking: null, effort: null }
+    : { ...shared, format, reasoning_effort: null };
 }
+
+export const maxOf = (model: Model, key: (typeof SAMPLING)[number]) =>
+  key === "temperature" && model.format !== "anthropic" ? 2 : 1;
+
+/** Through JSON, because `parseExactly` keeps the server's `1.0` as raw JSON. */
+export const decimalText = (value: Decimal | null | undefined) =>
+  typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+
+export function decimalOf(typed: string): Decimal | undefined {
+  if (!typed.trim()) return undefined;
+  return JSON.stringify(Number(typed)) === typed && typed !== "null" ? Number(typed) : typed;
+}
+
+/** Takes full-width digits and a decimal comma. NaN unless it is a number. */
+export const numberOf = (value: Decimal) =>
+  Number(decimalText(value).normalize("NFKC").replace(/[,。]/, "."));
 
 /** A grant's name is narrower than a package's, "parent" is reserved, and no two of a kind may share one. */
 export function grantName(wanted: string, kind: string, taken: { name: string }[] = []): string {
@@ -131,17 +167,30 @@ const tidyWidget = (widget: Widget): Widget =>
       }
     : widget;
 
+export function tidyModel(model: Model): Model {
+  const tidied = { ...model };
+  for (const key of SAMPLING) if (typeof model[key] === "string") tidied[key] = numberOf(model[key]);
+  if (typeof model.extra_body === "string")
+    tidied.extra_body = schemaOf(model.extra_body) ?? (model.extra_body.trim() || undefined);
+  return tidied;
+}
+
 /** Without what typing leaves behind: blank lines in a list, and JSON as text. */
 export function tidy(values: Values): Values {
   const { ask_user } = values.builtin;
   return {
     ...values,
+    model: tidyModel(values.model),
+    fallbacks: values.fallbacks?.map((fallback) => ({ ...fallback, model: tidyModel(fallback.model) })),
     sandboxes: values.sandboxes.map((grant) => ({ ...grant, network: tidyNetwork(grant.network) })),
     functions: values.functions.map((grant) => ({
       ...grant,
       network: tidyNetwork(grant.network),
       http_credentials: filled(grant.http_credentials),
     })),
-    builtin: { ...values.builtin, ask_user: ask_user && { widgets: ask_user.widgets.map(tidyWidget) } },
+    builtin: {
+      ...values.builtin,
+      ask_user: ask_user && { ...ask_user, widgets: ask_user.widgets.map(tidyWidget) },
+    },
   };
 }

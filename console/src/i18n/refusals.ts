@@ -14,6 +14,15 @@ export const REFUSALS: Record<string, string> = {
     "アクセス元の URL がサーバーの設定と一致しません。プロキシ経由の場合は、--public-url を指定して Roost を起動してください。",
   "This agent has no published version. Publish one first.":
     "この Agent には公開済みのバージョンがありません。先に公開してください。",
+  'is required, because the provider does not say how many tokens "*" holds.*':
+    "「$1」のコンテキストウィンドウをプロバイダーから取得できません。値を入力してください。$2",
+  "the agent already uses this model of this provider":
+    "このプロバイダーのこのモデルは、この Agent ですでに使われています。",
+  'must not have "*": *': "「$1」はここでは指定できません（$2）。",
+  "may use the server's identity only if ROOST_SERVER_IDENTITY_URLS lists *":
+    "サーバー自身の ID を使うには、ROOST_SERVER_IDENTITY_URLS に $1 を登録する必要があります。",
+  "the header * belongs to MCP, so a credential cannot set it":
+    "ヘッダー $1 は MCP が使うため、Credential には指定できません。",
   "a message with no file must not be blank.": "メッセージを入力するか、ファイルを添付してください。",
   "a message may be at most * bytes of UTF-8.": "メッセージが長すぎます（上限は $1 バイト）。",
   "This session takes no files, since its agent does not enable attachments.":

@@ -82,7 +82,11 @@ export const agentModel = {
   max_tokens: ["Output limit", "最大出力トークン数"],
   max_tokensHint: ["Tokens in one reply, thinking included.", "1 回の応答の上限です。Thinking も含みます。"],
   context_window: ["Context window", "コンテキストウィンドウ"],
-  context_windowHint: ["Tokens that the model can read at once.", "モデルが一度に読めるトークン数です。"],
+  context_windowHint: [
+    "Tokens that the model can read at once. Left empty, it is looked up when you publish.",
+    "モデルが一度に読めるトークン数です。空欄の場合は、公開時に自動で調べます。",
+  ],
+  automatic: ["Automatic", "自動"],
   images: ["Show images to the model", "モデルに画像を渡す"],
   imagesHint: [
     "Turn this off for a model that reads only text.",
@@ -96,6 +100,49 @@ export const agentModel = {
     "1,024 以上、最大出力トークン数未満で指定してください。",
   ],
   default: ["The model's default", "モデルの既定値"],
+  display: ["What is shown of its thinking", "Thinking の表示"],
+  unlisted: [
+    "The provider says that this model does not take this.",
+    "プロバイダーの情報では、このモデルはこの設定に対応していません。",
+  ],
+  noTools: [
+    "The provider says that this model cannot use Tools",
+    "プロバイダーの情報では、このモデルは Tool を使えません",
+  ],
+  parameters: ["Sampling and extra parameters", "サンプリングと追加パラメーター"],
+  temperature: ["Temperature", "温度（temperature）"],
+  top_p: ["Top P", "累積確率（top_p）"],
+  range: [
+    "From 0 to {{max}}. Lower values give less varied replies.",
+    "0〜{{max}} で指定します。小さいほど応答のばらつきが減ります。",
+  ],
+  extra_body: ["Extra parameters (JSON)", "追加パラメーター（JSON）"],
+  extra_bodyHint: [
+    "Added to the body of each request. Anyone who can read the Agent sees them, so put no secret here.",
+    "各リクエストの本文に追加されます。Agent を閲覧できる人には見えるため、シークレットは入れないでください。",
+  ],
+  test: ["Test these settings", "この設定でテスト"],
+  testHint: [
+    "Sends one short message with a Tool. It costs a few tokens.",
+    "Tool 付きの短いメッセージを 1 件送信します。トークンをわずかに消費します。",
+  ],
+} satisfies Strings;
+
+export const agentFallbacks = {
+  title: ["Fallback models", "フォールバックモデル"],
+  lead: [
+    "Tried in order when a provider is down, limited or out of quota, or has retired the model.",
+    "プロバイダーの障害、レート制限、利用枠の超過、モデルの提供終了のときに、上から順に使われます。",
+  ],
+  add: ["Add a fallback model", "フォールバックモデルを追加"],
+  one: ["Fallback {{number}}", "フォールバック {{number}}"],
+  earlier: ["Move {{name}} up", "{{name}} を上へ移動"],
+  later: ["Move {{name}} down", "{{name}} を下へ移動"],
+} satisfies Strings;
+
+export const agentDisplay = {
+  summarized: ["A summary", "要約"],
+  updates: ["Notes between Tool calls", "Tool 呼び出しの合間の経過報告"],
 } satisfies Strings;
 
 export const agentThinking = {
@@ -289,6 +336,7 @@ export const agentProblem = {
     "Use 1 to 64 lowercase letters, digits, hyphens and underscores.",
     "半角の英小文字・数字・ハイフン・アンダースコアで、1〜64 文字にしてください。",
   ],
+  range: ["Enter a number from 0 to {{max}}.", "0〜{{max}} の数値を入力してください。"],
   schema: ["This is not a JSON object.", "JSON オブジェクトとして読み取れません。"],
 } satisfies Strings;
 
