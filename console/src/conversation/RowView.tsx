@@ -14,6 +14,7 @@ import { Time } from "../ui/Time.tsx";
 import { Attachments } from "./Attachments.tsx";
 import { CallCard } from "./CallCard.tsx";
 import { decider } from "./decider.ts";
+import { FallbackNote } from "./FallbackNote.tsx";
 import { Markdown } from "./Markdown.tsx";
 import { RunFailure } from "./RunFailure.tsx";
 import { RunUsage } from "./RunUsage.tsx";
@@ -51,6 +52,7 @@ export const RowView = memo((props: Props) => {
       ) : (
         <Content {...props} />
       )}
+      {row.fallback && <FallbackNote rowKey={row.key} fallback={row.fallback} />}
       {(copyable || reply || row.ends) && (
         <div className={`flex min-h-9 items-center gap-1 ${row.kind === "failure" ? "empty:hidden" : ""}`}>
           {copyable && <CopyButton label={t("conversation.copyReply")} text={row.text} className="-ml-2.5" />}

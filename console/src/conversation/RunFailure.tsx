@@ -12,17 +12,27 @@ import { Button } from "../ui/Button.tsx";
 import { catchLostFocus } from "../ui/focus.ts";
 import { ErrorNotice } from "../ui/Notice.tsx";
 
+// The server puts the provider's own words in brackets, after its last sentence.
+const QUOTED = /^(.+?\.) \((.+)\)$/s;
+
 /** The cause and what to do about it, in the reader's language, above the server's own account. */
 export function RunFailure({ event, latest }: { event: EventOf<"run_failed">; latest: boolean }) {
   const { t } = useTranslation();
+  const isRefusal = event.code === "content_refused" || event.code === "safety_stop";
+  const [, account = event.error, reason] = (isRefusal && event.error.match(QUOTED)) || [];
   return (
     <div className="flex gap-2.5 rounded-xl bg-bad-wash px-3.5 py-3">
       <CircleAlert className="mt-0.5 text-bad" />
       <div className="flex min-w-0 flex-1 flex-col gap-1">
         <p className="font-medium text-bad">{t([`failure.${event.code}`, "failure.internal"])}</p>
+        {reason && (
+          <p className="wrap-anywhere">
+            <span className="font-medium">{t("run.reason")}</span> <bdi>{reason}</bdi>
+          </p>
+        )}
         {latest && <p>{t([`remedy.${event.code}`, "remedy.internal"])}</p>}
         <p lang="en" className="text-xs whitespace-pre-wrap text-soft wrap-anywhere">
-          {event.error}
+          {account}
         </p>
         {latest && <Retry event={event} />}
       </div>

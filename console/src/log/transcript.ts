@@ -1,4 +1,4 @@
-import type { Attachment, Block, Delta, EventOf, LogEvent, Output, Part } from "../api/types.ts";
+import type { Attachment, Block, Delta, EventOf, LogEvent, Output, Part, Schemas } from "../api/types.ts";
 import { members } from "./json.ts";
 import { type Printed, withOutput } from "./printed.ts";
 
@@ -69,9 +69,9 @@ export interface RunEnd {
 
 /**
  * The last row of a run that is over says which it `ends`. Each call of a reply, and its last text,
- * has the seq of that `reply`.
+ * has the seq of that `reply`. The last row of what a `fallback` model wrote names that model.
  */
-export type Row = Content & { ends?: RunEnd; reply?: number };
+export type Row = Content & { ends?: RunEnd; reply?: number; fallback?: Schemas["FallbackUsed"] | null };
 
 type Marker = "stopped" | "retried" | "summarizing" | "trimmed" | "max_tokens" | "refusal" | "empty";
 
@@ -225,7 +225,12 @@ export class Transcript {
         break;
       case "context_compacted":
         this.#summarizing = [];
-        this.#rows.push({ kind: "summary", key, text: event.summary });
+        this.#rows.push({
+          kind: "summary",
+          key,
+          text: event.summary,
+          ...(event.fallback && { fallback: event.fallback }),
+        });
         break;
       case "context_trimmed":
         this.#summarizing = [];
@@ -276,7 +281,7 @@ export class Transcript {
     this.#change(frame.call_id, (call) => (call.result ? {} : { output: withOutput(call.output, frame) }));
   }
 
-  #addReply({ seq, message, seen_seq, stop_reason }: EventOf<"message_assistant">): void {
+  #addReply({ seq, message, seen_seq, stop_reason, fallback }: EventOf<"message_assistant">): void {
     const id = message.model_call_id ?? String(seq);
     this.#endPreview(id);
     this.#summarizing = [];
@@ -298,6 +303,7 @@ export class Transcript {
     this.#rows.push(
       ...rows.map((row) => (row.kind === "call" || row === last ? { ...row, reply: seq } : row)),
     );
+    if (fallback) this.#rows.push({ ...(this.#rows.pop() as Row), fallback });
   }
 
   /** A steering message takes its place in the conversation where the model read it. */

@@ -4,6 +4,7 @@ import { Bot, Check } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { FieldError, Label, Radio, RadioGroup } from "react-aria-components";
 import { useTranslation } from "react-i18next";
+import { hasStatus } from "../api/attempt.ts";
 import { api, body, inWorkspace } from "../api/client.ts";
 import { agentsQuery, newestVersionQuery, refreshSessionLists } from "../api/queries.ts";
 import type { Agent } from "../api/types.ts";
@@ -52,10 +53,19 @@ function NewSessionForm({ agents }: { agents: Agent[] }) {
   const [vaults, setVaults] = useState<Vault[]>([]);
   const newest = useQuery({ ...newestVersionQuery(agentId ?? ""), enabled: Boolean(agentId) }).data?.items[0];
   const start = useAction({
-    run: ({ agent_id }: { agent_id: string; message?: string }, once) => {
+    run: async ({ agent_id }: { agent_id: string; message?: string }, once) => {
       const session = { agent_id, display_name: label.trim(), vault_ids: vaults.map(({ id }) => id) };
+      // One key for both attempts: a refused request does not use it up.
       const headers = { ...inWorkspace(workspace.id), ...once(session) };
-      return body(api.POST("/v1/sessions", { body: session, headers }));
+      const create = (timezone?: string) =>
+        body(api.POST("/v1/sessions", { body: { ...session, timezone }, headers }));
+      try {
+        return await create(Intl.DateTimeFormat().resolvedOptions().timeZone);
+      } catch (error) {
+        // A browser may report an offset, "Etc/Unknown", or a zone that is newer than the server's list.
+        if (hasStatus(error, 400) && error.message.startsWith("timezone: ")) return create();
+        throw error;
+      }
     },
     onSuccess: async ({ id }, { message }) => {
       if (message) {

@@ -50,6 +50,9 @@ export const marker = {
 
 export const run = {
   retry: ["Retry", "再試行"],
+  reason: ["Reason given:", "拒否の理由："],
+  fallback: ["Written by the fallback model {{model}}", "フォールバックモデル {{model}} が応答しました"],
+  noImages: ["The model cannot read the conversation's images", "このモデルは会話内の画像を読めません"],
   tokens: ["{{input}} tokens in · {{output}} out", "入力 {{input}} · 出力 {{output}} トークン"],
   tokensCached: [
     "{{input}} tokens in ({{cached}} cached) · {{output}} out",
@@ -108,9 +111,14 @@ export const failure = {
     "モデルの呼び出し回数が Run の上限に達しました",
   ],
   content_refused: [
-    "The model provider's content filter refused the input",
-    "モデルプロバイダーのコンテンツフィルターが入力を拒否しました",
+    "The model or its content filter refused the input",
+    "モデルまたはコンテンツフィルターが入力を拒否しました",
   ],
+  safety_stop: [
+    "The model provider stopped the Agent for safety",
+    "モデルプロバイダーが安全上の理由で Agent を停止しました",
+  ],
+  tool_loop: ["The model kept making the same Tool call", "モデルが同じ Tool 呼び出しを繰り返しました"],
   budget_reached: [
     "The Run stopped because a budget is used up",
     "予算の上限に達したため、Run を停止しました",
@@ -167,6 +175,14 @@ export const remedy = {
   content_refused: [
     "What was refused is not sent again. Put it another way, or retry without it.",
     "拒否された内容は再送されません。表現を変えて送るか、その内容を除いたまま再試行してください。",
+  ],
+  safety_stop: [
+    "Check what the Agent has done before you go on. Nothing was undone.",
+    "続ける前に、Agent が行った処理を確認してください。実行済みの処理は取り消されていません。",
+  ],
+  tool_loop: [
+    "Look at that call's result, and tell the Agent what to do instead.",
+    "その呼び出しの結果を確認し、別の進め方を Agent に指示してください。",
   ],
   budget_reached: [
     "Once the budget is raised, the Agent can go on from where it was. No message is lost.",
