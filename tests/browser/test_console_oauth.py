@@ -1,7 +1,9 @@
 from playwright.sync_api import expect
 
+from roost.testing import Call
 from support.browser import button, choose, dialog, row_action, visit
-from support.oauth_server import SCOPE, Vault
+from support.client import grant
+from support.oauth_server import SCOPE, Vault, query_of
 
 
 def connect(page, name, crm, client=None):
@@ -82,3 +84,29 @@ def test_a_member_adds_a_client_mends_its_secret_and_connects_with_it(page, roos
     row_action(page, name, "Delete")
     button(page, "Delete").click()
     expect(page.get_by_text("A Credential uses this client")).to_be_visible()
+
+
+def test_a_credential_that_lacks_a_scope_says_so_until_it_is_reconnected(page, roost, model, crm):
+    crm.cities = {"Oslo": "crm.write"}
+    vault = Vault(roost, crm)
+    vault.connect()
+    model.reply(Call("mcp__crm__get_weather", {"city": "Oslo"}))
+    model.reply("It was refused.")
+    roost.session(roost.agent(model, mcp=[grant(crm)]), vault_ids=[vault.id]).ask("Weather?")
+
+    visit(page, roost, f"/vaults/{vault.id}")
+    expect(page.get_by_text("Needs more scopes")).to_be_visible()
+    with page.expect_request(lambda request: "code_challenge=" in request.url) as consent:
+        button(page, "Reconnect").click()
+    expect(button(page, "Allow")).to_be_visible()
+    state = query_of(consent.value.url)["state"]
+    visit(
+        page, roost, f"/oauth/callback?state={state}&error=x&error_description=Call+us&iss=https://b.example"
+    )
+    expect(page.get_by_text("did not come from the service that was asked")).to_be_visible()
+    expect(page.get_by_text("Call us")).to_have_count(0)
+
+    page.get_by_role("link", name="Back to the Vault").click()
+    button(page, "Reconnect").click()
+    button(page, "Allow").click()
+    expect(page.get_by_text("Active", exact=True)).to_be_visible()

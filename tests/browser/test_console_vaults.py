@@ -42,7 +42,7 @@ def test_a_vault_is_filled_used_by_a_session_and_deleted(page, own_roost, model,
     button(page, "Add Credential").click()
     dialog.get_by_label("Name").fill("Billing")
     dialog.get_by_role("button", name="Kind").click()
-    page.get_by_role("option", name="Headers").click()
+    page.get_by_role("option", name="HTTP API headers").click()
     dialog.get_by_label("Origins").fill("https://API.example.com/\nhttps://b.example\n")
     dialog.get_by_label("Header name").fill("X-Api-Key")
     dialog.get_by_label("Value").fill("header-secret")
@@ -81,3 +81,23 @@ def test_a_vault_is_filled_used_by_a_session_and_deleted(page, own_roost, model,
     expect(page.get_by_role("link", name="Acme")).to_have_count(0)
     page.goto(acme)
     expect(page.get_by_text("There is no such Vault")).to_be_visible()
+
+
+def test_an_mcp_server_is_sent_header_credentials(page, roost, mcp):
+    visit(page, roost, f"/vaults/{Vault(roost).id}")
+    button(page, "Add Credential").click()
+    page.get_by_label("Name", exact=True).fill("CRM")
+    page.get_by_role("button", name="Kind").click()
+    page.get_by_role("option", name="MCP headers").click()
+    page.get_by_label("MCP server URL").fill(mcp.url)
+    page.get_by_label("Header name").fill("X-Api-Key")
+    page.get_by_label("Value").fill("first-secret")
+    button(page, "Add").click()
+    expect(page.get_by_role("row").filter(has_text="CRM")).to_contain_text("x-api-key")
+
+    choose(page, "CRM", "Replace secret")
+    page.get_by_label("Value").fill("second-secret")
+    button(page, "Replace").click()
+    button(page, "Check").click()
+    expect(page.get_by_text("The MCP server accepts CRM")).to_be_visible()
+    assert {headers.get("x-api-key") for _, headers in mcp.requests} == {"second-secret"}

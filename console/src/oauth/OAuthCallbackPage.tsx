@@ -11,7 +11,7 @@ import { Button, buttonStyle } from "../ui/Button.tsx";
 import { explain } from "../ui/Notice.tsx";
 import { Blank, Loading } from "../ui/States.tsx";
 import { toast } from "../ui/Toast.tsx";
-import { type Errand, errandOf } from "./consent.ts";
+import { type Errand, errandOf, isFromIssuer } from "./consent.ts";
 
 export function OAuthCallbackPage() {
   const { t } = useTranslation();
@@ -36,6 +36,16 @@ function Outcome({ search: { state = "", code, iss, error, error_description } }
       </Blank>
     );
   if (code && !error) return <Completion errand={errand} returned={{ state, code, iss }} />;
+  if (!isFromIssuer(errand, iss))
+    return (
+      <Blank
+        icon={CircleAlert}
+        title={t("oauth.failed", { name: errand.name })}
+        text={t("oauth.otherIssuer")}
+      >
+        <BackToVault errand={errand} />
+      </Blank>
+    );
   const denied = error === "access_denied";
   const cause = [error, error_description].filter(Boolean).join(": ") || t("oauth.noCode");
   return (

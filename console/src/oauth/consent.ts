@@ -2,7 +2,7 @@ import { newIdempotencyKey } from "../api/client.ts";
 import type { Schemas } from "../api/types.ts";
 
 /** What the callback page needs, kept in the tab while it is away at the authorization server. */
-export interface Errand {
+export interface Errand extends Pick<Schemas["Started"], "issuer" | "iss_required"> {
   vaultId: string;
   name: string;
   /** The Idempotency-Key of the completion, so that reloading the callback page replays it. */
@@ -19,12 +19,17 @@ export async function leaveForConsent(
   name: string,
 ): Promise<void> {
   // The replay of a start whose answer was lost has no URL. A second start is harmless.
-  const address = (await start()).authorization_url ?? (await start()).authorization_url;
-  const url = new URL(address ?? "");
-  const errand: Errand = { vaultId, name, key: newIdempotencyKey() };
+  const first = await start();
+  const { authorization_url, issuer, iss_required } = first.authorization_url ? first : await start();
+  const url = new URL(authorization_url ?? "");
+  const errand: Errand = { vaultId, name, key: newIdempotencyKey(), issuer, iss_required };
   sessionStorage.setItem(slot(url.searchParams.getAll("state").at(-1) ?? null), JSON.stringify(errand));
   location.assign(url);
 }
+
+/** An error does not pass through Roost, which checks the issuer of a code. So the page checks it. */
+export const isFromIssuer = ({ issuer, iss_required }: Errand, iss: string | undefined) =>
+  iss === undefined ? !iss_required : !issuer || iss === issuer;
 
 export function errandOf(state: string): Errand | null {
   return JSON.parse(sessionStorage.getItem(slot(state)) ?? "null");

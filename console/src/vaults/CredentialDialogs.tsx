@@ -15,7 +15,8 @@ const ONE = "/v1/vaults/{vault_id}/credentials/{credential_id}";
 export function AddCredentialDialog({ vaultId, onClose }: { vaultId: string; onClose: () => void }) {
   const { t } = useTranslation();
   const [name, setName] = useState("");
-  const [protocol, setProtocol] = useState<Credential["protocol"]>("mcp");
+  const [kind, setKind] = useState<"token" | "mcpHeaders" | "httpHeaders">("token");
+  const protocol: Credential["protocol"] = kind === "httpHeaders" ? "http" : "mcp";
   const [target, setTarget] = useState("");
   const [token, setToken] = useState("");
   const [origins, setOrigins] = useState("");
@@ -23,7 +24,11 @@ export function AddCredentialDialog({ vaultId, onClose }: { vaultId: string; onC
   const input = {
     display_name: name.trim(),
     ...(protocol === "mcp"
-      ? { protocol, target: target.trim(), payload: bearerPayload(token) }
+      ? {
+          protocol,
+          target: target.trim(),
+          payload: kind === "token" ? bearerPayload(token) : headerPayload(headers),
+        }
       : { protocol, origins: origins.match(/[^\s,]+/g) ?? [], payload: headerPayload(headers) }),
   };
   const add = useAction<unknown>({
@@ -48,43 +53,42 @@ export function AddCredentialDialog({ vaultId, onClose }: { vaultId: string; onC
       <Select
         label={t("credentials.kind")}
         options={[
-          { value: "mcp", label: t("credentials.static_bearer"), hint: t("credentials.forMcp") },
-          { value: "http", label: t("credentials.header"), hint: t("credentials.forHttp") },
+          { value: "token", label: t("credentials.static_bearer"), hint: t("credentials.forMcp") },
+          { value: "mcpHeaders", label: t("credentials.mcpHeaders"), hint: t("credentials.forMcpHeaders") },
+          { value: "httpHeaders", label: t("credentials.httpHeaders"), hint: t("credentials.forHttp") },
         ]}
-        value={protocol}
-        onChange={setProtocol}
+        value={kind}
+        onChange={setKind}
       />
-      {protocol === "mcp" && (
-        <>
-          <Field
-            type="url"
-            label={t("credentials.target")}
-            hint={t("credentials.targetHint")}
-            invalid={t("credentials.notUrl")}
-            placeholder="https://crm.example.com/mcp"
-            isRequired
-            autoComplete="off"
-            maxLength={2048}
-            value={target}
-            onChange={setTarget}
-          />
-          <TokenField value={token} onChange={setToken} />
-        </>
+      {protocol === "mcp" ? (
+        <Field
+          type="url"
+          label={t("credentials.target")}
+          hint={t("credentials.targetHint")}
+          invalid={t("credentials.notUrl")}
+          placeholder="https://crm.example.com/mcp"
+          isRequired
+          autoComplete="off"
+          maxLength={2048}
+          value={target}
+          onChange={setTarget}
+        />
+      ) : (
+        <Field
+          rows={2}
+          label={t("credentials.origins")}
+          hint={t("credentials.originsHint")}
+          invalid={t("common.required")}
+          placeholder="https://api.example.com"
+          isRequired
+          value={origins}
+          onChange={setOrigins}
+        />
       )}
-      {protocol === "http" && (
-        <>
-          <Field
-            rows={2}
-            label={t("credentials.origins")}
-            hint={t("credentials.originsHint")}
-            invalid={t("common.required")}
-            placeholder="https://api.example.com"
-            isRequired
-            value={origins}
-            onChange={setOrigins}
-          />
-          <HeaderFields value={headers} onChange={setHeaders} />
-        </>
+      {kind === "token" ? (
+        <TokenField value={token} onChange={setToken} />
+      ) : (
+        <HeaderFields value={headers} onChange={setHeaders} />
       )}
     </FormDialog>
   );
@@ -107,12 +111,10 @@ function useChange({ credential, onClose }: Props, patch: Schemas["CredentialPat
 export function ReplaceDialog(props: Props) {
   const { t } = useTranslation();
   const { credential, onClose } = props;
-  const isHttp = credential.protocol === "http";
+  const hasHeaders = credential.auth_scheme === "header";
   const [token, setToken] = useState("");
-  const [headers, setHeaders] = useState(
-    headerRows(isHttp ? credential.headers.map(({ name }) => name) : []),
-  );
-  const payload = isHttp ? headerPayload(headers) : bearerPayload(token);
+  const [headers, setHeaders] = useState(headerRows(credential.headers?.map(({ name }) => name) ?? []));
+  const payload = hasHeaders ? headerPayload(headers) : bearerPayload(token);
   const replace = useChange(props, { payload }, t("credentials.replaced"));
   return (
     <FormDialog
@@ -124,7 +126,7 @@ export function ReplaceDialog(props: Props) {
       <p className="-mt-2 leading-relaxed text-soft wrap-anywhere">
         {t("credentials.replaceText", { name: credential.display_name })}
       </p>
-      {isHttp ? (
+      {hasHeaders ? (
         <HeaderFields value={headers} onChange={setHeaders} />
       ) : (
         <TokenField value={token} onChange={setToken} />

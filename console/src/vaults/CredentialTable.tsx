@@ -24,14 +24,24 @@ export function CredentialTable({ vaultId }: { vaultId: string }) {
         { header: t("common.name"), cell: (credential) => <Name credential={credential} /> },
         {
           header: t("credentials.kind"),
-          cell: ({ auth_scheme }) => (
-            <span className="whitespace-nowrap">{t(`credentials.${auth_scheme}`)}</span>
+          cell: ({ auth_scheme, headers }) => (
+            <>
+              <span className="whitespace-nowrap">{t(`credentials.${auth_scheme}`)}</span>
+              {auth_scheme === "header" &&
+                headers?.map(({ name }) => (
+                  <span key={name} className="block text-xs text-soft">
+                    {name}
+                  </span>
+                ))}
+            </>
           ),
         },
         {
           header: t("credentials.status"),
-          cell: ({ status }) => (
-            <Badge tone={status === "active" ? "good" : "wait"}>{t(`credentials.${status}`)}</Badge>
+          cell: ({ status, reconnect_reason }) => (
+            <Badge tone={status === "active" ? "good" : "wait"}>
+              {t(`credentials.${reconnect_reason ?? status}`)}
+            </Badge>
           ),
         },
         {
@@ -59,6 +69,9 @@ function Name({ credential }: { credential: Credential }) {
           {place}
         </span>
       ))}
+      {credential.reconnect_reason && (
+        <span className="block text-xs font-normal text-wait">{t("credentials.scopeHint")}</span>
+      )}
     </>
   );
 }

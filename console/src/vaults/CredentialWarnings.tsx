@@ -26,7 +26,8 @@ export function CredentialWarnings({
       ({ credential }) => credential.protocol === "mcp" && credential.target === url,
     );
     if (matches.length === 1 && matches[0]?.credential.status === "active") return null;
-    const fault = matches.length === 0 ? "missing" : matches.length > 1 ? "doubled" : "lapsed";
+    const unusable = matches[0]?.credential.reconnect_reason ? "narrow" : "lapsed";
+    const fault = matches.length === 0 ? "missing" : matches.length > 1 ? "doubled" : unusable;
     const names = new Intl.ListFormat(i18n.language).format(
       matches.map(({ vault }) => vault.display_name || t("vaults.unnamed")),
     );

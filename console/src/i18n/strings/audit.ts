@@ -226,6 +226,10 @@ export const auditAction = {
     "{{actor}} used the Credential {{subject}} in a Run",
     "{{actor}} が Run で Credential {{subject}} を使用しました",
   ],
+  vault_credential_scope_needed: [
+    "{{actor}} found that the Credential {{subject}} needs more scopes",
+    "{{actor}} が Credential {{subject}} のスコープ不足を検出しました",
+  ],
   vault_credential_deleted: [
     "{{actor}} deleted the Credential {{subject}}",
     "{{actor}} が Credential {{subject}} を削除しました",

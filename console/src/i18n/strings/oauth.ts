@@ -35,6 +35,10 @@ export const oauth = {
   deniedHint: ["Nothing in the Vault has changed.", "Vault の内容は変更されていません。"],
   failed: ["{{name}} could not be connected", "{{name}} に接続できませんでした"],
   noCode: ["The service sent back no code.", "サービスから認可コードが返されませんでした。"],
+  otherIssuer: [
+    "The answer did not come from the service that was asked. Start again from the Vault.",
+    "認可を依頼したサービスからの応答であることを確認できませんでした。Vault からやり直してください。",
+  ],
   spent: [
     "This attempt is over. Start again from the Vault.",
     "この接続手続きはすでに終了しています。Vault からやり直してください。",
