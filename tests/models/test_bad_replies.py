@@ -294,8 +294,9 @@ def test_a_system_prompt_that_the_server_cuts_fails_the_run_and_loses_no_turn(ro
         (PAGE * 10, Usage(input=1, output=1)),
         (("-" * 60 + " " * 60 + "total\n") * 500, Usage(input=2500, output=2)),
         ("株式会社の四半期報告書を確認しました。" * 1000, Usage(input=7000, output=2)),
+        ("कंपनी की तिमाही रिपोर्ट देखने के लिए धन्यवाद। " * 1000, Usage(input=11_000, output=2)),
     ],
-    ids=["cached", "cache left out", "no count", "placeholder", "rules and spaces", "japanese tokenizer"],
+    ids=["cached", "cache left out", "no count", "placeholder", "rules and spaces", "japanese", "hindi"],
 )
 def test_a_low_count_with_another_cause_is_no_cut(roost, model, text, usage):
     session = roost.chat(model, "openai_chat")
@@ -305,3 +306,37 @@ def test_a_low_count_with_another_cause_is_no_cut(roost, model, text, usage):
 
     assert session.ask(PAGE) == "Read too."
     assert not session.events("error")
+
+
+def test_a_count_that_leaves_out_a_cached_reply_is_no_cut(roost, model):
+    session = roost.chat(model, "openai_chat")
+    model.reply(PAGE * 10)
+    model.reply("Read.", Usage(input=1300, output=2))
+    session.ask("Write at length.")
+
+    assert session.ask(PAGE) == "Read."
+
+
+@pytest.mark.parametrize("uncached", [5000, 2048], ids=["a part of the history", "a window's size by chance"])
+def test_a_low_count_that_changes_when_the_request_is_sent_again_was_the_cache(roost, model, uncached):
+    session = roost.chat(model, "openai_chat")
+    model.reply("Read.", Usage(input=20_000, output=2))
+    model.reply("Doubted.", Usage(input=uncached, output=2))
+    model.reply("Read too.", Usage(input=1200, output=2))
+    session.ask(PAGE * 10)
+
+    assert session.ask(PAGE) == "Read too."
+    assert model.requests[1].body == model.requests[2].body
+    assert inputs(roost, session) == [20_000, uncached, 1200]
+    assert not session.events("error", "context_compacted", "context_trimmed")
+
+
+def test_a_gateway_that_does_not_count_calls_has_cut_nothing(roost, model, mcp):
+    session = roost.chat(model, "openai_chat", mcp=[grant(mcp)])
+    mcp.answer("tools/call", lambda _: {"content": [{"type": "text", "text": "Saved."}]})
+    model.reply(Call(WEATHER, {"city": PAGE * 10}))
+    model.reply("Done.")
+    model.reply("Yes.", Usage(input=1400, output=2))
+    session.ask(PAGE)
+
+    assert session.ask("Sure?") == "Yes."

@@ -14,14 +14,9 @@ from roost.usage import published_prices
 
 
 async def resolve(
-    database: Database,
-    calls: Providers,
-    workspace_id: UUID,
-    provider_id: UUID,
-    model: NewModel,
-    path: str = "model",
+    database: Database, calls: Providers, workspace_id: UUID, provider_id: UUID, model: NewModel
 ) -> Model:
-    """The model with its window, or `InvalidRequest`. `path` is where the model is in the request."""
+    """The model with its window, or `InvalidRequest`."""
     if model.context_window:
         return with_window(model, model.context_window)
 
@@ -35,7 +30,7 @@ async def resolve(
         return with_window(model, window)
     why = f"Its list of models could not be read: {survey.problem.message}" if survey.problem else ""
     raise InvalidRequest(
-        f"{path}.context_window: is required, because the provider does not say how many tokens "
+        "model.context_window: is required, because the provider does not say how many tokens "
         f'"{model.model}" holds. {why}'.rstrip()
     )
 

@@ -1,13 +1,14 @@
 """The models that may answer one call, and which of them to try next."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from roost.db.database import Tx
 from roost.engine.context import writers
 from roost.models import providers
 from roost.models.call import ModelError
+from roost.models.cut_prompts import CutCheck
 from roost.protocol.config import Config
 from roost.protocol.events import FallbackUsed, PassedOver, PassedOverCode
 from roost.runner.claim import Claim
@@ -31,6 +32,7 @@ class Candidate:
     error: ModelError | None = None  # the latest
     retry_at: float = 0  # on the event loop's clock
     is_given_up: bool = False
+    cuts: CutCheck = field(default_factory=CutCheck)
 
 
 def read_targets(tx: Tx, claim: Claim) -> list[Target]:

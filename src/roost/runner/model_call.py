@@ -16,8 +16,9 @@ from roost.db.database import Database, Tx
 from roost.engine.changes import run_id
 from roost.engine.context.writers import FIRST
 from roost.log.append import Appended, Change
-from roost.models import cut_prompts, providers
+from roost.models import providers
 from roost.models.call import Answer, ModelError, Request, Watcher
+from roost.models.cut_prompts import PromptCut
 from roost.protocol.base import new_id
 from roost.protocol.events import FailureCode, FallbackUsed, Problem
 from roost.protocol.messages import TokenUsage
@@ -129,6 +130,9 @@ class ModelCaller:
                 return await call.perform(attempt)
             except ModelError as failed:
                 error = failed.detached()
+            if isinstance(error, PromptCut) and not error.is_certain:
+                candidate.tries -= 1  # nothing is known to have failed
+                continue
             logger.warning("%s %d failed: %s", call.name, candidate.tries, error.unquoted)
             if candidate.tries == call.tries or (claim.config.fallbacks and error.code in OUTAGE_CODES):
                 return error
@@ -220,10 +224,11 @@ class Attempt:
             answer = await self._send_request(request, meter)
             tokens = meter.tokens(is_whole=True)
             answered = MeteredAnswer(answer, tokens, self._claim, partial(record, tokens, answer.cost))
-            await cut_prompts.check(request, tokens)
+            await self.candidate.cuts.check(request, tokens)
             yield answered
         except BaseException as error:
-            if not answered.is_recorded if answered else _may_be_billed(error, meter):
+            is_owed = not answered.is_recorded if answered else _may_be_billed(error, meter)
+            if is_owed:
                 is_whole = answered is not None or (isinstance(error, ModelError) and error.is_whole_reply)
                 cost = answered.answer.cost if answered else None
                 await self._database.write(partial(record, meter.tokens(is_whole), cost), concurrent=True)
