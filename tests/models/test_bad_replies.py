@@ -82,6 +82,32 @@ def test_a_model_that_stays_silent_fails_the_run_and_each_attempt_is_counted(roo
     assert session.ask("Still there?") == "Here."
 
 
+@every_format
+def test_a_run_whose_call_was_the_whole_job_completes_and_says_so(roost, model, mcp, form):
+    session = roost.chat(model, form, mcp=[grant(mcp)])
+    model.reply(OSLO)
+    model.respond = lambda _: []
+
+    assert session.ask("Look it up, and say nothing.") == ""
+
+    (problem,) = session.events("error")
+    assert "no answer" in problem["message"]
+    assert (len(model.requests), len(mcp.calls)) == (3, 1)
+    assert "do not repeat it" in str(model.requests[-1].transcript)
+    last = session.events("message_assistant")[-1]
+    assert ok(roost.get(f"{session.path}/events/{last['seq']}/request"))["body"] == model.requests[-1].body
+    model.reply("Sunny.")
+    assert session.ask("And?") == "Sunny."
+
+
+def test_silence_after_a_call_that_failed_fails_the_run(roost, model, mcp):
+    session = roost.chat(model, mcp=[grant(mcp)])
+    model.reply(Call("no_such_tool", {}))
+    model.respond = lambda _: []
+
+    assert session.ask_and_fail("Look it up.")["code"] == "bad_reply"
+
+
 def test_thinking_that_uses_up_the_output_is_reported(roost, model):
     model.reply(Thinking("First,"), Stop("max_tokens"))
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from roost.engine.state import State
 from roost.engine.turns import Text, Turn, UserTurn
 
+# `is_reminder` knows a logged note by its text, so it must go on knowing any wording that was released.
 NO_REPLY = Text(
-    "[Note from the system: your last reply had no answer, or its tool call did not arrive. "
-    "Make the call that you need, or answer in words.]"
+    "[Note from the system: nothing arrived from you after the input above. A call that has a result "
+    "above is finished, so do not repeat it. Answer in words, or make the next call if you need one.]"
 )
 REPEATING = Text(
     "[Note from the system: you have made the same call several times and got the same result each time. "

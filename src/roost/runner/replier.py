@@ -16,7 +16,7 @@ from roost.models.call import Answer, ModelError
 from roost.models.cut_prompts import PromptCut
 from roost.protocol.base import now
 from roost.protocol.config import Config
-from roost.protocol.events import FailureCode
+from roost.protocol.events import FailureCode, Problem
 from roost.protocol.messages import Timing, TokenUsage
 from roost.runner import requests
 from roost.runner.answer_check import check_answer
@@ -115,7 +115,8 @@ class _ReplyCall:
             writer = _PreviewWriter(preview, state, call_id)
             async with attempt.send(request, partial(window.input_tokens, state, config), writer) as answered:
                 preview.flush()
-                check_answer(answered.answer, state, request.max_tokens)
+                notice = check_answer(answered.answer, state, request.max_tokens)
+                told = [Problem(run_id=self._run.id, message=notice)] if notice else []
                 answer, timing = answered.answer, writer.timing()
                 output = replies.ModelOutput(
                     model=config.model.model,
@@ -131,7 +132,9 @@ class _ReplyCall:
                     fallback=candidate.fallback,
                 )
                 varied, deadlines = self._variation(candidate, state, answer), _deadlines(replier.settings)
-                await answered.append(lambda latest: [*varied, *replies.reply(latest, output, deadlines)])
+                await answered.append(
+                    lambda latest: [*told, *varied, *replies.reply(latest, output, deadlines)]
+                )
 
     async def remedy(self, candidate: Candidate, error: ModelError) -> bool:
         match error.remedy:
