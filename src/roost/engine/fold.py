@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from roost.engine import apps, reminders
+from roost.engine import apps, loops, reminders
 from roost.engine.context import backlog, compaction, window, writers
 from roost.engine.dates import Dates
 from roost.engine.private_rows import (
@@ -79,6 +79,7 @@ def _apply(state: State, row: Row) -> State:
             return state.with_stage(row.call_id, Started())
         case events.ToolResult():
             state = state._replace(has_kept_results=True) if row.kept else state
+            state = loops.with_result(state, row)
             answered = Answered(content_of(row.content), row.is_error)
             return _with_results(state.with_stage(row.call_id, answered))
         case events.RunQueued():
@@ -220,6 +221,7 @@ def _with_reply(state: State, event: events.MessageAssistant) -> State:
         deferred=(),
         calls=tuple(calls),
         tokens=event.usage.total,
+        replied_at=event.created_at,
     )
 
 

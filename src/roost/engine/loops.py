@@ -1,19 +1,29 @@
 """Notices a model that makes the same calls again and again, and gets the same results."""
 
 import re
+from datetime import timedelta
 from itertools import filterfalse
 
 from roost.engine import changes, reminders
 from roost.engine.private_rows import ModelReminded, Row
 from roost.engine.state import State
 from roost.engine.turns import Reply, Results, Text, ToolUse
+from roost.protocol.events import ToolResult
 
 LONGEST_CYCLE = 3  # in replies: a model may also go back and forth between calls
+LEAST_WAIT = timedelta(seconds=10)
 
 # A result that was cut names its own call, which makes it no different from the one before.
 _CALL_ID = re.compile(r"call_[0-9a-f]{20}_\d{3}")
 
 Round = tuple[Reply, Results]
+
+
+def with_result(state: State, result: ToolResult) -> State:
+    """A model that sleeps and then looks again is waiting for something, so a slow success is no repeat."""
+    if result.is_error or not state.replied_at or result.created_at - state.replied_at < LEAST_WAIT:
+        return state
+    return state._replace(waited_seq=result.seq)
 
 
 def interrupt(state: State, limit: int) -> list[Row]:
@@ -34,12 +44,15 @@ def interrupt(state: State, limit: int) -> list[Row]:
 
 
 def _rounds(state: State, most: int) -> list[Round]:
-    """This run's replies and their results since a person last wrote, the newest first."""
+    """This run's replies and their results since a person last wrote or a call waited, the newest first."""
     rounds: list[Round] = []
     if state.run and all(map(reminders.is_reminder, state.backlog)):
         turns = filterfalse(reminders.is_reminder, reversed(state.history))
         for _, results, reply in zip(range(min(most, state.run.model_calls)), turns, turns, strict=False):
-            if not (isinstance(reply, Reply) and isinstance(results, Results)):
+            if (
+                not (isinstance(reply, Reply) and isinstance(results, Results))
+                or reply.seq < state.waited_seq
+            ):
                 break
             rounds.append((reply, results))
     return rounds

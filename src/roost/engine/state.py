@@ -137,6 +137,8 @@ class State(NamedTuple):
     dates: Dates = Dates()
     has_kept_results: bool = False  # some result or message was cut, and the rest of it can be read
     tokens: int = 0  # the count up to and including the last reply; 0 when unknown
+    replied_at: datetime | None = None  # when the last reply was logged
+    waited_seq: int = 0  # the last result that was a success and a long time coming
     writers: tuple[tuple[int, int], ...] = ((0, 0),)  # from each seq on, the position of the replies' model
 
     @property
