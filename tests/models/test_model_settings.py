@@ -249,3 +249,23 @@ def test_mistral_gets_its_thinking_back_even_after_a_change_of_tools(roost):
     assert model.requests[1].tools != model.requests[2].tools
     for request in model.requests[1:]:
         assert request.body["messages"][1] == {"role": "assistant", "content": content}
+
+
+@pytest.mark.parametrize(
+    ("form", "shaping"),
+    [
+        ("openai_chat", {"response_format": {"type": "json_object"}, "stop": ["END"]}),
+        ("openai_responses", {"text": {"format": {"type": "json_object"}}}),
+    ],
+)
+def test_a_summary_is_not_forced_into_the_shape_of_the_agents_answers(roost, model, form, shaping):
+    settings = {"context_window": 4000, "max_tokens": 500, "extra_body": shaping | {"user": "acme"}}
+    session = roost.chat(model, form, model=settings)
+    model.respond = lambda _: "{}"
+
+    for _ in range(5):
+        session.ask("All work and no play. " * 150)
+
+    summary = next(each.body for each in model.requests if "You summarize" in (each.system or ""))
+    assert (summary["user"], summary.keys() & shaping) == ("acme", set())
+    assert model.requests[-1].body.items() >= shaping.items()

@@ -13,6 +13,7 @@ from roost.engine.state import State
 from roost.engine.turns import Text, UserTurn
 from roost.models.call import ModelError, Request
 from roost.models.cut_prompts import PromptCut
+from roost.models.formats.sampling import for_free_text
 from roost.protocol.config import AnthropicModel, Config, Model, ThinkingBudget
 from roost.protocol.events import CompactionStarted, FailureCode, Problem
 from roost.runner.candidates import Candidate, Shortfall
@@ -146,7 +147,7 @@ class _SummaryCall:
             UserTurn(0, (Text(each),)) for each in (compaction.SYSTEM_PROMPT, plan.prompt)
         )
         request = Request(
-            model=_without_thinking_budget(candidate.config.model),
+            model=_for_a_summary(candidate.config.model),
             system_prompt=compaction.SYSTEM_PROMPT,
             tools=(),
             turns=[prompt],
@@ -181,8 +182,10 @@ async def _plan(claim: Claim, config: Config, size: int) -> compaction.Plan | No
     return await asyncio.to_thread(plan) if window.sent_bytes(claim.state) > PLANNED_ON_LOOP_BYTES else plan()
 
 
-def _without_thinking_budget(model: Model) -> Model:
-    """A budget meant for the agent's work could take all of the summary's output."""
+def _for_a_summary(model: Model) -> Model:
+    """A budget meant for the agent's work could take all of the output, and its schema would hold no text."""
+    if model.extra_body:
+        model = model.model_copy(update={"extra_body": for_free_text(model.extra_body)})
     if isinstance(model, AnthropicModel) and isinstance(model.thinking, ThinkingBudget):
         return model.model_copy(update={"thinking": None})
     return model
