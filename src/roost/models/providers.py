@@ -31,7 +31,7 @@ from roost.protocol.providers import (
     ProviderPatch,
     ProviderType,
 )
-from roost.security.keys import MasterKey
+from roost.security.keys import MasterKey, MasterKeyError
 from roost.usage import reported_costs
 
 _BY_ID = providers.select().where(providers.c.id == sa.bindparam("id"))
@@ -129,8 +129,7 @@ def change(
     """`check` may refuse the endpoint that the patch would make."""
     row = _existing(tx, _BY_ID.with_for_update(), provider_id)
     values = patch.model_dump(include={"display_name", "description"}, exclude_none=True)
-    stored = Byok(provider_id, row.display_name, row.base_url, row.encrypted_api_key).endpoint(key)
-    has_credentials = bool(patch.api_key or patch.auth)
+    stored, has_credentials = _stored(key, row, patch), bool(patch.api_key or patch.auth)
     if patch.base_url is None or _is_at(stored, patch.base_url):
         endpoint = _with(stored, patch)
     else:
@@ -181,6 +180,22 @@ def _usable(tx: Tx, workspace_id: UUID, provider_id: UUID) -> Any:
 
 def _row_name(provider_id: UUID) -> str:
     return f"model_providers/{provider_id}"
+
+
+def _stored(key: MasterKey, row: Any, patch: ProviderPatch) -> Endpoint:
+    """Secrets that no longer decrypt can be replaced, by a patch that gives all of them again."""
+    try:
+        return Byok(row.id, row.display_name, row.base_url, row.encrypted_api_key).endpoint(key)
+    except MasterKeyError:
+        shown = orjson.loads(row.shown_access or "{}")
+    needed = {
+        "api_key or auth": not (patch.api_key or patch.auth),
+        "headers": "header_names" in shown and patch.headers is None,
+        "base_url": HIDDEN in row.base_url and patch.base_url in (None, row.base_url),
+    }
+    if missing := [name for name, is_needed in needed.items() if is_needed]:
+        raise InvalidRequest(f"The provider's secrets no longer decrypt. Give again: {', '.join(missing)}")
+    return Endpoint(row.display_name, row.base_url, "", Access(cloud=shown.get("cloud")))
 
 
 def _with(endpoint: Endpoint, given: ProviderAccess) -> Endpoint:
