@@ -248,7 +248,7 @@ def test_mistral_gets_its_thinking_back_even_after_a_change_of_tools(roost):
 
     assert model.requests[1].tools != model.requests[2].tools
     for request in model.requests[1:]:
-        assert request.body["messages"][1] == {"role": "assistant", "content": content}
+        assert request.body["messages"][2] == {"role": "assistant", "content": content}
 
 
 @pytest.mark.parametrize(
