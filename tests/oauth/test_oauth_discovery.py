@@ -112,3 +112,23 @@ def test_a_client_must_belong_to_one_of_the_authorization_servers_that_are_liste
 
     advertise(crm, code_challenge_methods_supported=["plain"])
     assert "PKCE" in error(vault.start(**with_client(roost, crm)), 400)["message"]
+
+
+@pytest.mark.parametrize("resource", ["", "api://crm"])
+def test_a_client_can_replace_or_omit_the_resource_in_every_request(roost, crm, resource):
+    vault, expected = Vault(roost, crm), resource or None
+    client = with_client(roost, crm, authorization_params=[{"name": "resource", "value": resource}])
+    assert ok(vault.start(**client), 201)["authorization_url"].count("resource=") == bool(resource)
+    assert asked(vault.start(**client)).get("resource") == expected
+
+    credential = vault.connect(**client)
+    crm.grants.access.clear()
+
+    assert vault.result(credential) == "connected"
+    assert [form.get("resource") for form, _ in crm.token_requests] == [expected] * 2
+
+
+def test_entra_id_is_sent_no_resource_unless_the_mcp_server_chooses_the_scopes(roost, crm):
+    vault, entra = Vault(roost, crm), {"token_endpoint": f"{crm.origin}/tenant/oauth2/v2.0/token"}
+    assert "resource" not in asked(vault.start(**with_client(roost, crm, **entra)))
+    assert asked(vault.start(**with_client(roost, crm, scopes=[], **entra)))["resource"] == crm.url

@@ -21,7 +21,6 @@ _RESERVED_PARAMS = (
     "code_challenge",
     "code_challenge_method",
     "scope",
-    "resource",
 )
 
 

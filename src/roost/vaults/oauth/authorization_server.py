@@ -43,6 +43,7 @@ class AuthorizationRequest(BaseModel):
     authorization_endpoint: str
     scopes: list[str]
     params: dict[str, str]
+    omits_resource: bool = False  # the OAuth client's authorization server rejects that parameter
     issuer: str | None = None
     iss_required: bool = False  # the server says that it always sends `iss`
     client_scopes: list[str] = []  # those of `scopes` that are set on the OAuth client

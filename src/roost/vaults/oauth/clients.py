@@ -1,6 +1,7 @@
 """OAuth clients: what a workspace has registered with an authorization server by hand."""
 
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from roost.vaults.oauth.authorization_server import AuthorizationRequest, Client
 from roost.vaults.tables import credentials
 from roost.vaults.tables import oauth_clients as clients
 
+_ENTRA_V2 = "/oauth2/v2.0/token"  # the same in each of Microsoft's clouds, and at a custom domain
 _BY_ID = clients.select().where(clients.c.id == sa.bindparam("id"))
 
 
@@ -79,12 +81,18 @@ def delete(tx: Tx, actor: Principal, client: OAuthClient) -> None:
 
 def authorization(tx: Tx, key: MasterKey, client_id: UUID) -> AuthorizationRequest:
     client = get(tx, client_id)
+    params = {param.name: param.value for param in client.authorization_params}
+    resource = params.pop("resource", None)  # it goes to the token endpoint too
+    # Entra ID refuses a resource unless it is the one that the scopes name, which is seldom the server's URL.
+    if resource is None and client.scopes and urlsplit(client.token_endpoint).path.endswith(_ENTRA_V2):
+        resource = ""
     return AuthorizationRequest(
-        identity=identity(tx, key, client_id),
+        identity=identity(tx, key, client_id, resource or None),
+        omits_resource=resource == "",
         authorization_endpoint=client.authorization_endpoint,
         scopes=client.scopes,
         client_scopes=client.scopes,
-        params={param.name: param.value for param in client.authorization_params},
+        params=params,
     )
 
 

@@ -147,8 +147,10 @@ async def for_mcp_server(guard: Guard, target: str, request: AuthorizationReques
     async with _step_context(guard, target) as context:
         found, is_the_clients = await _discover_for_client(context, token_endpoint)
         suggested = await _STEPS.select_scopes(context, found) if found else []
-    resource = found.resource if found else str(httpx2.URL(target))
-    changes: JsonObject = {"identity": request.identity.model_copy(update={"resource": resource})}
+    changes: JsonObject = {}
+    if not (request.identity.resource or request.omits_resource):
+        resource = found.resource if found else str(httpx2.URL(target))
+        changes["identity"] = request.identity.model_copy(update={"resource": resource})
     if found and is_the_clients:
         server = found.authorization_server
         # Some servers, such as Entra ID, support PKCE and list no methods.
