@@ -185,7 +185,7 @@ async def test_an_error_says_that_it_was_the_proxy(squid, clients, closed_port, 
         (squid.url, url, "needs a user name and password"),
         (squid.with_password("not-hunter2"), url, "did not accept the user name and password"),
         (squid.with_password(), other, f"refused to connect to other.test:{closed_port} (HTTP 403)"),
-        (squid.with_password(), url, f"could not connect to {HOST}:{closed_port} (HTTP 503)"),
+        (squid.with_password(), url, f"could not connect to {HOST}:{closed_port} (HTTP 503). If that is"),
         (f"http://me:hunter2@127.0.0.1:{closed_port}", url, "could not be reached"),
     ]
     for proxy, target, expected in cases:

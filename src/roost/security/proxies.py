@@ -11,6 +11,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from roost.security import addresses, tls
 from roost.security.addresses import Address, Network
 
+_IF_INTERNAL = "If that is an internal host, add it to the server's NO_PROXY."
 _HOST = re.compile(r"[a-z0-9_.:-]+")
 _ENTRY = re.compile(r"(?:\[(?P<ipv6>.+)]|(?P<host>[^:]+))(?::(?P<port>[0-9]{1,5}))?")
 
@@ -52,7 +53,7 @@ class Proxy:
         if status == 407:
             return f"{self.title} needs a user name and password in its URL (HTTP 407)."
         verb = "could not" if status >= 500 else "refused to"
-        return f"{self.title} {verb} connect to {target} (HTTP {status})."
+        return f"{self.title} {verb} connect to {target} (HTTP {status}). {_IF_INTERNAL}"
 
 
 def is_from_proxy(status: int, headers: Mapping[str, str]) -> bool:
