@@ -134,3 +134,13 @@ def test_a_listing_notes_a_scope_too(roost, crm, vault):
     assert "crm.write" in str(listing["problems"])
     crm.answers.clear()
     assert asked_again(vault, credential) == [SCOPE, "crm.write"]
+
+
+def test_a_look_for_resources_that_nobody_asked_for_notes_no_scope(crm, vault, weather):
+    credential = vault.connect()
+    crm.cities["resources/list"] = "crm.admin"  # found in the request's body, as a city is
+
+    assert weather("Rome") == "It is sunny in Rome."
+
+    assert state(vault) == ("active", None)
+    assert asked_again(vault, credential) == [SCOPE]

@@ -124,6 +124,22 @@ async def test_the_tools_cost_nothing_while_a_server_has_no_resources(session_wi
     assert "resources/read" in ruled.tools
 
 
+def test_new_sessions_do_not_ask_again_for_an_empty_list_but_a_preview_does(roost, model, mcp):
+    agent = roost.agent(model, mcp=[grant(mcp)])
+
+    def is_offered():
+        model.reply("Hello.")
+        roost.session(agent).ask("Hi")
+        return READ in model.requests[-1].tools
+
+    assert [is_offered(), is_offered()] == [False, False]
+    assert (mcp.count("resources/list"), mcp.count("resources/templates/list")) == (1, 1)
+
+    mcp.answer("resources/list", page(None))
+    ok(roost.post("/v1/mcp-listings", json={"url": mcp.url}))
+    assert is_offered()
+
+
 @pytest.mark.parametrize("policy", ["require_approval", "deny"])
 def test_a_link_to_an_unlisted_resource_is_read_in_the_same_run_under_the_policy(roost, model, mcp, policy):
     link = types.ResourceLink(uri="report://1", name="Report")

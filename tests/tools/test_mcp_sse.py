@@ -98,6 +98,14 @@ async def test_a_failed_post_says_whether_the_tool_may_have_run(session_with, ol
     assert (old.count("tools/call"), mcp.requests) == (3, [])
 
 
+async def test_a_refused_list_of_resources_does_not_cost_the_tools(session_with, old):
+    old.answer("resources/list", Response(status_code=403))
+    listing = await session_with(crm=old.url).list()
+    assert not listing.problems
+    assert {"deploy", "resources/read"} <= {tool.tool for tool in listing.tools}
+    assert old.count("resources/list") == 1
+
+
 async def test_an_answer_is_bounded(session_with, old):
     old.sdk.tool("flood")(lambda: "x" * 200_000)
     session = session_with(crm=old.url, settings={"max_mcp_response_bytes": 100_000})

@@ -61,11 +61,14 @@ class Remote:
     async def list(
         self, keyring: Keyring, credential: Credential | None, resources: Resources
     ) -> tuple[Catalog, float]:
-        read = partial(read_catalog, keyring, resources)
+        async def read(send: Send, handshake: HandshakeResult) -> tuple[Catalog, float]:
+            sending = partial(_send_for_listing, client.transport, send)
+            return await read_catalog(keyring, resources, sending, handshake)
+
         async with await self._client(credential) as client:
             return await self._by_its_transport(
                 partial(self._list_streamable, client, read),
-                lambda: SseClient(self._url, client.transport).run(read),
+                partial(self._list_sse, client.transport, resources, read),
             )
 
     async def call(
@@ -125,6 +128,21 @@ class Remote:
                 raise
         handshake = await self._ensure_handshake(client, stale=remembered)
         return await read(partial(client.send, handshake), handshake.result)
+
+    async def _list_sse(
+        self,
+        transport: Transport,
+        resources: Resources,
+        read: Callable[[Send, HandshakeResult], Awaitable[T]],
+    ) -> T:
+        try:
+            return await SseClient(self._url, transport).run(read)
+        except Failure:
+            if not transport.is_probing:
+                raise
+        # Any failed request ends such a session. A failed look for resources must not cost the tools.
+        transport.is_probing, resources.is_found = False, True
+        return await SseClient(self._url, transport).run(read)
 
     async def _call_streamable(
         self, client: HttpClient, tool: Tool, arguments: JsonObject, extra_params: JsonObject, elicit: Elicit
@@ -207,6 +225,12 @@ class Remote:
             ) from None
         finally:
             self._open_calls -= 1
+
+
+async def _send_for_listing(transport: Transport, send: Send, request: types.ClientRequest) -> JsonObject:
+    """A mere look for resources must not ask anyone to reconnect a credential with more scopes."""
+    transport.is_probing = not isinstance(request, types.ListToolsRequest)
+    return await send(request)
 
 
 def _argument_headers(schema: Any, arguments: JsonObject) -> dict[str, str]:

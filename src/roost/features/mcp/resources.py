@@ -1,7 +1,9 @@
 """The two tools with which the model lists and reads a server's resources."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +19,7 @@ from roost.tools.source import offer_of
 # MCP's own names for the requests. A tool's name should have no slash, so these take none of a server's.
 LIST, READ = "resources/list", "resources/read"
 
+_MAX_REMEMBERED_SERVERS = 10_000
 _SHOWN = ("uri", "uriTemplate", "name", "title", "mimeType", "size", "description")
 
 # Sends one request. Takes the tool's arguments, and then those of `elicitation.Send`.
@@ -61,6 +64,28 @@ class Resources:
     @property
     def is_offered(self) -> bool:
         return self.is_declared and self.is_found
+
+
+class EmptyServers:
+    """The servers that lately listed no resources, so that each new session need not wait to hear it too."""
+
+    def __init__(self) -> None:
+        self._look_after: OrderedDict[Hashable, float] = OrderedDict()  # oldest first
+
+    @contextmanager
+    def shared_with(self, server: Hashable, known: Resources, *, look_now: bool) -> Iterator[None]:
+        """Goes around a listing, which brings `known` up to date."""
+        if not look_now:
+            known.look_after = max(known.look_after, self._look_after.get(server, 0))
+        before = known.look_after
+        yield
+        if known.look_after == before:
+            return
+        self._look_after.pop(server, None)
+        if not known.is_found:
+            self._look_after[server] = known.look_after
+        if len(self._look_after) > _MAX_REMEMBERED_SERVERS:
+            self._look_after.popitem(last=False)
 
 
 def has_link(result: JsonObject) -> bool:

@@ -18,7 +18,7 @@ from roost.engine.tools import Tool
 from roost.features.mcp import resources
 from roost.features.mcp.elicitation import Elicit, ElicitingCall
 from roost.features.mcp.programs import SCHEME, START_SECS, Program
-from roost.features.mcp.resources import Resources
+from roost.features.mcp.resources import EmptyServers, Resources
 from roost.identity.tables import workspaces
 from roost.log.deletions import is_kept
 from roost.protocol.base import JsonObject
@@ -83,6 +83,7 @@ class Mcp(Source[McpGrant]):
         self._database = database
         self._connector: Connector | None = None
         self._links: OrderedDict[UUID, tuple[_Link, ...]] = OrderedDict()  # least recently used first
+        self._empty_servers = EmptyServers()
         self._closing: set[asyncio.Task[None]] = set()
         self._loading: asyncio.Task[Connector] | None = None
 
@@ -108,9 +109,11 @@ class Mcp(Source[McpGrant]):
         if link.catalog and time.monotonic() < link.fresh_until:
             return link.with_resources(link.catalog)
         limit = self._settings.mcp_list_timeout_secs + (START_SECS if self._program(grant) else 0)
+        server, known = (scope.workspace_id, grant.url, link.account), link.resources
         try:
-            async with asyncio.timeout(limit):
-                catalog, fresh_secs = await link.connection.list(scope.keyring, credential, link.resources)
+            with self._empty_servers.shared_with(server, known, look_now=scope.is_preview):
+                async with asyncio.timeout(limit):
+                    catalog, fresh_secs = await link.connection.list(scope.keyring, credential, known)
         except TimeoutError:
             raise Failure(f"The MCP server did not list them within {limit:g} seconds.") from None
         # If only the order changed, keep the old order, so that the provider's prompt cache stays valid.

@@ -9,7 +9,7 @@ import httpx2
 from roost.features.mcp.http_client import Handshake, HttpClient, NotStreamable
 from roost.features.mcp.requests import HandshakeResult, Send
 from roost.features.mcp.sse import NoStream, SseClient
-from roost.features.mcp.transport import Transport
+from roost.features.mcp.transport import Transport, with_headers
 from roost.security.guard import Guard
 from roost.settings import Settings
 from roost.tools.failure import Failure
@@ -25,7 +25,7 @@ class _ProbeTransport(Transport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if (request.url.scheme, request.url.netloc) == (self._url.scheme, self._url.netloc):
-            request.headers.update(self._headers)
+            request = with_headers(self._headers, request)
         return await super().handle_async_request(request)
 
 

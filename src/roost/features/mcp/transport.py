@@ -46,6 +46,7 @@ class Transport(GuardedTransport):
     status: int | None = None  # of the latest POST
     may_have_run = False  # a POST was sent, and was not refused
     allow_standalone_stream = False  # true while a call reads that stream
+    is_probing = False  # the latest request is a listing's look for resources, which nobody asked for
     cut_reason: str | None = None  # why a response was not read to its end
 
     def __init__(self, guard: Guard, max_bytes: int, auth: AuthHeaders | None = None) -> None:
@@ -97,17 +98,17 @@ class Transport(GuardedTransport):
         auth = self._auth
         if auth is None or not auth.covers(request.url):
             return await super().handle_async_request(request)
-        response = await super().handle_async_request(_with_headers(auth.headers, request))
+        response = await super().handle_async_request(with_headers(auth.headers, request))
         # A 401 says that the request did not run, so even a call may be repeated.
         if response.status_code == 401 and await auth.renew():
             await response.aclose()
-            response = await super().handle_async_request(_with_headers(auth.headers, request))
-        if response.status_code == 403:
+            response = await super().handle_async_request(with_headers(auth.headers, request))
+        if response.status_code == 403 and not self.is_probing:
             auth.problem = await auth.credential.forbidden(response)
         return response
 
 
-def _with_headers(more: dict[str, str], request: httpx2.Request) -> httpx2.Request:
+def with_headers(more: dict[str, str], request: httpx2.Request) -> httpx2.Request:
     """Returns a copy. The client builds redirects from the original, which must not have the credential."""
     headers = request.headers.copy()
     headers.update(more)
