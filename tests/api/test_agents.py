@@ -107,7 +107,7 @@ def test_publishes_that_race_are_numbered_without_gap_or_repeat(roost, agent, pu
     [
         ({"config": {}}, "config: is not a known field"),
         ({"mcp": None}, "mcp: Input should be a valid list"),
-        ({"model": MODEL | {"temperature": 1}}, "model.temperature: is not a known field"),
+        ({"model": MODEL | {"seed": 1}}, "model.seed: is not a known field"),
         ({"model": MODEL | {"max_tokens": 2**64 + 1}}, "model.max_tokens: Input should be less"),
         ({"model": MODEL | {"max_tokens": "5"}}, "model.max_tokens: Input should be a valid integer"),
         ({"model": MODEL | {"format": "gemini"}}, "model: 'format' must be one of 'anthropic'"),

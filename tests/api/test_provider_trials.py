@@ -90,12 +90,13 @@ def test_a_bare_list_is_read_and_the_window_in_service_comes_before_the_models_o
     assert [each["model"] for each in models if each["image_input"] == "unsupported"] == ["openrouter"]
 
 
-def test_a_published_window_applies_only_at_its_providers_own_address():
-    listed = [read({"id": "gpt-4o"})]
+def test_an_open_models_published_window_applies_only_at_the_address_that_published_it():
+    listed = [read({"id": "openai/gpt-oss-120b"})]
 
-    [hosted], [namesake] = offers("https://api.openai.com/v1", listed), offers("https://llm.test/v1", listed)
+    [hosted] = offers("https://api.groq.com/openai/v1", listed)
+    [namesake] = offers("https://llm.test/v1", listed)
 
-    assert (hosted.context_window, hosted.max_tokens) == (128_000, 16_000)
+    assert (hosted.context_window, hosted.max_tokens) == (131_072, 16_000)
     assert namesake.context_window is None
 
 

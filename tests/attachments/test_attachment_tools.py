@@ -83,7 +83,8 @@ def test_a_csv_reads_as_the_same_text_in_every_encoding(roost, model):
     )
 
     for file in files:
-        assert text_of(use(session, model, "read", attachment_id=file["id"])) == text
+        note = "[It was read as cp932.]\n" if file["name"] == "cp932.csv" else ""
+        assert text_of(use(session, model, "read", attachment_id=file["id"])) == note + text
 
 
 @pytest.mark.both_databases

@@ -34,6 +34,17 @@ def test_the_config_is_published_and_its_policy_holds(sample, roost, model, mcp)
     assert session.wait("approval_requested")["tool"] == "deploy"
 
 
+@runs("guides/agents.md#fall-back-to-another-model json")
+def test_the_fallback_answers_when_the_first_provider_is_gone(sample, roost, model):
+    ours = {"0199…": roost.provider(model, "openai_responses")["id"], "…": model.name}
+    gone = roost.provider(model)
+    session = roost.session(roost.agent(model, provider=gone, **json.loads(filled(sample, ours))))
+    ok(roost.delete(f"/v1/model-providers/{gone['id']}"))
+    model.reply("Hello.")
+    session.ask("Hi")
+    assert session.events("message_assistant")[0]["fallback"]["index"] == 0
+
+
 @runs("guides/mcp.md#policies json")
 def test_a_denied_tool_is_not_offered(sample, mcp, tools_of):
     ours = {"https://crm.example.com/mcp": mcp.url, '"find"': '"get_weather"', '"delete"': '"deploy"'}

@@ -41,7 +41,7 @@ def test_the_quick_start_ends_with_an_approved_call(sample, model, terminal, rea
 
     assert printed.startswith("Allow read_web_page {'url': ")
     assert printed.endswith("[y/N] It is about birds.\n")
-    assert last_result(model) == "Birds roost at dusk."
+    assert last_result(model).endswith("/:\nBirds roost at dusk.")
 
 
 @runs("guides/python.md#use-roost-from-python python")
@@ -49,7 +49,7 @@ def test_a_callback_allows_a_call(sample, model, execute, read_web_page):
     model.reply(read_web_page)
     model.reply("It is about birds.")
     assert execute(sample) == "It is about birds.\n"
-    assert last_result(model) == "Birds roost at dusk."
+    assert last_result(model).endswith("/:\nBirds roost at dusk.")
 
 
 @runs("guides/end-users.md#renew-a-token python")

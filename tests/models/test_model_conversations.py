@@ -110,7 +110,8 @@ def test_each_request_extends_the_last_and_asks_for_caching(roost, model, mcp, f
     first, second, third = model.requests
     for earlier, later in ((first, second), (second, third)):
         assert history(later)[: len(history(earlier))] == history(earlier)
-        assert (later.system, later.body["tools"]) == ("Be brief.", earlier.body["tools"])
+        assert (later.system, later.body["tools"]) == (earlier.system, earlier.body["tools"])
+        assert later.system.startswith("Be brief.\n\n")
     if form == "anthropic":
         marked = ["cache_control" in message["content"][-1] for message in third.body["messages"]]
         assert marked == [False, False, True, False, True]

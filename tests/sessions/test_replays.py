@@ -55,7 +55,7 @@ def test_a_replay_gets_the_recorded_results_and_runs_nothing(roost, model, mcp, 
     replay, comparison = replayed(session)
 
     assert [(r.system, r.tools, r.transcript) for r in model.requests[4:]] == [
-        ("New", r.tools, r.transcript) for r in sent
+        (f"New\n\n{r.system.splitlines()[-1]}", r.tools, r.transcript) for r in sent
     ]
     assert len(mcp.requests) == asked
     assert not {"approval_requested", "input_requested"} & set(replay.types())
