@@ -69,11 +69,12 @@ def _pptx(path: str, slides: int) -> None:
 
 def _read(path: str) -> None:
     """Its imports and its set-up are not timed."""
-    from markitdown import MarkItDown
+    from markitdown import MarkItDown, PdfLimits
 
     converter = MarkItDown()
+    limits = PdfLimits(max_total_chars=100_000_000)  # by default it refuses the longer PDF
     began = time.process_time()
-    assert LAST_WORDS in converter.convert(path).markdown
+    assert LAST_WORDS in converter.convert(path, pdf_limits=limits).markdown
     print(
         json.dumps([time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024])
     )
