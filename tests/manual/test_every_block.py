@@ -40,6 +40,7 @@ NOT_RUN_HERE = {
     "guides/testing.md#gates python": SCRIPTED,
     "guides/testing.md#test-without-a-real-model python": SCRIPTED,
     "performance.md#a-cluster sh": MEASURES,
+    "performance.md#documents sh": MEASURES,
     "performance.md#abuse sh": MEASURES,
     "performance.md#against-the-targets sh": MEASURES,
     "performance.md#crashes sh": MEASURES,
